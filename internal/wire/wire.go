@@ -1,0 +1,165 @@
+// Package wire holds the headers and limits on which the gateway and the service agree.
+package wire
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"connectrpc.com/connect/v2"
+
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// Limits that both sides enforce. Those on single fields are in proto/.
+const (
+	MaxRequestBytes  = 4 << 20
+	MaxItems         = 10_000
+	MaxPage          = 100_000
+	MaxImport        = 1_000_000
+	MaxFilterDepth   = 32
+	MaxConditions    = 1_000
+	MaxParentHops    = 10
+	CallTimeout      = 30 * time.Second
+	CredentialMaxAge = 2 * time.Second // the gateway's cache and the service's add up to under 5 s
+)
+
+// Headers that any caller may send.
+const (
+	// RequestID ties a call's log lines and its error together.
+	RequestID = "X-Request-Id"
+	// Tool names the MCP tool on whose behalf the call is made, for history.
+	Tool = "Folderd-Tool"
+	// Restrict narrows what a call may do, to ReadOnly or NoDeletes.
+	Restrict  = "Folderd-Restrict"
+	ReadOnly  = "read-only"
+	NoDeletes = "no-deletes"
+)
+
+const prefix = "Accountability-"
+
+// Delegate writes the headers by which a delegate speaks for a user.
+func Delegate(h *connect.Header, a *folderv1.Accountability, credential string) {
+	set := func(name, value string) {
+		if value != "" {
+			h.Set(name, value)
+		}
+	}
+	roles := make([]string, len(a.GetRoles()))
+	for i, role := range a.GetRoles() {
+		roles[i] = url.PathEscape(role)
+	}
+	set(prefix+"Tenant", url.PathEscape(a.GetTenant()))
+	set(prefix+"User", url.PathEscape(a.GetUser()))
+	set(prefix+"Role", url.PathEscape(a.GetRole()))
+	set(prefix+"Roles", strings.Join(roles, ","))
+	set(prefix+"Admin", strconv.FormatBool(a.GetAdmin()))
+	set(prefix+"Ip", url.PathEscape(a.GetIp()))
+	set(prefix+"User-Agent", url.PathEscape(a.GetUserAgent()))
+	set(prefix+"Origin", url.PathEscape(a.GetOrigin()))
+	set(prefix+"Credential", url.PathEscape(credential))
+}
+
+// Delegated reads what Delegate wrote. Without such headers it returns nil.
+func Delegated(h *connect.Header) (a *folderv1.Accountability, credential string, err error) {
+	for name, values := range h.All() {
+		field, ok := strings.CutPrefix(name, prefix)
+		if !ok {
+			continue
+		}
+		if a == nil {
+			a = &folderv1.Accountability{}
+		}
+		if field == "Roles" {
+			values = strings.Split(strings.Join(values, ","), ",")
+		} else if len(values) > 1 {
+			return nil, "", fault.InvalidPayload.Errorf("the header %s is repeated; send it once", fault.Quote(name))
+		}
+		for _, encoded := range values {
+			value, err := url.PathUnescape(strings.TrimSpace(encoded))
+			if err != nil || value != Clean(value) {
+				return nil, "", fault.InvalidPayload.Errorf(
+					"the header %s must be percent-encoded UTF-8 of at most %d bytes, without control characters", fault.Quote(name), maxText)
+			}
+			switch field {
+			case "Tenant":
+				a.Tenant = value
+			case "User":
+				a.User = value
+			case "Role":
+				a.Role = value
+			case "Roles":
+				if value != "" {
+					a.Roles = append(a.Roles, value)
+				}
+			case "Admin":
+				if value != "true" && value != "false" {
+					return nil, "", fault.InvalidPayload.Errorf("the header %s must be true or false", name)
+				}
+				a.Admin = value == "true"
+			case "Ip":
+				a.Ip = value
+			case "User-Agent":
+				a.UserAgent = value
+			case "Origin":
+				a.Origin = value
+			case "Credential":
+				credential = value
+			default:
+				return nil, "", fault.InvalidPayload.Errorf("there is no header %s; check its spelling", fault.Quote(name))
+			}
+		}
+	}
+	return a, credential, nil
+}
+
+const maxText = 1024
+
+// Clean makes a client's header value fit to store: valid UTF-8, short, no control characters.
+func Clean(value string) string {
+	if len(value) > maxText || !utf8.ValidString(value) {
+		value = strings.ToValidUTF8(value[:min(len(value), maxText)], "")
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, value)
+}
+
+// Bearer returns the token of an Authorization header, or "".
+func Bearer(authorization string) string {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// ClientIP returns the address of the client behind peer ("host:port"). It follows X-Forwarded-For
+// from the right, and only through trusted proxies, since the client writes the rest.
+func ClientIP(peer string, forwardedFor []string, trusted []netip.Prefix) string {
+	addrPort, err := netip.ParseAddrPort(peer)
+	if err != nil {
+		return ""
+	}
+	addr := addrPort.Addr().Unmap()
+	for _, hop := range slices.Backward(strings.Split(strings.Join(forwardedFor, ","), ",")) {
+		if !slices.ContainsFunc(trusted, func(p netip.Prefix) bool { return p.Contains(addr) }) {
+			break
+		}
+		next, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil {
+			break
+		}
+		addr = next.Unmap().WithZone("")
+	}
+	return addr.String()
+}
