@@ -1,0 +1,43 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        thin-gateway:
+          files: ["**/gateway/**", "!$test"]
+          deny:
+            - pkg: github.com/folderd/folderd/service
+              desc: the gateway reaches the service only through the generated client
+            - pkg: github.com/folderd/folderd/server
+              desc: the gateway reaches the service only through the generated client
+        rules-in-service:
+          files: ["!**/service/**", "!**/internal/store/**"]
+          deny:
+            - pkg: github.com/folderd/folderd/internal/store
+              desc: only the service, which holds the rules, may touch the store
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/folderd/folderd]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

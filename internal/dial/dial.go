@@ -1,0 +1,59 @@
+// Package dial connects to a folderd service over HTTP.
+package dial
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+)
+
+// Transport reaches the service at baseURL. A caFile takes the place of the system's roots.
+func Transport(baseURL, caFile string) (connect.Transport, error) {
+	u, err := url.Parse(baseURL)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil {
+		return nil, errors.New("the service's URL must look like http://127.0.0.1:8080 or https://folderd.example.com")
+	}
+	// HTTP/1.1, because its many connections spread over the replicas behind one address.
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 5 * time.Second,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     time.Minute,
+	}
+	if caFile != "" {
+		pem, err := os.ReadFile(caFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading the CA file: %w", err)
+		}
+		roots := x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no certificate; give a PEM file", caFile)
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	// A page of 100,000 folders is larger than the default limit on replies.
+	return connecthttp.NewTransport(&http.Client{Transport: transport}, strings.TrimSuffix(baseURL, "/"), connecthttp.WithReadMaxBytes(0)), nil
+}
+
+// Bearer sends the token with every call.
+func Bearer(token string) connect.ClientInterceptor {
+	return func(next connect.ClientFunc) connect.ClientFunc {
+		return func(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
+			call, _ := connect.CallInfoForClientContext(ctx)
+			call.RequestHeader().Set("Authorization", "Bearer "+token)
+			return next(ctx, spec)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package testdb
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Cluster is a throw-away PostgreSQL on loopback, run from installed binaries.
+type Cluster struct {
+	// URL names its postgres database.
+	URL      string
+	bin, dir string
+	options  string
+}
+
+// NewCluster makes and starts a cluster with settings such as "fsync=off".
+func NewCluster(settings ...string) (*Cluster, error) {
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // Debian keeps it off PATH
+	if initdb, err := exec.LookPath("initdb"); err == nil {
+		found = append(found, initdb)
+	}
+	if len(found) == 0 {
+		return nil, errors.New("initdb is not installed")
+	}
+	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	port := socket.Addr().(*net.TCPAddr).Port
+	socket.Close()
+
+	c := &Cluster{URL: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), bin: filepath.Dir(found[len(found)-1])}
+	if c.dir, err = os.MkdirTemp("", "folderd-pg"); err != nil {
+		return nil, err
+	}
+	c.options = strings.Join(append([]string{fmt.Sprintf("-p %d -h 127.0.0.1 -k %s", port, c.dir)}, settings...), " -c ")
+	if os.Geteuid() == 0 {
+		err = exec.Command("chown", "postgres", c.dir).Run()
+	}
+	if err == nil {
+		err = c.run("initdb", "--no-sync", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale", "C.UTF-8")
+	}
+	if err == nil {
+		err = c.Start()
+	}
+	if err != nil {
+		c.Remove()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Start starts the cluster and waits until it answers.
+func (c *Cluster) Start() error {
+	return c.run("pg_ctl", "start", "-w", "-l", filepath.Join(c.dir, "log"), "-o", c.options)
+}
+
+// Crash stops the cluster at once, with no checkpoint.
+func (c *Cluster) Crash() error { return c.run("pg_ctl", "stop", "-w", "-m", "immediate") }
+
+// Remove stops the cluster and deletes its files.
+func (c *Cluster) Remove() {
+	_ = c.Crash() // it may be down already
+	_ = os.RemoveAll(c.dir)
+}
+
+func (c *Cluster) run(program string, args ...string) error {
+	args = append([]string{filepath.Join(c.bin, program), "-D", filepath.Join(c.dir, "data")}, args...)
+	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
+		args = append([]string{"runuser", "-u", "postgres", "--"}, args...)
+	}
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir = c.dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", program, err, out)
+	}
+	return nil
+}

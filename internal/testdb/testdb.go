@@ -1,0 +1,101 @@
+// Package testdb gives each test an empty database of its own, on either engine.
+//
+// PostgreSQL comes from FOLDERD_TEST_DATABASE, else from a container if Docker answers, else from
+// installed binaries. With none of these a test skips, or fails if CI is set.
+package testdb
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/modules/postgres"
+)
+
+var stop = func() {}
+
+// Main runs a package's tests, then stops the PostgreSQL that they started. Call it from TestMain.
+func Main(m *testing.M) {
+	defer func() { stop() }()
+	m.Run()
+}
+
+// Each runs the test on both engines.
+func Each(t *testing.T, test func(t *testing.T, database string)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
+}
+
+// SQLite returns the path of a database file that does not exist yet.
+func SQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "folderd.db") }
+
+// Postgres returns the URL of a new database, which is dropped after the test.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	base, err := shared()
+	if err != nil {
+		Missing(t, "PostgreSQL; set FOLDERD_TEST_DATABASE, start Docker or install it: %v", err)
+	}
+	u, err := url.Parse(base)
+	if err != nil {
+		t.Fatal("FOLDERD_TEST_DATABASE must be a postgres:// URL")
+	}
+	name := "folderd_test_" + strings.ToLower(rand.Text())
+	Exec(t, base, "CREATE DATABASE "+name)
+	t.Cleanup(func() { Exec(t, base, "DROP DATABASE "+name+" WITH (FORCE)") })
+	u.Path = "/" + name
+	return u.String()
+}
+
+// Missing ends a test for want of a program: a skip, or in CI a failure.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI needs "+format, args...)
+	}
+	t.Skipf("skipped for want of "+format, args...)
+}
+
+// Exec runs SQL on a PostgreSQL database.
+func Exec(t testing.TB, database, sql string) {
+	t.Helper()
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, sql); err != nil {
+		t.Fatal(err)
+	}
+}
+
+var shared = sync.OnceValues(func() (string, error) {
+	if base := os.Getenv("FOLDERD_TEST_DATABASE"); base != "" {
+		return base, nil
+	}
+	ctx := context.Background()
+	container, dockerErr := postgres.Run(ctx, "postgres:17-alpine", postgres.BasicWaitStrategies())
+	if dockerErr == nil {
+		stop = func() { _ = testcontainers.TerminateContainer(container) }
+		return container.ConnectionString(ctx, "sslmode=disable")
+	}
+	cluster, err := NewCluster("fsync=off", "max_connections=300")
+	if err != nil {
+		err = errors.Join(dockerErr, err)
+		fmt.Fprintln(os.Stderr, "testdb: skipping the PostgreSQL tests:", err)
+		return "", err
+	}
+	stop = cluster.Remove
+	return cluster.URL, nil
+})

@@ -1,0 +1,84 @@
+package server
+
+import (
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/folderd/folderd/gateway"
+)
+
+// Config configures the service and its built-in gateway. Its zero value works.
+type Config struct {
+	// Database is a SQLite file or a postgres:// URL. The default is folderd.db.
+	Database string
+	// PoolSize bounds the connections to the database. The default is 16.
+	PoolSize int
+	// UniqueNames refuses a new sibling whose name differs from another's only in case, or not at all.
+	UniqueNames bool
+	// Cascade says when a delete takes descendants along: "request" (the default), "never" or "always".
+	Cascade string
+	// HistoryRetention is how long changes are kept. The default keeps them for ever.
+	HistoryRetention time.Duration
+	// OIDC accepts the JWTs of an issuer, beside folderd's own tokens.
+	OIDC OIDC
+
+	// RateLimit is the calls a second allowed to each caller. 0 means 1,000, and below 0 no limit.
+	RateLimit int
+	// MaxInFlight bounds the calls in progress; more are refused at once. The default is 1,024.
+	MaxInFlight int
+	// TrustedProxies are the peers whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+
+	// Gateway configures MCP. The server fills in its Issuer, Metrics, and the four settings above.
+	Gateway gateway.Config
+	// HTTP says where to listen.
+	HTTP HTTP
+}
+
+// OIDC says which JWTs to accept and how to read them. Their users are "oidc:" and the subject.
+type OIDC struct {
+	// Issuer is the issuer's URL. Empty turns OIDC off.
+	Issuer string
+	// Audience must be among a token's audiences. It is required.
+	Audience string
+	// TenantClaim names the claim that holds the tenant, "tenant" by default. A token without it is
+	// refused. In a claim's name, a dot steps into an object.
+	TenantClaim string
+	// RolesClaim names the claim that holds a role or a list of them, "roles" by default.
+	RolesClaim string
+	// AdminRole makes its holders admins. By default no JWT is an admin's.
+	AdminRole string
+}
+
+// GatewayConfig configures a gateway that runs apart from the service, without a database.
+type GatewayConfig struct {
+	// URL is the service's base URL.
+	URL string
+	// Token is a delegate token.
+	Token string
+	// CAFile holds the PEM certificates to trust toward the service, in place of the system's.
+	CAFile string
+
+	// Gateway configures MCP. RunGateway fills in its Metrics.
+	Gateway gateway.Config
+	// HTTP says where to listen.
+	HTTP HTTP
+}
+
+// HTTP configures a listener.
+type HTTP struct {
+	// Listen is the address, 127.0.0.1:8080 by default. Port 0 picks a free one.
+	Listen string
+	// CertFile and KeyFile, both PEM, turn TLS on.
+	CertFile, KeyFile string
+	// MetricsListen is where Prometheus metrics are served, at /metrics. By default they are not.
+	MetricsListen string
+	// DrainDelay is how long to go on serving after /readyz starts to fail at shutdown, so that a
+	// load balancer can notice.
+	DrainDelay time.Duration
+	// OnListen, if set, is called with the base URL once connections are accepted.
+	OnListen func(url string)
+}

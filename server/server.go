@@ -1,0 +1,127 @@
+// Package server runs folderd: the service with its MCP gateway, or the gateway alone.
+//
+// A program embeds it to add tools and hooks of its own; see examples/hello-world.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+	"connectrpc.com/connect/v2/connectinprocess"
+	"connectrpc.com/connect/v2/connectproto"
+	"connectrpc.com/grpcreflect/v2"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/folderd/folderd/gateway"
+	"github.com/folderd/folderd/internal/dial"
+	"github.com/folderd/folderd/internal/oidc"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service"
+)
+
+// Server is the service and its built-in gateway, over an open database.
+type Server struct {
+	config  Config
+	service *service.Service
+	rpc     *connect.Server
+	gateway *gateway.Gateway
+	metrics *prometheus.Registry
+}
+
+// Run opens the database and serves until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	s, err := Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Serve(ctx), s.Close())
+}
+
+// Open opens the database, and migrates it if need be. It listens nowhere yet.
+func Open(ctx context.Context, config Config) (*Server, error) {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	s := &Server{config: config, metrics: newRegistry()}
+
+	verifier, err := oidc.New(oidc.Config(config.OIDC))
+	if err != nil {
+		return nil, err
+	}
+	s.service, err = service.Open(ctx, service.Config{
+		Database:           cmp.Or(config.Database, "folderd.db"),
+		PoolSize:           config.PoolSize,
+		UniqueNames:        config.UniqueNames,
+		Cascade:            config.Cascade,
+		HistoryRetention:   config.HistoryRetention,
+		OIDC:               verifier,
+		RateLimit:          config.RateLimit,
+		MaxInFlight:        config.MaxInFlight,
+		TrustedProxies:     config.TrustedProxies,
+		DelegatesReadOnly:  config.Gateway.ReadOnly,
+		DelegatesNoDeletes: config.Gateway.NoDeletes,
+		Logger:             config.Logger,
+		Metrics:            s.metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.rpc = s.service.Server()
+
+	mcp := config.Gateway
+	mcp.Issuer, mcp.Metrics, mcp.Logger = config.OIDC.Issuer, s.metrics, config.Logger
+	mcp.RateLimit, mcp.MaxInFlight, mcp.TrustedProxies = config.RateLimit, config.MaxInFlight, config.TrustedProxies
+	s.gateway, err = gateway.New(connectinprocess.New(s.rpc), s.service.DelegateToken(), mcp)
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close closes the database.
+func (s *Server) Close() error { return s.service.Close() }
+
+// Operator returns an in-process client that is an admin of the tenant, and may also make a
+// delegate token for all tenants. Pass it to the constructors in package folderv1connect.
+func (s *Server) Operator(tenant string) *connect.Client {
+	return connect.NewClient(connectinprocess.New(s.rpc), dial.Bearer(s.service.OperatorToken(tenant)))
+}
+
+// HasTokens reports whether a token was ever made, in any tenant.
+func (s *Server) HasTokens(ctx context.Context) (bool, error) { return s.service.HasTokens(ctx) }
+
+// ServeStdio serves MCP to one client, as the given user, until in or ctx ends.
+func (s *Server) ServeStdio(ctx context.Context, as *folderv1.Accountability, in io.Reader, out io.Writer) error {
+	return s.gateway.ServeStdio(ctx, as, in, out)
+}
+
+// Serve serves RPC, MCP and health until ctx ends. Then it fails readiness, ends Watch streams and
+// waits for the calls in flight. It may be called once.
+func (s *Server) Serve(ctx context.Context) error {
+	strictJSON := connectproto.NewJSONCodec()
+	strictJSON.UnmarshalOptions.DiscardUnknown = false
+	options := []connecthttp.Option{
+		connecthttp.WithCodecs(connectproto.NewBinaryCodec(), strictJSON),
+		connecthttp.WithReadMaxBytes(wire.MaxRequestBytes),
+		connecthttp.WithCompressMinBytes(32 << 10),
+	}
+	// Reflection shows only the public schema, so it needs no token.
+	reflection := connect.NewServer()
+	grpcreflect.Register(reflection, grpcreflect.WithNamer(grpcreflect.NamerFunc(serviceNames)))
+
+	mux := http.NewServeMux()
+	connecthttp.Mount(mux, s.rpc, options...)
+	connecthttp.Mount(mux, reflection, options...)
+	mountGateway(mux, s.gateway)
+
+	go s.service.Maintain(ctx)
+	return (&listener{
+		HTTP: s.config.HTTP, mux: mux, logger: s.config.Logger, metrics: s.metrics,
+		ready: s.service.Ping, drain: s.service.Drain,
+	}).serve(ctx)
+}
