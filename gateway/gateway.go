@@ -1,50 +1,110 @@
 // Package gateway offers the folder service to AI agents over MCP.
+//
+// It translates and decides nothing: tool arguments become typed requests, which it sends through
+// the generated client in the caller's name. [Hooks] adds tools, and listens to calls.
 package gateway
 
 import (
-	"context"
-	"errors"
-	"io"
+	"cmp"
+	_ "embed"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"net/url"
+	"strings"
 
 	"connectrpc.com/connect/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
-	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/internal/dial"
+	"github.com/folderd/folderd/internal/limit"
+	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 // Config configures a gateway. Its zero value works.
 type Config struct {
-	Hooks                                *Hooks
-	ReadOnly, NoDeletes, AllowQueryToken bool
-	ConfirmAbove                         int
-	Instructions                         string
-	PublicURL                            string
-	Issuer                               string
-	RateLimit, MaxInFlight               int
-	TrustedProxies                       []netip.Prefix
-	Logger                               *slog.Logger
-	Metrics                              prometheus.Registerer
+	// Hooks adds tools and listeners. New takes a copy, so later additions have no effect.
+	Hooks *Hooks
+	// ReadOnly refuses every write, whichever tool makes it.
+	ReadOnly bool
+	// NoDeletes refuses every write that would delete a folder, whichever tool makes it.
+	NoDeletes bool
+	// AllowQueryToken also takes the token from ?access_token=, which MCP forbids.
+	AllowQueryToken bool
+	// ConfirmAbove is how many folders a query or recursion may reach before the write must be
+	// confirmed. 0 means 100, and below 0 no write must.
+	ConfirmAbove int
+	// Instructions is added to what the server tells a model about its tools.
+	Instructions string
+	// PublicURL is the base URL at which clients reach the gateway. By default each request says.
+	PublicURL string
+	// Issuer is the OIDC issuer to name in protected-resource metadata. Without one there is none.
+	Issuer string
+	// RateLimit is the calls a second allowed to each caller. 0 means 1,000, and below 0 no limit.
+	RateLimit int
+	// MaxInFlight bounds the calls in progress; more are refused at once. The default is 1,024.
+	MaxInFlight int
+	// TrustedProxies are the peers whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+	// Metrics, if set, gets the rate, errors and latency of each tool.
+	Metrics prometheus.Registerer
 }
 
-// Hooks adds tools and listeners to a gateway.
-type Hooks struct{}
+// Gateway serves MCP over HTTP and stdio.
+type Gateway struct {
+	config    Config
+	publicURL url.URL
+	hooks     Hooks // with the built-in tools first
 
-// Gateway serves MCP.
-type Gateway struct{}
+	// These act as the caller that their context names, so one pair serves every call.
+	folders folderv1connect.FolderServiceClient
+	access  folderv1connect.AccessServiceClient
+	// self carries the gateway's token and speaks for no one.
+	self folderv1connect.AccessServiceClient
 
-// New makes a gateway.
+	reviews *reviews
+	rate    *limit.Rate
+	slots   *limit.Slots
+	calls   *telemetry.Calls
+	origins http.CrossOriginProtection
+	mcp     *protocol
+}
+
+//go:embed prompts/instructions.md
+var instructions string
+
+// New makes a gateway to a service, to which it sends token: a delegate token, unless ServeStdio
+// says otherwise. It calls nothing yet. A mistake in the hooks is an error here.
 func New(service connect.Transport, token string, config Config) (*Gateway, error) {
-	return &Gateway{}, nil
-}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	g := &Gateway{config: config}
+	if config.PublicURL != "" {
+		u, err := url.Parse(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), mcpPath))
+		if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
+			return nil, fmt.Errorf("the public URL %q must look like https://folderd.example.com", config.PublicURL)
+		}
+		g.publicURL = *u
+	}
+	var err error
+	writes := writer{confirmAbove: int64(max(cmp.Or(config.ConfirmAbove, 100), 0))}
+	g.hooks, err = cmp.Or(config.Hooks, &Hooks{}).with(
+		writes.foldersTool(), treeTool(), writes.planTool(), historyTool(), writes.undoTool())
+	if err != nil {
+		return nil, err
+	}
 
-func (g *Gateway) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	w.WriteHeader(http.StatusNotImplemented)
-}
-
-// ServeStdio serves one client.
-func (g *Gateway) ServeStdio(ctx context.Context, as *folderv1.Accountability, in io.Reader, out io.Writer) error {
-	return errors.ErrUnsupported
+	bound := connect.NewClient(service, asCaller, dial.Bearer(token))
+	g.folders = folderv1connect.NewFolderServiceClient(bound)
+	g.access = folderv1connect.NewAccessServiceClient(bound)
+	g.self = folderv1connect.NewAccessServiceClient(connect.NewClient(service, dial.Bearer(token)))
+	g.reviews = newReviews(g.self)
+	g.rate = limit.NewRate(config.RateLimit)
+	g.slots = limit.NewSlots("tool calls", config.MaxInFlight)
+	g.calls = telemetry.NewCalls("tool", config.Logger, config.Metrics)
+	g.mcp = newProtocol(g, strings.TrimSpace(instructions+"\n"+config.Instructions))
+	return g, nil
 }

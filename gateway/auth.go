@@ -1,0 +1,77 @@
+package gateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"time"
+	"unicode/utf8"
+
+	"connectrpc.com/connect/v2"
+	"github.com/maypok86/otter/v2"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+const (
+	maxTokenBytes = 16384 // what ReviewToken takes
+	reviewTimeout = 5 * time.Second
+)
+
+// identity is an authenticated client, for one HTTP request or one stdio session.
+type identity struct {
+	accountability *folderv1.Accountability
+	credential     string
+	requestID      string // empty on stdio, where each call gets its own
+	ownsToken      bool   // the gateway's token is this user's, not a delegate's
+}
+
+type identityKey struct{}
+
+type (
+	tokenDigest = [sha256.Size]byte
+	review      = *folderv1.ReviewTokenResponse
+)
+
+// reviews asks the service whose a token is, and remembers the answer briefly.
+type reviews struct {
+	access folderv1connect.AccessServiceClient
+	cache  *otter.Cache[tokenDigest, review]
+}
+
+func newReviews(access folderv1connect.AccessServiceClient) *reviews {
+	return &reviews{access: access, cache: otter.Must(&otter.Options[tokenDigest, review]{
+		MaximumSize:      10_000,
+		ExpiryCalculator: otter.ExpiryWriting[tokenDigest, review](wire.CredentialMaxAge),
+	})}
+}
+
+// review fails with Unauthenticated only when the token is at fault, since a client that hears
+// that throws its token away.
+func (r *reviews) review(ctx context.Context, token, requestID string) (review, error) {
+	if token == "" || len(token) > maxTokenBytes || !utf8.ValidString(token) {
+		return nil, fault.Unauthenticated.Errorf("send the header Authorization: Bearer TOKEN, with a token from: folderd token create")
+	}
+	ask := func(ctx context.Context, _ tokenDigest) (review, error) {
+		// Other requests wait for this answer, so it must outlive the one that asks.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
+		defer cancel()
+		ctx, info := connect.NewClientContext(ctx)
+		info.RequestHeader().Set(wire.RequestID, requestID)
+		telemetry.Inject(ctx, info.RequestHeader())
+		return r.access.ReviewToken(ctx, &folderv1.ReviewTokenRequest{Token: token})
+	}
+	answer, err := r.cache.Get(ctx, sha256.Sum256([]byte(token)), otter.LoaderFunc[tokenDigest, review](ask))
+	switch {
+	case err != nil:
+		return nil, fault.Unavailable.Errorf("the gateway cannot check tokens now; retry shortly, and if it lasts have the operator read its log").Because(err)
+	case answer.GetAccountability() == nil:
+		return nil, fault.Unauthenticated.Errorf("%s", answer.GetRefusal())
+	case answer.GetExpiresAt() != nil && !time.Now().Before(answer.GetExpiresAt().AsTime()):
+		return nil, fault.Unauthenticated.Errorf("the token has expired; get a new one")
+	}
+	return answer, nil
+}

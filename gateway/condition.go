@@ -1,0 +1,242 @@
+package gateway
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+type operator struct {
+	folderv1.Operator
+	negate, ignoreCase bool
+	list               bool // takes several values
+}
+
+var operators = func() map[string]operator {
+	all := map[string]operator{
+		"_lt":    {Operator: folderv1.Operator_OPERATOR_LESS},
+		"_lte":   {Operator: folderv1.Operator_OPERATOR_LESS_OR_EQUAL},
+		"_gt":    {Operator: folderv1.Operator_OPERATOR_GREATER},
+		"_gte":   {Operator: folderv1.Operator_OPERATOR_GREATER_OR_EQUAL},
+		"_under": {Operator: folderv1.Operator_OPERATOR_UNDER},
+	}
+	withInverse := func(name string, op operator) {
+		all["_"+name] = op
+		op.negate = true
+		all["_n"+name] = op
+	}
+	withInverse("in", operator{Operator: folderv1.Operator_OPERATOR_IN, list: true})
+	withInverse("between", operator{Operator: folderv1.Operator_OPERATOR_BETWEEN, list: true})
+	withInverse("null", operator{Operator: folderv1.Operator_OPERATOR_NULL})
+	withInverse("empty", operator{Operator: folderv1.Operator_OPERATOR_NULL})
+	for name, op := range map[string]folderv1.Operator{
+		"eq":          folderv1.Operator_OPERATOR_IN,
+		"contains":    folderv1.Operator_OPERATOR_CONTAINS,
+		"starts_with": folderv1.Operator_OPERATOR_STARTS_WITH,
+		"ends_with":   folderv1.Operator_OPERATOR_ENDS_WITH,
+	} {
+		withInverse(name, operator{Operator: op})
+		withInverse("i"+name, operator{Operator: op, ignoreCase: true})
+	}
+	return all
+}()
+
+// valueType says which of a condition's lists takes a field's values.
+type valueType int
+
+const (
+	textValue valueType = iota
+	keyValue
+	numberValue
+	timeValue
+)
+
+var valueTypes = map[string]valueType{
+	"id": keyValue, "parent": keyValue, "path": keyValue,
+	"version": numberValue, "depth": numberValue, "child_count": numberValue, "holds": numberValue,
+	"created_at": timeValue, "updated_at": timeValue,
+}
+
+// condition reads one operator of the field in scope.
+func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
+	op, ok := operators[name]
+	if !ok {
+		return nil, fault.InvalidQuery.Errorf("there is no operator %s for `%s`; use %s",
+			fault.Quote(name), s.field, strings.Join(slices.Sorted(maps.Keys(operators)), ", "))
+	}
+	kind := valueTypes[s.field]
+	if kind == keyValue && (op.ignoreCase || strings.HasSuffix(name, "empty")) {
+		return nil, fault.InvalidQuery.Errorf("%s is for text, which `%s` is not; use _eq, _in or _null", name, s.field)
+	}
+	c := &folderv1.Condition{Field: fields[s.field], ParentHops: s.hops, Operator: op.Operator, Negate: op.negate, IgnoreCase: op.ignoreCase}
+	if s.field == "path" {
+		c.Field = folderv1.Field_FIELD_ID
+	}
+	// A folder may be called "null", so that word is null only where no text is expected.
+	isNull := func(value any) bool { return value == nil || (kind != textValue && value == "null") }
+
+	var values []any
+	switch {
+	case op.Operator == folderv1.Operator_OPERATOR_NULL:
+		wanted, err := truth(name, value)
+		if err != nil {
+			return nil, err
+		}
+		c.Negate = op.negate == wanted
+	case op.Operator == folderv1.Operator_OPERATOR_IN && !op.list && isNull(value):
+		c.Operator, c.IgnoreCase = folderv1.Operator_OPERATOR_NULL, false
+	case op.Operator == folderv1.Operator_OPERATOR_IN && op.list:
+		values = listOf(value, kind)
+		if op.negate && slices.ContainsFunc(values, isNull) {
+			return constant(false), nil // as in SQL, nothing is known to differ from null
+		}
+		values = slices.DeleteFunc(slices.Clone(values), isNull)
+	case op.list:
+		values = listOf(value, kind)
+	default:
+		values = []any{value}
+	}
+	for _, value := range values {
+		if err := s.add(c, name, value); err != nil {
+			return nil, err
+		}
+	}
+	if s.field == "type" { // the column of Directus 12, in which every folder here has "files"
+		if c.GetOperator() != folderv1.Operator_OPERATOR_IN {
+			return nil, fault.InvalidQuery.Errorf("`type` is always \"files\"; leave it out of the filter")
+		}
+		return constant(slices.Contains(c.GetTexts(), "files") != c.GetNegate()), nil
+	}
+	return &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: c}}, nil
+}
+
+func constant(matches bool) *folderv1.Filter {
+	if matches {
+		return &folderv1.Filter{}
+	}
+	none := &folderv1.Condition{Field: folderv1.Field_FIELD_ID, Operator: folderv1.Operator_OPERATOR_IN}
+	return &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: none}}
+}
+
+func truth(operator string, value any) (bool, error) {
+	switch value {
+	case true, "true", nil, "":
+		return true, nil
+	case false, "false":
+		return false, nil
+	}
+	return false, fault.InvalidQuery.Errorf("%s cannot be %s; send true or false", operator, show(value))
+}
+
+// listOf takes an array, one value alone, or a string with commas between the values.
+func listOf(value any, kind valueType) []any {
+	if list, ok := value.([]any); ok {
+		return list
+	}
+	text, isText := value.(string)
+	if !isText || (kind == keyValue && folderpath.Is(text)) {
+		return []any{value}
+	}
+	var list []any
+	for part := range strings.SplitSeq(text, ",") {
+		if kind != textValue {
+			part = strings.TrimSpace(part)
+		}
+		list = append(list, part)
+	}
+	return list
+}
+
+// add puts a value in the list that fits the field.
+func (s scope) add(c *folderv1.Condition, operator string, value any) error {
+	unfit := func(wanted string) error {
+		return fault.InvalidQuery.Errorf("%s on `%s` cannot take %s; send %s", operator, s.field, show(value), wanted)
+	}
+	var text string
+	switch value := value.(type) {
+	case string:
+		text = value
+	case json.Number:
+		text = string(value)
+	case bool:
+		text = strconv.FormatBool(value)
+	default:
+		return unfit("one string or number, or several in an array with _in")
+	}
+	switch valueTypes[s.field] {
+	case numberValue:
+		whole, isWhole := integer(json.Number(text))
+		n, err := whole.Int64()
+		if !isWhole || err != nil {
+			return unfit("a whole number")
+		}
+		c.Numbers = append(c.Numbers, n)
+	case timeValue:
+		t, ok := parseTime(text, s.now)
+		if !ok {
+			return unfit("a time like 2026-01-31T09:00:00Z, a date, $NOW or $NOW(-7 days)")
+		}
+		c.Times = append(c.Times, timestamppb.New(t))
+	case keyValue:
+		if s.field == "path" && !folderpath.Is(text) {
+			return unfit(`a path that starts with "/"`)
+		}
+		c.Texts = append(c.Texts, text)
+	case textValue:
+		if text == "$CURRENT_USER" {
+			text = s.user
+		}
+		c.Texts = append(c.Texts, text)
+	}
+	return nil
+}
+
+var relativeTime = regexp.MustCompile(`^\$NOW\(\s*([+-]?)\s*(\d{1,6})\s*([a-z]+)\s*\)$`)
+
+// parseTime reads a time, in UTC unless it names a zone.
+func parseTime(text string, now time.Time) (t time.Time, ok bool) {
+	if text == "$NOW" {
+		return now, true
+	}
+	if match := relativeTime.FindStringSubmatch(text); match != nil {
+		n, _ := strconv.Atoi(match[1] + match[2])
+		t, ok = shift(now.UTC(), n, match[3])
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			t, ok = parsed, true
+			break
+		}
+	}
+	return t, ok && timestamppb.New(t).IsValid()
+}
+
+func shift(t time.Time, n int, unit string) (time.Time, bool) {
+	switch unit {
+	case "s", "sec", "secs", "second", "seconds":
+		return t.Add(time.Duration(n) * time.Second), true
+	case "m", "min", "mins", "minute", "minutes":
+		return t.Add(time.Duration(n) * time.Minute), true
+	case "h", "hr", "hrs", "hour", "hours":
+		return t.Add(time.Duration(n) * time.Hour), true
+	case "d", "day", "days":
+		return t.AddDate(0, 0, n), true
+	case "w", "week", "weeks":
+		return t.AddDate(0, 0, 7*n), true
+	case "mo", "month", "months":
+		return t.AddDate(0, n, 0), true
+	case "y", "yr", "yrs", "year", "years":
+		return t.AddDate(n, 0, 0), true
+	}
+	return t, false
+}

@@ -1,0 +1,195 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/wire"
+)
+
+// Names in logs and metrics for what is not a call of a known tool. No tool can have them.
+const (
+	unknownTool = "(unknown)"
+	listing     = "(list)"
+)
+
+// callTool takes a tools/call from an authenticated client to its answer.
+func (g *Gateway) callTool(ctx context.Context, who *identity, name string, arguments []byte) answer {
+	var reply answer
+	failure := g.serve(ctx, who, unknownTool, func(ctx context.Context, c *Caller, observed *telemetry.Call) error {
+		c.tool = name
+		tool, err := c.find(ctx)
+		if err != nil {
+			return err
+		}
+		c.via, observed.Name = name, name
+		result, err := c.dispatch(ctx, tool, arguments)
+		if err != nil {
+			return err
+		}
+		reply, err = result.answer()
+		return err
+	})
+	if failure != nil {
+		return failed(failure)
+	}
+	return reply
+}
+
+func (g *Gateway) listTools(ctx context.Context, who *identity) (tools []Tool, failure *fault.Error) {
+	failure = g.serve(ctx, who, listing, func(ctx context.Context, c *Caller, _ *telemetry.Call) (err error) {
+		tools, err = c.tools(ctx)
+		return err
+	})
+	return tools, failure
+}
+
+// serve does some work for a client, within its limits, and records it.
+func (g *Gateway) serve(ctx context.Context, who *identity, name string, work func(context.Context, *Caller, *telemetry.Call) error) (failure *fault.Error) {
+	c := &Caller{gateway: g, who: who, requestID: who.requestID}
+	if c.requestID == "" {
+		c.requestID = telemetry.RequestID("")
+	}
+	ctx, observed := g.calls.Start(context.WithValue(ctx, callerKey{}, c), name, c.requestID)
+	observed.Tenant, observed.User = who.accountability.GetTenant(), who.accountability.GetUser()
+	if err := g.rate.Allow(observed.Tenant, observed.User); err != nil {
+		return observed.End(ctx, err)
+	}
+	if err := g.slots.Take(observed.Tenant); err != nil {
+		return observed.End(ctx, err)
+	}
+	defer g.slots.Release(observed.Tenant)
+	defer func() { // Tool.Reads and a result's MarshalJSON are hooks' code too
+		if p := recover(); p != nil {
+			failure = observed.End(ctx, panicked(p))
+		}
+	}()
+	return observed.End(ctx, work(ctx, c, observed))
+}
+
+// tools returns the caller's list, which must not be changed.
+func (c *Caller) tools(ctx context.Context) ([]Tool, error) {
+	hooks := &c.gateway.hooks
+	if len(hooks.filters) == 0 {
+		return hooks.tools, nil
+	}
+	tools := hooks.tools
+	for _, filter := range hooks.filters {
+		own := slices.Clone(tools)
+		for i := range own {
+			own[i].Keywords = slices.Clone(own[i].Keywords)
+		}
+		var err error
+		tools, err = contain(ctx, hooks.Timeout, func(ctx context.Context) ([]Tool, error) { return filter(ctx, c, own) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tools, checkTools(tools)
+}
+
+// find returns the tool that is being called. A hidden one is as good as missing.
+func (c *Caller) find(ctx context.Context) (*Tool, error) {
+	tools, err := c.tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(tools, named(c.tool)); i >= 0 {
+		return &tools[i], nil
+	}
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = tool.Name
+	}
+	return nil, fault.NotFound.Errorf("there is no tool %s; use one of: %s", fault.Quote(c.tool), strings.Join(names, ", "))
+}
+
+// dispatch offers a call to each listener, and then to the tool.
+func (c *Caller) dispatch(ctx context.Context, tool *Tool, arguments []byte) (*Result, error) {
+	hooks := &c.gateway.hooks
+	for _, listener := range hooks.listeners(tool.Name) {
+		call, err := c.check(tool, arguments)
+		if err != nil {
+			return nil, err
+		}
+		if result, err := call.run(ctx, hooks.Timeout, listener); result != nil || err != nil {
+			return result, err
+		}
+		if arguments, err = marshal(call.Arguments); err != nil {
+			return nil, err
+		}
+	}
+	call, err := c.check(tool, arguments)
+	if err != nil {
+		return nil, err
+	}
+	if tool.Handler != nil {
+		if result, err := call.run(ctx, cmp.Or(tool.Timeout, wire.CallTimeout), tool.Handler); result != nil || err != nil {
+			return result, err
+		}
+	}
+	return nil, fmt.Errorf("nothing answered the call of %q", tool.Name)
+}
+
+// check makes a call of arguments that fit the tool, and that the gateway's settings allow.
+func (c *Caller) check(tool *Tool, raw []byte) (*Call, error) {
+	arguments, err := tool.Input.read(raw)
+	if err != nil {
+		return nil, err
+	}
+	// The service refuses writes to folders by itself. This covers what a tool keeps elsewhere.
+	if c.gateway.config.ReadOnly && !tool.ReadOnly && (tool.Reads == nil || !tool.Reads(arguments)) {
+		return nil, fault.Forbidden.Errorf("this server is read-only (--read-only), so nothing was changed; only read, or ask its operator")
+	}
+	return &Call{Caller: c, Arguments: arguments}, nil
+}
+
+func (c *Call) run(ctx context.Context, timeout time.Duration, handler Handler) (*Result, error) {
+	return contain(ctx, timeout, func(ctx context.Context) (*Result, error) { return handler(ctx, c) })
+}
+
+// contain runs a hook so that neither its panic nor its deafness to ctx can outlast the call.
+func contain[T any](ctx context.Context, timeout time.Duration, hook func(context.Context) (T, error)) (T, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		defer func() {
+			if p := recover(); p != nil {
+				done <- outcome{err: panicked(p)}
+			}
+		}()
+		value, err := hook(ctx)
+		done <- outcome{value, err}
+	}()
+	select {
+	case o := <-done:
+		// A guard that gave up at its deadline without an error has not approved the call.
+		if ctx.Err() == nil {
+			return o.value, o.err
+		}
+	case <-ctx.Done():
+	}
+	var none T
+	if timeout > 0 && fault.Timeout.Is(ctx.Err()) {
+		return none, fault.Timeout.Errorf(
+			"the call ran out of time (the limit is %v); ask for less at once, and retry a write with the same request_id", timeout).Because(ctx.Err())
+	}
+	return none, ctx.Err()
+}
+
+func panicked(p any) error { return fmt.Errorf("panic: %v\n%s", p, debug.Stack()) }

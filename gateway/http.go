@@ -1,0 +1,149 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+const (
+	mcpPath      = "/mcp"
+	metadataPath = "/.well-known/oauth-protected-resource"
+)
+
+// ServeHTTP serves stateless Streamable HTTP. Mount it at /mcp and, with an Issuer, at and under
+// /.well-known/oauth-protected-resource.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, metadataPath) {
+		g.serveMetadata(w, r)
+		return
+	}
+	ctx := telemetry.Extract(r.Context(), r.Header)
+	requestID := telemetry.RequestID(r.Header.Get(wire.RequestID))
+	w.Header().Set(wire.RequestID, requestID)
+
+	who, status, err := g.admitRequest(ctx, w, r, requestID)
+	if err != nil {
+		ctx, call := g.calls.Start(ctx, unknownTool, requestID)
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_, _ = w.Write(encodeFailure(call.End(ctx, err))) // the client may be gone
+		return
+	}
+	// Without this, a body that trickles in would hold its connection for ever.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(wire.CallTimeout))
+	g.mcp.serveHTTP(w, r.WithContext(context.WithValue(ctx, identityKey{}, who)))
+}
+
+// admitRequest says who makes a request, or else gives the HTTP status and the reason to refuse it.
+func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *http.Request, requestID string) (*identity, int, error) {
+	if g.rebound(r) {
+		return nil, http.StatusForbidden, fault.Forbidden.Errorf(
+			"the host %s is not this server's; use its own address, or have the operator set --public-url", fault.Quote(r.Host))
+	}
+	if g.origins.Check(r) != nil {
+		return nil, http.StatusForbidden, fault.Forbidden.Errorf("a web page of another origin may not call this server; call it from a program")
+	}
+	token := wire.Bearer(r.Header.Get("Authorization"))
+	if token == "" && g.config.AllowQueryToken {
+		token = r.URL.Query().Get("access_token")
+	}
+	review, err := g.reviews.review(ctx, token, requestID)
+	switch {
+	case fault.Unauthenticated.Is(err):
+		w.Header().Set("WWW-Authenticate", g.challenge(r, token != ""))
+		return nil, http.StatusUnauthorized, err
+	case err != nil:
+		w.Header().Set("Retry-After", "1")
+		return nil, http.StatusServiceUnavailable, err
+	case r.Method != http.MethodPost:
+		w.Header().Set("Allow", http.MethodPost)
+		return nil, http.StatusMethodNotAllowed, fault.InvalidPayload.Errorf("this server keeps no sessions or streams; POST each JSON-RPC message")
+	case !acceptsJSON(r.Header):
+		return nil, http.StatusNotAcceptable, fault.InvalidPayload.Errorf("replies are JSON; send Accept: application/json")
+	case r.ContentLength > wire.MaxRequestBytes:
+		return nil, http.StatusRequestEntityTooLarge, errTooLarge()
+	}
+	user := review.GetAccountability()
+	return &identity{credential: review.GetCredential(), requestID: requestID, accountability: &folderv1.Accountability{
+		Tenant: user.GetTenant(), User: user.GetUser(), Role: user.GetRole(), Roles: user.GetRoles(), Admin: user.GetAdmin(),
+		Ip:        wire.ClientIP(r.RemoteAddr, r.Header.Values("X-Forwarded-For"), g.config.TrustedProxies),
+		UserAgent: wire.Clean(r.UserAgent()),
+		Origin:    wire.Clean(r.Header.Get("Origin")),
+	}}, 0, nil
+}
+
+func errTooLarge() error {
+	return fault.LimitExceeded.Errorf("the request is larger than the limit of %d MiB; send it in smaller parts", wire.MaxRequestBytes>>20)
+}
+
+// rebound reports whether a foreign name has led a browser to a loopback socket. Such a request
+// looks same-origin, so only its Host gives it away.
+func (g *Gateway) rebound(r *http.Request) bool {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if !ok || !local.IP.IsLoopback() {
+		return false
+	}
+	host := (&url.URL{Host: r.Host}).Hostname()
+	_, err := netip.ParseAddr(host)
+	return err != nil && !strings.EqualFold(host, "localhost") && !strings.EqualFold(host, g.publicURL.Hostname())
+}
+
+func acceptsJSON(h http.Header) bool {
+	accept := strings.ToLower(strings.Join(h.Values("Accept"), ","))
+	for item := range strings.SplitSeq(accept, ",") {
+		switch media, _, _ := strings.Cut(item, ";"); strings.TrimSpace(media) {
+		case "application/json", "application/*", "*/*":
+			return true
+		}
+	}
+	return accept == ""
+}
+
+// challenge is the WWW-Authenticate header of RFC 6750, with RFC 9728's pointer to the metadata.
+func (g *Gateway) challenge(r *http.Request, hadToken bool) string {
+	challenge := `Bearer realm="folderd"`
+	if hadToken {
+		challenge += `, error="invalid_token"`
+	}
+	if g.config.Issuer != "" {
+		challenge += fmt.Sprintf(", resource_metadata=%q", g.baseURL(r)+metadataPath+mcpPath)
+	}
+	return challenge
+}
+
+func (g *Gateway) serveMetadata(w http.ResponseWriter, r *http.Request) {
+	if rest := strings.TrimPrefix(r.URL.Path, metadataPath); g.config.Issuer == "" || (rest != "" && rest != mcpPath) {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	_ = json.NewEncoder(w).Encode(map[string]any{ // the client may be gone
+		"resource":                 g.baseURL(r) + mcpPath,
+		"resource_name":            "folderd",
+		"authorization_servers":    []string{g.config.Issuer},
+		"bearer_methods_supported": []string{"header"},
+	})
+}
+
+func (g *Gateway) baseURL(r *http.Request) string {
+	switch {
+	case g.config.PublicURL != "":
+		return g.publicURL.String()
+	case r.TLS != nil:
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}

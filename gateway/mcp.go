@@ -1,0 +1,203 @@
+package gateway
+
+// This file is the server's only contact with the MCP SDK.
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
+)
+
+// protocol speaks MCP. No tool is registered with the SDK, because the list depends on the caller.
+type protocol struct {
+	gateway *Gateway
+	server  *mcp.Server
+	handler http.Handler
+}
+
+func newProtocol(g *Gateway, instructions string) *protocol {
+	version := "unknown"
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		version = build.Main.Version
+	}
+	p := &protocol{gateway: g}
+	p.server = mcp.NewServer(&mcp.Implementation{Name: "folderd", Version: version}, &mcp.ServerOptions{
+		Instructions: instructions,
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
+	})
+	p.server.AddReceivingMiddleware(p.route)
+	p.handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return p.server }, &mcp.StreamableHTTPOptions{
+		Stateless:                    true,
+		JSONResponse:                 true,
+		MaxRequestBodyBytes:          wire.MaxRequestBytes,
+		PropagateRequestCancellation: true,
+		DisableLocalhostProtection:   true, // Gateway.rebound does this, and knows the public URL
+	})
+	return p
+}
+
+// serveHTTP takes a copy of a request whose sender accepts JSON.
+func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	// The SDK insists on both types, though it only ever answers with the first.
+	if both := "application/json, text/event-stream"; r.Header.Get("Accept") != both {
+		r.Header = r.Header.Clone()
+		r.Header.Set("Accept", both)
+	}
+	p.handler.ServeHTTP(w, r)
+}
+
+func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		who := ctx.Value(identityKey{}).(*identity)
+		switch request := request.(type) {
+		case *mcp.CallToolRequest:
+			answer := p.gateway.callTool(ctx, who, request.Params.Name, request.Params.Arguments)
+			return &toolResult{answer: answer, ResultType: resultType(request.Params.Meta)}, nil
+		case *mcp.ListToolsRequest, *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
+			tools, failure := p.gateway.listTools(ctx, who)
+			if failure != nil {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: failure.Message, Data: encodeFailure(failure)}
+			}
+			return describe(request, tools)
+		}
+		return next(ctx, method, request)
+	}
+}
+
+// The SDK's own types for these two results cannot be marked complete from outside it.
+type (
+	toolResult struct {
+		mcp.ResultBase
+		answer
+		ResultType string `json:"resultType,omitempty"`
+	}
+	promptResult struct {
+		mcp.ResultBase
+		Description string               `json:"description,omitempty"`
+		Messages    []*mcp.PromptMessage `json:"messages"`
+		ResultType  string               `json:"resultType,omitempty"`
+	}
+)
+
+// resultType is required from revision 2026-07-28, whose requests name their revision in _meta.
+func resultType(meta mcp.Meta) string {
+	if meta[mcp.MetaKeyProtocolVersion] == nil {
+		return ""
+	}
+	return "complete"
+}
+
+// describe answers a request about the caller's tools or their prompts.
+func describe(request mcp.Request, tools []Tool) (mcp.Result, error) {
+	private := mcp.Cacheable{CacheScope: "private"}
+	switch request := request.(type) {
+	case *mcp.GetPromptRequest:
+		i := slices.IndexFunc(tools, named(request.Params.Name))
+		if i < 0 {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "there is no prompt " + fault.Quote(request.Params.Name) + "; see prompts/list"}
+		}
+		return &promptResult{
+			Description: tools[i].Title,
+			Messages:    []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: tools[i].Prompt}}},
+			ResultType:  resultType(request.Params.Meta),
+		}, nil
+	case *mcp.ListPromptsRequest:
+		prompts := make([]*mcp.Prompt, len(tools))
+		for i, tool := range tools {
+			prompts[i] = &mcp.Prompt{Name: tool.Name, Title: tool.Title, Description: "How to use the tool " + tool.Name + "."}
+		}
+		return &mcp.ListPromptsResult{Cacheable: private, Prompts: prompts}, nil
+	}
+	definitions := make([]*mcp.Tool, len(tools))
+	for i, tool := range tools {
+		definitions[i] = definition(tool)
+	}
+	return &mcp.ListToolsResult{Cacheable: private, Tools: definitions}, nil
+}
+
+func definition(tool Tool) *mcp.Tool {
+	d := &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Prompt, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{
+		ReadOnlyHint:    tool.ReadOnly,
+		DestructiveHint: new(!tool.ReadOnly && !tool.Additive),
+		IdempotentHint:  tool.ReadOnly || tool.Idempotent,
+		OpenWorldHint:   new(tool.OpenWorld),
+	}}
+	if tool.Output.root != nil {
+		d.OutputSchema = tool.Output
+	}
+	if len(tool.Keywords) > 0 {
+		d.Meta = mcp.Meta{"folderd/keywords": tool.Keywords}
+	}
+	return d
+}
+
+// serveStream serves one client, a JSON-RPC message to a line.
+func (p *protocol) serveStream(ctx context.Context, in io.Reader, out io.Writer) error {
+	lines, err := (&mcp.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}}).Connect(ctx)
+	if err != nil {
+		return err
+	}
+	return p.server.Run(ctx, &patientStream{Connection: lines, stop: ctx.Done(), answered: make(chan struct{}, 1)})
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+// patientStream holds back the end of its input until the calls in flight are answered. The SDK
+// would cancel them, and a script that pipes its calls in would never learn what they did.
+type patientStream struct {
+	mcp.Connection
+	stop     <-chan struct{}
+	pending  sync.Map // of jsonrpc.ID
+	answered chan struct{}
+}
+
+func (s *patientStream) Connect(context.Context) (mcp.Connection, error) { return s, nil }
+
+func (s *patientStream) Read(ctx context.Context) (jsonrpc.Message, error) {
+	message, err := s.Connection.Read(ctx)
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+		s.pending.Store(request.ID, nil)
+	}
+	for errors.Is(err, io.EOF) && s.busy() {
+		select {
+		case <-s.answered:
+		case <-s.stop:
+			return nil, err
+		case <-time.After(wire.CallTimeout):
+			return nil, err
+		}
+	}
+	return message, err
+}
+
+func (s *patientStream) busy() bool {
+	for range s.pending.Range {
+		return true
+	}
+	return false
+}
+
+func (s *patientStream) Write(ctx context.Context, message jsonrpc.Message) error {
+	err := s.Connection.Write(ctx, message)
+	if response, ok := message.(*jsonrpc.Response); ok {
+		s.pending.Delete(response.ID)
+		select {
+		case s.answered <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
