@@ -1,0 +1,179 @@
+package extensions
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/folderd/folderd/gateway"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+	startTimeout   = 30 * time.Second
+	stopTimeout    = 2 * time.Second
+	// maxInFlight keeps the calls of an extension that hangs from using up the gateway's.
+	maxInFlight = 128
+)
+
+// extension is one MCP server, whether or not it is running.
+type extension struct {
+	name     string
+	settings settings
+	timeout  time.Duration
+	logger   *slog.Logger
+	inFlight chan struct{}
+	atLoad   []gateway.Tool
+	running  sync.WaitGroup
+
+	mu          sync.Mutex
+	current     *link
+	closed      bool
+	tools       []gateway.Tool          // nil until it has first been up
+	definitions map[string]gateway.Tool // the same, by the JSON that they came from
+}
+
+// link is one run of a command, or one session with a URL.
+type link struct {
+	started time.Time
+	ready   chan struct{}      // closed once the start has succeeded or failed
+	session *mcp.ClientSession // nil if it failed
+	alive   context.Context
+	kill    context.CancelFunc
+}
+
+func newExtension(name string, s settings, logger *slog.Logger) *extension {
+	e := &extension{name: name, settings: s, timeout: defaultTimeout, logger: logger.With("extension", name), inFlight: make(chan struct{}, maxInFlight)}
+	if s.TimeoutSeconds > 0 {
+		e.timeout = time.Duration(s.TimeoutSeconds * float64(time.Second))
+	}
+	return e
+}
+
+// offered returns the tools that it had when it was last up, and whether it ever was.
+func (e *extension) offered() ([]gateway.Tool, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.tools, e.tools != nil
+}
+
+func (e *extension) offers(name string) bool {
+	tools, _ := e.offered()
+	return index(tools, name) >= 0
+}
+
+// link returns the link that is up or starting, and starts one if there is none.
+func (e *extension) link() *link {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.current == nil || (e.current.alive.Err() != nil && !e.closed) {
+		l := &link{started: time.Now(), ready: make(chan struct{})}
+		l.alive, l.kill = context.WithCancel(context.Background())
+		e.current = l
+		e.running.Go(func() { e.run(l) })
+	}
+	return e.current
+}
+
+func (e *extension) run(l *link) {
+	defer l.kill()
+	session, err := e.start(l)
+	if err != nil {
+		e.logger.Error("the extension did not start; it will be tried again when it is next needed", "cause", err)
+		l.kill()
+		close(l.ready)
+		return
+	}
+	l.session = session
+	close(l.ready)
+	context.AfterFunc(l.alive, func() { _ = session.Close() }) // Wait reports the same error
+	e.logger.Info("the extension stopped", "cause", session.Wait())
+}
+
+func (e *extension) start(l *link) (*mcp.ClientSession, error) {
+	deadline := time.AfterFunc(min(startTimeout, max(e.timeout, patienceAtLoad)), l.kill)
+	defer deadline.Stop()
+	client := mcp.NewClient(&mcp.Implementation{Name: "folderd", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	session, err := client.Connect(l.alive, e.transport(l.alive), nil)
+	if err != nil {
+		return nil, err
+	}
+	var definitions []*mcp.Tool
+	for definition, err := range session.Tools(l.alive, nil) {
+		if err != nil {
+			l.kill()
+			_ = session.Close() // err is the cause
+			return nil, err
+		}
+		definitions = append(definitions, definition)
+	}
+	e.adopt(definitions)
+	return session, nil
+}
+
+// inherited is all of folderd's environment that a command gets: the rest may hold its secrets.
+var inherited = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE", "APPDATA"}
+
+func (e *extension) transport(alive context.Context) mcp.Transport {
+	if e.settings.URL != "" {
+		return &mcp.StreamableClientTransport{Endpoint: e.settings.URL, MaxRetries: -1, DisableStandaloneSSE: true, HTTPClient: &http.Client{
+			Transport: withHeaders(e.settings.Headers),
+			// The headers may hold a secret, which is for this address alone.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}}
+	}
+	cmd := exec.CommandContext(alive, e.settings.Command, e.settings.Args...)
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = e.settings.Cwd, logWriter{e.logger}, time.Second
+	cmd.Env = []string{} // nil would mean everything
+	for _, name := range inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	for name, value := range e.settings.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return &mcp.CommandTransport{Command: cmd, TerminateDuration: stopTimeout / 2}
+}
+
+// close lets the extension end by itself if it will, and waits until it has ended.
+func (e *extension) close() {
+	e.mu.Lock()
+	e.closed = true
+	l := e.current
+	e.mu.Unlock()
+	select {
+	case <-l.ready:
+		if l.session != nil {
+			defer time.AfterFunc(stopTimeout, l.kill).Stop()
+			_ = l.session.Close() // run logs how it ended
+		}
+	default:
+	}
+	l.kill()
+	e.running.Wait()
+}
+
+type withHeaders map[string]string
+
+func (h withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	for name, value := range h {
+		r.Header.Set(name, value)
+	}
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+type logWriter struct{ logger *slog.Logger }
+
+func (w logWriter) Write(p []byte) (int, error) {
+	w.logger.Info("the extension wrote to stderr", "text", strings.TrimSpace(string(p)))
+	return len(p), nil
+}
