@@ -1,0 +1,184 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"connectrpc.com/connect/v2"
+
+	"github.com/folderd/folderd/internal/dial"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/server"
+)
+
+const (
+	defaultDatabase = "folderd.db"
+	defaultTenant   = "default"
+)
+
+type databaseFlags struct {
+	Database     string `placeholder:"FILE|URL" help:"A SQLite file or a postgres:// URL (default: folderd.db)."`
+	DatabaseFile string `placeholder:"FILE" help:"Read --database from this file."`
+}
+
+func (f databaseFlags) database() (string, error) {
+	database, err := secret(f.Database, f.DatabaseFile, "--database-file")
+	// Taken for a SQLite file, such a value would put its password in a file's name.
+	if !isPostgres(database) && (strings.Contains(database, "://") || strings.Contains(database, "password=")) {
+		return "", errors.New("--database takes the path of a SQLite file, or a URL that starts with postgres://; a running server is named by --url")
+	}
+	return cmp.Or(database, defaultDatabase), err
+}
+
+func isPostgres(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+}
+
+// ruleFlags are the tree's settings. The database does not store them, so each process is told.
+type ruleFlags struct {
+	UniqueNames bool   `help:"Refuse a name that a sibling has, in any letter case."`
+	Cascade     string `enum:"request,never,always" default:"request" placeholder:"WHEN" help:"When a delete takes descendants along: request (the default), never or always."`
+}
+
+type serviceFlags struct {
+	URL       string `placeholder:"URL" help:"The base URL of a running service."`
+	Token     string `placeholder:"TOKEN" help:"The token to send to it."`
+	TokenFile string `placeholder:"FILE" help:"Read --token from this file."`
+	TLSCA     string `name:"tls-ca" placeholder:"FILE" help:"Trust these PEM certificates toward it, in place of the system's."`
+}
+
+func (f serviceFlags) token() (string, error) {
+	token, err := secret(f.Token, f.TokenFile, "--token-file")
+	if err == nil && token == "" {
+		return "", errors.New("--url needs --token or --token-file; make a token with: folderd token create")
+	}
+	return token, err
+}
+
+func (f serviceFlags) dial() (transport connect.Transport, token string, err error) {
+	if token, err = f.token(); err != nil {
+		return nil, "", err
+	}
+	transport, err = dial.Transport(f.URL, f.TLSCA)
+	return transport, token, err
+}
+
+// target says which tree a command works on: a database, as its operator, or a running service.
+type target struct {
+	databaseFlags
+	serviceFlags
+	Tenant string `placeholder:"NAME" help:"The tenant (default: with --database \"default\", with --url the token's)."`
+}
+
+// check keeps a token from being ignored in favour of the default database.
+func (t target) check() error {
+	if t.Token+t.TokenFile != "" && t.URL+t.Database+t.DatabaseFile == "" {
+		return errors.New("there is a token but no --url; add the service's URL, or name a database with --database")
+	}
+	return nil
+}
+
+// ifMissing says what a command does about a SQLite file that is not there.
+type ifMissing int
+
+const (
+	refuse ifMissing = iota
+	create
+	pretend // works on an empty database that is thrown away
+)
+
+// client is a connection to the service, in this process or another.
+type client struct {
+	folderv1connect.FolderServiceClient
+	folderv1connect.AccessServiceClient
+	// as returns a connection to the same service with another token.
+	as    func(token string) *connect.Client
+	close func()
+}
+
+func newClient(rpc *connect.Client, as func(string) *connect.Client, closeAll func()) *client {
+	return &client{folderv1connect.NewFolderServiceClient(rpc), folderv1connect.NewAccessServiceClient(rpc), as, closeAll}
+}
+
+func (t target) connect(ctx context.Context, c *console, missing ifMissing, rules ruleFlags) (*client, error) {
+	if err := t.check(); err != nil {
+		return nil, err
+	}
+	if t.URL != "" {
+		return t.connectURL(ctx)
+	}
+	config := server.Config{UniqueNames: rules.UniqueNames, Cascade: rules.Cascade, RateLimit: -1, Logger: quietLogger(c)}
+	s, closeAll, err := t.open(ctx, c, missing, config)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(s.Operator(cmp.Or(t.Tenant, defaultTenant)), s.Client, closeAll), nil
+}
+
+func (t target) connectURL(ctx context.Context) (*client, error) {
+	transport, token, err := t.dial()
+	if err != nil {
+		return nil, err
+	}
+	as := func(token string) *connect.Client { return connect.NewClient(transport, dial.Bearer(token)) }
+	service := newClient(as(token), as, func() {})
+	if t.Tenant != "" {
+		me, err := service.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
+		if err != nil {
+			return nil, err
+		}
+		if tenant := me.GetAccountability().GetTenant(); tenant != t.Tenant {
+			return nil, fmt.Errorf("the token belongs to the tenant %q, not %q; use a token of that tenant, or leave out --tenant", tenant, t.Tenant)
+		}
+	}
+	return service, nil
+}
+
+func (f databaseFlags) open(ctx context.Context, c *console, missing ifMissing, config server.Config) (s *server.Server, closeAll func(), err error) {
+	if config.Database, err = f.database(); err != nil {
+		return nil, nil, err
+	}
+	absent := false
+	if !isPostgres(config.Database) {
+		_, err := os.Stat(config.Database)
+		absent = errors.Is(err, fs.ErrNotExist)
+	}
+	cleanUp := func() {}
+	switch {
+	case absent && missing == refuse:
+		return nil, nil, fmt.Errorf("there is no database at %s; check --database, or name a running server with --url and --token", config.Database)
+	case absent && missing == pretend:
+		c.notef("There is no database at %s yet, so this is tried on an empty tree.", config.Database)
+		dir, err := os.MkdirTemp("", "folderd")
+		if err != nil {
+			return nil, nil, err
+		}
+		config.Database, cleanUp = filepath.Join(dir, defaultDatabase), func() { os.RemoveAll(dir) }
+	}
+	if s, err = server.Open(ctx, config); err != nil {
+		cleanUp()
+		return nil, nil, err
+	}
+	if absent && missing == create {
+		c.notef("Created the database %s.", config.Database)
+	}
+	return s, func() {
+		if err := s.Close(); err != nil {
+			c.fail(err)
+		}
+		cleanUp()
+	}, nil
+}
+
+// quietLogger shows only the causes of internal errors, which a reply leaves out.
+func quietLogger(c *console) *slog.Logger {
+	return slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelError}))
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"connectrpc.com/connect/v2"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/internal/fault"
+)
+
+// console is a command's standard streams. Results go to out, and all else to err.
+type console struct {
+	in                                         io.Reader
+	out, err                                   io.Writer
+	inIsTerminal, outIsTerminal, errIsTerminal bool
+}
+
+func systemConsole() *console {
+	isTerminal := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+	return &console{
+		in: os.Stdin, out: os.Stdout, err: os.Stderr,
+		inIsTerminal: isTerminal(os.Stdin), outIsTerminal: isTerminal(os.Stdout), errIsTerminal: isTerminal(os.Stderr),
+	}
+}
+
+// printf writes one line of a result. Whatever its arguments hold, it stays one line of plain text.
+func (c *console) printf(format string, args ...any) {
+	fmt.Fprintln(c.out, visible(fmt.Sprintf(format, args...)))
+}
+
+// notef is printf for what a script would not want among the results.
+func (c *console) notef(format string, args ...any) {
+	fmt.Fprintln(c.err, visible(fmt.Sprintf(format, args...)))
+}
+
+func (c *console) fail(err error) {
+	c.notef("folderd: %s", redact(explain(err)))
+}
+
+// explain prefers the service's own message. Where there is none, the cause is what helps.
+func explain(err error) string {
+	if _, ok := errors.AsType[*connect.Error](err); !ok {
+		return strings.ReplaceAll(err.Error(), "\n", "; ")
+	}
+	failure := fault.From(err)
+	switch {
+	case fault.Canceled.Is(failure):
+		return "interrupted; a write is all or nothing, and history shows which"
+	case failure.Cause != nil:
+		return fmt.Sprintf("no answer from a folderd service (%v); check --url, and that the server is running", failure.Cause)
+	case fault.Internal.Is(failure):
+		return fmt.Sprintf("%s (%s, request %s)", failure.Message, failure.Code(), failure.Detail.GetRequestId())
+	}
+	return fmt.Sprintf("%s (%s)", failure.Message, failure.Code())
+}
+
+// secrets matches a password in a URL or a setting, a token and a JWT. One that was typed in the
+// wrong place comes back in the error about it.
+var secrets = regexp.MustCompile(`(:/+[^:/\s]*:)\S*(@)|((?i:password)=)[^\s&"]+|\b(?:fd_[\w-]{20,}|eyJ[\w-]+\.[\w.-]+)`)
+
+func redact(text string) string { return secrets.ReplaceAllString(text, "${1}${3}***${2}") }
+
+// visible spells out the characters that could move the cursor, or reorder or break a line.
+func visible(text string) string {
+	if !strings.ContainsFunc(text, steersTerminal) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if steersTerminal(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func steersTerminal(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// json prints a reply as the RPC API would send it. JSON reads visible's escapes as the same text.
+func (c *console) json(reply proto.Message) error {
+	compact, err := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(reply)
+	if err != nil {
+		return err
+	}
+	var indented, safe bytes.Buffer
+	if err := json.Indent(&indented, compact, "", "  "); err != nil {
+		return err
+	}
+	for line := range strings.SplitSeq(indented.String(), "\n") {
+		safe.WriteString(visible(line) + "\n")
+	}
+	_, err = safe.WriteTo(c.out)
+	return err
+}
+
+// table prints rows in columns, under the first.
+func (c *console) table(rows [][]string) error {
+	w := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = visible(cell)
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	return w.Flush()
+}
+
+// progress returns a bar that shows on a terminal only. A total of -1 makes it a spinner.
+func (c *console) progress(doing string, total int64) *progressbar.ProgressBar {
+	if !c.errIsTerminal {
+		return progressbar.DefaultSilent(-1)
+	}
+	if total == 0 {
+		total = -1
+	}
+	return progressbar.NewOptions64(total,
+		progressbar.OptionSetDescription(doing),
+		progressbar.OptionSetWriter(c.err),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetSpinnerChangeInterval(100*time.Millisecond),
+		progressbar.OptionClearOnFinish(),
+	)
+}
+
+// count writes "1 folder" and "5,795 folders".
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return thousands(n) + " " + noun + "s"
+}
+
+func thousands[N int | int64](n N) string {
+	if n < 1000 {
+		return strconv.FormatInt(int64(n), 10)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
+
+func localTime(t *timestamppb.Timestamp) string {
+	return t.AsTime().Local().Format("2006-01-02 15:04:05 MST")
+}
+
+// enumWord turns ACTION_READ into read.
+func enumWord(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
+}
+
+func enumWords[E fmt.Stringer](values []E, prefix string) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = enumWord(value, prefix)
+	}
+	return strings.Join(words, ",")
+}

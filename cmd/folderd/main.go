@@ -1,0 +1,87 @@
+// Command folderd serves a tree of virtual folders over RPC and MCP, and manages it from a terminal.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve       serveCmd       `cmd:"" group:"Run" help:"Serve RPC and MCP over a database."`
+	Gateway     gatewayCmd     `cmd:"" group:"Run" help:"Serve MCP alone, in front of a service."`
+	Stdio       stdioCmd       `cmd:"" group:"Run" help:"Serve MCP to a desktop client on standard input and output."`
+	Token       tokenCmd       `cmd:"" group:"Access" help:"Make, list and revoke bearer tokens."`
+	Grant       grantCmd       `cmd:"" group:"Access" help:"Say who may do what in which folders."`
+	Hide        hideCmd        `cmd:"" group:"Access" help:"Hide fields from users and roles."`
+	Migrate     migrateCmd     `cmd:"" group:"Operate" help:"Create the database's tables, or bring them up to date."`
+	Healthcheck healthcheckCmd `cmd:"" group:"Operate" help:"Ask a server whether it is ready."`
+	Version     versionCmd     `cmd:"" group:"Operate" help:"Print the version."`
+}
+
+const description = `A tree of virtual folders, for programs over RPC and for AI agents over MCP.
+
+Each flag is also an environment variable: --pool-size is FOLDERD_POOL_SIZE.`
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// With the handler gone, a second signal kills the process.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], systemConsole()))
+}
+
+// run runs one command line and returns its exit status.
+func run(ctx context.Context, args []string, c *console) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	} else if args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	dropEmptyVariables()
+	helped := false
+	parsed, err := kong.Must(&commands{},
+		kong.Name("folderd"),
+		kong.Description(description),
+		kong.DefaultEnvars("FOLDERD"),
+		kong.Writers(c.out, c.err),
+		kong.Exit(func(int) { helped = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.ValueFormatter(func(v *kong.Value) string { return v.Help }),
+		kong.BindFor(ctx),
+		kong.Bind(c),
+	).Parse(args)
+	if helped {
+		return 0
+	}
+	if err == nil {
+		err = settleRivals(parsed)
+	}
+	if err != nil {
+		c.fail(fmt.Errorf("%w (add --help for usage)", err))
+		return exitUsage
+	}
+	if err := parsed.Run(); err != nil {
+		c.fail(err)
+		return exitFailure
+	}
+	return 0
+}
+
+// dropEmptyVariables makes an empty setting mean the default, as Compose files and templates expect.
+func dropEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "FOLDERD_") {
+			os.Unsetenv(name)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/folderd/folderd/gateway"
+	"github.com/folderd/folderd/gateway/extensions"
+	"github.com/folderd/folderd/server"
+)
+
+// The flags here are shared by the commands that keep running: serve, gateway and stdio.
+
+type listenFlags struct {
+	Listen         string   `default:"127.0.0.1:8080" help:"The address to listen on."`
+	TLSCert        string   `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
+	TLSKey         string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's PEM key."`
+	MetricsListen  string   `placeholder:"ADDR" help:"Serve Prometheus metrics on this address, at /metrics."`
+	DrainDelay     span     `placeholder:"5s" help:"At shutdown, go on serving this long after /readyz starts to fail."`
+	RateLimit      uint32   `default:"1000" help:"Calls a second for each caller; 0 is no limit."`
+	MaxInFlight    uint32   `default:"1024" help:"Calls in progress at once; more are refused."`
+	TrustedProxies []string `placeholder:"CIDR" help:"Addresses or ranges whose X-Forwarded-For is believed."`
+}
+
+func (f listenFlags) http() server.HTTP {
+	return server.HTTP{
+		Listen: f.Listen, CertFile: f.TLSCert, KeyFile: f.TLSKey,
+		MetricsListen: f.MetricsListen, DrainDelay: time.Duration(f.DrainDelay),
+	}
+}
+
+type mcpFlags struct {
+	ReadOnly         bool   `help:"Refuse every write made through MCP."`
+	NoDeletes        bool   `help:"Refuse every delete made through MCP."`
+	ConfirmAbove     uint32 `default:"100" help:"Ask an agent to confirm a query or recursive write that reaches more folders; 0 never asks."`
+	InstructionsFile string `placeholder:"FILE" help:"Add this text to the instructions that agents get."`
+	Extensions       string `placeholder:"FILE" help:"Offer the tools of the MCP servers listed in this JSON file."`
+}
+
+type mcpHTTPFlags struct {
+	AllowQueryToken bool   `help:"Also take a token from ?access_token=, as Directus does."`
+	PublicURL       string `placeholder:"URL" help:"The base URL by which clients know this server, behind a proxy."`
+}
+
+// load reads the files that the flags name. The caller stops the extensions when it is done.
+func (f mcpFlags) load(web mcpHTTPFlags, logger *slog.Logger) (config gateway.Config, stop func(), err error) {
+	config = gateway.Config{
+		ReadOnly: f.ReadOnly, NoDeletes: f.NoDeletes, ConfirmAbove: zeroIsOff(f.ConfirmAbove),
+		AllowQueryToken: web.AllowQueryToken, PublicURL: web.PublicURL, Logger: logger,
+	}
+	if f.InstructionsFile != "" {
+		text, err := os.ReadFile(f.InstructionsFile)
+		if err != nil {
+			return config, nil, fmt.Errorf("--instructions-file: %w", err)
+		}
+		config.Instructions = string(text)
+	}
+	if f.Extensions == "" {
+		return config, func() {}, nil
+	}
+	config.Hooks = &gateway.Hooks{}
+	running, err := extensions.Load(f.Extensions, config.Hooks, logger)
+	if err != nil {
+		return config, nil, fmt.Errorf("--extensions: %w", err)
+	}
+	return config, func() {
+		if err := running.Close(); err != nil {
+			logger.Warn("stopping the extensions", "cause", err)
+		}
+	}, nil
+}
+
+type telemetryFlags struct {
+	LogLevel     slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info (the default), warn or error."`
+	LogFormat    string     `enum:"auto,text,json" default:"auto" placeholder:"FORMAT" help:"text or json (default: text on a terminal). Logs go to standard error."`
+	OTLPEndpoint string     `name:"otlp-endpoint" placeholder:"URL" help:"Send traces to this OTLP/HTTP collector, such as http://127.0.0.1:4318."`
+}
+
+// start makes the logger and, if asked, starts tracing. The caller flushes the traces at exit.
+func (f telemetryFlags) start(ctx context.Context, c *console, service string) (logger *slog.Logger, flush func(), err error) {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	logger = slog.New(slog.NewJSONHandler(c.err, options))
+	if f.LogFormat == "text" || (f.LogFormat == "auto" && c.errIsTerminal) {
+		logger = slog.New(slog.NewTextHandler(c.err, options))
+	}
+	if f.OTLPEndpoint == "" {
+		return logger, func() {}, nil
+	}
+
+	endpoint, err := url.Parse(f.OTLPEndpoint)
+	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || endpoint.Host == "" {
+		return nil, nil, fmt.Errorf("--otlp-endpoint must look like http://127.0.0.1:4318, not %q", f.OTLPEndpoint)
+	}
+	if strings.Trim(endpoint.Path, "/") == "" {
+		endpoint.Path = "/v1/traces"
+	}
+	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint.String()))
+	if err != nil {
+		return nil, nil, fmt.Errorf("--otlp-endpoint: %w", err)
+	}
+	// The environment comes last, so that OTEL_SERVICE_NAME wins.
+	self, err := resource.New(ctx,
+		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", currentVersion())),
+		resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	}
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(self))
+	warn := func(err error) { logger.Warn("sending traces", "cause", err) }
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(warn))
+	otel.SetTracerProvider(provider)
+	return logger, func() {
+		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		if err := provider.Shutdown(patience); err != nil {
+			warn(err)
+		}
+	}, nil
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"regexp"
+	"strings"
+	"time"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/server"
+)
+
+type serveCmd struct {
+	databaseFlags    `group:"Storage"`
+	PoolSize         uint32 `group:"Storage" default:"16" help:"Connections to the database, at most."`
+	HistoryRetention span   `group:"Storage" placeholder:"90d" help:"Forget changes that are older (default: keep them for ever)."`
+	ruleFlags        `group:"Storage"`
+	listenFlags      `group:"Listener"`
+	mcpFlags         `group:"MCP"`
+	mcpHTTPFlags     `group:"MCP"`
+	OIDC             oidcFlags `group:"OIDC" embed:"" prefix:"oidc-"`
+	telemetryFlags   `group:"Telemetry"`
+}
+
+type oidcFlags struct {
+	Issuer      string `placeholder:"URL" help:"Also accept the JWTs of this issuer."`
+	Audience    string `placeholder:"NAME" help:"The audience that a JWT must have."`
+	TenantClaim string `default:"tenant" help:"The claim that holds the tenant. A dot steps into an object."`
+	RolesClaim  string `default:"roles" help:"The claim that holds the roles."`
+	AdminRole   string `placeholder:"ROLE" help:"Holders of this role are admins (default: no one)."`
+}
+
+func (serveCmd) Help() string {
+	return `Serves Connect, gRPC and gRPC-Web, with MCP at /mcp and probes at /healthz and /readyz. On a database with no token yet, it makes one if it runs in a terminal, and otherwise logs how to.
+
+Examples:
+
+	folderd serve
+	folderd serve --listen :8080 --database-file /run/secrets/database --history-retention 90d`
+}
+
+func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
+	logger, flush, err := cmd.start(ctx, c, "folderd")
+	if err != nil {
+		return err
+	}
+	defer flush()
+	config := server.Config{
+		PoolSize: int(cmd.PoolSize), UniqueNames: cmd.UniqueNames, Cascade: cmd.Cascade,
+		HistoryRetention: time.Duration(cmd.HistoryRetention), RateLimit: zeroIsOff(cmd.RateLimit), MaxInFlight: int(cmd.MaxInFlight),
+		OIDC: server.OIDC(cmd.OIDC), Logger: logger, HTTP: cmd.http(),
+	}
+	if config.Database, err = cmd.database(); err != nil {
+		return err
+	}
+	if config.TrustedProxies, err = parseProxies(cmd.TrustedProxies); err != nil {
+		return err
+	}
+	var stopExtensions func()
+	if config.Gateway, stopExtensions, err = cmd.load(cmd.mcpHTTPFlags, logger); err != nil {
+		return err
+	}
+	defer stopExtensions()
+
+	var s *server.Server
+	// Only once it listens, so that a busy port does not use up the one showing of a first token.
+	config.HTTP.OnListen = func(url string) {
+		if err := cmd.welcome(ctx, c, logger, s, url); err != nil && ctx.Err() == nil {
+			logger.Error("making the first token", "cause", err)
+		}
+	}
+	if s, err = server.Open(ctx, config); err != nil {
+		return err
+	}
+	return errors.Join(s.Serve(ctx), s.Close())
+}
+
+const welcomeText = `
+This database had no token, so here is one for the user "admin". It is not shown again.
+
+  %[2]s
+
+Make a folder:
+
+  curl %[1]s/folder.v1.FolderService/Create \
+    -H 'Authorization: Bearer %[2]s' \
+    -H 'Content-Type: application/json' \
+    -d '{"folders": [{"path": "/Marketing/2026"}]}'
+
+Give it to an MCP client:
+
+  {"mcpServers": {"folderd": {"type": "http", "url": "%[1]s/mcp",
+    "headers": {"Authorization": "Bearer %[2]s"}}}}
+
+`
+
+// welcome gets the owner of a new database started, and keeps the secret out of logs.
+func (cmd *serveCmd) welcome(ctx context.Context, c *console, logger *slog.Logger, s *server.Server, url string) error {
+	if has, err := s.HasTokens(ctx); has || err != nil {
+		return err
+	}
+	if !c.outIsTerminal {
+		logger.Warn("there is no token yet; make one with: folderd token create --user admin --admin" + cmd.asArguments())
+		return nil
+	}
+	access := folderv1connect.NewAccessServiceClient(s.Operator(defaultTenant))
+	made, err := access.CreateToken(ctx, &folderv1.CreateTokenRequest{User: "admin", Admin: true})
+	if err != nil {
+		return err
+	}
+	scheme, addr, _ := strings.Cut(url, "://")
+	_, err = fmt.Fprintf(c.out, welcomeText, scheme+"://"+reachable(addr), made.GetSecret())
+	return err
+}
+
+// asArguments repeats the flags for a command to paste, but not a URL, which may hold a password.
+func (f databaseFlags) asArguments() string {
+	switch {
+	case f.DatabaseFile != "":
+		return " --database-file " + shellWord(f.DatabaseFile)
+	case isPostgres(f.Database):
+		return ` --database "$FOLDERD_DATABASE"`
+	}
+	return " --database " + shellWord(cmp.Or(f.Database, defaultDatabase))
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// reachable turns an address that stands for every interface into one that can be called.
+func reachable(listen string) string {
+	host, port, err := net.SplitHostPort(listen)
+	if err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return listen
+}
