@@ -10,6 +10,8 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"strings"
+	"time"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
@@ -23,6 +25,7 @@ import (
 	"github.com/folderd/folderd/internal/oidc"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/service"
 )
 
@@ -89,7 +92,12 @@ func (s *Server) Close() error { return s.service.Close() }
 // Operator returns an in-process client that is an admin of the tenant, and may also make a
 // delegate token for all tenants. Pass it to the constructors in package folderv1connect.
 func (s *Server) Operator(tenant string) *connect.Client {
-	return connect.NewClient(connectinprocess.New(s.rpc), dial.Bearer(s.service.OperatorToken(tenant)))
+	return s.Client(s.service.OperatorToken(tenant))
+}
+
+// Client returns an in-process client that sends the token.
+func (s *Server) Client(token string) *connect.Client {
+	return connect.NewClient(connectinprocess.New(s.rpc), dial.Bearer(token))
 }
 
 // HasTokens reports whether a token was ever made, in any tenant.
@@ -115,8 +123,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	grpcreflect.Register(reflection, grpcreflect.WithNamer(grpcreflect.NamerFunc(serviceNames)))
 
 	mux := http.NewServeMux()
-	connecthttp.Mount(mux, s.rpc, options...)
-	connecthttp.Mount(mux, reflection, options...)
+	connecthttp.Mount(patientMux{mux}, s.rpc, options...)
+	connecthttp.Mount(patientMux{mux}, reflection, options...)
 	mountGateway(mux, s.gateway)
 
 	go s.service.Maintain(ctx)
@@ -124,4 +132,18 @@ func (s *Server) Serve(ctx context.Context) error {
 		HTTP: s.config.HTTP, mux: mux, logger: s.config.Logger, metrics: s.metrics,
 		ready: s.service.Ping, drain: s.service.Drain,
 	}).serve(ctx)
+}
+
+// patientMux gives the clients of streaming requests an hour to send them.
+type patientMux struct{ *http.ServeMux }
+
+func (m patientMux) Handle(pattern string, handler http.Handler) {
+	if pattern != folderv1connect.FolderServiceImportProcedure && !strings.HasPrefix(pattern, "/grpc.reflection.") {
+		m.ServeMux.Handle(pattern, handler)
+		return
+	}
+	m.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Hour)) // both HTTP versions support it
+		handler.ServeHTTP(w, r)
+	})
 }

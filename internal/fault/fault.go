@@ -30,6 +30,14 @@ func (e *Error) Unwrap() error { return e.Cause }
 // Code is the reason as MCP and the logs spell it, such as "NOT_FOUND".
 func (e *Error) Code() string { return strings.TrimPrefix(e.Detail.GetReason().String(), "REASON_") }
 
+// What is the message without its repair, which follows the last semicolon.
+func (e *Error) What() string {
+	if i := strings.LastIndex(e.Message, "; "); i >= 0 {
+		return e.Message[:i]
+	}
+	return e.Message
+}
+
 // Because attaches the cause for the log.
 func (e *Error) Because(cause error) *Error {
 	e.Cause = cause

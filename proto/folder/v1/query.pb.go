@@ -10,6 +10,7 @@ import (
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -455,7 +456,10 @@ type Condition struct {
 	// Numbers.
 	Numbers []int64 `protobuf:"varint,7,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
 	// Times, compared to the microsecond.
-	Times         []*timestamppb.Timestamp `protobuf:"bytes,8,rep,name=times,proto3" json:"times,omitempty"`
+	Times []*timestamppb.Timestamp `protobuf:"bytes,8,rep,name=times,proto3" json:"times,omitempty"`
+	// Times, as distances from the server's clock. Unlike a time of the client's making, one of these
+	// stays the same when a request is sent again with its request_id.
+	FromNow       []*durationpb.Duration `protobuf:"bytes,9,rep,name=from_now,json=fromNow,proto3" json:"from_now,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -542,6 +546,13 @@ func (x *Condition) GetNumbers() []int64 {
 func (x *Condition) GetTimes() []*timestamppb.Timestamp {
 	if x != nil {
 		return x.Times
+	}
+	return nil
+}
+
+func (x *Condition) GetFromNow() []*durationpb.Duration {
+	if x != nil {
+		return x.FromNow
 	}
 	return nil
 }
@@ -983,7 +994,7 @@ var File_folder_v1_query_proto protoreflect.FileDescriptor
 
 const file_folder_v1_query_proto_rawDesc = "" +
 	"\n" +
-	"\x15folder/v1/query.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x01\n" +
+	"\x15folder/v1/query.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x01\n" +
 	"\x06Filter\x124\n" +
 	"\tcondition\x18\x01 \x01(\v2\x14.folder.v1.ConditionH\x00R\tcondition\x12&\n" +
 	"\x03all\x18\x02 \x01(\v2\x12.folder.v1.FiltersH\x00R\x03all\x12&\n" +
@@ -991,7 +1002,7 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\bchildren\x18\x04 \x01(\v2\x13.folder.v1.ChildrenH\x00R\bchildrenB\x06\n" +
 	"\x04kind\"C\n" +
 	"\aFilters\x128\n" +
-	"\afilters\x18\x01 \x03(\v2\x11.folder.v1.FilterB\v\xbaH\b\x92\x01\x05\b\x01\x10\xe8\aR\afilters\"\x8c\x03\n" +
+	"\afilters\x18\x01 \x03(\v2\x11.folder.v1.FilterB\v\xbaH\b\x92\x01\x05\b\x01\x10\xe8\aR\afilters\"\xd7\x03\n" +
 	"\tCondition\x122\n" +
 	"\x05field\x18\x01 \x01(\x0e2\x10.folder.v1.FieldB\n" +
 	"\xbaH\a\x82\x01\x04\x10\x01 \x00R\x05field\x12(\n" +
@@ -1006,10 +1017,12 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\x05texts\x18\x06 \x03(\tB\x15\xbaH\x12\x92\x01\x0f\x10\x90N\"\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05texts\x12#\n" +
 	"\anumbers\x18\a \x03(\x03B\t\xbaH\x06\x92\x01\x03\x10\x90NR\anumbers\x12;\n" +
-	"\x05times\x18\b \x03(\v2\x1a.google.protobuf.TimestampB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05times:\x1c\xbaH\x19\"\x17\n" +
+	"\x05times\x18\b \x03(\v2\x1a.google.protobuf.TimestampB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05times\x12?\n" +
+	"\bfrom_now\x18\t \x03(\v2\x19.google.protobuf.DurationB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afromNow:&\xbaH#\"!\n" +
 	"\x05texts\n" +
 	"\anumbers\n" +
-	"\x05times\"s\n" +
+	"\x05times\n" +
+	"\bfrom_now\"s\n" +
 	"\bChildren\x12)\n" +
 	"\x06filter\x18\x01 \x01(\v2\x11.folder.v1.FilterR\x06filter\x12\x12\n" +
 	"\x04none\x18\x02 \x01(\bR\x04none\x12(\n" +
@@ -1111,6 +1124,7 @@ var file_folder_v1_query_proto_goTypes = []any{
 	(*Group)(nil),                 // 10: folder.v1.Group
 	(*Value)(nil),                 // 11: folder.v1.Value
 	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
 }
 var file_folder_v1_query_proto_depIdxs = []int32{
 	5,  // 0: folder.v1.Filter.condition:type_name -> folder.v1.Condition
@@ -1121,21 +1135,22 @@ var file_folder_v1_query_proto_depIdxs = []int32{
 	0,  // 5: folder.v1.Condition.field:type_name -> folder.v1.Field
 	1,  // 6: folder.v1.Condition.operator:type_name -> folder.v1.Operator
 	12, // 7: folder.v1.Condition.times:type_name -> google.protobuf.Timestamp
-	3,  // 8: folder.v1.Children.filter:type_name -> folder.v1.Filter
-	0,  // 9: folder.v1.Sort.field:type_name -> folder.v1.Field
-	2,  // 10: folder.v1.Sort.function:type_name -> folder.v1.Function
-	2,  // 11: folder.v1.Aggregate.function:type_name -> folder.v1.Function
-	0,  // 12: folder.v1.Aggregate.field:type_name -> folder.v1.Field
-	3,  // 13: folder.v1.Query.filter:type_name -> folder.v1.Filter
-	7,  // 14: folder.v1.Query.sort:type_name -> folder.v1.Sort
-	11, // 15: folder.v1.Group.keys:type_name -> folder.v1.Value
-	11, // 16: folder.v1.Group.values:type_name -> folder.v1.Value
-	12, // 17: folder.v1.Value.time:type_name -> google.protobuf.Timestamp
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	13, // 8: folder.v1.Condition.from_now:type_name -> google.protobuf.Duration
+	3,  // 9: folder.v1.Children.filter:type_name -> folder.v1.Filter
+	0,  // 10: folder.v1.Sort.field:type_name -> folder.v1.Field
+	2,  // 11: folder.v1.Sort.function:type_name -> folder.v1.Function
+	2,  // 12: folder.v1.Aggregate.function:type_name -> folder.v1.Function
+	0,  // 13: folder.v1.Aggregate.field:type_name -> folder.v1.Field
+	3,  // 14: folder.v1.Query.filter:type_name -> folder.v1.Filter
+	7,  // 15: folder.v1.Query.sort:type_name -> folder.v1.Sort
+	11, // 16: folder.v1.Group.keys:type_name -> folder.v1.Value
+	11, // 17: folder.v1.Group.values:type_name -> folder.v1.Value
+	12, // 18: folder.v1.Value.time:type_name -> google.protobuf.Timestamp
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_query_proto_init() }

@@ -1,0 +1,123 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// Token is a bearer token. Its times are 0 where they do not apply.
+type Token struct {
+	Tenant                      string `gorm:"primaryKey"`
+	ID                          string `gorm:"primaryKey"`
+	Hash, Holder                string
+	Roles                       []string `gorm:"serializer:json"`
+	Admin, Delegate, AllTenants bool
+	MadeAt                      int64
+	ExpiresAt, RevokedAt        int64
+}
+
+// Grant gives a subject actions on a folder, or with an empty Folder on the top.
+type Grant struct {
+	Tenant          string `gorm:"primaryKey"`
+	ID              string `gorm:"primaryKey"`
+	Subject, Folder string
+	Actions         int64
+	MadeAt          int64
+	MadeBy          string
+}
+
+// HiddenField hides a field from a subject.
+type HiddenField struct {
+	Tenant  string `gorm:"primaryKey"`
+	ID      string `gorm:"primaryKey"`
+	Subject string
+	Field   int64
+}
+
+// Record is one of the plain records of access.
+type Record interface{ Token | Grant | HiddenField }
+
+// Save inserts or replaces a record.
+func Save[R Record | Request](tx *Tx, record *R) error {
+	tx.writes++
+	return tx.orm(func(db *gorm.DB) *gorm.DB { return db.Clauses(clause.OnConflict{UpdateAll: true}).Create(record) })
+}
+
+// Remove deletes a record.
+func Remove[R Record](tx *Tx, record *R) error {
+	tx.writes++
+	return tx.orm(func(db *gorm.DB) *gorm.DB { return db.Delete(record) })
+}
+
+// Get returns the record with an id, or nil.
+func Get[R Record](tx *Tx, id string) (*R, error) { return first[R](tx, "id = ?", id) }
+
+// List returns, by id, up to limit records that come after an id, or from the start if that is empty.
+func List[R Record](tx *Tx, after string, limit int) (records []*R, err error) {
+	err = tx.orm(func(db *gorm.DB) *gorm.DB {
+		if after != "" {
+			db = db.Where("id > ?", after)
+		}
+		return db.Order("id").Limit(limit).Find(&records)
+	})
+	return records, err
+}
+
+// ForSubjects returns the records of any of the subjects.
+func ForSubjects[R Grant | HiddenField](tx *Tx, subjects ...string) (records []*R, err error) {
+	err = tx.orm(func(db *gorm.DB) *gorm.DB { return db.Where("subject IN ?", subjects).Order("id").Find(&records) })
+	return records, err
+}
+
+func first[R any](tx *Tx, where string, args ...any) (*R, error) {
+	var records []*R
+	err := tx.orm(func(db *gorm.DB) *gorm.DB { return db.Where(where, args...).Limit(1).Find(&records) })
+	if len(records) == 0 {
+		return nil, err
+	}
+	return records[0], err
+}
+
+// DropGrantsOn deletes the grants on the folders.
+func (tx *Tx) DropGrantsOn(ids []string) error {
+	tx.writes++
+	b := tx.builder()
+	return tx.run(b.planned("DELETE FROM grants WHERE tenant = $1 AND "+in(b, "folder", "text", ids), nil))
+}
+
+// GrantsOn returns the grants on the folders.
+func (tx *Tx) GrantsOn(ids []string) (grants []*Grant, err error) {
+	for chunk := range slices.Chunk(ids, 1000) {
+		var some []*Grant
+		if err := tx.orm(func(db *gorm.DB) *gorm.DB { return db.Where("folder IN ?", chunk).Find(&some) }); err != nil {
+			return nil, err
+		}
+		grants = append(grants, some...)
+	}
+	return grants, nil
+}
+
+// TokenByHash finds a token in any tenant, or returns nil.
+func (s *Store) TokenByHash(ctx context.Context, hash string) (*Token, error) {
+	return s.firstToken(ctx, "hash = ?", hash)
+}
+
+// HasTokens reports whether any tenant has a token.
+func (s *Store) HasTokens(ctx context.Context) (bool, error) {
+	token, err := s.firstToken(ctx, always)
+	return token != nil, err
+}
+
+func (s *Store) firstToken(ctx context.Context, where string, args ...any) (*Token, error) {
+	var tokens []*Token
+	err := s.connected(ctx, "", false, func(tx *Tx) error {
+		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Where(where, args...).Limit(1).Find(&tokens) })
+	})
+	if len(tokens) == 0 {
+		return nil, err
+	}
+	return tokens[0], err
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"strconv"
+	"strings"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// Aggregate groups the folders that q selects. Each row has the values of groupBy, then those of
+// aggregates, as text or nil. There is one row more than q.Limit if another page follows.
+func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folderv1.Aggregate) ([][]*string, error) {
+	c, f := &compiler{builder: tx.builder(), query: q}, &source{name: "f"}
+	where, err := tx.where(c, f)
+	if err != nil {
+		return nil, err
+	}
+	g := &grouping{compiler: c, source: f, inner: []string{"1 AS one"}, fields: map[folderv1.Field]operand{}}
+
+	var selected, grouped []string
+	var keys []sortKey
+	for _, sort := range q.Sort {
+		if sort.GetFunction() == folderv1.Function_FUNCTION_UNSPECIFIED {
+			keys = append(keys, sortKeys(g.field(sort.GetField()), sort.GetDescending())...)
+		} else {
+			keys = append(keys, sortKey{expr: g.figure(sort.GetFunction(), sort.GetField()), nullable: true, descending: sort.GetDescending()})
+		}
+	}
+	for _, field := range groupBy {
+		selected = append(selected, "CAST("+g.field(field).value+" AS text)")
+		for _, key := range sortKeys(g.field(field), false) {
+			keys, grouped = append(keys, key), append(grouped, key.expr)
+		}
+	}
+	for _, a := range aggregates {
+		figure := g.figure(a.GetFunction(), a.GetField())
+		if strings.Contains(figure, foldedFirst) {
+			figure = "substr(" + figure + ", strpos(" + figure + ", chr(1)) + 1)"
+		}
+		selected = append(selected, "CAST("+figure+" AS text)")
+	}
+	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (SELECT " + strings.Join(g.inner, ", ") + " FROM " + c.from(f) + " WHERE " + where + ") g"
+	if grouped != nil {
+		sql += " GROUP BY " + strings.Join(grouped, ", ") + orderBy(keys)
+	}
+
+	var result [][]*string
+	err = tx.query(c.planned(sql+c.window(), func(row scanner) error {
+		values, dest := make([]*string, len(selected)), make([]any, len(selected))
+		for i := range values {
+			dest[i] = &values[i]
+		}
+		result = append(result, values)
+		return row.Scan(dest...)
+	}))
+	return result, err
+}
+
+// A grouping computes each field once, in an inner SELECT, for the outer one to refer to.
+type grouping struct {
+	*compiler
+	source *source
+	inner  []string
+	fields map[folderv1.Field]operand
+}
+
+func (g *grouping) field(field folderv1.Field) operand {
+	o, seen := g.fields[field]
+	if seen {
+		return o
+	}
+	o = g.ordered(g.source, 0, field)
+	for _, expr := range []*string{&o.value, &o.folded} {
+		if *expr != "" {
+			name := "g" + strconv.Itoa(len(g.inner))
+			g.inner, *expr = append(g.inner, *expr+" AS "+name), name
+		}
+	}
+	g.fields[field] = o
+	return o
+}
+
+// foldedFirst joins a text's folded and exact forms into one that orders as a sort does.
+const foldedFirst = " || chr(1) || "
+
+func (g *grouping) figure(function folderv1.Function, field folderv1.Field) string {
+	if field == folderv1.Field_FIELD_UNSPECIFIED {
+		return "count(*)"
+	}
+	o := g.field(field)
+	switch function {
+	case folderv1.Function_FUNCTION_COUNT:
+		return "count(" + o.value + ")"
+	case folderv1.Function_FUNCTION_COUNT_DISTINCT:
+		return "count(DISTINCT " + o.value + ")"
+	}
+	value := o.value
+	if o.folded != "" {
+		value = o.folded + foldedFirst + o.value
+	} else if o.sqlType == "uuid" && g.postgres {
+		value += `::text COLLATE "C"`
+	}
+	if function == folderv1.Function_FUNCTION_MIN {
+		return "min(" + value + ")"
+	}
+	return "max(" + value + ")"
+}

@@ -1,0 +1,273 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// A compiler turns one Query into SQL.
+type compiler struct {
+	*builder
+	query   *Query
+	sources int
+	roots   string // the test, with %s for a table, that a folder is one of the scope's roots
+}
+
+// A source is a table of folders in a FROM clause, with the ancestors that were asked of it.
+type source struct {
+	name string
+	hops uint32
+}
+
+func (s *source) ancestor(hops uint32) string {
+	if hops == 0 {
+		return s.name
+	}
+	s.hops = max(s.hops, hops)
+	return s.name + "_" + strconv.Itoa(int(hops))
+}
+
+// from returns the source's FROM item. It must be called after every use of the source.
+func (c *compiler) from(s *source) string {
+	from := "folders " + s.name
+	for hop := range s.hops {
+		parent := s.ancestor(hop + 1)
+		from += " LEFT JOIN folders " + parent + " ON " + parent + ".tenant = $1 AND " + parent + ".id = " + c.parent(s.ancestor(hop))
+	}
+	return from
+}
+
+// isRoot tests that a folder is one whose parent lies outside the scope.
+func (c *compiler) isRoot(table string) string {
+	if c.roots == "" {
+		c.roots = in(c.builder, "%s.id", "uuid", texts("", c.query.Scope.Roots, func(f *Folder) string { return f.ID }).texts)
+	}
+	return strings.Replace(c.roots, "%s", table, 1)
+}
+
+// parent is a folder's parent as the scope sees it, which keeps joins from climbing out of it.
+func (c *compiler) parent(table string) string {
+	if c.query.Scope.All {
+		return table + ".parent"
+	}
+	return "CASE WHEN " + c.isRoot(table) + " THEN NULL ELSE " + table + ".parent END"
+}
+
+// scope tests that f is within the scope.
+func (c *compiler) scope(narrow bool) string {
+	roots := c.query.Scope.Roots
+	var tests []string
+	if len(roots) == 0 {
+		return never
+	}
+	// Ranges can use the index but are slow to plan. They are not worth it for a few rows.
+	if !narrow && len(roots) <= 200 {
+		for _, root := range roots {
+			tests = append(tests, c.within("f.ancestry", root.Key))
+		}
+		return joined("OR", tests)
+	}
+	byLength := map[int][]string{}
+	for _, root := range roots {
+		byLength[len(root.Key)] = append(byLength[len(root.Key)], string(root.Key))
+	}
+	for _, length := range slices.Sorted(maps.Keys(byLength)) {
+		tests = append(tests, in(c.builder, fmt.Sprintf("substr(f.ancestry, 1, %d)", length), "text", byLength[length]))
+	}
+	return joined("OR", tests)
+}
+
+// An operand is a field of one table, as SQL.
+type operand struct {
+	value    string
+	folded   string // for text: its form without case
+	sqlType  string
+	nullable bool
+}
+
+func (c *compiler) operand(s *source, hops uint32, field folderv1.Field) operand {
+	t := s.ancestor(hops)
+	o := operand{sqlType: "bigint", nullable: hops > 0}
+	column := t + "." + strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_"))
+	ifExists := func(value string) string { return "CASE WHEN " + t + ".id IS NOT NULL THEN " + value + " END" }
+	switch field {
+	case folderv1.Field_FIELD_ID:
+		o.value, o.sqlType = column, "uuid"
+	case folderv1.Field_FIELD_PARENT:
+		o.value, o.sqlType, o.nullable = c.parent(t), "uuid", true
+	case folderv1.Field_FIELD_NAME, folderv1.Field_FIELD_DESCRIPTION, folderv1.Field_FIELD_TAGS:
+		o.value, o.folded, o.sqlType = column, column+"_key", "text"
+	case folderv1.Field_FIELD_CREATED_BY, folderv1.Field_FIELD_UPDATED_BY:
+		o.value, o.folded, o.sqlType = column, "lower("+column+")", "text" // ASCII only, on both engines
+	case folderv1.Field_FIELD_DEPTH:
+		o.value = fmt.Sprintf("(length(%s.ancestry) / %d)", t, nodeWidth)
+	case folderv1.Field_FIELD_CHILD_COUNT:
+		o.value = ifExists("(SELECT count(*) FROM folders n WHERE n.tenant = $1 AND n.parent = " + t + ".id)")
+	case folderv1.Field_FIELD_HOLDS:
+		o.value = ifExists("(SELECT coalesce(sum(h.count), 0)::bigint FROM holds h WHERE h.tenant = $1 AND h.folder = " + t + ".id)")
+	default:
+		o.value = column
+	}
+	return o
+}
+
+func (c *compiler) filter(s *source, filter *folderv1.Filter) string {
+	each := func(operator string, filters *folderv1.Filters) string {
+		var tests []string
+		for _, f := range filters.GetFilters() {
+			tests = append(tests, c.filter(s, f))
+		}
+		return joined(operator, tests)
+	}
+	switch kind := filter.GetKind().(type) {
+	case *folderv1.Filter_All:
+		return each("AND", kind.All)
+	case *folderv1.Filter_Any:
+		return each("OR", kind.Any)
+	case *folderv1.Filter_Children:
+		c.sources++
+		child := &source{name: "c" + strconv.Itoa(c.sources)}
+		test := c.filter(child, kind.Children.GetFilter())
+		return negated(kind.Children.GetNone(), "EXISTS (SELECT 1 FROM "+c.from(child)+" WHERE "+child.name+".tenant = $1 AND "+
+			child.name+".parent = "+s.ancestor(kind.Children.GetParentHops())+".id AND "+test+")")
+	case *folderv1.Filter_Condition:
+		return negated(kind.Condition.GetNegate(), c.condition(s, kind.Condition))
+	}
+	return always
+}
+
+func negated(negate bool, test string) string {
+	if negate {
+		return "NOT (" + test + ")"
+	}
+	return test
+}
+
+var comparisons = map[folderv1.Operator]string{
+	folderv1.Operator_OPERATOR_LESS: " < ", folderv1.Operator_OPERATOR_LESS_OR_EQUAL: " <= ",
+	folderv1.Operator_OPERATOR_GREATER: " > ", folderv1.Operator_OPERATOR_GREATER_OR_EQUAL: " >= ",
+}
+
+func (c *compiler) condition(s *source, cond *folderv1.Condition) string {
+	table := s.ancestor(cond.GetParentHops())
+	operator := cond.GetOperator()
+	switch {
+	case cond.GetField() == folderv1.Field_FIELD_PARENT && operator == folderv1.Operator_OPERATOR_NULL:
+		return c.atTop(table)
+	case cond.GetField() == folderv1.Field_FIELD_PARENT:
+		return c.parentIn(table, cond.GetTexts(), cond.GetNegate())
+	case operator == folderv1.Operator_OPERATOR_UNDER:
+		key, found := c.query.Subtrees[cond.GetTexts()[0]]
+		if !found {
+			return never
+		}
+		return c.below(table+".ancestry", key)
+	}
+
+	o := c.operand(s, cond.GetParentHops(), cond.GetField())
+	switch {
+	case operator == folderv1.Operator_OPERATOR_NULL && o.sqlType == "text":
+		return "coalesce(" + o.value + ", '') = ''"
+	case operator == folderv1.Operator_OPERATOR_NULL && cond.GetField() == folderv1.Field_FIELD_HOLDS:
+		return "coalesce(" + o.value + ", 0) = 0"
+	case operator == folderv1.Operator_OPERATOR_NULL:
+		return o.value + " IS NULL"
+	case o.sqlType != "bigint":
+		return c.textCondition(o, cond)
+	}
+	values := slices.Clone(cond.GetNumbers())
+	for _, t := range cond.GetTimes() {
+		values = append(values, t.AsTime().UnixMicro())
+	}
+	switch operator {
+	case folderv1.Operator_OPERATOR_IN:
+		return in(c.builder, o.value, "bigint", values)
+	case folderv1.Operator_OPERATOR_BETWEEN:
+		return "(" + o.value + " BETWEEN " + c.arg(values[0]) + "::bigint AND " + c.arg(values[1]) + "::bigint)"
+	}
+	return o.value + comparisons[operator] + c.arg(values[0]) + "::bigint"
+}
+
+func (c *compiler) atTop(table string) string {
+	if c.query.Scope.All {
+		return table + ".parent IS NULL"
+	}
+	return "(" + table + ".parent IS NULL OR " + c.isRoot(table) + ")"
+}
+
+// parentIn tests a folder's parent against ids, of which "" is the top.
+func (c *compiler) parentIn(table string, ids []string, negate bool) string {
+	top := slices.Contains(ids, "")
+	if ids = withoutTop(ids); top && len(ids) == 0 {
+		return c.atTop(table)
+	}
+	var test string
+	if negate { // which depends on the test being null at the top
+		test = in(c.builder, c.parent(table), "uuid", ids)
+	} else { // which can use the index, once the parents outside the scope are dropped
+		outside := map[string]bool{}
+		for _, root := range c.query.Scope.Roots {
+			outside[root.Parent] = true
+		}
+		test = in(c.builder, table+".parent", "uuid", slices.DeleteFunc(ids, func(id string) bool { return outside[id] }))
+	}
+	if top {
+		return "(" + test + " OR " + c.atTop(table) + ")"
+	}
+	return test
+}
+
+func withoutTop(ids []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" })
+}
+
+func (c *compiler) textCondition(o operand, cond *folderv1.Condition) string {
+	expr, values := o.value, slices.Clone(cond.GetTexts())
+	if cond.GetIgnoreCase() && o.folded != "" {
+		expr = o.folded
+		for i, value := range values {
+			values[i] = Fold(value)
+			if strings.HasPrefix(expr, "lower(") {
+				values[i] = lowerASCII(value)
+			}
+		}
+	}
+	if cond.GetOperator() == folderv1.Operator_OPERATOR_IN {
+		if o.sqlType == "uuid" {
+			values = withoutTop(values)
+		}
+		return in(c.builder, expr, o.sqlType, values)
+	}
+	value := values[0]
+	if cond.GetField() == folderv1.Field_FIELD_TAGS {
+		value = joinTags(value)
+	}
+	length := strconv.Itoa(utf8.RuneCountInString(value))
+	switch cond.GetOperator() {
+	case folderv1.Operator_OPERATOR_STARTS_WITH:
+		return "substr(" + expr + ", 1, " + length + ") = " + c.arg(value)
+	case folderv1.Operator_OPERATOR_ENDS_WITH:
+		return "substr(" + expr + ", length(" + expr + ") + 1 - " + length + ") = " + c.arg(value)
+	}
+	return c.contains(expr, value)
+}
+
+// contains needs no escaping, unlike LIKE, and is exact on both engines.
+func (c *compiler) contains(expr, text string) string {
+	return "strpos(" + expr + ", " + c.arg(text) + ") > 0"
+}
+
+func lowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, text)
+}

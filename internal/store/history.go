@@ -1,0 +1,231 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// Change is the record of one write.
+type Change struct {
+	Revision int64
+	ID       string
+	MadeAt   int64
+	Kind     int64
+	MadeBy   string
+	Detail   ChangeDetail `gorm:"serializer:json"`
+}
+
+// ChangeDetail is the part of a change that nothing searches.
+type ChangeDetail struct {
+	Roles      []string `json:"roles,omitempty"`
+	Admin      bool     `json:"admin,omitempty"`
+	IP         string   `json:"ip,omitempty"`
+	UserAgent  string   `json:"user_agent,omitempty"`
+	Origin     string   `json:"origin,omitempty"`
+	Credential string   `json:"credential,omitempty"`
+	Delegate   string   `json:"delegate,omitempty"`
+	Via        string   `json:"via"`
+	Undoes     string   `json:"undoes,omitempty"`
+	Summary    string   `json:"summary,omitempty"`
+	Created    int64    `json:"created,omitempty"`
+	Updated    int64    `json:"updated,omitempty"`
+	Moved      int64    `json:"moved,omitempty"`
+	Deleted    int64    `json:"deleted,omitempty"`
+}
+
+// Size is the number of the change's images.
+func (c *Change) Size() int64 {
+	return c.Detail.Created + c.Detail.Updated + c.Detail.Moved + c.Detail.Deleted
+}
+
+// Image is one folder before and after a change. Either is nil where it did not exist.
+type Image struct {
+	Revision, Position int64
+	Folder             string
+	Before, After      *Folder
+}
+
+// AddImage adds an image to the change that Record will make next.
+func (tx *Tx) AddImage(image Image) {
+	image.Revision = tx.Revision + 1
+	tx.pending.images = append(tx.pending.images, image)
+	tx.writes++
+}
+
+// Record adds a change, with the next revision.
+func (tx *Tx) Record(change *Change) {
+	tx.Revision++
+	change.Revision = tx.Revision
+	tx.pending.changes = append(tx.pending.changes, change)
+	tx.writes++
+}
+
+func toJSON(value any) string {
+	text, _ := json.Marshal(value) // plain structs always marshal
+	return string(text)
+}
+
+func (tx *Tx) insertChanges(changes []*Change) statement {
+	b := tx.builder()
+	return b.stable("INSERT INTO changes (tenant, revision, id, made_at, kind, made_by, detail) SELECT $1, revision, id::uuid, made_at, kind, made_by, detail FROM "+b.table(
+		numbers("revision", changes, func(c *Change) int64 { return c.Revision }),
+		texts("id", changes, func(c *Change) string { return c.ID }),
+		numbers("made_at", changes, func(c *Change) int64 { return c.MadeAt }),
+		numbers("kind", changes, func(c *Change) int64 { return c.Kind }),
+		texts("made_by", changes, func(c *Change) string { return c.MadeBy }),
+		texts("detail", changes, func(c *Change) string { return toJSON(&c.Detail) }),
+	), nil)
+}
+
+func (tx *Tx) insertImages(images []Image) statement {
+	b := tx.builder()
+	return b.stable("INSERT INTO images (tenant, revision, position, folder, before_image, after_image) SELECT $1, revision, place, folder::uuid, before_image, after_image FROM "+b.table(
+		numbers("revision", images, func(i Image) int64 { return i.Revision }),
+		numbers("place", images, func(i Image) int64 { return i.Position }),
+		texts("folder", images, func(i Image) string { return i.Folder }),
+		texts("before_image", images, func(i Image) string { return toJSON(i.Before) }),
+		texts("after_image", images, func(i Image) string { return toJSON(i.After) }),
+	), nil)
+}
+
+// ChangeQuery selects changes. A field's zero value does not narrow it.
+type ChangeQuery struct {
+	ID, Folder, MadeBy string
+	Kind               int64
+	Since, Until       *int64
+	// After and Before are revisions.
+	After, Before int64
+	OldestFirst   bool
+	Limit         int
+}
+
+// Changes returns the changes that match, newest first unless the query says otherwise.
+func (tx *Tx) Changes(q ChangeQuery) (changes []*Change, err error) {
+	err = tx.orm(func(db *gorm.DB) *gorm.DB {
+		db = db.Where(&Change{ID: q.ID, MadeBy: q.MadeBy, Kind: q.Kind})
+		if q.Folder != "" {
+			db = db.Where("revision IN (SELECT revision FROM images WHERE tenant = ? AND folder = ?)", tx.tenant, q.Folder)
+		}
+		if q.Since != nil {
+			db = db.Where("made_at >= ?", *q.Since)
+		}
+		if q.Until != nil {
+			db = db.Where("made_at < ?", *q.Until)
+		}
+		if q.After > 0 {
+			db = db.Where("revision > ?", q.After)
+		}
+		if q.Before > 0 {
+			db = db.Where("revision < ?", q.Before)
+		}
+		return db.Order(clause.OrderByColumn{Column: clause.Column{Name: "revision"}, Desc: !q.OldestFirst}).Limit(q.Limit).Find(&changes)
+	})
+	return changes, err
+}
+
+// ImageRange is the images of one change from a position up to, but without, another.
+type ImageRange struct{ Revision, From, To int64 }
+
+// Images returns the images in each range, by revision and in order. With a folder, it returns
+// that folder's image in each range's change.
+func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, error) {
+	images := map[int64][]Image{}
+	if len(ranges) == 0 {
+		return images, nil
+	}
+	b := tx.builder()
+	v := b.table(
+		numbers("revision", ranges, func(r ImageRange) int64 { return r.Revision }),
+		numbers("low", ranges, func(r ImageRange) int64 { return r.From }),
+		numbers("high", ranges, func(r ImageRange) int64 { return r.To }),
+	)
+	match := "f.position >= v.low AND f.position < v.high"
+	if folder != "" {
+		match = "f.folder = " + b.arg(folder) + "::uuid"
+	}
+	return images, tx.query(b.planned(
+		b.probe(v, "f.revision, f.position, f.folder::text, f.before_image, f.after_image", "images", "f.revision = v.revision AND "+match)+" ORDER BY 1, 2",
+		func(row scanner) error {
+			var image Image
+			var before, after []byte
+			if err := row.Scan(&image.Revision, &image.Position, &image.Folder, &before, &after); err != nil {
+				return err
+			}
+			if err := json.Unmarshal(before, &image.Before); err != nil {
+				return err
+			}
+			err := json.Unmarshal(after, &image.After)
+			images[image.Revision] = append(images[image.Revision], image)
+			return err
+		}))
+}
+
+// Request is the stored reply to a write that had a request id.
+type Request struct {
+	Tenant string `gorm:"primaryKey"`
+	MadeBy string `gorm:"primaryKey"`
+	ID     string `gorm:"primaryKey"`
+	MadeAt int64
+	Digest string
+	Reply  []byte
+}
+
+// Request returns a user's request made after a time, or nil.
+func (tx *Tx) Request(user, id string, after int64) (*Request, error) {
+	return first[Request](tx, "made_by = ? AND id = ? AND made_at > ?", user, id, after)
+}
+
+// PruneRequests removes the requests made before a time.
+func (s *Store) PruneRequests(ctx context.Context, before int64) error {
+	return s.connected(ctx, "", true, func(tx *Tx) error {
+		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Where("made_at < ?", before).Delete(&Request{}) })
+	})
+}
+
+// PruneChanges removes each tenant's oldest changes, up to the first one made at or after a time.
+func (s *Store) PruneChanges(ctx context.Context, before int64) error {
+	var tenants []string
+	err := s.connected(ctx, "", false, func(tx *Tx) error {
+		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB {
+			return db.Table("tenants t").Where("(SELECT made_at FROM changes c WHERE c.tenant = t.tenant ORDER BY revision LIMIT 1) < ?", before).Pluck("tenant", &tenants)
+		})
+	})
+	for _, tenant := range tenants {
+		for more := true; more && err == nil; {
+			err = s.Write(ctx, tenant, Write{Alone: true, Run: func(tx *Tx) error { return tx.pruneSome(before) }})
+			if more = err == nil; errors.Is(err, errNonePruned) {
+				err = nil
+			}
+		}
+	}
+	return err
+}
+
+var errNonePruned = errors.New("no change is that old")
+
+// pruneSome removes a few changes, so that the tenant's writers never wait long for it.
+func (tx *Tx) pruneSome(before int64) error {
+	oldest, err := tx.Changes(ChangeQuery{OldestFirst: true, Limit: 1000})
+	if err != nil {
+		return err
+	}
+	var through, size int64
+	for _, change := range oldest {
+		if change.MadeAt >= before || size > 20_000 {
+			break
+		}
+		through, size = change.Revision, size+change.Size()
+	}
+	if through == 0 {
+		return errNonePruned
+	}
+	images, changes := tx.builder(), tx.builder()
+	return tx.run(
+		images.planned("DELETE FROM images WHERE tenant = $1 AND revision <= "+images.arg(through), nil),
+		changes.planned("DELETE FROM changes WHERE tenant = $1 AND revision <= "+changes.arg(through), nil),
+	)
+}

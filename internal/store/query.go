@@ -1,0 +1,252 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// Scope is the part of a tree that a query sees: all of it, or the subtrees of Roots.
+type Scope struct {
+	All bool
+	// Roots do not overlap. To the query they have no parent.
+	Roots []*Folder
+}
+
+// Query selects folders. The service has checked it, and turned its paths into ids.
+type Query struct {
+	Scope Scope
+	// IDs, unless nil, are the only folders to consider.
+	IDs []string
+	// Filter names the top as "".
+	Filter *folderv1.Filter
+	// Subtrees has the key of each folder that the filter asks to be under, if it exists.
+	Subtrees map[string]Key
+	// Search is looked for in the fields SearchIn. SearchID, if set, also matches id or parent.
+	Search, SearchID string
+	SearchIn         []folderv1.Field
+
+	Sort []*folderv1.Sort
+	// After continues from the Next of an earlier page.
+	After         Cursor
+	Limit, Offset int64
+}
+
+// Cursor is a place in a query's order: the values of its sort keys, nil for null.
+type Cursor []*string
+
+// Page is a query's result.
+type Page struct {
+	Folders []*Folder
+	// Next is nil on the last page.
+	Next Cursor
+}
+
+// Find runs a query.
+func (tx *Tx) Find(q *Query) (Page, error) { return tx.find(q, false) }
+
+// Glance runs a query as one statement with no transaction around it, which saves two round trips.
+// The head comes with the rows, so for an empty page it is unknown.
+func (s *Store) Glance(ctx context.Context, tenant string, q *Query) (page Page, head Head, err error) {
+	err = s.connected(ctx, tenant, false, func(tx *Tx) error {
+		page, err = tx.find(q, true)
+		head = tx.Head
+		return err
+	})
+	return page, head, err
+}
+
+func (tx *Tx) find(q *Query, withHead bool) (Page, error) {
+	c, f := &compiler{builder: tx.builder(), query: q}, &source{name: "f"}
+	where, err := tx.where(c, f)
+	if err != nil {
+		return Page{}, err
+	}
+	var keys []sortKey
+	for _, sort := range append(slices.Clip(q.Sort), &folderv1.Sort{Field: folderv1.Field_FIELD_ID}) {
+		keys = append(keys, sortKeys(c.ordered(f, sort.GetParentHops(), sort.GetField()), sort.GetDescending())...)
+		if sort.GetField() == folderv1.Field_FIELD_NAME {
+			where += " AND f.name_key <> ''" // always so, and what the index of names asks for
+		}
+		if sort.GetField() == folderv1.Field_FIELD_ID && sort.GetParentHops() == 0 {
+			break
+		}
+	}
+	if q.After != nil {
+		after, ok := c.after(keys, q.After)
+		if !ok {
+			return Page{}, fault.InvalidQuery.Errorf("the cursor is damaged; pass it exactly as it came, or start again without it")
+		}
+		where += " AND " + after
+	}
+
+	// The last key is always the id, which needs no column of its own.
+	selected, values := folderColumns, make(Cursor, len(keys)-1)
+	var more []any
+	for i := range values {
+		selected += ", CAST(" + keys[i].expr + " AS text)"
+		more = append(more, &values[i])
+	}
+	if withHead {
+		selected += ", (SELECT revision FROM tenants WHERE tenant = $1), (SELECT access_epoch FROM tenants WHERE tenant = $1)"
+		more = append(more, &tx.Revision, &tx.AccessEpoch)
+	}
+	var page Page
+	var last Cursor
+	st := c.planned("SELECT "+selected+" FROM "+c.from(f)+" WHERE "+where+orderBy(keys)+c.window(), func(row scanner) error {
+		if int64(len(page.Folders)) == q.Limit {
+			page.Next = last
+			return nil
+		}
+		folder, err := scanFolder(row, more...)
+		if page.Folders = append(page.Folders, folder); int64(len(page.Folders)) == q.Limit {
+			last = append(slices.Clone(values), &folder.ID)
+		}
+		return err
+	})
+	st.stable = q.lookup()
+	return page, tx.query(st)
+}
+
+// lookup reports whether the query is one of the few plain forms that have one best plan.
+func (q *Query) lookup() bool {
+	if len(q.Sort) > 0 || q.Search != "" || q.After != nil {
+		return false
+	}
+	if q.Filter.GetKind() == nil {
+		return len(q.IDs) == 1
+	}
+	return q.IDs == nil && q.anchored() && len(q.Filter.GetCondition().GetTexts()) == 1
+}
+
+func (tx *Tx) where(c *compiler, f *source) (string, error) {
+	q := c.query
+	tests := []string{"f.tenant = $1"}
+	narrow := q.anchored()
+	if !narrow {
+		indexed, err := tx.indexed(c.builder, q.term())
+		if err != nil {
+			return "", err
+		}
+		if narrow = indexed != ""; narrow {
+			tests = append(tests, indexed)
+		}
+	}
+	if q.IDs != nil {
+		tests = append(tests, in(c.builder, "f.id", "uuid", withoutTop(q.IDs)))
+	}
+	if q.Filter.GetKind() != nil {
+		tests = append(tests, c.filter(f, q.Filter))
+	}
+	if q.Search != "" {
+		tests = append(tests, c.search())
+	}
+	if !q.Scope.All {
+		tests = append(tests, c.scope(narrow))
+	}
+	return strings.Join(tests, " AND "), nil
+}
+
+// window asks for one row more than the limit, to learn whether another page follows.
+func (c *compiler) window() string {
+	window := " LIMIT " + c.arg(c.query.Limit+1)
+	if c.query.Offset > 0 {
+		window += " OFFSET " + c.arg(c.query.Offset)
+	}
+	return window
+}
+
+// ordered is a field as it sorts, groups and counts.
+func (c *compiler) ordered(s *source, hops uint32, field folderv1.Field) operand {
+	o := c.operand(s, hops, field)
+	if field == folderv1.Field_FIELD_DESCRIPTION {
+		o.value, o.folded, o.nullable = "nullif("+o.value+", '')", "nullif("+o.folded+", '')", true
+	}
+	return o
+}
+
+type sortKey struct {
+	expr, sqlType        string
+	nullable, descending bool
+}
+
+// sortKeys orders text by its folded form first.
+func sortKeys(o operand, descending bool) []sortKey {
+	exact := sortKey{o.value, o.sqlType, o.nullable, descending}
+	if o.folded == "" {
+		return []sortKey{exact}
+	}
+	return []sortKey{{o.folded, o.sqlType, o.nullable, descending}, exact}
+}
+
+func orderBy(keys []sortKey) string {
+	if len(keys) == 0 {
+		return ""
+	}
+	parts := make([]string, len(keys))
+	for i, key := range keys {
+		switch parts[i] = key.expr; {
+		case key.descending && key.nullable:
+			parts[i] += " DESC NULLS FIRST"
+		case key.descending:
+			parts[i] += " DESC"
+		case key.nullable:
+			parts[i] += " NULLS LAST"
+		}
+	}
+	return " ORDER BY " + strings.Join(parts, ", ")
+}
+
+// after tests that a row comes after the cursor. It fails for a cursor that does not fit the keys.
+func (c *compiler) after(keys []sortKey, cursor Cursor) (string, bool) {
+	if len(cursor) != len(keys) {
+		return "", false
+	}
+	test := ""
+	for i, key := range slices.Backward(keys) {
+		later, same, from := never, key.expr+" IS NULL", always
+		if key.descending {
+			later = key.expr + " IS NOT NULL"
+		}
+		if cursor[i] != nil {
+			value, ok := typed(*cursor[i], key.sqlType)
+			if !ok {
+				return "", false
+			}
+			arg, beyond := c.arg(value)+"::"+key.sqlType, " >"
+			if key.descending {
+				beyond = " <"
+			}
+			later, same = key.expr+beyond+" "+arg, key.expr+" = "+arg
+			if !key.nullable {
+				from = key.expr + beyond + "= " + arg // lets an index start at the cursor
+			} else if !key.descending {
+				later = "(" + later + " OR " + key.expr + " IS NULL)"
+			}
+		}
+		if test == "" {
+			test = later
+		} else {
+			test = "(" + from + " AND (" + later + " OR " + same + " AND " + test + "))"
+		}
+	}
+	return test, true
+}
+
+func typed(text, sqlType string) (any, bool) {
+	switch sqlType {
+	case "bigint":
+		number, err := strconv.ParseInt(text, 10, 64)
+		return number, err == nil
+	case "uuid":
+		id, err := uuid.Parse(text)
+		return id.String(), err == nil
+	}
+	return text, !strings.Contains(text, "\x00")
+}

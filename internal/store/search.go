@@ -1,0 +1,99 @@
+package store
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// required yields the conditions that every match of the filter must pass, on its own fields.
+func required(filter *folderv1.Filter, yield func(*folderv1.Condition)) {
+	for _, part := range filter.GetAll().GetFilters() {
+		required(part, yield)
+	}
+	if cond := filter.GetCondition(); cond != nil && !cond.GetNegate() && cond.GetParentHops() == 0 {
+		yield(cond)
+	}
+}
+
+// anchored reports whether the query names its folders, or their parents.
+func (q *Query) anchored() bool {
+	anchored := q.IDs != nil
+	required(q.Filter, func(cond *folderv1.Condition) {
+		isReference := cond.GetField() == folderv1.Field_FIELD_ID || cond.GetField() == folderv1.Field_FIELD_PARENT
+		anchored = anchored || isReference && cond.GetOperator() == folderv1.Operator_OPERATOR_IN
+	})
+	return anchored
+}
+
+// term returns the longest folded text that every match must hold, or "" if none is long enough
+// for a trigram index.
+func (q *Query) term() string {
+	var term string
+	if q.SearchID == "" {
+		term = Fold(q.Search)
+	}
+	required(q.Filter, func(cond *folderv1.Condition) {
+		field := cond.GetField()
+		if len(cond.GetTexts()) != 1 ||
+			field != folderv1.Field_FIELD_NAME && field != folderv1.Field_FIELD_DESCRIPTION && field != folderv1.Field_FIELD_TAGS {
+			return
+		}
+		text := cond.GetTexts()[0]
+		if whole := cond.GetOperator() == folderv1.Operator_OPERATOR_IN; !whole && !cond.GetIgnoreCase() {
+			// Folding can merge the ends of an exact part with what stands beside it.
+			if text == "" || !isASCII(text) {
+				return
+			}
+			text = text[:len(text)-1]
+		}
+		if text = Fold(text); len(text) > len(term) {
+			term = text
+		}
+	})
+	if utf8.RuneCountInString(term) < 3 {
+		return ""
+	}
+	return term
+}
+
+func (c *compiler) search() string {
+	var tests []string
+	for _, field := range c.query.SearchIn {
+		tests = append(tests, c.contains(c.operand(&source{name: "f"}, 0, field).folded, Fold(c.query.Search)))
+	}
+	if id := c.query.SearchID; id != "" {
+		tests = append(tests, in(c.builder, "f.id", "uuid", []string{id}), c.parentIn("f", []string{id}, false))
+	}
+	return joined("OR", tests)
+}
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// indexed returns a test through the trigram index that lets every folder holding term pass, or ""
+// where a scan would be quicker.
+func (tx *Tx) indexed(b *builder, term string) (string, error) {
+	if term == "" || !tx.store.trigrams {
+		return "", nil
+	}
+	if b.postgres { // whose planner weighs the index against a scan
+		return "f.id IN (SELECT id FROM folder_texts WHERE tenant = $1 AND body LIKE " + b.arg("%"+likeEscaper.Replace(term)+"%") + ")", nil
+	}
+	runes := []rune(term)
+	var trigrams []string
+	for i := range min(len(runes)-2, 64) {
+		trigrams = append(trigrams, `"`+strings.ReplaceAll(string(runes[i:i+3]), `"`, `""`)+`"`)
+	}
+	match := strings.Join(trigrams, " ")
+	const common = 2000
+	var count int
+	err := tx.query(statement{
+		sql:  "SELECT count(*) FROM (SELECT 1 FROM folder_texts WHERE folder_texts MATCH $1 LIMIT $2)",
+		args: []any{match, common}, scan: into(&count),
+	})
+	if err != nil || count == common {
+		return "", err
+	}
+	return "f.seq IN (SELECT rowid FROM folder_texts WHERE folder_texts MATCH " + b.arg(match) + ")", nil
+}

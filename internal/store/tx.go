@@ -1,0 +1,199 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math/bits"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+	"gorm.io/gorm"
+)
+
+const (
+	beginRead  = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	beginWrite = "BEGIN ISOLATION LEVEL READ COMMITTED"
+	selectHead = "SELECT revision, nodes, access_epoch FROM tenants WHERE tenant = $1"
+)
+
+// Head is a tenant's counters.
+type Head struct {
+	// Revision is that of the newest change.
+	Revision int64
+	// AccessEpoch differs whenever someone's grants, or where they lie, may differ.
+	AccessEpoch int64
+	nodes       int64
+}
+
+// Tx is a transaction on one tenant.
+//
+// It keeps the folders that it has seen, and holds writes back until a query needs them or it
+// commits. Either way each method sees what the earlier ones did.
+type Tx struct {
+	Head
+	stored  Head // as the database has it
+	ctx     context.Context
+	spans   []trace.Span // those of the calls on whose behalf statements now run
+	store   *Store
+	session session
+	tenant  string
+	open    bool // a transaction may have begun, and has not ended
+
+	folders map[string]*Folder // nil for an id known to be absent
+	pending pending
+	writes  int // counts writes, held back or not
+}
+
+// connected runs fn with a connection, and rolls back any transaction that it leaves open.
+func (s *Store) connected(ctx context.Context, tenant string, write bool, fn func(*Tx) error) error {
+	session, err := s.engine.acquire(ctx, write)
+	if err != nil {
+		return explain(ctx, err)
+	}
+	tx := &Tx{ctx: ctx, store: s, session: session, tenant: tenant, folders: map[string]*Folder{}}
+	if span := trace.SpanFromContext(ctx); span.IsRecording() {
+		tx.spans = []trace.Span{span}
+	}
+	defer func() {
+		broken := ctx.Err() != nil // an interrupted statement leaves a connection in doubt
+		if tx.open && !broken {
+			broken = tx.run(statement{sql: "ROLLBACK", stable: true}) != nil
+		}
+		session.release(broken)
+	}()
+	return fn(tx)
+}
+
+// View runs fn on one snapshot of a tenant. It takes no lock.
+func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) error {
+	return s.connected(ctx, tenant, false, func(tx *Tx) error {
+		tx.open = true
+		if err := tx.run(statement{sql: beginRead, stable: true}, tx.loadHead(selectHead, nil)); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
+func (tx *Tx) loadHead(sql string, found *bool) statement {
+	return tx.builder().stable(sql, func(row scanner) error {
+		err := row.Scan(&tx.Revision, &tx.nodes, &tx.AccessEpoch)
+		if tx.stored = tx.Head; found != nil {
+			*found = true
+		}
+		return err
+	})
+}
+
+// lock begins a write: it takes the tenant's lock and loads the given folders. Each of these is a
+// statement of its own, because one that waited for the lock would go on to read stale rows.
+func (tx *Tx) lock(prefetch []string) error {
+	tx.open = true
+	var found bool
+	lock := tx.loadHead(selectHead+" FOR UPDATE", &found)
+	load := tx.loadFolders(prefetch)
+	if err := tx.run(append([]statement{{sql: beginWrite, stable: true}, lock}, load...)...); err != nil || found {
+		return err
+	}
+	create := tx.builder().stable("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING", nil)
+	clear(tx.folders) // they were read without the lock
+	return tx.run(create, lock)
+}
+
+func (tx *Tx) commit() error {
+	statements := tx.takePending()
+	if tx.Head != tx.stored {
+		b := tx.builder()
+		statements = append(statements, b.stable("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", nodes = "+b.arg(tx.nodes)+
+			", access_epoch = "+b.arg(tx.AccessEpoch)+" WHERE tenant = $1", nil))
+	}
+	if err := tx.run(append(statements, statement{sql: "COMMIT", stable: true})...); err != nil {
+		return err
+	}
+	tx.open = false
+	if doubled := bits.Len64(uint64(tx.nodes)) > bits.Len64(uint64(tx.stored.nodes)); doubled && tx.nodes >= 256 {
+		tx.store.engine.grew()
+	}
+	return nil
+}
+
+// AccessChanged notes that someone's rights may now differ.
+func (tx *Tx) AccessChanged() {
+	tx.AccessEpoch++
+	tx.writes++
+}
+
+// AccessCommitted reports whether the rights seen now are committed ones, and so fit to cache.
+func (tx *Tx) AccessCommitted() bool { return tx.AccessEpoch == tx.stored.AccessEpoch }
+
+// A storageError is one after which the transaction cannot go on.
+type storageError struct{ error }
+
+func (e storageError) Unwrap() error { return e.error }
+
+// run runs statements that do not depend on the writes held back.
+func (tx *Tx) run(statements ...statement) error {
+	if len(statements) == 0 {
+		return nil
+	}
+	start := time.Now()
+	err := tx.session.run(tx.ctx, statements)
+	if len(tx.spans) > 0 {
+		texts := make([]string, len(statements))
+		for i, st := range statements {
+			texts[i] = st.sql
+		}
+		tx.trace(start, strings.Join(texts, ";\n"), err)
+	}
+	return tx.failed(err)
+}
+
+// query runs statements after the writes held back.
+func (tx *Tx) query(statements ...statement) error {
+	return tx.run(append(tx.takePending(), statements...)...)
+}
+
+// orm runs one GORM operation on the tenant's rows, after the writes held back.
+func (tx *Tx) orm(operation func(db *gorm.DB) *gorm.DB) error {
+	return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return operation(db.Where("tenant = ?", tx.tenant)) })
+}
+
+func (tx *Tx) ormAllTenants(operation func(db *gorm.DB) *gorm.DB) error {
+	if err := tx.query(); err != nil {
+		return err
+	}
+	db := tx.store.orm.WithContext(tx.ctx)
+	db.Statement.ConnPool = tx.session.conn()
+	start := time.Now()
+	result := operation(db)
+	tx.trace(start, result.Statement.Table, result.Error)
+	return tx.failed(result.Error)
+}
+
+func (tx *Tx) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return storageError{explain(tx.ctx, err)}
+}
+
+func isStorage(err error) bool {
+	_, ok := errors.AsType[storageError](err)
+	return ok
+}
+
+// trace adds a span for a round trip to the trace of each call that it served.
+func (tx *Tx) trace(start time.Time, text string, err error) {
+	for _, parent := range tx.spans {
+		_, span := parent.TracerProvider().Tracer("folderd").Start(trace.ContextWithSpan(tx.ctx, parent), "sql",
+			trace.WithTimestamp(start), trace.WithSpanKind(trace.SpanKindClient),
+			trace.WithAttributes(attribute.String("db.query.text", text[:min(len(text), 4096)])))
+		if err != nil {
+			span.SetStatus(codes.Error, "")
+		}
+		span.End()
+	}
+}

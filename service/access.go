@@ -1,0 +1,131 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+func (s accessService) WhoAmI(ctx context.Context, _ *folderv1.WhoAmIRequest) (*folderv1.WhoAmIResponse, error) {
+	return inView(ctx, s.Service, func(v *view) (*folderv1.WhoAmIResponse, error) {
+		return &folderv1.WhoAmIResponse{
+			Accountability: v.caller.Accountability, Credential: v.caller.credential, Delegate: v.caller.delegate(),
+			HiddenFields: v.hidden.list(), Revision: v.Revision,
+		}, nil
+	})
+}
+
+func (s accessService) ReviewToken(ctx context.Context, request *folderv1.ReviewTokenRequest) (*folderv1.ReviewTokenResponse, error) {
+	delegate := callerOf(ctx)
+	if !delegate.bare {
+		return nil, fault.Forbidden.Errorf("only a delegate, speaking for itself, may review tokens; use a token made with --delegate and no Accountability headers")
+	}
+	c, err := s.verify(ctx, request.GetToken())
+	switch {
+	case fault.Unauthenticated.Is(err):
+		return &folderv1.ReviewTokenResponse{Refusal: err.Error()}, nil
+	case err != nil:
+		return nil, err
+	case !delegate.presented.serves(c.tenant):
+		return &folderv1.ReviewTokenResponse{Refusal: "the token belongs to a tenant that this gateway does not serve; use that tenant's gateway"}, nil
+	case c.delegate:
+		return &folderv1.ReviewTokenResponse{Refusal: "a delegate token has no rights of its own; use a user's token"}, nil
+	}
+	response := &folderv1.ReviewTokenResponse{Accountability: c.accountability(), Credential: c.id}
+	if !c.expires.IsZero() {
+		response.ExpiresAt = timestamppb.New(c.expires)
+	}
+	return response, nil
+}
+
+func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckAccessRequest) (*folderv1.CheckAccessResponse, error) {
+	return inView(ctx, s.Service, func(v *view) (*folderv1.CheckAccessResponse, error) {
+		refs := request.GetFolders()
+		folders, walks, err := v.locate(refs)
+		response := &folderv1.CheckAccessResponse{Revision: v.Revision}
+		for i, f := range folders {
+			access := &folderv1.Access{Folder: refs[i]}
+			if f != nil {
+				access.Id, access.Actions = f.ID, v.at(f.Key).list()
+			} else if walks[i] != nil && len(walks[i].tie) > 0 {
+				return nil, inItem(i, len(refs), v.lost(walks[i]))
+			}
+			response.Access = append(response.Access, access)
+		}
+		return response, err
+	})
+}
+
+func (c *caller) mustBeAdmin(what string) error {
+	if !c.GetAdmin() {
+		return fault.Forbidden.Errorf("only an admin may manage %s; ask one", what)
+	}
+	return nil
+}
+
+// audit records a change of access in history. Its summary holds no folder's name.
+func (v *view) audit(format string, args ...any) {
+	v.AccessChanged()
+	v.record(folderv1.ChangeKind_CHANGE_KIND_ACCESS, &store.Change{Detail: store.ChangeDetail{Summary: fmt.Sprintf(format, args...)}})
+}
+
+func subjectText(subject *folderv1.Subject) string {
+	if subject.GetRole() != "" {
+		return "role:" + subject.GetRole()
+	}
+	return "user:" + subject.GetUser()
+}
+
+func subjectMessage(text string) *folderv1.Subject {
+	if role, ok := strings.CutPrefix(text, "role:"); ok {
+		return &folderv1.Subject{Kind: &folderv1.Subject_Role{Role: role}}
+	}
+	return &folderv1.Subject{Kind: &folderv1.Subject_User{User: strings.TrimPrefix(text, "user:")}}
+}
+
+type paging interface {
+	GetLimit() uint32
+	GetPageToken() string
+}
+
+// listPage returns a full page of the records that keep lets through, and the token of the next.
+func listPage[R store.Record](v *view, request paging, id func(*R) string, keep func([]*R) ([]*R, error)) (page []*R, next string, err error) {
+	after, ok := parseID(request.GetPageToken())
+	if !ok && request.GetPageToken() != "" {
+		return nil, "", fault.InvalidQuery.Errorf("the page token is damaged; pass it as it came, or start again without it")
+	}
+	limit := int(cmp.Or(request.GetLimit(), defaultLimit))
+	for len(page) <= limit {
+		records, err := store.List[R](v.Tx, after, 1001)
+		if err != nil || len(records) == 0 {
+			return page, "", err
+		}
+		if after = id(records[len(records)-1]); keep != nil {
+			if records, err = keep(records); err != nil {
+				return nil, "", err
+			}
+		}
+		page = append(page, records...)
+	}
+	return page[:limit], id(page[limit-1]), nil
+}
+
+// mustGet returns a record that a request names.
+func mustGet[R store.Record](v *view, what, id string) (*R, error) {
+	record, err := store.Get[R](v.Tx, strings.ToLower(id))
+	if err == nil && record == nil {
+		err = noRecord(what, id)
+	}
+	return record, err
+}
+
+func noRecord(what, id string) error {
+	return fault.NotFound.Errorf("there is no %s %s; take an id from the list of them", what, id)
+}

@@ -1,0 +1,82 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path"
+	"runtime/debug"
+	"time"
+
+	"connectrpc.com/connect/v2"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/wire"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+// admit is the outer interceptor. It observes every call, and turns whatever goes wrong in one,
+// panics included, into an error that is safe to send.
+func (s *Service) admit(next connect.ServerFunc) connect.ServerFunc {
+	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) (err error) {
+		info, _ := connect.CallInfoForServerContext(ctx)
+		requestID := telemetry.RequestID(info.RequestHeader().Get(wire.RequestID))
+		info.ResponseHeader().Set(wire.RequestID, requestID)
+		ctx, call := s.calls.Start(telemetry.Extract(ctx, info.RequestHeader()), path.Base(spec.Procedure), requestID)
+		if info.PeerAddr == "" { // the gateway or command in this process reports the call itself
+			call.Level = slog.LevelDebug
+		}
+		defer func() {
+			if r := recover(); r != nil {
+				err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
+			}
+			if failure := call.End(ctx, err); failure != nil {
+				err = failure.Connect()
+			}
+		}()
+
+		c, err := s.authenticate(ctx, info, call.Name)
+		if err != nil {
+			return err
+		}
+		call.Tenant, call.User = c.GetTenant(), c.GetUser()
+		return s.limited(context.WithValue(ctx, callerKey{}, c), c, spec, func(ctx context.Context) error { return next(ctx, spec, stream) })
+	}
+}
+
+// limited runs a call if its caller may make that kind of call at all, and there is room for it.
+func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, call func(context.Context) error) error {
+	slots, timeout, forDelegates := s.inFlight, wire.CallTimeout, false
+	switch spec.Procedure {
+	case folderv1connect.FolderServiceWatchProcedure:
+		slots, timeout = s.watches, 0
+	case folderv1connect.FolderServiceImportProcedure, folderv1connect.FolderServiceExportProcedure:
+		slots, timeout = s.copies, time.Hour
+	case folderv1connect.FolderServiceUndoProcedure:
+		timeout = time.Hour
+	case folderv1connect.AccessServiceWhoAmIProcedure, folderv1connect.AccessServiceReviewTokenProcedure:
+		forDelegates = true
+	}
+	if c.bare && !forDelegates {
+		return fault.Forbidden.Errorf("a delegate token has no rights of its own; add Accountability-Tenant and Accountability-User headers, or use a user's token")
+	}
+	if c.readOnly && spec.IdempotencyLevel != connect.IdempotencyNoSideEffects {
+		return fault.Forbidden.Errorf("this way in is read-only (--read-only); ask the operator if you need to write")
+	}
+	if !c.bare { // a gateway's own calls are on behalf of all its users
+		if err := s.rate.Allow(c.GetTenant(), c.GetUser()); err != nil {
+			return err
+		}
+	}
+	if err := slots.Take(c.GetTenant()); err != nil {
+		return err
+	}
+	defer slots.Release(c.GetTenant())
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	return call(ctx)
+}

@@ -1,0 +1,190 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect/v2"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// A credential is what a bearer token or JWT proves.
+type credential struct {
+	id                          string
+	tenant, user                string
+	roles                       []string
+	admin, delegate, allTenants bool
+	operator                    bool      // it comes from direct access to the database
+	expires                     time.Time // zero for never
+}
+
+// A caller is who makes a call, as its headers and nothing else say.
+type caller struct {
+	*folderv1.Accountability
+	secret     string
+	presented  *credential
+	credential string // the id of the user's own credential
+	via        string
+	// bare is a delegate that speaks for no one.
+	bare                bool
+	readOnly, noDeletes bool
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) *caller { return ctx.Value(callerKey{}).(*caller) }
+
+// delegate returns the id of the delegate token that the call carried, or "".
+func (c *caller) delegate() string {
+	if c.presented.delegate {
+		return c.presented.id
+	}
+	return ""
+}
+
+const (
+	tokenPrefix    = "fld_"
+	maxTenantBytes = 255
+)
+
+func newSecret() string { return tokenPrefix + rand.Text() }
+
+func hashSecret(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// DelegateToken returns a new delegate token for all tenants, which exists only in this process.
+func (s *Service) DelegateToken() string {
+	return s.localToken(&credential{id: "built-in", tenant: "default", user: "gateway", delegate: true, allTenants: true})
+}
+
+// OperatorToken returns a new token for the operator of a tenant, which exists only in this process.
+func (s *Service) OperatorToken(tenant string) string {
+	return s.localToken(&credential{id: "operator", tenant: tenant, user: "operator", admin: true, operator: true})
+}
+
+func (s *Service) localToken(c *credential) string {
+	secret := newSecret()
+	s.local.Store(hashSecret(secret), c)
+	return secret
+}
+
+// HasTokens reports whether a token was ever stored.
+func (s *Service) HasTokens(ctx context.Context) (bool, error) { return s.store.HasTokens(ctx) }
+
+// verify returns what a bearer token proves. The answer may be wire.CredentialMaxAge old.
+func (s *Service) verify(ctx context.Context, secret string) (*credential, error) {
+	if secret == "" {
+		return nil, fault.Unauthenticated.Errorf(`the call has no token; send "Authorization: Bearer" and one from "folderd token create"`)
+	}
+	hash := hashSecret(secret)
+	if c, ok := s.local.Load(hash); ok {
+		return c.(*credential), nil
+	}
+	c, err := cached(ctx, s.credentials, hash, func(ctx context.Context) (*credential, error) {
+		if s.config.OIDC != nil && strings.Count(secret, ".") == 2 {
+			who, expires, err := s.config.OIDC.Verify(ctx, secret)
+			return &credential{id: "oidc", tenant: who.GetTenant(), user: who.GetUser(), roles: who.GetRoles(), admin: who.GetAdmin(), expires: expires}, err
+		}
+		return s.storedCredential(ctx, hash)
+	})
+	if err == nil && !c.expires.IsZero() && !time.Now().Before(c.expires) {
+		err = fault.Unauthenticated.Errorf("the token has expired; get a new one")
+	}
+	return c, err
+}
+
+func (s *Service) storedCredential(ctx context.Context, hash string) (*credential, error) {
+	token, err := s.store.TokenByHash(ctx, hash)
+	switch {
+	case err != nil:
+		return nil, err
+	case token == nil:
+		return nil, fault.Unauthenticated.Errorf(`the token is not known here; check that it was copied whole, or make one with "folderd token create"`)
+	case token.RevokedAt != 0:
+		return nil, fault.Unauthenticated.Errorf("the token was revoked; ask an admin for a new one")
+	}
+	c := &credential{
+		id: token.ID, tenant: token.Tenant, user: token.Holder, roles: token.Roles,
+		admin: token.Admin, delegate: token.Delegate, allTenants: token.AllTenants,
+	}
+	if token.ExpiresAt != 0 {
+		c.expires = time.UnixMicro(token.ExpiresAt)
+	}
+	return c, nil
+}
+
+func (c *credential) accountability() *folderv1.Accountability {
+	return withRole(&folderv1.Accountability{Tenant: c.tenant, User: c.user, Roles: c.roles, Admin: c.admin})
+}
+
+// serves reports whether a delegate may speak for the users of a tenant.
+func (c *credential) serves(tenant string) bool { return c.allTenants || c.tenant == tenant }
+
+// withRole makes role the first of roles.
+func withRole(a *folderv1.Accountability) *folderv1.Accountability {
+	if role := a.GetRole(); role != "" {
+		a.Roles = append([]string{role}, slices.DeleteFunc(a.GetRoles(), func(other string) bool { return other == role })...)
+	} else if len(a.GetRoles()) > 0 {
+		a.Role = a.GetRoles()[0]
+	}
+	return a
+}
+
+func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, method string) (*caller, error) {
+	header := info.RequestHeader()
+	c := &caller{secret: wire.Bearer(header.Get("Authorization")), via: "rpc:" + method}
+	var err error
+	if c.presented, err = s.verify(ctx, c.secret); err != nil {
+		return nil, err
+	}
+	c.Accountability, c.credential, err = wire.Delegated(header)
+	switch delegated := c.Accountability != nil || err != nil; {
+	case delegated && !c.presented.delegate:
+		return nil, fault.Forbidden.Errorf("only a token made with --delegate may send Accountability headers; remove them")
+	case err != nil:
+		return nil, err
+	case !delegated:
+		c.Accountability, c.credential, c.bare = c.presented.accountability(), c.presented.id, c.presented.delegate
+		c.Ip = wire.ClientIP(info.PeerAddr, header.Values("X-Forwarded-For"), s.config.TrustedProxies)
+		c.UserAgent, c.Origin = wire.Clean(header.Get("User-Agent")), wire.Clean(header.Get("Origin"))
+	case c.GetTenant() == "" || c.GetUser() == "":
+		return nil, fault.Forbidden.Errorf("a delegate must say for whom it speaks; send both Accountability-Tenant and Accountability-User")
+	case !c.presented.serves(c.GetTenant()):
+		return nil, fault.Forbidden.Errorf("this delegate token belongs to another tenant; use one of that tenant's, or one made with --all-tenants")
+	default:
+		withRole(c.Accountability)
+		c.readOnly, c.noDeletes = s.config.DelegatesReadOnly, s.config.DelegatesNoDeletes
+	}
+	if tenant := c.GetTenant(); tenant == "" || len(tenant) > maxTenantBytes || tenant != wire.Clean(tenant) {
+		return nil, fault.InvalidPayload.Errorf("a tenant's name must be 1 to %d bytes of text, without control characters", maxTenantBytes)
+	}
+	if tool := header.Get(wire.Tool); tool != "" {
+		c.via = "mcp:" + wire.Clean(tool)
+	}
+	return c, c.restrict(header.Values(wire.Restrict))
+}
+
+func (c *caller) restrict(values []string) error {
+	for restriction := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		switch strings.TrimSpace(restriction) {
+		case "":
+		case wire.ReadOnly:
+			c.readOnly = true
+		case wire.NoDeletes:
+			c.noDeletes = true
+		default:
+			return fault.InvalidPayload.Errorf("the header %s takes only %s and %s", wire.Restrict, wire.ReadOnly, wire.NoDeletes)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,209 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+func (s folderService) Create(ctx context.Context, request *folderv1.CreateRequest) (*folderv1.CreateResponse, error) {
+	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_CREATE, request: request}
+	j.expectCreate(request.GetFolders())
+	return write(ctx, s.Service, j, func(w *writer) (*folderv1.CreateResponse, error) {
+		shown, err := w.showing(request, func() ([]string, error) { return w.create(request.GetFolders()) })
+		return &folderv1.CreateResponse{Folders: shown}, err
+	})
+}
+
+func (j *job) expectCreate(folders []*folderv1.NewFolder) {
+	for _, f := range folders {
+		j.refs = append(j.refs, f.GetParent())
+		if f.GetId() != "" {
+			j.refs = append(j.refs, f.GetId())
+		}
+	}
+}
+
+// A creation plans the folders of one create step.
+type creation struct {
+	*writer
+	items   []*folderv1.NewFolder
+	ids     []string // the result for each item
+	edits   []*edit
+	planned map[store.Place][]*store.Folder
+}
+
+// create makes the folders, and returns the id for each.
+func (w *writer) create(items []*folderv1.NewFolder) ([]string, error) {
+	c := &creation{writer: w, items: items, ids: make([]string, len(items))}
+	walks := make([]*walk, len(items))
+	for i, item := range items {
+		var err error
+		if walks[i], err = c.start(i, item); err != nil {
+			return nil, inItem(i, len(items), err)
+		}
+	}
+	if err := c.follow(walks); err != nil {
+		return nil, err
+	}
+	if err := w.claimIDs(filtered(c.edits, func(e *edit) bool { return strings.EqualFold(items[e.item].GetId(), e.id) }), len(items)); err != nil {
+		return nil, err
+	}
+	return c.ids, w.apply(c.edits, len(items))
+}
+
+// start plans an item whose parent is known, or else returns the walk to its place.
+func (c *creation) start(i int, item *folderv1.NewFolder) (*walk, error) {
+	if err := c.mayName(when(item.GetDescription() != "", fieldDescription) | when(len(item.GetTags()) > 0, fieldTags)); err != nil {
+		return nil, err
+	}
+	parent := item.GetParent()
+	switch id, isID := parseID(parent); {
+	case item.GetPath() == folderpath.Top:
+		return nil, fault.InvalidPayload.Errorf(`"/" is the top, not a folder; give a path such as "/Marketing"`)
+	case item.GetPath() != "" || folderpath.Is(parent):
+		return newWalk(cmp.Or(item.GetPath(), parent))
+	case !isID && parent != "":
+		return nil, notAReference(fault.InvalidPayload, parent)
+	default:
+		c.plan(i, id, item.GetName(), true)
+		return nil, nil
+	}
+}
+
+// plan adds a folder: an item's own, or an ancestor on its path.
+func (c *creation) plan(i int, parent, name string, own bool) *store.Folder {
+	f := &store.Folder{Parent: parent, Name: name}
+	if item := c.items[i]; own {
+		f.ID, f.Description, f.Tags = strings.ToLower(item.GetId()), item.GetDescription(), item.GetTags()
+	}
+	if f.ID == "" {
+		f.ID = c.newFolderID()
+	}
+	if c.edits = append(c.edits, newEdit(i, nil, f)); c.planned != nil {
+		c.planned[f.Place()] = append(c.planned[f.Place()], f)
+	}
+	c.ids[i] = f.ID
+	return f
+}
+
+// follow takes all walks down together, a level at a time, so that each sees what the others plan.
+func (c *creation) follow(walks []*walk) error {
+	var going []int
+	for i, w := range walks {
+		if w != nil {
+			going = append(going, i)
+		}
+	}
+	if going == nil {
+		return nil
+	}
+	c.planned = map[store.Place][]*store.Folder{}
+	for _, e := range c.edits {
+		c.planned[e.after.Place()] = append(c.planned[e.after.Place()], e.after)
+	}
+	// Shorter paths go first, so that an item's folder is made by it, with its id and description.
+	slices.SortStableFunc(going, func(a, b int) int { return len(walks[a].names) - len(walks[b].names) })
+	for {
+		for ; len(going) > 0 && walks[going[0]].arrived(); going = going[1:] {
+			if err := c.arrive(going[0], walks[going[0]]); err != nil {
+				return inItem(going[0], len(walks), err)
+			}
+		}
+		if len(going) == 0 {
+			return nil
+		}
+		stored, err := c.candidates(filtered(mapped(going, func(i int) *walk { return walks[i] }), func(w *walk) bool { return !isDraft(w.at) }))
+		if err != nil {
+			return err
+		}
+		for _, i := range going {
+			if err := c.step(i, walks[i], stored); err != nil {
+				return inItem(i, len(walks), err)
+			}
+		}
+	}
+}
+
+// isDraft reports whether a folder is planned, and has no place in the tree yet.
+func isDraft(f *store.Folder) bool { return f != top && f.Key == "" }
+
+func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) error {
+	place := w.next()
+	switch w.choose(slices.Concat(stored[place], c.planned[place])); {
+	case !w.stuck:
+		return nil
+	case len(w.tie) > 0 || c.items[i].GetPath() == "":
+		return c.lost(w)
+	case len(c.edits) == wire.MaxPage:
+		return fault.LimitExceeded.Errorf("the paths would make more than %d folders; split the call, or use an import", wire.MaxPage)
+	case !isDraft(w.at):
+		// Asked here, since apply would give away the id of an ancestor that is only a name to the caller.
+		if err := c.mayCreateIn(w.at.Key); err != nil {
+			return err
+		}
+	}
+	w.enter(c.plan(i, w.at.ID, w.names[w.taken], w.taken == len(w.names)-1))
+	return nil
+}
+
+func (c *creation) arrive(i int, w *walk) error {
+	item := c.items[i]
+	switch {
+	case w.at != top && !isDraft(w.at) && c.at(w.at.Key) == 0:
+		return c.lost(w)
+	case item.GetPath() == "":
+		c.plan(i, w.at.ID, item.GetName(), true)
+	case item.GetId() != "" && !strings.EqualFold(item.GetId(), w.at.ID):
+		return fault.RecordNotUnique.Errorf("%s is already there, with another id; leave the id out to use that folder, or give a name and parent to make a second", fault.Quote(item.GetPath()))
+	default:
+		c.ids[i] = w.at.ID
+	}
+	return nil
+}
+
+// claimIDs checks the ids that the caller chose for new folders.
+//
+// Other systems authorise by id, so a deleted one comes back only by an undo or from an admin, and
+// then without the grants that lay on it.
+func (w *writer) claimIDs(edits []*edit, items int) error {
+	ids := mapped(edits, func(e *edit) string { return e.id })
+	if err := w.Load(ids...); err != nil {
+		return err
+	}
+	buried, err := w.Tombstones(ids)
+	if err != nil {
+		return err
+	}
+	var revived []string
+	claimed := make(map[string]bool, len(edits))
+	for _, e := range edits {
+		_, deleted := buried[e.id]
+		deleted = deleted || w.original(e.id) != nil
+		switch {
+		case claimed[e.id]:
+			err = fault.RecordNotUnique.Errorf("the id %s is given twice; give each folder its own, or none", e.id)
+		case w.Folder(e.id) != nil:
+			err = fault.RecordNotUnique.Errorf("the id %s is taken; leave the id out, or update that folder", e.id)
+		case deleted && !w.caller.GetAdmin():
+			err = fault.RecordNotUnique.Errorf("the id %s belonged to a deleted folder, which only an undo or an admin can bring back; leave the id out", e.id)
+		case deleted:
+			revived = append(revived, e.id)
+		}
+		if claimed[e.id] = true; err != nil {
+			return inItem(e.item, items, err)
+		}
+	}
+	if revived == nil {
+		return nil
+	}
+	w.AccessChanged()
+	return w.DropGrantsOn(revived)
+}

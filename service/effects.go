@@ -1,0 +1,175 @@
+package service
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+const (
+	maxPreviewed = 20
+	maxShifts    = 100
+)
+
+func (e *effect) moved() bool {
+	return e.before != nil && e.after != nil && e.before.Parent != e.after.Parent
+}
+
+func (e *effect) changed() bool {
+	if e.before == nil || e.after == nil {
+		return e.before != e.after
+	}
+	return differences(e.before, e.after) != 0
+}
+
+// seal turns the effects so far into counts, digest, and preview or history, and forgets them. Those
+// folders must not be edited again.
+func (w *writer) seal() error {
+	effects := filtered(w.effects, (*effect).changed)
+	previewing := w.job.request.GetDryRun() || w.mustAsk()
+	if previewing {
+		if err := w.previewEffects(effects); err != nil {
+			return err
+		}
+		if err := w.previewAccess(filtered(effects, (*effect).moved)); err != nil {
+			return err
+		}
+	}
+	for _, e := range effects {
+		if !previewing {
+			w.AddImage(store.Image{Position: w.change.Size(), Folder: e.id, Before: e.before, After: e.after})
+		}
+		switch counts := &w.change.Detail; {
+		case e.before == nil:
+			counts.Created++
+		case e.after == nil:
+			counts.Deleted++
+			if !previewing {
+				w.Bury(e.before)
+			}
+		case e.moved():
+			counts.Moved++
+		default:
+			counts.Updated++
+		}
+		if previewing || w.job.request.GetConfirm() != "" {
+			w.addToDigest(e)
+		}
+		if w.rights != adminRights && !w.permanent {
+			w.permanent = w.mayChange(e.after, e.before) != nil || w.mayPlace(e.after, e.before) != nil
+		}
+	}
+	w.effects = nil
+	clear(w.touched)
+	return nil
+}
+
+func (w *writer) addToDigest(e *effect) {
+	stable := func(id string) string {
+		if n := w.generated[id]; n > 0 {
+			return strconv.Itoa(n)
+		}
+		return id
+	}
+	// A field that the write leaves alone may change without making confirm stale.
+	shown := fieldDescription | fieldTags
+	if e.after == nil {
+		shown = 0
+	} else if e.before != nil {
+		shown &= differences(e.before, e.after)
+	}
+	for _, f := range []*store.Folder{e.before, e.after} {
+		if f != nil {
+			m := message(f, shown)
+			fmt.Fprintf(w.digest, "%s %s %q %q %q", stable(f.ID), stable(f.Parent), f.Name, m.GetDescription(), m.GetTags())
+		}
+		fmt.Fprintln(w.digest)
+	}
+}
+
+// loadBothTrees loads the ancestors that the effects' folders had, and those that they have.
+func (w *writer) loadBothTrees(effects []*effect) error {
+	if err := w.loadAncestors(w.original, mapped(effects, func(e *effect) *store.Folder { return e.before })); err != nil {
+		return err
+	}
+	return w.loadAncestors(w.Folder, mapped(effects, func(e *effect) *store.Folder { return e.after }))
+}
+
+func (w *writer) previewEffects(effects []*effect) error {
+	effects = filtered(effects, func(e *effect) bool {
+		return (e.before == nil || w.reads(e.before)) && (e.after == nil || w.reads(e.after))
+	})
+	effects = effects[:min(len(effects), maxPreviewed-len(w.preview.GetEffects()))]
+	if err := w.Load(mapped(effects, func(e *effect) string { return e.id })...); err != nil {
+		return err
+	}
+	// A later step may have carried a folder out of the caller's sight.
+	effects = filtered(effects, func(e *effect) bool { return e.after == nil || w.reads(w.Folder(e.id)) })
+	if err := w.loadBothTrees(effects); err != nil {
+		return err
+	}
+	for _, e := range effects {
+		shown := &folderv1.Effect{}
+		if w.generated[e.id] == 0 {
+			shown.Id = e.id
+		}
+		if e.before != nil {
+			shown.Before = tree(w.original).path(e.before)
+		}
+		if e.after != nil {
+			shown.After = tree(w.Folder).path(e.after)
+		}
+		if e.before != nil && e.after != nil {
+			shown.Fields = differences(e.before, e.after).list()
+		}
+		w.preview.Effects = append(w.preview.Effects, shown)
+	}
+	return nil
+}
+
+// previewAccess tells an admin whose access the moves would change.
+func (w *writer) previewAccess(moves []*effect) error {
+	if !w.caller.GetAdmin() || moves == nil {
+		return nil
+	}
+	if err := w.loadBothTrees(moves); err != nil {
+		return err
+	}
+	lineage := func(t tree, f *store.Folder) []string { return append(mapped(t.lineage(f), idOf), top.ID) }
+	var ids []string
+	for _, e := range moves {
+		ids = append(append(ids, lineage(w.original, e.before)...), lineage(w.Folder, e.after)...)
+	}
+	grants, err := w.GrantsOn(distinct(ids))
+	if err != nil {
+		return err
+	}
+	byFolder := map[string][]*store.Grant{}
+	for _, grant := range grants {
+		byFolder[grant.Folder] = append(byFolder[grant.Folder], grant)
+	}
+	for _, e := range moves {
+		held := map[string][2]actions{} // before and after, by subject
+		for side, ids := range [][]string{lineage(w.original, e.before), lineage(w.Folder, e.after)} {
+			for _, id := range ids {
+				for _, grant := range byFolder[id] {
+					sides := held[grant.Subject]
+					sides[side] |= actions(grant.Actions)
+					held[grant.Subject] = sides
+				}
+			}
+		}
+		for _, subject := range slices.Sorted(maps.Keys(held)) {
+			if before, after := held[subject][0], held[subject][1]; before != after && len(w.preview.GetAccess()) < maxShifts {
+				w.preview.Access = append(w.preview.Access, &folderv1.AccessShift{
+					Folder: e.id, Subject: subjectMessage(subject), Gained: (after &^ before).list(), Lost: (before &^ after).list(),
+				})
+			}
+		}
+	}
+	return nil
+}

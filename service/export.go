@@ -1,0 +1,76 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+func (s folderService) Export(ctx context.Context, request *folderv1.ExportRequest, stream folderv1connect.FolderServiceExportServerStream) error {
+	_, err := inView(ctx, s.Service, func(v *view) (any, error) {
+		root, err := v.resolveRoot(request.GetRoot())
+		if err != nil {
+			return nil, err
+		}
+		scope, roots := store.Scope{Roots: []*store.Folder{root}}, []*store.Folder{root}
+		if root == top {
+			if scope = v.scope; !scope.All {
+				roots = slices.SortedFunc(slices.Values(scope.Roots), func(a, b *store.Folder) int { return strings.Compare(string(a.Key), string(b.Key)) })
+			}
+		}
+		total, err := v.count(&store.Query{Scope: scope})
+		if err != nil {
+			return nil, err
+		}
+		send := func(folders []*folderv1.Folder) error {
+			for _, part := range inMessages(folders) {
+				if err := stream.Send(&folderv1.ExportResponse{Folders: part, Total: total, Revision: v.Revision}); err != nil {
+					return fault.Canceled.Errorf("the reader has gone").Because(err)
+				}
+			}
+			return nil
+		}
+		if total == 0 {
+			return nil, send(nil)
+		}
+		if err := v.loadAncestors(v.Folder, roots); err != nil {
+			return nil, err
+		}
+		for _, root := range roots {
+			if err := v.export(root, send); err != nil {
+				return nil, err
+			}
+		}
+		return nil, nil
+	})
+	return err
+}
+
+// export sends a subtree, a page at a time.
+func (v *view) export(root *store.Folder, send func([]*folderv1.Folder) error) error {
+	var paths [maxDepth + 1]string // of the latest folder at each depth, which depth first is an ancestor
+	if root != top {
+		paths[root.Key.Depth()-1] = tree(v.Folder).path(v.Folder(root.Parent))
+	}
+	for after := top.Key; ; {
+		folders, err := v.Walk(root.Key, after, 2000)
+		if err != nil || len(folders) == 0 {
+			return err
+		}
+		shown := v.plainly(folders, storedFields&^v.hidden)
+		for i, f := range folders {
+			depth := f.Key.Depth()
+			paths[depth] = folderpath.Child(paths[depth-1], f.Name)
+			shown[i].Path, after = paths[depth], f.Key
+		}
+		if err := send(shown); err != nil {
+			return err
+		}
+	}
+}

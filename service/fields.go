@@ -1,0 +1,144 @@
+package service
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// fields is a set of folderv1.Field.
+type fields int64
+
+const (
+	fieldID          = fields(1) << folderv1.Field_FIELD_ID
+	fieldName        = fields(1) << folderv1.Field_FIELD_NAME
+	fieldParent      = fields(1) << folderv1.Field_FIELD_PARENT
+	fieldDescription = fields(1) << folderv1.Field_FIELD_DESCRIPTION
+	fieldTags        = fields(1) << folderv1.Field_FIELD_TAGS
+	fieldVersion     = fields(1) << folderv1.Field_FIELD_VERSION
+	fieldCreatedAt   = fields(1) << folderv1.Field_FIELD_CREATED_AT
+	fieldCreatedBy   = fields(1) << folderv1.Field_FIELD_CREATED_BY
+	fieldUpdatedAt   = fields(1) << folderv1.Field_FIELD_UPDATED_AT
+	fieldUpdatedBy   = fields(1) << folderv1.Field_FIELD_UPDATED_BY
+	fieldDepth       = fields(1) << folderv1.Field_FIELD_DEPTH
+	fieldChildCount  = fields(1) << folderv1.Field_FIELD_CHILD_COUNT
+	fieldHolds       = fields(1) << folderv1.Field_FIELD_HOLDS
+
+	referenceFields = fieldID | fieldParent
+	textFields      = fieldName | fieldDescription | fieldCreatedBy | fieldUpdatedBy
+	numberFields    = fieldVersion | fieldDepth | fieldChildCount | fieldHolds
+	timeFields      = fieldCreatedAt | fieldUpdatedAt
+	searchedFields  = fieldName | fieldDescription | fieldTags
+	storedFields    = referenceFields | textFields | timeFields | fieldTags | fieldVersion
+)
+
+func fieldOf(field folderv1.Field) fields { return 1 << field }
+
+func nameOf(field folderv1.Field) string {
+	return strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_"))
+}
+
+// meets reports whether the two sets share a field.
+func (f fields) meets(other fields) bool { return f&other != 0 }
+
+func (f fields) list() (list []folderv1.Field) {
+	for field := range folderv1.Field(len(folderv1.Field_name)) {
+		if f.meets(fieldOf(field)) {
+			list = append(list, field)
+		}
+	}
+	return list
+}
+
+func (f fields) String() string { return strings.Join(mapped(f.list(), nameOf), ", ") }
+
+func when(condition bool, f fields) fields {
+	if condition {
+		return f
+	}
+	return 0
+}
+
+// differences returns the fields that a caller can set in which two folders differ.
+func differences(a, b *store.Folder) fields {
+	return when(a.Name != b.Name, fieldName) | when(a.Parent != b.Parent, fieldParent) |
+		when(a.Description != b.Description, fieldDescription) | when(!slices.Equal(a.Tags, b.Tags), fieldTags)
+}
+
+// copyFields sets some of those fields in one folder to their values in another.
+func copyFields(to, from *store.Folder, which fields) {
+	if which.meets(fieldName) {
+		to.Name = from.Name
+	}
+	if which.meets(fieldParent) {
+		to.Parent = from.Parent
+	}
+	if which.meets(fieldDescription) {
+		to.Description = from.Description
+	}
+	if which.meets(fieldTags) {
+		to.Tags = from.Tags
+	}
+}
+
+// The lengths are in code points. proto/ has them too, but cannot see into paths and imports.
+const (
+	maxName        = 255
+	maxDescription = 4096
+	maxTags        = 64
+	maxTag         = 64
+	maxDepth       = 100
+)
+
+// checkContent enforces what a folder's name, description and tags may hold.
+func checkContent(f *store.Folder) error {
+	if err := checkLabel("name", f.Name, maxName); err != nil {
+		return err
+	}
+	if utf8.RuneCountInString(f.Description) > maxDescription {
+		return fault.ValueTooLong.Errorf("the description is longer than %d characters; shorten it", maxDescription)
+	}
+	if strings.ContainsRune(f.Description, 0) {
+		return fault.InvalidPayload.Errorf("the description holds a NUL character; remove it")
+	}
+	if len(f.Tags) > maxTags {
+		return fault.InvalidPayload.Errorf("there are %d tags; keep at most %d", len(f.Tags), maxTags)
+	}
+	for _, tag := range f.Tags {
+		if err := checkLabel("tag", tag, maxTag); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkLabel(what, text string, most int) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return fault.InvalidPayload.Errorf("the %s is blank; give it a visible character", what)
+	case utf8.RuneCountInString(text) > most:
+		return fault.ValueTooLong.Errorf("the %s is longer than %d characters; shorten it", what, most)
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return fault.InvalidPayload.Errorf("the %s %s holds a control character, such as a line break or tab; remove it", what, fault.Quote(text))
+	}
+	return nil
+}
+
+// mendName returns the nearest name that checkLabel allows.
+func mendName(name string) string {
+	runes := []rune(name)
+	for i, r := range runes {
+		if unicode.IsControl(r) {
+			runes[i] = ' '
+		}
+	}
+	if name = strings.TrimSpace(string(runes[:min(len(runes), maxName)])); name == "" {
+		return "Untitled"
+	}
+	return name
+}

@@ -1,0 +1,54 @@
+package service
+
+import (
+	"context"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+func (s accessService) CreateHiddenField(ctx context.Context, request *folderv1.CreateHiddenFieldRequest) (*folderv1.CreateHiddenFieldResponse, error) {
+	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
+		return nil, err
+	}
+	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.CreateHiddenFieldResponse, error) {
+		hidden := &store.HiddenField{Tenant: v.caller.GetTenant(), ID: newID(), Subject: subjectText(request.GetSubject()), Field: int64(request.GetField())}
+		there, err := store.ForSubjects[store.HiddenField](v.Tx, hidden.Subject)
+		if equal := filtered(there, func(h *store.HiddenField) bool { return h.Field == hidden.Field }); equal != nil {
+			hidden = equal[0]
+		} else if err == nil {
+			v.audit("hid %s from %s", nameOf(request.GetField()), fault.Quote(hidden.Subject))
+			err = store.Save(v.Tx, hidden)
+		}
+		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.Revision}, err
+	})
+}
+
+func (s accessService) ListHiddenFields(ctx context.Context, request *folderv1.ListHiddenFieldsRequest) (*folderv1.ListHiddenFieldsResponse, error) {
+	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
+		return nil, err
+	}
+	return inView(ctx, s.Service, func(v *view) (*folderv1.ListHiddenFieldsResponse, error) {
+		hidden, next, err := listPage(v, request, func(h *store.HiddenField) string { return h.ID }, nil)
+		return &folderv1.ListHiddenFieldsResponse{HiddenFields: mapped(hidden, hiddenMessage), NextPageToken: next, Revision: v.Revision}, err
+	})
+}
+
+func (s accessService) RevokeHiddenField(ctx context.Context, request *folderv1.RevokeHiddenFieldRequest) (*folderv1.RevokeHiddenFieldResponse, error) {
+	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
+		return nil, err
+	}
+	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.RevokeHiddenFieldResponse, error) {
+		hidden, err := mustGet[store.HiddenField](v, "hidden field", request.GetId())
+		if err != nil {
+			return nil, err
+		}
+		v.audit("showed %s to %s again", nameOf(folderv1.Field(hidden.Field)), fault.Quote(hidden.Subject))
+		return &folderv1.RevokeHiddenFieldResponse{Revision: v.Revision}, store.Remove(v.Tx, hidden)
+	})
+}
+
+func hiddenMessage(h *store.HiddenField) *folderv1.HiddenField {
+	return &folderv1.HiddenField{Id: h.ID, Subject: subjectMessage(h.Subject), Field: folderv1.Field(h.Field)}
+}

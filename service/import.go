@@ -1,0 +1,219 @@
+package service
+
+import (
+	"context"
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+// importChunk is how many entries are in memory as folders at once.
+const importChunk = 4000
+
+func (s folderService) Import(ctx context.Context, stream folderv1connect.FolderServiceImportServerStream) (*folderv1.ImportResponse, error) {
+	_, err := inView(ctx, s.Service, func(v *view) (any, error) { // before taking in a million entries
+		if !v.anywhere().has(create) {
+			return nil, v.mayCreateIn(top.Key)
+		}
+		return nil, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	im, err := receiveImport(stream)
+	if err != nil {
+		return nil, err
+	}
+	// A slow write runs only once, so it may use up its entries.
+	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_IMPORT, request: im.options, entries: im.digest, slow: true}
+	return write(ctx, s.Service, j, func(w *writer) (*folderv1.ImportResponse, error) {
+		r := &importRun{importing: im, writer: w}
+		err := r.run()
+		return &folderv1.ImportResponse{Unchanged: r.unchanged, Mends: im.mends.byLine(), MendCount: im.mends.count}, err
+	})
+}
+
+// An importRun matches entries with the tree and applies the difference, parents first.
+type importRun struct {
+	*importing
+	*writer
+	under     string
+	unchanged int64
+}
+
+func (r *importRun) run() error {
+	if err := r.findUnder(); err != nil {
+		return err
+	}
+	if err := r.findParents(); err != nil {
+		return err
+	}
+	for rest := r.entries; len(rest) > 0; {
+		level, _ := slices.BinarySearchFunc(rest, rest[0].depth+1, func(e *entry, depth int32) int { return int(e.depth - depth) })
+		chunk := rest[:min(level, importChunk)]
+		edits, err := r.match(chunk)
+		if err == nil && r.problems.count == 0 { // after one, only look for more
+			err = r.asProblem(chunk, r.apply(edits, 0))
+		}
+		if err != nil {
+			return err
+		}
+		if rest = rest[len(chunk):]; len(r.effects) >= importChunk || len(r.effects) == 0 {
+			if err := r.seal(); err != nil {
+				return err
+			}
+			if err := r.Spill(); err != nil {
+				return err
+			}
+		}
+		clear(chunk)
+	}
+	if r.problems.count > 0 {
+		problems := r.problems.byLine()
+		failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored; the first is on line %d: %s",
+			r.problems.count, plural(r.problems.count, "problem", "problems"), problems[0].GetLine(), problems[0].GetMessage())
+		failure.Detail.Problems = problems[:min(len(problems), maxProblems)]
+		return failure
+	}
+	if len(r.entries) >= importChunk && !r.options.GetDryRun() {
+		return r.Analyze()
+	}
+	return nil
+}
+
+func (r *importRun) findUnder() error {
+	switch under := r.options.GetUnder(); {
+	case under == "" || under == folderpath.Top:
+		return nil
+	case folderpath.Is(under):
+		ids, err := r.create([]*folderv1.NewFolder{{Path: under}})
+		if err == nil {
+			r.under = ids[0]
+		}
+		return err
+	default:
+		folders, err := r.resolve([]string{under}, false)
+		if err == nil {
+			r.under = folders[0].ID
+		}
+		return err
+	}
+}
+
+// findParents settles the parent of each of the highest entries.
+func (r *importRun) findParents() error {
+	highest := filtered(r.entries, func(e *entry) bool { return e.parent == nil })
+	if err := r.Load(mapped(highest, func(e *entry) string { return e.parentID })...); err != nil {
+		return err
+	}
+	for _, e := range highest {
+		if f := r.Folder(e.parentID); f != nil && r.at(f.Key) != 0 {
+			continue
+		}
+		if e.parentID != "" && r.options.GetRepair() {
+			r.mends.add(e.line, "the parent %s of %s is missing, so it now goes at the top", e.parentID, fault.Quote(e.name))
+		} else if e.parentID != "" {
+			r.problems.add(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too, or use --repair to put the folder at the top", e.parentID, fault.Quote(e.name))
+		}
+		e.parentID = r.under
+	}
+	return nil
+}
+
+// match finds the entries that are there already, and returns the edits for the rest.
+func (r *importRun) match(chunk []*entry) ([]*edit, error) {
+	var ids []string
+	var places []store.Place
+	for _, e := range chunk {
+		if e.parent != nil {
+			e.parentID = e.parent.id
+		}
+		if e.id != "" {
+			ids = append(ids, e.id)
+		} else if e.parent == nil || e.parent.existed {
+			places = append(places, store.Place{Parent: e.parentID, Name: store.Loose(e.name)})
+		}
+	}
+	if err := r.Load(ids...); err != nil {
+		return nil, err
+	}
+	siblings, err := r.At(places)
+	if err != nil {
+		return nil, err
+	}
+	var edits, chosen []*edit
+	for i, e := range chunk {
+		wanted, given := e.folder()
+		if err := r.mayName(when(wanted.Description != "", fieldDescription) | when(len(wanted.Tags) > 0, fieldTags)); err != nil {
+			return nil, err
+		}
+		there := r.Folder(e.id)
+		if e.id == "" && len(siblings) > 0 {
+			there = r.namesake(e, siblings[wanted.Place()])
+		}
+		switch {
+		case there != nil && (e.id == "" || r.reads(there)):
+			e.id, e.existed = there.ID, true
+			if edit := r.reconcile(e, there, wanted, given&^r.hidden); edit != nil {
+				edit.item, edits = i, append(edits, edit)
+			}
+		case e.id == "":
+			e.id = r.newFolderID()
+			wanted.ID = e.id
+			edits = append(edits, newEdit(i, nil, wanted))
+		default:
+			edits = append(edits, newEdit(i, nil, wanted))
+			chosen = append(chosen, edits[len(edits)-1])
+		}
+	}
+	return edits, r.asProblem(chunk, r.claimIDs(chosen, 0))
+}
+
+// namesake returns the existing folder that an entry without an id stands for, if there is one.
+// Names must match exactly, since a file may hold both "Logos" and "logos".
+func (r *importRun) namesake(e *entry, siblings []*store.Folder) *store.Folder {
+	same := filtered(siblings, func(f *store.Folder) bool { return f.Name == e.name && r.onPath(f, everything) })
+	if same == nil {
+		return nil
+	}
+	if len(same) > 1 && (e.hasChildren || e.notes != nil && r.options.GetUpdate()) {
+		r.problems.add(e.line, "the tree has %d folders called %s in that place, so it is unclear which is meant; rename one, or import by id", len(same), fault.Quote(e.name))
+	}
+	return same[0]
+}
+
+// reconcile returns the edit, if one is needed and allowed, that makes a folder match its entry.
+func (r *importRun) reconcile(e *entry, there, wanted *store.Folder, given fields) *edit {
+	if !r.at(there.Key.Parent()).has(read) && wanted.Parent == top.ID {
+		given &^= fieldParent // to this caller it is at the top
+	}
+	switch different := differences(there, wanted) & given; {
+	case different == 0 || !r.reads(there):
+		r.unchanged++
+	case !r.options.GetUpdate():
+		r.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.label(there), different)
+	default:
+		after := draft(there)
+		copyFields(after, wanted, different)
+		return newEdit(noItem, there, after)
+	}
+	return nil
+}
+
+// asProblem gives a refused edit its line. A refusal for want of rights stays an error of that kind.
+func (r *importRun) asProblem(chunk []*entry, err error) error {
+	failure := refusal(err)
+	if failure == nil || failure.Detail.Index == nil {
+		return err
+	}
+	line := chunk[failure.Detail.GetIndex()].line
+	if fault.Forbidden.Is(err) {
+		return fault.Forbidden.Errorf("line %d: %s", line, failure.Message)
+	}
+	r.problems.add(line, "%s", failure.Message)
+	return nil
+}

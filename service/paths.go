@@ -1,0 +1,200 @@
+package service
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"github.com/google/uuid"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/store"
+)
+
+// top stands for the place above all folders wherever a folder may be named.
+var top = &store.Folder{}
+
+// parseID returns an id in lower case. It takes only the usual form of a UUID.
+func parseID(ref string) (string, bool) {
+	if len(ref) != 36 || uuid.Validate(ref) != nil {
+		return "", false
+	}
+	return strings.ToLower(ref), true
+}
+
+func notAReference(reason fault.Reason, ref string) error {
+	return reason.Errorf(`%s is neither a folder's id nor a path; give a UUID, or a path that starts with "/"`, fault.Quote(ref))
+}
+
+// A walk follows a path from the top. It stops short if a name matches no folder, or several.
+type walk struct {
+	names []string
+	at    *store.Folder
+	taken int
+	tie   []*store.Folder
+	stuck bool
+}
+
+func newWalk(path string) (*walk, error) {
+	names, err := folderpath.Split(path)
+	if err != nil {
+		return nil, fault.InvalidPayload.Errorf("the path %s is not valid: %v", fault.Quote(path), err)
+	}
+	if len(names) > maxDepth {
+		return nil, fault.TooDeep.Errorf("the path has %d names, and no folder is more than %d deep; shorten it", len(names), maxDepth)
+	}
+	return &walk{names: names, at: top}, nil
+}
+
+func (w *walk) arrived() bool { return w.taken == len(w.names) }
+
+func (w *walk) next() store.Place {
+	return store.Place{Parent: w.at.ID, Name: store.Loose(w.names[w.taken])}
+}
+
+func (w *walk) enter(f *store.Folder) { w.at, w.taken, w.stuck = f, w.taken+1, false }
+
+// choose takes one step among the folders whose names match loosely. An exact match comes first.
+func (w *walk) choose(matches []*store.Folder) {
+	if exact := filtered(matches, func(f *store.Folder) bool { return f.Name == w.names[w.taken] }); exact != nil {
+		matches = exact
+	}
+	if len(matches) == 1 {
+		w.enter(matches[0])
+		return
+	}
+	w.stuck, w.tie = true, matches
+}
+
+// candidates returns the stored folders that the walks, all together, may step into next.
+func (v *view) candidates(walks []*walk) (map[store.Place][]*store.Folder, error) {
+	found, err := v.At(mapped(walks, (*walk).next))
+	for place, folders := range found {
+		found[place] = filtered(folders, func(f *store.Folder) bool { return v.onPath(f, everything) })
+	}
+	return found, err
+}
+
+func underway(walks []*walk) []*walk {
+	return filtered(walks, func(w *walk) bool { return w != nil && !w.stuck && !w.arrived() })
+}
+
+// locate finds the folder that each id or path names: top for "/", and nil if it is missing or the
+// caller holds no action on it. For a path it also returns the walk, which can say why.
+func (v *view) locate(refs []string) ([]*store.Folder, []*walk, error) {
+	walks, ids := make([]*walk, len(refs)), make([]string, len(refs))
+	for i, ref := range refs {
+		var err error
+		if folderpath.Is(ref) {
+			walks[i], err = newWalk(ref)
+		} else if id, ok := parseID(ref); ok {
+			ids[i] = id
+		} else {
+			err = notAReference(fault.InvalidPayload, ref)
+		}
+		if err != nil {
+			return nil, nil, inItem(i, len(refs), err)
+		}
+	}
+	if err := v.Load(ids...); err != nil {
+		return nil, nil, err
+	}
+	for going := underway(walks); going != nil; going = underway(going) {
+		found, err := v.candidates(going)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, w := range going {
+			w.choose(found[w.next()])
+		}
+	}
+	folders := make([]*store.Folder, len(refs))
+	for i, w := range walks {
+		f := v.Folder(ids[i])
+		if w != nil && w.arrived() {
+			f = w.at
+		}
+		if f == top || f != nil && v.at(f.Key) != 0 {
+			folders[i] = f
+		}
+	}
+	return folders, walks, nil
+}
+
+// resolve is locate for folders that must exist. The top is allowed only if orTop is set.
+func (v *view) resolve(refs []string, orTop bool) ([]*store.Folder, error) {
+	folders, walks, err := v.locate(refs)
+	for i, f := range folders {
+		switch {
+		case f == top && !orTop:
+			err = fault.InvalidPayload.Errorf(`"/" is the top, not a folder; name the folders in it`)
+		case f != nil:
+			continue
+		case walks[i] != nil:
+			err = v.lost(walks[i])
+		default:
+			err = fault.NotFound.Errorf("there is no folder %s, or you have no access to it; find the right id with a read", refs[i])
+		}
+		return nil, inItem(i, len(refs), err)
+	}
+	return folders, err
+}
+
+// resolveRoot resolves a folder to read from. An empty reference is the top.
+func (v *view) resolveRoot(ref string) (*store.Folder, error) {
+	folders, err := v.resolve([]string{cmp.Or(ref, folderpath.Top)}, true)
+	if err != nil {
+		return nil, err
+	}
+	if folders[0] == top {
+		return top, nil
+	}
+	return folders[0], v.need(read, folders[0].Key, "reading %s needs read on it", folders[0])
+}
+
+// lost explains a walk that did not end at a folder of the caller's.
+func (v *view) lost(w *walk) error {
+	if w.arrived() {
+		return fault.NotFound.Errorf("there is no folder %s that you have access to; name one of yours, which a read lists", fault.Quote(folderpath.Join(w.names)))
+	}
+	missing := fault.Quote(folderpath.Join(w.names[:w.taken+1]))
+	if len(w.tie) > 0 {
+		// An ancestor of a granted folder shows as a name only, so its id stays out.
+		ids := mapped(filtered(w.tie, func(f *store.Folder) bool { return f.Key == "" || v.at(f.Key) != 0 }), idOf)
+		ids = ids[:min(len(ids), 20)]
+		failure := fault.AmbiguousPath.Errorf("%s matches %d folders [%s]; use an id in place of the path", missing, len(w.tie), strings.Join(ids, ", "))
+		failure.Detail.Candidates = ids
+		return failure
+	}
+	near, err := v.nearestNames(w.at, w.names[w.taken])
+	if err != nil {
+		return err
+	}
+	if near == nil {
+		return fault.NotFound.Errorf("there is no folder %s, or you have no access to it; check the path, or create the folder", missing)
+	}
+	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it; the nearest names there are %s", missing, strings.Join(near, ", "))
+}
+
+// nearestNames returns, quoted, the few children's names most like name that the caller may see.
+func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error) {
+	page, err := v.Find(&store.Query{Scope: store.Scope{All: true}, Filter: childrenOf(parent.ID), Limit: 2000})
+	if err != nil {
+		return nil, err
+	}
+	name = store.Loose(name[:min(len(name), 4*maxName)])
+	likeness := map[string]float64{}
+	var names []string
+	for _, f := range page.Folders {
+		if _, seen := likeness[f.Name]; !seen && v.onPath(f, read) {
+			likeness[f.Name], names = levenshtein.Match(name, store.Loose(f.Name), nil), append(names, f.Name)
+		}
+	}
+	if names == nil {
+		return nil, nil
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(likeness[b], likeness[a]) })
+	return mapped(names[:min(len(names), 5)], fault.Quote), nil
+}

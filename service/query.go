@@ -1,0 +1,245 @@
+package service
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// A query is a checked store.Query, with the references that only the database can settle.
+type query struct {
+	store.Query
+	rights     *rights
+	paths      []*string // to be replaced by ids
+	subtrees   []*string // whose keys the store needs
+	conditions int
+	// unbounded says that neither filter nor search narrows it.
+	unbounded bool
+}
+
+// newQuery checks a filter, search and sort against the caller's rights.
+func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv1.Sort) (*query, error) {
+	q := &query{rights: r, Query: store.Query{Scope: r.scope, Filter: proto.CloneOf(filter), Search: strings.TrimSpace(search), Sort: sort}}
+	if q.Search != "" {
+		q.SearchIn = (searchedFields &^ r.hidden).list()
+		q.SearchID, _ = parseID(q.Search)
+	}
+	for _, key := range sort {
+		if err := q.checkOrderable("sort", key.GetField(), key.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+			return nil, err
+		}
+	}
+	if err := q.checkFilter(q.Filter, 1); err != nil {
+		return nil, err
+	}
+	all, _ := trivial(q.Filter)
+	q.unbounded = all && q.Search == ""
+	return q, nil
+}
+
+func (q *query) checkOrderable(use string, field folderv1.Field, orRows bool) error {
+	if field == folderv1.Field_FIELD_TAGS || field == folderv1.Field_FIELD_UNSPECIFIED && !orRows {
+		return fault.InvalidQuery.Errorf("%s needs a field with a single value; use one of %s", use, referenceFields|textFields|numberFields|timeFields)
+	}
+	return q.rights.mayName(fieldOf(field))
+}
+
+// restrict limits the query to some ids or paths.
+func (q *query) restrict(keys []string) error {
+	q.IDs = append([]string{}, keys...)
+	for i := range q.IDs {
+		if err := q.reference(&q.IDs[i], fault.InvalidPayload); err != nil {
+			return inItem(i, len(keys), err)
+		}
+	}
+	return nil
+}
+
+func (q *query) reference(ref *string, reason fault.Reason) error {
+	if folderpath.Is(*ref) {
+		q.paths = append(q.paths, ref)
+		return nil
+	}
+	id, ok := parseID(*ref)
+	if !ok {
+		return notAReference(reason, *ref)
+	}
+	*ref = id
+	return nil
+}
+
+func (q *query) checkFilter(filter *folderv1.Filter, depth int) error {
+	if depth > wire.MaxFilterDepth {
+		return fault.InvalidQuery.Errorf("the filter is nested more than %d deep; flatten it", wire.MaxFilterDepth)
+	}
+	parts := slices.Concat(filter.GetAll().GetFilters(), filter.GetAny().GetFilters())
+	if len(parts) == 0 {
+		if q.conditions++; q.conditions > wire.MaxConditions {
+			return fault.InvalidQuery.Errorf("the filter has more than %d conditions; list values in one condition, or split the call", wire.MaxConditions)
+		}
+	}
+	if inner := filter.GetChildren().GetFilter(); inner != nil {
+		q.conditions-- // it counts as what it holds
+		parts = append(parts, inner)
+	}
+	for _, part := range parts {
+		if err := q.checkFilter(part, depth+1); err != nil {
+			return err
+		}
+	}
+	if cond := filter.GetCondition(); cond != nil {
+		return q.checkCondition(cond)
+	}
+	return nil
+}
+
+const anyCount = -1
+
+// operators says to which fields each operator applies, and how many values it takes.
+var operators = map[folderv1.Operator]struct {
+	fields fields
+	values int
+}{
+	folderv1.Operator_OPERATOR_IN:               {referenceFields | textFields | numberFields | timeFields, anyCount},
+	folderv1.Operator_OPERATOR_NULL:             {storedFields | numberFields, 0},
+	folderv1.Operator_OPERATOR_CONTAINS:         {textFields | fieldTags, 1},
+	folderv1.Operator_OPERATOR_STARTS_WITH:      {textFields, 1},
+	folderv1.Operator_OPERATOR_ENDS_WITH:        {textFields, 1},
+	folderv1.Operator_OPERATOR_LESS:             {numberFields | timeFields, 1},
+	folderv1.Operator_OPERATOR_LESS_OR_EQUAL:    {numberFields | timeFields, 1},
+	folderv1.Operator_OPERATOR_GREATER:          {numberFields | timeFields, 1},
+	folderv1.Operator_OPERATOR_GREATER_OR_EQUAL: {numberFields | timeFields, 1},
+	folderv1.Operator_OPERATOR_BETWEEN:          {numberFields | timeFields, 2},
+	folderv1.Operator_OPERATOR_UNDER:            {fieldID, 1},
+}
+
+func (q *query) checkCondition(cond *folderv1.Condition) error {
+	field, name := fieldOf(cond.GetField()), nameOf(cond.GetField())
+	if err := q.rights.mayName(field); err != nil {
+		return err
+	}
+	operator := strings.ToLower(strings.TrimPrefix(cond.GetOperator().String(), "OPERATOR_"))
+	rule := operators[cond.GetOperator()]
+	if !rule.fields.meets(field) {
+		return fault.InvalidQuery.Errorf("the test %q does not apply to %s, only to %s; choose another test or field", operator, name, rule.fields)
+	}
+	for _, distance := range cond.GetFromNow() {
+		cond.Times = append(cond.Times, timestamppb.New(time.Now().Add(distance.AsDuration())))
+	}
+	kind, fitting := "text", len(cond.GetTexts())
+	if field.meets(numberFields) {
+		kind, fitting = "numbers", len(cond.GetNumbers())
+	} else if field.meets(timeFields) {
+		kind, fitting = "times", len(cond.GetTimes())
+	}
+	if fitting != valueCount(cond) {
+		return fault.InvalidQuery.Errorf("%s is compared with %s; give values of that kind", name, kind)
+	}
+	if rule.values != anyCount && fitting != rule.values {
+		return fault.InvalidQuery.Errorf("the test %q on %s has %d values; give it %d", operator, name, fitting, rule.values)
+	}
+	if !field.meets(referenceFields) {
+		return nil
+	}
+	for i := range cond.GetTexts() {
+		if err := q.reference(&cond.Texts[i], fault.InvalidQuery); err != nil {
+			return err
+		}
+	}
+	if cond.GetOperator() == folderv1.Operator_OPERATOR_UNDER {
+		q.subtrees = append(q.subtrees, &cond.Texts[0])
+	}
+	return nil
+}
+
+func valueCount(cond *folderv1.Condition) int {
+	return len(cond.GetTexts()) + len(cond.GetNumbers()) + len(cond.GetTimes())
+}
+
+// trivial reports whether a filter, by its form alone, matches all folders or none.
+func trivial(filter *folderv1.Filter) (all, none bool) {
+	switch kind := filter.GetKind().(type) {
+	case nil:
+		return true, false
+	case *folderv1.Filter_All:
+		all = true
+		for _, part := range kind.All.GetFilters() {
+			partAll, partNone := trivial(part)
+			all, none = all && partAll, none || partNone
+		}
+	case *folderv1.Filter_Any:
+		none = true
+		for _, part := range kind.Any.GetFilters() {
+			partAll, partNone := trivial(part)
+			all, none = all || partAll, none && partNone
+		}
+	case *folderv1.Filter_Children:
+		_, noChild := trivial(kind.Children.GetFilter())
+		return noChild && kind.Children.GetNone(), noChild && !kind.Children.GetNone()
+	case *folderv1.Filter_Condition:
+		if all, none = trivialCondition(kind.Condition); kind.Condition.GetNegate() {
+			return none, all
+		}
+	}
+	return all, none
+}
+
+func trivialCondition(cond *folderv1.Condition) (all, none bool) {
+	field, own := fieldOf(cond.GetField()), cond.GetParentHops() == 0
+	switch cond.GetOperator() {
+	case folderv1.Operator_OPERATOR_IN:
+		return false, valueCount(cond) == 0 || own && field == fieldName && !slices.ContainsFunc(cond.GetTexts(), func(text string) bool { return text != "" })
+	case folderv1.Operator_OPERATOR_NULL:
+		return false, own && !field.meets(fieldParent|fieldDescription|fieldTags|fieldHolds)
+	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH, folderv1.Operator_OPERATOR_ENDS_WITH:
+		return own && field != fieldTags && cond.GetTexts()[0] == "", field == fieldTags && cond.GetTexts()[0] == ""
+	case folderv1.Operator_OPERATOR_UNDER:
+		return own && cond.GetTexts()[0] == folderpath.Top, false
+	}
+	return false, false
+}
+
+// bound reports whether the query can run without bind.
+func (q *query) bound() bool { return q.paths == nil && q.subtrees == nil }
+
+// bind settles the query's paths and subtrees.
+func (v *view) bind(q *query) error {
+	value := func(ref *string) string { return *ref }
+	folders, walks, err := v.locate(mapped(q.paths, value))
+	if err != nil {
+		return err
+	}
+	for i, f := range folders {
+		if f == nil {
+			return v.lost(walks[i])
+		}
+		*q.paths[i] = f.ID
+	}
+	if err := v.Load(mapped(q.subtrees, value)...); err != nil {
+		return err
+	}
+	q.Subtrees = map[string]store.Key{"": top.Key}
+	for _, id := range q.subtrees {
+		if f := v.Folder(*id); v.reads(f) {
+			q.Subtrees[*id] = f.Key
+		}
+	}
+	q.paths = nil
+	return nil
+}
+
+// childrenOf matches the children of the folders, of which "" is the top.
+func childrenOf(ids ...string) *folderv1.Filter {
+	return &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: &folderv1.Condition{
+		Field: folderv1.Field_FIELD_PARENT, Operator: folderv1.Operator_OPERATOR_IN, Texts: ids,
+	}}}
+}

@@ -1,0 +1,231 @@
+package service
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+const defaultLimit = 100
+
+// A reading is a checked ReadRequest.
+type reading struct {
+	*query
+	request   *folderv1.ReadRequest
+	selection *selection
+}
+
+func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
+	if response, err := s.glance(ctx, request); response != nil || err != nil {
+		return response, err
+	}
+	return inView(ctx, s.Service, func(v *view) (*folderv1.ReadResponse, error) {
+		r, err := newReading(v.rights, request)
+		if err != nil {
+			return nil, err
+		}
+		if err := v.bind(r.query); err != nil {
+			return nil, err
+		}
+		if r.grouped() {
+			return v.groups(r)
+		}
+		page, err := v.Find(&r.Query)
+		if err != nil {
+			return nil, err
+		}
+		shown, err := v.present(page.Folders, r.selection)
+		if err != nil {
+			return nil, err
+		}
+		return r.response(shown, page.Next, v.Revision)
+	})
+}
+
+// glance answers a plain read with one statement, using the rights that the caller last had. It
+// returns nil if the read is not plain, or the result does not prove that those rights still hold.
+func (s folderService) glance(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
+	c := callerOf(ctx)
+	rights := s.lastRights(c)
+	if rights == nil {
+		return nil, nil
+	}
+	r, err := newReading(rights, request)
+	if err != nil || !r.bound() || r.grouped() || !r.selection.plain() {
+		return nil, nil //nolint:nilerr // the full read reports it, if today's rights give it too
+	}
+	page, head, err := s.store.Glance(ctx, c.GetTenant(), &r.Query)
+	if err != nil || !rights.stillHold(head) || head.Revision == 0 {
+		return nil, err
+	}
+	return r.response(rights.plainly(page.Folders, r.selection.fields), page.Next, head.Revision)
+}
+
+func newReading(rights *rights, request *folderv1.ReadRequest) (r *reading, err error) {
+	r = &reading{request: request}
+	if r.query, err = newQuery(rights, request.GetFilter(), request.GetSearch(), request.GetSort()); err != nil {
+		return nil, err
+	}
+	if r.selection, err = newSelection(rights, request); err != nil {
+		return nil, err
+	}
+	if request.GetKeys() != nil {
+		if err := r.restrict(request.GetKeys().GetValues()); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.checkGrouping(); err != nil {
+		return nil, err
+	}
+	r.Limit, r.Offset = int64(request.GetLimit()), request.GetOffset()
+	if request.Limit == nil {
+		r.Limit = int64(max(defaultLimit, len(r.IDs)))
+	} else if r.Limit < 0 {
+		r.Limit = wire.MaxPage
+	}
+	if request.GetPageToken() != "" {
+		var token pageToken
+		if !decodeToken(request.GetPageToken(), &token) || token.Order != r.order() || token.Offset < 0 {
+			return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or belongs to another sort; pass it as it came with the same query, or start again without it")
+		}
+		r.After, r.Offset = token.After, token.Offset
+	}
+	return r, nil
+}
+
+func (r *reading) grouped() bool {
+	return len(r.request.GetAggregates())+len(r.request.GetGroupBy()) > 0
+}
+
+func (r *reading) checkGrouping() error {
+	for _, field := range r.request.GetGroupBy() {
+		if err := r.checkOrderable("grouping", field, false); err != nil {
+			return err
+		}
+	}
+	for _, a := range r.request.GetAggregates() {
+		if err := r.checkOrderable("an aggregate", a.GetField(), a.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+			return err
+		}
+	}
+	if !r.grouped() {
+		return checkSortsFolders(r.Sort)
+	}
+	if len(r.request.GetGroupBy()) == 0 {
+		r.Sort = nil // there is one row
+	}
+	for _, key := range r.Sort {
+		if key.GetParentHops() > 0 || !byAggregate(key) && !slices.Contains(r.request.GetGroupBy(), key.GetField()) {
+			return fault.InvalidQuery.Errorf("groups cannot be sorted by %s; sort by a field that you group by, or by an aggregate", nameOf(key.GetField()))
+		}
+	}
+	return nil
+}
+
+func byAggregate(key *folderv1.Sort) bool {
+	return key.GetFunction() != folderv1.Function_FUNCTION_UNSPECIFIED
+}
+
+func checkSortsFolders(sort []*folderv1.Sort) error {
+	if slices.ContainsFunc(sort, byAggregate) {
+		return fault.InvalidQuery.Errorf("only groups can be sorted by an aggregate; add the aggregate and a grouping, or sort by child_count")
+	}
+	return nil
+}
+
+// A pageToken continues a read: folders by keyset, groups by offset.
+type pageToken struct {
+	Order  string       `json:"s,omitempty"`
+	After  store.Cursor `json:"a,omitempty"`
+	Offset int64        `json:"o,omitempty"`
+}
+
+func encodeToken(token any) string {
+	text, _ := json.Marshal(token) // strings and numbers always marshal
+	return base64.RawURLEncoding.EncodeToString(text)
+}
+
+func decodeToken(encoded string, token any) bool {
+	text, err := base64.RawURLEncoding.DecodeString(encoded)
+	return err == nil && json.Unmarshal(text, token) == nil
+}
+
+// order identifies the order to which a page token belongs.
+func (r *reading) order() (order string) {
+	for _, key := range r.Sort {
+		order += fmt.Sprintf("%d.%d.%d.%.1s,", key.GetField(), key.GetParentHops(), key.GetFunction(), strconv.FormatBool(key.GetDescending()))
+	}
+	if r.grouped() {
+		order += fmt.Sprintf("%d", r.request.GetGroupBy())
+	}
+	return order
+}
+
+func tooManyRows() error {
+	return fault.LimitExceeded.Errorf("more than %d match, which is the limit for one call; narrow the query, or give a limit and work in pages", wire.MaxPage)
+}
+
+func (r *reading) response(folders []*folderv1.Folder, next store.Cursor, revision int64) (*folderv1.ReadResponse, error) {
+	response := &folderv1.ReadResponse{Folders: folders, Revision: revision}
+	if next != nil {
+		if r.request.GetLimit() < 0 {
+			return nil, tooManyRows()
+		}
+		response.NextPageToken = encodeToken(pageToken{Order: r.order(), After: next})
+	}
+	return response, nil
+}
+
+func (v *view) groups(r *reading) (*folderv1.ReadResponse, error) {
+	groupBy, aggregates := r.request.GetGroupBy(), r.request.GetAggregates()
+	rows, err := v.Aggregate(&r.Query, groupBy, aggregates)
+	if err != nil {
+		return nil, err
+	}
+	response := &folderv1.ReadResponse{Revision: v.Revision}
+	if int64(len(rows)) > r.Limit {
+		if r.request.GetLimit() < 0 {
+			return nil, tooManyRows()
+		}
+		if rows = rows[:r.Limit]; r.Limit > 0 {
+			response.NextPageToken = encodeToken(pageToken{Order: r.order(), Offset: r.Offset + r.Limit})
+		}
+	}
+	for _, row := range rows {
+		group := &folderv1.Group{}
+		for i, field := range groupBy {
+			group.Keys = append(group.Keys, value(row[i], fieldOf(field)))
+		}
+		for i, a := range aggregates {
+			kind := fieldChildCount
+			if a.GetFunction() == folderv1.Function_FUNCTION_MIN || a.GetFunction() == folderv1.Function_FUNCTION_MAX {
+				kind = fieldOf(a.GetField())
+			}
+			group.Values = append(group.Values, value(row[len(groupBy)+i], kind))
+		}
+		response.Groups = append(response.Groups, group)
+	}
+	return response, nil
+}
+
+// value gives the store's text the type of a field.
+func value(text *string, field fields) *folderv1.Value {
+	if text == nil {
+		return &folderv1.Value{}
+	}
+	switch number, _ := strconv.ParseInt(*text, 10, 64); {
+	case field.meets(numberFields):
+		return &folderv1.Value{Kind: &folderv1.Value_Number{Number: number}}
+	case field.meets(timeFields):
+		return &folderv1.Value{Kind: &folderv1.Value_Time{Time: timestamp(number)}}
+	}
+	return &folderv1.Value{Kind: &folderv1.Value_Text{Text: *text}}
+}

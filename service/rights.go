@@ -1,0 +1,224 @@
+package service
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// actions is a set of folderv1.Action.
+type actions int64
+
+const (
+	read       = actions(1) << folderv1.Action_ACTION_READ
+	create     = actions(1) << folderv1.Action_ACTION_CREATE
+	update     = actions(1) << folderv1.Action_ACTION_UPDATE
+	remove     = actions(1) << folderv1.Action_ACTION_DELETE
+	share      = actions(1) << folderv1.Action_ACTION_SHARE
+	everything = read | create | update | remove | share
+)
+
+func actionsOf(list []folderv1.Action) (set actions) {
+	for _, action := range list {
+		set |= 1 << action
+	}
+	return set
+}
+
+func (a actions) has(wanted actions) bool { return a&wanted == wanted }
+
+func (a actions) list() (list []folderv1.Action) {
+	for action := folderv1.Action_ACTION_READ; action <= folderv1.Action_ACTION_SHARE; action++ {
+		if a.has(1 << action) {
+			list = append(list, action)
+		}
+	}
+	return list
+}
+
+func (a actions) String() string {
+	var names []string
+	for _, action := range a.list() {
+		names = append(names, strings.ToLower(strings.TrimPrefix(action.String(), "ACTION_")))
+	}
+	return strings.Join(names, ", ")
+}
+
+// rights is what one caller may do in its tenant. Grants are tied to nodes, which moves keep, so at
+// stays right while a write rearranges the tree.
+type rights struct {
+	top     actions
+	granted map[store.Node]actions
+	beneath map[store.Node]actions // for each ancestor of a granted folder, what is granted below it
+	hidden  fields
+	scope   store.Scope // what may be read
+	epoch   int64
+}
+
+var adminRights = &rights{top: everything, scope: store.Scope{All: true}}
+
+// at returns the actions held on the folder with this key, or on the top.
+func (r *rights) at(key store.Key) actions {
+	held := r.top
+	if len(r.granted) > 0 {
+		for ancestor := range key.Upward() {
+			held |= r.granted[ancestor.Node()]
+		}
+	}
+	return held
+}
+
+func (r *rights) reads(f *store.Folder) bool { return f != nil && r.at(f.Key).has(read) }
+
+// onPath reports whether a path may lead through the folder: whether the caller holds one of the
+// actions on it or on something below it.
+func (r *rights) onPath(f *store.Folder, anyOf actions) bool {
+	return (r.at(f.Key)|r.beneath[f.Key.Node()])&anyOf != 0
+}
+
+// anywhere returns the actions held on at least one folder.
+func (r *rights) anywhere() actions {
+	held := r.top
+	for _, granted := range r.granted {
+		held |= granted
+	}
+	return held
+}
+
+// mayChange checks the rights that an edit needs where the folder is now.
+func (r *rights) mayChange(before, after *store.Folder) error {
+	switch {
+	case before == nil:
+		return nil
+	case after == nil:
+		return r.need(remove, before.Key.Parent(), "deleting %s needs delete on its parent", before)
+	case after.Parent != before.Parent:
+		return r.need(update, before.Key.Parent(), "moving %s needs update on its present parent", before)
+	}
+	return r.need(update, before.Key, "changing %s needs update on it", before)
+}
+
+// mayPlace checks the rights that an edit needs where the folder is going.
+func (r *rights) mayPlace(before, after *store.Folder) error {
+	switch {
+	case after == nil || before != nil && after.Parent == before.Parent:
+		return nil
+	case before == nil:
+		return r.mayCreateIn(after.Key.Parent())
+	}
+	if err := r.need(create, after.Key.Parent(), "moving %s needs create on its new parent", before); err != nil {
+		return err
+	}
+	if gained := r.at(after.Key) &^ r.at(before.Key); gained != 0 {
+		return fault.Forbidden.Errorf("moving %s there would give you %s on it, which you do not have now; ask an admin to move it", r.label(before), gained)
+	}
+	return nil
+}
+
+func (r *rights) mayCreateIn(parent store.Key) error {
+	return r.need(create, parent, "creating a folder there needs create on its parent", nil)
+}
+
+// need refuses unless the actions are held at key. The explanation has a %s for the folder, if any.
+func (r *rights) need(wanted actions, key store.Key, explanation string, f *store.Folder) error {
+	if r.at(key).has(wanted) {
+		return nil
+	}
+	if f != nil {
+		explanation = strings.Replace(explanation, "%s", r.label(f), 1)
+	}
+	return fault.Forbidden.Errorf("%s; ask an admin for that grant", explanation)
+}
+
+// label names a folder in a message, as far as the caller may see it.
+func (r *rights) label(f *store.Folder) string {
+	if r.reads(f) {
+		return fault.Quote(f.Name) + " (" + f.ID + ")"
+	}
+	return "the folder " + f.ID
+}
+
+// mayName refuses a field that is hidden from the caller.
+func (r *rights) mayName(named fields) error {
+	if hidden := (named & r.hidden).list(); len(hidden) > 0 {
+		return fault.Forbidden.Errorf("the field %s is hidden from you; leave it out, or ask an admin to show it", nameOf(hidden[0]))
+	}
+	return nil
+}
+
+func (c *caller) subjects() []string {
+	subjects := []string{"user:" + c.GetUser()}
+	for _, role := range c.GetRoles() {
+		subjects = append(subjects, "role:"+role)
+	}
+	return subjects
+}
+
+func (c *caller) rightsKey() string { return c.GetTenant() + "\n" + strings.Join(c.subjects(), "\n") }
+
+// lastRights returns the caller's rights as they last were, or nil. They still hold if stillHold says so.
+func (s *Service) lastRights(c *caller) *rights {
+	if c.GetAdmin() {
+		return adminRights
+	}
+	r, _ := s.rights.GetIfPresent(c.rightsKey())
+	return r
+}
+
+func (r *rights) stillHold(head store.Head) bool {
+	return r == adminRights || r != nil && r.epoch == head.AccessEpoch
+}
+
+// rightsIn returns the caller's rights as they are in the transaction.
+func (s *Service) rightsIn(tx *store.Tx, c *caller) (*rights, error) {
+	if r := s.lastRights(c); r.stillHold(tx.Head) && (r == adminRights || tx.AccessCommitted()) {
+		return r, nil
+	}
+	r, err := loadRights(tx, c.subjects())
+	if err == nil && tx.AccessCommitted() {
+		s.rights.Set(c.rightsKey(), r)
+	}
+	return r, err
+}
+
+func loadRights(tx *store.Tx, subjects []string) (*rights, error) {
+	r := &rights{granted: map[store.Node]actions{}, beneath: map[store.Node]actions{}, epoch: tx.AccessEpoch}
+	hidden, err := store.ForSubjects[store.HiddenField](tx, subjects...)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range hidden {
+		r.hidden |= 1 << h.Field
+	}
+	grants, err := store.ForSubjects[store.Grant](tx, subjects...)
+	if err != nil {
+		return nil, err
+	}
+	if err := tx.Load(mapped(grants, func(g *store.Grant) string { return g.Folder })...); err != nil {
+		return nil, err
+	}
+	var readable []*store.Folder
+	for _, grant := range grants {
+		granted := actions(grant.Actions)
+		if grant.Folder == "" {
+			r.top |= granted
+		}
+		f := tx.Folder(grant.Folder)
+		if f == nil { // the top, or a deleted folder, on which a grant lies dormant
+			continue
+		}
+		if granted.has(read) && !r.granted[f.Key.Node()].has(read) {
+			readable = append(readable, f)
+		}
+		r.granted[f.Key.Node()] |= granted
+		for ancestor := range f.Key.Parent().Upward() {
+			r.beneath[ancestor.Node()] |= granted
+		}
+	}
+	r.scope.All = r.top.has(read)
+	r.scope.Roots = slices.DeleteFunc(readable, func(f *store.Folder) bool { return r.at(f.Key.Parent()).has(read) })
+	return r, nil
+}

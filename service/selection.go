@@ -1,0 +1,196 @@
+package service
+
+import (
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// A selection says which fields a reply shows, of each folder and of its ancestors.
+type selection struct {
+	fields fields
+	path   bool
+	parent *selection
+	filter *query // which an expanded parent must pass
+}
+
+type selecting interface {
+	GetFields() []string
+	GetParentFilters() []*folderv1.Filter
+}
+
+var fieldsByName = func() map[string]fields {
+	byName := map[string]fields{}
+	for _, field := range (storedFields | numberFields).list() {
+		byName[nameOf(field)] = fieldOf(field)
+	}
+	return byName
+}()
+
+func newSelection(r *rights, request selecting) (*selection, error) {
+	root := &selection{}
+	if len(request.GetFields()) == 0 {
+		root.fields = storedFields &^ r.hidden
+	}
+	for _, path := range request.GetFields() {
+		if err := root.add(r, path); err != nil {
+			return nil, err
+		}
+	}
+	level := root
+	for _, filter := range request.GetParentFilters() {
+		q, err := newQuery(r, filter, "", nil)
+		if err != nil {
+			return nil, err
+		}
+		if level.parent == nil {
+			break
+		}
+		if level = level.parent; !q.unbounded {
+			level.filter = q
+		}
+	}
+	return root, nil
+}
+
+func (s *selection) add(r *rights, path string) error {
+	name := path
+	for hops := 1; strings.HasPrefix(name, "parent."); hops++ {
+		if hops > wire.MaxParentHops {
+			return fault.InvalidQuery.Errorf("a field may go up at most %d parents; ask for path to see further", wire.MaxParentHops)
+		}
+		if s.fields |= fieldParent; s.parent == nil {
+			s.parent = &selection{}
+		}
+		s, name = s.parent, strings.TrimPrefix(name, "parent.")
+	}
+	switch field, known := fieldsByName[name]; {
+	case name == "*":
+		s.fields |= storedFields &^ r.hidden
+	case name == "path":
+		s.path = true
+	case !known:
+		return fault.InvalidQuery.Errorf("there is no field %s; use %s or path", fault.Quote(path), storedFields|numberFields)
+	default:
+		s.fields |= field
+		return r.mayName(field)
+	}
+	return nil
+}
+
+// plain reports whether a folder's own row has all that is selected.
+func (s *selection) plain() bool {
+	return !s.path && s.parent == nil && !s.fields.meets(fieldChildCount|fieldHolds)
+}
+
+// message shows the selected fields of a folder's own row. It does not ask whether the caller may see the parent.
+func message(f *store.Folder, selected fields) *folderv1.Folder {
+	m := &folderv1.Folder{Id: f.ID}
+	if selected.meets(fieldName) {
+		m.Name = f.Name
+	}
+	if selected.meets(fieldParent) {
+		m.Parent = f.Parent
+	}
+	if selected.meets(fieldDescription) {
+		m.Description = f.Description
+	}
+	if selected.meets(fieldTags) {
+		m.Tags = f.Tags
+	}
+	if selected.meets(fieldVersion) {
+		m.Version = f.Version
+	}
+	if selected.meets(fieldCreatedAt) {
+		m.CreatedAt = timestamp(f.CreatedAt)
+	}
+	if selected.meets(fieldCreatedBy) {
+		m.CreatedBy = f.CreatedBy
+	}
+	if selected.meets(fieldUpdatedAt) {
+		m.UpdatedAt = timestamp(f.UpdatedAt)
+	}
+	if selected.meets(fieldUpdatedBy) {
+		m.UpdatedBy = f.UpdatedBy
+	}
+	if selected.meets(fieldDepth) {
+		m.Depth = new(int32(f.Key.Depth()))
+	}
+	return m
+}
+
+// plainly shows readable folders, as far as their own rows go.
+func (r *rights) plainly(folders []*store.Folder, selected fields) []*folderv1.Folder {
+	return mapped(folders, func(f *store.Folder) *folderv1.Folder {
+		return message(f, selected&^when(!r.at(f.Key.Parent()).has(read), fieldParent))
+	})
+}
+
+// present shows readable folders.
+func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folder, error) {
+	shown := v.plainly(folders, s.fields)
+	if s.path {
+		if err := v.loadAncestors(v.Folder, folders); err != nil {
+			return nil, err
+		}
+		for i, f := range folders {
+			shown[i].Path = tree(v.Folder).path(f)
+		}
+	}
+	if s.fields.meets(fieldChildCount) {
+		counts, err := v.ChildCounts(mapped(folders, idOf))
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range shown {
+			m.ChildCount = new(counts[m.GetId()])
+		}
+	}
+	if s.fields.meets(fieldHolds) {
+		holds, err := v.Holds(distinct(mapped(folders, idOf)))
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range shown {
+			m.Holds = mapped(holds[m.GetId()], func(h store.Hold) *folderv1.Hold { return &folderv1.Hold{Holder: h.Holder, Count: h.Count} })
+		}
+	}
+	if s.parent != nil {
+		return shown, v.expandParents(shown, s.parent)
+	}
+	return shown, nil
+}
+
+func (v *view) expandParents(children []*folderv1.Folder, s *selection) error {
+	ids := filtered(distinct(mapped(children, (*folderv1.Folder).GetParent)), func(id string) bool { return id != "" })
+	if ids == nil {
+		return nil
+	}
+	if err := v.Load(ids...); err != nil {
+		return err
+	}
+	parents := mapped(ids, v.Folder)
+	if q := s.filter; q != nil {
+		if err := v.bind(q); err != nil {
+			return err
+		}
+		q.Scope, q.IDs, q.Limit = v.scope, ids, int64(len(ids))
+		page, err := v.Find(&q.Query)
+		if err != nil {
+			return err
+		}
+		parents = page.Folders
+	}
+	shown, err := v.present(parents, s)
+	byID := map[string]*folderv1.Folder{}
+	for _, parent := range shown {
+		byID[parent.GetId()] = parent
+	}
+	for _, child := range children {
+		child.ParentFolder = byID[child.GetParent()]
+	}
+	return err
+}

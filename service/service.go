@@ -1,0 +1,162 @@
+// Package service implements FolderService and AccessService. Every rule about the tree, permissions
+// and history lives here.
+//
+// A read runs in a view: one snapshot, seen with one caller's rights. A write runs in a writer, which
+// is a view under the tenant's lock. Each kind of write turns its request into edits, and all edits go
+// through writer.apply.
+//
+// Package server is the way to run it; this package's types are only what that needs.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"github.com/maypok86/otter/v2"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/folderd/folderd/internal/limit"
+	"github.com/folderd/folderd/internal/oidc"
+	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/wire"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+// Config holds the settings that server.Config describes.
+type Config struct {
+	Database         string
+	PoolSize         int
+	UniqueNames      bool
+	Cascade          string
+	HistoryRetention time.Duration
+	OIDC             *oidc.Verifier
+	RateLimit        int
+	MaxInFlight      int
+	TrustedProxies   []netip.Prefix
+	// DelegatesReadOnly and DelegatesNoDeletes restrict every call that a delegate makes.
+	DelegatesReadOnly, DelegatesNoDeletes bool
+	Logger                                *slog.Logger
+	Metrics                               prometheus.Registerer
+}
+
+// The values of Config.Cascade.
+const (
+	cascadeRequest = "request"
+	cascadeNever   = "never"
+	cascadeAlways  = "always"
+)
+
+// Service is both RPC services, over one database.
+type Service struct {
+	config Config
+	store  *store.Store
+	calls  *telemetry.Calls
+
+	rate                      *limit.Rate
+	inFlight, watches, copies *limit.Slots
+
+	local       sync.Map // the credentials that exist only in this process, by secret
+	credentials *otter.Cache[string, *credential]
+	rights      *otter.Cache[string, *rights]
+	revisions   *otter.Cache[string, int64]
+
+	draining chan struct{}
+	drain    sync.Once
+}
+
+// Open opens the database.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	switch config.Cascade = cmp.Or(config.Cascade, cascadeRequest); config.Cascade {
+	case cascadeRequest, cascadeNever, cascadeAlways:
+	default:
+		return nil, fmt.Errorf("cascade is %q; make it request, never or always", config.Cascade)
+	}
+	if config.HistoryRetention < 0 || config.MaxInFlight < 0 || config.PoolSize < 0 {
+		return nil, errors.New("history retention, calls in flight and pool size cannot be negative; use 0 for the default")
+	}
+	db, err := store.Open(ctx, store.Config{Database: config.Database, PoolSize: config.PoolSize, Logger: config.Logger, Metrics: config.Metrics})
+	if err != nil {
+		return nil, err
+	}
+	return &Service{
+		config:      config,
+		store:       db,
+		calls:       telemetry.NewCalls("rpc", config.Logger, config.Metrics),
+		rate:        limit.NewRate(config.RateLimit),
+		inFlight:    limit.NewSlots("calls", config.MaxInFlight),
+		watches:     limit.NewSlots("Watch streams", config.MaxInFlight),
+		copies:      limit.NewSlots("imports and exports", 4),
+		credentials: newCache[*credential](wire.CredentialMaxAge),
+		rights:      newCache[*rights](10 * time.Minute),
+		revisions:   newCache[int64](watchInterval),
+		draining:    make(chan struct{}),
+	}, nil
+}
+
+func newCache[V any](maxAge time.Duration) *otter.Cache[string, V] {
+	return otter.Must(&otter.Options[string, V]{MaximumSize: 10_000, ExpiryCalculator: otter.ExpiryWriting[string, V](maxAge)})
+}
+
+// cached returns a cache's value, or loads it once for all who wait. One of them giving up does not
+// fail the others.
+func cached[V any](ctx context.Context, cache *otter.Cache[string, V], key string, load func(context.Context) (V, error)) (V, error) {
+	return cache.Get(ctx, key, otter.LoaderFunc[string, V](func(ctx context.Context, _ string) (V, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.CallTimeout)
+		defer cancel()
+		return load(ctx)
+	}))
+}
+
+// folderService and accessService carry the RPC methods, which work only behind the interceptors.
+type (
+	folderService struct{ *Service }
+	accessService struct{ *Service }
+)
+
+// Server returns both services behind their interceptors, ready for any transport.
+func (s *Service) Server() *connect.Server {
+	server := connect.NewServer(s.admit, validation())
+	folderv1connect.RegisterFolderServiceHandler(server, folderService{s})
+	folderv1connect.RegisterAccessServiceHandler(server, accessService{s})
+	return server
+}
+
+// Ping fails if the database cannot be used.
+func (s *Service) Ping(ctx context.Context) error { return s.store.Ping(ctx) }
+
+// Drain ends every Watch, present and future, in a way that lets its client resume elsewhere.
+func (s *Service) Drain() { s.drain.Do(func() { close(s.draining) }) }
+
+// Close closes the database.
+func (s *Service) Close() error { return s.store.Close() }
+
+// Maintain removes expired history and request ids until ctx ends.
+func (s *Service) Maintain(ctx context.Context) {
+	retention, every := s.config.HistoryRetention, time.Minute
+	if retention > 0 {
+		every = min(every, max(retention/4, 10*time.Millisecond))
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(every):
+		}
+		err := s.store.PruneRequests(ctx, time.Now().Add(-requestIDLifetime).UnixMicro())
+		if err == nil && retention > 0 {
+			err = s.store.PruneChanges(ctx, time.Now().Add(-retention).UnixMicro())
+		}
+		if err != nil && ctx.Err() == nil {
+			s.config.Logger.Warn("could not remove expired history; will try again", "cause", err)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package service
+
+import (
+	"context"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// mayManageTokens keeps a delegate from turning a passing say into a lasting credential.
+func (c *caller) mayManageTokens() error {
+	if c.delegate() != "" {
+		return fault.Forbidden.Errorf("tokens cannot be managed through a delegate; call the service with an admin's own token")
+	}
+	return c.mustBeAdmin("tokens")
+}
+
+func (c *caller) mayManageAllTenants() error {
+	if !c.presented.operator {
+		return fault.Forbidden.Errorf("only the operator may make or revoke a token for all tenants; run the command with --database")
+	}
+	return nil
+}
+
+func (s accessService) CreateToken(ctx context.Context, request *folderv1.CreateTokenRequest) (*folderv1.CreateTokenResponse, error) {
+	c := callerOf(ctx)
+	err := c.mayManageTokens()
+	if err == nil && request.GetAllTenants() {
+		err = c.mayManageAllTenants()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.CreateTokenResponse, error) {
+		secret := newSecret()
+		token := &store.Token{
+			Tenant: c.GetTenant(), ID: newID(), Hash: hashSecret(secret), Holder: request.GetUser(), Roles: append([]string{}, request.GetRoles()...),
+			Admin: request.GetAdmin(), Delegate: request.GetDelegate(), AllTenants: request.GetAllTenants(), MadeAt: v.now.UnixMicro(),
+		}
+		if request.GetExpiresAt() != nil {
+			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
+		}
+		v.audit("made %s", describeToken(token))
+		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Revision}, store.Save(v.Tx, token)
+	})
+}
+
+func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTokensRequest) (*folderv1.ListTokensResponse, error) {
+	if err := callerOf(ctx).mayManageTokens(); err != nil {
+		return nil, err
+	}
+	return inView(ctx, s.Service, func(v *view) (*folderv1.ListTokensResponse, error) {
+		tokens, next, err := listPage(v, request, func(t *store.Token) string { return t.ID }, nil)
+		return &folderv1.ListTokensResponse{Tokens: mapped(tokens, tokenMessage), NextPageToken: next, Revision: v.Revision}, err
+	})
+}
+
+func (s accessService) RevokeToken(ctx context.Context, request *folderv1.RevokeTokenRequest) (*folderv1.RevokeTokenResponse, error) {
+	if err := callerOf(ctx).mayManageTokens(); err != nil {
+		return nil, err
+	}
+	defer s.credentials.InvalidateAll() // other replicas find out when their entries expire
+	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.RevokeTokenResponse, error) {
+		token, err := mustGet[store.Token](v, "token", request.GetId())
+		if err == nil && token.AllTenants {
+			err = v.caller.mayManageAllTenants()
+		}
+		if err == nil && token.RevokedAt == 0 {
+			token.RevokedAt = v.now.UnixMicro()
+			v.audit("revoked %s", describeToken(token))
+			err = store.Save(v.Tx, token)
+		}
+		return &folderv1.RevokeTokenResponse{Revision: v.Revision}, err
+	})
+}
+
+func describeToken(t *store.Token) string {
+	kind := "token "
+	switch {
+	case t.AllTenants:
+		kind = "all-tenants delegate token "
+	case t.Delegate:
+		kind = "delegate token "
+	case t.Admin:
+		kind = "admin token "
+	}
+	return kind + t.ID + " for " + fault.Quote(t.Holder)
+}
+
+func tokenMessage(t *store.Token) *folderv1.Token {
+	return &folderv1.Token{
+		Id: t.ID, User: t.Holder, Roles: t.Roles, Admin: t.Admin, Delegate: t.Delegate, AllTenants: t.AllTenants,
+		CreatedAt: timestamp(t.MadeAt), ExpiresAt: timestamp(t.ExpiresAt), RevokedAt: timestamp(t.RevokedAt),
+	}
+}

@@ -1,0 +1,107 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) (*folderv1.UndoResponse, error) {
+	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_UNDO, request: request, slow: true}
+	return write(ctx, s.Service, j, func(w *writer) (*folderv1.UndoResponse, error) {
+		shown, err := w.showing(request, func() ([]string, error) { return w.undo(request) })
+		return &folderv1.UndoResponse{Folders: shown}, err
+	})
+}
+
+// undo applies a change's inverse, and returns the first of the folders that remain.
+func (w *writer) undo(request *folderv1.UndoRequest) ([]string, error) {
+	images, err := w.imagesToUndo(strings.ToLower(request.GetChange()))
+	if err != nil {
+		return nil, err
+	}
+	if err := w.checkVersions(request.GetVersions()); err != nil {
+		return nil, err
+	}
+	if err := w.Load(mapped(images, func(image store.Image) string { return image.Folder })...); err != nil {
+		return nil, err
+	}
+	edits := make([]*edit, len(images))
+	var remaining []string
+	for i, image := range images {
+		if edits[i], err = w.inverse(image); err != nil {
+			return nil, err
+		}
+		if image.Before == nil {
+			w.reach++
+		} else if len(remaining) < defaultLimit {
+			remaining = append(remaining, image.Folder)
+		}
+	}
+	err = w.apply(edits, 0)
+	for _, reason := range []fault.Reason{fault.NotEmpty, fault.InvalidForeignKey, fault.Cycle, fault.TooDeep, fault.RecordNotUnique} {
+		if reason.Is(err) {
+			return nil, blocked("%s", fault.From(err).What())
+		}
+	}
+	return remaining, err
+}
+
+func blocked(format string, args ...any) error {
+	return fault.Conflict.Errorf("later work is in the way of this undo: %s; undo the later changes first, newest to oldest, or make the change by hand", fmt.Sprintf(format, args...))
+}
+
+func (w *writer) imagesToUndo(id string) ([]store.Image, error) {
+	changes, err := w.Changes(store.ChangeQuery{ID: id, MadeBy: w.historyOwner(), Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	if len(changes) == 0 {
+		return nil, fault.NotFound.Errorf("there is no change %s of yours, or history no longer has it; take an id from history", id)
+	}
+	change := changes[0]
+	if change.Kind == int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS) {
+		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo; make or revoke it again instead", id)
+	}
+	w.change.Detail.Undoes = id
+	images, err := w.Images([]store.ImageRange{{Revision: change.Revision, To: change.Size()}}, "")
+	return images[change.Revision], err
+}
+
+// inverse returns the edit that takes back what a change did to one folder. It compares and restores
+// only the fields that the change set.
+func (w *writer) inverse(image store.Image) (*edit, error) {
+	now := w.Folder(image.Folder)
+	switch {
+	case now != nil && w.at(now.Key) == 0:
+		return nil, fault.Forbidden.Errorf("you no longer have access to the folder %s; ask an admin to undo the change", image.Folder)
+	case image.After == nil && now == nil:
+		return newEdit(noItem, nil, image.Before), nil
+	case image.After == nil:
+		return nil, blocked("%s exists again", w.label(now))
+	case now == nil:
+		return nil, blocked("the folder %s has been deleted", image.Folder)
+	}
+	e, set := newEdit(noItem, now, nil), searchedFields|fieldParent
+	if image.Before != nil {
+		e.after, set = draft(now), differences(image.Before, image.After)
+		copyFields(e.after, image.Before, set)
+		if err := w.mayName(set); err != nil {
+			return nil, err
+		}
+	}
+	if changed := differences(now, image.After) & set; changed != 0 {
+		if err := w.mayChange(e.before, e.after); err != nil {
+			return nil, err
+		}
+		if changed &^= w.hidden; changed == 0 || !w.reads(now) {
+			return nil, blocked("%s has changed since", w.label(now))
+		}
+		return nil, blocked("%s has another %s now", w.label(now), changed)
+	}
+	return e, nil
+}

@@ -1,0 +1,189 @@
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// guarded is a request with the options that every write has.
+type guarded interface {
+	proto.Message
+	GetDryRun() bool
+	GetConfirm() string
+	GetConfirmAbove() int64
+	GetRequestId() string
+}
+
+// A job describes a write before it runs.
+type job struct {
+	kind    folderv1.ChangeKind
+	request guarded
+	// entries is a digest of what an import sent beside its request.
+	entries []byte
+	// refs are references that the write will look up.
+	refs []string
+	// slow marks a write whose work is not bounded by its request's size.
+	slow bool
+}
+
+// A writer is a view under the tenant's lock, which notes the effects of its edits.
+type writer struct {
+	*view
+	service *Service
+	job     job
+
+	effects []*effect // in the order in which the folders were first touched
+	touched map[string]*effect
+	// reach counts the folders that the request changes without naming them.
+	reach int64
+	// generated numbers the ids that the server chose, which a digest must not depend on.
+	generated map[string]int
+	digest    hash.Hash
+
+	change   store.Change
+	preview  *folderv1.Preview
+	withheld bool
+	// permanent says that the caller's rights would not let it undo this.
+	permanent bool
+}
+
+// An effect is a folder before and after the whole write. Either is nil where it does not exist.
+type effect struct {
+	id            string
+	before, after *store.Folder
+}
+
+// write is the one path of every change to the tree. run makes the edits and the reply; write adds
+// dry runs, confirmation, request ids and history.
+func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*writer) (R, error)) (R, error) {
+	options := store.Write{Alone: j.slow || len(j.refs) > 1000, Discard: j.request.GetDryRun()}
+	for _, ref := range j.refs {
+		if id, ok := parseID(ref); ok {
+			options.Prefetch = append(options.Prefetch, id)
+		}
+	}
+	return underLock(ctx, s, options, func(v *view) (reply R, err error) {
+		if reply, found, err := replay[R](v, j); found || err != nil {
+			return reply, err
+		}
+		w := &writer{view: v, service: s, job: j, touched: map[string]*effect{}, preview: &folderv1.Preview{}}
+		if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 {
+			w.generated, w.digest = map[string]int{}, sha256.New()
+		}
+		if reply, err = run(w); err != nil {
+			return reply, err
+		}
+		outcome, err := w.finish()
+		if err != nil {
+			return reply, err
+		}
+		m := reply.ProtoReflect()
+		m.Set(m.Descriptor().Fields().ByName("outcome"), protoreflect.ValueOfMessage(outcome.ProtoReflect()))
+		m.Set(m.Descriptor().Fields().ByName("revision"), protoreflect.ValueOfInt64(v.Revision))
+		return reply, remember(v, j, reply)
+	})
+}
+
+type outcomeReply interface {
+	proto.Message
+	GetOutcome() *folderv1.Outcome
+}
+
+func newID() string { return uuid.Must(uuid.NewV7()).String() }
+
+func (w *writer) newFolderID() string {
+	id := newID()
+	if w.generated != nil {
+		w.generated[id] = len(w.generated) + 1
+	}
+	return id
+}
+
+// original returns a folder as it was before this write. It is a tree.
+func (w *writer) original(id string) *store.Folder {
+	if e := w.touched[id]; e != nil {
+		return e.before
+	}
+	return w.Folder(id)
+}
+
+// showing checks the fields that a request selects, runs a step, and presents those of the step's
+// folders that the caller may read.
+func (w *writer) showing(request selecting, step func() (ids []string, err error)) ([]*folderv1.Folder, error) {
+	s, err := newSelection(w.rights, request)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := step()
+	if err != nil {
+		return nil, err
+	}
+	if err := w.Load(ids...); err != nil {
+		return nil, err
+	}
+	readable := filtered(mapped(ids, w.Folder), w.reads)
+	w.withheld = w.withheld || len(readable) < len(ids)
+	return w.present(readable, s)
+}
+
+func (w *writer) mustAsk() bool {
+	limit := w.job.request.GetConfirmAbove()
+	return limit > 0 && w.reach > limit && w.job.request.GetConfirm() == ""
+}
+
+// finish decides what becomes of the edits: a preview, a refusal or a change.
+func (w *writer) finish() (*folderv1.Outcome, error) {
+	if err := w.seal(); err != nil {
+		return nil, err
+	}
+	request := w.job.request
+	outcome := &folderv1.Outcome{Counts: countsOf(&w.change), Withheld: w.withheld}
+	if w.permanent {
+		outcome.Note = "Your rights do not let you undo this change; an admin can."
+	}
+	var confirm string
+	if w.digest != nil {
+		confirm = hex.EncodeToString(w.digest.Sum(nil)[:12])
+	}
+	w.preview.Counts, w.preview.Truncated = outcome.GetCounts(), int64(len(w.preview.GetEffects())) < w.change.Size()
+
+	switch {
+	case request.GetConfirm() != "" && request.GetConfirm() != confirm:
+		return nil, fault.Conflict.Errorf("the effects are no longer those that confirm stands for, because the tree or the request has changed; run it again without confirm, as a dry run, and look at the new preview")
+	case request.GetDryRun():
+		outcome.Preview, outcome.Confirm = w.preview, confirm
+	case w.mustAsk():
+		failure := fault.ConfirmationRequired.Errorf("this reaches %d folders, and more than %d need confirmation; check the preview, then send the same call with confirm %q",
+			w.reach, request.GetConfirmAbove(), confirm)
+		failure.Detail.Preview, failure.Detail.Confirm = w.preview, confirm
+		return nil, failure
+	case w.change.Size() > 0:
+		outcome.Change = w.record(w.job.kind, &w.change)
+	}
+	return outcome, nil
+}
+
+// record attributes a change to the caller, adds it to history, and returns its id.
+func (v *view) record(kind folderv1.ChangeKind, change *store.Change) string {
+	c, d := v.caller, &change.Detail
+	change.ID, change.Kind, change.MadeAt, change.MadeBy = newID(), int64(kind), v.now.UnixMicro(), c.GetUser()
+	d.Roles, d.Admin, d.IP, d.UserAgent, d.Origin = c.GetRoles(), c.GetAdmin(), c.GetIp(), c.GetUserAgent(), c.GetOrigin()
+	d.Credential, d.Delegate, d.Via = c.credential, c.delegate(), c.via
+	v.Record(change)
+	return change.ID
+}
+
+func countsOf(change *store.Change) *folderv1.Counts {
+	d := change.Detail
+	return &folderv1.Counts{Created: d.Created, Updated: d.Updated, Moved: d.Moved, Deleted: d.Deleted}
+}
