@@ -1,0 +1,153 @@
+package treefile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+)
+
+// pathStyle is what the paths so far have shown about the file.
+type pathStyle struct {
+	// firstBare and firstRooted are the first lines whose paths start with a name, and with "/" or "./".
+	firstBare, firstRooted int
+	// separated is set once a path held the separator that was given.
+	separated bool
+	// padded is set if find's "." has spaces after it, as then those after names are padding too.
+	padded bool
+	// doubted is set once a problem has asked for --separator, which mends every line at once.
+	doubted bool
+}
+
+func rooted(path string) bool { return folderpath.Is(path) || strings.HasPrefix(path+"/", "./") }
+
+// splitPath returns the names in a path: none for the top, and none after a problem.
+func (p *parser) splitPath(line int, text string) []string {
+	trimmed := strings.TrimSpace(text)
+	if p.Separator == "" && !p.plainlySlashed(line, trimmed) {
+		return nil
+	}
+	p.paths.padded = p.paths.padded || (trimmed == "." && text != ".")
+	var names []string
+	switch {
+	case p.Separator != "" && p.Separator != "/":
+		names = trimEach(p.splitAtSeparator(line, text))
+	case strings.HasPrefix(trimmed, "./") && p.paths.padded:
+		names = strings.Split(trimmed, "/")
+	case strings.HasPrefix(trimmed, "./"):
+		// find prints names as they are, backslashes and outer spaces included.
+		names = strings.Split(strings.TrimLeftFunc(text, unicode.IsSpace), "/")
+	case folderpath.Is(trimmed):
+		if !strings.HasSuffix(text, trimmed) {
+			p.note(line, `dropped the space at the end of a path; to keep it in the name, put "/" after it`)
+		}
+		names = splitEscaped(trimmed)
+	default:
+		names = trimEach(splitEscaped(text))
+	}
+	p.paths.separated = p.paths.separated || len(names) > 1
+	return p.tidy(line, text, names)
+}
+
+// otherSeparators are what a path with no "/" at its start may be joined by instead.
+var otherSeparators = []string{" > ", ">", `\`, " | ", "|", "»", "›", "→", "::"}
+
+// plainlySlashed reports whether a path can be split at "/" without being told to.
+func (p *parser) plainlySlashed(line int, path string) bool {
+	style := &p.paths
+	if style.doubted {
+		return false
+	}
+	if rooted(path) {
+		style.firstRooted = cmp.Or(style.firstRooted, line)
+	} else {
+		style.firstBare = cmp.Or(style.firstBare, line)
+		plain := strings.ReplaceAll(path, `\/`, "")
+		if i := slices.IndexFunc(otherSeparators, func(s string) bool { return strings.Contains(plain, s) }); i >= 0 {
+			p.problem(line, "in %s, '%s' could separate names or be part of one; add --separator '%[2]s' for the first, or --separator / for the second",
+				fault.Quote(path), otherSeparators[i])
+			style.doubted = true
+			return false
+		}
+	}
+	if style.doubted = style.firstBare > 0 && style.firstRooted > 0; style.doubted {
+		p.problem(style.firstBare, `this does not start with "/" or "./" as the path on line %d does; remove it if it is a title or a total, or else add --separator /`, style.firstRooted)
+	}
+	return !style.doubted
+}
+
+// splitAtSeparator lets any kind of space stand for those around the separator, since text from a
+// web page has no-break ones.
+func (p *parser) splitAtSeparator(line int, text string) []string {
+	mark := strings.TrimSpace(p.Separator)
+	if mark == "" || mark == p.Separator {
+		return strings.Split(text, p.Separator)
+	}
+	needsBefore, needsAfter := !strings.HasPrefix(p.Separator, mark), !strings.HasSuffix(p.Separator, mark)
+	parts := strings.Split(text, mark)
+	names := []string{parts[0]}
+	for i, after := range parts[1:] {
+		before := parts[i]
+		spaceBefore := strings.TrimRightFunc(before, unicode.IsSpace) != before
+		spaceAfter := strings.TrimLeftFunc(after, unicode.IsSpace) != after || (after == "" && i == len(parts)-2)
+		if (spaceBefore || !needsBefore) && (spaceAfter || !needsAfter) {
+			names = append(names, after)
+		} else {
+			names[len(names)-1] += mark + after
+			p.note(line, fmt.Sprintf("a %s without the separator's spaces is taken as part of a name", fault.Quote(mark)))
+		}
+	}
+	return names
+}
+
+// tidy drops what stands for the top, and for a separator at the end.
+func (p *parser) tidy(line int, text string, names []string) []string {
+	relative := names[0] != ""
+	if names[0] == "" || names[0] == "." {
+		names = names[1:]
+	}
+	if len(names) > 0 && names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	switch {
+	case slices.Contains(names, ""):
+		p.problem(line, "%s has two separators with no name between them; remove one", fault.Quote(text))
+		return nil
+	case relative && slices.Contains(names, ".."):
+		p.problem(line, `%s has ".." in it; write the path from the top down, or run find from inside the directory`, fault.Quote(text))
+		return nil
+	case len(names) > 0 && strings.TrimSpace(names[len(names)-1]) != names[len(names)-1]:
+		p.note(line, keptSpace)
+	}
+	return names
+}
+
+// splitEscaped splits at "/". It reads \/ and \\ as a folder's path does, and any other backslash,
+// which that would refuse, as itself.
+func splitEscaped(text string) []string {
+	var names []string
+	var name []byte
+	for i := 0; i < len(text); i++ {
+		switch {
+		case strings.HasPrefix(text[i:], `\/`) || strings.HasPrefix(text[i:], `\\`):
+			i++
+			name = append(name, text[i])
+		case text[i] == '/':
+			names, name = append(names, string(name)), name[:0]
+		default:
+			name = append(name, text[i])
+		}
+	}
+	return append(names, string(name))
+}
+
+func trimEach(names []string) []string {
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	return names
+}
