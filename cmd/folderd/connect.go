@@ -78,14 +78,6 @@ type target struct {
 	Tenant string `placeholder:"NAME" help:"The tenant (default: with --database \"default\", with --url the token's)."`
 }
 
-// check keeps a token from being ignored in favour of the default database.
-func (t target) check() error {
-	if t.Token+t.TokenFile != "" && t.URL+t.Database+t.DatabaseFile == "" {
-		return errors.New("there is a token but no --url; add the service's URL, or name a database with --database")
-	}
-	return nil
-}
-
 // ifMissing says what a command does about a SQLite file that is not there.
 type ifMissing int
 
@@ -109,9 +101,6 @@ func newClient(rpc *connect.Client, as func(string) *connect.Client, closeAll fu
 }
 
 func (t target) connect(ctx context.Context, c *console, missing ifMissing, rules ruleFlags) (*client, error) {
-	if err := t.check(); err != nil {
-		return nil, err
-	}
 	if t.URL != "" {
 		return t.connectURL(ctx)
 	}

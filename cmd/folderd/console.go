@@ -72,7 +72,7 @@ func explain(err error) string {
 
 // secrets matches a password in a URL or a setting, a token and a JWT. One that was typed in the
 // wrong place comes back in the error about it.
-var secrets = regexp.MustCompile(`(:/+[^:/\s]*:)\S*(@)|((?i:password)=)[^\s&"]+|\b(?:fd_[\w-]{20,}|eyJ[\w-]+\.[\w.-]+)`)
+var secrets = regexp.MustCompile(`(:/+[^:/\s]*:)\S*(@)|((?i:password)=)[^\s&"]+|\b(?:fld_[\w-]{20,}|eyJ[\w-]+\.[\w.-]+)`)
 
 func redact(text string) string { return secrets.ReplaceAllString(text, "${1}${3}***${2}") }
 
@@ -138,6 +138,7 @@ func (c *console) progress(doing string, total int64) *progressbar.ProgressBar {
 		progressbar.OptionSetWriter(c.err),
 		progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionSetSpinnerChangeInterval(100*time.Millisecond),
+		progressbar.OptionSetRenderBlankState(true),
 		progressbar.OptionClearOnFinish(),
 	)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -23,6 +24,7 @@ func settleRivals(parsed *kong.Context) error {
 	typed := func(flag *kong.Flag) bool {
 		return slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag == flag })
 	}
+	kept := map[string]*kong.Flag{}
 	for _, names := range rivals {
 		var given []*kong.Flag
 		for _, flag := range parsed.Flags() {
@@ -40,11 +42,18 @@ func settleRivals(parsed *kong.Context) error {
 				left = append(left, "--"+flag.Name)
 			default:
 				flag.Target.SetZero()
+				continue
 			}
+			kept[flag.Name] = flag
 		}
 		if len(left) > 1 {
 			return fmt.Errorf("%s cannot be used together; give one of them", strings.Join(left, " and "))
 		}
+	}
+	// Whoever gives a token expects its rights, and would get the operator's.
+	token, database := cmp.Or(kept["token"], kept["token-file"]), cmp.Or(kept["database"], kept["database-file"])
+	if token != nil && kept["url"] == nil && (database == nil || (typed(token) && !typed(database))) {
+		return errors.New("there is a token but no --url; add the address of the service")
 	}
 	return nil
 }

@@ -16,6 +16,11 @@ type commands struct {
 	Serve       serveCmd       `cmd:"" group:"Run" help:"Serve RPC and MCP over a database."`
 	Gateway     gatewayCmd     `cmd:"" group:"Run" help:"Serve MCP alone, in front of a service."`
 	Stdio       stdioCmd       `cmd:"" group:"Run" help:"Serve MCP to a desktop client on standard input and output."`
+	Import      importCmd      `cmd:"" group:"Folders" help:"Bring a tree in from a file."`
+	Export      exportCmd      `cmd:"" group:"Folders" help:"Write the tree out as JSON, CSV or paths."`
+	Tree        treeCmd        `cmd:"" group:"Folders" help:"Show an outline of the tree."`
+	History     historyCmd     `cmd:"" group:"Folders" help:"Show who changed what."`
+	Undo        undoCmd        `cmd:"" group:"Folders" help:"Reverse a change."`
 	Token       tokenCmd       `cmd:"" group:"Access" help:"Make, list and revoke bearer tokens."`
 	Grant       grantCmd       `cmd:"" group:"Access" help:"Say who may do what in which folders."`
 	Hide        hideCmd        `cmd:"" group:"Access" help:"Hide fields from users and roles."`

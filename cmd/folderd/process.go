@@ -27,7 +27,7 @@ type listenFlags struct {
 	TLSCert        string   `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
 	TLSKey         string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's PEM key."`
 	MetricsListen  string   `placeholder:"ADDR" help:"Serve Prometheus metrics on this address, at /metrics."`
-	DrainDelay     span     `placeholder:"5s" help:"At shutdown, go on serving this long after /readyz starts to fail."`
+	DrainDelay     span     `placeholder:"TIME" help:"At shutdown, go on serving this long (such as 5s) after /readyz starts to fail."`
 	RateLimit      uint32   `default:"1000" help:"Calls a second for each caller; 0 is no limit."`
 	MaxInFlight    uint32   `default:"1024" help:"Calls in progress at once; more are refused."`
 	TrustedProxies []string `placeholder:"CIDR" help:"Addresses or ranges whose X-Forwarded-For is believed."`

@@ -19,7 +19,7 @@ import (
 type serveCmd struct {
 	databaseFlags    `group:"Storage"`
 	PoolSize         uint32 `group:"Storage" default:"16" help:"Connections to the database, at most."`
-	HistoryRetention span   `group:"Storage" placeholder:"90d" help:"Forget changes that are older (default: keep them for ever)."`
+	HistoryRetention span   `group:"Storage" placeholder:"TIME" help:"Forget changes older than this, such as 90d (default: keep them for ever)."`
 	ruleFlags        `group:"Storage"`
 	listenFlags      `group:"Listener"`
 	mcpFlags         `group:"MCP"`

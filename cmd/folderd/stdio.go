@@ -38,9 +38,6 @@ Examples:
 }
 
 func (cmd *stdioCmd) Run(ctx context.Context, c *console) error {
-	if err := cmd.check(); err != nil {
-		return err
-	}
 	logger, flush, err := cmd.start(ctx, c, "folderd")
 	if err != nil {
 		return err

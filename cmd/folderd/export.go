@@ -1,0 +1,113 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/treefile"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+type exportCmd struct {
+	Format string `enum:"auto,json,csv,paths" default:"auto" placeholder:"FORMAT" help:"json, csv or paths (default: by the extension of --output, else json)."`
+	Root   string `placeholder:"PATH|ID" help:"Only this folder and those below it, as a tree of its own."`
+	Output string `placeholder:"FILE" help:"Write to this file, which is replaced only by a whole export."`
+	target `group:"Connection"`
+}
+
+func (exportCmd) Help() string {
+	return `Writes every folder that you may read, from one snapshot. JSON and CSV come back through import with the same ids, names, parents, descriptions and tags; paths keep only the names.
+
+Examples:
+
+	folderd export > folders.json
+	folderd export --root /Marketing --output marketing.csv`
+}
+
+func (cmd *exportCmd) Run(ctx context.Context, c *console) error {
+	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
+	if err != nil {
+		return err
+	}
+	defer service.close()
+	if cmd.Output == "" || cmd.Output == "-" {
+		_, err := cmd.export(ctx, c, service, c.out, c.outIsTerminal)
+		return err
+	}
+	if database, _ := cmd.database(); sameFile(database, cmd.Output) {
+		return fmt.Errorf("%s is the database; give --output another file", cmd.Output)
+	}
+	var written int64
+	if err := replaceFile(cmd.Output, 0o666, func(w io.Writer) (err error) {
+		written, err = cmd.export(ctx, c, service, w, false)
+		return err
+	}); err != nil {
+		return err
+	}
+	c.notef("Wrote %s to %s.", count(written, "folder"), cmd.Output)
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func (cmd *exportCmd) export(ctx context.Context, c *console, service *client, out io.Writer, toTerminal bool) (written int64, err error) {
+	stream, err := service.Export(ctx, &folderv1.ExportRequest{Root: cmd.Root})
+	if err != nil {
+		return 0, err
+	}
+	defer stream.Close()
+	part, err := stream.Receive()
+	if err != nil {
+		return 0, err
+	}
+	// On one screen, a bar would be drawn over the folders.
+	quiet := *c
+	quiet.errIsTerminal = c.errIsTerminal && !toTerminal
+	bar := quiet.progress("Exporting", part.GetTotal())
+	defer bar.Close()
+
+	above := ""
+	if len(part.GetFolders()) > 0 && cmp.Or(cmd.Root, folderpath.Top) != folderpath.Top {
+		root := part.GetFolders()[0]
+		root.Parent, above = "", strings.TrimSuffix(root.GetPath(), folderpath.Child("", root.GetName()))
+	}
+	format := treefile.Format(cmd.Format)
+	if cmd.Format == "auto" {
+		format = cmp.Or(treefile.FormatOf(cmd.Output), treefile.JSON)
+	}
+	w := treefile.NewWriter(out, format)
+	for ; err == nil; part, err = stream.Receive() {
+		for _, folder := range part.GetFolders() {
+			folder.Path = strings.TrimPrefix(folder.GetPath(), above)
+			if toTerminal {
+				makeVisible(folder)
+			}
+			if err := w.Write(folder); err != nil {
+				return 0, err
+			}
+		}
+		written += int64(len(part.GetFolders()))
+		_ = bar.Set64(written) // a bar that cannot be drawn is no reason to stop
+	}
+	if !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	return written, w.Close()
+}
+
+func makeVisible(folder *folderv1.Folder) {
+	folder.Name, folder.Path, folder.Description = visible(folder.GetName()), visible(folder.GetPath()), visible(folder.GetDescription())
+	for i, tag := range folder.GetTags() {
+		folder.Tags[i] = visible(tag)
+	}
+}

@@ -1,0 +1,229 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/treefile"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+type importCmd struct {
+	File      string `arg:"" optional:"" default:"-" help:"The file to read; - or none is standard input."`
+	Format    string `enum:"auto,json,csv,paths" default:"auto" placeholder:"FORMAT" help:"json, csv or paths (default: by the file's extension, else its first lines)."`
+	Separator string `placeholder:"TEXT" help:"What stands between the names of a path (default: /)."`
+	Under     string `placeholder:"PATH|ID" help:"Put the file's top folders in this one. A missing path is made."`
+	Repair    bool   `help:"Mend cycles, missing parents and names that are not allowed, and list each mend."`
+	Update    bool   `help:"Make a folder whose id exists match the file, instead of refusing."`
+	writeFlags
+	target    `group:"Connection"`
+	ruleFlags `group:"Rules, with --database"`
+}
+
+func (importCmd) Help() string {
+	return `Reads the JSON and CSV exports of Directus and folderd, a CSV with a path column, or a list of paths. Ids are kept. An import is one change: all or nothing, undoable, and a second run adds nothing.
+
+Examples:
+
+	folderd import folders.json --dry-run
+	folderd import categories.txt --separator " > " --under /Products
+	find . -type d | folderd import`
+}
+
+func (cmd *importCmd) Run(ctx context.Context, c *console) error {
+	in, size, err := cmd.input(c)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	// Cancelling is what tells the service to drop the entries of a file that turned out faulty.
+	ctx, cancel := context.WithCancel(ctx)
+	up := &upload{cmd: cmd, console: c}
+	defer func() {
+		cancel()
+		if up.service != nil {
+			up.service.close()
+		}
+	}()
+
+	options := treefile.Options{Format: treefile.FormatOf(cmd.File), Separator: cmd.Separator}
+	if cmd.Format != "auto" {
+		options.Format = treefile.Format(cmd.Format)
+	}
+	bar := c.progress("Reading", size)
+	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), bar), options, func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) })
+	bar.Close()
+	if err != nil {
+		return err
+	}
+	cmd.printRemarks(c.notef, "note: ", report.Notes)
+	switch {
+	case len(report.Problems) > 0:
+		return cmd.refuse(c, fault.InvalidPayload.Errorf("%s cannot be read as it is, so nothing was stored", cmd.name()), report.Problems)
+	case report.Flat && cmd.Update:
+		return errors.New("with --update, a file that has no parents would move each of its folders to the top; add a parent column, empty if that is what you want")
+	}
+
+	reply, err := up.finish(ctx)
+	if err != nil {
+		return cmd.explainRefusal(c, err, report)
+	}
+	if cmd.JSON {
+		return c.json(reply)
+	}
+	cmd.printReply(c, report, reply)
+	return nil
+}
+
+// input opens the file, and returns its size if that is known, else -1.
+func (cmd *importCmd) input(c *console) (io.ReadCloser, int64, error) {
+	if cmd.File == "-" {
+		if c.inIsTerminal {
+			return nil, 0, errors.New("name the file to import, or pipe it in: folderd import folders.json")
+		}
+		return io.NopCloser(c.in), -1, nil
+	}
+	info, err := os.Stat(cmd.File)
+	if err != nil {
+		return nil, 0, fmt.Errorf("cannot read %s: %w", cmd.File, errors.Unwrap(err))
+	}
+	if info.IsDir() {
+		return nil, 0, fmt.Errorf("%s is a directory; to import its shape, run this inside it: find . -type d | folderd import", cmd.File)
+	}
+	file, err := os.Open(cmd.File)
+	return file, info.Size(), err
+}
+
+// interruptible lets a signal end a read that waits on a silent pipe.
+func interruptible(ctx context.Context, in io.Reader) io.Reader {
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { w.CloseWithError(errors.New("interrupted, so nothing was stored")) })
+	go func() {
+		_, err := io.Copy(w, in)
+		w.CloseWithError(err)
+	}()
+	return r
+}
+
+func (cmd *importCmd) name() string {
+	if cmd.File == "-" {
+		return "stdin"
+	}
+	return cmd.File
+}
+
+// printRemarks uses the form FILE:LINE:, which editors can jump to.
+func (cmd *importCmd) printRemarks(printf func(string, ...any), label string, remarks []*folderv1.Remark) {
+	for _, remark := range remarks {
+		where := cmd.name()
+		if remark.GetLine() > 0 {
+			where += fmt.Sprintf(":%d", remark.GetLine())
+		}
+		printf("%s: %s%s", where, label, remark.GetMessage())
+	}
+}
+
+func (cmd *importCmd) printReply(c *console, report *treefile.Report, reply *folderv1.ImportResponse) {
+	cmd.printRemarks(c.printf, "mended: ", reply.GetMends())
+	if more := reply.GetMendCount() - int64(len(reply.GetMends())); more > 0 {
+		c.printf("and %s", count(more, "more mend"))
+	}
+	parts := []string{countsText(reply.GetOutcome().GetCounts())}
+	if n := reply.GetUnchanged(); n > 0 {
+		parts = append(parts, thousands(n)+" already there")
+	}
+	if n := reply.GetMendCount(); n > 0 {
+		parts = append(parts, count(n, "mend"))
+	}
+	cmd.printOutcome(c, fmt.Sprintf("Read %s: %s.", count(report.Rows, "folder"), strings.Join(parts, ", ")), reply.GetOutcome())
+}
+
+// explainRefusal adds what only the file can tell to the service's reasons.
+func (cmd *importCmd) explainRefusal(c *console, err error, report *treefile.Report) error {
+	failure := fault.From(err)
+	if len(failure.Detail.GetProblems()) == 0 {
+		return err
+	}
+	// The message repeats the first problem for clients that do not list them.
+	failure.Message, _, _ = strings.Cut(failure.Message, "; the first is on line")
+	if report.Partial && !cmd.Repair {
+		failure.Message += ". This file is part of a longer list, so a missing parent may be in another part: " +
+			"import the whole list, or this part into a tree that has the parents, or add --repair to put its orphans at the top"
+	}
+	return cmd.refuse(c, failure, failure.Detail.GetProblems())
+}
+
+func (cmd *importCmd) refuse(c *console, failure *fault.Error, problems []*folderv1.Remark) error {
+	cmd.printRemarks(c.notef, "", problems)
+	if cmd.JSON {
+		failure.Detail.Problems = problems
+		return errors.Join(failure, c.json(failure.Detail))
+	}
+	return failure
+}
+
+// batchBytes keeps a message, with one more row, far below wire.MaxRequestBytes.
+const batchBytes = 512 << 10
+
+// upload sends entries in batches. It connects at the first, so that a small faulty file does not
+// even create the database.
+type upload struct {
+	cmd     *importCmd
+	console *console
+	service *client
+	stream  folderv1connect.FolderServiceImportClientStream
+	batch   []*folderv1.ImportEntry
+	bytes   int
+}
+
+func (u *upload) add(ctx context.Context, entry *folderv1.ImportEntry) error {
+	u.batch = append(u.batch, entry)
+	if u.bytes += proto.Size(entry); u.bytes < batchBytes && len(u.batch) < wire.MaxItems {
+		return nil
+	}
+	return u.flush(ctx)
+}
+
+func (u *upload) flush(ctx context.Context) (err error) {
+	request := &folderv1.ImportRequest{Entries: u.batch}
+	u.batch, u.bytes = nil, 0
+	if cmd := u.cmd; u.service == nil {
+		missing := create
+		if cmd.DryRun {
+			missing = pretend
+		}
+		if u.service, err = cmd.connect(ctx, u.console, missing, cmd.ruleFlags); err != nil {
+			return err
+		}
+		if u.stream, err = u.service.Import(ctx); err != nil {
+			return err
+		}
+		request.Options = &folderv1.ImportOptions{
+			Under: cmd.Under, Repair: cmd.Repair, Update: cmd.Update, DryRun: cmd.DryRun, Confirm: cmd.Confirm, RequestId: cmd.RequestID,
+		}
+	}
+	if err = u.stream.Send(request); errors.Is(err, io.EOF) {
+		// The service has hung up, and its reply says why.
+		_, refusal := u.stream.CloseAndReceive()
+		return cmp.Or(refusal, err)
+	}
+	return err
+}
+
+func (u *upload) finish(ctx context.Context) (*folderv1.ImportResponse, error) {
+	if err := u.flush(ctx); err != nil {
+		return nil, err
+	}
+	defer u.console.progress("Checking and storing", -1).Close()
+	return u.stream.CloseAndReceive()
+}

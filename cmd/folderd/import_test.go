@@ -1,0 +1,182 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/folderd/folderd/internal/testdb"
+)
+
+func sample(name string) string {
+	return filepath.Join("..", "..", "internal", "treefile", "testdata", name)
+}
+
+func id(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
+
+func numberedPaths(n int) string {
+	var paths strings.Builder
+	for i := range n {
+		fmt.Fprintf(&paths, "/n/%d\n", i)
+	}
+	return paths.String()
+}
+
+type stored struct {
+	ID, Name, Parent, Description string
+	Tags                          []string `json:",omitempty"`
+}
+
+// byID reads a JSON export, whoever made it.
+func byID(t *testing.T, export string) (folders []stored) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(export), &folders); err != nil {
+		t.Fatal(err)
+	}
+	for i := range folders {
+		folders[i].Tags = append([]string(nil), folders[i].Tags...)
+	}
+	slices.SortFunc(folders, func(a, b stored) int { return strings.Compare(a.ID, b.ID) })
+	return folders
+}
+
+func sameFolders(t *testing.T, got, want string) {
+	t.Helper()
+	if !reflect.DeepEqual(byID(t, got), byID(t, want)) {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestDirectusExportsKeepTheirIDs(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, database string) {
+		for _, name := range []string{"directus-export.json", "directus-export.csv", "directus-export-bom.csv"} {
+			sh := shell{T: t, suffix: []string{"--database", database, "--tenant", strings.ReplaceAll(name, ".", "-")}}
+			contains(t, sh.ok("import", sample(name)), "Read 26 folders: 26 created.")
+			equal(t, sh.piping(readFile(t, sample(name))).ok("import"), "Read 26 folders: nothing changed, 26 already there.\n")
+			sameFolders(t, sh.ok("export"), readFile(t, sample("directus-export.json")))
+			contains(t, sh.ok("import", sample("directus-rest-page.json")), "10 already there")
+		}
+	})
+}
+
+func TestOnePageOfDirectus(t *testing.T) {
+	sh, page := onDatabase(t, testdb.SQLite(t)), sample("directus-rest-page.json")
+	contains(t, sh.fails("import", page), "one page, with 10 of 26", page+":1: ", id(9), "into a tree that has the parents", "--repair")
+	equal(t, sh.ok("tree"), "")
+	contains(t, sh.ok("import", page, "--repair"), page+":1: mended: ", "10 created, 2 mends")
+
+	// The whole list, later, puts the two orphans back.
+	contains(t, sh.fails("import", sample("directus-export.json")), "update")
+	contains(t, sh.ok("import", sample("directus-export.json"), "--update"), "16 created, 2 moved")
+	sameFolders(t, sh.ok("export"), readFile(t, sample("directus-export.json")))
+	contains(t, sh.piping("id,name\n"+id(2)+",Campaigns\n").fails("import", "--update"), "would move each of its folders to the top")
+}
+
+func TestExportsComeBack(t *testing.T) {
+	var folders []stored
+	for i, text := range []string{"Top", "=1+1", "'=1+1", "'tis", "-5", `a/b\c`, " padded ", `"quoted", too`, "null", "#1", "\u202eevil"} {
+		folders = append(folders, stored{ID: id(i + 1), Name: text, Description: text + "\r\nsecond\nthird", Tags: []string{text, "b,c"}})
+		if i > 0 {
+			folders[i].Parent = id((i + 1) / 2)
+		}
+	}
+	slices.Reverse(folders) // children first
+	original, _ := json.Marshal(folders)
+	testdb.Each(t, func(t *testing.T, database string) {
+		in := func(tenant string) shell {
+			return shell{T: t, suffix: []string{"--database", database, "--tenant", tenant}}
+		}
+		in("source").piping(string(original)).ok("import")
+		for _, format := range []string{"json", "csv"} {
+			file := filepath.Join(t.TempDir(), "tree."+format)
+			in("source").ok("export", "--output", file)
+			equal(t, readFile(t, file), in("source").ok("export", "--format", format))
+			in(format).ok("import", file)
+			sameFolders(t, in(format).ok("export"), string(original))
+		}
+		paths := in("source").ok("export", "--format", "paths")
+		in("paths").piping(paths).ok("import")
+		equal(t, sortedLines(in("paths").ok("export", "--format", "paths")), sortedLines(paths))
+	})
+}
+
+func sortedLines(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }
+
+func TestExportOfARootStandsAlone(t *testing.T) {
+	source := onDatabase(t, testdb.SQLite(t))
+	source.ok("import", sample("directus-export.json"))
+	for _, format := range []string{"json", "csv", "paths"} {
+		copied := onDatabase(t, testdb.SQLite(t))
+		copied.piping(source.ok("export", "--root", "/Marketing/Campaigns", "--format", format)).ok("import")
+		equal(t, copied.ok("tree"), "/Campaigns\n└── 2025\n    ├── Q1\n    └── Q2\n")
+	}
+	earlier := writeFile(t, "tree.json", "an earlier export")
+	contains(t, source.fails("export", "--root", "/Nowhere", "--output", earlier), "NOT_FOUND")
+	equal(t, readFile(t, earlier), "an earlier export")
+	contains(t, source.fails("export", "--output", source.suffix[1]), "is the database")
+}
+
+func TestFaultyTreeIsRefusedOrRepaired(t *testing.T) {
+	sh := onDatabase(t, testdb.SQLite(t))
+	file := writeFile(t, "tree.csv", fmt.Sprintf("id,name,parent\n%s,Fine,\n%[2]s,Loop,%[2]s\n%s,,\n%s,Orphan,%s\n", id(1), id(2), id(3), id(4), id(9)))
+	refusal := sh.fails("import", file)
+	contains(t, refusal, file+":3: ", file+":4: ", file+":5: ", "repair")
+	lacks(t, refusal, file+":2: ")
+	var detail struct{ Problems []struct{ Line string } }
+	if r := sh.run("import", file, "--json"); r.status != exitFailure || json.Unmarshal([]byte(r.out), &detail) != nil || len(detail.Problems) != 3 {
+		t.Errorf("with --json: %+v, want the three problems", r)
+	}
+	equal(t, sh.ok("tree"), "")
+	contains(t, sh.ok("import", file, "--repair"), file+":3: mended: ", file+":4: mended: ", file+":5: mended: ", "4 created, 3 mends")
+}
+
+func TestLateProblemDiscardsWhatWasSent(t *testing.T) {
+	db := onDatabase(t, testdb.SQLite(t))
+	url, _, _ := db.start("serve")
+	for _, sh := range []shell{db, overURL(t, url, db.token("--user", "ana", "--admin"))} {
+		contains(t, sh.piping(numberedPaths(25_000)+"/a//b\n").fails("import"), "stdin:25001: ", "nothing was stored")
+		// A write waits for any that is still under way.
+		contains(t, sh.piping("/n\n").ok("import", "--dry-run"), "1 created")
+	}
+	contains(t, overURL(t, url, "wrong").piping(numberedPaths(100_000)).fails("import"), "UNAUTHENTICATED")
+	equal(t, db.ok("tree"), "")
+}
+
+func TestFileLargerThanOneRequest(t *testing.T) {
+	db := onDatabase(t, testdb.SQLite(t))
+	url, _, _ := db.start("serve")
+	sh := overURL(t, url, db.token("--user", "ana", "--admin"))
+	file := "path,description\n" + strings.ReplaceAll(numberedPaths(300), "\n", ","+strings.Repeat("📷", 4096)+"\n")
+	contains(t, sh.piping(file).ok("import", "--dry-run"), "301 created")
+}
+
+func TestDryRunConfirmAndUndo(t *testing.T) {
+	db := onDatabase(t, testdb.SQLite(t))
+	db.ok("migrate")
+	sh, flags := db.piping("# Title\nA > B\nA > C\n"), []string{"import", "--separator", " > ", "--under", "/Shop"}
+	preview := sh.ok(append(flags, "--dry-run")...)
+	contains(t, preview, "nothing stored", "4 created", "+ /Shop/A/B")
+	equal(t, db.ok("tree"), "")
+	flags = append(flags, "--request-id", "once", "--confirm", regexp.MustCompile(`--confirm (\S+)`).FindStringSubmatch(preview)[1])
+	contains(t, db.piping("A > D\n").fails(flags...), "CONFLICT")
+	change := uuidPattern.FindString(sh.ok(flags...))
+	contains(t, sh.ok(flags...), "earlier call", change)
+
+	contains(t, db.ok("undo", change, "--dry-run"), "4 deleted", "- /Shop/A/C")
+	equal(t, db.ok("tree"), "/Shop\n└── A\n    ├── B\n    └── C\n")
+	undone := db.ok("undo", change)
+	equal(t, db.ok("tree"), "")
+	db.ok("undo", uuidPattern.FindAllString(undone, -1)[1])
+	contains(t, db.ok("tree"), "/Shop")
+}
+
+func TestUniqueNames(t *testing.T) {
+	sh := onDatabase(t, testdb.SQLite(t))
+	contains(t, sh.fails("import", sample("directus-export.csv"), "--unique-names"), "keeps names unique")
+	equal(t, sh.ok("tree"), "")
+}

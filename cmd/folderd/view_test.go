@@ -1,0 +1,78 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/folderd/folderd/internal/testdb"
+)
+
+func TestTree(t *testing.T) {
+	sh := onDatabase(t, testdb.SQLite(t))
+	sh.piping("/a/b/c\n/a/d /\n/a/e\n/z\n").ok("import")
+	for flags, want := range map[string]string{
+		"":             "/a\n├── b\n│   └── c\n├── \"d \"\n└── e\n/z\n",
+		"--depth 1":    "/a  [3 inside]\n/z\n",
+		"--limit 1":    "/a  [3 inside]\n… 1 more\n",
+		"--limit 3":    "/a\n├── b  [1 inside]\n└── … 2 more\n/z\n",
+		"/a/b":         "/a/b\n└── c\n",
+		"/a/b/c --ids": "/a/b/c  [ID]\n",
+	} {
+		equal(t, uuidPattern.ReplaceAllString(sh.ok(append([]string{"tree"}, strings.Fields(flags)...)...), "ID"), want)
+	}
+	contains(t, sh.fails("tree", "/a/x"), "NOT_FOUND")
+}
+
+func TestHistory(t *testing.T) {
+	sh := onDatabase(t, testdb.SQLite(t))
+	sh.ok("import", sample("directus-export.csv"))
+	sh.piping("id,name,parent\n"+id(6)+",Brand,"+id(8)+"\n").ok("import", "--update")
+	sh.token("--user", "ana")
+
+	all := sh.ok("history")
+	contains(t, all, "access by", "~ Logos: renamed to Brand, moved from /Marketing to /Archive", "26 created", "for the rest: folderd history ")
+	ids := uuidPattern.FindAllString(all, -1)
+	if got := strings.Count(sh.ok("history", ids[len(ids)-1]), "\n  + "); got != 26 {
+		t.Errorf("the first change lists %d folders, want 26", got)
+	}
+	for flags, want := range map[string]int{
+		"": 3, "--limit 2": 2, "--limit 0": 3, "--kind import": 2, "--folder /zebra": 1, "--user nobody": 0, "--since 1h": 3, "--until 1h": 0, "--since 2020-01-31": 3,
+	} {
+		var reply struct{ Changes []struct{ ID string } }
+		if err := json.Unmarshal([]byte(sh.ok(append([]string{"history", "--json"}, strings.Fields(flags)...)...)), &reply); err != nil || len(reply.Changes) != want {
+			t.Errorf("%q: %d changes and %v, want %d", flags, len(reply.Changes), err, want)
+		}
+	}
+	sh.fails("history", id(1))
+}
+
+func TestUsersTextCannotSteerATerminal(t *testing.T) {
+	const name, description = "\u202egnp.exe\u2028", "\x1b[2J\u009b"
+	sh := onDatabase(t, testdb.SQLite(t))
+	file, _ := json.Marshal([]stored{{ID: id(1), Name: name, Description: description}})
+	shown := sh.piping(string(file)).ok("import", "--dry-run")
+	sh.piping(string(file)).ok("import")
+	sh.ok("grant", "add", "--user", "\u202eana", "--actions", "read", "--folder", id(1))
+	sh.terminal = true
+	for _, line := range []string{"tree", "tree --json", "history", "history --json", "grant list", "export", "export --format csv", "export --format paths"} {
+		out := sh.ok(strings.Fields(line)...)
+		contains(t, out, `\u202egnp.exe`)
+		shown += out
+	}
+	lacks(t, shown+sh.fails("tree", "/"+name+"x"), "\u202e", "\u2028", "\x1b", "\u009b")
+
+	var reply struct{ Nodes []struct{ Folder stored } }
+	if err := json.Unmarshal([]byte(sh.ok("tree", "--json")), &reply); err != nil || reply.Nodes[0].Folder.Name != name {
+		t.Errorf("JSON gives %+v and %v, want the name as it is", reply, err)
+	}
+}
+
+func TestProgressShowsOnATerminalOnly(t *testing.T) {
+	sh := onDatabase(t, testdb.SQLite(t))
+	sh.ok("migrate")
+	file := writeFile(t, "paths.txt", numberedPaths(10))
+	equal(t, sh.run("import", file, "--dry-run").err, "")
+	sh.terminal = true
+	contains(t, sh.run("import", file).err, "Reading", "Checking and storing")
+}
