@@ -3,12 +3,14 @@ package gateway
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -102,7 +104,13 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 		}
 		values = slices.DeleteFunc(slices.Clone(values), isNull)
 	case op.list:
-		values = listOf(value, kind)
+		// One condition cannot hold both a time and a distance from now, so each end gets its own.
+		if values = listOf(value, kind); kind == timeValue && len(values) == 2 {
+			if op.negate {
+				return s.group("_or", []any{map[string]any{"_lt": values[0]}, map[string]any{"_gt": values[1]}})
+			}
+			return s.object(map[string]any{"_gte": values[0], "_lte": values[1]})
+		}
 	default:
 		values = []any{value}
 	}
@@ -182,11 +190,13 @@ func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 		}
 		c.Numbers = append(c.Numbers, n)
 	case timeValue:
-		t, ok := parseTime(text, s.now)
-		if !ok {
+		if distance, ok := parseFromNow(text); ok {
+			c.FromNow = append(c.FromNow, durationpb.New(distance))
+		} else if t, ok := parseTime(text); ok {
+			c.Times = append(c.Times, timestamppb.New(t))
+		} else {
 			return unfit("a time like 2026-01-31T09:00:00Z, a date, $NOW or $NOW(-7 days)")
 		}
-		c.Times = append(c.Times, timestamppb.New(t))
 	case keyValue:
 		if s.field == "path" && !folderpath.Is(text) {
 			return unfit(`a path that starts with "/"`)
@@ -201,42 +211,45 @@ func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 	return nil
 }
 
-var relativeTime = regexp.MustCompile(`^\$NOW\(\s*([+-]?)\s*(\d{1,6})\s*([a-z]+)\s*\)$`)
-
 // parseTime reads a time, in UTC unless it names a zone.
-func parseTime(text string, now time.Time) (t time.Time, ok bool) {
-	if text == "$NOW" {
-		return now, true
-	}
-	if match := relativeTime.FindStringSubmatch(text); match != nil {
-		n, _ := strconv.Atoi(match[1] + match[2])
-		t, ok = shift(now.UTC(), n, match[3])
-	}
+func parseTime(text string) (time.Time, bool) {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if parsed, err := time.Parse(layout, text); err == nil {
-			t, ok = parsed, true
-			break
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, timestamppb.New(t).IsValid()
 		}
 	}
-	return t, ok && timestamppb.New(t).IsValid()
+	return time.Time{}, false
 }
 
-func shift(t time.Time, n int, unit string) (time.Time, bool) {
-	switch unit {
-	case "s", "sec", "secs", "second", "seconds":
-		return t.Add(time.Duration(n) * time.Second), true
-	case "m", "min", "mins", "minute", "minutes":
-		return t.Add(time.Duration(n) * time.Minute), true
-	case "h", "hr", "hrs", "hour", "hours":
-		return t.Add(time.Duration(n) * time.Hour), true
-	case "d", "day", "days":
-		return t.AddDate(0, 0, n), true
-	case "w", "week", "weeks":
-		return t.AddDate(0, 0, 7*n), true
-	case "mo", "month", "months":
-		return t.AddDate(0, n, 0), true
-	case "y", "yr", "yrs", "year", "years":
-		return t.AddDate(n, 0, 0), true
+const (
+	day  = 24 * time.Hour
+	year = 365*day + day/4
+)
+
+var (
+	relativeTime = regexp.MustCompile(`^\$NOW\(\s*([+-]?)\s*(\d+)\s*([a-z]+)\s*\)$`)
+	timeUnits    = map[string]time.Duration{
+		"s": time.Second, "second": time.Second, "m": time.Minute, "minute": time.Minute, "h": time.Hour, "hour": time.Hour,
+		"d": day, "day": day, "w": 7 * day, "week": 7 * day, "month": year / 12, "y": year, "year": year,
 	}
-	return t, false
+)
+
+// parseFromNow reads $NOW or $NOW(-7 days). It stays a distance, so that a retry is the same request.
+func parseFromNow(text string) (time.Duration, bool) {
+	match := relativeTime.FindStringSubmatch(text)
+	if match == nil {
+		return 0, text == "$NOW"
+	}
+	n, err := strconv.ParseInt(match[2], 10, 64)
+	unit := timeUnits[match[3]]
+	if len(match[3]) > 2 {
+		unit = timeUnits[strings.TrimSuffix(match[3], "s")]
+	}
+	if err != nil || unit == 0 || n > math.MaxInt64/int64(unit) {
+		return 0, false
+	}
+	if match[1] == "-" {
+		n = -n
+	}
+	return time.Duration(n) * unit, true
 }

@@ -32,7 +32,7 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 		c.via, observed.Name = name, name
 		result, err := c.dispatch(ctx, tool, arguments)
 		if err != nil {
-			return err
+			return reassure(err, tool, arguments)
 		}
 		reply, err = result.answer()
 		return err
@@ -41,6 +41,18 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 		return failed(failure)
 	}
 	return reply
+}
+
+// reassure tells the caller of a write that was refused, as opposed to cut off, that it left no trace.
+func reassure(err error, tool *Tool, arguments []byte) error {
+	failure := *fault.From(err)
+	value, _ := decode(arguments)
+	object, _ := value.(map[string]any)
+	uncertain := []fault.Reason{fault.Unavailable, fault.Timeout, fault.Canceled, fault.Internal}
+	if tool.atomic && !tool.onlyReads(object) && !slices.Contains(uncertain, fault.Reason(failure.Detail.GetReason())) {
+		failure.Message = strings.TrimSuffix(failure.Message, ".") + ". Nothing was changed."
+	}
+	return &failure
 }
 
 func (g *Gateway) listTools(ctx context.Context, who *identity) (tools []Tool, failure *fault.Error) {
@@ -145,8 +157,8 @@ func (c *Caller) check(tool *Tool, raw []byte) (*Call, error) {
 		return nil, err
 	}
 	// The service refuses writes to folders by itself. This covers what a tool keeps elsewhere.
-	if c.gateway.config.ReadOnly && !tool.ReadOnly && (tool.Reads == nil || !tool.Reads(arguments)) {
-		return nil, fault.Forbidden.Errorf("this server is read-only (--read-only), so nothing was changed; only read, or ask its operator")
+	if c.gateway.config.ReadOnly && !tool.onlyReads(arguments) {
+		return nil, fault.Forbidden.Errorf("this server is read-only (--read-only); only read, or ask its operator")
 	}
 	return &Call{Caller: c, Arguments: arguments}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
@@ -13,13 +12,12 @@ import (
 
 // parseFilter translates a Directus filter. Whether an operator fits a field is the service's to say.
 func parseFilter(filter map[string]any, user string) (*folderv1.Filter, error) {
-	return scope{user: user, now: time.Now()}.object(filter)
+	return scope{user: user}.object(filter)
 }
 
 // scope is a place in a filter.
 type scope struct {
 	user  string
-	now   time.Time
 	field string // whose operators are being read; empty where the keys are fields
 	hops  uint32 // how many parents up
 	depth int
@@ -149,7 +147,7 @@ func (s scope) children(key string, value any) (*folderv1.Filter, error) {
 		}
 		children.None = wanted != op.negate
 	case isQuantifier(key) && isObject:
-		child, err := scope{user: s.user, now: s.now, depth: s.depth}.deeper()
+		child, err := scope{user: s.user, depth: s.depth}.deeper()
 		if err != nil {
 			return nil, err
 		}

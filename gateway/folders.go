@@ -33,7 +33,7 @@ type writer struct{ confirmAbove int64 }
 
 func (w writer) foldersTool() Tool {
 	return Define(Tool{
-		Name: "folders", Title: "Folders", Prompt: foldersPrompt,
+		Name: "folders", Title: "Folders", Prompt: foldersPrompt, atomic: true,
 		Keywords: []string{"directory", "organise", "move", "search"},
 		Reads:    func(arguments map[string]any) bool { return arguments["action"] == "read" },
 		Output: SchemaOf[struct {

@@ -19,7 +19,7 @@ type planArguments struct {
 
 func (w writer) planTool() Tool {
 	return Define(Tool{
-		Name: "folder_plan", Title: "Reorganise folders", Prompt: planPrompt,
+		Name: "folder_plan", Title: "Reorganise folders", Prompt: planPrompt, atomic: true,
 		Keywords: []string{"batch", "atomic", "restructure"},
 		Output:   SchemaOf[written](),
 	}, w.plan)

@@ -40,6 +40,12 @@ type Tool struct {
 	Handler Handler
 	// Timeout bounds the handler. 0 means 30 seconds, and below 0 no limit.
 	Timeout time.Duration
+
+	atomic bool // a call that is refused has changed nothing
+}
+
+func (t *Tool) onlyReads(arguments map[string]any) bool {
+	return t.ReadOnly || (t.Reads != nil && t.Reads(arguments))
 }
 
 // Define completes a tool with a typed handler. In is a struct, read as SchemaOf describes. Out

@@ -19,7 +19,7 @@ type undoArguments struct {
 
 func (w writer) undoTool() Tool {
 	return Define(Tool{
-		Name: "folder_undo", Title: "Undo a folder change", Prompt: undoPrompt,
+		Name: "folder_undo", Title: "Undo a folder change", Prompt: undoPrompt, atomic: true,
 		Keywords: []string{"revert", "restore", "trash"},
 		Output:   SchemaOf[written](),
 		Timeout:  -1, // it may have a whole import to reverse

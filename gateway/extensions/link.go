@@ -124,7 +124,7 @@ var inherited = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR
 func (e *extension) transport(alive context.Context) mcp.Transport {
 	if e.settings.URL != "" {
 		return &mcp.StreamableClientTransport{Endpoint: e.settings.URL, MaxRetries: -1, DisableStandaloneSSE: true, HTTPClient: &http.Client{
-			Transport: withHeaders(e.settings.Headers),
+			Transport: linkTransport{e.settings.Headers, alive},
 			// The headers may hold a secret, which is for this address alone.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}}
@@ -161,11 +161,19 @@ func (e *extension) close() {
 	e.running.Wait()
 }
 
-type withHeaders map[string]string
+// linkTransport carries the requests of one link to a URL.
+type linkTransport struct {
+	headers map[string]string
+	alive   context.Context
+}
 
-func (h withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	for name, value := range h {
+func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	ctx := r.Context()
+	if r.Method == http.MethodDelete { // a server that hangs would hang on the goodbye too
+		ctx = t.alive
+	}
+	r = r.Clone(ctx)
+	for name, value := range t.headers {
 		r.Header.Set(name, value)
 	}
 	return http.DefaultTransport.RoundTrip(r)
