@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/schollz/progressbar/v3"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -60,9 +61,9 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 	if cmd.Format != "auto" {
 		options.Format = treefile.Format(cmd.Format)
 	}
-	bar := c.progress("Reading", size)
-	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), bar), options, func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) })
-	bar.Close()
+	up.reading = c.progress("Reading", size)
+	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), up.reading), options, func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) })
+	up.reading.Close()
 	if err != nil {
 		return err
 	}
@@ -180,6 +181,7 @@ const batchBytes = 512 << 10
 type upload struct {
 	cmd     *importCmd
 	console *console
+	reading *progressbar.ProgressBar
 	service *client
 	stream  folderv1connect.FolderServiceImportClientStream
 	batch   []*folderv1.ImportEntry
@@ -198,6 +200,7 @@ func (u *upload) flush(ctx context.Context) (err error) {
 	request := &folderv1.ImportRequest{Entries: u.batch}
 	u.batch, u.bytes = nil, 0
 	if cmd := u.cmd; u.service == nil {
+		_ = u.reading.Clear() // connecting may print a note
 		missing := create
 		if cmd.DryRun {
 			missing = pretend

@@ -215,9 +215,9 @@ func TestMistakes(t *testing.T) {
 		"serve --instructions-file none.md":           "--instructions-file",
 		"serve --database-file none":                  "--database-file",
 		"gateway":                                     "--url",
-		"tree --url http://127.0.0.1:1":               "--url needs --token",
+		"tree --url URL":                              "--url needs --token",
 		"tree --token x":                              "no --url",
-		"tree --database a --url http://127.0.0.1:1":  "--database and --url cannot be used together",
+		"tree --database a --url URL":                 "--database and --url cannot be used together",
 		"grant add --actions read --folder /":         "--user",
 		"grant add --user a --actions fly --folder /": "must be one of",
 		"token create --user a --expires soon":        "write it like 30d",
@@ -243,18 +243,18 @@ func TestMistakes(t *testing.T) {
 func TestErrorsHoldNoSecret(t *testing.T) {
 	t.Chdir(t.TempDir())
 	token := onDatabase(t, testdb.SQLite(t)).token("--user", "ana")
-	closed := closedAddress(t)
+	dead := deadEnd(t)
 	for _, args := range [][]string{
-		{"serve", "postgres://ana:hunter2@" + closed + "/x"},
-		{"serve", "--database", "postgres://ana:hunter2@" + closed + "/x"},
-		{"serve", "--database", "postgres://ana:hunter2@" + closed + "/x?sslmode=odd"},
-		{"serve", "--database", "postgres://ana:%hunter2@" + closed + "/x"},
-		{"serve", "--database-file", "postgres://ana:hunter2@" + closed + "/x"},
-		{"migrate", "--database", "mysql://ana:hunter2@" + closed + "/x"},
+		{"serve", "postgres://ana:hunter2@" + dead + "/x"},
+		{"serve", "--database", "postgres://ana:hunter2@" + dead + "/x"},
+		{"serve", "--database", "postgres://ana:hunter2@" + dead + "/x?sslmode=odd"},
+		{"serve", "--database", "postgres://ana:%hunter2@" + dead + "/x"},
+		{"serve", "--database-file", "postgres://ana:hunter2@" + dead + "/x"},
+		{"migrate", "--database", "mysql://ana:hunter2@" + dead + "/x"},
 		{"migrate", "--database", "user=ana password=hunter2"},
-		{"tree", "--url", "http://ana:hunter2@" + closed, "--token", token},
-		{"tree", "--url", "http://" + closed, "--token", token},
-		{"tree", "--url", "http://" + closed, "--token-file", token},
+		{"tree", "--url", "http://ana:hunter2@" + dead, "--token", token},
+		{"tree", "--url", "http://" + dead, "--token", token},
+		{"tree", "--url", "http://" + dead, "--token-file", token},
 		{"tree", "--tokn=" + token},
 		{"version", token},
 	} {
@@ -271,7 +271,7 @@ func TestTypedFlagsBeatTheEnvironment(t *testing.T) {
 	sh.piping("/second").ok("import", "--database", second)
 	equal(t, sh.ok("tree"), "/first\n")
 
-	t.Setenv("FOLDERD_URL", "http://"+closedAddress(t))
+	t.Setenv("FOLDERD_URL", "http://"+deadEnd(t))
 	t.Setenv("FOLDERD_TOKEN", "unused")
 	equal(t, sh.ok("tree", "--database", second), "/second\n")
 	contains(t, sh.fails("tree"), "FOLDERD_DATABASE_FILE and FOLDERD_URL cannot be used together")

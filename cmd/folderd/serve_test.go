@@ -21,14 +21,19 @@ import (
 	"github.com/folderd/folderd/internal/testdb"
 )
 
-// closedAddress returns a loopback address on which this test listened a moment ago.
-func closedAddress(t *testing.T) string {
+// deadEnd returns the address of a listener that hangs up on everyone.
+func deadEnd(t *testing.T) string {
 	t.Helper()
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer socket.Close()
+	t.Cleanup(func() { socket.Close() })
+	go func() {
+		for conn, err := socket.Accept(); err == nil; conn, err = socket.Accept() {
+			conn.Close()
+		}
+	}()
 	return socket.Addr().String()
 }
 
@@ -144,11 +149,11 @@ func TestTLS(t *testing.T) {
 	contains(t, sh.ok("token", "list", "--url", url, "--token", token, "--tls-ca", certFile), "ana")
 
 	// As in a gateway's container, where FOLDERD_URL names another process.
-	t.Setenv("FOLDERD_URL", "http://"+closedAddress(t))
+	t.Setenv("FOLDERD_URL", "http://"+deadEnd(t))
 	t.Setenv("FOLDERD_LISTEN", strings.TrimPrefix(url, "https://127.0.0.1"))
 	t.Setenv("FOLDERD_TLS_CERT", certFile)
 	equal(t, sh.ok("healthcheck"), "ready\n")
-	contains(t, sh.fails("healthcheck", "--url", "http://"+closedAddress(t)), "not ready")
+	contains(t, sh.fails("healthcheck", "--url", "http://"+deadEnd(t)), "not ready")
 }
 
 func startBinary(t *testing.T, args ...string) (cmd *exec.Cmd, url string, log *output) {
