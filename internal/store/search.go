@@ -69,6 +69,9 @@ func (c *compiler) search() string {
 	return joined("OR", tests)
 }
 
+// commonTerm is how many folders must hold a term for a scan to fill a page sooner than the index.
+const commonTerm = 2000
+
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // indexed returns a test through the trigram index that lets every folder holding term pass, or ""
@@ -86,13 +89,12 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 		trigrams = append(trigrams, `"`+strings.ReplaceAll(string(runes[i:i+3]), `"`, `""`)+`"`)
 	}
 	match := strings.Join(trigrams, " ")
-	const common = 2000
 	var count int
 	err := tx.query(statement{
 		sql:  "SELECT count(*) FROM (SELECT 1 FROM folder_texts WHERE folder_texts MATCH $1 LIMIT $2)",
-		args: []any{match, common}, scan: into(&count),
+		args: []any{match, commonTerm}, scan: into(&count),
 	})
-	if err != nil || count == common {
+	if err != nil || count == commonTerm {
 		return "", err
 	}
 	return "f.seq IN (SELECT rowid FROM folder_texts WHERE folder_texts MATCH " + b.arg(match) + ")", nil

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"cmp"
+	"database/sql"
+	"io/fs"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/folderd/folderd/internal/testdb"
+)
+
+// makeFormat1 stops at the first migration, and adds rows as that format has them.
+func makeFormat1(t *testing.T, database string) {
+	driver, dialect, dir := "sqlite", goose.DialectSQLite3, "sqlite"
+	if strings.HasPrefix(database, "postgres") {
+		driver, dialect, dir = "pgx", goose.DialectPostgres, "postgres"
+	}
+	db, err := sql.Open(driver, database)
+	must(t, err)
+	defer db.Close()
+	files, err := fs.Sub(migrations, "migrations/"+dir)
+	must(t, err)
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithTableName(versionTable))
+	must(t, err)
+	_, err = provider.UpTo(t.Context(), 1)
+	must(t, err)
+	rows, err := os.ReadFile("testdata/format1.sql")
+	must(t, err)
+	_, err = db.Exec(string(rows))
+	must(t, err)
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, database string) {
+		makeFormat1(t, database)
+		s := open(t, database)
+		same := func(got, want any) {
+			t.Helper()
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("got  %s\nwant %s", toJSON(got), toJSON(want))
+			}
+		}
+		image := Folder{
+			ID: idOf(2), Parent: idOf(1), Name: "Straße ", Description: "Notes", Tags: []string{"A", "b"},
+			Version: 2, CreatedAt: 10, CreatedBy: "ann", UpdatedAt: 20, UpdatedBy: "bob",
+		}
+		row := image
+		row.Key = "000001000010"
+
+		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
+			same([]any{tx.Revision, tx.AccessEpoch, tx.NewNode()}, []any{int64(1), int64(3), Node("000011")})
+			found, err1 := tx.At([]Place{row.Place()})
+			same(found[row.Place()], []*Folder{&row})
+			buried, err2 := tx.Tombstones([]string{idOf(3)})
+			same(buried, map[string]Key{idOf(3): "000001000002"})
+			holds, err3 := tx.Holds([]string{idOf(2)})
+			same(holds[idOf(2)], []Hold{{idOf(2), "files", 42}})
+			changes, err4 := tx.Changes(ChangeQuery{Folder: idOf(2), Limit: 9})
+			same(changes, []*Change{{1, idOf(11), 20, 6, "bob", ChangeDetail{[]string{"r"}, true, "::1", "ua", "o", "c", "d", "mcp:folder_undo", "u", "s", 1, 2, 3, 4}}})
+			images, err5 := tx.Images([]ImageRange{{1, 0, 9}}, "")
+			same(images[1], []Image{{1, 0, idOf(2), nil, &image}})
+			request, err6 := tx.Request("bob", "r1", 0)
+			same(request, &Request{"a", "bob", "r1", 20, "digest", []byte("reply")})
+			grants, err7 := ForSubjects[Grant](tx, "role:r")
+			same(grants, []*Grant{{"a", idOf(22), "role:r", "", 6, 1, "ann"}})
+			hidden, err8 := ForSubjects[HiddenField](tx, "role:r")
+			same(hidden, []*HiddenField{{"a", idOf(23), "role:r", 4}})
+			return cmp.Or(err1, err2, err3, err4, err5, err6, err7, err8)
+		}))
+		token, err := s.TokenByHash(t.Context(), "hash")
+		must(t, err)
+		same(token, &Token{"a", idOf(21), "hash", "bob", []string{"r"}, true, false, false, 1, 2, 3})
+	})
+}

@@ -1,0 +1,171 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/testdb"
+)
+
+type member struct {
+	ctx context.Context
+	run func(*Tx) error
+}
+
+// inOneGroup queues the writes in order behind a blocked one, so that they share a transaction.
+func inOneGroup(t *testing.T, s *Store, members ...member) []error {
+	var all sync.WaitGroup
+	locked, proceed := make(chan struct{}), make(chan struct{})
+	all.Go(func() {
+		_ = s.Write(t.Context(), "a", Write{Run: func(*Tx) error { close(locked); <-proceed; return nil }})
+	})
+	<-locked
+	errs := make([]error, len(members))
+	for i, m := range members {
+		all.Go(func() { errs[i] = s.Write(m.ctx, "a", Write{Run: m.run}) })
+		for queued := 0; queued <= i; runtime.Gosched() {
+			s.mu.Lock()
+			queued = len(s.queues["a"])
+			s.mu.Unlock()
+		}
+	}
+	close(proceed)
+	all.Wait()
+	return errs
+}
+
+func TestWaitingWritesShareATransaction(t *testing.T) {
+	each(t, func(t *testing.T, s *Store) {
+		used := map[*Tx]int{}
+		note := member{t.Context(), func(tx *Tx) error { used[tx]++; return nil }}
+		must(t, errors.Join(inOneGroup(t, s, note, note, note)...))
+		if len(used) != 1 {
+			t.Errorf("3 writes used %d transactions", len(used))
+		}
+	})
+}
+
+func TestOneWriteOfAGroupCannotHarmTheOthers(t *testing.T) {
+	refusal := fault.Conflict.Errorf("no")
+	for name, c := range map[string]struct {
+		run  func(tx *Tx, cancel func()) error
+		want fault.Reason
+	}{
+		"refused at once": {func(*Tx, func()) error { return refusal }, fault.Conflict},
+		"refused after a write": {func(tx *Tx, _ func()) error {
+			add(tx, 2, nil, "bad")
+			return refusal
+		}, fault.Conflict},
+		"refused after a write was sent": {func(tx *Tx, _ func()) error {
+			add(tx, 2, nil, "bad")
+			return errors.Join(refusal, tx.Spill())
+		}, fault.Conflict},
+		"refused by the database": {func(tx *Tx, _ func()) error { return tx.run(statement{sql: "SELECT nonsense"}) }, fault.Internal},
+		"refused at the commit": {func(tx *Tx, _ func()) error {
+			add(tx, 2, &Folder{ID: idOf(9)}, "bad")
+			return nil
+		}, fault.Internal},
+		"panics": {func(tx *Tx, _ func()) error {
+			add(tx, 2, nil, "bad")
+			panic("boom")
+		}, fault.Internal},
+		"canceled between statements": {func(tx *Tx, cancel func()) error {
+			cancel()
+			return tx.Load(idOf(7))
+		}, fault.Canceled},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, s *Store) {
+				good := func(n int, name string) member {
+					return member{t.Context(), func(tx *Tx) error {
+						add(tx, n, nil, name)
+						tx.Record(&Change{ID: idOf(n)})
+						return nil
+					}}
+				}
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				errs := inOneGroup(t, s, good(1, "first"), member{ctx, func(tx *Tx) error { return c.run(tx, cancel) }}, good(3, "last"))
+				// A canceled caller may still hear of the commit.
+				if errs[0] != nil || errs[2] != nil || !c.want.Is(errs[1]) && (errs[1] != nil || c.want != fault.Canceled) {
+					t.Errorf("got %v", errs)
+				}
+				expectNames(t, s, "a", Query{}, "first", "last")
+				must(t, s.View(t.Context(), "a", func(tx *Tx) error {
+					if tx.Revision != 2 {
+						t.Errorf("the revision is %d, want 2", tx.Revision)
+					}
+					return nil
+				}))
+			})
+		})
+	}
+}
+
+func TestAWriteCanceledBeforeItsTurnDoesNotRun(t *testing.T) {
+	each(t, func(t *testing.T, s *Store) {
+		ctx, cancel := context.WithCancel(t.Context())
+		errs := inOneGroup(t, s,
+			member{t.Context(), func(tx *Tx) error { cancel(); add(tx, 1, nil, "kept"); return nil }},
+			member{ctx, func(tx *Tx) error { add(tx, 2, nil, "canceled"); return nil }})
+		if errs[0] != nil || !fault.Canceled.Is(errs[1]) {
+			t.Errorf("got %v", errs)
+		}
+		expectNames(t, s, "a", Query{}, "kept")
+	})
+}
+
+// Each write reads a counter, prefetched with the lock, and adds one. Two stores are two replicas.
+func TestTheLockLosesNoUpdate(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, database string) {
+		const writers, rounds = 4, 25
+		replicas := []*Store{open(t, database), open(t, database)}
+		increment := Write{Prefetch: []string{idOf(1)}, Run: func(tx *Tx) error {
+			err := tx.Load(idOf(1))
+			if before := tx.Folder(idOf(1)); before == nil {
+				add(tx, 1, nil, "counter")
+			} else {
+				after := *before
+				after.Version++
+				tx.Put(before, &after)
+			}
+			return err
+		}}
+		var all sync.WaitGroup
+		for i := range writers {
+			all.Go(func() {
+				for range rounds {
+					if err := replicas[i%2].Write(t.Context(), "a", increment); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		all.Wait()
+		must(t, replicas[0].View(t.Context(), "a", func(tx *Tx) error {
+			err := tx.Load(idOf(1))
+			if got := tx.Folder(idOf(1)).Version; got != writers*rounds {
+				t.Errorf("the counter is %d, want %d", got, writers*rounds)
+			}
+			return err
+		}))
+	})
+}
+
+func TestAViewIsOneSnapshot(t *testing.T) {
+	each(t, func(t *testing.T, s *Store) {
+		write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "early"); return nil })
+		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
+			write(t, s, "a", func(tx *Tx) error { add(tx, 2, nil, "late"); return nil })
+			folders, err := tx.Walk("", "", 10)
+			if len(folders) != 1 {
+				t.Errorf("the view shows %q", namesOf(folders))
+			}
+			return err
+		}))
+	})
+}
