@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+)
+
+type compareCmd struct {
+	PeerURL      string `placeholder:"URL" help:"Another MCP endpoint with a folders tool and no folders. It is left full."`
+	PeerToken    string `env:"PEER_TOKEN" help:"An admin's token for the peer."`
+	PeerDatabase string `placeholder:"URL" help:"The PostgreSQL of a peer that is Directus, to fill by SQL and empty afterwards."`
+}
+
+func table(header string) *tabwriter.Writer {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "\n"+header)
+	return w
+}
+
+func (c *compareCmd) Run(ctx context.Context, s *settings) error {
+	t := tree(s.Folders)
+	var theirs []workload
+	if c.PeerURL != "" {
+		peer := newEndpoint(c.PeerURL, c.PeerToken, s.Connections)
+		empty, err := c.fill(ctx, peer, t)
+		if err != nil {
+			return err
+		}
+		defer empty()
+		theirs = peer.workloads(t)
+	}
+	f, err := s.newFolderd(ctx)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
+		return err
+	}
+	if err := settle(ctx, f.database); err != nil {
+		return err
+	}
+	ready, err := f.serve(ctx)
+	if err != nil {
+		return err
+	}
+	time.Sleep(time.Second)
+	idle := memory(f.server, "VmRSS")
+
+	out := table("over MCP\tcalls/s\tp50 ms\tp99 ms\tpeer calls/s\tp50 ms\tp99 ms\tratio")
+	defer out.Flush()
+	for i, w := range newEndpoint("http://"+f.addr+"/mcp", f.token, s.Connections).workloads(t) {
+		if !strings.Contains(w.name, s.Only) {
+			continue
+		}
+		ours, err := s.measure(ctx, w.call)
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		peer := "\t\t\t"
+		if theirs != nil {
+			r, err := s.measure(ctx, theirs[i].call)
+			if err != nil {
+				return fmt.Errorf("the peer's %s: %w", w.name, err)
+			}
+			peer = fmt.Sprintf("%s\t%.1f", r, ours.perSecond/r.perSecond)
+		}
+		fmt.Fprintf(out, "%s\t%s\t%s\n", w.name, ours, peer)
+		if i == 0 {
+			if err := s.floors(ctx, f, out); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Fprintf(out, "\nready in %s ms; %d MiB idle, %d MiB at the peak\n", ms(ready), idle, memory(f.server, "VmHWM"))
+	return nil
+}
+
+// floors measures a read by key with less in the way: over gRPC, and as bare SQL.
+func (s *settings) floors(ctx context.Context, f *folderd, out *tabwriter.Writer) error {
+	r, err := f.dial(s.Connections)
+	if err != nil {
+		return err
+	}
+	overRPC, err := s.measure(ctx, r.readByKey(tree(s.Folders).any))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "  over gRPC\t%s\t\t\t\t\n", overRPC)
+	if _, err := exec.LookPath("pgbench"); err != nil || s.Postgres == "" {
+		return nil
+	}
+	// The query that folderd sends, but for the making of the id from a number.
+	script := filepath.Join(f.dir, "read.sql")
+	err = os.WriteFile(script, fmt.Appendf(nil, `\set i random(0, %d)
+SELECT id::text, parent::text, name, description, tags, version, created_at, created_by, updated_at, updated_by, ancestry,
+(SELECT revision FROM tenants WHERE tenant = 'default') FROM folders WHERE tenant = 'default' AND id = %s`, s.Folders-1, idInSQL), 0o600)
+	if err != nil {
+		return err
+	}
+	text, err := exec.CommandContext(ctx, "pgbench", "-n", "-M", "prepared", "-c", strconv.Itoa(s.Connections), "-j", "2",
+		"-T", strconv.Itoa(max(1, int(s.Duration.Seconds()))), "-f", script, f.database).CombinedOutput()
+	match := regexp.MustCompile(`tps = (\d+)`).FindSubmatch(text)
+	if err != nil || match == nil {
+		return fmt.Errorf("pgbench: %s", text)
+	}
+	fmt.Fprintf(out, "  by pgbench\t%s\t\t\t\t\t\t\n", match[1])
+	return nil
+}
+
+// fill loads the peer, and returns what empties it again, as far as that can be done.
+func (c *compareCmd) fill(ctx context.Context, peer *endpoint, t tree) (empty func(), err error) {
+	if c.PeerDatabase == "" {
+		return func() {}, peer.fill(ctx, t)
+	}
+	conn, err := pgx.Connect(ctx, c.PeerDatabase)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+	var used bool
+	if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT 1 FROM directus_folders)").Scan(&used); err != nil {
+		return nil, err
+	}
+	if used {
+		return nil, errors.New("the peer has folders, which the benchmark would delete; use a scratch Directus")
+	}
+	_, err = conn.CopyFrom(ctx, pgx.Identifier{"directus_folders"}, []string{"id", "name", "parent"}, pgx.CopyFromSlice(int(t), func(i int) ([]any, error) {
+		row := []any{uuid.MustParse(id(i)), name(i), nil}
+		if parent := parentOf(i); parent != none {
+			row[2] = uuid.MustParse(id(parent))
+		}
+		return row, nil
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		// Directus has no index on parent, without which its foreign key makes this quadratic.
+		err := execSQL(context.Background(), c.PeerDatabase,
+			"CREATE INDEX bench_parent ON directus_folders (parent); DELETE FROM directus_folders; DROP INDEX bench_parent")
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "could not empty the peer:", err)
+		}
+	}, settle(ctx, c.PeerDatabase)
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// A folderd is the real binary, with a scratch database of its own.
+type folderd struct {
+	binary, dir, database string
+	addr, token           string
+	server                *exec.Cmd
+	cleanups              []func()
+}
+
+func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
+	f := &folderd{binary: s.Binary}
+	defer func() {
+		if err != nil {
+			f.close()
+		}
+	}()
+	if f.dir, err = os.MkdirTemp("", "folderd-bench"); err != nil {
+		return nil, err
+	}
+	f.cleanups = append(f.cleanups, func() { os.RemoveAll(f.dir) })
+	if f.binary == "" {
+		f.binary = filepath.Join(f.dir, "folderd")
+		if out, err := exec.CommandContext(ctx, "go", "build", "-o", f.binary, "github.com/folderd/folderd/cmd/folderd").CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("building folderd: %w: %s", err, out)
+		}
+	}
+	if f.database = filepath.Join(f.dir, "folderd.db"); s.Postgres != "" {
+		u, err := url.Parse(s.Postgres)
+		if err != nil {
+			return nil, errors.New("--postgres must be a postgres:// URL")
+		}
+		scratch := "folderd_bench_" + strings.ToLower(rand.Text())
+		if err := execSQL(ctx, s.Postgres, "CREATE DATABASE "+scratch); err != nil {
+			return nil, err
+		}
+		f.cleanups = append(f.cleanups, func() { _ = execSQL(context.Background(), s.Postgres, "DROP DATABASE "+scratch+" WITH (FORCE)") })
+		u.Path = scratch
+		f.database = u.String()
+	}
+	f.token, err = f.newToken(ctx, "--user", "admin", "--admin")
+	return f, err
+}
+
+func (f *folderd) close() {
+	if f.server != nil {
+		_ = f.server.Process.Kill()
+		_ = f.server.Wait()
+	}
+	for _, cleanup := range f.cleanups {
+		cleanup()
+	}
+}
+
+func execSQL(ctx context.Context, database, sql string) error {
+	conn, err := pgx.Connect(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, sql)
+	return err
+}
+
+func (f *folderd) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, f.binary, args...)
+	cmd.Env = append(os.Environ(), "FOLDERD_DATABASE="+f.database)
+	return cmd
+}
+
+func (f *folderd) newToken(ctx context.Context, flags ...string) (string, error) {
+	out, err := f.command(ctx, append([]string{"token", "create"}, flags...)...).Output()
+	if err != nil {
+		return "", fmt.Errorf("folderd token create: %w", err)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// load runs folderd import on some folders, and returns its time and peak memory.
+func (f *folderd) load(ctx context.Context, from, to int, parent func(int) int) (took time.Duration, peakMiB int, err error) {
+	file := filepath.Join(f.dir, "tree.csv")
+	if err := writeCSV(file, from, to, parent); err != nil {
+		return 0, 0, err
+	}
+	var out bytes.Buffer
+	cmd, start := f.command(ctx, "import", file), time.Now()
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if err := cmd.Start(); err != nil {
+		return 0, 0, err
+	}
+	done := make(chan error, 1)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case <-time.After(50 * time.Millisecond):
+			peakMiB = max(peakMiB, memory(cmd, "VmHWM"))
+		case err := <-done:
+			if err != nil {
+				err = fmt.Errorf("folderd import: %w: %s", err, &out)
+			}
+			return time.Since(start), peakMiB, err
+		}
+	}
+}
+
+// settle leaves PostgreSQL as it would be a while after a load: vacuumed and checkpointed.
+func settle(ctx context.Context, database string) error {
+	if !strings.HasPrefix(database, "postgres") {
+		return nil
+	}
+	if err := execSQL(ctx, database, "VACUUM ANALYZE"); err != nil {
+		return err
+	}
+	return execSQL(ctx, database, "CHECKPOINT")
+}
+
+// serve starts the server as shipped, but for the rate limit, and returns the time until it is ready.
+func (f *folderd) serve(ctx context.Context) (time.Duration, error) {
+	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	f.addr = socket.Addr().String()
+	socket.Close()
+	log, err := os.Create(filepath.Join(f.dir, "log"))
+	if err != nil {
+		return 0, err
+	}
+	defer log.Close()
+	server, start := f.command(ctx, "serve", "--listen", f.addr, "--rate-limit", "0"), time.Now()
+	server.Stderr = log
+	if err := server.Start(); err != nil {
+		return 0, err
+	}
+	for f.server = server; time.Since(start) < 30*time.Second; time.Sleep(2 * time.Millisecond) {
+		if response, err := http.Get("http://" + f.addr + "/readyz"); err == nil {
+			if response.Body.Close(); response.StatusCode == http.StatusOK {
+				return time.Since(start), nil
+			}
+		}
+	}
+	text, _ := os.ReadFile(log.Name())
+	return 0, fmt.Errorf("folderd did not get ready: %s", text)
+}
+
+// memory returns a line of a process's status, such as VmRSS, in MiB. It is 0 except on Linux.
+func memory(cmd *exec.Cmd, line string) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	match := regexp.MustCompile(line + `:\s+(\d+) kB`).FindSubmatch(status)
+	if match == nil {
+		return 0
+	}
+	kiB, _ := strconv.Atoi(string(match[1]))
+	return kiB >> 10
+}

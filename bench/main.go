@@ -1,0 +1,39 @@
+// Command bench measures folderd, checking every reply. docs/performance.md says how to run it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+// settings are the flags that every benchmark shares.
+type settings struct {
+	Postgres    string        `placeholder:"URL" help:"A PostgreSQL server on which to make and drop a scratch database. Without it, SQLite."`
+	Binary      string        `placeholder:"FILE" help:"The folderd to measure. Without it, one built from this checkout."`
+	Folders     int           `default:"100000" help:"The size of the tree."`
+	Connections int           `default:"16"`
+	Duration    time.Duration `default:"5s" help:"How long to measure each kind of call, after a fifth as long to warm up."`
+	Only        string        `help:"Measure only the calls whose name holds this text."`
+}
+
+func main() {
+	var cli struct {
+		settings
+		Compare compareCmd `cmd:"" default:"withargs" help:"Drive the folders tool, and a peer's beside it."`
+		Scale   scaleCmd   `cmd:"" help:"Compare a tree with one ten times its size, and time the big writes."`
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	debug.SetGCPercent(800) // the client shares its cores with the server
+	command := kong.Parse(&cli, kong.BindFor(ctx))
+	fmt.Printf("%d cores, %s, %d connections, %v a call\n", runtime.NumCPU(), runtime.Version(), cli.Connections, cli.Duration)
+	command.FatalIfErrorf(command.Run(&cli.settings))
+}
