@@ -11,11 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 
 	"connectrpc.com/connect/v2"
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -123,24 +121,6 @@ func (c *console) table(rows [][]string) error {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	return w.Flush()
-}
-
-// progress returns a bar that shows on a terminal only. A total of -1 makes it a spinner.
-func (c *console) progress(doing string, total int64) *progressbar.ProgressBar {
-	if !c.errIsTerminal {
-		return progressbar.DefaultSilent(-1)
-	}
-	if total == 0 {
-		total = -1
-	}
-	return progressbar.NewOptions64(total,
-		progressbar.OptionSetDescription(doing),
-		progressbar.OptionSetWriter(c.err),
-		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionSetSpinnerChangeInterval(100*time.Millisecond),
-		progressbar.OptionSetRenderBlankState(true),
-		progressbar.OptionClearOnFinish(),
-	)
 }
 
 // count writes "1 folder" and "5,795 folders".

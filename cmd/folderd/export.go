@@ -74,7 +74,7 @@ func (cmd *exportCmd) export(ctx context.Context, c *console, service *client, o
 	quiet := *c
 	quiet.errIsTerminal = c.errIsTerminal && !toTerminal
 	bar := quiet.progress("Exporting", part.GetTotal())
-	defer bar.Close()
+	defer bar.stop()
 
 	above := ""
 	if len(part.GetFolders()) > 0 && cmp.Or(cmd.Root, folderpath.Top) != folderpath.Top {
@@ -97,7 +97,7 @@ func (cmd *exportCmd) export(ctx context.Context, c *console, service *client, o
 			}
 		}
 		written += int64(len(part.GetFolders()))
-		_ = bar.Set64(written) // a bar that cannot be drawn is no reason to stop
+		bar.done.Store(written)
 	}
 	if !errors.Is(err, io.EOF) {
 		return 0, err

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/schollz/progressbar/v3"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -63,7 +62,7 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 	}
 	up.reading = c.progress("Reading", size)
 	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), up.reading), options, func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) })
-	up.reading.Close()
+	up.reading.stop()
 	if err != nil {
 		return err
 	}
@@ -86,13 +85,13 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 	return nil
 }
 
-// input opens the file, and returns its size if that is known, else -1.
+// input opens the file, and returns its size if that is known.
 func (cmd *importCmd) input(c *console) (io.ReadCloser, int64, error) {
 	if cmd.File == "-" {
 		if c.inIsTerminal {
 			return nil, 0, errors.New("name the file to import, or pipe it in: folderd import folders.json")
 		}
-		return io.NopCloser(c.in), -1, nil
+		return io.NopCloser(c.in), unknownTotal, nil
 	}
 	info, err := os.Stat(cmd.File)
 	if err != nil {
@@ -181,7 +180,7 @@ const batchBytes = 512 << 10
 type upload struct {
 	cmd     *importCmd
 	console *console
-	reading *progressbar.ProgressBar
+	reading *progress
 	service *client
 	stream  folderv1connect.FolderServiceImportClientStream
 	batch   []*folderv1.ImportEntry
@@ -200,12 +199,12 @@ func (u *upload) flush(ctx context.Context) (err error) {
 	request := &folderv1.ImportRequest{Entries: u.batch}
 	u.batch, u.bytes = nil, 0
 	if cmd := u.cmd; u.service == nil {
-		_ = u.reading.Clear() // connecting may print a note
 		missing := create
 		if cmd.DryRun {
 			missing = pretend
 		}
-		if u.service, err = cmd.connect(ctx, u.console, missing, cmd.ruleFlags); err != nil {
+		u.reading.aside(func() { u.service, err = cmd.connect(ctx, u.console, missing, cmd.ruleFlags) })
+		if err != nil {
 			return err
 		}
 		if u.stream, err = u.service.Import(ctx); err != nil {
@@ -227,6 +226,6 @@ func (u *upload) finish(ctx context.Context) (*folderv1.ImportResponse, error) {
 	if err := u.flush(ctx); err != nil {
 		return nil, err
 	}
-	defer u.console.progress("Checking and storing", -1).Close()
+	defer u.console.progress("Checking and storing", unknownTotal).stop()
 	return u.stream.CloseAndReceive()
 }

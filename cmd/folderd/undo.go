@@ -28,9 +28,9 @@ func (cmd *undoCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
-	bar := c.progress("Undoing", -1)
+	bar := c.progress("Undoing", unknownTotal)
 	reply, err := service.Undo(ctx, &folderv1.UndoRequest{Change: cmd.Change, DryRun: cmd.DryRun, Confirm: cmd.Confirm, RequestId: cmd.RequestID})
-	bar.Close()
+	bar.stop()
 	if err != nil {
 		return err
 	}

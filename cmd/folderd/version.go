@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"runtime/debug"
 )
@@ -21,6 +22,6 @@ type versionCmd struct{}
 func (versionCmd) Help() string { return "Example:\n\n\tfolderd version" }
 
 func (versionCmd) Run(c *console) error {
-	c.printf("folderd %s (%s %s/%s)", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	return nil
+	_, err := fmt.Fprintf(c.out, "folderd %s (%s %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
 }

@@ -51,16 +51,17 @@ func TestUsersTextCannotSteerATerminal(t *testing.T) {
 	const name, description = "\u202egnp.exe\u2028", "\x1b[2J\u009b"
 	sh := onDatabase(t, testdb.SQLite(t))
 	file, _ := json.Marshal([]stored{{ID: id(1), Name: name, Description: description}})
-	shown := sh.piping(string(file)).ok("import", "--dry-run")
+	steering := []string{"\u202e", "\u2028", "\x1b", "\u009b"}
+	lacks(t, sh.piping(string(file)).ok("import", "--dry-run"), steering...)
 	sh.piping(string(file)).ok("import")
 	sh.ok("grant", "add", "--user", "\u202eana", "--actions", "read", "--folder", id(1))
 	sh.terminal = true
 	for _, line := range []string{"tree", "tree --json", "history", "history --json", "grant list", "export", "export --format csv", "export --format paths"} {
 		out := sh.ok(strings.Fields(line)...)
 		contains(t, out, `\u202egnp.exe`)
-		shown += out
+		lacks(t, out, steering...)
 	}
-	lacks(t, shown+sh.fails("tree", "/"+name+"x"), "\u202e", "\u2028", "\x1b", "\u009b")
+	lacks(t, sh.fails("tree", "/"+name+"x"), steering...)
 
 	var reply struct{ Nodes []struct{ Folder stored } }
 	if err := json.Unmarshal([]byte(sh.ok("tree", "--json")), &reply); err != nil || reply.Nodes[0].Folder.Name != name {

@@ -3,6 +3,7 @@ package treefile
 import (
 	"bufio"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"strings"
 	"unicode"
@@ -24,10 +25,10 @@ func NewWriter(out io.Writer, format Format) *Writer {
 	w.csv = csv.NewWriter(w.out)
 	switch format {
 	case JSON:
-		w.out.WriteString("[")
+		fmt.Fprint(w.out, "[")
 	case CSV:
 		// Without the byte order mark, Excel reads the file in a legacy code page.
-		w.out.WriteString("\ufeffid,name,parent,description,tags,escaped\n")
+		fmt.Fprint(w.out, "\ufeffid,name,parent,description,tags,escaped\n")
 	}
 	return w
 }
@@ -37,7 +38,7 @@ func (w *Writer) Write(folder *folderv1.Folder) (err error) {
 	switch w.format {
 	case JSON:
 		if w.rows > 0 {
-			w.out.WriteString(",")
+			fmt.Fprint(w.out, ",")
 		}
 		_, err = w.out.WriteString("\n" + jsonRow(folder))
 	case CSV:
@@ -56,7 +57,7 @@ func (w *Writer) Write(folder *folderv1.Folder) (err error) {
 // Close ends the file. It does not close the underlying writer.
 func (w *Writer) Close() error {
 	if w.format == JSON {
-		w.out.WriteString("\n]\n")
+		fmt.Fprint(w.out, "\n]\n")
 	}
 	w.csv.Flush()
 	return w.out.Flush() // it keeps the first error of any write
