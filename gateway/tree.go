@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"fmt"
 	"sort"
 	"strings"
@@ -62,8 +61,7 @@ func tree(ctx context.Context, call *Call, in treeArguments) (*Result, error) {
 
 func wireSize(r *Result) int {
 	a, _ := r.answer() // a string always marshals
-	sent, _ := json.Marshal(a)
-	return len(sent)
+	return len(mustMarshal(a))
 }
 
 // outline draws the first n nodes, depth first.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -126,7 +127,41 @@ func TestRemoteComesAndGoes(t *testing.T) {
 	}
 }
 
+func TestHangingAtStart(t *testing.T) {
+	t.Parallel()
+	r, release := newRemote(t), make(chan struct{})
+	defer close(release)
+	r.entry["timeoutSeconds"] = 1
+	r.handler.Store(new(http.Handler(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))))
+	_, admin := serve(t, gateway.Config{}, object{"remote": r.entry})
+	admin.Must(t, "folder_tree", `{}`)
+	r.start(says("up"), "one")
+	eventually(t, func() bool { return admin.Call(t, "one", `{}`).Text == "up" })
+}
+
+func TestStuckCallsAreBounded(t *testing.T) {
+	t.Parallel()
+	const limit = 128
+	r, entered, release := newRemote(t), make(chan struct{}, limit+1), make(chan struct{})
+	r.start(func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		entered <- struct{}{}
+		<-release
+		return says("done")(ctx, request)
+	}, "wait")
+	_, admin := serve(t, gateway.Config{}, object{"remote": r.entry})
+	var calls sync.WaitGroup
+	for range limit {
+		calls.Go(func() { admin.Must(t, "wait", `{}`) })
+		<-entered
+	}
+	admin.Refused(t, "wait", `{}`, "UNAVAILABLE", "128 calls in flight")
+	admin.Must(t, "folder_tree", `{}`)
+	close(release)
+	calls.Wait()
+}
+
 func TestHangingRemoteFailsOnlyItsOwnCalls(t *testing.T) {
+	t.Parallel()
 	r, entered, release := newRemote(t), make(chan struct{}), make(chan struct{})
 	defer close(release)
 	r.entry["timeoutSeconds"] = 1

@@ -36,7 +36,15 @@ type inspection struct {
 
 func inspect(t *testing.T, c mcptest.Client) inspection {
 	t.Helper()
-	return mcptest.As[inspection](t, c.Must(t, "inspect", `{}`).Structured)
+	var got mcptest.Result
+	eventually(t, func() bool { // on a busy machine, Node may take longer to start than a call waits
+		got = c.Call(t, "inspect", `{}`)
+		return got.Code != "TIMEOUT" && got.Code != "NOT_FOUND"
+	})
+	if got.Code != "" {
+		t.Fatal(got.Text)
+	}
+	return mcptest.As[inspection](t, got.Structured)
 }
 
 func TestTypeScriptExtension(t *testing.T) {
