@@ -47,6 +47,9 @@ func (p *parser) readPaths(head string) error {
 
 // evenlyDelimited reports whether text looks like a table that lacks a header.
 func evenlyDelimited(text string) bool {
+	if rooted(text) {
+		text = strings.ReplaceAll(text, ", ", "") // as in "/Smith, John"
+	}
 	lines := slices.DeleteFunc(strings.Split(text, "\n"), blank)
 	lines = lines[:min(len(lines), 20)]
 	return len(lines) > 1 && slices.ContainsFunc([]string{",", ";"}, func(delimiter string) bool {

@@ -129,6 +129,7 @@ func TestEntries(t *testing.T) {
 		{"arrows", "# Title\nA, B\nA, B > C/D \nA, B\u00a0>\u00a0E>F\n", " > ", []string{"/A, B", `/A, B/C\/D`, "/A, B/E>F"}},
 		{"Windows", "C:\\Users\\Ana\\\r\n.\\Docs\r\n\\Top\r\n", `\`, []string{"/C:/Users/Ana", "/Docs", "/Top"}},
 		{"told to use slashes", "a > b/c\n/d\n", "/", []string{"/a > b/c", "/d"}},
+		{"commas in every name", "/Smith, John\n/Smith, John/2026\n", "", []string{"/Smith, John", "/Smith, John/2026"}},
 		{"brackets are not JSON", "[old]/a\n{x}\n", "", []string{"/[old]/a", "/{x}"}},
 		{"a folder called path", "/path\n/path/name\n", "", []string{"/path", "/path/name"}},
 		{"path column", "Tags,Path,Description\n\"red, blue\",a > b,\"two\nlines\"\n\"[\"\"x,y\"\"]\",c,\n", ">", []string{`/a/b "two\nlines" ["red" "blue"]`, `/c ["x,y"]`}},
