@@ -6,14 +6,9 @@ import (
 	"net/http"
 	"time"
 
+	connectv1 "connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
-
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
-
-func serviceNames() []string {
-	return []string{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName}
-}
 
 // mountHealth adds liveness at /healthz, and readiness at /readyz and as gRPC's health service.
 func (l *listener) mountHealth() {
@@ -27,7 +22,7 @@ func (l *listener) mountHealth() {
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	l.mux.Handle(grpchealth.NewHandler(l))
+	l.mux.Handle(grpchealth.NewHandler(l, connectv1.WithReadMaxBytes(maxAnonymousBytes)))
 }
 
 // Check implements grpchealth.Checker.

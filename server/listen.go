@@ -31,7 +31,7 @@ type listener struct {
 
 func (l *listener) serve(ctx context.Context) error {
 	l.mountHealth()
-	api, scheme := l.httpServer(l.mux), "http"
+	api, scheme := l.httpServer(l), "http"
 	if l.CertFile != "" || l.KeyFile != "" {
 		certificate, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
 		if err != nil {
@@ -76,6 +76,14 @@ func (l *listener) serve(ctx context.Context) error {
 		l.logger.Warn("cutting off the calls that did not end in time")
 	}
 	return nil
+}
+
+func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if l.stopping.Load() {
+		// A load balancer moves only new connections, so have the client make one while this one works.
+		w.Header().Set("Connection", "close")
+	}
+	l.mux.ServeHTTP(stallGuard{w, wire.CallTimeout}, r)
 }
 
 func (l *listener) httpServer(handler http.Handler) *http.Server {

@@ -10,22 +10,16 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"strings"
-	"time"
+	"sync"
 
 	"connectrpc.com/connect/v2"
-	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/connect/v2/connectinprocess"
-	"connectrpc.com/connect/v2/connectproto"
-	"connectrpc.com/grpcreflect/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/oidc"
-	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/service"
 )
 
@@ -111,39 +105,17 @@ func (s *Server) ServeStdio(ctx context.Context, as *folderv1.Accountability, in
 // Serve serves RPC, MCP and health until ctx ends. Then it fails readiness, ends Watch streams and
 // waits for the calls in flight. It may be called once.
 func (s *Server) Serve(ctx context.Context) error {
-	strictJSON := connectproto.NewJSONCodec()
-	strictJSON.UnmarshalOptions.DiscardUnknown = false
-	options := []connecthttp.Option{
-		connecthttp.WithCodecs(connectproto.NewBinaryCodec(), strictJSON),
-		connecthttp.WithReadMaxBytes(wire.MaxRequestBytes),
-		connecthttp.WithCompressMinBytes(32 << 10),
-	}
-	// Reflection shows only the public schema, so it needs no token.
-	reflection := connect.NewServer()
-	grpcreflect.Register(reflection, grpcreflect.WithNamer(grpcreflect.NamerFunc(serviceNames)))
-
 	mux := http.NewServeMux()
-	connecthttp.Mount(patientMux{mux}, s.rpc, options...)
-	connecthttp.Mount(patientMux{mux}, reflection, options...)
+	mountRPC(mux, s.rpc)
 	mountGateway(mux, s.gateway)
 
-	go s.service.Maintain(ctx)
+	var maintenance sync.WaitGroup
+	defer maintenance.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	maintenance.Go(func() { s.service.Maintain(ctx) })
 	return (&listener{
 		HTTP: s.config.HTTP, mux: mux, logger: s.config.Logger, metrics: s.metrics,
 		ready: s.service.Ping, drain: s.service.Drain,
 	}).serve(ctx)
-}
-
-// patientMux gives the clients of streaming requests an hour to send them.
-type patientMux struct{ *http.ServeMux }
-
-func (m patientMux) Handle(pattern string, handler http.Handler) {
-	if pattern != folderv1connect.FolderServiceImportProcedure && !strings.HasPrefix(pattern, "/grpc.reflection.") {
-		m.ServeMux.Handle(pattern, handler)
-		return
-	}
-	m.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Hour)) // both HTTP versions support it
-		handler.ServeHTTP(w, r)
-	})
 }

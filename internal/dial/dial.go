@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -44,7 +45,40 @@ func Transport(baseURL, caFile string) (connect.Transport, error) {
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	// A page of 100,000 folders is larger than the default limit on replies.
-	return connecthttp.NewTransport(&http.Client{Transport: transport}, strings.TrimSuffix(baseURL, "/"), connecthttp.WithReadMaxBytes(0)), nil
+	return connecthttp.NewTransport(&link{http.Client{Transport: transport}}, strings.TrimSuffix(baseURL, "/"), connecthttp.WithReadMaxBytes(0)), nil
+}
+
+// A link reports a connection that breaks as unavailable, which tells a caller to retry. Connect
+// would say canceled, unknown or even invalid_argument, depending on where it broke.
+type link struct{ client http.Client }
+
+func (l *link) Do(request *http.Request) (*http.Response, error) {
+	response, err := l.client.Do(request)
+	if err != nil {
+		return nil, broken(request.Context(), err)
+	}
+	response.Body = linkBody{response.Body, request.Context()}
+	return response, nil
+}
+
+type linkBody struct {
+	io.ReadCloser
+	ctx context.Context
+}
+
+func (b linkBody) Read(data []byte) (int, error) {
+	n, err := b.ReadCloser.Read(data)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = broken(b.ctx, err)
+	}
+	return n, err
+}
+
+func broken(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return err
+	}
+	return connect.NewError(connect.CodeUnavailable, err.Error()) // with no cause, which Connect would judge anew
 }
 
 // Bearer sends the token with every call.

@@ -19,7 +19,10 @@ type Cluster struct {
 }
 
 // NewCluster makes and starts a cluster with settings such as "fsync=off".
-func NewCluster(settings ...string) (*Cluster, error) {
+func NewCluster(settings ...string) (*Cluster, error) { return NewClusterIn("", settings...) }
+
+// NewClusterIn is NewCluster with its files below a given directory.
+func NewClusterIn(parent string, settings ...string) (*Cluster, error) {
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // Debian keeps it off PATH
 	if initdb, err := exec.LookPath("initdb"); err == nil {
 		found = append(found, initdb)
@@ -35,7 +38,7 @@ func NewCluster(settings ...string) (*Cluster, error) {
 	socket.Close()
 
 	c := &Cluster{URL: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), bin: filepath.Dir(found[len(found)-1])}
-	if c.dir, err = os.MkdirTemp("", "folderd-pg"); err != nil {
+	if c.dir, err = os.MkdirTemp(parent, "folderd-pg"); err != nil {
 		return nil, err
 	}
 	c.options = strings.Join(append([]string{fmt.Sprintf("-p %d -h 127.0.0.1 -k %s", port, c.dir)}, settings...), " -c ")

@@ -1,0 +1,74 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+	"connectrpc.com/connect/v2/connectproto"
+	"connectrpc.com/grpcreflect/v2"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/folderd/folderd/internal/wire"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+func serviceNames() []string {
+	return []string{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName}
+}
+
+// mountRPC serves both services, and reflection on them, over Connect, gRPC and gRPC-Web.
+func mountRPC(mux *http.ServeMux, services *connect.Server) {
+	strictJSON := connectproto.NewJSONCodec()
+	strictJSON.UnmarshalOptions.DiscardUnknown = false
+	connecthttp.Mount(patientMux{mux}, services,
+		connecthttp.WithCodecs(boundedCodec{connectproto.NewBinaryCodec()}, boundedCodec{strictJSON}),
+		connecthttp.WithReadMaxBytes(wire.MaxRequestBytes),
+		connecthttp.WithCompressMinBytes(32<<10))
+
+	// Reflection shows only the public schema, so it needs no token.
+	reflection := connect.NewServer()
+	grpcreflect.Register(reflection, grpcreflect.WithNamer(grpcreflect.NamerFunc(serviceNames)))
+	connecthttp.Mount(patientMux{mux}, reflection, connecthttp.WithReadMaxBytes(maxAnonymousBytes))
+}
+
+// maxAnonymousBytes bounds a message that needs no token. Each holds no more than a name.
+const maxAnonymousBytes = 1 << 10
+
+// boundedCodec looks at a request's shape before it spends memory on decoding it.
+type boundedCodec struct{ connect.StableCodec }
+
+func (c boundedCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any) error {
+	var data bytes.Buffer
+	_, err := io.Copy(&data, src)
+	switch {
+	case err != nil:
+	case c.IsBinary():
+		err = wire.CheckProto(data.Bytes(), message.(proto.Message).ProtoReflect().Descriptor())
+	default:
+		err = wire.CheckJSON(data.Bytes())
+	}
+	if err != nil {
+		return err
+	}
+	return c.StableCodec.UnmarshalRead(ctx, &data, message)
+}
+
+// patientMux gives the clients of streaming requests an hour to send them.
+type patientMux struct{ *http.ServeMux }
+
+func (m patientMux) Handle(pattern string, handler http.Handler) {
+	if pattern != folderv1connect.FolderServiceImportProcedure && !strings.HasPrefix(pattern, "/grpc.reflection.") {
+		m.ServeMux.Handle(pattern, handler)
+		return
+	}
+	m.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Hour)) // both HTTP versions support it
+		handler.ServeHTTP(w, r)
+	})
+}
