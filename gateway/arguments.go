@@ -18,6 +18,9 @@ func (s Schema) read(raw []byte) (map[string]any, error) {
 	if len(raw) > wire.MaxRequestBytes {
 		return nil, errTooLarge()
 	}
+	if err := wire.CheckJSON(raw); err != nil {
+		return nil, err
+	}
 	var value any
 	if len(raw) > 0 {
 		var err error
@@ -89,6 +92,9 @@ func (n *node) unquote(text string) (any, *mismatch) {
 	if !nested && (n.kind == "object" || n.kind == "array") {
 		return text, nil
 	}
+	if err := wire.CheckJSON([]byte(trimmed)); err != nil {
+		return nil, &mismatch{reason: fault.LimitExceeded, problem: "is a string of JSON, in which " + err.Error()}
+	}
 	value, err := decode([]byte(trimmed))
 	switch {
 	case err == nil:
@@ -112,6 +118,10 @@ func integer(value any) (json.Number, bool) {
 func (n *node) coerceList(list []any) (any, *mismatch) {
 	if n.commas {
 		list = splitCommas(list)
+	}
+	if len(list) > wire.MaxItems {
+		return nil, &mismatch{reason: fault.LimitExceeded, problem: fmt.Sprintf(
+			"has %d items, and the limit is %d; send them in several calls", len(list), wire.MaxItems)}
 	}
 	for i, item := range list {
 		var wrong *mismatch
@@ -241,11 +251,12 @@ func show(value any) string {
 // without one pays nothing for it.
 type mismatch struct {
 	path    []any // keys and indexes, innermost first
+	reason  fault.Reason
 	problem string
 }
 
 func mismatchf(format string, args ...any) *mismatch {
-	return &mismatch{problem: fmt.Sprintf(format, args...)}
+	return &mismatch{reason: fault.InvalidPayload, problem: fmt.Sprintf(format, args...)}
 }
 
 func (m *mismatch) within(keyOrIndex any) *mismatch {
@@ -254,7 +265,7 @@ func (m *mismatch) within(keyOrIndex any) *mismatch {
 }
 
 func (m *mismatch) fault() *fault.Error {
-	failure := fault.InvalidPayload.Errorf("the call %s", m.problem)
+	failure := m.reason.Errorf("the call %s", m.problem)
 	var place string
 	for _, part := range slices.Backward(m.path) {
 		i, isIndex := part.(int)

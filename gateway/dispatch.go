@@ -46,8 +46,11 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 // reassure tells the caller of a write that was refused, as opposed to cut off, that it left no trace.
 func reassure(err error, tool *Tool, arguments []byte) error {
 	failure := *fault.From(err)
-	value, _ := decode(arguments)
-	object, _ := value.(map[string]any)
+	var object map[string]any
+	if wire.CheckJSON(arguments) == nil {
+		value, _ := decode(arguments)
+		object, _ = value.(map[string]any)
+	}
 	uncertain := []fault.Reason{fault.Unavailable, fault.Timeout, fault.Canceled, fault.Internal}
 	if tool.atomic && !tool.onlyReads(object) && !slices.Contains(uncertain, fault.Reason(failure.Detail.GetReason())) {
 		failure.Message = strings.TrimSuffix(failure.Message, ".") + ". Nothing was changed."

@@ -190,6 +190,8 @@ func TestRefusalsNameTheRepair(t *testing.T) {
 		{`{"action":"delete","keys":["/A"]}`, "NOT_EMPTY", "recursive"},
 		{`{"action":"delete","keys":["/A"],"recursive":true}`, "IN_USE", "files"},
 		{`{"action":"delete","keys":["/Z"],"query":{"search":"x"}}`, payload, "a delete takes no `query`"},
+		{`{"action":"create","data":[` + strings.Repeat(`{},`, 10_000) + `{}]}`, limit, "`data` has 10001 items, and the limit is 10000"},
+		{filter(`"[` + strings.Repeat(`{},`, 200_000) + `{}]"`), limit, "200000 objects"},
 		{query(`{"limit":1.5}`), payload, "send an integer"},
 		{query(`{"limit":99999999999999999999}`), payload, "out of range"},
 		{query(`{"limit":4294967297}`), limit, "next_cursor"},

@@ -3,7 +3,9 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -33,7 +35,11 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	requestID := telemetry.RequestID(r.Header.Get(wire.RequestID))
 	w.Header().Set(wire.RequestID, requestID)
 
+	var body []byte
 	who, status, err := g.admitRequest(ctx, w, r, requestID)
+	if err == nil {
+		body, status, err = readBody(w, r)
+	}
 	if err != nil {
 		ctx, call := g.calls.Start(ctx, unknownTool, requestID)
 		w.Header().Set("Content-Type", "application/json")
@@ -41,9 +47,20 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(encodeFailure(call.End(ctx, err))) // the client may be gone
 		return
 	}
+	g.mcp.serveHTTP(w, r.WithContext(context.WithValue(ctx, identityKey{}, who)), body)
+}
+
+// readBody returns a body that is safe to decode, or else the HTTP status and the reason to refuse it.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, error) {
 	// Without this, a body that trickles in would hold its connection for ever.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(wire.CallTimeout))
-	g.mcp.serveHTTP(w, r.WithContext(context.WithValue(ctx, identityKey{}, who)))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxRequestBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, http.StatusRequestEntityTooLarge, errTooLarge()
+	} else if err != nil {
+		return nil, http.StatusBadRequest, fault.InvalidPayload.Errorf("the request's body was cut short; send it again")
+	}
+	return body, http.StatusRequestEntityTooLarge, wire.CheckJSON(body)
 }
 
 // admitRequest says who makes a request, or else gives the HTTP status and the reason to refuse it.

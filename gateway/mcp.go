@@ -3,6 +3,7 @@ package gateway
 // This file is the server's only contact with the MCP SDK.
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -48,7 +49,8 @@ func newProtocol(g *Gateway, instructions string) *protocol {
 }
 
 // serveHTTP takes a copy of a request whose sender accepts JSON.
-func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, body []byte) {
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	// The SDK insists on both types, though it only ever answers with the first.
 	if both := "application/json, text/event-stream"; r.Header.Get("Accept") != both {
 		r.Header = r.Header.Clone()

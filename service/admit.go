@@ -64,15 +64,16 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 	if c.readOnly && spec.IdempotencyLevel != connect.IdempotencyNoSideEffects {
 		return fault.Forbidden.Errorf("this way in is read-only (--read-only); ask the operator if you need to write")
 	}
-	if !c.bare { // a gateway's own calls are on behalf of all its users
-		if err := s.rate.Allow(c.GetTenant(), c.GetUser()); err != nil {
-			return err
-		}
-	}
-	if err := slots.Take(c.GetTenant()); err != nil {
+	tenant := c.GetTenant()
+	if c.bare { // a gateway's own calls serve all its users, so no one tenant's backlog may stop them
+		tenant = ""
+	} else if err := s.rate.Allow(tenant, c.GetUser()); err != nil {
 		return err
 	}
-	defer slots.Release(c.GetTenant())
+	if err := slots.Take(tenant); err != nil {
+		return err
+	}
+	defer slots.Release(tenant)
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)

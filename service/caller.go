@@ -183,7 +183,7 @@ func (c *caller) restrict(values []string) error {
 		case wire.NoDeletes:
 			c.noDeletes = true
 		default:
-			return fault.InvalidPayload.Errorf("the header %s takes only %s and %s", wire.Restrict, wire.ReadOnly, wire.NoDeletes)
+			return fault.InvalidPayload.Errorf("the header %s has an unknown value; send %s or %s", wire.Restrict, wire.ReadOnly, wire.NoDeletes)
 		}
 	}
 	return nil

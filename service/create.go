@@ -142,7 +142,7 @@ func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) 
 		return nil
 	case len(w.tie) > 0 || c.items[i].GetPath() == "":
 		return c.lost(w)
-	case len(c.edits) == wire.MaxPage:
+	case len(c.edits) >= wire.MaxPage:
 		return fault.LimitExceeded.Errorf("the paths would make more than %d folders; split the call, or use an import", wire.MaxPage)
 	case !isDraft(w.at):
 		// Asked here, since apply would give away the id of an ancestor that is only a name to the caller.
@@ -187,6 +187,7 @@ func (w *writer) claimIDs(edits []*edit, items int) error {
 	for _, e := range edits {
 		_, deleted := buried[e.id]
 		deleted = deleted || w.original(e.id) != nil
+		var err error
 		switch {
 		case claimed[e.id]:
 			err = fault.RecordNotUnique.Errorf("the id %s is given twice; give each folder its own, or none", e.id)
@@ -197,9 +198,10 @@ func (w *writer) claimIDs(edits []*edit, items int) error {
 		case deleted:
 			revived = append(revived, e.id)
 		}
-		if claimed[e.id] = true; err != nil {
-			return inItem(e.item, items, err)
+		if err := w.object(e, items, err); err != nil {
+			return err
 		}
+		claimed[e.id] = true
 	}
 	if revived == nil {
 		return nil

@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/store"
@@ -94,4 +96,54 @@ func (w *writer) descendants(d deleting, edits []*edit, named map[store.Key]*edi
 	}
 	w.reach += int64(len(below) + len(reached))
 	return below, err
+}
+
+// checkDeletes refuses to delete a folder that keeps a child or is held.
+func (b *batch) checkDeletes() error {
+	deletes := filtered(b.edits, func(e *edit) bool { return e.after == nil })
+	if deletes == nil {
+		return nil
+	}
+	ids := mapped(deletes, func(e *edit) string { return e.id })
+	left, err := b.ChildCounts(ids)
+	if err != nil {
+		return err
+	}
+	for _, e := range b.edits {
+		if e.after == nil || e.moved() {
+			left[e.before.Parent]--
+		}
+	}
+	holds, err := b.Holds(ids)
+	if err != nil {
+		return err
+	}
+	for _, e := range deletes {
+		if left[e.id] > 0 {
+			return b.blame(e, b.notEmpty(e.before, left[e.id]))
+		}
+		if holds[e.id] != nil {
+			return b.blame(e, b.inUse(e.before, holds[e.id]))
+		}
+	}
+	return nil
+}
+
+func (b *batch) notEmpty(f *store.Folder, children int64) error {
+	repair := "move or delete them first"
+	if b.service.config.Cascade != cascadeNever {
+		repair += ", or set recursive to delete them too"
+	}
+	if !b.reads(f) {
+		return fault.NotEmpty.Errorf("%s has children; %s", b.label(f), repair)
+	}
+	return fault.NotEmpty.Errorf("%s has %d %s that this call does not delete; %s", b.label(f), children, plural(children, "child", "children"), repair)
+}
+
+func (b *batch) inUse(f *store.Folder, holds []store.Hold) error {
+	holders := "another system"
+	if b.reads(f) {
+		holders = strings.Join(mapped(holds[:min(len(holds), 10)], func(h store.Hold) string { return fmt.Sprintf("%s (%d)", fault.Quote(h.Holder), h.Count) }), ", ")
+	}
+	return fault.InUse.Errorf("%s is held by %s; have the holder move its things elsewhere and release the folder, or keep it", b.label(f), holders)
 }

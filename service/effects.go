@@ -101,7 +101,7 @@ func (w *writer) loadBothTrees(effects []*effect) error {
 
 func (w *writer) previewEffects(effects []*effect) error {
 	effects = filtered(effects, func(e *effect) bool {
-		return (e.before == nil || w.reads(e.before)) && (e.after == nil || w.reads(e.after))
+		return (e.before == nil || w.rightsBefore.reads(e.before)) && (e.after == nil || w.reads(e.after))
 	})
 	effects = effects[:min(len(effects), maxPreviewed-len(w.preview.GetEffects()))]
 	if err := w.Load(mapped(effects, func(e *effect) string { return e.id })...); err != nil {

@@ -36,6 +36,9 @@ func (s folderService) ListChanges(ctx context.Context, request *folderv1.ListCh
 	if request.FolderLimit != nil {
 		perChange = int64(request.GetFolderLimit())
 	}
+	if request.GetFolder() != "" { // or a few big changes would use up the page's room
+		perChange = min(perChange, 1)
+	}
 	q.Limit = limit + 1
 
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListChangesResponse, error) {

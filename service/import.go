@@ -52,14 +52,19 @@ func (r *importRun) run() error {
 	if err := r.findParents(); err != nil {
 		return err
 	}
-	for rest := r.entries; len(rest) > 0; {
+	var harmless int64 // problems that apply noted and went past; after any other, only look for more
+	// An entry past the depth limit is a problem already, and there may be a million levels of them.
+	for rest := r.entries; len(rest) > 0 && rest[0].depth <= maxDepth; {
 		level, _ := slices.BinarySearchFunc(rest, rest[0].depth+1, func(e *entry, depth int32) int { return int(e.depth - depth) })
 		chunk := rest[:min(level, importChunk)]
+		r.noteProblem = func(item int, err error) { r.problems.add(chunk[item].line, "%v", err) }
 		edits, err := r.match(chunk)
-		if err == nil && r.problems.count == 0 { // after one, only look for more
-			err = r.asProblem(chunk, r.apply(edits, 0))
+		if err == nil && r.problems.count == harmless {
+			if err = r.apply(edits, 0); err == nil {
+				harmless = r.problems.count
+			}
 		}
-		if err != nil {
+		if err := r.asProblem(chunk, err); err != nil {
 			return err
 		}
 		if rest = rest[len(chunk):]; len(r.effects) >= importChunk || len(r.effects) == 0 {
@@ -149,7 +154,7 @@ func (r *importRun) match(chunk []*entry) ([]*edit, error) {
 	for i, e := range chunk {
 		wanted, given := e.folder()
 		if err := r.mayName(when(wanted.Description != "", fieldDescription) | when(len(wanted.Tags) > 0, fieldTags)); err != nil {
-			return nil, err
+			return nil, inItem(i, 0, err)
 		}
 		there := r.Folder(e.id)
 		if e.id == "" && len(siblings) > 0 {
@@ -157,7 +162,7 @@ func (r *importRun) match(chunk []*entry) ([]*edit, error) {
 		}
 		switch {
 		case there != nil && (e.id == "" || r.reads(there)):
-			e.id, e.existed = there.ID, true
+			e.id, e.existed, e.foreign = there.ID, true, r.at(there.Key) == 0
 			if edit := r.reconcile(e, there, wanted, given&^r.hidden); edit != nil {
 				edit.item, edits = i, append(edits, edit)
 			}
@@ -170,7 +175,12 @@ func (r *importRun) match(chunk []*entry) ([]*edit, error) {
 			chosen = append(chosen, edits[len(edits)-1])
 		}
 	}
-	return edits, r.asProblem(chunk, r.claimIDs(chosen, 0))
+	for _, e := range edits { // asked here, since apply would give away the parent's id
+		if parent := chunk[e.item].parent; e.placed() && parent != nil && parent.foreign {
+			return nil, inItem(e.item, 0, r.mayCreateIn(top.Key))
+		}
+	}
+	return edits, r.claimIDs(chosen, 0)
 }
 
 // namesake returns the existing folder that an entry without an id stands for, if there is one.

@@ -32,6 +32,8 @@ type entry struct {
 	depth    int32 // below the highest entries, from 1
 	// existed says that the tree had it before the import.
 	existed, hasChildren bool
+	// foreign says that it is only a name to the caller, on the way to the caller's own folders.
+	foreign bool
 }
 
 // notes are the description and tags of an entry, as far as it gives them.

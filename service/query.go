@@ -15,6 +15,12 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
+// Each test of children is a subquery with its own joins, which the engines are slow to plan.
+const (
+	maxChildTests = 100
+	maxDescents   = 10
+)
+
 // A query is a checked store.Query, with the references that only the database can settle.
 type query struct {
 	store.Query
@@ -22,6 +28,7 @@ type query struct {
 	paths      []*string // to be replaced by ids
 	subtrees   []*string // whose keys the store needs
 	conditions int
+	childTests int
 	// unbounded says that neither filter nor search narrows it.
 	unbounded bool
 }
@@ -38,7 +45,7 @@ func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv
 			return nil, err
 		}
 	}
-	if err := q.checkFilter(q.Filter, 1); err != nil {
+	if err := q.checkFilter(q.Filter, 1, 0); err != nil {
 		return nil, err
 	}
 	all, _ := trivial(q.Filter)
@@ -77,9 +84,15 @@ func (q *query) reference(ref *string, reason fault.Reason) error {
 	return nil
 }
 
-func (q *query) checkFilter(filter *folderv1.Filter, depth int) error {
+// checkFilter checks a filter that stands at a depth, within so many tests of children.
+func (q *query) checkFilter(filter *folderv1.Filter, depth, descents int) error {
 	if depth > wire.MaxFilterDepth {
 		return fault.InvalidQuery.Errorf("the filter is nested more than %d deep; flatten it", wire.MaxFilterDepth)
+	}
+	if filter.GetChildren() != nil {
+		if descents, q.childTests = descents+1, q.childTests+1; descents > maxDescents || q.childTests > maxChildTests {
+			return fault.InvalidQuery.Errorf("a filter may test children %d times, and %d levels down; put several conditions in one such test, or split the call", maxChildTests, maxDescents)
+		}
 	}
 	parts := slices.Concat(filter.GetAll().GetFilters(), filter.GetAny().GetFilters())
 	if len(parts) == 0 {
@@ -92,7 +105,7 @@ func (q *query) checkFilter(filter *folderv1.Filter, depth int) error {
 		parts = append(parts, inner)
 	}
 	for _, part := range parts {
-		if err := q.checkFilter(part, depth+1); err != nil {
+		if err := q.checkFilter(part, depth+1, descents); err != nil {
 			return err
 		}
 	}
@@ -197,7 +210,8 @@ func trivialCondition(cond *folderv1.Condition) (all, none bool) {
 	field, own := fieldOf(cond.GetField()), cond.GetParentHops() == 0
 	switch cond.GetOperator() {
 	case folderv1.Operator_OPERATOR_IN:
-		return false, valueCount(cond) == 0 || own && field == fieldName && !slices.ContainsFunc(cond.GetTexts(), func(text string) bool { return text != "" })
+		possible := func(text string) bool { return text != "" && (field != fieldID || text != folderpath.Top) }
+		return false, valueCount(cond) == 0 || own && field.meets(fieldID|fieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
 	case folderv1.Operator_OPERATOR_NULL:
 		return false, own && !field.meets(fieldParent|fieldDescription|fieldTags|fieldHolds)
 	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH, folderv1.Operator_OPERATOR_ENDS_WITH:

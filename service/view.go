@@ -137,3 +137,10 @@ func timestamp(micros int64) *timestamppb.Timestamp {
 }
 
 func idOf(f *store.Folder) string { return f.ID }
+
+func plural(n int64, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}

@@ -41,6 +41,8 @@ type writer struct {
 	*view
 	service *Service
 	job     job
+	// rightsBefore still has the grants on folders that this write deletes.
+	rightsBefore *rights
 
 	effects []*effect // in the order in which the folders were first touched
 	touched map[string]*effect
@@ -49,6 +51,10 @@ type writer struct {
 	// generated numbers the ids that the server chose, which a digest must not depend on.
 	generated map[string]int
 	digest    hash.Hash
+
+	// noteProblem, if set, takes the refusals after which a check can go on, so that an import can
+	// list them all.
+	noteProblem func(item int, err error)
 
 	change   store.Change
 	preview  *folderv1.Preview
@@ -76,7 +82,7 @@ func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*wri
 		if reply, found, err := replay[R](v, j); found || err != nil {
 			return reply, err
 		}
-		w := &writer{view: v, service: s, job: j, touched: map[string]*effect{}, preview: &folderv1.Preview{}}
+		w := &writer{view: v, service: s, job: j, rightsBefore: v.rights, touched: map[string]*effect{}, preview: &folderv1.Preview{}}
 		if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 {
 			w.generated, w.digest = map[string]int{}, sha256.New()
 		}
@@ -107,6 +113,15 @@ func (w *writer) newFolderID() string {
 		w.generated[id] = len(w.generated) + 1
 	}
 	return id
+}
+
+// object refuses an edit from a list of so many items, unless the write only notes its problems.
+func (w *writer) object(e *edit, items int, err error) error {
+	if err == nil || w.noteProblem == nil {
+		return inItem(e.item, items, err)
+	}
+	w.noteProblem(e.item, err)
+	return nil
 }
 
 // original returns a folder as it was before this write. It is a tree.

@@ -2,6 +2,7 @@
 package dial
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -58,8 +59,18 @@ func (l *link) Do(request *http.Request) (*http.Response, error) {
 		return nil, broken(request.Context(), err)
 	}
 	response.Body = linkBody{response.Body, request.Context()}
+	if response.StatusCode != http.StatusOK { // of a refusal that is cut short, Connect reports only the status
+		defer response.Body.Close()
+		refusal, err := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
+		if err != nil {
+			return nil, err
+		}
+		response.Body = io.NopCloser(bytes.NewReader(refusal))
+	}
 	return response, nil
 }
+
+const maxRefusalBytes = 32 << 20
 
 type linkBody struct {
 	io.ReadCloser

@@ -157,7 +157,7 @@ func From(err error) *Error {
 	case code == connect.CodeUnavailable:
 		return Unavailable.Errorf("the folder service cannot be reached; retry shortly, a write with the same request_id").Because(err)
 	case code == connect.CodeResourceExhausted:
-		return LimitExceeded.Errorf("the request is larger than the limit of 4 MiB; send it in smaller parts").Because(err)
+		return LimitExceeded.Errorf("the request is larger than the limit of 4 MiB; send it in smaller parts")
 	case code == connect.CodeInvalidArgument:
 		return InvalidPayload.Errorf("%.500s; check the request against the schema", rpc.Message())
 	}

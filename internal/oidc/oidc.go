@@ -47,12 +47,16 @@ func New(config Config) (*Verifier, error) {
 func (v *Verifier) Verify(ctx context.Context, jwt string) (*folderv1.Accountability, time.Time, error) {
 	tokens, err := v.discover(ctx)
 	if err != nil {
-		return nil, time.Time{}, fault.Unavailable.Errorf("the OIDC issuer cannot be reached; retry shortly").Because(err)
+		return nil, time.Time{}, unreachable(err)
 	}
 	// The library's errors can quote parts of the token, so none is passed on or logged.
 	token, err := tokens.Verify(ctx, jwt)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return nil, time.Time{}, fault.Unauthenticated.Errorf("the JWT has expired; get a new one")
+	}
+	// A client that hears Unauthenticated throws its token away. The library tells this case only in words.
+	if err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys") {
+		return nil, time.Time{}, unreachable(errors.New("fetching the issuer's keys failed"))
 	}
 	var claims map[string]any
 	if err != nil || token.Claims(&claims) != nil {
@@ -68,6 +72,10 @@ func (v *Verifier) Verify(ctx context.Context, jwt string) (*folderv1.Accountabi
 	return &folderv1.Accountability{
 		Tenant: tenants[0], User: "oidc:" + token.Subject, Roles: roles, Admin: slices.Contains(roles, v.config.AdminRole),
 	}, token.Expiry, nil
+}
+
+func unreachable(cause error) error {
+	return fault.Unavailable.Errorf("the OIDC issuer cannot be reached; retry shortly").Because(cause)
 }
 
 func (v *Verifier) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {

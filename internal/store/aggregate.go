@@ -73,7 +73,8 @@ func (g *grouping) field(field folderv1.Field) operand {
 	for _, expr := range []*string{&o.value, &o.folded} {
 		if *expr != "" {
 			name := "g" + strconv.Itoa(len(g.inner))
-			g.inner, *expr = append(g.inner, *expr+" AS "+name), name
+			// Unqualified, ORDER BY would take the name for the output column, which is text.
+			g.inner, *expr = append(g.inner, *expr+" AS "+name), "g."+name
 		}
 	}
 	g.fields[field] = o

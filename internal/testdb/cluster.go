@@ -30,6 +30,10 @@ func NewClusterIn(parent string, settings ...string) (*Cluster, error) {
 	if len(found) == 0 {
 		return nil, errors.New("initdb is not installed")
 	}
+	initdb, err := filepath.EvalSymlinks(found[len(found)-1]) // the other programs lie beside the real one
+	if err != nil {
+		return nil, err
+	}
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -37,7 +41,7 @@ func NewClusterIn(parent string, settings ...string) (*Cluster, error) {
 	port := socket.Addr().(*net.TCPAddr).Port
 	socket.Close()
 
-	c := &Cluster{URL: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), bin: filepath.Dir(found[len(found)-1])}
+	c := &Cluster{URL: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), bin: filepath.Dir(initdb)}
 	if c.dir, err = os.MkdirTemp(parent, "folderd-pg"); err != nil {
 		return nil, err
 	}
@@ -72,8 +76,11 @@ func (c *Cluster) Remove() {
 	_ = os.RemoveAll(c.dir)
 }
 
+// Program returns the path of one of PostgreSQL's programs, in the cluster's version.
+func (c *Cluster) Program(name string) string { return filepath.Join(c.bin, name) }
+
 func (c *Cluster) run(program string, args ...string) error {
-	args = append([]string{filepath.Join(c.bin, program), "-D", filepath.Join(c.dir, "data")}, args...)
+	args = append([]string{c.Program(program), "-D", filepath.Join(c.dir, "data")}, args...)
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
 		args = append([]string{"runuser", "-u", "postgres", "--"}, args...)
 	}

@@ -1,0 +1,233 @@
+package service_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/testserver"
+	pb "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
+)
+
+// The kinds of caller, in the order of a row's answers. The reader's grant is on "/", and the others' on /Team.
+var callerKinds = []string{"none", "expired", "revoked", "foreign admin", "reader", "write-only", "editor", "sharer", "admin", "bare delegate"}
+
+var answers = map[string]fault.Reason{
+	"ok": allowed, "U": fault.Unauthenticated, "F": fault.Forbidden, "N": fault.NotFound, "K": fault.InvalidForeignKey, "P": fault.InvalidPayload,
+}
+
+// A row is a call, and the answer that each kind of caller gets. #1 is /Team and #2 is /Team/Zebra.
+// $folder and the like stand for something made anew for each call.
+type row struct{ name, answers, request string }
+
+var rpcRows = []row{
+	{"Create", "            U U U K  F  ok ok F  ok F", `{"folders": [{"name": "new", "parent": "#2"}], "fields": ["path"]}`},
+	{"Read", "              U U U ok ok ok ok ok ok F", `{"keys": {"values": ["#2"]}}`},
+	{"Update", "            U U U N  F  ok ok F  ok F", `{"folders": [{"id": "#2", "patch": {"description": "d"}}]}`},
+	{"Delete", "            U U U N  F  ok ok F  ok F", `{"ids": ["$folder"]}`},
+	{"Apply", "             U U U K  F  ok ok F  ok F", `{"steps": [` + patching("$folder", `"parent": "#1"`) + `]}`},
+	{"Tree", "              U U U N  ok F  ok ok ok F", `{"root": "#2"}`},
+	{"ListChanges", "       U U U ok ok ok ok ok ok F", `{}`},
+	{"Undo", "              U U U N  N  N  ok N  ok F", `{"change": "$change"}`},
+	{"Watch", "             U U U ok ok F  F  F  ok F", `{}`},
+	{"SetHolds", "          U U U N  F  ok ok F  ok F", `{"holds": [{"folder": "$folder", "holder": "files", "count": 1}]}`},
+	{"Import", "            U U U P  F  ok ok F  ok F", `{"entries": [{"name": "imported", "parent": "#2"}]}`},
+	{"Export", "            U U U N  ok F  ok ok ok F", `{"root": "#2"}`},
+	{"WhoAmI", "            U U U ok ok ok ok ok ok ok", `{}`},
+	{"ReviewToken", "       U U U F  F  F  F  F  F  ok", `{"token": "fld_x"}`},
+	{"CheckAccess", "       U U U ok ok ok ok ok ok F", `{"folders": ["#2"]}`},
+	{"CreateToken", "       U U U ok F  F  F  F  ok F", `{"user": "new"}`},
+	{"ListTokens", "        U U U ok F  F  F  F  ok F", `{}`},
+	{"RevokeToken", "       U U U N  F  F  F  F  ok F", `{"id": "$token"}`},
+	{"CreateGrant", "       U U U N  F  F  F  ok ok F", `{"subject": {"user": "new"}, "folder": "#2", "actions": ["ACTION_READ"]}`},
+	{"ListGrants", "        U U U ok ok ok ok ok ok F", `{}`},
+	{"RevokeGrant", "       U U U N  N  N  N  ok ok F", `{"id": "$grant"}`},
+	{"CreateHiddenField", " U U U ok F  F  F  F  ok F", `{"subject": {"user": "new"}, "field": "FIELD_TAGS"}`},
+	{"ListHiddenFields", "  U U U ok F  F  F  F  ok F", `{}`},
+	{"RevokeHiddenField", " U U U N  F  F  F  F  ok F", `{"id": "$hidden"}`},
+}
+
+var toolRows = []row{
+	{"folders", "        U U U K  F  ok ok F  ok U", `{"action": "create", "data": {"name": "new", "parent": "#2"}}`},
+	{"folders", "        U U U ok ok ok ok ok ok U", `{"action": "read", "keys": ["#2"]}`},
+	{"folders", "        U U U N  F  ok ok F  ok U", `{"action": "update", "keys": ["#2"], "data": {"description": "e"}}`},
+	{"folders", "        U U U N  F  ok ok F  ok U", `{"action": "delete", "keys": ["$folder"]}`},
+	{"folder_tree", "    U U U N  ok F  ok ok ok U", `{"root": "#2"}`},
+	{"folder_plan", "    U U U K  F  ok ok F  ok U", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#1"}}]}`},
+	{"folder_history", " U U U ok ok ok ok ok ok U", `{}`},
+	{"folder_undo", "    U U U N  N  N  ok N  ok U", `{"change": "$change"}`},
+}
+
+type team struct {
+	*testserver.Server
+	callers map[string]*client
+}
+
+func newTeam(t *testing.T, s *testserver.Server) team {
+	admin := s.Admin(t, "default")
+	plant(t, admin, "/Team", "/Team/Zebra")
+	admin.Grant(t, "reader", "/", read)
+	admin.Grant(t, "write-only", "/Team", create, update, remove)
+	admin.Grant(t, "editor", "/Team", read, create, update, remove)
+	admin.Grant(t, "sharer", "/Team", read, share)
+	expiry := time.Now().Add(time.Second)
+	callers := map[string]*client{
+		"expired": s.Token(t, "default", &pb.CreateTokenRequest{User: "admin", Admin: true, ExpiresAt: timestamppb.New(expiry)}),
+		"none":    s.Client(""), "revoked": s.Admin(t, "default"), "foreign admin": s.Admin(t, "other"), "admin": admin,
+		"bare delegate": s.Token(t, "default", &pb.CreateTokenRequest{User: "editor", Delegate: true}),
+	}
+	for _, user := range []string{"reader", "write-only", "editor", "sharer"} {
+		callers[user] = s.User(t, "default", user)
+	}
+	must(t, callers["revoked"].WhoAmI, `{}`)
+	must(t, admin.RevokeToken, `{"id": %q}`, callers["revoked"].TokenID)
+	time.Sleep(time.Until(expiry))
+	return team{s, callers}
+}
+
+func (tm team) prepare(t *testing.T, request string) string {
+	admin := tm.callers["admin"]
+	made := func() *pb.CreateResponse {
+		return must(t, tm.callers["editor"].Create, `{"folders": [{"name": "Zebra's child", "parent": "#2"}]}`)
+	}
+	for mark, makeOne := range map[string]func() string{
+		"$folder": func() string { return made().GetFolders()[0].GetId() },
+		"$change": func() string { return made().GetOutcome().GetChange() },
+		"$token":  func() string { return tm.User(t, "default", "other").TokenID },
+		"$grant":  func() string { return admin.Grant(t, "other", id(2), read).GetId() },
+		"$hidden": func() string {
+			return must(t, admin.CreateHiddenField, `{"subject": {"user": "other"}, "field": "FIELD_TAGS"}`).GetHiddenField().GetId()
+		},
+	} {
+		if strings.Contains(request, mark) {
+			request = strings.ReplaceAll(request, mark, makeOne())
+		}
+	}
+	return request
+}
+
+// check makes each row's call as each kind of caller. call returns the reply or error as text.
+func (tm team) check(t *testing.T, rows []row, call func(t *testing.T, c *client, name, request string) (string, fault.Reason)) {
+	for _, r := range rows {
+		want := strings.Fields(r.answers)
+		equal(t, r.name+"'s answers", len(want), len(callerKinds))
+		for i, kind := range callerKinds {
+			t.Run(r.name+"/"+kind, func(t *testing.T) {
+				request := tm.prepare(t, r.request)
+				run := func() {
+					reply, reason := call(t, tm.callers[kind], r.name, request)
+					equal(t, reply, pb.Reason(reason), pb.Reason(answers[want[i]]))
+					reads := kind == "reader" || kind == "editor" || kind == "sharer" || kind == "admin"
+					if !reads && (strings.Contains(reply, "Zebra") || strings.Contains(reply, "Team")) {
+						t.Errorf("the reply names a folder: %s", reply)
+					}
+				}
+				if want[i] != "ok" || kind == "foreign admin" {
+					unchanged(t, tm.callers["admin"], run)
+				} else {
+					run()
+				}
+			})
+		}
+	}
+}
+
+func wantRows(t *testing.T, rows []row, names []string) {
+	t.Helper()
+	has, want := map[string]bool{}, map[string]bool{}
+	for _, r := range rows {
+		has[r.name] = true
+	}
+	for _, name := range names {
+		want[name] = true
+	}
+	equal(t, "the calls that have a row", has, want)
+}
+
+func TestEveryCallByEveryKindOfCaller(t *testing.T) {
+	var rpcs []string
+	protoregistry.GlobalFiles.RangeFilesByPackage("folder.v1", func(file protoreflect.FileDescriptor) bool {
+		for i := range file.Services().Len() {
+			methods := file.Services().Get(i).Methods()
+			for j := range methods.Len() {
+				rpcs = append(rpcs, string(methods.Get(j).Name()))
+			}
+		}
+		return true
+	})
+	wantRows(t, rpcRows, rpcs)
+
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		tm := newTeam(t, s)
+		tm.check(t, rpcRows, func(t *testing.T, c *client, name, request string) (string, fault.Reason) {
+			reply, err := invoke(t.Context(), t, c, name, request)
+			return fmt.Sprint(reply, err), reasonOf(err)
+		})
+
+		listed, err := connectMCP(t, s.URL, tm.callers["admin"].Token).ListTools(t.Context(), nil)
+		wantReason(t, err, allowed)
+		wantRows(t, toolRows, column(listed.Tools, func(tool *mcp.Tool) string { return tool.Name }))
+		tm.check(t, toolRows, func(t *testing.T, c *client, name, arguments string) (string, fault.Reason) {
+			return callTool(t, s.URL, c.Token, name, arguments)
+		})
+	})
+}
+
+// bearer adds a token to requests, and notes whether the server turned one away.
+type bearer struct {
+	token    string
+	rejected atomic.Bool
+}
+
+func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+b.token)
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
+		b.rejected.Store(true)
+	}
+	return response, err
+}
+
+// connectMCP returns nil if the server answers 401.
+func connectMCP(t *testing.T, url, token string) *mcp.ClientSession {
+	t.Helper()
+	b := &bearer{token: token}
+	transport := &mcp.StreamableClientTransport{Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: b}}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
+	if b.rejected.Load() {
+		return nil
+	}
+	wantReason(t, err, allowed)
+	t.Cleanup(func() { session.Close() })
+	return session
+}
+
+func callTool(t *testing.T, url, token, name, arguments string) (string, fault.Reason) {
+	t.Helper()
+	session := connectMCP(t, url, token)
+	if session == nil {
+		return "", fault.Unauthenticated
+	}
+	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(expand(arguments))})
+	wantReason(t, err, allowed)
+	text := result.Content[0].(*mcp.TextContent).Text
+	if !result.IsError {
+		return fmt.Sprint(text, result.StructuredContent), allowed
+	}
+	var failures []struct{ Code string }
+	wantReason(t, json.Unmarshal([]byte(text), &failures), allowed)
+	return text, fault.Reason(cmp.Or(pb.Reason_value["REASON_"+failures[0].Code], int32(fault.Internal)))
+}

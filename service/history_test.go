@@ -1,0 +1,86 @@
+package service_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/internal/testserver"
+	pb "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
+)
+
+// revisions follows a listing's page tokens to the end.
+func revisions(t *testing.T, c *client, request *pb.ListChangesRequest) (all []int64) {
+	t.Helper()
+	for {
+		page := send(t, c.ListChanges, request)
+		all = append(all, column(page.GetChanges(), (*pb.Change).GetRevision)...)
+		if request.PageToken = page.GetNextPageToken(); request.GetPageToken() == "" {
+			return all
+		}
+	}
+}
+
+func TestListChanges(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, bob := s.Admin(t, "default"), s.Token(t, "default", &pb.CreateTokenRequest{User: "bob", Admin: true})
+		plant(t, admin, "/a", "/a/b", "/c")
+		must(t, bob.Update, `{"folders": [{"id": "#2", "patch": {"name": "B"}}]}`)
+		must(t, admin.Update, `{"folders": [{"id": "#3", "patch": {"name": "C"}}]}`)
+		must(t, bob.Delete, `{"ids": ["/a"], "recursive": true}`)
+
+		changes := must(t, admin.ListChanges, `{}`).GetChanges()
+		fifth := changes[1].GetTime().AsTime().Format(time.RFC3339Nano)
+		for request, want := range map[string][]int64{
+			`{"limit": 2}`:                   {6, 5, 4, 3, 2, 1},
+			`{"limit": 1, "user": "bob"}`:    {6, 4},
+			`{"kind": "CHANGE_KIND_UPDATE"}`: {5, 4},
+			`{"limit": 2, "folder": "#2"}`:   {6, 4, 3},
+			`{"folder": "/C"}`:               {5, 3},
+			`{"folder": "#9"}`:               {},
+			`{"since": "` + fifth + `"}`:     {6, 5},
+			`{"until": "` + fifth + `"}`:     {4, 3, 2, 1},
+		} {
+			equal(t, request, revisions(t, admin, parse[*pb.ListChangesRequest](t, request)), want)
+		}
+		equal(t, "a time to come", revisions(t, admin, &pb.ListChangesRequest{Since: timestamppb.New(time.Now().Add(time.Hour))}), nil)
+
+		renamed := changes[2]
+		image := renamed.GetFolders()[0]
+		equal(t, "the record", fmt.Sprint(renamed.GetVia(), renamed.GetCredential(), image.GetBefore().GetName(), image.GetAfter().GetName()), "rpc:Update"+bob.TokenID+"bB")
+		equal(t, "a recursive delete", column(changes[0].GetFolders(), (*pb.FolderChange).GetId), []string{id(1), id(2)})
+	})
+}
+
+func TestFoldersOfAChangeArePaged(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		made := must(t, admin.Create, `{"folders": [%s]}`, repeat(25, `{"name": "x"}`))
+		var listed []string
+		for request := (&pb.ListChangesRequest{Change: made.GetOutcome().GetChange()}); ; {
+			change := send(t, admin.ListChanges, request).GetChanges()[0]
+			equal(t, "the page's size", len(change.GetFolders()), min(10, 25-len(listed)))
+			listed = append(listed, column(change.GetFolders(), (*pb.FolderChange).GetId)...)
+			if request.FoldersToken = change.GetNextFoldersToken(); request.GetFoldersToken() == "" {
+				break
+			}
+		}
+		equal(t, "the folders", listed, idsOf(made.GetFolders()))
+	})
+}
+
+// A page has room for 10,000 folders, and of each change a folder's history takes only one.
+func TestFolderHistoryIsWholeAmongBigChanges(t *testing.T) {
+	t.Parallel()
+	admin := testserver.Start(t, server.Config{}).Admin(t, "default")
+	plant(t, admin, "/a")
+	must(t, admin.Apply, `{"fields": ["id"], "steps": [%s, {"create": {"folders": [%s]}}]}`, patching("#1", `"name": "b"`), repeat(9999, `{"name": "x"}`))
+	changes := must(t, admin.ListChanges, `{"folder": "#1", "folder_limit": 10000}`).GetChanges()
+	if len(changes) != 2 || slices.ContainsFunc(changes, func(c *pb.Change) bool { return len(c.GetFolders()) != 1 }) {
+		t.Errorf("want two changes, each with the folder, got %v", changes)
+	}
+}

@@ -1,0 +1,45 @@
+package service
+
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/store"
+)
+
+// checkUniqueNames refuses, under --unique-names, a name that an edit has brought beside its like.
+func (b *batch) checkUniqueNames() error {
+	if !b.service.config.UniqueNames {
+		return nil
+	}
+	named := filtered(b.edits, func(e *edit) bool {
+		return e.after != nil && (e.placed() || store.Fold(e.before.Name) != store.Fold(e.after.Name))
+	})
+	siblings, err := b.At(mapped(named, func(e *edit) store.Place { return e.after.Place() }))
+	if err != nil {
+		return err
+	}
+	turn := make(map[string]int, len(named)) // 0 for a folder that had its name before
+	for i, e := range named {
+		turn[e.id] = i + 1
+	}
+	for _, e := range named {
+		alike := siblings[e.after.Place()]
+		i := slices.IndexFunc(alike, func(other *store.Folder) bool {
+			return turn[other.ID] < turn[e.id] && store.Fold(other.Name) == store.Fold(e.after.Name)
+		})
+		if i < 0 {
+			continue
+		}
+		sibling := "a folder that you may not read"
+		if b.reads(alike[i]) {
+			sibling = b.label(alike[i])
+		}
+		err := fault.RecordNotUnique.Errorf("%s would have the name of its sibling, %s, and this server keeps names unique whatever their case; use that folder, or another name",
+			b.describe(e), sibling)
+		if err := b.object(e, b.items, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
