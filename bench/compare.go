@@ -58,6 +58,10 @@ func (c *compareCmd) Run(ctx context.Context, s *settings) error {
 	}
 	time.Sleep(time.Second)
 	idle := memory(f.server, "VmRSS")
+	direct, err := f.dial(s.Connections)
+	if err != nil {
+		return err
+	}
 
 	out := table("over MCP\tcalls/s\tp50 ms\tp99 ms\tpeer calls/s\tp50 ms\tp99 ms\tratio")
 	defer out.Flush()
@@ -65,21 +69,25 @@ func (c *compareCmd) Run(ctx context.Context, s *settings) error {
 		if !strings.Contains(w.name, s.Only) {
 			continue
 		}
-		ours, err := s.measure(ctx, w.call)
+		calls := []call{w.call}
+		if theirs != nil {
+			calls = append(calls, theirs[i].call)
+		}
+		if i == 0 {
+			calls = append(calls, direct.readByKey(t.any))
+		}
+		results, err := s.measure(ctx, calls...)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
 		peer := "\t\t\t"
 		if theirs != nil {
-			r, err := s.measure(ctx, theirs[i].call)
-			if err != nil {
-				return fmt.Errorf("the peer's %s: %w", w.name, err)
-			}
-			peer = fmt.Sprintf("%s\t%.1f", r, ours.perSecond/r.perSecond)
+			peer = fmt.Sprintf("%s\t%.1f", results[1], results[0].perSecond/results[1].perSecond)
 		}
-		fmt.Fprintf(out, "%s\t%s\t%s\n", w.name, ours, peer)
+		fmt.Fprintf(out, "%s\t%s\t%s\n", w.name, results[0], peer)
 		if i == 0 {
-			if err := s.floors(ctx, f, out); err != nil {
+			fmt.Fprintf(out, "  over gRPC\t%s\t\t\t\t\n", results[len(results)-1])
+			if err := s.pgbench(ctx, f, out); err != nil {
 				return err
 			}
 		}
@@ -88,23 +96,14 @@ func (c *compareCmd) Run(ctx context.Context, s *settings) error {
 	return nil
 }
 
-// floors measures a read by key with less in the way: over gRPC, and as bare SQL.
-func (s *settings) floors(ctx context.Context, f *folderd, out *tabwriter.Writer) error {
-	r, err := f.dial(s.Connections)
-	if err != nil {
-		return err
-	}
-	overRPC, err := s.measure(ctx, r.readByKey(tree(s.Folders).any))
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "  over gRPC\t%s\t\t\t\t\n", overRPC)
+// pgbench measures a read by key as bare SQL, if that program is installed.
+func (s *settings) pgbench(ctx context.Context, f *folderd, out *tabwriter.Writer) error {
 	if _, err := exec.LookPath("pgbench"); err != nil || s.Postgres == "" {
 		return nil
 	}
 	// The query that folderd sends, but for the making of the id from a number.
 	script := filepath.Join(f.dir, "read.sql")
-	err = os.WriteFile(script, fmt.Appendf(nil, `\set i random(0, %d)
+	err := os.WriteFile(script, fmt.Appendf(nil, `\set i random(0, %d)
 SELECT id::text, parent::text, name, description, tags, version, created_at, created_by, updated_at, updated_by, ancestry,
 (SELECT revision FROM tenants WHERE tenant = 'default') FROM folders WHERE tenant = 'default' AND id = %s`, s.Folders-1, idInSQL), 0o600)
 	if err != nil {

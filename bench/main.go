@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -20,8 +21,16 @@ type settings struct {
 	Binary      string        `placeholder:"FILE" help:"The folderd to measure. Without it, one built from this checkout."`
 	Folders     int           `default:"100000" help:"The size of the tree."`
 	Connections int           `default:"16"`
-	Duration    time.Duration `default:"5s" help:"How long to measure each kind of call, after a fifth as long to warm up."`
+	Duration    time.Duration `default:"5s" help:"How long to measure each kind of call."`
+	Turns       uint          `default:"5" help:"Into how many turns to split that time. Calls that are compared take turns."`
 	Only        string        `help:"Measure only the calls whose name holds this text."`
+}
+
+func (s *settings) Validate() error {
+	if s.Folders < 2000 || s.Connections < 1 || s.Turns < 1 {
+		return errors.New("use at least 2000 folders, 1 connection and 1 turn")
+	}
+	return nil
 }
 
 func main() {

@@ -23,15 +23,34 @@ func (r result) String() string {
 
 func ms(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()*1000) }
 
-func (s *settings) measure(ctx context.Context, c call) (result, error) {
-	if _, err := s.drive(ctx, c, s.Duration/5); err != nil {
-		return result{}, err
+// measure gives the calls turns, so that a machine whose speed drifts treats them alike. Each turn
+// follows one a fifth as long, which is not counted.
+func (s *settings) measure(ctx context.Context, calls ...call) ([]result, error) {
+	turn := s.Duration / time.Duration(s.Turns)
+	times, took := make([][]time.Duration, len(calls)), make([]time.Duration, len(calls))
+	for range s.Turns {
+		for i, c := range calls {
+			if _, err := s.drive(ctx, c, turn/5); err != nil {
+				return nil, err
+			}
+			start := time.Now()
+			more, err := s.drive(ctx, c, turn)
+			if err != nil {
+				return nil, err
+			}
+			times[i], took[i] = append(times[i], more...), took[i]+time.Since(start)
+		}
 	}
-	return s.drive(ctx, c, s.Duration)
+	results := make([]result, len(calls))
+	for i, all := range times {
+		slices.Sort(all)
+		results[i] = result{float64(len(all)) / took[i].Seconds(), all[len(all)/2], all[len(all)*99/100]}
+	}
+	return results, nil
 }
 
-// drive keeps one call in flight on each connection.
-func (s *settings) drive(ctx context.Context, c call, duration time.Duration) (result, error) {
+// drive keeps one call in flight on each connection, and returns how long each call took.
+func (s *settings) drive(ctx context.Context, c call, duration time.Duration) ([]time.Duration, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	times := make([][]time.Duration, s.Connections)
 	start := time.Now()
@@ -47,12 +66,8 @@ func (s *settings) drive(ctx context.Context, c call, duration time.Duration) (r
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return result{}, err
-	}
-	took, all := time.Since(start), slices.Concat(times...)
-	slices.Sort(all)
-	return result{float64(len(all)) / took.Seconds(), all[len(all)/2], all[len(all)*99/100]}, nil
+	err := group.Wait()
+	return slices.Concat(times...), err
 }
 
 // expect fails unless a reply's value is the right one.

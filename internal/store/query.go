@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,25 +48,23 @@ type Page struct {
 }
 
 // Find runs a query.
-func (tx *Tx) Find(q *Query) (Page, error) { return tx.find(q, false) }
-
-// Glance runs a query as one statement with no transaction around it, which saves two round trips.
-// The head comes with the rows, so for an empty page it is unknown.
-func (s *Store) Glance(ctx context.Context, tenant string, q *Query) (page Page, head Head, err error) {
-	err = s.connected(ctx, tenant, false, func(tx *Tx) error {
-		page, err = tx.find(q, true)
-		head = tx.Head
-		return err
-	})
-	return page, head, err
-}
-
-func (tx *Tx) find(q *Query, withHead bool) (Page, error) {
+func (tx *Tx) Find(q *Query) (Page, error) {
 	c, f := &compiler{builder: tx.builder(), query: q}, &source{name: "f"}
 	where, err := tx.where(c, f)
 	if err != nil {
 		return Page{}, err
 	}
+	var page Page
+	st, err := c.selecting(f, where, &page, "")
+	if err == nil {
+		err = tx.query(st)
+	}
+	return page, err
+}
+
+// selecting returns the statement that fills a page. Further columns, if any, are scanned into more.
+func (c *compiler) selecting(f *source, where string, page *Page, columns string, more ...any) (statement, error) {
+	q := c.query
 	var keys []sortKey
 	for _, sort := range append(slices.Clip(q.Sort), &folderv1.Sort{Field: folderv1.Field_FIELD_ID}) {
 		keys = append(keys, sortKeys(c.ordered(f, sort.GetParentHops(), sort.GetField()), sort.GetDescending())...)
@@ -81,23 +78,17 @@ func (tx *Tx) find(q *Query, withHead bool) (Page, error) {
 	if q.After != nil {
 		after, ok := c.after(keys, q.After)
 		if !ok {
-			return Page{}, fault.InvalidQuery.Errorf("the cursor is damaged; pass it exactly as it came, or start again without it")
+			return statement{}, fault.InvalidQuery.Errorf("the cursor is damaged; pass it exactly as it came, or start again without it")
 		}
 		where += " AND " + after
 	}
 
 	// The last key is always the id, which needs no column of its own.
-	selected, values := folderColumns, make(Cursor, len(keys)-1)
-	var more []any
+	selected, values := folderColumns+columns, make(Cursor, len(keys)-1)
 	for i := range values {
 		selected += ", CAST(" + keys[i].expr + " AS text)"
 		more = append(more, &values[i])
 	}
-	if withHead {
-		selected += ", (SELECT revision FROM tenants WHERE tenant = $1), (SELECT access_epoch FROM tenants WHERE tenant = $1)"
-		more = append(more, &tx.Revision, &tx.AccessEpoch)
-	}
-	var page Page
 	var last Cursor
 	st := c.planned("SELECT "+selected+" FROM "+c.from(f)+" WHERE "+where+orderBy(keys)+c.window(), func(row scanner) error {
 		if int64(len(page.Folders)) == q.Limit {
@@ -111,7 +102,7 @@ func (tx *Tx) find(q *Query, withHead bool) (Page, error) {
 		return err
 	})
 	st.stable = q.lookup()
-	return page, tx.query(st)
+	return st, nil
 }
 
 // lookup reports whether the query is one of the few plain forms that have one best plan.
@@ -126,17 +117,16 @@ func (q *Query) lookup() bool {
 }
 
 func (tx *Tx) where(c *compiler, f *source) (string, error) {
+	indexed, err := tx.indexed(c.builder, c.query.term())
+	return c.where(f, indexed), err
+}
+
+// where is the query's tests, with one through the trigram index unless that is empty.
+func (c *compiler) where(f *source, indexed string) string {
 	q := c.query
 	tests := []string{"f.tenant = $1"}
-	narrow := q.anchored()
-	if !narrow {
-		indexed, err := tx.indexed(c.builder, q.term())
-		if err != nil {
-			return "", err
-		}
-		if narrow = indexed != ""; narrow {
-			tests = append(tests, indexed)
-		}
+	if indexed != "" {
+		tests = append(tests, indexed)
 	}
 	if q.IDs != nil {
 		tests = append(tests, in(c.builder, "f.id", "uuid", withoutTop(q.IDs)))
@@ -148,9 +138,9 @@ func (tx *Tx) where(c *compiler, f *source) (string, error) {
 		tests = append(tests, c.search())
 	}
 	if !q.Scope.All {
-		tests = append(tests, c.scope(narrow))
+		tests = append(tests, c.scope(indexed != "" || q.anchored()))
 	}
-	return strings.Join(tests, " AND "), nil
+	return strings.Join(tests, " AND ")
 }
 
 // window asks for one row more than the limit, to learn whether another page follows.

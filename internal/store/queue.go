@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
+	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,141 +13,95 @@ import (
 	"github.com/folderd/folderd/internal/fault"
 )
 
-// Write is one all-or-nothing piece of work under a tenant's lock.
-//
-// A tenant's waiting writes share a transaction, which spreads the cost of the lock and the commit.
-// If one of them fails after it has written something, the transaction is dropped and each runs
-// again in one of its own.
-type Write struct {
-	// Run does the work. It may be called twice, and still be running after its caller gave up.
-	Run func(*Tx) error
-	// Prefetch lists ids that Run will ask for, to be loaded with the lock.
-	Prefetch []string
-	// Alone keeps a write that may be slow out of shared transactions.
-	Alone bool
-	// Discard rolls the work back even if it succeeds. It implies Alone.
-	Discard bool
+// A queue runs work in groups, one group at a time for each key. Work never waits for company: a
+// group is whatever came while the one before it ran.
+type queue[T any] struct {
+	// run sends a result to the done of each in the group.
+	run func(key string, group []*queued[T])
+
+	mu      sync.Mutex
+	waiting map[string][]*queued[T] // a key has an entry while its runner runs
+	runners sync.WaitGroup
 }
 
-type queued struct {
-	Write
+type queued[T any] struct {
+	work  T
 	ctx   context.Context
+	alone bool // it must be a group by itself
 	since time.Time
 	done  chan error
 }
 
+func newQueue[T any](run func(string, []*queued[T])) *queue[T] {
+	return &queue[T]{run: run, waiting: map[string][]*queued[T]{}}
+}
+
 const largestGroup = 64
 
-// Write runs w and waits for its commit. A tenant uses one connection however many of its writes
-// wait, so its backlog takes nothing from other tenants.
-func (s *Store) Write(ctx context.Context, tenant string, w Write) error {
-	w.Alone = w.Alone || w.Discard
-	q := &queued{Write: w, ctx: ctx, since: time.Now(), done: make(chan error, 1)}
-	s.mu.Lock()
-	waiting, running := s.queues[tenant]
-	s.queues[tenant] = append(waiting, q)
+var errNotStarted = errors.New("the work did not get its turn in time")
+
+// do queues work and waits for its result. Work that has not started by the deadline, if there is
+// one, never does.
+func (q *queue[T]) do(key string, item *queued[T], deadline <-chan time.Time) error {
+	item.since, item.done = time.Now(), make(chan error, 1)
+	q.mu.Lock()
+	waiting, running := q.waiting[key]
+	q.waiting[key] = append(waiting, item)
 	if !running {
-		s.writers.Go(func() {
-			for group := s.nextGroup(tenant); group != nil; group = s.nextGroup(tenant) {
-				s.commitGroup(tenant, group)
+		q.runners.Go(func() {
+			for group := q.nextGroup(key); group != nil; group = q.nextGroup(key) {
+				q.run(key, group)
 			}
 		})
 	}
-	s.mu.Unlock()
+	q.mu.Unlock()
 
-	select {
-	case err := <-q.done:
-		return err
-	case <-ctx.Done():
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if waiting, running := s.queues[tenant]; running {
-			s.queues[tenant] = slices.DeleteFunc(waiting, func(other *queued) bool { return other == q })
+	for {
+		select {
+		case err := <-item.done:
+			return err
+		case <-item.ctx.Done():
+			q.withdraw(key, item)
+			return fault.From(item.ctx.Err())
+		case <-deadline:
+			if q.withdraw(key, item) {
+				return errNotStarted
+			}
 		}
-		return fault.From(ctx.Err())
 	}
 }
 
-// nextGroup takes the writes that can share a transaction. With none left, it ends the queue.
-func (s *Store) nextGroup(tenant string) []*queued {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	waiting := s.queues[tenant]
+// withdraw reports whether the work was still waiting.
+func (q *queue[T]) withdraw(key string, item *queued[T]) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	i := slices.Index(q.waiting[key], item)
+	if i >= 0 {
+		q.waiting[key] = slices.Delete(q.waiting[key], i, i+1)
+	}
+	return i >= 0
+}
+
+// nextGroup takes the work that can run together. With none left, it ends the key's turn.
+func (q *queue[T]) nextGroup(key string) []*queued[T] {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	waiting := q.waiting[key]
 	if len(waiting) == 0 {
-		delete(s.queues, tenant)
+		delete(q.waiting, key)
 		return nil
 	}
 	n := 1
-	for !waiting[0].Alone && n < min(len(waiting), largestGroup) && !waiting[n].Alone {
+	for !waiting[0].alone && n < min(len(waiting), largestGroup) && !waiting[n].alone {
 		n++
 	}
 	group := slices.Clone(waiting[:n])
-	s.queues[tenant] = slices.Delete(waiting, 0, n)
+	q.waiting[key] = slices.Delete(waiting, 0, n)
 	return group
 }
 
-func (s *Store) commitGroup(tenant string, group []*queued) {
-	ctx, cancel := whileAnyWaits(group)
-	defer cancel()
-	refusals := make([]error, len(group))
-	err := s.connected(ctx, tenant, true, func(tx *Tx) error { return tx.runGroup(group, refusals) })
-
-	// Without an answer from the database the commit may have happened, so nothing may run again.
-	again := err != nil && len(group) > 1 && !fault.Unavailable.Is(err) && ctx.Err() == nil
-	for i, q := range group {
-		switch {
-		case again:
-			s.commitGroup(tenant, []*queued{q})
-		case err != nil:
-			q.done <- err
-		default:
-			q.done <- refusals[i]
-		}
-	}
-}
-
-// runGroup runs each write and commits. A write that fails without leaving a trace is noted in
-// refusals, and the others go on.
-func (tx *Tx) runGroup(group []*queued, refusals []error) error {
-	var prefetch []string
-	for _, q := range group {
-		prefetch = append(prefetch, q.Prefetch...)
-	}
-	tx.spans = recording(group...)
-	if err := tx.lock(prefetch); err != nil {
-		return err
-	}
-	for i, q := range group {
-		tx.store.lockWait.Observe(time.Since(q.since).Seconds())
-		tx.spans = recording(q)
-		writes := tx.writes
-		err := q.run(tx)
-		if err != nil && (tx.writes != writes || isStorage(err) || len(group) == 1) {
-			return err
-		}
-		refusals[i] = err
-	}
-	if group[0].Discard {
-		return nil
-	}
-	tx.spans = recording(group...)
-	return tx.commit()
-}
-
-func (q *queued) run(tx *Tx) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = storageError{fault.From(fmt.Errorf("panic: %v\n%s", r, debug.Stack()))}
-		}
-	}()
-	if err := q.ctx.Err(); err != nil {
-		return fault.From(err)
-	}
-	return q.Run(tx)
-}
-
 // whileAnyWaits returns a context that ends once every caller in the group has given up.
-func whileAnyWaits(group []*queued) (context.Context, context.CancelFunc) {
+func whileAnyWaits[T any](group []*queued[T]) (context.Context, context.CancelFunc) {
 	if len(group) == 1 {
 		return group[0].ctx, func() {}
 	}
@@ -169,7 +123,7 @@ func whileAnyWaits(group []*queued) (context.Context, context.CancelFunc) {
 	}
 }
 
-func recording(group ...*queued) []trace.Span {
+func recording[T any](group ...*queued[T]) []trace.Span {
 	var spans []trace.Span
 	for _, q := range group {
 		if span := trace.SpanFromContext(q.ctx); span.IsRecording() {

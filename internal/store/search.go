@@ -27,9 +27,20 @@ func (q *Query) anchored() bool {
 	return anchored
 }
 
+// plainSearch reports whether the query is a search or one condition, in the default order. There are
+// few such statements, so they are fit to prepare.
+func (q *Query) plainSearch() bool {
+	cond := q.Filter.GetCondition()
+	return len(q.Sort) == 0 && q.After == nil &&
+		(q.Filter.GetKind() == nil || q.Search == "" && cond.GetOperator() == folderv1.Operator_OPERATOR_CONTAINS)
+}
+
 // term returns the longest folded text that every match must hold, or "" if none is long enough
-// for a trigram index.
+// for a trigram index or the query has a better one.
 func (q *Query) term() string {
+	if q.anchored() {
+		return ""
+	}
 	var term string
 	if q.SearchID == "" {
 		term = Fold(q.Search)
@@ -74,6 +85,10 @@ const commonTerm = 2000
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
+func (b *builder) bodyHolds(term string) string {
+	return "body LIKE " + b.arg("%"+likeEscaper.Replace(term)+"%")
+}
+
 // indexed returns a test through the trigram index that lets every folder holding term pass, or ""
 // where a scan would be quicker.
 func (tx *Tx) indexed(b *builder, term string) (string, error) {
@@ -81,7 +96,7 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 		return "", nil
 	}
 	if b.postgres { // whose planner weighs the index against a scan
-		return "f.id IN (SELECT id FROM folder_texts WHERE tenant = $1 AND body LIKE " + b.arg("%"+likeEscaper.Replace(term)+"%") + ")", nil
+		return "f.id IN (SELECT id FROM folder_texts WHERE tenant = $1 AND " + b.bodyHolds(term) + ")", nil
 	}
 	runes := []rune(term)
 	var trigrams []string

@@ -46,9 +46,11 @@ type builder struct {
 	args     []any
 }
 
-func (tx *Tx) builder() *builder {
-	return &builder{postgres: tx.store.postgres, args: append(make([]any, 0, 8), tx.tenant)}
+func (s *Store) builder(tenant string) *builder {
+	return &builder{postgres: s.postgres, args: append(make([]any, 0, 8), tenant)}
 }
+
+func (tx *Tx) builder() *builder { return tx.store.builder(tx.tenant) }
 
 // stable finishes a statement whose best plan does not depend on its arguments.
 func (b *builder) stable(sql string, scan func(scanner) error) statement {

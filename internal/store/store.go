@@ -11,7 +11,6 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -39,9 +38,8 @@ type Store struct {
 	orm      *gorm.DB
 	lockWait prometheus.Histogram
 
-	mu      sync.Mutex
-	queues  map[string][]*queued // a tenant has an entry while its writer runs
-	writers sync.WaitGroup
+	writes  *queue[Write] // by tenant
+	lookups *queue[statement]
 }
 
 // An engine is what differs between SQLite and PostgreSQL, apart from a few forms in builder.
@@ -67,7 +65,8 @@ type session interface {
 // Open opens the database and brings its schema up to date.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	config.PoolSize = max(cmp.Or(config.PoolSize, 16), 2)
-	s := &Store{queues: map[string][]*queued{}, trigrams: true}
+	s := &Store{trigrams: true}
+	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
 	var err error
 	switch scheme, _, isURL := strings.Cut(config.Database, "://"); {
 	case scheme == "postgres" || scheme == "postgresql":
@@ -98,7 +97,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 
 // Close waits for the writes in progress, then closes the database.
 func (s *Store) Close() error {
-	s.writers.Wait()
+	s.writes.runners.Wait()
+	s.lookups.runners.Wait()
 	return s.engine.close()
 }
 

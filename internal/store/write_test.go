@@ -28,9 +28,9 @@ func inOneGroup(t *testing.T, s *Store, members ...member) []error {
 	for i, m := range members {
 		all.Go(func() { errs[i] = s.Write(m.ctx, "a", Write{Run: m.run}) })
 		for queued := 0; queued <= i; runtime.Gosched() {
-			s.mu.Lock()
-			queued = len(s.queues["a"])
-			s.mu.Unlock()
+			s.writes.mu.Lock()
+			queued = len(s.writes.waiting["a"])
+			s.writes.mu.Unlock()
 		}
 	}
 	close(proceed)
