@@ -3,12 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
+
+	"github.com/segmentio/encoding/json" // quicker, and the client shares its cores with the server
 )
 
 // An endpoint is an MCP server with a folders tool.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -183,6 +184,7 @@ func contain[T any](ctx context.Context, timeout time.Duration, hook func(contex
 	}
 	done := make(chan outcome, 1)
 	go func() {
+		tune.GrowStack()
 		defer func() {
 			if p := recover(); p != nil {
 				done <- outcome{err: panicked(p)}

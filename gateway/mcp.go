@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -61,6 +62,7 @@ func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, body []byte
 
 func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		tune.GrowStack()
 		who := ctx.Value(identityKey{}).(*identity)
 		switch request := request.(type) {
 		case *mcp.CallToolRequest:

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -79,6 +80,9 @@ func (l *listener) serve(ctx context.Context) error {
 }
 
 func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ProtoMajor > 1 { // each request has a new goroutine
+		tune.GrowStack()
+	}
 	if l.stopping.Load() {
 		// A load balancer moves only new connections, so have the client make one while this one works.
 		w.Header().Set("Connection", "close")

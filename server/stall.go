@@ -9,17 +9,17 @@ import (
 // A stallGuard fails a reply whose client has stopped reading it. No context can interrupt a write,
 // so such a call would keep its slot, and an export its database connection, for ever.
 //
-// The deadline covers one write at a time, since a stream may rightly last for days.
+// It times one write at a time, since a stream may rightly last for days.
 type stallGuard struct {
 	http.ResponseWriter
 	patience time.Duration
 }
 
 func (w stallGuard) Write(data []byte) (written int, err error) {
-	defer w.setDeadline(time.Time{})
 	for part := range slices.Chunk(data, 1<<20) {
-		w.setDeadline(time.Now().Add(w.patience))
+		stop := w.watch()
 		n, err := w.ResponseWriter.Write(part)
+		stop()
 		if written += n; err != nil {
 			return written, err
 		}
@@ -28,13 +28,23 @@ func (w stallGuard) Write(data []byte) (written int, err error) {
 }
 
 func (w stallGuard) Flush() {
-	defer w.setDeadline(time.Time{})
-	w.setDeadline(time.Now().Add(w.patience))
+	defer w.watch()()
 	_ = http.NewResponseController(w.ResponseWriter).Flush() // the next write reports a failure
 }
 
 func (w stallGuard) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w stallGuard) setDeadline(at time.Time) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(at) // both HTTP versions support it
+// watch sets the write deadline only once it has passed, because on HTTP/2 setting it is a message to
+// the connection's goroutine.
+func (w stallGuard) watch() (stop func()) {
+	fired := make(chan struct{})
+	timer := time.AfterFunc(w.patience, func() {
+		defer close(fired)
+		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(-time.Second)) // both HTTP versions support it
+	})
+	return func() {
+		if !timer.Stop() {
+			<-fired // the writer must not be used after its handler returns
+		}
+	}
 }

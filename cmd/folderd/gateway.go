@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/folderd/folderd/internal/heapfloor"
+	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/server"
 )
 
@@ -43,7 +43,7 @@ func (cmd *gatewayCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer flush()
-	heapfloor.Set()
+	tune.HeapFloor()
 	mcp, stopExtensions, err := cmd.load(cmd.mcpHTTPFlags, logger)
 	if err != nil {
 		return err

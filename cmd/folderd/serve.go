@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/folderd/folderd/internal/heapfloor"
+	"github.com/folderd/folderd/internal/tune"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"
@@ -52,7 +52,7 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer flush()
-	heapfloor.Set()
+	tune.HeapFloor()
 	config := server.Config{
 		PoolSize: int(cmd.PoolSize), UniqueNames: cmd.UniqueNames, Cascade: cmd.Cascade,
 		HistoryRetention: time.Duration(cmd.HistoryRetention), RateLimit: zeroIsOff(cmd.RateLimit), MaxInFlight: int(cmd.MaxInFlight),

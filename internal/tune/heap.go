@@ -1,0 +1,30 @@
+// Package tune fits the Go runtime to a server of many short calls.
+package tune
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const heapFloor = 96 << 20
+
+// HeapFloor lets the heap grow to 96 MiB before a collection. A larger heap is collected as usual,
+// GOMEMLIMIT still holds, and setting GOGC turns this off.
+//
+// A server's live heap is a few MiB, and the MCP SDK allocates a few hundred KiB a call, so by default
+// there is a collection every few dozen calls.
+func HeapFloor() {
+	if os.Getenv("GOGC") == "" {
+		retune(heapFloor)
+	}
+}
+
+func retune(floor uint64) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	const smallest = 4 << 20 // the runtime scales its own least heap, which is this, by the percentage
+	debug.SetGCPercent(max(100, int(floor*100/max(live[0].Value.Uint64(), smallest))-100))
+	runtime.AddCleanup(new(*byte), retune, floor) // runs after the next collection
+}
