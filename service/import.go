@@ -32,7 +32,12 @@ func (s folderService) Import(ctx context.Context, stream folderv1connect.Folder
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_IMPORT, request: im.options, entries: im.digest, slow: true}
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.ImportResponse, error) {
 		r := &importRun{importing: im, writer: w}
-		err := r.run()
+		var err error
+		if len(im.entries) >= importChunk && !im.options.GetDryRun() {
+			err = w.InBulk(r.run)
+		} else {
+			err = r.run()
+		}
 		return &folderv1.ImportResponse{Unchanged: r.unchanged, Mends: im.mends.byLine(), MendCount: im.mends.count}, err
 	})
 }
@@ -83,9 +88,6 @@ func (r *importRun) run() error {
 			r.problems.count, plural(r.problems.count, "problem", "problems"), problems[0].GetLine(), problems[0].GetMessage())
 		failure.Detail.Problems = problems[:min(len(problems), maxProblems)]
 		return failure
-	}
-	if len(r.entries) >= importChunk && !r.options.GetDryRun() {
-		return r.Analyze()
 	}
 	return nil
 }

@@ -18,8 +18,10 @@ import (
 )
 
 // Every query has an index to use, so with sequential scans off a plan that was cached while a table
-// was tiny stays sound. The time-out frees a tenant's lock if its holder's machine vanishes.
-const postgresSettings = `SET enable_seqscan = off; SET jit = off; SET idle_in_transaction_session_timeout = '60s'`
+// was tiny stays sound. The time-out frees a tenant's lock if its holder's machine vanishes. A short
+// pending list batches writes to the trigram index without leaving searches much to scan.
+const postgresSettings = `SET enable_seqscan = off; SET jit = off; SET idle_in_transaction_session_timeout = '60s';
+	SET gin_pending_list_limit = '256kB'`
 
 type postgresEngine struct {
 	db       *sql.DB
@@ -78,10 +80,9 @@ func preparePostgres(ctx context.Context, db *sql.DB, logger *slog.Logger) (trig
 	if err := migrate(ctx, db, goose.DialectPostgres, "postgres"); err != nil {
 		return false, err
 	}
-	// A short pending list batches index writes without leaving searches much to scan.
 	_, err = lock.ExecContext(ctx, `DO $$ BEGIN IF to_regclass('folder_texts_body') IS NULL THEN
 		CREATE EXTENSION IF NOT EXISTS pg_trgm;
-		CREATE INDEX folder_texts_body ON folder_texts USING gin (body gin_trgm_ops) WITH (gin_pending_list_limit = 256);
+		CREATE INDEX folder_texts_body ON folder_texts USING gin (body gin_trgm_ops);
 		END IF; END $$`)
 	if err != nil {
 		logger.Warn("search will be slow without pg_trgm; run CREATE EXTENSION pg_trgm in this database and restart", "cause", err)
