@@ -18,7 +18,7 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 		if err != nil {
 			return nil, err
 		}
-		scope, roots := store.Scope{Roots: []*store.Folder{root}}, []*store.Folder{root}
+		scope, roots := store.Subtrees([]*store.Folder{root}), []*store.Folder{root}
 		if root == top {
 			if scope = v.scope; !scope.All {
 				roots = slices.SortedFunc(slices.Values(scope.Roots), func(a, b *store.Folder) int { return strings.Compare(string(a.Key), string(b.Key)) })

@@ -218,7 +218,7 @@ func loadRights(tx *store.Tx, subjects []string) (*rights, error) {
 			r.beneath[ancestor.Node()] |= granted
 		}
 	}
+	r.scope = store.Subtrees(slices.DeleteFunc(readable, func(f *store.Folder) bool { return r.at(f.Key.Parent()).has(read) }))
 	r.scope.All = r.top.has(read)
-	r.scope.Roots = slices.DeleteFunc(readable, func(f *store.Folder) bool { return r.at(f.Key.Parent()).has(read) })
 	return r, nil
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,8 @@ import (
 type compiler struct {
 	*builder
 	query   *Query
+	paged   bool // it stops at the query's limit, unlike an aggregate
+	dense   bool // see Tx.dense
 	sources int
 	roots   string // the test, with %s for a table, that a folder is one of the scope's roots
 }
@@ -57,30 +58,6 @@ func (c *compiler) parent(table string) string {
 		return table + ".parent"
 	}
 	return "CASE WHEN " + c.isRoot(table) + " THEN NULL ELSE " + table + ".parent END"
-}
-
-// scope tests that f is within the scope.
-func (c *compiler) scope(narrow bool) string {
-	roots := c.query.Scope.Roots
-	var tests []string
-	if len(roots) == 0 {
-		return never
-	}
-	// Ranges can use the index but are slow to plan. They are not worth it for a few rows.
-	if !narrow && len(roots) <= 200 {
-		for _, root := range roots {
-			tests = append(tests, c.within("f.ancestry", root.Key))
-		}
-		return joined("OR", tests)
-	}
-	byLength := map[int][]string{}
-	for _, root := range roots {
-		byLength[len(root.Key)] = append(byLength[len(root.Key)], string(root.Key))
-	}
-	for _, length := range slices.Sorted(maps.Keys(byLength)) {
-		tests = append(tests, in(c.builder, fmt.Sprintf("substr(f.ancestry, 1, %d)", length), "text", byLength[length]))
-	}
-	return joined("OR", tests)
 }
 
 // An operand is a field of one table, as SQL.

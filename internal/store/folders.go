@@ -161,7 +161,7 @@ func (tx *Tx) Walk(root, after Key, limit int) ([]*Folder, error) {
 	b := tx.builder()
 	from := "f.ancestry >= " + b.arg(string(max(root, after+"!"))) // "!" sorts before every digit
 	err := tx.query(b.planned("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND "+from+
-		" AND f.ancestry < "+b.arg(string(root)+pastDigits)+" ORDER BY f.ancestry LIMIT "+b.arg(limit), collect(&folders)))
+		" AND f.ancestry < "+b.arg(string(root)+pastDigits)+" ORDER BY f.ancestry LIMIT "+b.count(int64(limit)), collect(&folders)))
 	return folders, err
 }
 

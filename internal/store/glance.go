@@ -16,7 +16,7 @@ func (s *Store) Glance(ctx context.Context, tenant string, q *Query) (page Page,
 		return page, head, nil
 	}
 	err = s.connected(ctx, tenant, false, func(tx *Tx) error {
-		c, f := &compiler{builder: tx.builder(), query: q}, &source{name: "f"}
+		c, f := &compiler{builder: tx.builder(), query: q, paged: true}, &source{name: "f"}
 		where, err := tx.where(c, f)
 		if err != nil {
 			return err

@@ -53,29 +53,6 @@ func (tx *Tx) MoveDescendants(moves []Move) error {
 	return tx.query(statements...)
 }
 
-// Spill sends the writes held back and forgets what was loaded, to bound a long write's memory.
-func (tx *Tx) Spill() error {
-	defer clear(tx.folders)
-	return tx.query()
-}
-
-// InBulk runs a write of very many folders. On PostgreSQL it adds to the trigram index in larger
-// batches, and then refreshes the planner's statistics, to take effect with the commit.
-func (tx *Tx) InBulk(write func() error) error {
-	if !tx.store.postgres {
-		return write()
-	}
-	if err := tx.run(statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"}, statement{sql: "SET LOCAL work_mem = '32MB'"}); err != nil {
-		return err
-	}
-	if err := write(); err != nil {
-		return err
-	}
-	// Only the index's owner may empty its list. Otherwise the next write does.
-	return tx.query(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
-		WHERE oid = to_regclass('folder_texts_body') AND pg_has_role(relowner, 'USAGE')`})
-}
-
 // takePending returns the statements that store the writes held back, each for many rows.
 func (tx *Tx) takePending() []statement {
 	p := tx.pending

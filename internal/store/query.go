@@ -11,13 +11,6 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// Scope is the part of a tree that a query sees: all of it, or the subtrees of Roots.
-type Scope struct {
-	All bool
-	// Roots do not overlap. To the query they have no parent.
-	Roots []*Folder
-}
-
 // Query selects folders. The service has checked it, and turned its paths into ids.
 type Query struct {
 	Scope Scope
@@ -49,7 +42,7 @@ type Page struct {
 
 // Find runs a query.
 func (tx *Tx) Find(q *Query) (Page, error) {
-	c, f := &compiler{builder: tx.builder(), query: q}, &source{name: "f"}
+	c, f := &compiler{builder: tx.builder(), query: q, paged: true}, &source{name: "f"}
 	where, err := tx.where(c, f)
 	if err != nil {
 		return Page{}, err
@@ -117,7 +110,14 @@ func (q *Query) lookup() bool {
 }
 
 func (tx *Tx) where(c *compiler, f *source) (string, error) {
-	indexed, err := tx.indexed(c.builder, c.query.term())
+	q := c.query
+	if listing := q.IDs == nil && q.Filter.GetKind() == nil && q.Search == "" && len(q.Sort) == 0; listing && c.paged && !q.Scope.All {
+		var err error
+		if c.dense, err = tx.dense(q.Scope, q.Limit+q.Offset); err != nil {
+			return "", err
+		}
+	}
+	indexed, err := tx.indexed(c.builder, q.term())
 	return c.where(f, indexed), err
 }
 
@@ -138,16 +138,16 @@ func (c *compiler) where(f *source, indexed string) string {
 		tests = append(tests, c.search())
 	}
 	if !q.Scope.All {
-		tests = append(tests, c.scope(indexed != "" || q.anchored()))
+		tests = append(tests, c.scope(c.dense || indexed != "" || q.anchored()))
 	}
 	return strings.Join(tests, " AND ")
 }
 
 // window asks for one row more than the limit, to learn whether another page follows.
 func (c *compiler) window() string {
-	window := " LIMIT " + c.arg(c.query.Limit+1)
+	window := " LIMIT " + c.count(c.query.Limit+1)
 	if c.query.Offset > 0 {
-		window += " OFFSET " + c.arg(c.query.Offset)
+		window += " OFFSET " + c.count(c.query.Offset)
 	}
 	return window
 }

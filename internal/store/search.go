@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -103,14 +104,21 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 	for i := range min(len(runes)-2, 64) {
 		trigrams = append(trigrams, `"`+strings.ReplaceAll(string(runes[i:i+3]), `"`, `""`)+`"`)
 	}
-	match := strings.Join(trigrams, " ")
-	var count int
-	err := tx.query(statement{
-		sql:  "SELECT count(*) FROM (SELECT 1 FROM folder_texts WHERE folder_texts MATCH $1 LIMIT $2)",
-		args: []any{match, commonTerm}, scan: into(&count),
-	})
-	if err != nil || count == commonTerm {
+	var statements []statement
+	if !tx.open { // the matches and the query must see one snapshot
+		tx.open, statements = true, []statement{{sql: beginRead}}
+	}
+	var matches []int64
+	err := tx.query(append(statements, statement{
+		sql:  "SELECT rowid FROM folder_texts WHERE folder_texts MATCH $1 LIMIT " + strconv.Itoa(commonTerm),
+		args: []any{strings.Join(trigrams, " ")},
+		scan: func(row scanner) error {
+			matches = append(matches, 0)
+			return row.Scan(&matches[len(matches)-1])
+		},
+	})...)
+	if err != nil || len(matches) == commonTerm {
 		return "", err
 	}
-	return "f.seq IN (SELECT rowid FROM folder_texts WHERE folder_texts MATCH " + b.arg(match) + ")", nil
+	return in(b, "f.seq", "bigint", matches), nil
 }

@@ -68,6 +68,10 @@ func (b *builder) arg(value any) string {
 	return "$" + strconv.Itoa(len(b.args))
 }
 
+// count is arg for a LIMIT or OFFSET. Given a bare placeholder there, SQLite compiles the statement
+// anew at each run.
+func (b *builder) count(n int64) string { return "CAST(" + b.arg(n) + " AS bigint)" }
+
 func (b *builder) json(value any) string {
 	text, _ := json.Marshal(value) // strings and integers always marshal
 	return b.arg(string(text))
