@@ -27,8 +27,8 @@ type settings struct {
 }
 
 func (s *settings) Validate() error {
-	if s.Folders < 2000 || s.Connections < 1 || s.Turns < 1 {
-		return errors.New("use at least 2000 folders, 1 connection and 1 turn")
+	if s.Folders < 10_000 || s.Connections < 1 || s.Turns < 1 {
+		return errors.New("use at least 10000 folders, 1 connection and 1 turn")
 	}
 	return nil
 }

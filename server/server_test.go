@@ -202,6 +202,7 @@ func TestHealthThroughShutdown(t *testing.T) {
 
 	stop()
 	for send(t, url+"/readyz", "", "").status == http.StatusOK {
+		time.Sleep(time.Millisecond)
 	}
 	if alive := send(t, url+"/healthz", "", ""); alive.status != http.StatusOK || !alive.closing {
 		t.Errorf("while draining, want an answer that closes its connection: %+v", alive)

@@ -24,6 +24,6 @@ func (s folderService) SetHolds(ctx context.Context, request *folderv1.SetHoldsR
 			}
 			holds[[2]string{f.ID, given[i].GetHolder()}] = store.Hold{Folder: f.ID, Holder: given[i].GetHolder(), Count: given[i].GetCount()}
 		}
-		return &folderv1.SetHoldsResponse{Revision: v.Revision}, v.Tx.SetHolds(slices.Collect(maps.Values(holds)))
+		return &folderv1.SetHoldsResponse{Revision: v.Revision}, v.SetHolds(slices.Collect(maps.Values(holds)))
 	})
 }

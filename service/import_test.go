@@ -187,7 +187,8 @@ func TestAbandonedImportStoresNothing(t *testing.T) {
 			wantReason(t, stream.Send(big), allowed)
 		}
 		cancel()
-		for !strings.Contains(<-calls, "name=Import") {
+		for line := ""; !strings.Contains(line, "name=Import"); {
+			line = <-calls
 		}
 		wantPaths(t, admin)
 	})

@@ -133,28 +133,31 @@ func send[Q proto.Message, R any](t testing.TB, rpc func(context.Context, Q) (R,
 }
 
 // refused makes a call, written as JSON, that has to fail for the reason.
-func refused[Q proto.Message, R any](t testing.TB, reason fault.Reason, rpc func(context.Context, Q) (R, error), format string, args ...any) *fault.Error {
+func refused[Q proto.Message, R any](t testing.TB, reason fault.Reason, rpc func(context.Context, Q) (R, error), format string, args ...any) refusal {
 	t.Helper()
 	_, err := rpc(t.Context(), parse[Q](t, format, args...))
 	return wantReason(t, err, reason)
 }
 
+// A refusal is an error that has been checked, and so need not be handled.
+type refusal fault.Error
+
 var sqlText = regexp.MustCompile(`SELECT|INSERT|UPDATE |DELETE |SQLSTATE|(?i:sqlite|pgx|constraint|ancestry)`)
 
 // wantReason checks an error's reason, and that its message has a repair and no SQL.
-func wantReason(t testing.TB, err error, want fault.Reason) *fault.Error {
+func wantReason(t testing.TB, err error, want fault.Reason) refusal {
 	t.Helper()
 	if got := reasonOf(err); got != want {
 		t.Fatalf("got %v (%v), want %v", pb.Reason(got), err, pb.Reason(want))
 	}
 	if err == nil {
-		return nil
+		return refusal{}
 	}
 	failure := fault.From(err)
 	if failure.What() == failure.Message || sqlText.MatchString(failure.Message) {
 		t.Errorf("the message lacks a repair, or holds SQL: %s", failure.Message)
 	}
-	return failure
+	return refusal(*failure)
 }
 
 func reasonOf(err error) fault.Reason {

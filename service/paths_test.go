@@ -21,7 +21,7 @@ func TestPathsResolve(t *testing.T) {
 			return admin.Read(t.Context(), &pb.ReadRequest{Keys: &pb.Keys{Values: []string{path}}})
 		}
 		for path, want := range map[string]int{
-			"/Marketing": 1, "/Marketing/": 1, "/ MARKETING ": 1, `/Marketing/a\/b`: 2, `/marketing/A\/B/c\\d`: 3,
+			"/Marketing": 1, "/Marketing/": 1, "/ MARKETING /": 1, `/Marketing/a\/b`: 2, `/marketing/A\/B/c\\d`: 3,
 			"/Logos": 4, "/logos": 5, "/e\u0301te\u0301": 6, "/STRASSE": 9,
 		} {
 			found, err := find(path)
@@ -32,8 +32,8 @@ func TestPathsResolve(t *testing.T) {
 			_, err := find(path)
 			equal(t, path, wantReason(t, err, fault.AmbiguousPath).Detail.GetCandidates(), want)
 		}
-		_, err := find("/Marketting/2026")
-		contains(t, wantReason(t, err, fault.NotFound).Message, `"/Marketting"`, `are "Marketing", `)
+		_, err := find("/Markteing/2026")
+		contains(t, wantReason(t, err, fault.NotFound).Message, `"/Markteing"`, `are "Marketing", `)
 		_, err = find("/Marketing/a/b")
 		contains(t, wantReason(t, err, fault.NotFound).Message, `"a/b"`)
 		refused(t, fault.AmbiguousPath, admin.Create, `{"folders": [{"path": "/twin/new"}]}`)

@@ -118,7 +118,7 @@ func TestConfirm(t *testing.T) {
 			{"delete": {"ids": ["/a"], "recursive": true}},
 			{"create": {"folders": [{"path": "/new/below"}]}},
 			{"delete": {"ids": ["/b"], "recursive": true}}]}`
-		var asked *fault.Error
+		var asked refusal
 		unchanged(t, admin, func() { asked = refused(t, fault.ConfirmationRequired, admin.Apply, plan, "") })
 		equal(t, "the preview", asked.Detail.GetPreview().GetCounts(), &pb.Counts{Created: 2, Deleted: 5})
 		stale := asked.Detail.GetConfirm()

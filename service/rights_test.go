@@ -231,12 +231,13 @@ func TestHiddenField(t *testing.T) {
 		}
 
 		renamed, stream := must(t, ann.Update, `{"keys": {"values": ["#1"]}, "patch": {"name": "x"}}`), watch(t, ann, 0)
-		seen := fmt.Sprint(renamed, must(t, ann.Read, `{"fields": ["*", "parent.*"]}`), must(t, ann.ListChanges, `{}`), exported(t, ann, ""))
+		replies := []any{renamed, must(t, ann.Read, `{"fields": ["*", "parent.*"]}`), must(t, ann.ListChanges, `{}`), exported(t, ann, "")}
 		for range renamed.GetRevision() + 1 {
 			message, err := stream.Receive()
 			wantReason(t, err, allowed)
-			seen += message.String()
+			replies = append(replies, message)
 		}
+		seen := fmt.Sprint(replies...)
 		equal(t, "it shows in "+seen, strings.Contains(seen, "salaries") || strings.Contains(seen, admin.TokenID), false)
 		equal(t, "a search", must(t, ann.Read, `{"search": "salaries"}`).GetFolders(), nil)
 

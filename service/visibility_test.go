@@ -71,7 +71,7 @@ func (u *member) checkSecrets(t *testing.T, reply any, err error, trees ...model
 		}
 	}
 	for id, f := range trees[0] {
-		if mark := f.name[strings.Index(f.name, "~"):]; !known[id] && strings.Contains(text, mark) {
+		if _, mark, _ := strings.Cut(f.name, "~"); !known[id] && strings.Contains(text, "~"+mark) {
 			t.Fatalf("%q shows in %s", f.name, text)
 		}
 	}

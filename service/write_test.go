@@ -134,7 +134,7 @@ func TestCascade(t *testing.T) {
 			for recursive, reason := range reasons {
 				admin := s.Admin(t, fmt.Sprint(cascade, recursive))
 				plant(t, admin, "/a", "/a/b", "/a/c")
-				if failure := refused(t, reason, admin.Delete, `{"ids": ["/a"], "recursive": %t}`, recursive); failure != nil {
+				if failure := refused(t, reason, admin.Delete, `{"ids": ["/a"], "recursive": %t}`, recursive); reason != allowed {
 					contains(t, failure.Message, "2 children")
 					must(t, admin.Delete, `{"ids": ["/a", "/a/b", "/a/c"]}`)
 				}

@@ -36,12 +36,12 @@ func (s *source) ancestor(hops uint32) string {
 
 // from returns the source's FROM item. It must be called after every use of the source.
 func (c *compiler) from(s *source) string {
-	from := "folders " + s.name
+	tables := []string{"folders " + s.name}
 	for hop := range s.hops {
 		parent := s.ancestor(hop + 1)
-		from += " LEFT JOIN folders " + parent + " ON " + parent + ".tenant = $1 AND " + parent + ".id = " + c.parent(s.ancestor(hop))
+		tables = append(tables, "folders "+parent+" ON "+parent+".tenant = $1 AND "+parent+".id = "+c.parent(s.ancestor(hop)))
 	}
-	return from
+	return strings.Join(tables, " LEFT JOIN ")
 }
 
 // isRoot tests that a folder is one whose parent lies outside the scope.

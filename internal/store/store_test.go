@@ -58,7 +58,7 @@ func namesOf(folders []*Folder) []string {
 // expectNames checks the names that a query finds in the whole tree, in order.
 func expectNames(t *testing.T, s *Store, tenant string, q Query, want ...string) {
 	t.Helper()
-	q.Scope.All, q.Limit = true, 10_000
+	q.Scope.All, q.Limit = true, int64(len(want))+10
 	page, _, err := s.Glance(t.Context(), tenant, &q)
 	must(t, err)
 	if got := namesOf(page.Folders); !slices.Equal(got, want) {

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/folderd/folderd/internal/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+// This checks that each call gets the reply that the benchmark expects. It does not look at speed.
+func TestEveryWorkloadRuns(t *testing.T) {
+	s := &settings{Postgres: testdb.Postgres(t), Folders: 10_000, Connections: 2, Duration: time.Millisecond, Turns: 1}
+	peer, err := (&settings{}).newFolderd(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer peer.close()
+	if _, err := peer.serve(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.Binary = peer.binary
+	for _, command := range []interface {
+		Run(context.Context, *settings) error
+	}{&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token}, &scaleCmd{Factor: 1}} {
+		if err := command.Run(t.Context(), s); err != nil {
+			t.Errorf("%T: %v", command, err)
+		}
+	}
+}
+
+func TestAWrongReplyFailsEveryWorkload(t *testing.T) {
+	wrong := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"result":{"content":[{"text":%q}]}}`, `{"raw":[{"id":"x","name":"x","parent":"x"}]}`)
+	}))
+	defer wrong.Close()
+	for _, w := range newEndpoint(wrong.URL, "", 1).workloads(10_000) {
+		if err := w.call(t.Context(), 0); err == nil || !strings.Contains(err.Error(), "wrong reply") {
+			t.Errorf("%s: %v", w.name, err)
+		}
+	}
+}
