@@ -41,7 +41,7 @@ func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
 	f.cleanups = append(f.cleanups, func() { os.RemoveAll(f.dir) })
 	if f.binary == "" {
 		f.binary = filepath.Join(f.dir, "folderd")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", f.binary, "github.com/folderd/folderd/cmd/folderd").CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(ctx, "go", "build", "-race=false", "-o", f.binary, "github.com/folderd/folderd/cmd/folderd").CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("building folderd: %w: %s", err, out)
 		}
 	}

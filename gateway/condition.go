@@ -82,6 +82,9 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 	}
 	c := &folderv1.Condition{Field: fields[s.field], ParentHops: s.hops, Operator: op.Operator, Negate: op.negate, IgnoreCase: op.ignoreCase}
 	if s.field == "path" {
+		if strings.HasSuffix(name, "contains") || strings.HasSuffix(name, "_with") {
+			return nil, fault.InvalidQuery.Errorf("%s cannot look into `path`; use _under for all below a folder, or test `name`", name)
+		}
 		c.Field = folderv1.Field_FIELD_ID
 	}
 	// A folder may be called "null", so that word is null only where no text is expected.
@@ -179,6 +182,9 @@ func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 	case bool:
 		text = strconv.FormatBool(value)
 	default:
+		if s.field == "tags" {
+			return unfit("one tag, and join several such tests with _and or _or")
+		}
 		return unfit("one string or number, or several in an array with _in")
 	}
 	switch valueTypes[s.field] {

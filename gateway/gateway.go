@@ -1,6 +1,6 @@
 // Package gateway offers the folder service to AI agents over MCP.
 //
-// It translates and decides nothing: tool arguments become typed requests, which it sends through
+// It only translates: tool arguments become typed requests, which it sends through
 // the generated client in the caller's name. [Hooks] adds tools, and listens to calls.
 package gateway
 

@@ -60,7 +60,10 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, error) {
 	} else if err != nil {
 		return nil, http.StatusBadRequest, fault.InvalidPayload.Errorf("the request's body was cut short; send it again")
 	}
-	return body, http.StatusRequestEntityTooLarge, wire.CheckJSON(body)
+	if err := wire.CheckJSON(body); err != nil {
+		return nil, http.StatusRequestEntityTooLarge, err
+	}
+	return body, 0, nil
 }
 
 // admitRequest says who makes a request, or else gives the HTTP status and the reason to refuse it.
@@ -89,6 +92,8 @@ func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *ht
 		return nil, http.StatusMethodNotAllowed, fault.InvalidPayload.Errorf("this server keeps no sessions or streams; POST each JSON-RPC message")
 	case !acceptsJSON(r.Header):
 		return nil, http.StatusNotAcceptable, fault.InvalidPayload.Errorf("replies are JSON; send Accept: application/json")
+	case !strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "application/json"):
+		return nil, http.StatusUnsupportedMediaType, fault.InvalidPayload.Errorf("requests are JSON; send Content-Type: application/json")
 	case r.ContentLength > wire.MaxRequestBytes:
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge()
 	}

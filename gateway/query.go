@@ -113,10 +113,11 @@ func word(value fmt.Stringer, prefix string) string {
 	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
+// fieldNamed returns a field to sort, group or aggregate by, which tags cannot be.
 func fieldNamed(name, purpose string) (folderv1.Field, error) {
 	field, ok := fields[name]
 	if !ok {
-		return 0, noField(name, purpose, slices.Collect(maps.Keys(fields)))
+		return 0, noField(name, purpose, slices.DeleteFunc(slices.Collect(maps.Keys(fields)), func(field string) bool { return field == "tags" }))
 	}
 	return field, nil
 }

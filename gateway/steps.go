@@ -127,7 +127,10 @@ func (w *write) update(s *step, selection *folderv1.Query) error {
 	if it.ID != "" && keys == nil {
 		keys = []string{it.ID}
 	}
-	if it.ID != "" && (len(keys) == 0 || slices.ContainsFunc(keys, func(key string) bool { return !strings.EqualFold(key, it.ID) })) {
+	if it.ID != "" && len(keys) == 0 {
+		return fault.InvalidPayload.Errorf("empty `keys` select nothing, but `data.id` names a folder; leave out `keys`")
+	}
+	if it.ID != "" && slices.ContainsFunc(keys, func(key string) bool { return !strings.EqualFold(key, it.ID) }) {
 		return fault.InvalidPayload.Errorf("an id cannot change, so `data.id` must be the only one of `keys`; leave out `data.id`, or else `keys`")
 	}
 	if it.Version != 0 {

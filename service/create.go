@@ -61,7 +61,7 @@ func (w *writer) create(items []*folderv1.NewFolder) ([]string, error) {
 
 // start plans an item whose parent is known, or else returns the walk to its place.
 func (c *creation) start(i int, item *folderv1.NewFolder) (*walk, error) {
-	if err := c.mayName(when(item.GetDescription() != "", fieldDescription) | when(len(item.GetTags()) > 0, fieldTags)); err != nil {
+	if err := c.mayName(described(&store.Folder{Description: item.GetDescription(), Tags: item.GetTags()})); err != nil {
 		return nil, err
 	}
 	parent := item.GetParent()
@@ -124,7 +124,9 @@ func (c *creation) follow(walks []*walk) error {
 		if err != nil {
 			return err
 		}
-		for _, i := range going {
+		// The items that make ancestors go first, since another's parent may be among those.
+		makes := func(i int) bool { return c.items[i].GetPath() != "" }
+		for _, i := range slices.Concat(filtered(going, makes), slices.DeleteFunc(slices.Clone(going), makes)) {
 			if err := c.step(i, walks[i], stored); err != nil {
 				return inItem(i, len(walks), err)
 			}
@@ -165,8 +167,22 @@ func (c *creation) arrive(i int, w *walk) error {
 		return fault.RecordNotUnique.Errorf("%s is already there, with another id; leave the id out to use that folder, or give a name and parent to make a second", fault.Quote(item.GetPath()))
 	default:
 		c.ids[i] = w.at.ID
+		c.reuse(item, w.at)
 	}
 	return nil
+}
+
+// reuse gives an item's description and tags to the folder at its path, if this call makes that
+// folder without them, and otherwise says that they were not stored.
+func (c *creation) reuse(item *folderv1.NewFolder, f *store.Folder) {
+	wanted := &store.Folder{Description: item.GetDescription(), Tags: item.GetTags()}
+	given := described(wanted)
+	if isDraft(f) {
+		copyFields(f, wanted, given&^described(f))
+	}
+	if given != 0 && (differences(f, wanted).meets(given) || !isDraft(f) && !c.reads(f)) {
+		c.note("A folder that was already at its path keeps its description and tags; change them with an update.")
+	}
 }
 
 // claimIDs checks the ids that the caller chose for new folders.
@@ -203,9 +219,12 @@ func (w *writer) claimIDs(edits []*edit, items int) error {
 		}
 		claimed[e.id] = true
 	}
-	if revived == nil {
-		return nil
+	dormant, err := w.GrantsOn(revived)
+	if len(dormant) == 0 {
+		return err
 	}
+	w.dropped = append(w.dropped, dormant...)
+	w.note("A deleted id that is created anew loses the grants that lay on it, and an undo does not bring them back.")
 	w.AccessChanged()
 	return w.DropGrantsOn(revived)
 }

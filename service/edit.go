@@ -176,8 +176,18 @@ func (b *batch) refreshRights() (err error) {
 	if anyone {
 		b.AccessChanged()
 	}
-	if own {
-		b.rights, err = b.service.rightsIn(b.Tx, b.caller)
+	if !own {
+		return nil
 	}
-	return err
+	had := b.rights
+	if b.rights, err = b.service.rightsIn(b.Tx, b.caller); err != nil {
+		return err
+	}
+	// A grant on a restored folder was still dormant when the moves into it were checked.
+	for _, e := range filtered(b.edits, (*edit).moved) {
+		if err := had.mayNotGain(e.before, b.at(e.after.Key)); err != nil {
+			return b.blame(e, err)
+		}
+	}
+	return nil
 }

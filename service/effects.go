@@ -60,7 +60,8 @@ func (w *writer) seal() error {
 			w.addToDigest(e)
 		}
 		if w.rights != adminRights && !w.permanent {
-			w.permanent = w.mayChange(e.after, e.before) != nil || w.mayPlace(e.after, e.before) != nil
+			w.permanent = w.mayChange(e.after, e.before) != nil || w.mayPlace(e.after, e.before) != nil ||
+				e.moved() && w.mayNotGain(e.after, w.rightsBefore.at(e.before.Key)) != nil
 		}
 	}
 	w.effects = nil
@@ -86,6 +87,11 @@ func (w *writer) addToDigest(e *effect) {
 		if f != nil {
 			m := message(f, shown)
 			fmt.Fprintf(w.digest, "%s %s %q %q %q", stable(f.ID), stable(f.Parent), f.Name, m.GetDescription(), m.GetTags())
+			for ancestor := range f.Key.Upward() { // a parent that has moved is another place, with other grants
+				if ancestor.Node() <= w.lastNode {
+					fmt.Fprint(w.digest, ancestor.Node())
+				}
+			}
 		}
 		fmt.Fprintln(w.digest)
 	}

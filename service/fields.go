@@ -70,6 +70,11 @@ func differences(a, b *store.Folder) fields {
 		when(a.Description != b.Description, fieldDescription) | when(!slices.Equal(a.Tags, b.Tags), fieldTags)
 }
 
+// described returns those of description and tags that a folder has.
+func described(f *store.Folder) fields {
+	return when(f.Description != "", fieldDescription) | when(len(f.Tags) > 0, fieldTags)
+}
+
 // copyFields sets some of those fields in one folder to their values in another.
 func copyFields(to, from *store.Folder, which fields) {
 	if which.meets(fieldName) {

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
@@ -83,4 +84,23 @@ func TestFolderHistoryIsWholeAmongBigChanges(t *testing.T) {
 	if len(changes) != 2 || slices.ContainsFunc(changes, func(c *pb.Change) bool { return len(c.GetFolders()) != 1 }) {
 		t.Errorf("want two changes, each with the folder, got %v", changes)
 	}
+}
+
+func TestDeletedFolderFollowsItsAncestors(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
+		plant(t, admin, "/team", "/team/a", "/team/a/b", "/team/a/b/c", "/secret")
+		admin.Grant(t, "ann", "/team", read, remove, share)
+		dormant := admin.Grant(t, "bob", "/team/a/b/c", read)
+		applied(t, ann, deleting("#3"))
+		seen := func() []int {
+			return []int{len(must(t, ann.ListChanges, `{"folder": "#4"}`).GetChanges()), len(must(t, ann.ListGrants, `{"folder": "#4"}`).GetGrants())}
+		}
+
+		must(t, admin.Undo, `{"change": %q}`, applied(t, admin, deleting("#1")))
+		equal(t, "its changes and grants once its ancestors are restored", seen(), []int{1, 1})
+		applied(t, admin, patching("#2", `"parent": "/secret"`))
+		equal(t, "once they have moved away", seen(), []int{0, 0})
+		refused(t, fault.NotFound, ann.RevokeGrant, `{"id": %q}`, dormant.GetId())
+	})
 }

@@ -155,7 +155,7 @@ func (r *importRun) match(chunk []*entry) ([]*edit, error) {
 	var edits, chosen []*edit
 	for i, e := range chunk {
 		wanted, given := e.folder()
-		if err := r.mayName(when(wanted.Description != "", fieldDescription) | when(len(wanted.Tags) > 0, fieldTags)); err != nil {
+		if err := r.mayName(described(wanted)); err != nil {
 			return nil, inItem(i, 0, err)
 		}
 		there := r.Folder(e.id)
@@ -206,6 +206,8 @@ func (r *importRun) reconcile(e *entry, there, wanted *store.Folder, given field
 	switch different := differences(there, wanted) & given; {
 	case different == 0 || !r.reads(there):
 		r.unchanged++
+	case !r.options.GetUpdate() && different == fieldParent && e.parent == nil && e.parentID == r.under:
+		r.problems.add(e.line, "%s is in the tree with another parent; name that parent with --under to leave it there, or use --update to move it", r.label(there))
 	case !r.options.GetUpdate():
 		r.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.label(there), different)
 	default:

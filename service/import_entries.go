@@ -150,7 +150,7 @@ func (im *importing) add(given *folderv1.ImportEntry) {
 func (im *importing) id(given *folderv1.ImportEntry, what, text string) string {
 	id, ok := parseID(text)
 	if !ok && text != "" {
-		im.problems.add(given.GetLine(), "the %s %s is not a UUID; correct it, or leave it empty", what, fault.Quote(text))
+		im.problems.add(given.GetLine(), "the %s %s is not a UUID; correct it, or say where each folder goes by a path, such as Marketing/Logos, in place of id and parent", what, fault.Quote(text))
 	}
 	return id
 }

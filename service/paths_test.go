@@ -59,3 +59,18 @@ func TestCreateByPath(t *testing.T) {
 		wantPaths(t, admin, "/Campaigns", "/Campaigns/2026", "/Campaigns/2026/Q1", "/Campaigns/2026/Q2", "/a", "/a/b", "/a/b/c")
 	})
 }
+
+func TestItemsOfOneCreateShareTheirPaths(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		const request = `{"fields": ["description"], "dry_run": %t, "folders": [
+			{"name": "Q2", "parent": "/c/2026"}, {"path": "/c/2026/Q1"}, {"path": "/g"}, {"path": "/g", "description": "second"}]}`
+		contains(t, must(t, admin.Create, request, true).GetOutcome().GetNote(), "other ids")
+		made := must(t, admin.Create, request, false)
+		equal(t, "the description and note", []string{made.GetFolders()[2].GetDescription(), made.GetOutcome().GetNote()}, []string{"second", ""})
+		wantPaths(t, admin, "/c", "/c/2026", "/c/2026/Q1", "/c/2026/Q2", "/g")
+		unchanged(t, admin, func() {
+			contains(t, must(t, admin.Create, `{"folders": [{"path": "/g", "tags": ["t"]}]}`).GetOutcome().GetNote(), "with an update")
+		})
+	})
+}

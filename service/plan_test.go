@@ -136,3 +136,29 @@ func TestConfirm(t *testing.T) {
 		must(t, admin.Update, `{"confirm_above": 1, "keys": {"values": ["/new", "/elsewhere"]}, "patch": {"description": "named, so not counted"}}`)
 	})
 }
+
+func TestConfirmIsStaleOnceTheDestinationMoves(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/doc", "/private", "/public")
+		const move = `{"folders": [{"id": "#1", "patch": {"parent": "#2"}}], %s}`
+		confirm := must(t, admin.Update, move, `"dry_run": true`).GetOutcome().GetConfirm()
+		moved := applied(t, admin, patching("#2", `"parent": "#3"`))
+		refused(t, fault.Conflict, admin.Update, move, `"confirm": "`+confirm+`"`)
+		must(t, admin.Undo, `{"change": %q}`, moved)
+		must(t, admin.Update, move, `"confirm": "`+confirm+`"`)
+	})
+}
+
+func TestGrantDroppedByAPlanIsPreviewedAndAudited(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/a")
+		grant := admin.Grant(t, "ann", "/a", read)
+		for _, dryRun := range []bool{true, false} {
+			remade := must(t, admin.Apply, `{"dry_run": %t, "steps": [%s, %s]}`, dryRun, deleting("#1"), creating(`"id": "#1", "name": "a"`))
+			contains(t, remade.GetOutcome().GetNote(), "loses the grants")
+		}
+		contains(t, must(t, admin.ListChanges, `{}`).GetChanges()[0].GetSummary(), "dropped grant "+grant.GetId())
+	})
+}

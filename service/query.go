@@ -1,6 +1,7 @@
 package service
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -135,15 +136,20 @@ var operators = map[folderv1.Operator]struct {
 	folderv1.Operator_OPERATOR_UNDER:            {fieldID, 1},
 }
 
+func operatorName(o folderv1.Operator) string {
+	return strings.ToLower(strings.TrimPrefix(o.String(), "OPERATOR_"))
+}
+
 func (q *query) checkCondition(cond *folderv1.Condition) error {
 	field, name := fieldOf(cond.GetField()), nameOf(cond.GetField())
 	if err := q.rights.mayName(field); err != nil {
 		return err
 	}
-	operator := strings.ToLower(strings.TrimPrefix(cond.GetOperator().String(), "OPERATOR_"))
+	operator := operatorName(cond.GetOperator())
 	rule := operators[cond.GetOperator()]
 	if !rule.fields.meets(field) {
-		return fault.InvalidQuery.Errorf("the test %q does not apply to %s, only to %s; choose another test or field", operator, name, rule.fields)
+		fitting := filtered(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool { return operators[o].fields.meets(field) })
+		return fault.InvalidQuery.Errorf("the test %q does not apply to %s; use one of: %s", operator, name, strings.Join(mapped(fitting, operatorName), ", "))
 	}
 	for _, distance := range cond.GetFromNow() {
 		cond.Times = append(cond.Times, timestamppb.New(time.Now().Add(distance.AsDuration())))
@@ -213,7 +219,7 @@ func trivialCondition(cond *folderv1.Condition) (all, none bool) {
 		possible := func(text string) bool { return text != "" && (field != fieldID || text != folderpath.Top) }
 		return false, valueCount(cond) == 0 || own && field.meets(fieldID|fieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
 	case folderv1.Operator_OPERATOR_NULL:
-		return false, own && !field.meets(fieldParent|fieldDescription|fieldTags|fieldHolds)
+		return false, own && !field.meets(fieldParent|fieldDescription|fieldTags|fieldHolds|fieldChildCount)
 	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH, folderv1.Operator_OPERATOR_ENDS_WITH:
 		return own && field != fieldTags && cond.GetTexts()[0] == "", field == fieldTags && cond.GetTexts()[0] == ""
 	case folderv1.Operator_OPERATOR_UNDER:

@@ -83,7 +83,7 @@ func (rows table) matches(f *pb.Folder, filter *pb.Filter) bool {
 		f = rows.up(f, c.GetParentHops())
 		value := valueOf(f, c.GetField())
 		if c.GetOperator() == pb.Operator_OPERATOR_NULL {
-			return c.GetNegate() != (value == nil || c.GetField() == pb.Field_FIELD_HOLDS && value == int64(0))
+			return c.GetNegate() != (value == nil || (c.GetField() == pb.Field_FIELD_HOLDS || c.GetField() == pb.Field_FIELD_CHILD_COUNT) && value == int64(0))
 		}
 		missing := f == nil || c.GetField() == pb.Field_FIELD_PARENT && value == nil
 		return !missing && c.GetNegate() != rows.passes(f, value, c)

@@ -138,3 +138,20 @@ func TestRead(t *testing.T) {
 		equal(t, "the page after a deleted folder", idsOf(must(t, admin.Read, `{"page_token": %q}`, token).GetFolders()), []string{id(4), id(5)})
 	})
 }
+
+func TestEmptyListsAndOddText(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
+		plant(t, admin, "/a", "/a/b")
+		admin.Grant(t, "ann", "/a", read)
+		matching := func(condition string) []string {
+			return idsOf(must(t, ann.Read, `{"filter": {"condition": {%s}}}`, condition).GetFolders())
+		}
+		equal(t, "a parent in no list", matching(`"field": "FIELD_PARENT", "operator": "OPERATOR_IN", "negate": true`), []string{id(1), id(2)})
+		equal(t, "an empty child count", matching(`"field": "FIELD_CHILD_COUNT", "operator": "OPERATOR_NULL"`), []string{id(2)})
+
+		applied(t, admin, patching("#1", `"description": "A\u0001z"`))
+		least := must(t, ann.Read, `{"aggregates": [{"function": "FUNCTION_MIN", "field": "FIELD_DESCRIPTION"}]}`)
+		equal(t, "the least description", least.GetGroups()[0].GetValues()[0].GetText(), "A\x01z")
+	})
+}

@@ -89,7 +89,7 @@ func TestRefusals(t *testing.T) {
 		{"missing root", "Tree", `{"root": "/z"}`, fault.NotFound, "/z"},
 
 		{"key that is a name", "Read", `{"keys": {"values": ["a"]}}`, fault.InvalidPayload, "UUID"},
-		{"operator of another type", "Read", `{"filter": ` + where("NAME", "LESS", `"texts": ["a"]`) + `}`, fault.InvalidQuery, "version"},
+		{"operator of another type", "Read", `{"filter": ` + where("NAME", "LESS", `"texts": ["a"]`) + `}`, fault.InvalidQuery, "contains"},
 		{"value of another type", "Read", `{"filter": ` + where("DEPTH", "IN", `"texts": ["1"]`) + `}`, fault.InvalidQuery, "numbers"},
 		{"too few values", "Read", `{"filter": ` + where("DEPTH", "BETWEEN", `"numbers": [1]`) + `}`, fault.InvalidQuery, "give it 2"},
 		{"sort by tags", "Read", `{"sort": [{"field": "FIELD_TAGS"}]}`, fault.InvalidQuery, "single value"},

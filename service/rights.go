@@ -112,7 +112,12 @@ func (r *rights) mayPlace(before, after *store.Folder) error {
 	if err := r.need(create, after.Key.Parent(), "moving %s needs create on its new parent", before); err != nil {
 		return err
 	}
-	if gained := r.at(after.Key) &^ r.at(before.Key); gained != 0 {
+	return r.mayNotGain(before, r.at(after.Key))
+}
+
+// mayNotGain refuses to move a folder to where the mover would hold more on it than now.
+func (r *rights) mayNotGain(before *store.Folder, held actions) error {
+	if gained := held &^ r.at(before.Key); gained != 0 {
 		return fault.Forbidden.Errorf("moving %s there would give you %s on it, which you do not have now; ask an admin to move it", r.label(before), gained)
 	}
 	return nil

@@ -67,7 +67,7 @@ func (w *writer) imagesToUndo(id string) ([]store.Image, error) {
 	if change.Kind == int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS) {
 		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo; make or revoke it again instead", id)
 	}
-	w.change.Detail.Undoes = id
+	w.undoing, w.change.Detail.Undoes = change, id
 	images, err := w.Images([]store.ImageRange{{Revision: change.Revision, To: change.Size()}}, "")
 	return images[change.Revision], err
 }

@@ -88,3 +88,31 @@ func TestUndoNeedsTheRightsOfTheInverse(t *testing.T) {
 		must(t, admin.Undo, `{"change": %q}`, made.GetChange())
 	})
 }
+
+func TestUndoGainsNothingByWakingAGrant(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
+		plant(t, admin, "/b", "/b/mine", "/b/mine/box", "/b/payroll")
+		admin.Grant(t, "ann", "/b", create, update, remove)
+		admin.Grant(t, "ann", "/b/mine", read)
+		emptied := must(t, ann.Apply, `{"steps": [%s, {"delete": {"ids": ["#2"]}}]}`, patching("#3", `"parent": "#1"`)).GetOutcome()
+		contains(t, emptied.GetNote(), "undo")
+		applied(t, ann, patching("#4", `"parent": "#3"`))
+		unchanged(t, admin, func() {
+			contains(t, refused(t, fault.Forbidden, ann.Undo, `{"change": %q}`, emptied.GetChange()).Message, "would give you read")
+		})
+	})
+}
+
+func TestUndoBringsBackOldDuplicates(t *testing.T) {
+	onDatabases(t, func(t *testing.T, database string) {
+		lax := testserver.Start(t, server.Config{Database: database}).Admin(t, "default")
+		plant(t, lax, "/old", "/old/Logos")
+		must(t, lax.Create, `{"folders": [{"id": "#3", "name": "logos", "parent": "#1"}]}`)
+		admin := testserver.Start(t, server.Config{Database: database, UniqueNames: true}).Client(lax.Token)
+		for _, step := range []string{deleting("#1"), deleting("#3"), patching("#3", `"name": "other"`)} {
+			must(t, admin.Undo, `{"change": %q}`, applied(t, admin, step))
+			wantPaths(t, admin, "/old", "/old/Logos", "/old/logos")
+		}
+	})
+}

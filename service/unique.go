@@ -26,6 +26,10 @@ func (b *batch) checkUniqueNames() error {
 	for _, e := range named {
 		alike := siblings[e.after.Place()]
 		i := slices.IndexFunc(alike, func(other *store.Folder) bool {
+			// An undo may bring back duplicates that were there before. Only a later one is in its way.
+			if b.undoing != nil && (turn[other.ID] > 0 || other.UpdatedAt <= b.undoing.MadeAt) {
+				return false
+			}
 			return turn[other.ID] < turn[e.id] && store.Fold(other.Name) == store.Fold(e.after.Name)
 		})
 		if i < 0 {

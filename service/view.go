@@ -1,8 +1,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -88,19 +91,30 @@ func (t tree) path(f *store.Folder) string {
 	return folderpath.Join(mapped(t.lineage(f), func(f *store.Folder) string { return f.Name }))
 }
 
-// whereabouts tells of each of the ids where the folder is or, if it is deleted, where it was last.
-// For any other id it gives the top's key.
+// whereabouts gives for each of the ids the folder's key or, if it is deleted, that of the nearest
+// of its last ancestors that is not. For any other id it gives the top's key.
 func (v *view) whereabouts(ids []string) (func(id string) store.Key, error) {
-	if err := v.Load(ids...); err != nil {
-		return nil, err
-	}
-	buried, err := v.Tombstones(filtered(ids, func(id string) bool { return id != "" && v.Folder(id) == nil }))
-	return func(id string) store.Key {
-		if f := v.Folder(id); f != nil {
-			return f.Key
+	lastParents := map[string]string{}
+	for len(ids) > 0 {
+		if err := v.Load(ids...); err != nil {
+			return nil, err
 		}
-		return buried[id]
-	}, err
+		buried, err := v.Tombstones(filtered(distinct(ids), func(id string) bool {
+			_, known := lastParents[id]
+			return id != top.ID && v.Folder(id) == nil && !known
+		}))
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(lastParents, buried)
+		ids = slices.Collect(maps.Values(buried))
+	}
+	return func(id string) store.Key {
+		for id != top.ID && v.Folder(id) == nil { // it ends, since a parent is never deleted before its child
+			id = lastParents[id]
+		}
+		return cmp.Or(v.Folder(id), top).Key
+	}, nil
 }
 
 // readableIDs tells of each of the ids whether the caller may read at its whereabouts.

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
@@ -51,12 +53,20 @@ type writer struct {
 	// generated numbers the ids that the server chose, which a digest must not depend on.
 	generated map[string]int
 	digest    hash.Hash
+	// lastNode is the newest node from before this write. A digest must not depend on later ones either.
+	lastNode store.Node
 
 	// noteProblem, if set, takes the refusals after which a check can go on, so that an import can
 	// list them all.
 	noteProblem func(item int, err error)
 
+	// undoing is the change whose inverse this is, if any.
+	undoing *store.Change
+	// dropped are the dormant grants on the ids that it creates anew.
+	dropped []*store.Grant
+
 	change   store.Change
+	notes    []string
 	preview  *folderv1.Preview
 	withheld bool
 	// permanent says that the caller's rights would not let it undo this.
@@ -84,7 +94,7 @@ func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*wri
 		}
 		w := &writer{view: v, service: s, job: j, rightsBefore: v.rights, touched: map[string]*effect{}, preview: &folderv1.Preview{}}
 		if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 {
-			w.generated, w.digest = map[string]int{}, sha256.New()
+			w.generated, w.digest, w.lastNode = map[string]int{}, sha256.New(), v.LastNode()
 		}
 		if reply, err = run(w); err != nil {
 			return reply, err
@@ -151,6 +161,13 @@ func (w *writer) showing(request selecting, step func() (ids []string, err error
 	return w.present(readable, s)
 }
 
+// note tells the caller something, once, beside a success.
+func (w *writer) note(sentence string) {
+	if !slices.Contains(w.notes, sentence) {
+		w.notes = append(w.notes, sentence)
+	}
+}
+
 func (w *writer) mustAsk() bool {
 	limit := w.job.request.GetConfirmAbove()
 	return limit > 0 && w.reach > limit && w.job.request.GetConfirm() == ""
@@ -162,10 +179,13 @@ func (w *writer) finish() (*folderv1.Outcome, error) {
 		return nil, err
 	}
 	request := w.job.request
-	outcome := &folderv1.Outcome{Counts: countsOf(&w.change), Withheld: w.withheld}
 	if w.permanent {
-		outcome.Note = "Your rights do not let you undo this change; an admin can."
+		w.note("Your rights do not let you undo this change; an admin can.")
 	}
+	if request.GetDryRun() && len(w.generated) > 0 && w.job.kind != folderv1.ChangeKind_CHANGE_KIND_IMPORT {
+		w.note("The real run will give the new folders other ids, unless you choose them.")
+	}
+	outcome := &folderv1.Outcome{Counts: countsOf(&w.change), Withheld: w.withheld, Note: strings.Join(w.notes, " ")}
 	var confirm string
 	if w.digest != nil {
 		confirm = hex.EncodeToString(w.digest.Sum(nil)[:12])
@@ -182,8 +202,13 @@ func (w *writer) finish() (*folderv1.Outcome, error) {
 			w.reach, request.GetConfirmAbove(), confirm)
 		failure.Detail.Preview, failure.Detail.Confirm = w.preview, confirm
 		return nil, failure
-	case w.change.Size() > 0:
-		outcome.Change = w.record(w.job.kind, &w.change)
+	default:
+		if w.change.Size() > 0 {
+			outcome.Change = w.record(w.job.kind, &w.change)
+		}
+		for _, grant := range w.dropped {
+			w.audit("dropped %s", describeGrant(grant))
+		}
 	}
 	return outcome, nil
 }

@@ -97,7 +97,7 @@ func (g *grouping) figure(function folderv1.Function, field folderv1.Field) stri
 	}
 	value := o.value
 	if o.folded != "" {
-		value = o.folded + foldedFirst + o.value
+		value = "replace(" + o.folded + ", chr(1), chr(2))" + foldedFirst + o.value
 	} else if o.sqlType == "uuid" && g.postgres {
 		value += `::text COLLATE "C"`
 	}

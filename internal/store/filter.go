@@ -151,7 +151,7 @@ func (c *compiler) condition(s *source, cond *folderv1.Condition) string {
 	switch {
 	case operator == folderv1.Operator_OPERATOR_NULL && o.sqlType == "text":
 		return "coalesce(" + o.value + ", '') = ''"
-	case operator == folderv1.Operator_OPERATOR_NULL && cond.GetField() == folderv1.Field_FIELD_HOLDS:
+	case operator == folderv1.Operator_OPERATOR_NULL && (cond.GetField() == folderv1.Field_FIELD_HOLDS || cond.GetField() == folderv1.Field_FIELD_CHILD_COUNT):
 		return "coalesce(" + o.value + ", 0) = 0"
 	case operator == folderv1.Operator_OPERATOR_NULL:
 		return o.value + " IS NULL"
@@ -183,6 +183,8 @@ func (c *compiler) parentIn(table string, ids []string, negate bool) string {
 	top := slices.Contains(ids, "")
 	if ids = withoutTop(ids); top && len(ids) == 0 {
 		return c.atTop(table)
+	} else if len(ids) == 0 { // before binding an argument that would go unused, which PostgreSQL refuses
+		return never
 	}
 	var test string
 	if negate { // which depends on the test being null at the top

@@ -174,22 +174,22 @@ func (tx *Tx) FirstDeeperThan(keys []Key, depth int) (Key, error) {
 	return Key(key), err
 }
 
-// Tombstones returns the last key of each of the ids that was ever deleted.
-func (tx *Tx) Tombstones(ids []string) (map[string]Key, error) {
-	keys := map[string]Key{}
+// Tombstones returns the last parent of each of the ids that was ever deleted.
+func (tx *Tx) Tombstones(ids []string) (map[string]string, error) {
+	parents := map[string]string{}
 	if len(ids) == 0 {
-		return keys, nil
+		return parents, nil
 	}
 	b := tx.builder()
-	lookup := b.stable(b.probe(b.table(column{name: "id", texts: ids}), "f.id::text, f.ancestry", "tombstones", "f.id = v.id::uuid"),
+	lookup := b.stable(b.probe(b.table(column{name: "id", texts: ids}), "f.id::text, coalesce(f.parent::text, '')", "tombstones", "f.id = v.id::uuid"),
 		func(row scanner) error {
-			var id, key string
-			err := row.Scan(&id, &key)
-			keys[id] = Key(key)
+			var id, parent string
+			err := row.Scan(&id, &parent)
+			parents[id] = parent
 			return err
 		})
 	if len(tx.pending.tombstones) == 0 {
-		return keys, tx.run(lookup)
+		return parents, tx.run(lookup)
 	}
-	return keys, tx.query(lookup)
+	return parents, tx.query(lookup)
 }

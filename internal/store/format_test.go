@@ -57,7 +57,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 			found, err1 := tx.At([]Place{row.Place()})
 			same(found[row.Place()], []*Folder{&row})
 			buried, err2 := tx.Tombstones([]string{idOf(3)})
-			same(buried, map[string]Key{idOf(3): "000001000002"})
+			same(buried, map[string]string{idOf(3): idOf(1)})
 			holds, err3 := tx.Holds([]string{idOf(2)})
 			same(holds[idOf(2)], []Hold{{idOf(2), "files", 42}})
 			changes, err4 := tx.Changes(ChangeQuery{Folder: idOf(2), Limit: 9})

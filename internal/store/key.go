@@ -21,6 +21,11 @@ const (
 // NewNode returns a node that the tenant has not used.
 func (tx *Tx) NewNode() Node {
 	tx.nodes++
+	return tx.LastNode()
+}
+
+// LastNode returns the tenant's newest node. Later ones sort after it.
+func (tx *Tx) LastNode() Node {
 	var node [nodeWidth]byte
 	for i, n := nodeWidth-1, tx.nodes; i >= 0; i, n = i-1, n/62 {
 		node[i] = nodeDigits[n%62]

@@ -146,10 +146,10 @@ func (tx *Tx) insertTexts(folders []*Folder, onConflict string) statement {
 
 func (tx *Tx) insertTombstones(folders []*Folder) statement {
 	b := tx.builder()
-	return b.stable("INSERT INTO tombstones (tenant, id, ancestry) SELECT $1, id::uuid, ancestry FROM "+b.table(
+	return b.stable("INSERT INTO tombstones (tenant, id, parent) SELECT $1, id::uuid, nullif(parent, '')::uuid FROM "+b.table(
 		texts("id", folders, func(f *Folder) string { return f.ID }),
-		texts("ancestry", folders, func(f *Folder) string { return string(f.Key) }),
-	)+replacing("tenant, id", "ancestry"), nil)
+		texts("parent", folders, func(f *Folder) string { return f.Parent }),
+	)+replacing("tenant, id", "parent"), nil)
 }
 
 func (tx *Tx) deleteFrom(table string, ids []string) statement {

@@ -11,7 +11,7 @@ b
 a
 b
 ');
-INSERT INTO tombstones (tenant, id, ancestry) VALUES ('a', '00000000-0000-4000-8000-000000000003', '000001000002');
+INSERT INTO tombstones (tenant, id, parent) VALUES ('a', '00000000-0000-4000-8000-000000000003', '00000000-0000-4000-8000-000000000001');
 INSERT INTO holds (tenant, folder, holder, count) VALUES ('a', '00000000-0000-4000-8000-000000000002', 'files', 42);
 INSERT INTO changes (tenant, revision, id, made_at, kind, made_by, detail) VALUES
     ('a', 1, '00000000-0000-4000-8000-000000000011', 20, 6, 'bob',

@@ -52,7 +52,7 @@ const (
 	Field_FIELD_UPDATED_BY Field = 10
 	// A number.
 	Field_FIELD_DEPTH Field = 11
-	// A number.
+	// A number. OPERATOR_NULL matches 0.
 	Field_FIELD_CHILD_COUNT Field = 12
 	// A number: the sum of the folder's holds. OPERATOR_NULL matches 0.
 	Field_FIELD_HOLDS Field = 13

@@ -49,9 +49,9 @@ CREATE TABLE folder_texts (
 
 -- Ids that were deleted, and where they were last. These outlive history.
 CREATE TABLE tombstones (
-    tenant   text COLLATE "C" NOT NULL,
-    id       uuid NOT NULL,
-    ancestry text COLLATE "C" NOT NULL,
+    tenant text COLLATE "C" NOT NULL,
+    id     uuid NOT NULL,
+    parent uuid,
     PRIMARY KEY (tenant, id)
 );
 

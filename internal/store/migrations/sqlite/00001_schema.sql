@@ -51,9 +51,9 @@ END;
 -- +goose StatementEnd
 
 CREATE TABLE tombstones (
-    tenant   text NOT NULL,
-    id       text NOT NULL,
-    ancestry text NOT NULL,
+    tenant text NOT NULL,
+    id     text NOT NULL,
+    parent text,
     PRIMARY KEY (tenant, id)
 ) WITHOUT ROWID;
 
