@@ -49,6 +49,15 @@ func TestTokensGrantsAndHiddenFields(t *testing.T) {
 	})
 }
 
+func TestTokenCreateSaysWhatItMade(t *testing.T) {
+	t.Setenv("FOLDERD_ADMIN", "true")
+	r := onDatabase(t, testdb.SQLite(t)).run("token", "create", "--user", "ana", "--tenant", "acme")
+	contains(t, r.err, "Made a token for ana in the tenant acme. Its kind is admin.")
+	if !tokenShape.MatchString(strings.TrimSuffix(r.out, "\n")) {
+		t.Errorf("the output is %q, want only a token", r.out)
+	}
+}
+
 func TestTokenOutput(t *testing.T) {
 	db, file := onDatabase(t, testdb.SQLite(t)), filepath.Join(t.TempDir(), "gateway.token")
 	create := func(sh shell) string {

@@ -31,7 +31,7 @@ type databaseFlags struct {
 
 func (f databaseFlags) database() (string, error) {
 	database, err := secret(f.Database, f.DatabaseFile, "--database-file")
-	// Taken for a SQLite file, such a value would put its password in a file's name.
+	// Another database's URL, or a key=value string, would become a SQLite file with the password in its name.
 	if !isPostgres(database) && (strings.Contains(database, "://") || strings.Contains(database, "password=")) {
 		return "", errors.New("--database takes the path of a SQLite file, or a URL that starts with postgres://; a running server is named by --url")
 	}
@@ -47,6 +47,8 @@ type ruleFlags struct {
 	UniqueNames bool   `help:"Refuse a name that a sibling has, in any letter case."`
 	Cascade     string `enum:"request,never,always" default:"request" placeholder:"WHEN" help:"When a delete takes descendants along: request (the default), never or always."`
 }
+
+var ruleFlagNames = []string{"unique-names", "cascade"}
 
 type serviceFlags struct {
 	URL       string `placeholder:"URL" help:"The base URL of a running service."`

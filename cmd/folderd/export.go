@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/folderd/folderd/internal/folderpath"
@@ -15,7 +16,7 @@ import (
 )
 
 type exportCmd struct {
-	Format string `enum:"auto,json,csv,paths" default:"auto" placeholder:"FORMAT" help:"json, csv or paths (default: by the extension of --output, else json)."`
+	Format string `enum:"auto,json,csv,paths" default:"auto" placeholder:"FORMAT" help:"json, csv or paths (default: json, or csv for an --output that ends in .csv)."`
 	Root   string `placeholder:"PATH|ID" help:"Only this folder and those below it, as a tree of its own."`
 	Output string `placeholder:"FILE" help:"Write to this file, which is replaced only by a whole export."`
 	target `group:"Connection"`
@@ -31,6 +32,12 @@ Examples:
 }
 
 func (cmd *exportCmd) Run(ctx context.Context, c *console) error {
+	if database, _ := cmd.database(); sameFile(database, cmd.Output) {
+		return fmt.Errorf("%s is the database; give --output another file", cmd.Output)
+	}
+	if err := cmd.settleFormat(); err != nil {
+		return err
+	}
 	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
 	if err != nil {
 		return err
@@ -40,9 +47,6 @@ func (cmd *exportCmd) Run(ctx context.Context, c *console) error {
 		_, err := cmd.export(ctx, c, service, c.out, c.outIsTerminal)
 		return err
 	}
-	if database, _ := cmd.database(); sameFile(database, cmd.Output) {
-		return fmt.Errorf("%s is the database; give --output another file", cmd.Output)
-	}
 	var written int64
 	if err := replaceFile(cmd.Output, 0o666, func(w io.Writer) (err error) {
 		written, err = cmd.export(ctx, c, service, w, false)
@@ -51,6 +55,22 @@ func (cmd *exportCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	c.notef("Wrote %s to %s.", count(written, "folder"), cmd.Output)
+	return nil
+}
+
+// settleFormat replaces "auto", unless the output's name promises a format that is not written.
+func (cmd *exportCmd) settleFormat() error {
+	if cmd.Format != "auto" {
+		return nil
+	}
+	switch extension := strings.ToLower(filepath.Ext(cmd.Output)); extension {
+	case "", ".json":
+		cmd.Format = string(treefile.JSON)
+	case ".csv":
+		cmd.Format = string(treefile.CSV)
+	default:
+		return fmt.Errorf("export has no %s format; end the name in .json or .csv, or add --format json, csv or paths", extension)
+	}
 	return nil
 }
 
@@ -81,11 +101,7 @@ func (cmd *exportCmd) export(ctx context.Context, c *console, service *client, o
 		root := part.GetFolders()[0]
 		root.Parent, above = "", strings.TrimSuffix(root.GetPath(), folderpath.Child("", root.GetName()))
 	}
-	format := treefile.Format(cmd.Format)
-	if cmd.Format == "auto" {
-		format = cmp.Or(treefile.FormatOf(cmd.Output), treefile.JSON)
-	}
-	w := treefile.NewWriter(out, format)
+	w := treefile.NewWriter(out, treefile.Format(cmd.Format))
 	for ; err == nil; part, err = stream.Receive() {
 		for _, folder := range part.GetFolders() {
 			folder.Path = strings.TrimPrefix(folder.GetPath(), above)

@@ -50,6 +50,11 @@ func settleRivals(parsed *kong.Context) error {
 			return fmt.Errorf("%s cannot be used together; give one of them", strings.Join(left, " and "))
 		}
 	}
+	for _, flag := range parsed.Flags() {
+		if kept["url"] != nil && typed(flag) && slices.Contains(ruleFlagNames, flag.Name) {
+			return fmt.Errorf("--%s does nothing with --url, since the server's own rules apply; leave it out, or give it to serve", flag.Name)
+		}
+	}
 	// Whoever gives a token expects its rights, and would get the operator's.
 	token, database := cmp.Or(kept["token"], kept["token-file"]), cmp.Or(kept["database"], kept["database-file"])
 	if token != nil && kept["url"] == nil && (database == nil || (typed(token) && !typed(database))) {

@@ -30,7 +30,7 @@ func (cmd *gatewayCmd) Run(ctx context.Context, c *console) error {
 	if cmd.URL == "" {
 		return errors.New("the gateway needs the service's address, such as --url http://127.0.0.1:8080")
 	}
-	token, err := secret(cmd.Token, cmd.TokenFile, "--token-file")
+	token, err := cmd.token()
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/treefile"
-	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 type importCmd struct {
@@ -24,7 +19,7 @@ type importCmd struct {
 	Separator string `placeholder:"TEXT" help:"What stands between the names of a path (default: /)."`
 	Under     string `placeholder:"PATH|ID" help:"Put the file's top folders in this one. A missing path is made."`
 	Repair    bool   `help:"Mend cycles, missing parents and names that are not allowed, and list each mend."`
-	Update    bool   `help:"Make a folder whose id exists match the file, instead of refusing."`
+	Update    bool   `help:"Make a folder that exists, by id or by path, match the file instead of refusing."`
 	writeFlags
 	target    `group:"Connection"`
 	ruleFlags `group:"Rules, with --database"`
@@ -56,7 +51,7 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 		}
 	}()
 
-	options := treefile.Options{Format: treefile.FormatOf(cmd.File), Separator: cmd.Separator}
+	options := treefile.Options{Format: treefile.FormatOf(cmd.File), Separator: cmd.Separator, Update: cmd.Update}
 	if cmd.Format != "auto" {
 		options.Format = treefile.Format(cmd.Format)
 	}
@@ -67,11 +62,8 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	cmd.printRemarks(c.notef, "note: ", report.Notes)
-	switch {
-	case len(report.Problems) > 0:
+	if len(report.Problems) > 0 {
 		return cmd.refuse(c, fault.InvalidPayload.Errorf("%s cannot be read as it is, so nothing was stored", cmd.name()), report.Problems)
-	case report.Flat && cmd.Update:
-		return errors.New("with --update, a file that has no parents would move each of its folders to the top; add a parent column, empty if that is what you want")
 	}
 
 	reply, err := up.finish(ctx)
@@ -145,22 +137,24 @@ func (cmd *importCmd) printReply(c *console, report *treefile.Report, reply *fol
 	if n := reply.GetMendCount(); n > 0 {
 		parts = append(parts, count(n, "mend"))
 	}
-	cmd.printOutcome(c, fmt.Sprintf("Read %s: %s.", count(report.Rows, "folder"), strings.Join(parts, ", ")), reply.GetOutcome())
+	cmd.printOutcome(c, fmt.Sprintf("Read %s: %s.", count(report.Rows, "row"), strings.Join(parts, ", ")), reply.GetOutcome())
 }
 
 // explainRefusal adds what only the file can tell to the service's reasons.
 func (cmd *importCmd) explainRefusal(c *console, err error, report *treefile.Report) error {
 	failure := fault.From(err)
-	if len(failure.Detail.GetProblems()) == 0 {
+	problems := failure.Detail.GetProblems()
+	if len(problems) == 0 {
 		return err
 	}
-	// The message repeats the first problem for clients that do not list them.
-	failure.Message, _, _ = strings.Cut(failure.Message, "; the first is on line")
+	// The message's last part repeats the first problem, which may have semicolons of its own.
+	failure.Message = strings.TrimSuffix(failure.Message, problems[0].GetMessage())
+	failure.Message = failure.What()
 	if report.Partial && !cmd.Repair {
 		failure.Message += ". This file is part of a longer list, so a missing parent may be in another part: " +
 			"import the whole list, or this part into a tree that has the parents, or add --repair to put its orphans at the top"
 	}
-	return cmd.refuse(c, failure, failure.Detail.GetProblems())
+	return cmd.refuse(c, failure, problems)
 }
 
 func (cmd *importCmd) refuse(c *console, failure *fault.Error, problems []*folderv1.Remark) error {
@@ -170,62 +164,4 @@ func (cmd *importCmd) refuse(c *console, failure *fault.Error, problems []*folde
 		return errors.Join(failure, c.json(failure.Detail))
 	}
 	return failure
-}
-
-// batchBytes keeps a message, with one more row, far below wire.MaxRequestBytes.
-const batchBytes = 512 << 10
-
-// upload sends entries in batches. It connects at the first, so that a small faulty file does not
-// even create the database.
-type upload struct {
-	cmd     *importCmd
-	console *console
-	reading *progress
-	service *client
-	stream  folderv1connect.FolderServiceImportClientStream
-	batch   []*folderv1.ImportEntry
-	bytes   int
-}
-
-func (u *upload) add(ctx context.Context, entry *folderv1.ImportEntry) error {
-	u.batch = append(u.batch, entry)
-	if u.bytes += proto.Size(entry); u.bytes < batchBytes && len(u.batch) < wire.MaxItems {
-		return nil
-	}
-	return u.flush(ctx)
-}
-
-func (u *upload) flush(ctx context.Context) (err error) {
-	request := &folderv1.ImportRequest{Entries: u.batch}
-	u.batch, u.bytes = nil, 0
-	if cmd := u.cmd; u.service == nil {
-		missing := create
-		if cmd.DryRun {
-			missing = pretend
-		}
-		u.reading.aside(func() { u.service, err = cmd.connect(ctx, u.console, missing, cmd.ruleFlags) })
-		if err != nil {
-			return err
-		}
-		if u.stream, err = u.service.Import(ctx); err != nil {
-			return err
-		}
-		request.Options = &folderv1.ImportOptions{
-			Under: cmd.Under, Repair: cmd.Repair, Update: cmd.Update, DryRun: cmd.DryRun, Confirm: cmd.Confirm, RequestId: cmd.RequestID,
-		}
-	}
-	if err = u.stream.Send(request); errors.Is(err, io.EOF) {
-		// The service has hung up, and its reply says why.
-		_, refusal := u.stream.CloseAndReceive()
-		return cmp.Or(refusal, err)
-	}
-	return err
-}
-
-func (u *upload) finish(ctx context.Context) (*folderv1.ImportResponse, error) {
-	if err := u.flush(ctx); err != nil {
-		return nil, err
-	}
-	defer u.console.progress("Checking and storing", unknownTotal).stop()
-	return u.stream.CloseAndReceive()
 }

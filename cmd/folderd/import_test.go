@@ -56,8 +56,8 @@ func TestDirectusExportsKeepTheirIDs(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		for _, name := range []string{"directus-export.json", "directus-export.csv", "directus-export-bom.csv"} {
 			sh := shell{T: t, suffix: []string{"--database", database, "--tenant", strings.ReplaceAll(name, ".", "-")}}
-			contains(t, sh.ok("import", sample(name)), "Read 26 folders: 26 created.")
-			equal(t, sh.piping(readFile(t, sample(name))).ok("import"), "Read 26 folders: nothing changed, 26 already there.\n")
+			contains(t, sh.ok("import", sample(name)), "Read 26 rows: 26 created.")
+			equal(t, sh.piping(readFile(t, sample(name))).ok("import"), "Read 26 rows: nothing changed, 26 already there.\n")
 			sameFolders(t, sh.ok("export"), readFile(t, sample("directus-export.json")))
 			contains(t, sh.ok("import", sample("directus-rest-page.json")), "10 already there")
 		}
@@ -74,7 +74,7 @@ func TestOnePageOfDirectus(t *testing.T) {
 	contains(t, sh.fails("import", sample("directus-export.json")), "update")
 	contains(t, sh.ok("import", sample("directus-export.json"), "--update"), "16 created, 2 moved")
 	sameFolders(t, sh.ok("export"), readFile(t, sample("directus-export.json")))
-	contains(t, sh.piping("id,name\n"+id(2)+",Campaigns\n").fails("import", "--update"), "would move each of its folders to the top")
+	contains(t, sh.piping("id,name\n"+id(2)+",Campaigns\n").fails("import", "--update"), "would move its folder to the top")
 }
 
 func TestExportsComeBack(t *testing.T) {
@@ -126,7 +126,8 @@ func TestFaultyTreeIsRefusedOrRepaired(t *testing.T) {
 	file := writeFile(t, "tree.csv", fmt.Sprintf("id,name,parent\n%s,Fine,\n%[2]s,Loop,%[2]s\n%s,,\n%s,Orphan,%s\n", id(1), id(2), id(3), id(4), id(9)))
 	refusal := sh.fails("import", file)
 	contains(t, refusal, file+":3: ", file+":4: ", file+":5: ", "repair")
-	lacks(t, refusal, file+":2: ")
+	lacks(t, refusal, file+":2: ", "the first is")
+	contains(t, refusal, "3 problems, so nothing was stored\n")
 	var detail struct{ Problems []struct{ Line string } }
 	if r := sh.run("import", file, "--json"); r.status != exitFailure || json.Unmarshal([]byte(r.out), &detail) != nil || len(detail.Problems) != 3 {
 		t.Errorf("with --json: %+v, want the three problems", r)

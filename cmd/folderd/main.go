@@ -47,10 +47,13 @@ func main() {
 
 // run runs one command line and returns its exit status.
 func run(ctx context.Context, args []string, c *console) int {
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
-	} else if args[0] == "help" {
+	case args[0] == "help":
 		args = append(args[1:], "--help")
+	case args[0] == "--version":
+		args = append([]string{"version"}, args[1:]...)
 	}
 	dropEmptyVariables()
 	helped := false

@@ -222,6 +222,11 @@ func TestMistakes(t *testing.T) {
 		"grant add --user a --actions fly --folder /": "must be one of",
 		"token create --user a --expires soon":        "write it like 30d",
 		"import none.csv":                             "cannot read none.csv",
+		"export --output o.tsv":                       "export has no .tsv format",
+		"export --output o.txt":                       "add --format",
+		"gateway --url URL":                           "--url needs --token",
+		"import --url URL --token x --unique-names":   "--unique-names does nothing with --url",
+		"undo x --url URL --token x --cascade never":  "--cascade does nothing with --url",
 		"import .":                                    "find . -type d",
 		"import":                                      "there is nothing in it",
 		"tree":                                        "there is no database at folderd.db",
@@ -275,6 +280,10 @@ func TestTypedFlagsBeatTheEnvironment(t *testing.T) {
 	t.Setenv("FOLDERD_TOKEN", "unused")
 	equal(t, sh.ok("tree", "--database", second), "/second\n")
 	contains(t, sh.fails("tree"), "FOLDERD_DATABASE_FILE and FOLDERD_URL cannot be used together")
+}
+
+func TestVersionIsAlsoAFlag(t *testing.T) {
+	equal(t, shell{T: t}.ok("--version"), shell{T: t}.ok("version"))
 }
 
 func TestSpan(t *testing.T) {

@@ -51,14 +51,21 @@ func (cmd *tokenCreateCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
+	me, err := service.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
+	if err != nil {
+		return err
+	}
 	write := func(w io.Writer) error {
 		made, err := service.CreateToken(ctx, &folderv1.CreateTokenRequest{
 			User: cmd.User, Roles: cmd.Role, Admin: cmd.Admin, Delegate: cmd.Delegate, AllTenants: cmd.AllTenants,
 			ExpiresAt: cmd.Expires.toward(future),
 		})
-		if err == nil {
-			_, err = fmt.Fprintln(w, made.GetSecret())
+		if err != nil {
+			return err
 		}
+		// The environment can set any of these, unseen.
+		c.notef("Made a token for %s in the tenant %s. Its kind is %s.", made.GetToken().GetUser(), me.GetAccountability().GetTenant(), tokenKind(made.GetToken()))
+		_, err = fmt.Fprintln(w, made.GetSecret())
 		return err
 	}
 	if cmd.Output == "" {

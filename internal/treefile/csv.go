@@ -5,63 +5,11 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
 )
-
-// header is the line that names a table's columns.
-type header struct {
-	line      int
-	delimiter rune
-	titles    []string
-	known     columnSet
-	// padLeft and padRight are set if the titles have spaces beside the delimiters, as cells then may.
-	padLeft, padRight bool
-}
-
-// findHeader picks, among the first lines and the usual delimiters, what names the most columns.
-// Unless the file is known to be a table, a lone "name" or "path" counts only at its start, since
-// further down it may well be a folder.
-func findHeader(head string, isTable bool) (best header, found bool) {
-	const mostTitleLines = 30
-	line, atStart := 0, true
-	for text := range strings.Lines(head) {
-		if line++; line > mostTitleLines {
-			break
-		}
-		for _, delimiter := range ",;\t|" {
-			h := parseHeader(line, text, delimiter)
-			count := bits.OnesCount(uint(h.known))
-			if (h.known.has(nameColumn) || h.known.has(pathColumn)) && (isTable || atStart || count > 1) && count > bits.OnesCount(uint(best.known)) {
-				best, found = h, true
-			}
-		}
-		atStart = atStart && (strings.TrimSpace(text) == "" || strings.HasPrefix(text, "#"))
-	}
-	return best, found
-}
-
-func parseHeader(line int, text string, delimiter rune) header {
-	h := header{line: line, delimiter: delimiter, padLeft: delimiter != '\t' && strings.Contains(text, string(delimiter)+" ")}
-	h.titles, _ = h.reader(strings.NewReader(text)).Read() // a line that does not parse is no header
-	for i, title := range h.titles {
-		// "/name" and "# path" are a path and a comment, although their letters spell a column.
-		if c := columnOf(title); c != unknownColumn && !strings.ContainsAny(title, `/\#>`) {
-			h.known.add(c)
-			h.padRight = h.padRight || (i < len(h.titles)-1 && strings.HasSuffix(title, " "))
-		}
-	}
-	return h
-}
-
-func (h header) reader(text io.Reader) *csv.Reader {
-	r := csv.NewReader(text)
-	r.Comma, r.TrimLeadingSpace, r.FieldsPerRecord, r.ReuseRecord = h.delimiter, h.padLeft, -1, true
-	return r
-}
 
 func (p *parser) readCSV(h header) error {
 	text := bufio.NewReader(p.source)
@@ -70,10 +18,15 @@ func (p *parser) readCSV(h header) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		if line < h.line && strings.Trim(skipped, " \t\r\n\""+string(h.delimiter)) != "" {
-			p.note(line, "skipped a line above the header")
+		if line == h.line || strings.Trim(skipped, " \t\r\n\""+string(h.delimiter)) == "" {
+			continue
 		}
+		if p.Format == "" && h.known.onlyNames() && !strings.HasPrefix(skipped, "#") && !isRule(skipped) {
+			return flawf(h.line, "this could be a table's header or one path of a list; add --format csv to skip the lines above it, or --format paths to keep them")
+		}
+		p.note(line, "skipped a line above the header")
 	}
+	p.seen = h.known
 	columns := p.columns(h)
 	if len(p.Problems) > 0 {
 		return nil
@@ -113,31 +66,20 @@ func (p *parser) columns(h header) []column {
 }
 
 func (p *parser) addRecord(h header, columns []column, line int, cells []string) error {
-	filled := len(cells)
-	for filled > 0 && blank(cells[filled-1]) {
-		filled--
-	}
-	switch {
-	case filled == 0:
+	if !p.holdsFolder(h, columns, line, cells) {
 		return p.add(line, nil)
-	case len(columns) > 1 && slices.Equal(cells, h.titles):
-		p.note(line, "skipped a repeat of the header")
-		return p.add(line, nil)
-	case len(cells) < len(columns) && strings.HasPrefix(cells[0], "#"):
-		p.note(line, "skipped a comment")
-		return p.add(line, nil)
-	case filled > len(columns):
-		p.problem(line, "this row has %d cells and the header has %d; put quotes around a cell that holds %q", filled, len(columns), h.delimiter)
-		return p.add(line, nil)
-	case len(cells) < len(columns):
-		p.note(line, "a row has fewer cells than the header, and the rest are taken as empty")
 	}
 	r := row{line: line}
 	padded := h.padRight && !slices.ContainsFunc(cells[:len(cells)-1], func(cell string) bool { return cell != "" && !strings.HasSuffix(cell, " ") })
 	for i, c := range columns {
-		r.has.add(c)
+		// A name or a path that the row stops short of is empty, and anything else is not given.
+		if i < len(cells) || c == nameColumn || c == pathColumn {
+			r.has.add(c)
+		}
 		switch {
 		case i >= len(cells):
+		case c == unknownColumn && listsChildren(h.titles[i], cells[i]):
+			p.problem(line, nested, fault.Quote(h.titles[i]))
 		case c == unknownColumn && blank(h.titles[i]) && !blank(cells[i]):
 			p.note(line, "skipped a cell whose column has no title")
 		case padded:
@@ -151,6 +93,30 @@ func (p *parser) addRecord(h header, columns []column, line int, cells []string)
 		r.values[c] = unescapeCell(r.values[c])
 	}
 	return p.add(line, p.entry(&r))
+}
+
+// holdsFolder reports whether a record is to be read as a row, and if not says why.
+func (p *parser) holdsFolder(h header, columns []column, line int, cells []string) bool {
+	text := strings.Join(cells, " ")
+	switch {
+	case blank(text):
+	case slices.EqualFunc(cells, h.titles, strings.EqualFold):
+		p.note(line, "skipped a repeat of the header")
+	case isRule(text) || (len(cells) == 1 && isRowCount(text)):
+		p.note(line, "skipped a table's rule or its count of rows")
+	case len(cells) < len(columns) && strings.HasPrefix(text, "#"):
+		p.note(line, "skipped a comment")
+	case len(cells) > len(columns):
+		p.problem(line, "this row has %d cells and the header has %d; put quotes around a cell that holds %q, or remove the extra cells", len(cells), len(columns), h.delimiter)
+	case line > p.source.lines && slices.Contains(columns[len(cells):], parentColumn):
+		p.problem(line, "the file stops in this row, before its parent; export or download it again, or if the row is whole add its empty cells")
+	default:
+		if len(cells) < len(columns) {
+			p.note(line, "a row has fewer cells than the header, and the rest are taken as not given")
+		}
+		return true
+	}
+	return false
 }
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }

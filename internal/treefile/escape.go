@@ -12,8 +12,7 @@ import (
 // changed back, so an apostrophe in anyone else's file stays where it is.
 func escapeCell(text string) string {
 	switch {
-	case strings.Contains(text, "\r"):
-		// CSV readers, Go's among them, turn CRLF into LF.
+	case needsJSON(text):
 		return jsonText(text)
 	case needsApostrophe(text):
 		return "'" + text
@@ -24,13 +23,19 @@ func escapeCell(text string) string {
 // unescapeCell undoes escapeCell, unless a spreadsheet or a person has done so already.
 func unescapeCell(cell string) string {
 	var text string
-	if json.Unmarshal([]byte(cell), &text) == nil && strings.Contains(text, "\r") {
+	if json.Unmarshal([]byte(cell), &text) == nil && needsJSON(text) {
 		return text
 	}
 	if rest, ok := strings.CutPrefix(cell, "'"); ok && needsApostrophe(rest) {
 		return rest
 	}
 	return cell
+}
+
+// needsJSON finds what reading would alter. CSV readers, Go's among them, turn CRLF into LF, and Read
+// drops a byte order mark that starts a line.
+func needsJSON(text string) bool {
+	return strings.Contains(text, "\r") || strings.Contains(text, "\n"+byteOrderMark)
 }
 
 // needsApostrophe includes the apostrophe itself, which some spreadsheets drop from a cell's start.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -141,17 +142,10 @@ func (j jsonParser) object(depth int) error {
 	return j.add(line, nil)
 }
 
-const nested = "the folders inside %s would be lost; put all folders in one list, each with its parent's id or its path"
-
 func (j jsonParser) addObject(line int, folder members) error {
 	r, before := row{line: line}, len(j.Problems)
-	keys := make([]string, 0, 8)
-	for key := range folder {
-		keys = append(keys, key)
-	}
-	slices.Sort(keys)
 	var unused []string
-	for _, key := range keys {
+	for _, key := range slices.Sorted(maps.Keys(folder)) {
 		c := columnOf(key)
 		if c == unknownColumn || c == escapedColumn {
 			unused = append(unused, key)
@@ -168,7 +162,7 @@ func (j jsonParser) addObject(line int, folder members) error {
 		r.values[c] = text
 	}
 	for _, key := range unused {
-		if holdsFolders(key, folder[key]) {
+		if listsChildren(key, string(folder[key])) {
 			j.problem(line, nested, fault.Quote(key))
 		} else {
 			j.checkUnused(line, key, r.has)
@@ -201,10 +195,4 @@ func cellText(c column, value json.RawMessage) (text string, ok bool) {
 	}
 	// A tool that guesses types writes the name "2025" as a number.
 	return string(value), true
-}
-
-func holdsFolders(key string, value json.RawMessage) bool {
-	var items []members
-	return slices.Contains([]string{"children", "subfolders", "folders", "contents", "items", "nodes"}, letters(key)) &&
-		json.Unmarshal(value, &items) == nil && len(items) > 0
 }

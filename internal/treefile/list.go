@@ -26,8 +26,8 @@ func (p *parser) readPaths(head string) error {
 	if guessed && markup.MatchString(head) {
 		return flawf(1, "this looks like HTML, XML, YAML or Markdown; give JSON, CSV or one whole path a line, or if these are the paths add --format paths")
 	}
-	if guessed && p.Separator == "" && evenlyDelimited(head) {
-		return flawf(1, "every line has the same number of commas or semicolons"+notAList)
+	if guessed && p.evenlyDelimited(head) {
+		return flawf(1, "every line, apart from any title, has the same number of commas or semicolons"+notAList)
 	}
 	text := bufio.NewReader(p.source)
 	for line := 1; ; line++ {
@@ -45,16 +45,26 @@ func (p *parser) readPaths(head string) error {
 	}
 }
 
-// evenlyDelimited reports whether text looks like a table that lacks a header.
-func evenlyDelimited(text string) bool {
-	if rooted(text) {
-		text = strings.ReplaceAll(text, ", ", "") // as in "/Smith, John"
-	}
+// evenlyDelimited reports whether text looks like a table with no header that is understood.
+func (p *parser) evenlyDelimited(text string) bool {
 	lines := slices.DeleteFunc(strings.Split(text, "\n"), blank)
-	lines = lines[:min(len(lines), 20)]
-	return len(lines) > 1 && slices.ContainsFunc([]string{",", ";"}, func(delimiter string) bool {
-		n := strings.Count(lines[0], delimiter)
-		return n > 0 && !slices.ContainsFunc(lines, func(line string) bool { return strings.Count(line, delimiter) != n })
+	if len(lines) == 0 {
+		return false
+	}
+	mostTitles := 3
+	if rooted(strings.TrimSpace(lines[0])) {
+		mostTitles = 0
+	}
+	return slices.ContainsFunc([]rune(",;"), func(delimiter rune) bool {
+		var counts []int
+		for _, line := range lines[:min(len(lines), 20)] {
+			if mostTitles == 0 || p.Separator != "" {
+				line = strings.ReplaceAll(line, ", ", "") // as in "/Smith, John"
+			}
+			counts = append(counts, strings.Count(line, string(delimiter)))
+		}
+		first := slices.IndexFunc(counts, func(n int) bool { return n > 0 })
+		return !p.separates(delimiter) && first >= 0 && first <= mostTitles && first < len(counts)-1 && len(slices.Compact(counts[first:])) == 1
 	})
 }
 
@@ -68,7 +78,12 @@ func (p *parser) listEntry(line int, text string) (*folderv1.ImportEntry, error)
 		p.note(line, "skipped a comment")
 		return nil, nil
 	case rooted(trimmed):
-	case p.Format == "" && mayBeTableRow(trimmed) && tableRow.MatchString(trimmed):
+	case isRule(trimmed):
+		return nil, flawf(line, "this is a rule, as under a table's header; remove it and the header, and leave one whole path a line")
+	case isRowCount(trimmed):
+		p.note(line, "skipped a count of rows")
+		return nil, nil
+	case p.Format == "" && p.isTableRow(trimmed):
 		return nil, flawf(line, "this looks like a row of a table"+notAList)
 	case text[0] == ' ' || text[0] == '\t' || strings.ContainsAny(trimmed, "├└│"):
 		p.problem(line, "this line is indented as in an outline; write the folder's whole path from the start of the line")
@@ -81,7 +96,10 @@ func (p *parser) listEntry(line int, text string) (*folderv1.ImportEntry, error)
 	return &folderv1.ImportEntry{Path: folderpath.Join(names)}, nil
 }
 
-// mayBeTableRow spares most lines the regular expression.
-func mayBeTableRow(text string) bool {
-	return strings.ContainsAny(text, "\t\"") || strings.Count(text, "-") >= 4
+func (p *parser) isTableRow(text string) bool {
+	if p.Separator != "" {
+		text = strings.ReplaceAll(text, p.Separator, "/")
+	}
+	// The first test spares most lines the regular expression.
+	return (strings.ContainsAny(text, "\t\"") || strings.Count(text, "-") >= 4) && tableRow.MatchString(text)
 }

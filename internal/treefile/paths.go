@@ -19,7 +19,7 @@ type pathStyle struct {
 	separated bool
 	// padded is set if find's "." has spaces after it, as then those after names are padding too.
 	padded bool
-	// doubted is set once a problem has asked for --separator, which mends every line at once.
+	// doubted is set once a problem has asked for a flag or a column that mends every line at once.
 	doubted bool
 }
 
@@ -34,6 +34,9 @@ func (p *parser) splitPath(line int, text string) []string {
 	p.paths.padded = p.paths.padded || (trimmed == "." && text != ".")
 	var names []string
 	switch {
+	case p.Separator == `\` && strings.HasPrefix(trimmed, `\\`):
+		// A UNC path's server becomes a top folder.
+		names = trimEach(strings.Split(trimmed[1:], `\`))
 	case p.Separator != "" && p.Separator != "/":
 		names = trimEach(p.splitAtSeparator(line, text))
 	case strings.HasPrefix(trimmed, "./") && p.paths.padded:
@@ -53,8 +56,27 @@ func (p *parser) splitPath(line int, text string) []string {
 	return p.tidy(line, text, names)
 }
 
-// otherSeparators are what a path with no "/" at its start may be joined by instead.
-var otherSeparators = []string{" > ", ">", `\`, " | ", "|", "»", "›", "→", "::"}
+// otherSeparators are what a path with no "/" at its start may be joined by instead. Each comes
+// before those that are a part of it.
+var otherSeparators = []string{" --> ", " -> ", " => ", " >> ", " > ", "-->", "->", "=>", ">>", ">", `\`, " | ", "|", "»", "›", "→", "::"}
+
+// otherSeparator returns the first of them that text holds, or "".
+func otherSeparator(text string) string {
+	if i := slices.IndexFunc(otherSeparators, func(s string) bool { return strings.Contains(text, s) }); i >= 0 {
+		return otherSeparators[i]
+	}
+	return ""
+}
+
+// belowTop reports whether a path has several names, given the last, which may hold a separator.
+func (p *parser) belowTop(path, name string) bool {
+	separator := cmp.Or(p.Separator, "/")
+	if strings.Contains(name, separator) {
+		path = strings.Replace(strings.ReplaceAll(path, `\/`, "/"), name, "name", 1)
+	}
+	names := trimEach(strings.Split(path, separator))
+	return len(slices.DeleteFunc(names, func(n string) bool { return n == "" || n == "." })) > 1
+}
 
 // plainlySlashed reports whether a path can be split at "/" without being told to.
 func (p *parser) plainlySlashed(line int, path string) bool {
@@ -66,10 +88,9 @@ func (p *parser) plainlySlashed(line int, path string) bool {
 		style.firstRooted = cmp.Or(style.firstRooted, line)
 	} else {
 		style.firstBare = cmp.Or(style.firstBare, line)
-		plain := strings.ReplaceAll(path, `\/`, "")
-		if i := slices.IndexFunc(otherSeparators, func(s string) bool { return strings.Contains(plain, s) }); i >= 0 {
+		if other := otherSeparator(strings.ReplaceAll(path, `\/`, "")); other != "" {
 			p.problem(line, "in %s, '%s' could separate names or be part of one; add --separator '%[2]s' for the first, or --separator / for the second",
-				fault.Quote(path), otherSeparators[i])
+				fault.Quote(path), other)
 			style.doubted = true
 			return false
 		}

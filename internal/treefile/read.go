@@ -51,6 +51,14 @@ type Options struct {
 	// Separator stands between the names of a path. If it is empty, "/" does, and a path that seems
 	// to use another is a problem.
 	Separator string
+	// Update is set if folders that exist will be made to match the file. A row must then give its
+	// parent, since leaving it out would move the folder.
+	Update bool
+}
+
+// separates reports whether a delimiter is taken by the paths, and so cannot stand between cells.
+func (o Options) separates(delimiter rune) bool {
+	return strings.Trim(o.Separator, " ") == string(delimiter)
 }
 
 // Report is what Read has to say about a file. A remark on line 0 is about the whole file.
@@ -63,8 +71,6 @@ type Report struct {
 	Notes []*folderv1.Remark
 	// Partial is set if the file seems to be one page of a longer list.
 	Partial bool
-	// Flat is set if the file names folders but has no place for their parents.
-	Flat bool
 }
 
 const (
@@ -81,7 +87,7 @@ func Read(r io.Reader, options Options, emit func(*folderv1.ImportEntry) error) 
 	if !utf8.ValidString(options.Separator) {
 		return nil, errors.New("the separator is not UTF-8; type it again")
 	}
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
+	text := bufio.NewReaderSize(transform.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), &markDropper{}), headBytes)
 	start, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -126,7 +132,7 @@ type parser struct {
 
 	noted  map[string]*note
 	unused map[string]bool
-	// seen is every column that some row had.
+	// seen is every column that the header or some row had.
 	seen columnSet
 	// total is how many folders the file says its source has.
 	total int64
@@ -150,7 +156,7 @@ func (p *parser) parse(head string) error {
 	case p.Format == Paths:
 		return p.readPaths(head)
 	}
-	if header, ok := findHeader(head, p.Format == CSV); ok {
+	if header, ok := p.findHeader(head); ok {
 		return p.readCSV(header)
 	}
 	if p.Format == CSV {
@@ -227,7 +233,7 @@ func (p *parser) conclude() {
 	if len(p.Problems) > 0 {
 		return
 	}
-	if p.Flat = p.seen.has(nameColumn) && !p.seen.has(parentColumn) && !p.seen.has(pathColumn); p.Flat {
+	if p.seen.has(nameColumn) && !p.seen.has(parentColumn) && !p.seen.has(pathColumn) {
 		p.note(0, "there is no parent or path column, so every folder goes at the top")
 	}
 	if p.Separator != "" && !p.paths.separated && p.Rows > 0 {

@@ -100,11 +100,15 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"other titles":    "Parent ID,NAME,Folder_Id\nNULL,Café,1\n1,\"Smith, John\",2\n",
 		"title above":     "Our \"folders,,\nName,Ana\n\n" + clean,
 		"empty rows":      "id,name,parent\n\n1,Café,\n,,\n  \n2,\"Smith, John\",1\n\n",
-		"empty columns":   ",id,name,parent,\n,1,Café,,\n,2,\"Smith, John\",1,,\n",
+		"empty columns":   ",id,name,parent,\n,1,Café,,\n,2,\"Smith, John\",1,\n",
 		"short rows":      "id,name,parent\n1,Café\n2,\"Smith, John\",1\n",
 		"spaced":          "id, name, parent\n1, Café, \n2, \"Smith, John\", 1\n",
 		"aligned":         "id ; name        ; parent\n1  ; Café        ;\n2  ; Smith, John ; 1\n",
 		"two pages":       "id,name,parent\n1,Café,\nid,name,parent\n# page 2\n2,\"Smith, John\",1\n",
+		"joined files":    "\ufeffid,name,parent\n1,Café,\n\ufeffID,Name,Parent\n2,\"Smith, John\",1\n",
+		"Markdown":        "| id | name | parent |\n|:--|---|--:|\n| 1 | Café | |\n| 2 | Smith, John | 1 |\n",
+		"psql":            " id |    name     | parent \n----+-------------+--------\n 1  | Café        | \n 2  | Smith, John | 1\n(2 rows)\n",
+		"no children":     `[{"id":"1","name":"Café","children":1},{"id":"2","name":"Smith, John","parent":"1","children":[ ]}]`,
 		"stale path":      "id,name,parent,path\n1,Café,,/Old\n2,\"Smith, John\",1,/Old/x\n",
 		"JSON":            `[{"id":"1","name":"Caf\u00e9","parent":null},{"ID":2,"Name":"Smith, John","parent":{"id":"1"}}]`,
 		"JSON lines":      `{"id":"1","name":"Café"}` + "\n" + `{"id":"2","name":"Smith, John","parent":"1"}`,
@@ -139,6 +143,18 @@ func TestEntries(t *testing.T) {
 		{"a spreadsheet took the apostrophes", "name,parent,escaped\n=1+1,,name\n'tis,,name\n", "", []string{"|=1+1|", "|'tis|"}},
 		{"padded header over exact cells", "id , name , parent\n1,end ,\n", "", []string{"1|end |"}},
 		{"blank names are for the service", `[{"id":"1","name":null,"parent":null}]`, "", []string{"1||"}},
+		{"the separator is no delimiter", "Customer\nCustomer|Name\nCustomer|Name|ID\nOrders|Open", "|", []string{"/Customer", "/Customer/Name", "/Customer/Name/ID", "/Orders/Open"}},
+		{"tabs", "a\tb\na\tname\tid\n", "\t", []string{"/a/b", "/a/name/id"}},
+		{"commas", "a,b\na,c\n", ",", []string{"/a/b", "/a/c"}},
+		{"UNC", `\\srv\share\a`, `\`, []string{"/srv/share/a"}},
+		{"joined lists", "\ufeffa\n\ufeffb\n", "", []string{"/a", "/b"}},
+		{"one column twice", "path\nA/B\npath\nA/C", "", []string{"/A/B", "/A/C"}},
+		{"PowerShell", "\r\nPath\r\n----\r\nC:\\a\r\n", `\`, []string{"/C:/a"}},
+		{"one column of psql", " name \n------\n a\n(1 row)\n", "", []string{"|a|"}},
+		{"PostgreSQL's tags", "path,tags\n/a,\"{red,blue}\"\n/b,{}\n", "", []string{`/a ["red" "blue"]`, "/b"}},
+		{"a top name with a slash", "id,name,parent,path\n1,a/b,,/a\\/b\n2,c/d,,c/d\n", "", []string{"1|a/b|", "2|c/d|"}},
+		{"a row for the top", "name,path\n,/\na,/a\n", "", []string{"/a"}},
+		{"commas below the top", "/a\n/a/b,c\n/a/b,c/d\n", "", []string{"/a", "/a/b,c", "/a/b,c/d"}},
 		{"empty list", "[]", "", nil},
 	} {
 		entries, report := read(t, test.text, Options{Separator: test.separator})
@@ -150,7 +166,7 @@ func TestEntries(t *testing.T) {
 
 func TestLines(t *testing.T) {
 	for text, want := range map[string][]int64{
-		"Title\n\nname,description\na,\"x\ny\"\n\nb,\n":                 {4, 7},
+		"Title\n\npath,description\na,\"x\ny\"\n\nb,\n":                 {4, 7},
 		"[\n {\n  \"name\": \"a\"\n }, {\"name\": \"b\"},\n\n\"/c\"\n]": {2, 4, 6},
 		"{\"name\":\"a\"}\n\n{\"name\":\"b\"}":                          {1, 3},
 		"# Title\r\n\r\na\r\nb":                                         {3, 4},
@@ -179,7 +195,20 @@ func TestProblems(t *testing.T) {
 		{"```csv\npath\n/a\n```\n", "", []string{"1: this is a Markdown code fence"}},
 		{"<!doctype html>\n<p>Sign in", "", []string{"1: this looks like HTML"}},
 		{"a,b\nc,d\n", CSV, []string{"1: no header has a name or a path column"}},
-		{"Ordner;Eltern\nLogos;Marketing\n", "", []string{"1: every line has the same number"}},
+		{"Ordner;Eltern\nLogos;Marketing\n", "", []string{"1: every line, apart from any title, has the same number"}},
+		{"Folder list\nFolder,Owner\nMarketing/A,ann\nMarketing/B,bob", "", []string{"1: every line, apart from any title"}},
+		{"FullName\n--------\na/b\n", "", []string{"2: this is a rule"}},
+		{"id,name,parent\n1,a,\n3,Campai", "", []string{"3: the file stops in this row"}},
+		{"src\nsrc/a\nName, Description\nsrc/b", "", []string{"3: this could be a table's header or one path"}},
+		{"Name\nMarketing/A\nMarketing/B", CSV, []string{"2: the name column could hold names or whole paths"}},
+		{"Name\nA\nA > B", "", []string{"3: the name column could hold names or whole paths"}},
+		{"path,description\nSmith, John/Tax,", "", []string{"2: this row has 3 cells"}},
+		{"A -> B\n", "", []string{`1: in "A -> B", ' -> ' could separate names`}},
+		{"Name,Path\nMarketing,/\n", "", []string{`2: the path "/" does not end in the name "Marketing"`}},
+		{"id,name,parent,path\n1,b,,/a/b\n", "", []string{`2: the parent is empty, but the path "/a/b"`}},
+		{"path,tags\n/a,\"{\"\"x y\"\",z}\"\n", "", []string{"2: the tags"}},
+		{`[{"name":"a","children":["b"]},{"name":"c","children":{"d":{}}}]`, "", []string{"1: the folders inside", "1: the folders inside"}},
+		{"name,children\na,\nb,c\n", "", []string{`3: the folders inside "children"`}},
 		{"00000000-0000-4000-8000-000000000001,Logos,\n", "", []string{"1: this looks like a row of a table"}},
 		{"id,name,parent\n1,Smith, John,7\n2,5\" disks,\n3,\"open,\n4,d,\n", "", []string{"2: this row has 4 cells", "3: a quote", "4: a quote"}},
 		{"name,parent\na,\n\"open" + strings.Repeat(",\nb", 200_000), "", []string{"2: the row here or the next is longer"}},
@@ -212,6 +241,30 @@ func TestProblems(t *testing.T) {
 	}
 }
 
+func TestProblemsThatOptionsMake(t *testing.T) {
+	for _, test := range []struct {
+		text    string
+		options Options
+		want    string
+	}{
+		{`[{"id":"1","name":"a","parent":null},` + "\n" + `{"id":"2","name":"b"}]`, Options{Update: true}, "2: this row gives no parent"},
+		{"id,name,parent\n1,a,\n2,b\n", Options{Update: true}, "3: this row gives no parent"},
+		{"Folder Name\nMarketing > A\nMarketing > B", Options{Separator: " > "}, "2: the name column could hold"},
+		{"Folder,Owner\nA > B,ann\n", Options{Separator: " > "}, "1: every line"},
+	} {
+		if _, report := read(t, test.text, test.options); len(report.Problems) != 1 || !strings.HasPrefix(remarks(report.Problems), test.want) {
+			t.Errorf("%q: got %q, want %q", test.text, remarks(report.Problems), test.want)
+		}
+	}
+}
+
+func TestAbsentCellsAreNotGiven(t *testing.T) {
+	entries, _ := read(t, "id,name,parent,description,tags\n1,a,\n2,b,,,\n", Options{Update: true})
+	if len(entries) != 2 || entries[0].Description != nil || entries[0].Tags != nil || entries[1].Description == nil || entries[1].Tags == nil {
+		t.Errorf("got %v, want a description and tags only in the second", entries)
+	}
+}
+
 func TestProblemsAreBoundedAndEndTheEntries(t *testing.T) {
 	entries, report := read(t, "/first\n"+strings.Repeat("/a//b\n/fine\n", 500), Options{})
 	if len(entries) != 1 || len(report.Problems) != maxProblems {
@@ -231,6 +284,7 @@ func TestNotes(t *testing.T) {
 		"name,parent,Owner,size\na,,x,1\nb,,y,2\n":                        "0: columns that are not used: \"Owner\", \"size\"\n",
 		`[{"path":"/a","type":"files"},{"path":"/b","type":"files"}]`:     "0: columns that are not used: \"type\"\n",
 		"# a\n/x\n# b\n# c\n":                                             "1: skipped a comment (and 2 more like it)\n",
+		"path,tags\n/a,red;blue\n":                                        `2: a ";" or "|" is taken as part of a tag; to separate tags, use commas` + "\n",
 		"name,parent\nend ,\n":                                            "2: " + keptSpace + "\n",
 		"id,name\n1,a\n":                                                  "0: there is no parent or path column, so every folder goes at the top\n",
 		`{"data":[{"path":"/a"}],"meta":{"filter_count":"26"}}`:           "0: this is one page, with 1 of 26 folders; export from Directus with limit=-1 to get them all\n",

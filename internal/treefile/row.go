@@ -2,11 +2,11 @@ package treefile
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -53,6 +53,27 @@ type columnSet uint
 func (s columnSet) has(c column) bool { return s&(1<<c) != 0 }
 func (s *columnSet) add(c column)     { *s |= 1 << c }
 
+// onlyNames reports whether nothing but its name says which folder a row is, or where it goes.
+func (s columnSet) onlyNames() bool {
+	return !s.has(idColumn) && !s.has(parentColumn) && !s.has(pathColumn)
+}
+
+const nested = "the folders inside %s would be lost; put all folders in one list, each with its parent's id or its path, and remove %[1]s"
+
+// noChildren matches an empty value, and one that only counts children or says whether there are any.
+var noChildren = regexp.MustCompile(`(?i)^[\s"\[\]{}]*$|^\s*"?(null|true|false|\d+)"?\s*$`)
+
+// listsChildren reports whether a cell or a JSON value that is not used holds folders.
+func listsChildren(title, value string) bool {
+	switch letters(title) {
+	case "children", "subfolders":
+		return !noChildren.MatchString(value)
+	case "folders", "contents", "items", "nodes":
+		return strings.IndexAny(value, "[{") == 0 && !noChildren.MatchString(value)
+	}
+	return false
+}
+
 // checkUnused notes a column that is left out, unless the tree's shape would be lost with it.
 func (p *parser) checkUnused(line int, title string, others columnSet) {
 	if strings.Contains(letters(title), "parent") && !others.has(parentColumn) && !others.has(pathColumn) {
@@ -87,63 +108,24 @@ func (p *parser) entry(r *row) *folderv1.ImportEntry {
 	return entry
 }
 
-// place fills in where the folder goes. Ids outrank a path, which cannot tell twins apart.
-func (p *parser) place(r *row, entry *folderv1.ImportEntry) bool {
-	name, path := r.values[nameColumn], r.values[pathColumn]
-	byID := r.has.has(idColumn) && r.has.has(nameColumn) && r.has.has(parentColumn)
-	switch {
-	case !r.has.has(nameColumn) && !r.has.has(pathColumn):
-		p.problem(r.line, "this folder has neither a name nor a path; give it one")
-		return false
-	case byID || !r.has.has(pathColumn):
-		if r.has.has(pathColumn) {
-			p.noteUnused("path")
-		}
-		if trimmed := strings.TrimSpace(name); trimmed != name && trimmed != "" {
-			p.note(r.line, keptSpace)
-		}
-		entry.Name, entry.Parent = name, parentID(r.values[parentColumn])
-		return true
-	case strings.TrimSpace(path) == "":
-		p.problem(r.line, "the path is empty; fill it in, or remove the row")
-		return false
-	}
-	if r.has.has(parentColumn) {
-		p.noteUnused("parent")
-	}
-	names := p.splitPath(r.line, path)
-	if len(names) == 0 {
-		return false
-	}
-	if name = strings.TrimSpace(name); name != "" && name != strings.TrimSpace(names[len(names)-1]) {
-		p.problem(r.line, "the path %s does not end in the name %s; make it the folder's whole path, or remove the name column", fault.Quote(path), fault.Quote(name))
-		return false
-	}
-	entry.Path = folderpath.Join(names)
-	return true
-}
-
-const keptSpace = "a name starts or ends with a space, which is kept"
-
-// parentID reads the ways in which databases and spreadsheets write "none". No id looks like one.
-func parentID(text string) string {
-	switch text = strings.TrimSpace(text); strings.ToLower(text) {
-	case "null", "none", "nan", "na", "n/a", "-", `\n`, folderpath.Top:
-		return ""
-	}
-	return text
-}
-
-// tags reads a JSON list, or words between commas.
+// tags reads a JSON list, or words between commas, which PostgreSQL puts in braces.
 func (p *parser) tags(line int, text string) *folderv1.ImportTags {
 	tags := &folderv1.ImportTags{}
-	if strings.HasPrefix(strings.TrimSpace(text), "[") {
+	words := strings.TrimSpace(text)
+	braced := strings.HasPrefix(words, "{") && strings.HasSuffix(words, "}")
+	if braced {
+		words = words[1 : len(words)-1]
+	}
+	if strings.HasPrefix(words, "[") || (braced && strings.Contains(words, `"`)) {
 		if json.Unmarshal([]byte(text), &tags.Values) != nil {
 			p.problem(line, `the tags %s are not a list of texts; write them like ["red","blue"] or red, blue`, fault.Quote(text))
 			return nil
 		}
 	} else {
-		for tag := range strings.SplitSeq(text, ",") {
+		if strings.ContainsAny(words, ";|") {
+			p.note(line, `a ";" or "|" is taken as part of a tag; to separate tags, use commas`)
+		}
+		for tag := range strings.SplitSeq(words, ",") {
 			if tag = strings.TrimSpace(tag); tag != "" {
 				tags.Values = append(tags.Values, tag)
 			}

@@ -32,6 +32,7 @@ func write(t testing.TB, format Format, folders ...*folderv1.Folder) string {
 var awkward = []string{
 	"=1+1", "+1", "-1", "@SUM(A1)", " =1", "＝1", "'=1+1", "''", "'tis", `"=1"`, `"a\rb"`, "a,b;c", "a/b", `back\slash`, `\`, " both ", "end\u00a0",
 	"#tag", "null", "name", ".", "..", "[x]", "a > b", "R&D <1>", "\ufeffmark", "\u202egnp.exe", "📷", "one\ntwo", "one\r\ntwo", "=x\r", "\n", "\t=1",
+	"one\n\ufefftwo", "---", "(1 row)", "{a,b}", "a;b",
 }
 
 func TestWrittenFiles(t *testing.T) {
