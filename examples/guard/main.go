@@ -59,7 +59,11 @@ func mayDelete(ctx context.Context, call *gateway.Call, key, protected string) e
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := server.Run(ctx, server.Config{Database: os.Getenv("FOLDERD_DATABASE"), Gateway: gateway.Config{Hooks: protect("/Legal")}})
+	err := server.Run(ctx, server.Config{
+		Database: os.Getenv("FOLDERD_DATABASE"),
+		HTTP:     server.HTTP{Listen: os.Getenv("FOLDERD_LISTEN")},
+		Gateway:  gateway.Config{Hooks: protect("/Legal")},
+	})
 	stop()
 	if err != nil {
 		log.Fatal(err)

@@ -90,7 +90,11 @@ func main() {
 		log.Fatal(err)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err = server.Run(ctx, server.Config{Database: os.Getenv("FOLDERD_DATABASE"), Gateway: gateway.Config{Hooks: p.hooks()}})
+	err = server.Run(ctx, server.Config{
+		Database: os.Getenv("FOLDERD_DATABASE"),
+		HTTP:     server.HTTP{Listen: os.Getenv("FOLDERD_LISTEN")},
+		Gateway:  gateway.Config{Hooks: p.hooks()},
+	})
 	stop()
 	if err != nil {
 		log.Fatal(err)

@@ -3,7 +3,8 @@
 import { existsSync } from "node:fs";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
+import type { CallToolResult, ServerNotification, ServerRequest } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 
 const needed: string | undefined = process.env.NEEDS_FILE;
@@ -20,7 +21,8 @@ const server: McpServer = new McpServer({ name: "typescript", version: "1.0.0" }
 server.registerTool(
   "inspect",
   { description: "Shows what this process was given.", annotations: { readOnlyHint: true } },
-  (extra): CallToolResult => reply({ meta: extra._meta, env: process.env, pid: process.pid }),
+  (extra: RequestHandlerExtra<ServerRequest, ServerNotification>): CallToolResult =>
+    reply({ meta: extra._meta, env: process.env, pid: process.pid }),
 );
 
 server.registerTool(
@@ -30,7 +32,8 @@ server.registerTool(
     inputSchema: { word: z.string().min(2), times: z.number().int().min(1).max(5).default(2), between: z.string().nullable().optional() },
     outputSchema: { text: z.string() },
   },
-  ({ word, times, between }): CallToolResult => reply({ text: Array<string>(times).fill(word).join(between ?? "") }),
+  ({ word, times, between }: { word: string; times: number; between?: string | null }): CallToolResult =>
+    reply({ text: Array<string>(times).fill(word).join(between ?? "") }),
 );
 
 server.registerTool("hang", { description: "Never answers, and reads nothing more." }, (): CallToolResult => {
