@@ -7,7 +7,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-      go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/folderd ./cmd/folderd \
+      go build -trimpath -ldflags "-s -w -X github.com/folderd/folderd/internal/release.stamp=$VERSION" -o /out/folderd ./cmd/folderd \
     && cp /etc/ssl/certs/ca-certificates.crt /out/ \
     && mkdir -p /out/state/data
 

@@ -5,13 +5,13 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"runtime/debug"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/release"
 	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/internal/wire"
 )
@@ -24,12 +24,8 @@ type protocol struct {
 }
 
 func newProtocol(g *Gateway, instructions string) *protocol {
-	version := "unknown"
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		version = build.Main.Version
-	}
 	p := &protocol{gateway: g}
-	p.server = mcp.NewServer(&mcp.Implementation{Name: "folderd", Version: version}, &mcp.ServerOptions{
+	p.server = mcp.NewServer(&mcp.Implementation{Name: "folderd", Version: release.Version()}, &mcp.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
 	})

@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/folderd/folderd/internal/release"
 )
 
 type telemetryFlags struct {
@@ -45,7 +47,7 @@ func (f telemetryFlags) start(ctx context.Context, c *console, service string) (
 	}
 	// The environment comes last, so that OTEL_SERVICE_NAME wins.
 	self, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", currentVersion())),
+		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", release.Version())),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
 		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
