@@ -79,7 +79,8 @@ func TestFolderHistoryIsWholeAmongBigChanges(t *testing.T) {
 	t.Parallel()
 	admin := testserver.Start(t, server.Config{}).Admin(t, "default")
 	plant(t, admin, "/a")
-	must(t, admin.Apply, `{"fields": ["id"], "steps": [%s, {"create": {"folders": [%s]}}]}`, patching("#1", `"name": "b"`), repeat(9999, `{"name": "x"}`))
+	others := list(9999, func(i int) string { return fmt.Sprintf(`{"name": "%d"}`, i) })
+	must(t, importer(admin), `{"options": {"update": true}, "entries": [{"id": "#1", "name": "b"}, %s]}`, others)
 	changes := must(t, admin.ListChanges, `{"folder": "#1", "folder_limit": 10000}`).GetChanges()
 	if len(changes) != 2 || slices.ContainsFunc(changes, func(c *pb.Change) bool { return len(c.GetFolders()) != 1 }) {
 		t.Errorf("want two changes, each with the folder, got %v", changes)

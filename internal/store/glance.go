@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math/rand/v2"
 	"regexp"
 	"strconv"
 	"time"
@@ -34,7 +35,7 @@ const (
 	// largestLookup bounds the rows of a statement that others wait behind.
 	largestLookup = 200
 	// lookupPatience is how long a lookup waits behind others before it takes a connection of its own.
-	lookupPatience = 5 * time.Millisecond
+	lookupPatience = 25 * time.Millisecond
 )
 
 // hasTrigram matches the terms from which pg_trgm gets a trigram in any locale. For others it might
@@ -68,7 +69,7 @@ func (s *Store) lookUp(ctx context.Context, tenant string, q *Query) (_ Page, _ 
 	}
 	st, err := c.selecting(f, c.where(f, indexed), &found.Page, columns, more...)
 	st.sql, st.stable = with+st.sql, true
-	if err != nil || s.lookups.do("", &queued[statement]{work: st, ctx: ctx}, time.After(lookupPatience)) != nil {
+	if err != nil || s.lookups.do(strconv.Itoa(rand.N(s.lanes)), &queued[statement]{work: st, ctx: ctx}, time.After(lookupPatience)) != nil {
 		return Page{}, Head{}, false // and found may still be written to
 	}
 	return found.Page, found.Head, with == "" || 0 < found.hits && found.hits < largestLookup

@@ -37,12 +37,13 @@ func TestConcurrentLookupsGetTheirOwnFreshRows(t *testing.T) {
 func TestALookupDoesNotWaitForAStuckOne(t *testing.T) {
 	s := open(t, testdb.Postgres(t))
 	write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "one"); return nil })
+	s.lanes = 1
 	stuck, free := make(chan struct{}), make(chan struct{})
 	var other sync.WaitGroup
 	defer other.Wait()
 	defer close(free)
 	other.Go(func() {
-		_ = s.lookups.do("", &queued[statement]{ctx: t.Context(), work: statement{sql: "SELECT 1", scan: func(scanner) error {
+		_ = s.lookups.do("0", &queued[statement]{ctx: t.Context(), work: statement{sql: "SELECT 1", scan: func(scanner) error {
 			close(stuck)
 			<-free
 			return nil

@@ -10,6 +10,7 @@ import (
 	"database/sql"
 	"errors"
 	"log/slog"
+	"runtime"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -38,8 +39,9 @@ type Store struct {
 	orm      *gorm.DB
 	lockWait prometheus.Histogram
 
-	writes  *queue[Write] // by tenant
-	lookups *queue[statement]
+	writes  *queue[Write]     // by tenant
+	lookups *queue[statement] // by lane
+	lanes   int
 }
 
 // An engine is what differs between SQLite and PostgreSQL, apart from a few forms in builder.
@@ -65,7 +67,7 @@ type session interface {
 // Open opens the database and brings its schema up to date.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	config.PoolSize = max(cmp.Or(config.PoolSize, 16), 2)
-	s := &Store{trigrams: true}
+	s := &Store{trigrams: true, lanes: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1)}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
 	var err error
 	switch scheme, _, isURL := strings.Cut(config.Database, "://"); {
