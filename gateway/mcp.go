@@ -12,20 +12,20 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/release"
-	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/internal/wire"
 )
 
 // protocol speaks MCP. No tool is registered with the SDK, because the list depends on the caller.
 type protocol struct {
 	gateway *Gateway
+	self    *mcp.Implementation
 	server  *mcp.Server
 	handler http.Handler
 }
 
 func newProtocol(g *Gateway, instructions string) *protocol {
-	p := &protocol{gateway: g}
-	p.server = mcp.NewServer(&mcp.Implementation{Name: "folderd", Version: release.Version()}, &mcp.ServerOptions{
+	p := &protocol{gateway: g, self: &mcp.Implementation{Name: "folderd", Version: release.Version()}}
+	p.server = mcp.NewServer(p.self, &mcp.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
 	})
@@ -42,6 +42,10 @@ func newProtocol(g *Gateway, instructions string) *protocol {
 
 // serveHTTP takes a copy of a request whose sender accepts JSON.
 func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, body []byte) {
+	if call, ok := parseDirect(r.Header, body); ok {
+		p.serveDirect(r.Context(), w, &call)
+		return
+	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	// The SDK insists on both types, though it only ever answers with the first.
 	if both := "application/json, text/event-stream"; r.Header.Get("Accept") != both {
@@ -53,7 +57,6 @@ func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, body []byte
 
 func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		tune.GrowStack()
 		who := ctx.Value(identityKey{}).(*identity)
 		switch request := request.(type) {
 		case *mcp.CallToolRequest:
@@ -90,8 +93,10 @@ func resultType(meta mcp.Meta) string {
 	if meta[mcp.MetaKeyProtocolVersion] == nil {
 		return ""
 	}
-	return "complete"
+	return complete
 }
+
+const complete = "complete"
 
 // describe answers a request about the caller's tools or their prompts.
 func describe(request mcp.Request, tools []Tool) (mcp.Result, error) {

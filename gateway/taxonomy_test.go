@@ -103,9 +103,11 @@ func TestTaxonomy(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		w := start(t, server.Config{Database: database})
 		a := agent{w, definitions(t, w.Client)}
-		first, second := a.call(t, "folders", row{"action": "create", "data": items}), a.call(t, "folders", row{"action": "create", "data": items})
-		if first.Change == "" || second.Change != "" || string(first.Data) != string(second.Data) {
-			t.Errorf("the second load made the change %q, or returned other folders", second.Change)
+		for part := range slices.Chunk(items, 2000) { // under the race detector, one call could pass its time limit
+			first, second := a.call(t, "folders", row{"action": "create", "data": part}), a.call(t, "folders", row{"action": "create", "data": part})
+			if first.Change == "" || second.Change != "" || string(first.Data) != string(second.Data) {
+				t.Errorf("the second load made the change %q, or returned other folders", second.Change)
+			}
 		}
 		if got := pathsIn(t, a.call(t, "folders", row{"action": "read", "query": withPaths})); !slices.Equal(got, paths) {
 			t.Fatalf("read back %d paths that are not the %d put in", len(got), len(paths))

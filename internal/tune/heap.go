@@ -13,8 +13,7 @@ const heapFloor = 96 << 20
 // HeapFloor lets the heap grow to 96 MiB before a collection. A larger heap is collected as usual,
 // GOMEMLIMIT still holds, and setting GOGC turns this off.
 //
-// A server's live heap is a few MiB, and the MCP SDK allocates a few hundred KiB a call, so by default
-// there is a collection every few dozen calls.
+// A server's live heap is a few MiB, so by default there would be a collection every few hundred calls.
 func HeapFloor() {
 	if os.Getenv("GOGC") == "" {
 		retune(heapFloor)
