@@ -39,7 +39,8 @@ func openSQLite(ctx context.Context, config Config) (engine, error) {
 		return nil, fmt.Errorf("opening the SQLite database %q: %w", config.Database, err)
 	}
 	e := &sqliteEngine{db: db, readers: make(chan *sqliteSession, config.PoolSize-1), writer: make(chan *sqliteSession, 1)}
-	e.writer <- &sqliteSession{home: e.writer, cacheKiB: 64 << 10}
+	// The driver's allocator rounds each page up, so a cache takes twice the memory that is asked for.
+	e.writer <- &sqliteSession{home: e.writer, cacheKiB: 16 << 10}
 	for range cap(e.readers) {
 		e.readers <- &sqliteSession{home: e.readers, cacheKiB: 2 << 10}
 	}

@@ -8,9 +8,9 @@ import (
 	"runtime/metrics"
 )
 
-const heapFloor = 96 << 20
+const heapFloor = 64 << 20
 
-// HeapFloor lets the heap grow to 96 MiB before a collection. A larger heap is collected as usual,
+// HeapFloor lets the heap grow to 64 MiB before a collection. A larger heap is collected as usual,
 // GOMEMLIMIT still holds, and setting GOGC turns this off.
 //
 // A server's live heap is a few MiB, so by default there would be a collection every few hundred calls.
