@@ -1,18 +1,35 @@
 package store
 
+import "cmp"
+
 // InBulk runs a write of very many folders, and leaves the database fit to search them.
 func (tx *Tx) InBulk(write func() error) error {
-	if tx.store.postgres { // adding to the trigram index in large batches halves its cost
-		if err := tx.run(statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"}, statement{sql: "SET LOCAL work_mem = '32MB'"}); err != nil {
-			return err
-		}
+	if tx.store.postgres {
+		return tx.inPostgresBulk(write)
+	}
+	return tx.inSQLiteBulk(write)
+}
+
+func (tx *Tx) inPostgresBulk(write func() error) error {
+	// Adding to the trigram index in large batches halves its cost.
+	if err := tx.run(statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"}, statement{sql: "SET LOCAL work_mem = '32MB'"}); err != nil {
+		return err
 	}
 	if err := write(); err != nil {
 		return err
 	}
-	if tx.store.postgres { // only the index's owner may empty its pending list; otherwise the next write does
-		return tx.query(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
-			WHERE oid = to_regclass('folder_texts_body') AND pg_has_role(relowner, 'USAGE')`})
+	// Only the index's owner may empty its pending list. Otherwise the next write does.
+	return tx.query(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
+		WHERE oid = to_regclass('folder_texts_body') AND pg_has_role(relowner, 'USAGE')`})
+}
+
+func (tx *Tx) inSQLiteBulk(write func() error) (err error) {
+	if err := tx.run(statement{sql: setCache(bulkCacheMiB)}); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, tx.run(statement{sql: setCache(writerCacheMiB)})) }()
+	if err := write(); err != nil {
+		return err
 	}
 	// A search looks in each segment of the index. Merge them, with work in proportion to the write.
 	pages := 1 + (tx.nodes-tx.stored.nodes)/10

@@ -17,6 +17,15 @@ import (
 const sqliteSettings = "?_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 	"&_pragma=foreign_keys(1)&_pragma=temp_store(MEMORY)&_pragma=journal_size_limit(67108864)&_txlock=immediate"
 
+// The driver's allocator rounds each page up, so a full cache takes twice this much memory.
+const (
+	readerCacheMiB = 2
+	writerCacheMiB = 16
+	bulkCacheMiB   = 160 // holds the indexes that a million random ids touch all over
+)
+
+func setCache(miB int) string { return fmt.Sprintf("PRAGMA cache_size = -%d", miB<<10) }
+
 // toSQLite rewrites what SQLite spells otherwise. Users' text is never part of a statement.
 var toSQLite = strings.NewReplacer(
 	"::uuid", "", "::text", "", "::bigint", "", "strpos(", "instr(", "chr(", "char(", " FOR UPDATE", "",
@@ -39,10 +48,9 @@ func openSQLite(ctx context.Context, config Config) (engine, error) {
 		return nil, fmt.Errorf("opening the SQLite database %q: %w", config.Database, err)
 	}
 	e := &sqliteEngine{db: db, readers: make(chan *sqliteSession, config.PoolSize-1), writer: make(chan *sqliteSession, 1)}
-	// The driver's allocator rounds each page up, so a cache takes twice the memory that is asked for.
-	e.writer <- &sqliteSession{home: e.writer, cacheKiB: 16 << 10}
+	e.writer <- &sqliteSession{home: e.writer, cacheMiB: writerCacheMiB}
 	for range cap(e.readers) {
-		e.readers <- &sqliteSession{home: e.readers, cacheKiB: 2 << 10}
+		e.readers <- &sqliteSession{home: e.readers, cacheMiB: readerCacheMiB}
 	}
 	return e, nil
 }
@@ -97,7 +105,7 @@ func (e *sqliteEngine) acquire(ctx context.Context, write bool) (session, error)
 
 type sqliteSession struct {
 	home     chan *sqliteSession
-	cacheKiB int
+	cacheMiB int
 	c        *sql.Conn // nil until first used
 	prepared map[string]*sql.Stmt
 }
@@ -110,7 +118,7 @@ func (s *sqliteSession) connect(ctx context.Context, db *sql.DB) (err error) {
 		return err
 	}
 	s.prepared = map[string]*sql.Stmt{}
-	_, err = s.c.ExecContext(ctx, fmt.Sprintf("PRAGMA cache_size = -%d", s.cacheKiB))
+	_, err = s.c.ExecContext(ctx, setCache(s.cacheMiB))
 	return err
 }
 

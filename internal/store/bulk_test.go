@@ -1,0 +1,29 @@
+package store
+
+import (
+	"errors"
+	"path/filepath"
+	"testing"
+)
+
+func TestABulkWriteOnlyBorrowsItsCache(t *testing.T) {
+	t.Parallel()
+	s := open(t, filepath.Join(t.TempDir(), "folderd.db"))
+	expectCache := func(tx *Tx, wantMiB int64) error {
+		var size int64
+		err := tx.run(statement{sql: "PRAGMA cache_size", scan: into(&size)})
+		if gotMiB := -size >> 10; gotMiB != wantMiB {
+			t.Errorf("the cache has %d MiB, want %d", gotMiB, wantMiB)
+		}
+		return err
+	}
+	for _, outcome := range []error{nil, errors.New("refused"), nil} {
+		err := s.Write(t.Context(), "a", Write{Run: func(tx *Tx) error {
+			return tx.InBulk(func() error { return errors.Join(expectCache(tx, bulkCacheMiB), outcome) })
+		}})
+		if !errors.Is(err, outcome) {
+			t.Errorf("the write gave %v, want %v", err, outcome)
+		}
+		write(t, s, "a", func(tx *Tx) error { return expectCache(tx, writerCacheMiB) })
+	}
+}
