@@ -72,7 +72,13 @@ type WhoAmIResponse struct {
 	// The fields hidden from it.
 	HiddenFields []Field `protobuf:"varint,4,rep,packed,name=hidden_fields,json=hiddenFields,proto3,enum=folder.v1.Field" json:"hidden_fields,omitempty"`
 	// The tenant's revision that this reply reflects.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The credential is an agent's.
+	Agent bool `protobuf:"varint,5,opt,name=agent,proto3" json:"agent,omitempty"`
+	// How many folders the caller may change in 60 minutes without approval. Absent means no limit.
+	Allowance *int64 `protobuf:"varint,6,opt,name=allowance,proto3,oneof" json:"allowance,omitempty"`
+	// The caller holds read and review on at least one folder, or is an admin.
+	Reviewer      bool `protobuf:"varint,7,opt,name=reviewer,proto3" json:"reviewer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +146,27 @@ func (x *WhoAmIResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *WhoAmIResponse) GetAgent() bool {
+	if x != nil {
+		return x.Agent
+	}
+	return false
+}
+
+func (x *WhoAmIResponse) GetAllowance() int64 {
+	if x != nil && x.Allowance != nil {
+		return *x.Allowance
+	}
+	return 0
+}
+
+func (x *WhoAmIResponse) GetReviewer() bool {
+	if x != nil {
+		return x.Reviewer
+	}
+	return false
 }
 
 // The request of ReviewToken.
@@ -446,7 +473,11 @@ type Token struct {
 	// When it ends, if it does.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// When it was revoked, if it was.
-	RevokedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	RevokedAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	// It is for a model, and is held to its allowance on every route.
+	Agent bool `protobuf:"varint,10,opt,name=agent,proto3" json:"agent,omitempty"`
+	// For an agent, how many folders it may change in 60 minutes without approval.
+	Allowance     int64 `protobuf:"varint,11,opt,name=allowance,proto3" json:"allowance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -544,6 +575,20 @@ func (x *Token) GetRevokedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Token) GetAgent() bool {
+	if x != nil {
+		return x.Agent
+	}
+	return false
+}
+
+func (x *Token) GetAllowance() int64 {
+	if x != nil {
+		return x.Allowance
+	}
+	return 0
+}
+
 // The request of CreateToken.
 type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -558,7 +603,11 @@ type CreateTokenRequest struct {
 	// Makes a delegate for every tenant. Only the operator, on the database itself, may.
 	AllTenants bool `protobuf:"varint,5,opt,name=all_tenants,json=allTenants,proto3" json:"all_tenants,omitempty"`
 	// When it ends. Absent means never.
-	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// Makes a token for a model. Even as an admin it cannot set holds, decide proposals or manage access.
+	Agent bool `protobuf:"varint,7,opt,name=agent,proto3" json:"agent,omitempty"`
+	// How many folders the agent may change in 60 minutes without approval. Absent means 100.
+	Allowance     *int64 `protobuf:"varint,8,opt,name=allowance,proto3,oneof" json:"allowance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -633,6 +682,20 @@ func (x *CreateTokenRequest) GetExpiresAt() *timestamppb.Timestamp {
 		return x.ExpiresAt
 	}
 	return nil
+}
+
+func (x *CreateTokenRequest) GetAgent() bool {
+	if x != nil {
+		return x.Agent
+	}
+	return false
+}
+
+func (x *CreateTokenRequest) GetAllowance() int64 {
+	if x != nil && x.Allowance != nil {
+		return *x.Allowance
+	}
+	return 0
 }
 
 // The reply of CreateToken.
@@ -1436,7 +1499,7 @@ type CreateHiddenFieldRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From whom to hide it.
 	Subject *Subject `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
-	// Description, tags, created_by or updated_by.
+	// Description, tags, metadata, created_by or updated_by.
 	Field         Field `protobuf:"varint,2,opt,name=field,proto3,enum=folder.v1.Field" json:"field,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1757,7 +1820,7 @@ var File_folder_v1_access_service_proto protoreflect.FileDescriptor
 const file_folder_v1_access_service_proto_rawDesc = "" +
 	"\n" +
 	"\x1efolder/v1/access_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/accountability.proto\x1a\x15folder/v1/query.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
-	"\rWhoAmIRequest\"\xe2\x01\n" +
+	"\rWhoAmIRequest\"\xc5\x02\n" +
 	"\x0eWhoAmIResponse\x12A\n" +
 	"\x0eaccountability\x18\x01 \x01(\v2\x19.folder.v1.AccountabilityR\x0eaccountability\x12\x1e\n" +
 	"\n" +
@@ -1765,7 +1828,12 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"credential\x12\x1a\n" +
 	"\bdelegate\x18\x03 \x01(\tR\bdelegate\x125\n" +
 	"\rhidden_fields\x18\x04 \x03(\x0e2\x10.folder.v1.FieldR\fhiddenFields\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\":\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x14\n" +
+	"\x05agent\x18\x05 \x01(\bR\x05agent\x12!\n" +
+	"\tallowance\x18\x06 \x01(\x03H\x00R\tallowance\x88\x01\x01\x12\x1a\n" +
+	"\breviewer\x18\a \x01(\bR\breviewerB\f\n" +
+	"\n" +
+	"_allowance\":\n" +
 	"\x12ReviewTokenRequest\x12$\n" +
 	"\x05token\x18\x01 \x01(\tB\x0e\xbaH\br\x06\x10\x01\x18\x80\x80\x01\x80\x01\x01R\x05token\"\xcd\x01\n" +
 	"\x13ReviewTokenResponse\x12A\n" +
@@ -1785,7 +1853,7 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"\x06Access\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\tR\x06folder\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12+\n" +
-	"\aactions\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\aactions\"\xc5\x02\n" +
+	"\aactions\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\aactions\"\xf9\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
@@ -1799,7 +1867,10 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x129\n" +
 	"\n" +
-	"revoked_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\"\xa3\x04\n" +
+	"revoked_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\x12\x14\n" +
+	"\x05agent\x18\n" +
+	" \x01(\bR\x05agent\x12\x1c\n" +
+	"\tallowance\x18\v \x01(\x03R\tallowance\"\x9d\x06\n" +
 	"\x12CreateTokenRequest\x12)\n" +
 	"\x04user\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x04user\x122\n" +
 	"\x05roles\x18\x02 \x03(\tB\x1c\xbaH\x19\x92\x01\x16\x10@\"\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x05roles\x12\x14\n" +
@@ -1808,9 +1879,14 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"\vall_tenants\x18\x05 \x01(\bR\n" +
 	"allTenants\x12C\n" +
 	"\n" +
-	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampB\b\xbaH\x05\xb2\x01\x02@\x01R\texpiresAt:\x95\x02\xbaH\x91\x02\x1a\x93\x01\n" +
+	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampB\b\xbaH\x05\xb2\x01\x02@\x01R\texpiresAt\x12\x14\n" +
+	"\x05agent\x18\a \x01(\bR\x05agent\x12*\n" +
+	"\tallowance\x18\b \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\tallowance\x88\x01\x01:\xbf\x03\xbaH\xbb\x03\x1a\x93\x01\n" +
 	"\x0etoken.delegate\x12Ga delegate token has no rights of its own, so leave out admin and roles\x1a8!this.delegate || (!this.admin && size(this.roles) == 0)\x1ay\n" +
-	"\x11token.all_tenants\x12@only a delegate token can serve all tenants, so set delegate too\x1a\"!this.all_tenants || this.delegate\"v\n" +
+	"\x11token.all_tenants\x12@only a delegate token can serve all tenants, so set delegate too\x1a\"!this.all_tenants || this.delegate\x1a\xa7\x01\n" +
+	"\vtoken.agent\x12donly an agent token has an allowance, and it cannot be a delegate; set agent, and leave out delegate\x1a2this.agent ? !this.delegate : !has(this.allowance)B\f\n" +
+	"\n" +
+	"_allowance\"v\n" +
 	"\x13CreateTokenResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.folder.v1.TokenR\x05token\x12\x1b\n" +
 	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\x12\x1a\n" +
@@ -1843,7 +1919,7 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"\asubject\x18\x01 \x01(\v2\x12.folder.v1.SubjectB\x06\xbaH\x03\xc8\x01\x01R\asubject\x12'\n" +
 	"\x06folder\x18\x02 \x01(\tB\x0f\xbaH\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x06folder\x12@\n" +
-	"\aactions\x18\x03 \x03(\x0e2\x11.folder.v1.ActionB\x13\xbaH\x10\x92\x01\r\b\x01\x10\x05\"\a\x82\x01\x04\x10\x01 \x00R\aactions\"Y\n" +
+	"\aactions\x18\x03 \x03(\x0e2\x11.folder.v1.ActionB\x13\xbaH\x10\x92\x01\r\b\x01\x10\x06\"\a\x82\x01\x04\x10\x01 \x00R\aactions\"Y\n" +
 	"\x13CreateGrantResponse\x12&\n" +
 	"\x05grant\x18\x01 \x01(\v2\x10.folder.v1.GrantR\x05grant\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\"\xb2\x01\n" +
@@ -1866,11 +1942,12 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"\vHiddenField\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\asubject\x18\x02 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12&\n" +
-	"\x05field\x18\x03 \x01(\x0e2\x10.folder.v1.FieldR\x05field\"\x88\x01\n" +
+	"\x05field\x18\x03 \x01(\x0e2\x10.folder.v1.FieldR\x05field\"\x8a\x01\n" +
 	"\x18CreateHiddenFieldRequest\x124\n" +
-	"\asubject\x18\x01 \x01(\v2\x12.folder.v1.SubjectB\x06\xbaH\x03\xc8\x01\x01R\asubject\x126\n" +
-	"\x05field\x18\x02 \x01(\x0e2\x10.folder.v1.FieldB\x0e\xbaH\v\x82\x01\b\x18\x04\x18\x05\x18\b\x18\n" +
-	"R\x05field\"r\n" +
+	"\asubject\x18\x01 \x01(\v2\x12.folder.v1.SubjectB\x06\xbaH\x03\xc8\x01\x01R\asubject\x128\n" +
+	"\x05field\x18\x02 \x01(\x0e2\x10.folder.v1.FieldB\x10\xbaH\r\x82\x01\n" +
+	"\x18\x04\x18\x05\x18\b\x18\n" +
+	"\x18\x0eR\x05field\"r\n" +
 	"\x19CreateHiddenFieldResponse\x129\n" +
 	"\fhidden_field\x18\x01 \x01(\v2\x16.folder.v1.HiddenFieldR\vhiddenField\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\"c\n" +
@@ -2016,6 +2093,8 @@ func file_folder_v1_access_service_proto_init() {
 	}
 	file_folder_v1_accountability_proto_init()
 	file_folder_v1_query_proto_init()
+	file_folder_v1_access_service_proto_msgTypes[1].OneofWrappers = []any{}
+	file_folder_v1_access_service_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

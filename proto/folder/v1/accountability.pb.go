@@ -38,6 +38,8 @@ const (
 	Action_ACTION_DELETE Action = 4
 	// Grant others the actions that one holds.
 	Action_ACTION_SHARE Action = 5
+	// With ACTION_READ: see and undo everyone's changes, and decide proposals.
+	Action_ACTION_REVIEW Action = 6
 )
 
 // Enum value maps for Action.
@@ -49,6 +51,7 @@ var (
 		3: "ACTION_UPDATE",
 		4: "ACTION_DELETE",
 		5: "ACTION_SHARE",
+		6: "ACTION_REVIEW",
 	}
 	Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
@@ -57,6 +60,7 @@ var (
 		"ACTION_UPDATE":      3,
 		"ACTION_DELETE":      4,
 		"ACTION_SHARE":       5,
+		"ACTION_REVIEW":      6,
 	}
 )
 
@@ -301,14 +305,15 @@ const file_folder_v1_accountability_proto_rawDesc = "" +
 	"\aSubject\x12+\n" +
 	"\x04user\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$H\x00R\x04user\x12+\n" +
 	"\x04role\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$H\x00R\x04roleB\r\n" +
-	"\x04kind\x12\x05\xbaH\x02\b\x01*|\n" +
+	"\x04kind\x12\x05\xbaH\x02\b\x01*\x8f\x01\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vACTION_READ\x10\x01\x12\x11\n" +
 	"\rACTION_CREATE\x10\x02\x12\x11\n" +
 	"\rACTION_UPDATE\x10\x03\x12\x11\n" +
 	"\rACTION_DELETE\x10\x04\x12\x10\n" +
-	"\fACTION_SHARE\x10\x05B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
+	"\fACTION_SHARE\x10\x05\x12\x11\n" +
+	"\rACTION_REVIEW\x10\x06B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
 
 var (
 	file_folder_v1_accountability_proto_rawDescOnce sync.Once

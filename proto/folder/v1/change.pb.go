@@ -7,8 +7,10 @@
 package folderv1
 
 import (
+	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -95,6 +97,75 @@ func (ChangeKind) EnumDescriptor() ([]byte, []int) {
 	return file_folder_v1_change_proto_rawDescGZIP(), []int{0}
 }
 
+// What a write does to one folder. A folder has the first kind that applies to it.
+type EffectKind int32
+
+const (
+	// Any kind.
+	EffectKind_EFFECT_KIND_UNSPECIFIED EffectKind = 0
+	// It leaves the tree.
+	EffectKind_EFFECT_KIND_DELETED EffectKind = 1
+	// It leaves the tree, and its id forwards to another folder.
+	EffectKind_EFFECT_KIND_MERGED EffectKind = 2
+	// It gets another parent.
+	EffectKind_EFFECT_KIND_MOVED EffectKind = 3
+	// It gets another name.
+	EffectKind_EFFECT_KIND_RENAMED EffectKind = 4
+	// Its description, tags or metadata change.
+	EffectKind_EFFECT_KIND_EDITED EffectKind = 5
+	// It is new or restored.
+	EffectKind_EFFECT_KIND_CREATED EffectKind = 6
+)
+
+// Enum value maps for EffectKind.
+var (
+	EffectKind_name = map[int32]string{
+		0: "EFFECT_KIND_UNSPECIFIED",
+		1: "EFFECT_KIND_DELETED",
+		2: "EFFECT_KIND_MERGED",
+		3: "EFFECT_KIND_MOVED",
+		4: "EFFECT_KIND_RENAMED",
+		5: "EFFECT_KIND_EDITED",
+		6: "EFFECT_KIND_CREATED",
+	}
+	EffectKind_value = map[string]int32{
+		"EFFECT_KIND_UNSPECIFIED": 0,
+		"EFFECT_KIND_DELETED":     1,
+		"EFFECT_KIND_MERGED":      2,
+		"EFFECT_KIND_MOVED":       3,
+		"EFFECT_KIND_RENAMED":     4,
+		"EFFECT_KIND_EDITED":      5,
+		"EFFECT_KIND_CREATED":     6,
+	}
+)
+
+func (x EffectKind) Enum() *EffectKind {
+	p := new(EffectKind)
+	*p = x
+	return p
+}
+
+func (x EffectKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (EffectKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_folder_v1_change_proto_enumTypes[1].Descriptor()
+}
+
+func (EffectKind) Type() protoreflect.EnumType {
+	return &file_folder_v1_change_proto_enumTypes[1]
+}
+
+func (x EffectKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use EffectKind.Descriptor instead.
+func (EffectKind) EnumDescriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+}
+
 // The record of one write.
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -124,8 +195,12 @@ type Change struct {
 	Folders []*FolderChange `protobuf:"bytes,12,rep,name=folders,proto3" json:"folders,omitempty"`
 	// Set by ListChanges when there are more folders.
 	NextFoldersToken string `protobuf:"bytes,13,opt,name=next_folders_token,json=nextFoldersToken,proto3" json:"next_folders_token,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The proposal that it carried out, if any.
+	Proposal string `protobuf:"bytes,14,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// The user who approved that proposal.
+	ApprovedBy    string `protobuf:"bytes,15,opt,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Change) Reset() {
@@ -249,6 +324,20 @@ func (x *Change) GetNextFoldersToken() string {
 	return ""
 }
 
+func (x *Change) GetProposal() string {
+	if x != nil {
+		return x.Proposal
+	}
+	return ""
+}
+
+func (x *Change) GetApprovedBy() string {
+	if x != nil {
+		return x.ApprovedBy
+	}
+	return ""
+}
+
 // A folder's stored fields before and after a change.
 type FolderChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -257,7 +346,11 @@ type FolderChange struct {
 	// Absent if the change created it.
 	Before *Folder `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
 	// Absent if the change deleted it.
-	After         *Folder `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	After *Folder `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	// For a folder that was merged away, the survivor's id if the caller may read it.
+	MergedInto string `protobuf:"bytes,4,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
+	// In a Watch with a root: the folder came in from outside with all below it, so read its subtree again.
+	ReadAgain     bool `protobuf:"varint,5,opt,name=read_again,json=readAgain,proto3" json:"read_again,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +406,20 @@ func (x *FolderChange) GetAfter() *Folder {
 	return nil
 }
 
+func (x *FolderChange) GetMergedInto() string {
+	if x != nil {
+		return x.MergedInto
+	}
+	return ""
+}
+
+func (x *FolderChange) GetReadAgain() bool {
+	if x != nil {
+		return x.ReadAgain
+	}
+	return false
+}
+
 // How many folders a write changes. Each counts once; those carried along by a move do not.
 type Counts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -323,7 +430,9 @@ type Counts struct {
 	// Given another parent.
 	Moved int64 `protobuf:"varint,3,opt,name=moved,proto3" json:"moved,omitempty"`
 	// Deleted.
-	Deleted       int64 `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Deleted int64 `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// Those of the deleted that were merged into another folder.
+	Merged        int64 `protobuf:"varint,5,opt,name=merged,proto3" json:"merged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -382,6 +491,13 @@ func (x *Counts) GetMoved() int64 {
 func (x *Counts) GetDeleted() int64 {
 	if x != nil {
 		return x.Deleted
+	}
+	return 0
+}
+
+func (x *Counts) GetMerged() int64 {
+	if x != nil {
+		return x.Merged
 	}
 	return 0
 }
@@ -486,17 +602,30 @@ func (x *Outcome) GetReplayed() bool {
 	return false
 }
 
-// The effects of a write that was not stored.
+// A list of effects: those of a dry run, of a proposal, or of a stretch of history.
 type Preview struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How many folders.
 	Counts *Counts `protobuf:"bytes,1,opt,name=counts,proto3" json:"counts,omitempty"`
-	// The first 20 that the caller may read.
+	// One page of those that the caller may read. Unless an EffectQuery says otherwise there are 20,
+	// which cover every step and kind, deletes first.
 	Effects []*Effect `protobuf:"bytes,2,rep,name=effects,proto3" json:"effects,omitempty"`
 	// There are more than those listed.
 	Truncated bool `protobuf:"varint,3,opt,name=truncated,proto3" json:"truncated,omitempty"`
-	// For an admin: who gains or loses access through the moves, at most 100.
-	Access        []*AccessShift `protobuf:"bytes,4,rep,name=access,proto3" json:"access,omitempty"`
+	// For an admin or a reviewer: who gains or loses access through moves and merges, at most 100.
+	Access []*AccessShift `protobuf:"bytes,4,rep,name=access,proto3" json:"access,omitempty"`
+	// For a plan, the counts of each of its first 100 steps.
+	Steps []*Counts `protobuf:"bytes,5,rep,name=steps,proto3" json:"steps,omitempty"`
+	// How many folders the moves carry along without changing them.
+	Carried int64 `protobuf:"varint,6,opt,name=carried,proto3" json:"carried,omitempty"`
+	// How many folders would newly stand beside a sibling of the same name.
+	SameNamed int64 `protobuf:"varint,7,opt,name=same_named,json=sameNamed,proto3" json:"same_named,omitempty"`
+	// Set when there is another page.
+	NextPageToken string `protobuf:"bytes,8,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// With EffectQuery.fold, the effects folded by kind and place.
+	Branches []*Branch `protobuf:"bytes,9,rep,name=branches,proto3" json:"branches,omitempty"`
+	// Every access shift, summed for each user or role and each set of actions. At most 100 groups.
+	AccessGroups  []*AccessGroup `protobuf:"bytes,10,rep,name=access_groups,json=accessGroups,proto3" json:"access_groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -559,6 +688,48 @@ func (x *Preview) GetAccess() []*AccessShift {
 	return nil
 }
 
+func (x *Preview) GetSteps() []*Counts {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Preview) GetCarried() int64 {
+	if x != nil {
+		return x.Carried
+	}
+	return 0
+}
+
+func (x *Preview) GetSameNamed() int64 {
+	if x != nil {
+		return x.SameNamed
+	}
+	return 0
+}
+
+func (x *Preview) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *Preview) GetBranches() []*Branch {
+	if x != nil {
+		return x.Branches
+	}
+	return nil
+}
+
+func (x *Preview) GetAccessGroups() []*AccessGroup {
+	if x != nil {
+		return x.AccessGroups
+	}
+	return nil
+}
+
 // What would happen to one folder.
 type Effect struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -569,7 +740,25 @@ type Effect struct {
 	// Its path then; empty if it would be deleted.
 	After string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
 	// The fields that an update would set.
-	Fields        []Field `protobuf:"varint,4,rep,packed,name=fields,proto3,enum=folder.v1.Field" json:"fields,omitempty"`
+	Fields []Field `protobuf:"varint,4,rep,packed,name=fields,proto3,enum=folder.v1.Field" json:"fields,omitempty"`
+	// What happens to it.
+	Kind EffectKind `protobuf:"varint,5,opt,name=kind,proto3,enum=folder.v1.EffectKind" json:"kind,omitempty"`
+	// In a plan, the first step that changes it, from 0.
+	Step *int32 `protobuf:"varint,6,opt,name=step,proto3,oneof" json:"step,omitempty"`
+	// For a merged folder, the survivor's id, unless the server is yet to choose it.
+	MergedInto string `protobuf:"bytes,7,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
+	// For a merged folder, the survivor's path afterwards.
+	MergedIntoPath string `protobuf:"bytes,8,opt,name=merged_into_path,json=mergedIntoPath,proto3" json:"merged_into_path,omitempty"`
+	// The description, tags and metadata keys that change, as they were.
+	OldValues *Folder `protobuf:"bytes,9,opt,name=old_values,json=oldValues,proto3" json:"old_values,omitempty"`
+	// The description, tags and metadata keys that change, as they become.
+	NewValues *Folder `protobuf:"bytes,10,opt,name=new_values,json=newValues,proto3" json:"new_values,omitempty"`
+	// For a move, how many folders it carries along.
+	Carried int64 `protobuf:"varint,11,opt,name=carried,proto3" json:"carried,omitempty"`
+	// It newly stands beside a sibling of the same name.
+	SameNamed bool `protobuf:"varint,12,opt,name=same_named,json=sameNamed,proto3" json:"same_named,omitempty"`
+	// For an admin or a reviewer: who gains or loses access to it.
+	Access        []*AccessShift `protobuf:"bytes,13,rep,name=access,proto3" json:"access,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -628,6 +817,69 @@ func (x *Effect) GetAfter() string {
 func (x *Effect) GetFields() []Field {
 	if x != nil {
 		return x.Fields
+	}
+	return nil
+}
+
+func (x *Effect) GetKind() EffectKind {
+	if x != nil {
+		return x.Kind
+	}
+	return EffectKind_EFFECT_KIND_UNSPECIFIED
+}
+
+func (x *Effect) GetStep() int32 {
+	if x != nil && x.Step != nil {
+		return *x.Step
+	}
+	return 0
+}
+
+func (x *Effect) GetMergedInto() string {
+	if x != nil {
+		return x.MergedInto
+	}
+	return ""
+}
+
+func (x *Effect) GetMergedIntoPath() string {
+	if x != nil {
+		return x.MergedIntoPath
+	}
+	return ""
+}
+
+func (x *Effect) GetOldValues() *Folder {
+	if x != nil {
+		return x.OldValues
+	}
+	return nil
+}
+
+func (x *Effect) GetNewValues() *Folder {
+	if x != nil {
+		return x.NewValues
+	}
+	return nil
+}
+
+func (x *Effect) GetCarried() int64 {
+	if x != nil {
+		return x.Carried
+	}
+	return 0
+}
+
+func (x *Effect) GetSameNamed() bool {
+	if x != nil {
+		return x.SameNamed
+	}
+	return false
+}
+
+func (x *Effect) GetAccess() []*AccessShift {
+	if x != nil {
+		return x.Access
 	}
 	return nil
 }
@@ -705,11 +957,405 @@ func (x *AccessShift) GetLost() []Action {
 	return nil
 }
 
+// Selects a page of a list of effects.
+type EffectQuery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The page size. 0 means 20.
+	Limit uint32 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
+	// The next_page_token of the page before.
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only effects of this kind.
+	Kind EffectKind `protobuf:"varint,3,opt,name=kind,proto3,enum=folder.v1.EffectKind" json:"kind,omitempty"`
+	// Only effects at or below this path: the old path of a deleted or merged folder, and the new path of any other.
+	Under string `protobuf:"bytes,4,opt,name=under,proto3" json:"under,omitempty"`
+	// Returns branches, which fold like effects together, in place of single effects.
+	Fold bool `protobuf:"varint,5,opt,name=fold,proto3" json:"fold,omitempty"`
+	// Only effects that shift the access of this user or role.
+	Subject       *Subject `protobuf:"bytes,6,opt,name=subject,proto3" json:"subject,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EffectQuery) Reset() {
+	*x = EffectQuery{}
+	mi := &file_folder_v1_change_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EffectQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EffectQuery) ProtoMessage() {}
+
+func (x *EffectQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EffectQuery.ProtoReflect.Descriptor instead.
+func (*EffectQuery) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *EffectQuery) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *EffectQuery) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *EffectQuery) GetKind() EffectKind {
+	if x != nil {
+		return x.Kind
+	}
+	return EffectKind_EFFECT_KIND_UNSPECIFIED
+}
+
+func (x *EffectQuery) GetUnder() string {
+	if x != nil {
+		return x.Under
+	}
+	return ""
+}
+
+func (x *EffectQuery) GetFold() bool {
+	if x != nil {
+		return x.Fold
+	}
+	return false
+}
+
+func (x *EffectQuery) GetSubject() *Subject {
+	if x != nil {
+		return x.Subject
+	}
+	return nil
+}
+
+// Effects of one kind at and below one path.
+type Branch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their kind.
+	Kind EffectKind `protobuf:"varint,1,opt,name=kind,proto3,enum=folder.v1.EffectKind" json:"kind,omitempty"`
+	// The deepest path that they all share. As EffectQuery.under, it opens the branch.
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// How many effects there are.
+	Count int64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// How many different parents those folders have.
+	Parents int64 `protobuf:"varint,4,opt,name=parents,proto3" json:"parents,omitempty"`
+	// How many of those parents are new.
+	NewParents int64 `protobuf:"varint,5,opt,name=new_parents,json=newParents,proto3" json:"new_parents,omitempty"`
+	// How many folders the moves among them carry along.
+	Carried int64 `protobuf:"varint,6,opt,name=carried,proto3" json:"carried,omitempty"`
+	// The effect itself, when there is only one.
+	Effect        *Effect `protobuf:"bytes,7,opt,name=effect,proto3" json:"effect,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Branch) Reset() {
+	*x = Branch{}
+	mi := &file_folder_v1_change_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Branch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Branch) ProtoMessage() {}
+
+func (x *Branch) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Branch.ProtoReflect.Descriptor instead.
+func (*Branch) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Branch) GetKind() EffectKind {
+	if x != nil {
+		return x.Kind
+	}
+	return EffectKind_EFFECT_KIND_UNSPECIFIED
+}
+
+func (x *Branch) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Branch) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Branch) GetParents() int64 {
+	if x != nil {
+		return x.Parents
+	}
+	return 0
+}
+
+func (x *Branch) GetNewParents() int64 {
+	if x != nil {
+		return x.NewParents
+	}
+	return 0
+}
+
+func (x *Branch) GetCarried() int64 {
+	if x != nil {
+		return x.Carried
+	}
+	return 0
+}
+
+func (x *Branch) GetEffect() *Effect {
+	if x != nil {
+		return x.Effect
+	}
+	return nil
+}
+
+// The access shifts that are alike for one user or role.
+type AccessGroup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whose grants are affected.
+	Subject *Subject `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
+	// What it can do only afterwards.
+	Gained []Action `protobuf:"varint,2,rep,packed,name=gained,proto3,enum=folder.v1.Action" json:"gained,omitempty"`
+	// What it could do only before.
+	Lost []Action `protobuf:"varint,3,rep,packed,name=lost,proto3,enum=folder.v1.Action" json:"lost,omitempty"`
+	// How many moved or merged folders this holds for.
+	Count int64 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	// The old path of one of them.
+	Example       string `protobuf:"bytes,5,opt,name=example,proto3" json:"example,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccessGroup) Reset() {
+	*x = AccessGroup{}
+	mi := &file_folder_v1_change_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccessGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccessGroup) ProtoMessage() {}
+
+func (x *AccessGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccessGroup.ProtoReflect.Descriptor instead.
+func (*AccessGroup) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *AccessGroup) GetSubject() *Subject {
+	if x != nil {
+		return x.Subject
+	}
+	return nil
+}
+
+func (x *AccessGroup) GetGained() []Action {
+	if x != nil {
+		return x.Gained
+	}
+	return nil
+}
+
+func (x *AccessGroup) GetLost() []Action {
+	if x != nil {
+		return x.Lost
+	}
+	return nil
+}
+
+func (x *AccessGroup) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *AccessGroup) GetExample() string {
+	if x != nil {
+		return x.Example
+	}
+	return ""
+}
+
+// A point in a tenant's history. One before what history keeps gives REVISION_EXPIRED.
+type Moment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How it is given.
+	//
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Moment_Revision
+	//	*Moment_Time
+	//	*Moment_FromNow
+	//	*Moment_Change
+	Kind          isMoment_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Moment) Reset() {
+	*x = Moment{}
+	mi := &file_folder_v1_change_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Moment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Moment) ProtoMessage() {}
+
+func (x *Moment) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Moment.ProtoReflect.Descriptor instead.
+func (*Moment) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Moment) GetKind() isMoment_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Moment) GetRevision() int64 {
+	if x != nil {
+		if x, ok := x.Kind.(*Moment_Revision); ok {
+			return x.Revision
+		}
+	}
+	return 0
+}
+
+func (x *Moment) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		if x, ok := x.Kind.(*Moment_Time); ok {
+			return x.Time
+		}
+	}
+	return nil
+}
+
+func (x *Moment) GetFromNow() *durationpb.Duration {
+	if x != nil {
+		if x, ok := x.Kind.(*Moment_FromNow); ok {
+			return x.FromNow
+		}
+	}
+	return nil
+}
+
+func (x *Moment) GetChange() string {
+	if x != nil {
+		if x, ok := x.Kind.(*Moment_Change); ok {
+			return x.Change
+		}
+	}
+	return ""
+}
+
+type isMoment_Kind interface {
+	isMoment_Kind()
+}
+
+type Moment_Revision struct {
+	// Just after the change with this revision. 0 is the empty tree.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3,oneof"`
+}
+
+type Moment_Time struct {
+	// Just before the first change made at or after this time.
+	Time *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3,oneof"`
+}
+
+type Moment_FromNow struct {
+	// As time, but as a distance from the server's clock, such as minus one hour.
+	FromNow *durationpb.Duration `protobuf:"bytes,3,opt,name=from_now,json=fromNow,proto3,oneof"`
+}
+
+type Moment_Change struct {
+	// Just before the change with this id.
+	Change string `protobuf:"bytes,4,opt,name=change,proto3,oneof"`
+}
+
+func (*Moment_Revision) isMoment_Kind() {}
+
+func (*Moment_Time) isMoment_Kind() {}
+
+func (*Moment_FromNow) isMoment_Kind() {}
+
+func (*Moment_Change) isMoment_Kind() {}
+
 var File_folder_v1_change_proto protoreflect.FileDescriptor
 
 const file_folder_v1_change_proto_rawDesc = "" +
 	"\n" +
-	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x03\n" +
+	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x04\n" +
 	"\x06Change\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12.\n" +
@@ -726,16 +1372,24 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	" \x01(\tR\x06undoes\x12\x18\n" +
 	"\asummary\x18\v \x01(\tR\asummary\x121\n" +
 	"\afolders\x18\f \x03(\v2\x17.folder.v1.FolderChangeR\afolders\x12,\n" +
-	"\x12next_folders_token\x18\r \x01(\tR\x10nextFoldersToken\"r\n" +
+	"\x12next_folders_token\x18\r \x01(\tR\x10nextFoldersToken\x12\x1a\n" +
+	"\bproposal\x18\x0e \x01(\tR\bproposal\x12\x1f\n" +
+	"\vapproved_by\x18\x0f \x01(\tR\n" +
+	"approvedBy\"\xb2\x01\n" +
 	"\fFolderChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12)\n" +
 	"\x06before\x18\x02 \x01(\v2\x11.folder.v1.FolderR\x06before\x12'\n" +
-	"\x05after\x18\x03 \x01(\v2\x11.folder.v1.FolderR\x05after\"l\n" +
+	"\x05after\x18\x03 \x01(\v2\x11.folder.v1.FolderR\x05after\x12\x1f\n" +
+	"\vmerged_into\x18\x04 \x01(\tR\n" +
+	"mergedInto\x12\x1d\n" +
+	"\n" +
+	"read_again\x18\x05 \x01(\bR\treadAgain\"\x84\x01\n" +
 	"\x06Counts\x12\x18\n" +
 	"\acreated\x18\x01 \x01(\x03R\acreated\x12\x18\n" +
 	"\aupdated\x18\x02 \x01(\x03R\aupdated\x12\x14\n" +
 	"\x05moved\x18\x03 \x01(\x03R\x05moved\x12\x18\n" +
-	"\adeleted\x18\x04 \x01(\x03R\adeleted\"\xe0\x01\n" +
+	"\adeleted\x18\x04 \x01(\x03R\adeleted\x12\x16\n" +
+	"\x06merged\x18\x05 \x01(\x03R\x06merged\"\xe0\x01\n" +
 	"\aOutcome\x12\x16\n" +
 	"\x06change\x18\x01 \x01(\tR\x06change\x12)\n" +
 	"\x06counts\x18\x02 \x01(\v2\x11.folder.v1.CountsR\x06counts\x12,\n" +
@@ -743,22 +1397,75 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\aconfirm\x18\x04 \x01(\tR\aconfirm\x12\x12\n" +
 	"\x04note\x18\x05 \x01(\tR\x04note\x12\x1a\n" +
 	"\bwithheld\x18\x06 \x01(\bR\bwithheld\x12\x1a\n" +
-	"\breplayed\x18\a \x01(\bR\breplayed\"\xaf\x01\n" +
+	"\breplayed\x18\a \x01(\bR\breplayed\"\xa5\x03\n" +
 	"\aPreview\x12)\n" +
 	"\x06counts\x18\x01 \x01(\v2\x11.folder.v1.CountsR\x06counts\x12+\n" +
 	"\aeffects\x18\x02 \x03(\v2\x11.folder.v1.EffectR\aeffects\x12\x1c\n" +
 	"\ttruncated\x18\x03 \x01(\bR\ttruncated\x12.\n" +
-	"\x06access\x18\x04 \x03(\v2\x16.folder.v1.AccessShiftR\x06access\"p\n" +
+	"\x06access\x18\x04 \x03(\v2\x16.folder.v1.AccessShiftR\x06access\x12'\n" +
+	"\x05steps\x18\x05 \x03(\v2\x11.folder.v1.CountsR\x05steps\x12\x18\n" +
+	"\acarried\x18\x06 \x01(\x03R\acarried\x12\x1d\n" +
+	"\n" +
+	"same_named\x18\a \x01(\x03R\tsameNamed\x12&\n" +
+	"\x0fnext_page_token\x18\b \x01(\tR\rnextPageToken\x12-\n" +
+	"\bbranches\x18\t \x03(\v2\x11.folder.v1.BranchR\bbranches\x12;\n" +
+	"\raccess_groups\x18\n" +
+	" \x03(\v2\x16.folder.v1.AccessGroupR\faccessGroups\"\xd5\x03\n" +
 	"\x06Effect\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\tR\x06before\x12\x14\n" +
 	"\x05after\x18\x03 \x01(\tR\x05after\x12(\n" +
-	"\x06fields\x18\x04 \x03(\x0e2\x10.folder.v1.FieldR\x06fields\"\xa5\x01\n" +
+	"\x06fields\x18\x04 \x03(\x0e2\x10.folder.v1.FieldR\x06fields\x12)\n" +
+	"\x04kind\x18\x05 \x01(\x0e2\x15.folder.v1.EffectKindR\x04kind\x12\x17\n" +
+	"\x04step\x18\x06 \x01(\x05H\x00R\x04step\x88\x01\x01\x12\x1f\n" +
+	"\vmerged_into\x18\a \x01(\tR\n" +
+	"mergedInto\x12(\n" +
+	"\x10merged_into_path\x18\b \x01(\tR\x0emergedIntoPath\x120\n" +
+	"\n" +
+	"old_values\x18\t \x01(\v2\x11.folder.v1.FolderR\toldValues\x120\n" +
+	"\n" +
+	"new_values\x18\n" +
+	" \x01(\v2\x11.folder.v1.FolderR\tnewValues\x12\x18\n" +
+	"\acarried\x18\v \x01(\x03R\acarried\x12\x1d\n" +
+	"\n" +
+	"same_named\x18\f \x01(\bR\tsameNamed\x12.\n" +
+	"\x06access\x18\r \x03(\v2\x16.folder.v1.AccessShiftR\x06accessB\a\n" +
+	"\x05_step\"\xa5\x01\n" +
 	"\vAccessShift\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\tR\x06folder\x12,\n" +
 	"\asubject\x18\x02 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
-	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost*\xcd\x01\n" +
+	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\xf3\x01\n" +
+	"\vEffectQuery\x12\x1e\n" +
+	"\x05limit\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\x05limit\x12(\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x18\x80\x80\x10R\tpageToken\x123\n" +
+	"\x04kind\x18\x03 \x01(\x0e2\x15.folder.v1.EffectKindB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04kind\x12#\n" +
+	"\x05under\x18\x04 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x12\x12\n" +
+	"\x04fold\x18\x05 \x01(\bR\x04fold\x12,\n" +
+	"\asubject\x18\x06 \x01(\v2\x12.folder.v1.SubjectR\asubject\"\xdd\x01\n" +
+	"\x06Branch\x12)\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x15.folder.v1.EffectKindR\x04kind\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x18\n" +
+	"\aparents\x18\x04 \x01(\x03R\aparents\x12\x1f\n" +
+	"\vnew_parents\x18\x05 \x01(\x03R\n" +
+	"newParents\x12\x18\n" +
+	"\acarried\x18\x06 \x01(\x03R\acarried\x12)\n" +
+	"\x06effect\x18\a \x01(\v2\x11.folder.v1.EffectR\x06effect\"\xbd\x01\n" +
+	"\vAccessGroup\x12,\n" +
+	"\asubject\x18\x01 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
+	"\x06gained\x18\x02 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
+	"\x04lost\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\x12\x14\n" +
+	"\x05count\x18\x04 \x01(\x03R\x05count\x12\x18\n" +
+	"\aexample\x18\x05 \x01(\tR\aexample\"\xcc\x01\n" +
+	"\x06Moment\x12%\n" +
+	"\brevision\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\brevision\x120\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04time\x126\n" +
+	"\bfrom_now\x18\x03 \x01(\v2\x19.google.protobuf.DurationH\x00R\afromNow\x12\"\n" +
+	"\x06change\x18\x04 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01H\x00R\x06changeB\r\n" +
+	"\x04kind\x12\x05\xbaH\x02\b\x01*\xcd\x01\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -768,7 +1475,16 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x10CHANGE_KIND_PLAN\x10\x04\x12\x16\n" +
 	"\x12CHANGE_KIND_IMPORT\x10\x05\x12\x14\n" +
 	"\x10CHANGE_KIND_UNDO\x10\x06\x12\x16\n" +
-	"\x12CHANGE_KIND_ACCESS\x10\aB5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
+	"\x12CHANGE_KIND_ACCESS\x10\a*\xbb\x01\n" +
+	"\n" +
+	"EffectKind\x12\x1b\n" +
+	"\x17EFFECT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13EFFECT_KIND_DELETED\x10\x01\x12\x16\n" +
+	"\x12EFFECT_KIND_MERGED\x10\x02\x12\x15\n" +
+	"\x11EFFECT_KIND_MOVED\x10\x03\x12\x17\n" +
+	"\x13EFFECT_KIND_RENAMED\x10\x04\x12\x16\n" +
+	"\x12EFFECT_KIND_EDITED\x10\x05\x12\x17\n" +
+	"\x13EFFECT_KIND_CREATED\x10\x06B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
 
 var (
 	file_folder_v1_change_proto_rawDescOnce sync.Once
@@ -782,46 +1498,68 @@ func file_folder_v1_change_proto_rawDescGZIP() []byte {
 	return file_folder_v1_change_proto_rawDescData
 }
 
-var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_folder_v1_change_proto_goTypes = []any{
 	(ChangeKind)(0),               // 0: folder.v1.ChangeKind
-	(*Change)(nil),                // 1: folder.v1.Change
-	(*FolderChange)(nil),          // 2: folder.v1.FolderChange
-	(*Counts)(nil),                // 3: folder.v1.Counts
-	(*Outcome)(nil),               // 4: folder.v1.Outcome
-	(*Preview)(nil),               // 5: folder.v1.Preview
-	(*Effect)(nil),                // 6: folder.v1.Effect
-	(*AccessShift)(nil),           // 7: folder.v1.AccessShift
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*Accountability)(nil),        // 9: folder.v1.Accountability
-	(*Folder)(nil),                // 10: folder.v1.Folder
-	(Field)(0),                    // 11: folder.v1.Field
-	(*Subject)(nil),               // 12: folder.v1.Subject
-	(Action)(0),                   // 13: folder.v1.Action
+	(EffectKind)(0),               // 1: folder.v1.EffectKind
+	(*Change)(nil),                // 2: folder.v1.Change
+	(*FolderChange)(nil),          // 3: folder.v1.FolderChange
+	(*Counts)(nil),                // 4: folder.v1.Counts
+	(*Outcome)(nil),               // 5: folder.v1.Outcome
+	(*Preview)(nil),               // 6: folder.v1.Preview
+	(*Effect)(nil),                // 7: folder.v1.Effect
+	(*AccessShift)(nil),           // 8: folder.v1.AccessShift
+	(*EffectQuery)(nil),           // 9: folder.v1.EffectQuery
+	(*Branch)(nil),                // 10: folder.v1.Branch
+	(*AccessGroup)(nil),           // 11: folder.v1.AccessGroup
+	(*Moment)(nil),                // 12: folder.v1.Moment
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Accountability)(nil),        // 14: folder.v1.Accountability
+	(*Folder)(nil),                // 15: folder.v1.Folder
+	(Field)(0),                    // 16: folder.v1.Field
+	(*Subject)(nil),               // 17: folder.v1.Subject
+	(Action)(0),                   // 18: folder.v1.Action
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
 }
 var file_folder_v1_change_proto_depIdxs = []int32{
-	8,  // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
+	13, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
 	0,  // 1: folder.v1.Change.kind:type_name -> folder.v1.ChangeKind
-	9,  // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
-	3,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
-	2,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
-	10, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
-	10, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
-	3,  // 7: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
-	5,  // 8: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
-	3,  // 9: folder.v1.Preview.counts:type_name -> folder.v1.Counts
-	6,  // 10: folder.v1.Preview.effects:type_name -> folder.v1.Effect
-	7,  // 11: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
-	11, // 12: folder.v1.Effect.fields:type_name -> folder.v1.Field
-	12, // 13: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
-	13, // 14: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
-	13, // 15: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
+	4,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
+	3,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
+	15, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
+	15, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
+	4,  // 7: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
+	6,  // 8: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
+	4,  // 9: folder.v1.Preview.counts:type_name -> folder.v1.Counts
+	7,  // 10: folder.v1.Preview.effects:type_name -> folder.v1.Effect
+	8,  // 11: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
+	4,  // 12: folder.v1.Preview.steps:type_name -> folder.v1.Counts
+	10, // 13: folder.v1.Preview.branches:type_name -> folder.v1.Branch
+	11, // 14: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
+	16, // 15: folder.v1.Effect.fields:type_name -> folder.v1.Field
+	1,  // 16: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
+	15, // 17: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
+	15, // 18: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
+	8,  // 19: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
+	17, // 20: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
+	18, // 21: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
+	18, // 22: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
+	1,  // 23: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
+	17, // 24: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
+	1,  // 25: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
+	7,  // 26: folder.v1.Branch.effect:type_name -> folder.v1.Effect
+	17, // 27: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
+	18, // 28: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
+	18, // 29: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
+	13, // 30: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
+	19, // 31: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_change_proto_init() }
@@ -832,13 +1570,20 @@ func file_folder_v1_change_proto_init() {
 	file_folder_v1_accountability_proto_init()
 	file_folder_v1_folder_proto_init()
 	file_folder_v1_query_proto_init()
+	file_folder_v1_change_proto_msgTypes[5].OneofWrappers = []any{}
+	file_folder_v1_change_proto_msgTypes[10].OneofWrappers = []any{
+		(*Moment_Revision)(nil),
+		(*Moment_Time)(nil),
+		(*Moment_FromNow)(nil),
+		(*Moment_Change)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_change_proto_rawDesc), len(file_folder_v1_change_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   7,
+			NumEnums:      2,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

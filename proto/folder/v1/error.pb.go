@@ -75,6 +75,8 @@ const (
 	Reason_REASON_CANCELED Reason = 23
 	// A fault in the server; its log has the cause under the error's request_id.
 	Reason_REASON_INTERNAL Reason = 24
+	// The write changed nothing, and waits as a proposal for a person to decide.
+	Reason_REASON_APPROVAL_REQUIRED Reason = 25
 )
 
 // Enum value maps for Reason.
@@ -105,6 +107,7 @@ var (
 		22: "REASON_TIMEOUT",
 		23: "REASON_CANCELED",
 		24: "REASON_INTERNAL",
+		25: "REASON_APPROVAL_REQUIRED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":           0,
@@ -132,6 +135,7 @@ var (
 		"REASON_TIMEOUT":               22,
 		"REASON_CANCELED":              23,
 		"REASON_INTERNAL":              24,
+		"REASON_APPROVAL_REQUIRED":     25,
 	}
 )
 
@@ -173,14 +177,22 @@ type ErrorDetail struct {
 	Index *int32 `protobuf:"varint,3,opt,name=index,proto3,oneof" json:"index,omitempty"`
 	// For AMBIGUOUS_PATH, the ids that match.
 	Candidates []string `protobuf:"bytes,4,rep,name=candidates,proto3" json:"candidates,omitempty"`
-	// For CONFIRMATION_REQUIRED, the effects.
+	// For CONFIRMATION_REQUIRED and APPROVAL_REQUIRED, the effects.
 	Preview *Preview `protobuf:"bytes,5,opt,name=preview,proto3" json:"preview,omitempty"`
 	// For CONFIRMATION_REQUIRED, the value to send.
 	Confirm string `protobuf:"bytes,6,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	// For an import, the first 50 faults.
 	Problems []*Remark `protobuf:"bytes,7,rep,name=problems,proto3" json:"problems,omitempty"`
 	// The call's X-Request-Id, which the server's log has too.
-	RequestId     string `protobuf:"bytes,8,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,8,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// What the caller can do about it. The error's message ends with this text.
+	Repair string `protobuf:"bytes,9,opt,name=repair,proto3" json:"repair,omitempty"`
+	// For APPROVAL_REQUIRED, the proposal's id.
+	Proposal string `protobuf:"bytes,10,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// For APPROVAL_REQUIRED, the page on which a person decides.
+	ReviewUrl string `protobuf:"bytes,11,opt,name=review_url,json=reviewUrl,proto3" json:"review_url,omitempty"`
+	// For an id that was merged away, the survivor's id if the caller may read it.
+	MergedInto    string `protobuf:"bytes,12,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -271,6 +283,34 @@ func (x *ErrorDetail) GetRequestId() string {
 	return ""
 }
 
+func (x *ErrorDetail) GetRepair() string {
+	if x != nil {
+		return x.Repair
+	}
+	return ""
+}
+
+func (x *ErrorDetail) GetProposal() string {
+	if x != nil {
+		return x.Proposal
+	}
+	return ""
+}
+
+func (x *ErrorDetail) GetReviewUrl() string {
+	if x != nil {
+		return x.ReviewUrl
+	}
+	return ""
+}
+
+func (x *ErrorDetail) GetMergedInto() string {
+	if x != nil {
+		return x.MergedInto
+	}
+	return ""
+}
+
 // A fault in an import, or its repair.
 type Remark struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -330,7 +370,7 @@ var File_folder_v1_error_proto protoreflect.FileDescriptor
 
 const file_folder_v1_error_proto_rawDesc = "" +
 	"\n" +
-	"\x15folder/v1/error.proto\x12\tfolder.v1\x1a\x16folder/v1/change.proto\"\xb5\x02\n" +
+	"\x15folder/v1/error.proto\x12\tfolder.v1\x1a\x16folder/v1/change.proto\"\xa9\x03\n" +
 	"\vErrorDetail\x12)\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x11.folder.v1.ReasonR\x06reason\x12\x17\n" +
 	"\x04step\x18\x02 \x01(\x05H\x00R\x04step\x88\x01\x01\x12\x19\n" +
@@ -342,12 +382,19 @@ const file_folder_v1_error_proto_rawDesc = "" +
 	"\aconfirm\x18\x06 \x01(\tR\aconfirm\x12-\n" +
 	"\bproblems\x18\a \x03(\v2\x11.folder.v1.RemarkR\bproblems\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\b \x01(\tR\trequestIdB\a\n" +
+	"request_id\x18\b \x01(\tR\trequestId\x12\x16\n" +
+	"\x06repair\x18\t \x01(\tR\x06repair\x12\x1a\n" +
+	"\bproposal\x18\n" +
+	" \x01(\tR\bproposal\x12\x1d\n" +
+	"\n" +
+	"review_url\x18\v \x01(\tR\treviewUrl\x12\x1f\n" +
+	"\vmerged_into\x18\f \x01(\tR\n" +
+	"mergedIntoB\a\n" +
 	"\x05_stepB\b\n" +
 	"\x06_index\"6\n" +
 	"\x06Remark\x12\x12\n" +
 	"\x04line\x18\x01 \x01(\x03R\x04line\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xf7\x04\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x95\x05\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16REASON_INVALID_PAYLOAD\x10\x01\x12\x18\n" +
@@ -374,7 +421,8 @@ const file_folder_v1_error_proto_rawDesc = "" +
 	"\x13REASON_STORAGE_FULL\x10\x15\x12\x12\n" +
 	"\x0eREASON_TIMEOUT\x10\x16\x12\x13\n" +
 	"\x0fREASON_CANCELED\x10\x17\x12\x13\n" +
-	"\x0fREASON_INTERNAL\x10\x18B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
+	"\x0fREASON_INTERNAL\x10\x18\x12\x1c\n" +
+	"\x18REASON_APPROVAL_REQUIRED\x10\x19B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
 
 var (
 	file_folder_v1_error_proto_rawDescOnce sync.Once

@@ -58,7 +58,15 @@ type Folder struct {
 	// What other systems keep here. Returned only when named.
 	Holds []*Hold `protobuf:"bytes,14,rep,name=holds,proto3" json:"holds,omitempty"`
 	// The parent itself, when a field such as "parent.name" was named.
-	ParentFolder  *Folder `protobuf:"bytes,15,opt,name=parent_folder,json=parentFolder,proto3" json:"parent_folder,omitempty"`
+	ParentFolder *Folder `protobuf:"bytes,15,opt,name=parent_folder,json=parentFolder,proto3" json:"parent_folder,omitempty"`
+	// Up to 32 text values by key, for an application's own use. They are not searched.
+	Metadata map[string]string `protobuf:"bytes,16,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The number of folders anywhere below. Returned only when named.
+	DescendantCount *int64 `protobuf:"varint,17,opt,name=descendant_count,json=descendantCount,proto3,oneof" json:"descendant_count,omitempty"`
+	// The sum of the holds on this folder and on all below it. Returned only when named.
+	TotalHolds *int64 `protobuf:"varint,18,opt,name=total_holds,json=totalHolds,proto3,oneof" json:"total_holds,omitempty"`
+	// The ids of the folders that were merged into this one, directly or in a chain. Returned only when named.
+	MergedIds     []string `protobuf:"bytes,19,rep,name=merged_ids,json=mergedIds,proto3" json:"merged_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -198,13 +206,43 @@ func (x *Folder) GetParentFolder() *Folder {
 	return nil
 }
 
+func (x *Folder) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Folder) GetDescendantCount() int64 {
+	if x != nil && x.DescendantCount != nil {
+		return *x.DescendantCount
+	}
+	return 0
+}
+
+func (x *Folder) GetTotalHolds() int64 {
+	if x != nil && x.TotalHolds != nil {
+		return *x.TotalHolds
+	}
+	return 0
+}
+
+func (x *Folder) GetMergedIds() []string {
+	if x != nil {
+		return x.MergedIds
+	}
+	return nil
+}
+
 // Another system's claim on a folder. A held folder cannot be deleted.
 type Hold struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The system, such as "files".
 	Holder string `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
 	// How many things it keeps there.
-	Count         int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Count int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The holder understands that a merged folder's id forwards to the survivor.
+	FollowsMerges bool `protobuf:"varint,3,opt,name=follows_merges,json=followsMerges,proto3" json:"follows_merges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -253,6 +291,13 @@ func (x *Hold) GetCount() int64 {
 	return 0
 }
 
+func (x *Hold) GetFollowsMerges() bool {
+	if x != nil {
+		return x.FollowsMerges
+	}
+	return false
+}
+
 // A folder to create, by name and parent or by path.
 type NewFolder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -267,7 +312,9 @@ type NewFolder struct {
 	// Free text.
 	Description string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
 	// Each not blank, and without control characters.
-	Tags          []string `protobuf:"bytes,6,rep,name=tags,proto3" json:"tags,omitempty"`
+	Tags []string `protobuf:"bytes,6,rep,name=tags,proto3" json:"tags,omitempty"`
+	// Up to 32 values of 1,024 code points, by keys of up to 64. An empty value is left out.
+	Metadata      map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +391,13 @@ func (x *NewFolder) GetTags() []string {
 	return nil
 }
 
+func (x *NewFolder) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
 // Changes to a folder. Only the fields that are present change, and at least one must be.
 type Patch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -353,8 +407,14 @@ type Patch struct {
 	Parent *string `protobuf:"bytes,2,opt,name=parent,proto3,oneof" json:"parent,omitempty"`
 	// The new description; empty clears it.
 	Description *string `protobuf:"bytes,3,opt,name=description,proto3,oneof" json:"description,omitempty"`
-	// The new tags; present but empty clears them.
-	Tags          *Tags `protobuf:"bytes,4,opt,name=tags,proto3" json:"tags,omitempty"`
+	// Replaces the whole list of tags. Present but empty, it clears them.
+	Tags *Tags `protobuf:"bytes,4,opt,name=tags,proto3" json:"tags,omitempty"`
+	// Tags to append, unless the folder has them. They are added after tags and remove_tags apply.
+	AddTags []string `protobuf:"bytes,5,rep,name=add_tags,json=addTags,proto3" json:"add_tags,omitempty"`
+	// Tags to take away. The others stay.
+	RemoveTags []string `protobuf:"bytes,6,rep,name=remove_tags,json=removeTags,proto3" json:"remove_tags,omitempty"`
+	// Sets these keys and keeps the others. An empty value removes its key.
+	Metadata      map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -413,6 +473,27 @@ func (x *Patch) GetDescription() string {
 func (x *Patch) GetTags() *Tags {
 	if x != nil {
 		return x.Tags
+	}
+	return nil
+}
+
+func (x *Patch) GetAddTags() []string {
+	if x != nil {
+		return x.AddTags
+	}
+	return nil
+}
+
+func (x *Patch) GetRemoveTags() []string {
+	if x != nil {
+		return x.RemoveTags
+	}
+	return nil
+}
+
+func (x *Patch) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
 	}
 	return nil
 }
@@ -577,7 +658,7 @@ var File_folder_v1_folder_proto protoreflect.FileDescriptor
 
 const file_folder_v1_folder_proto_rawDesc = "" +
 	"\n" +
-	"\x16folder/v1/folder.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x96\x04\n" +
+	"\x16folder/v1/folder.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaa\x06\n" +
 	"\x06Folder\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -599,12 +680,24 @@ const file_folder_v1_folder_proto_rawDesc = "" +
 	"\vchild_count\x18\r \x01(\x03H\x01R\n" +
 	"childCount\x88\x01\x01\x12%\n" +
 	"\x05holds\x18\x0e \x03(\v2\x0f.folder.v1.HoldR\x05holds\x126\n" +
-	"\rparent_folder\x18\x0f \x01(\v2\x11.folder.v1.FolderR\fparentFolderB\b\n" +
+	"\rparent_folder\x18\x0f \x01(\v2\x11.folder.v1.FolderR\fparentFolder\x12;\n" +
+	"\bmetadata\x18\x10 \x03(\v2\x1f.folder.v1.Folder.MetadataEntryR\bmetadata\x12.\n" +
+	"\x10descendant_count\x18\x11 \x01(\x03H\x02R\x0fdescendantCount\x88\x01\x01\x12$\n" +
+	"\vtotal_holds\x18\x12 \x01(\x03H\x03R\n" +
+	"totalHolds\x88\x01\x01\x12\x1d\n" +
+	"\n" +
+	"merged_ids\x18\x13 \x03(\tR\tmergedIds\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_depthB\x0e\n" +
-	"\f_child_count\"4\n" +
+	"\f_child_countB\x13\n" +
+	"\x11_descendant_countB\x0e\n" +
+	"\f_total_holds\"[\n" +
 	"\x04Hold\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x03R\x05count\"\x91\x03\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\x12%\n" +
+	"\x0efollows_merges\x18\x03 \x01(\bR\rfollowsMerges\"\x98\x04\n" +
 	"\tNewFolder\x12\x1b\n" +
 	"\x02id\x18\x01 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x02id\x12\x1c\n" +
 	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04name\x12%\n" +
@@ -613,14 +706,25 @@ const file_folder_v1_folder_proto_rawDesc = "" +
 	"\x04path\x18\x04 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04path\x12*\n" +
 	"\vdescription\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\vdescription\x12\"\n" +
-	"\x04tags\x18\x06 \x03(\tB\x0e\xbaH\v\x92\x01\b\x10@\"\x04r\x02\x18@R\x04tags:\xae\x01\xbaH\xaa\x01\x1a\xa7\x01\n" +
-	"\x10new_folder.place\x12Kgive a name (with a parent, unless it goes at the top), or else only a path\x1aFhas(this.path) ? !has(this.name) && !has(this.parent) : has(this.name)\"\xd2\x01\n" +
+	"\x04tags\x18\x06 \x03(\tB\x0e\xbaH\v\x92\x01\b\x10@\"\x04r\x02\x18@R\x04tags\x12H\n" +
+	"\bmetadata\x18\a \x03(\v2\".folder.v1.NewFolder.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10@R\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01:\xae\x01\xbaH\xaa\x01\x1a\xa7\x01\n" +
+	"\x10new_folder.place\x12Kgive a name (with a parent, unless it goes at the top), or else only a path\x1aFhas(this.path) ? !has(this.name) && !has(this.parent) : has(this.name)\"\xb1\x03\n" +
 	"\x05Patch\x12!\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01H\x00R\x04name\x88\x01\x01\x12,\n" +
 	"\x06parent\x18\x02 \x01(\tB\x0f\xbaH\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00H\x01R\x06parent\x88\x01\x01\x12/\n" +
 	"\vdescription\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80 H\x02R\vdescription\x88\x01\x01\x12#\n" +
-	"\x04tags\x18\x04 \x01(\v2\x0f.folder.v1.TagsR\x04tagsB\a\n" +
+	"\x04tags\x18\x04 \x01(\v2\x0f.folder.v1.TagsR\x04tags\x12)\n" +
+	"\badd_tags\x18\x05 \x03(\tB\x0e\xbaH\v\x92\x01\b\x10@\"\x04r\x02\x18@R\aaddTags\x12/\n" +
+	"\vremove_tags\x18\x06 \x03(\tB\x0e\xbaH\v\x92\x01\b\x10@\"\x04r\x02\x18@R\n" +
+	"removeTags\x12D\n" +
+	"\bmetadata\x18\a \x03(\v2\x1e.folder.v1.Patch.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10@R\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
 	"\x05_nameB\t\n" +
 	"\a_parentB\x0e\n" +
 	"\f_description\"\x92\x01\n" +
@@ -649,7 +753,7 @@ func file_folder_v1_folder_proto_rawDescGZIP() []byte {
 	return file_folder_v1_folder_proto_rawDescData
 }
 
-var file_folder_v1_folder_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_folder_v1_folder_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_folder_v1_folder_proto_goTypes = []any{
 	(*Folder)(nil),                // 0: folder.v1.Folder
 	(*Hold)(nil),                  // 1: folder.v1.Hold
@@ -658,20 +762,26 @@ var file_folder_v1_folder_proto_goTypes = []any{
 	(*FolderPatch)(nil),           // 4: folder.v1.FolderPatch
 	(*Tags)(nil),                  // 5: folder.v1.Tags
 	(*Keys)(nil),                  // 6: folder.v1.Keys
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	nil,                           // 7: folder.v1.Folder.MetadataEntry
+	nil,                           // 8: folder.v1.NewFolder.MetadataEntry
+	nil,                           // 9: folder.v1.Patch.MetadataEntry
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
 }
 var file_folder_v1_folder_proto_depIdxs = []int32{
-	7, // 0: folder.v1.Folder.created_at:type_name -> google.protobuf.Timestamp
-	7, // 1: folder.v1.Folder.updated_at:type_name -> google.protobuf.Timestamp
-	1, // 2: folder.v1.Folder.holds:type_name -> folder.v1.Hold
-	0, // 3: folder.v1.Folder.parent_folder:type_name -> folder.v1.Folder
-	5, // 4: folder.v1.Patch.tags:type_name -> folder.v1.Tags
-	3, // 5: folder.v1.FolderPatch.patch:type_name -> folder.v1.Patch
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	10, // 0: folder.v1.Folder.created_at:type_name -> google.protobuf.Timestamp
+	10, // 1: folder.v1.Folder.updated_at:type_name -> google.protobuf.Timestamp
+	1,  // 2: folder.v1.Folder.holds:type_name -> folder.v1.Hold
+	0,  // 3: folder.v1.Folder.parent_folder:type_name -> folder.v1.Folder
+	7,  // 4: folder.v1.Folder.metadata:type_name -> folder.v1.Folder.MetadataEntry
+	8,  // 5: folder.v1.NewFolder.metadata:type_name -> folder.v1.NewFolder.MetadataEntry
+	5,  // 6: folder.v1.Patch.tags:type_name -> folder.v1.Tags
+	9,  // 7: folder.v1.Patch.metadata:type_name -> folder.v1.Patch.MetadataEntry
+	3,  // 8: folder.v1.FolderPatch.patch:type_name -> folder.v1.Patch
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_proto_init() }
@@ -688,7 +798,7 @@ func file_folder_v1_folder_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_folder_proto_rawDesc), len(file_folder_v1_folder_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -40,7 +40,11 @@ type CreateRequest struct {
 	// Asks for confirm if queries, recursion or an undo's deletes reach more folders. 0 never asks.
 	ConfirmAbove int64 `protobuf:"varint,22,opt,name=confirm_above,json=confirmAbove,proto3" json:"confirm_above,omitempty"`
 	// Makes a retry safe: for 24 hours the same request with this id gets the first success.
-	RequestId     string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Leaves the folders and ids out of the reply.
+	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
+	// Which page of effects a preview shows.
+	Preview       *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -122,6 +126,20 @@ func (x *CreateRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *CreateRequest) GetBrief() bool {
+	if x != nil && x.Brief != nil {
+		return *x.Brief
+	}
+	return false
+}
+
+func (x *CreateRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
 }
 
 // The reply of Create.
@@ -336,7 +354,9 @@ type ReadResponse struct {
 	// Set when there is another page.
 	NextPageToken string `protobuf:"bytes,14,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// The tenant's revision that this reply reflects.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Something that the caller should know, such as why nothing matched.
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +419,13 @@ func (x *ReadResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *ReadResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 // The request of Update. All its patches take effect at once, and paths mean the tree before.
 type UpdateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -424,7 +451,11 @@ type UpdateRequest struct {
 	// Asks for confirm if queries, recursion or an undo's deletes reach more folders. 0 never asks.
 	ConfirmAbove int64 `protobuf:"varint,22,opt,name=confirm_above,json=confirmAbove,proto3" json:"confirm_above,omitempty"`
 	// Makes a retry safe: for 24 hours the same request with this id gets the first success.
-	RequestId     string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Leaves the folders and ids out of the reply.
+	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
+	// Which page of effects a preview shows.
+	Preview       *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -536,6 +567,20 @@ func (x *UpdateRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *UpdateRequest) GetBrief() bool {
+	if x != nil && x.Brief != nil {
+		return *x.Brief
+	}
+	return false
+}
+
+func (x *UpdateRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
 // The reply of Update.
 type UpdateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -616,7 +661,11 @@ type DeleteRequest struct {
 	// Asks for confirm if queries, recursion or an undo's deletes reach more folders. 0 never asks.
 	ConfirmAbove int64 `protobuf:"varint,22,opt,name=confirm_above,json=confirmAbove,proto3" json:"confirm_above,omitempty"`
 	// Makes a retry safe: for 24 hours the same request with this id gets the first success.
-	RequestId     string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Leaves the folders and ids out of the reply.
+	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
+	// Which page of effects a preview shows.
+	Preview       *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -700,6 +749,20 @@ func (x *DeleteRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *DeleteRequest) GetBrief() bool {
+	if x != nil && x.Brief != nil {
+		return *x.Brief
+	}
+	return false
+}
+
+func (x *DeleteRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
 // The reply of Delete.
 type DeleteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -781,7 +844,15 @@ type ApplyRequest struct {
 	// Asks for confirm if queries, recursion or an undo's deletes reach more folders. 0 never asks.
 	ConfirmAbove int64 `protobuf:"varint,22,opt,name=confirm_above,json=confirmAbove,proto3" json:"confirm_above,omitempty"`
 	// Makes a retry safe: for 24 hours the same request with this id gets the first success.
-	RequestId     string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Leaves the folders and ids out of the reply. Absent, it is true for a plan that uses from.
+	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
+	// Which page of effects a preview shows.
+	Preview *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	// Stores the plan as a proposal for a person to decide, even within the caller's allowance.
+	Propose bool `protobuf:"varint,26,opt,name=propose,proto3" json:"propose,omitempty"`
+	// Why the plan is wanted. The reviewer of a proposal reads it.
+	Reason        string `protobuf:"bytes,27,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -865,6 +936,34 @@ func (x *ApplyRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *ApplyRequest) GetBrief() bool {
+	if x != nil && x.Brief != nil {
+		return *x.Brief
+	}
+	return false
+}
+
+func (x *ApplyRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
+func (x *ApplyRequest) GetPropose() bool {
+	if x != nil {
+		return x.Propose
+	}
+	return false
+}
+
+func (x *ApplyRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // One step of a plan.
 type Step struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -875,6 +974,9 @@ type Step struct {
 	//	*Step_Create
 	//	*Step_Update
 	//	*Step_Delete
+	//	*Step_Move
+	//	*Step_Merge
+	//	*Step_Copy
 	Kind          isStep_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -944,6 +1046,33 @@ func (x *Step) GetDelete() *DeleteStep {
 	return nil
 }
 
+func (x *Step) GetMove() *RuleStep {
+	if x != nil {
+		if x, ok := x.Kind.(*Step_Move); ok {
+			return x.Move
+		}
+	}
+	return nil
+}
+
+func (x *Step) GetMerge() *RuleStep {
+	if x != nil {
+		if x, ok := x.Kind.(*Step_Merge); ok {
+			return x.Merge
+		}
+	}
+	return nil
+}
+
+func (x *Step) GetCopy() *RuleStep {
+	if x != nil {
+		if x, ok := x.Kind.(*Step_Copy); ok {
+			return x.Copy
+		}
+	}
+	return nil
+}
+
 type isStep_Kind interface {
 	isStep_Kind()
 }
@@ -963,11 +1092,97 @@ type Step_Delete struct {
 	Delete *DeleteStep `protobuf:"bytes,3,opt,name=delete,proto3,oneof"`
 }
 
+type Step_Move struct {
+	// Moves and renames. A destination that is taken gives RECORD_NOT_UNIQUE.
+	Move *RuleStep `protobuf:"bytes,4,opt,name=move,proto3,oneof"`
+}
+
+type Step_Merge struct {
+	// As move, but folders with one destination become one, and so do their same-named children.
+	Merge *RuleStep `protobuf:"bytes,5,opt,name=merge,proto3,oneof"`
+}
+
+type Step_Copy struct {
+	// Copies subtrees under new ids. What is at the destination already stays as it is.
+	Copy *RuleStep `protobuf:"bytes,6,opt,name=copy,proto3,oneof"`
+}
+
 func (*Step_Create) isStep_Kind() {}
 
 func (*Step_Update) isStep_Kind() {}
 
 func (*Step_Delete) isStep_Kind() {}
+
+func (*Step_Move) isStep_Kind() {}
+
+func (*Step_Merge) isStep_Kind() {}
+
+func (*Step_Copy) isStep_Kind() {}
+
+// A step that sends each matching folder to a destination.
+type RuleStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An id, a path, or a pattern such as "/Uploads/IMG_{year}-{rest}".
+	From string `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	// The whole new path, with the captures of from filled in, or an id. Ending in "/", it is the new
+	// parent. Only a merge may leave it out, and then same-named siblings among the matches become one.
+	To string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	// Narrows the matches.
+	Query         *Query `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RuleStep) Reset() {
+	*x = RuleStep{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RuleStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RuleStep) ProtoMessage() {}
+
+func (x *RuleStep) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RuleStep.ProtoReflect.Descriptor instead.
+func (*RuleStep) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RuleStep) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *RuleStep) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *RuleStep) GetQuery() *Query {
+	if x != nil {
+		return x.Query
+	}
+	return nil
+}
 
 // A step that makes folders.
 type CreateStep struct {
@@ -980,7 +1195,7 @@ type CreateStep struct {
 
 func (x *CreateStep) Reset() {
 	*x = CreateStep{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[10]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1207,7 @@ func (x *CreateStep) String() string {
 func (*CreateStep) ProtoMessage() {}
 
 func (x *CreateStep) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[10]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1220,7 @@ func (x *CreateStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateStep.ProtoReflect.Descriptor instead.
 func (*CreateStep) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{10}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateStep) GetFolders() []*NewFolder {
@@ -1027,14 +1242,16 @@ type UpdateStep struct {
 	// Selects the folders to patch. Without keys, one that selects everything is refused.
 	Query *Query `protobuf:"bytes,4,opt,name=query,proto3" json:"query,omitempty"`
 	// Expected versions by id or path, as they were before this call. A mismatch gives CONFLICT.
-	Versions      map[string]int64 `protobuf:"bytes,5,rep,name=versions,proto3" json:"versions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Versions map[string]int64 `protobuf:"bytes,5,rep,name=versions,proto3" json:"versions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// An id, a path or a pattern, in place of keys.
+	From          string `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateStep) Reset() {
 	*x = UpdateStep{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1263,7 @@ func (x *UpdateStep) String() string {
 func (*UpdateStep) ProtoMessage() {}
 
 func (x *UpdateStep) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1276,7 @@ func (x *UpdateStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateStep.ProtoReflect.Descriptor instead.
 func (*UpdateStep) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{11}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *UpdateStep) GetFolders() []*FolderPatch {
@@ -1097,6 +1314,13 @@ func (x *UpdateStep) GetVersions() map[string]int64 {
 	return nil
 }
 
+func (x *UpdateStep) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
 // A step that deletes folders.
 type DeleteStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1105,14 +1329,18 @@ type DeleteStep struct {
 	// Also deletes everything below them.
 	Recursive bool `protobuf:"varint,2,opt,name=recursive,proto3" json:"recursive,omitempty"`
 	// Expected versions by id or path, as they were before this call. A mismatch gives CONFLICT.
-	Versions      map[string]int64 `protobuf:"bytes,3,rep,name=versions,proto3" json:"versions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Versions map[string]int64 `protobuf:"bytes,3,rep,name=versions,proto3" json:"versions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// An id, a path or a pattern, in place of ids.
+	From string `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
+	// Narrows ids or from. Alone it selects the folders, and one that selects everything is refused.
+	Query         *Query `protobuf:"bytes,5,opt,name=query,proto3" json:"query,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeleteStep) Reset() {
 	*x = DeleteStep{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1352,7 @@ func (x *DeleteStep) String() string {
 func (*DeleteStep) ProtoMessage() {}
 
 func (x *DeleteStep) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1365,7 @@ func (x *DeleteStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteStep.ProtoReflect.Descriptor instead.
 func (*DeleteStep) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{12}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DeleteStep) GetIds() []string {
@@ -1161,6 +1389,20 @@ func (x *DeleteStep) GetVersions() map[string]int64 {
 	return nil
 }
 
+func (x *DeleteStep) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *DeleteStep) GetQuery() *Query {
+	if x != nil {
+		return x.Query
+	}
+	return nil
+}
+
 // The reply of Apply.
 type ApplyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1176,7 +1418,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1430,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1443,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{13}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApplyResponse) GetResults() []*StepResult {
@@ -1228,17 +1470,19 @@ func (x *ApplyResponse) GetRevision() int64 {
 // What one step of a plan selected.
 type StepResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// For a create or update, the folders as that step left them.
+	// For any step but a delete, the folders that it selected or made, as it left them.
 	Folders []*Folder `protobuf:"bytes,1,rep,name=folders,proto3" json:"folders,omitempty"`
 	// For a delete, the ids of the folders that it named.
-	Ids           []string `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"`
+	Ids []string `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"`
+	// How many folders the step changed.
+	Counts        *Counts `protobuf:"bytes,3,opt,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1494,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1507,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{14}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StepResult) GetFolders() []*Folder {
@@ -1280,6 +1524,13 @@ func (x *StepResult) GetIds() []string {
 	return nil
 }
 
+func (x *StepResult) GetCounts() *Counts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
 // The request of Tree.
 type TreeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1288,14 +1539,18 @@ type TreeRequest struct {
 	// How many levels to list below the root. 0 means as many as fit.
 	Depth uint32 `protobuf:"varint,2,opt,name=depth,proto3" json:"depth,omitempty"`
 	// At most this many nodes. 0 means 500.
-	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Adds descendant_count and total_holds to each node.
+	Totals bool `protobuf:"varint,4,opt,name=totals,proto3" json:"totals,omitempty"`
+	// Shows the tree as it was at this moment, without holds. Needs review.
+	At            *Moment `protobuf:"bytes,5,opt,name=at,proto3" json:"at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TreeRequest) Reset() {
 	*x = TreeRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1307,7 +1562,7 @@ func (x *TreeRequest) String() string {
 func (*TreeRequest) ProtoMessage() {}
 
 func (x *TreeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1320,7 +1575,7 @@ func (x *TreeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeRequest.ProtoReflect.Descriptor instead.
 func (*TreeRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{15}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TreeRequest) GetRoot() string {
@@ -1344,6 +1599,20 @@ func (x *TreeRequest) GetLimit() uint32 {
 	return 0
 }
 
+func (x *TreeRequest) GetTotals() bool {
+	if x != nil {
+		return x.Totals
+	}
+	return false
+}
+
+func (x *TreeRequest) GetAt() *Moment {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
 // The reply of Tree.
 type TreeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1361,7 +1630,7 @@ type TreeResponse struct {
 
 func (x *TreeResponse) Reset() {
 	*x = TreeResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +1642,7 @@ func (x *TreeResponse) String() string {
 func (*TreeResponse) ProtoMessage() {}
 
 func (x *TreeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +1655,7 @@ func (x *TreeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeResponse.ProtoReflect.Descriptor instead.
 func (*TreeResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{16}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TreeResponse) GetNodes() []*Node {
@@ -1430,7 +1699,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1711,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1724,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{17}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Node) GetFolder() *Folder {
@@ -1494,14 +1763,18 @@ type ListChangesRequest struct {
 	// The page size. 0 means 100.
 	Limit uint32 `protobuf:"varint,10,opt,name=limit,proto3" json:"limit,omitempty"`
 	// The next_page_token of the page before.
-	PageToken     string `protobuf:"bytes,11,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,11,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only changes to this folder or to one that was or is below it, and of each only those folders.
+	Under string `protobuf:"bytes,9,opt,name=under,proto3" json:"under,omitempty"`
+	// Only changes after this moment.
+	SinceMoment   *Moment `protobuf:"bytes,12,opt,name=since_moment,json=sinceMoment,proto3" json:"since_moment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListChangesRequest) Reset() {
 	*x = ListChangesRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1786,7 @@ func (x *ListChangesRequest) String() string {
 func (*ListChangesRequest) ProtoMessage() {}
 
 func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1799,7 @@ func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesRequest.ProtoReflect.Descriptor instead.
 func (*ListChangesRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{18}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListChangesRequest) GetChange() string {
@@ -1599,6 +1872,20 @@ func (x *ListChangesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListChangesRequest) GetUnder() string {
+	if x != nil {
+		return x.Under
+	}
+	return ""
+}
+
+func (x *ListChangesRequest) GetSinceMoment() *Moment {
+	if x != nil {
+		return x.SinceMoment
+	}
+	return nil
+}
+
 // The reply of ListChanges.
 type ListChangesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1614,7 +1901,7 @@ type ListChangesResponse struct {
 
 func (x *ListChangesResponse) Reset() {
 	*x = ListChangesResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1913,7 @@ func (x *ListChangesResponse) String() string {
 func (*ListChangesResponse) ProtoMessage() {}
 
 func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1926,7 @@ func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesResponse.ProtoReflect.Descriptor instead.
 func (*ListChangesResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{19}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListChangesResponse) GetChanges() []*Change {
@@ -1657,6 +1944,161 @@ func (x *ListChangesResponse) GetNextPageToken() string {
 }
 
 func (x *ListChangesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of Diff. It needs review, except for the caller's own change.
+type DiffRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The earlier moment.
+	Since *Moment `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	// The later moment. Absent means now.
+	Until *Moment `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`
+	// One change, in place of since and until.
+	Change string `protobuf:"bytes,3,opt,name=change,proto3" json:"change,omitempty"`
+	// Only this folder and those that were or are below it.
+	Under string `protobuf:"bytes,4,opt,name=under,proto3" json:"under,omitempty"`
+	// Which page of effects to show.
+	Preview       *EffectQuery `protobuf:"bytes,5,opt,name=preview,proto3" json:"preview,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiffRequest) Reset() {
+	*x = DiffRequest{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffRequest) ProtoMessage() {}
+
+func (x *DiffRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
+func (*DiffRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *DiffRequest) GetSince() *Moment {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *DiffRequest) GetUntil() *Moment {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *DiffRequest) GetChange() string {
+	if x != nil {
+		return x.Change
+	}
+	return ""
+}
+
+func (x *DiffRequest) GetUnder() string {
+	if x != nil {
+		return x.Under
+	}
+	return ""
+}
+
+func (x *DiffRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
+// The reply of Diff.
+type DiffResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The net effects.
+	Preview *Preview `protobuf:"bytes,1,opt,name=preview,proto3" json:"preview,omitempty"`
+	// The revision of the earlier moment.
+	SinceRevision int64 `protobuf:"varint,2,opt,name=since_revision,json=sinceRevision,proto3" json:"since_revision,omitempty"`
+	// The revision of the later moment.
+	UntilRevision int64 `protobuf:"varint,3,opt,name=until_revision,json=untilRevision,proto3" json:"until_revision,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiffResponse) Reset() {
+	*x = DiffResponse{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffResponse) ProtoMessage() {}
+
+func (x *DiffResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiffResponse.ProtoReflect.Descriptor instead.
+func (*DiffResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *DiffResponse) GetPreview() *Preview {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
+func (x *DiffResponse) GetSinceRevision() int64 {
+	if x != nil {
+		return x.SinceRevision
+	}
+	return 0
+}
+
+func (x *DiffResponse) GetUntilRevision() int64 {
+	if x != nil {
+		return x.UntilRevision
+	}
+	return 0
+}
+
+func (x *DiffResponse) GetRevision() int64 {
 	if x != nil {
 		return x.Revision
 	}
@@ -1682,14 +2124,24 @@ type UndoRequest struct {
 	// Asks for confirm if queries, recursion or an undo's deletes reach more folders. 0 never asks.
 	ConfirmAbove int64 `protobuf:"varint,22,opt,name=confirm_above,json=confirmAbove,proto3" json:"confirm_above,omitempty"`
 	// Makes a retry safe: for 24 hours the same request with this id gets the first success.
-	RequestId     string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Leaves the folders and ids out of the reply.
+	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
+	// Which page of effects a preview shows.
+	Preview *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	// Reverses all changes since this moment, in place of one change.
+	Since *Moment `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	// With since: only this user's changes.
+	User string `protobuf:"bytes,4,opt,name=user,proto3" json:"user,omitempty"`
+	// Leaves out the edits that later work or a hold blocks, in place of refusing.
+	Partial       bool `protobuf:"varint,5,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +2153,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +2166,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{20}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *UndoRequest) GetChange() string {
@@ -1773,6 +2225,41 @@ func (x *UndoRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *UndoRequest) GetBrief() bool {
+	if x != nil && x.Brief != nil {
+		return *x.Brief
+	}
+	return false
+}
+
+func (x *UndoRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
+func (x *UndoRequest) GetSince() *Moment {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *UndoRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *UndoRequest) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
 // The reply of Undo.
 type UndoResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1781,14 +2268,18 @@ type UndoResponse struct {
 	// What the write did, or would do.
 	Outcome *Outcome `protobuf:"bytes,14,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// The tenant's revision that this reply reflects.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The first 100 folders that a partial undo left as they are.
+	LeftOut []*LeftOut `protobuf:"bytes,2,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	// How many folders it left as they are.
+	LeftOutCount  int64 `protobuf:"varint,3,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UndoResponse) Reset() {
 	*x = UndoResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1800,7 +2291,7 @@ func (x *UndoResponse) String() string {
 func (*UndoResponse) ProtoMessage() {}
 
 func (x *UndoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1813,7 +2304,7 @@ func (x *UndoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoResponse.ProtoReflect.Descriptor instead.
 func (*UndoResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{21}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *UndoResponse) GetFolders() []*Folder {
@@ -1837,18 +2328,98 @@ func (x *UndoResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *UndoResponse) GetLeftOut() []*LeftOut {
+	if x != nil {
+		return x.LeftOut
+	}
+	return nil
+}
+
+func (x *UndoResponse) GetLeftOutCount() int64 {
+	if x != nil {
+		return x.LeftOutCount
+	}
+	return 0
+}
+
+// A folder that a partial undo did not restore.
+type LeftOut struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The folder.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its present path, or its last one if it is deleted.
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// What is in the way.
+	Why           string `protobuf:"bytes,3,opt,name=why,proto3" json:"why,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeftOut) Reset() {
+	*x = LeftOut{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeftOut) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeftOut) ProtoMessage() {}
+
+func (x *LeftOut) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeftOut.ProtoReflect.Descriptor instead.
+func (*LeftOut) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *LeftOut) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *LeftOut) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *LeftOut) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
 // The request of Watch.
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sends the changes after this revision. Absent means from now on.
 	AfterRevision *int64 `protobuf:"varint,1,opt,name=after_revision,json=afterRevision,proto3,oneof" json:"after_revision,omitempty"`
+	// Only this folder and those below it. Empty or "/" means the whole tree.
+	Root          string `protobuf:"bytes,2,opt,name=root,proto3" json:"root,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +2431,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1873,7 +2444,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{22}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WatchRequest) GetAfterRevision() int64 {
@@ -1881,6 +2452,13 @@ func (x *WatchRequest) GetAfterRevision() int64 {
 		return *x.AfterRevision
 	}
 	return 0
+}
+
+func (x *WatchRequest) GetRoot() string {
+	if x != nil {
+		return x.Root
+	}
+	return ""
 }
 
 // A change, a part of one, or a heartbeat. The first message is a heartbeat.
@@ -1898,7 +2476,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1910,7 +2488,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1923,7 +2501,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{23}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WatchResponse) GetChange() *Change {
@@ -1951,14 +2529,20 @@ func (x *WatchResponse) GetRevision() int64 {
 type SetHoldsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The holds to set, all or none.
-	Holds         []*FolderHold `protobuf:"bytes,1,rep,name=holds,proto3" json:"holds,omitempty"`
+	Holds []*FolderHold `protobuf:"bytes,1,rep,name=holds,proto3" json:"holds,omitempty"`
+	// These are all of one holder's holds, so its others are released.
+	Replace bool `protobuf:"varint,2,opt,name=replace,proto3" json:"replace,omitempty"`
+	// Skips the folders that are missing, in place of refusing.
+	SkipMissing bool `protobuf:"varint,3,opt,name=skip_missing,json=skipMissing,proto3" json:"skip_missing,omitempty"`
+	// With replace, the holder. It may be left out unless holds is empty.
+	Holder        string `protobuf:"bytes,4,opt,name=holder,proto3" json:"holder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetHoldsRequest) Reset() {
 	*x = SetHoldsRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1970,7 +2554,7 @@ func (x *SetHoldsRequest) String() string {
 func (*SetHoldsRequest) ProtoMessage() {}
 
 func (x *SetHoldsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1983,7 +2567,7 @@ func (x *SetHoldsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetHoldsRequest.ProtoReflect.Descriptor instead.
 func (*SetHoldsRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{24}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SetHoldsRequest) GetHolds() []*FolderHold {
@@ -1991,6 +2575,27 @@ func (x *SetHoldsRequest) GetHolds() []*FolderHold {
 		return x.Holds
 	}
 	return nil
+}
+
+func (x *SetHoldsRequest) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
+func (x *SetHoldsRequest) GetSkipMissing() bool {
+	if x != nil {
+		return x.SkipMissing
+	}
+	return false
+}
+
+func (x *SetHoldsRequest) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
 }
 
 // One holder's count on one folder.
@@ -2001,14 +2606,17 @@ type FolderHold struct {
 	// The system, such as "files".
 	Holder string `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
 	// How many things it keeps there. 0 releases the folder.
-	Count         int64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	Count int64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// The holder understands that a merged folder's id forwards to the survivor. Without this, the hold
+	// keeps its folder from being merged away.
+	FollowsMerges bool `protobuf:"varint,4,opt,name=follows_merges,json=followsMerges,proto3" json:"follows_merges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FolderHold) Reset() {
 	*x = FolderHold{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +2628,7 @@ func (x *FolderHold) String() string {
 func (*FolderHold) ProtoMessage() {}
 
 func (x *FolderHold) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +2641,7 @@ func (x *FolderHold) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FolderHold.ProtoReflect.Descriptor instead.
 func (*FolderHold) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{25}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *FolderHold) GetFolder() string {
@@ -2057,18 +2665,27 @@ func (x *FolderHold) GetCount() int64 {
 	return 0
 }
 
+func (x *FolderHold) GetFollowsMerges() bool {
+	if x != nil {
+		return x.FollowsMerges
+	}
+	return false
+}
+
 // The reply of SetHolds.
 type SetHoldsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The tenant's revision that this reply reflects.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The folders that skip_missing skipped, as the request named them.
+	Skipped       []string `protobuf:"bytes,1,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetHoldsResponse) Reset() {
 	*x = SetHoldsResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2080,7 +2697,7 @@ func (x *SetHoldsResponse) String() string {
 func (*SetHoldsResponse) ProtoMessage() {}
 
 func (x *SetHoldsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2093,7 +2710,7 @@ func (x *SetHoldsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetHoldsResponse.ProtoReflect.Descriptor instead.
 func (*SetHoldsResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{26}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SetHoldsResponse) GetRevision() int64 {
@@ -2101,6 +2718,13 @@ func (x *SetHoldsResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *SetHoldsResponse) GetSkipped() []string {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
 }
 
 // One message of an import.
@@ -2116,7 +2740,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2128,7 +2752,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2141,7 +2765,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{27}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ImportRequest) GetOptions() *ImportOptions {
@@ -2174,14 +2798,16 @@ type ImportOptions struct {
 	// Asks for confirm if queries, recursion or an undo's deletes reach more folders. 0 never asks.
 	ConfirmAbove int64 `protobuf:"varint,22,opt,name=confirm_above,json=confirmAbove,proto3" json:"confirm_above,omitempty"`
 	// Makes a retry safe: for 24 hours the same request with this id gets the first success.
-	RequestId     string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,23,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Which page of effects a preview shows.
+	Preview       *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportOptions) Reset() {
 	*x = ImportOptions{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2193,7 +2819,7 @@ func (x *ImportOptions) String() string {
 func (*ImportOptions) ProtoMessage() {}
 
 func (x *ImportOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2206,7 +2832,7 @@ func (x *ImportOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportOptions.ProtoReflect.Descriptor instead.
 func (*ImportOptions) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{28}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ImportOptions) GetUnder() string {
@@ -2258,6 +2884,13 @@ func (x *ImportOptions) GetRequestId() string {
 	return ""
 }
 
+func (x *ImportOptions) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
 // A folder to import, by name and parent or by path. One without an id is already there if its
 // parent has a child of exactly that name. The rules of NewFolder are checked over the whole
 // import, so that each problem comes with its line.
@@ -2276,14 +2909,16 @@ type ImportEntry struct {
 	// Absent says nothing about an existing folder's description.
 	Description *string `protobuf:"bytes,6,opt,name=description,proto3,oneof" json:"description,omitempty"`
 	// Absent says nothing about an existing folder's tags.
-	Tags          *ImportTags `protobuf:"bytes,7,opt,name=tags,proto3" json:"tags,omitempty"`
+	Tags *ImportTags `protobuf:"bytes,7,opt,name=tags,proto3" json:"tags,omitempty"`
+	// Absent says nothing about an existing folder's metadata.
+	Metadata      *ImportMetadata `protobuf:"bytes,8,opt,name=metadata,proto3" json:"metadata,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportEntry) Reset() {
 	*x = ImportEntry{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2295,7 +2930,7 @@ func (x *ImportEntry) String() string {
 func (*ImportEntry) ProtoMessage() {}
 
 func (x *ImportEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2308,7 +2943,7 @@ func (x *ImportEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportEntry.ProtoReflect.Descriptor instead.
 func (*ImportEntry) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{29}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ImportEntry) GetLine() int64 {
@@ -2360,6 +2995,13 @@ func (x *ImportEntry) GetTags() *ImportTags {
 	return nil
 }
 
+func (x *ImportEntry) GetMetadata() *ImportMetadata {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
 // The tags of an import entry.
 type ImportTags struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2371,7 +3013,7 @@ type ImportTags struct {
 
 func (x *ImportTags) Reset() {
 	*x = ImportTags{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2383,7 +3025,7 @@ func (x *ImportTags) String() string {
 func (*ImportTags) ProtoMessage() {}
 
 func (x *ImportTags) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2396,7 +3038,7 @@ func (x *ImportTags) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportTags.ProtoReflect.Descriptor instead.
 func (*ImportTags) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{30}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ImportTags) GetValues() []string {
@@ -2404,6 +3046,61 @@ func (x *ImportTags) GetValues() []string {
 		return x.Values
 	}
 	return nil
+}
+
+// The metadata of an import entry.
+type ImportMetadata struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The values by key. An empty value says that the folder lacks that key.
+	Values map[string]string `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The folder has no other keys. Without this, an existing folder keeps its others.
+	Whole         bool `protobuf:"varint,2,opt,name=whole,proto3" json:"whole,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportMetadata) Reset() {
+	*x = ImportMetadata{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportMetadata) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportMetadata) ProtoMessage() {}
+
+func (x *ImportMetadata) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportMetadata.ProtoReflect.Descriptor instead.
+func (*ImportMetadata) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *ImportMetadata) GetValues() map[string]string {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *ImportMetadata) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
 }
 
 // The reply of Import.
@@ -2418,14 +3115,18 @@ type ImportResponse struct {
 	// What the write did, or would do.
 	Outcome *Outcome `protobuf:"bytes,14,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// The tenant's revision that this reply reflects.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many of the imported folders have no parent among the others.
+	TopCount int64 `protobuf:"varint,4,opt,name=top_count,json=topCount,proto3" json:"top_count,omitempty"`
+	// How many levels the imported folders span.
+	Depth         int32 `protobuf:"varint,5,opt,name=depth,proto3" json:"depth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2437,7 +3138,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2450,7 +3151,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{31}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ImportResponse) GetUnchanged() int64 {
@@ -2488,6 +3189,20 @@ func (x *ImportResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *ImportResponse) GetTopCount() int64 {
+	if x != nil {
+		return x.TopCount
+	}
+	return 0
+}
+
+func (x *ImportResponse) GetDepth() int32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
 // The request of Export.
 type ExportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2499,7 +3214,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2511,7 +3226,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2524,7 +3239,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{32}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ExportRequest) GetRoot() string {
@@ -2549,7 +3264,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2561,7 +3276,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2574,7 +3289,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{33}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ExportResponse) GetFolders() []*Folder {
@@ -2602,7 +3317,7 @@ var File_folder_v1_folder_service_proto protoreflect.FileDescriptor
 
 const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1efolder/v1/folder_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x15folder/v1/error.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x02\n" +
+	"\x1efolder/v1/folder_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x15folder/v1/error.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x03\n" +
 	"\rCreateRequest\x129\n" +
 	"\afolders\x18\x01 \x03(\v2\x14.folder.v1.NewFolderB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\x12*\n" +
 	"\x06fields\x18\n" +
@@ -2613,7 +3328,10 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aconfirm\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\aconfirm\x12,\n" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
-	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\"\x87\x01\n" +
+	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
+	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreviewB\b\n" +
+	"\x06_brief\"\x87\x01\n" +
 	"\x0eCreateResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
@@ -2635,12 +3353,13 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	" \x03(\tB\x12\xbaH\x0f\x92\x01\f\x10\xc8\x01\"\ar\x05\x10\x01\x18\x80\x01R\x06fields\x12B\n" +
 	"\x0eparent_filters\x18\v \x03(\v2\x11.folder.v1.FilterB\b\xbaH\x05\x92\x01\x02\x10\n" +
 	"R\rparentFiltersB\b\n" +
-	"\x06_limit\"\xa9\x01\n" +
+	"\x06_limit\"\xbd\x01\n" +
 	"\fReadResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12(\n" +
 	"\x06groups\x18\x02 \x03(\v2\x10.folder.v1.GroupR\x06groups\x12&\n" +
 	"\x0fnext_page_token\x18\x0e \x01(\tR\rnextPageToken\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xbe\x06\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"\x95\a\n" +
 	"\rUpdateRequest\x12;\n" +
 	"\afolders\x18\x01 \x03(\v2\x16.folder.v1.FolderPatchB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\x12&\n" +
 	"\x05patch\x18\x02 \x01(\v2\x10.folder.v1.PatchR\x05patch\x12#\n" +
@@ -2656,15 +3375,18 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aconfirm\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\aconfirm\x12,\n" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
-	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x1a;\n" +
+	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
+	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\xcc\x01\xbaH\xc8\x01\x1a\xc5\x01\n" +
-	"\x0fupdate.selector\x12:give either folders, or one patch with keys, query or both\x1avhas(this.patch) ? size(this.folders) == 0 && (has(this.keys) || has(this.query)) : !has(this.keys) && !has(this.query)\"\x87\x01\n" +
+	"\x0fupdate.selector\x12:give either folders, or one patch with keys, query or both\x1avhas(this.patch) ? size(this.folders) == 0 && (has(this.keys) || has(this.query)) : !has(this.keys) && !has(this.query)B\b\n" +
+	"\x06_brief\"\x87\x01\n" +
 	"\x0eUpdateResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\x96\x03\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xed\x03\n" +
 	"\rDeleteRequest\x12)\n" +
 	"\x03ids\x18\x01 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x03ids\x12\x1c\n" +
@@ -2675,14 +3397,17 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aconfirm\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\aconfirm\x12,\n" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
-	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x1a;\n" +
+	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
+	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"l\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\b\n" +
+	"\x06_brief\"l\n" +
 	"\x0eDeleteResponse\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xce\x02\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xe5\x03\n" +
 	"\fApplyRequest\x120\n" +
 	"\x05steps\x18\x01 \x03(\v2\x0f.folder.v1.StepB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05steps\x12*\n" +
 	"\x06fields\x18\n" +
@@ -2693,15 +3418,29 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aconfirm\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\aconfirm\x12,\n" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
-	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\"\xa8\x01\n" +
+	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
+	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x12\x18\n" +
+	"\apropose\x18\x1a \x01(\bR\apropose\x12$\n" +
+	"\x06reason\x18\x1b \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\x06reasonB\b\n" +
+	"\x06_brief\"\xab\x02\n" +
 	"\x04Step\x12/\n" +
 	"\x06create\x18\x01 \x01(\v2\x15.folder.v1.CreateStepH\x00R\x06create\x12/\n" +
 	"\x06update\x18\x02 \x01(\v2\x15.folder.v1.UpdateStepH\x00R\x06update\x12/\n" +
-	"\x06delete\x18\x03 \x01(\v2\x15.folder.v1.DeleteStepH\x00R\x06deleteB\r\n" +
-	"\x04kind\x12\x05\xbaH\x02\b\x01\"G\n" +
+	"\x06delete\x18\x03 \x01(\v2\x15.folder.v1.DeleteStepH\x00R\x06delete\x12)\n" +
+	"\x04move\x18\x04 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x04move\x12+\n" +
+	"\x05merge\x18\x05 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x05merge\x12)\n" +
+	"\x04copy\x18\x06 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x04copyB\r\n" +
+	"\x04kind\x12\x05\xbaH\x02\b\x01\"v\n" +
+	"\bRuleStep\x12#\n" +
+	"\x04from\x18\x01 \x01(\tB\x0f\xbaH\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x12\x1d\n" +
+	"\x02to\x18\x02 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x02to\x12&\n" +
+	"\x05query\x18\x03 \x01(\v2\x10.folder.v1.QueryR\x05query\"G\n" +
 	"\n" +
 	"CreateStep\x129\n" +
-	"\afolders\x18\x01 \x03(\v2\x14.folder.v1.NewFolderB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\"\xaa\x04\n" +
+	"\afolders\x18\x01 \x03(\v2\x14.folder.v1.NewFolderB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\"\xa7\x05\n" +
 	"\n" +
 	"UpdateStep\x12;\n" +
 	"\afolders\x18\x01 \x03(\v2\x16.folder.v1.FolderPatchB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\x12&\n" +
@@ -2709,34 +3448,42 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x04keys\x18\x03 \x01(\v2\x0f.folder.v1.KeysR\x04keys\x12&\n" +
 	"\x05query\x18\x04 \x01(\v2\x10.folder.v1.QueryR\x05query\x12^\n" +
 	"\bversions\x18\x05 \x03(\v2#.folder.v1.UpdateStep.VersionsEntryB\x1d\xbaH\x1a\x9a\x01\x17\x10\x90N\"\fr\n" +
-	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00*\x04\"\x02(\x01R\bversions\x1a;\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00*\x04\"\x02(\x01R\bversions\x12!\n" +
+	"\x04from\x18\x06 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\xcc\x01\xbaH\xc8\x01\x1a\xc5\x01\n" +
-	"\x0fupdate.selector\x12:give either folders, or one patch with keys, query or both\x1avhas(this.patch) ? size(this.folders) == 0 && (has(this.keys) || has(this.query)) : !has(this.keys) && !has(this.query)\"\xf2\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\xa6\x02\xbaH\xa2\x02\x1a\x9f\x02\n" +
+	"\x0fupdate.selector\x12\\give either folders, or one patch with keys, from or query; keys and from exclude each other\x1a\xad\x01has(this.patch) ? size(this.folders) == 0 && (has(this.keys) ? this.from == '' : this.from != '' || has(this.query)) : !has(this.keys) && !has(this.query) && this.from == ''\"\xbd\x02\n" +
 	"\n" +
 	"DeleteStep\x12)\n" +
 	"\x03ids\x18\x01 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x03ids\x12\x1c\n" +
 	"\trecursive\x18\x02 \x01(\bR\trecursive\x12^\n" +
 	"\bversions\x18\x03 \x03(\v2#.folder.v1.DeleteStep.VersionsEntryB\x1d\xbaH\x1a\x9a\x01\x17\x10\x90N\"\fr\n" +
-	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00*\x04\"\x02(\x01R\bversions\x1a;\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00*\x04\"\x02(\x01R\bversions\x12!\n" +
+	"\x04from\x18\x04 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x12&\n" +
+	"\x05query\x18\x05 \x01(\v2\x10.folder.v1.QueryR\x05query\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8a\x01\n" +
 	"\rApplyResponse\x12/\n" +
 	"\aresults\x18\x01 \x03(\v2\x15.folder.v1.StepResultR\aresults\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"K\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"v\n" +
 	"\n" +
 	"StepResult\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12\x10\n" +
-	"\x03ids\x18\x02 \x03(\tR\x03ids\"p\n" +
+	"\x03ids\x18\x02 \x03(\tR\x03ids\x12)\n" +
+	"\x06counts\x18\x03 \x01(\v2\x11.folder.v1.CountsR\x06counts\"\xab\x01\n" +
 	"\vTreeRequest\x12!\n" +
 	"\x04root\x18\x01 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\x12\x1d\n" +
 	"\x05depth\x18\x02 \x01(\rB\a\xbaH\x04*\x02\x18dR\x05depth\x12\x1f\n" +
-	"\x05limit\x18\x03 \x01(\rB\t\xbaH\x06*\x04\x18\xa0\x8d\x06R\x05limit\"\x90\x01\n" +
+	"\x05limit\x18\x03 \x01(\rB\t\xbaH\x06*\x04\x18\xa0\x8d\x06R\x05limit\x12\x16\n" +
+	"\x06totals\x18\x04 \x01(\bR\x06totals\x12!\n" +
+	"\x02at\x18\x05 \x01(\v2\x11.folder.v1.MomentR\x02at\"\x90\x01\n" +
 	"\fTreeResponse\x12%\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x0f.folder.v1.NodeR\x05nodes\x12\x1f\n" +
 	"\vstart_count\x18\x02 \x01(\x03R\n" +
@@ -2745,7 +3492,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\"C\n" +
 	"\x04Node\x12)\n" +
 	"\x06folder\x18\x01 \x01(\v2\x11.folder.v1.FolderR\x06folder\x12\x10\n" +
-	"\x03cut\x18\x02 \x01(\bR\x03cut\"\xdf\x03\n" +
+	"\x03cut\x18\x02 \x01(\bR\x03cut\"\xba\x04\n" +
 	"\x12ListChangesRequest\x12#\n" +
 	"\x06change\x18\x01 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x06change\x12%\n" +
 	"\x06folder\x18\x02 \x01(\tB\r\xbaH\n" +
@@ -2759,14 +3506,31 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05limit\x18\n" +
 	" \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\x05limit\x12(\n" +
 	"\n" +
-	"page_token\x18\v \x01(\tB\t\xbaH\x06r\x04\x18\x80\x80\x10R\tpageTokenB\x0f\n" +
+	"page_token\x18\v \x01(\tB\t\xbaH\x06r\x04\x18\x80\x80\x10R\tpageToken\x12#\n" +
+	"\x05under\x18\t \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x124\n" +
+	"\fsince_moment\x18\f \x01(\v2\x11.folder.v1.MomentR\vsinceMomentB\x0f\n" +
 	"\r_folder_limit\"\x86\x01\n" +
 	"\x13ListChangesResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.folder.v1.ChangeR\achanges\x12&\n" +
 	"\x0fnext_page_token\x18\x0e \x01(\tR\rnextPageToken\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xdb\x03\n" +
-	"\vUndoRequest\x12 \n" +
-	"\x06change\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\x06change\x12_\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xef\x02\n" +
+	"\vDiffRequest\x12'\n" +
+	"\x05since\x18\x01 \x01(\v2\x11.folder.v1.MomentR\x05since\x12'\n" +
+	"\x05until\x18\x02 \x01(\v2\x11.folder.v1.MomentR\x05until\x12#\n" +
+	"\x06change\x18\x03 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x06change\x12#\n" +
+	"\x05under\x18\x04 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x120\n" +
+	"\apreview\x18\x05 \x01(\v2\x16.folder.v1.EffectQueryR\apreview:\x91\x01\xbaH\x8d\x01\x1a\x8a\x01\n" +
+	"\n" +
+	"diff.range\x120give either a change, or since and perhaps until\x1aJthis.change != '' ? !has(this.since) && !has(this.until) : has(this.since)\"\xa6\x01\n" +
+	"\fDiffResponse\x12,\n" +
+	"\apreview\x18\x01 \x01(\v2\x12.folder.v1.PreviewR\apreview\x12%\n" +
+	"\x0esince_revision\x18\x02 \x01(\x03R\rsinceRevision\x12%\n" +
+	"\x0euntil_revision\x18\x03 \x01(\x03R\runtilRevision\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xb3\x06\n" +
+	"\vUndoRequest\x12#\n" +
+	"\x06change\x18\x01 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x06change\x12_\n" +
 	"\bversions\x18\x02 \x03(\v2$.folder.v1.UndoRequest.VersionsEntryB\x1d\xbaH\x1a\x9a\x01\x17\x10\x90N\"\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00*\x04\"\x02(\x01R\bversions\x12*\n" +
 	"\x06fields\x18\n" +
@@ -2777,34 +3541,55 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aconfirm\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\aconfirm\x12,\n" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
-	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x1a;\n" +
+	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
+	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x12'\n" +
+	"\x05since\x18\x03 \x01(\v2\x11.folder.v1.MomentR\x05since\x12'\n" +
+	"\x04user\x18\x04 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x04user\x12\x18\n" +
+	"\apartial\x18\x05 \x01(\bR\apartial\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x85\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\x8f\x01\xbaH\x8b\x01\x1a\x88\x01\n" +
+	"\n" +
+	"undo.range\x12/give either a change, or since and perhaps user\x1aIthis.change != '' ? !has(this.since) && this.user == '' : has(this.since)B\b\n" +
+	"\x06_brief\"\xda\x01\n" +
 	"\fUndoResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"V\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12-\n" +
+	"\bleft_out\x18\x02 \x03(\v2\x12.folder.v1.LeftOutR\aleftOut\x12$\n" +
+	"\x0eleft_out_count\x18\x03 \x01(\x03R\fleftOutCount\"?\n" +
+	"\aLeftOut\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x10\n" +
+	"\x03why\x18\x03 \x01(\tR\x03why\"y\n" +
 	"\fWatchRequest\x123\n" +
-	"\x0eafter_revision\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\rafterRevision\x88\x01\x01B\x11\n" +
+	"\x0eafter_revision\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\rafterRevision\x88\x01\x01\x12!\n" +
+	"\x04root\x18\x02 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04rootB\x11\n" +
 	"\x0f_after_revision\"j\n" +
 	"\rWatchResponse\x12)\n" +
 	"\x06change\x18\x01 \x01(\v2\x11.folder.v1.ChangeR\x06change\x12\x12\n" +
 	"\x04more\x18\x02 \x01(\bR\x04more\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"I\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xb3\x01\n" +
 	"\x0fSetHoldsRequest\x126\n" +
-	"\x05holds\x18\x01 \x03(\v2\x15.folder.v1.FolderHoldB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05holds\"\x8a\x01\n" +
+	"\x05holds\x18\x01 \x03(\v2\x15.folder.v1.FolderHoldB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05holds\x12\x18\n" +
+	"\areplace\x18\x02 \x01(\bR\areplace\x12!\n" +
+	"\fskip_missing\x18\x03 \x01(\bR\vskipMissing\x12+\n" +
+	"\x06holder\x18\x04 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x06holder\"\xb1\x01\n" +
 	"\n" +
 	"FolderHold\x12'\n" +
 	"\x06folder\x18\x01 \x01(\tB\x0f\xbaH\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x06folder\x12-\n" +
 	"\x06holder\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x06holder\x12$\n" +
-	"\x05count\x18\x03 \x01(\x03B\x0e\xbaH\v\"\t\x18\x80\xa0\x94\xa5\x8d\x1d(\x00R\x05count\".\n" +
+	"\x05count\x18\x03 \x01(\x03B\x0e\xbaH\v\"\t\x18\x80\xa0\x94\xa5\x8d\x1d(\x00R\x05count\x12%\n" +
+	"\x0efollows_merges\x18\x04 \x01(\bR\rfollowsMerges\"H\n" +
 	"\x10SetHoldsResponse\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\x80\x01\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x18\n" +
+	"\askipped\x18\x01 \x03(\tR\askipped\"\x80\x01\n" +
 	"\rImportRequest\x122\n" +
 	"\aoptions\x18\x01 \x01(\v2\x18.folder.v1.ImportOptionsR\aoptions\x12;\n" +
-	"\aentries\x18\x02 \x03(\v2\x16.folder.v1.ImportEntryB\t\xbaH\x06\x92\x01\x03\x10\x90NR\aentries\"\x82\x02\n" +
+	"\aentries\x18\x02 \x03(\v2\x16.folder.v1.ImportEntryB\t\xbaH\x06\x92\x01\x03\x10\x90NR\aentries\"\xb4\x02\n" +
 	"\rImportOptions\x12#\n" +
 	"\x05under\x18\x01 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x12\x16\n" +
@@ -2814,7 +3599,8 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aconfirm\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\aconfirm\x12,\n" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
-	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\"\x93\x02\n" +
+	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x120\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\xca\x02\n" +
 	"\vImportEntry\x12\x1b\n" +
 	"\x04line\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x04line\x12\x19\n" +
 	"\x02id\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@R\x02id\x12\x1d\n" +
@@ -2822,25 +3608,34 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x06parent\x18\x04 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@R\x06parent\x12\x1d\n" +
 	"\x04path\x18\x05 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@R\x04path\x120\n" +
 	"\vdescription\x18\x06 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@H\x00R\vdescription\x88\x01\x01\x12)\n" +
-	"\x04tags\x18\a \x01(\v2\x15.folder.v1.ImportTagsR\x04tagsB\x0e\n" +
+	"\x04tags\x18\a \x01(\v2\x15.folder.v1.ImportTagsR\x04tags\x125\n" +
+	"\bmetadata\x18\b \x01(\v2\x19.folder.v1.ImportMetadataR\bmetadataB\x0e\n" +
 	"\f_description\"/\n" +
 	"\n" +
 	"ImportTags\x12!\n" +
-	"\x06values\x18\x01 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x06values\"\xc0\x01\n" +
+	"\x06values\x18\x01 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x06values\"\xab\x01\n" +
+	"\x0eImportMetadata\x12H\n" +
+	"\x06values\x18\x01 \x03(\v2%.folder.v1.ImportMetadata.ValuesEntryB\t\xbaH\x06\x9a\x01\x03\x10\x90NR\x06values\x12\x14\n" +
+	"\x05whole\x18\x02 \x01(\bR\x05whole\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf3\x01\n" +
 	"\x0eImportResponse\x12\x1c\n" +
 	"\tunchanged\x18\x01 \x01(\x03R\tunchanged\x12'\n" +
 	"\x05mends\x18\x02 \x03(\v2\x11.folder.v1.RemarkR\x05mends\x12\x1d\n" +
 	"\n" +
 	"mend_count\x18\x03 \x01(\x03R\tmendCount\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"2\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x1b\n" +
+	"\ttop_count\x18\x04 \x01(\x03R\btopCount\x12\x14\n" +
+	"\x05depth\x18\x05 \x01(\x05R\x05depth\"2\n" +
 	"\rExportRequest\x12!\n" +
 	"\x04root\x18\x01 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\"o\n" +
 	"\x0eExportResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision2\xa4\x06\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision2\xe2\x06\n" +
 	"\rFolderService\x12=\n" +
 	"\x06Create\x12\x18.folder.v1.CreateRequest\x1a\x19.folder.v1.CreateResponse\x12<\n" +
 	"\x04Read\x12\x16.folder.v1.ReadRequest\x1a\x17.folder.v1.ReadResponse\"\x03\x90\x02\x01\x12=\n" +
@@ -2848,7 +3643,8 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x06Delete\x12\x18.folder.v1.DeleteRequest\x1a\x19.folder.v1.DeleteResponse\x12:\n" +
 	"\x05Apply\x12\x17.folder.v1.ApplyRequest\x1a\x18.folder.v1.ApplyResponse\x12<\n" +
 	"\x04Tree\x12\x16.folder.v1.TreeRequest\x1a\x17.folder.v1.TreeResponse\"\x03\x90\x02\x01\x12Q\n" +
-	"\vListChanges\x12\x1d.folder.v1.ListChangesRequest\x1a\x1e.folder.v1.ListChangesResponse\"\x03\x90\x02\x01\x127\n" +
+	"\vListChanges\x12\x1d.folder.v1.ListChangesRequest\x1a\x1e.folder.v1.ListChangesResponse\"\x03\x90\x02\x01\x12<\n" +
+	"\x04Diff\x12\x16.folder.v1.DiffRequest\x1a\x17.folder.v1.DiffResponse\"\x03\x90\x02\x01\x127\n" +
 	"\x04Undo\x12\x16.folder.v1.UndoRequest\x1a\x17.folder.v1.UndoResponse\x12A\n" +
 	"\x05Watch\x12\x17.folder.v1.WatchRequest\x1a\x18.folder.v1.WatchResponse\"\x03\x90\x02\x010\x01\x12H\n" +
 	"\bSetHolds\x12\x1a.folder.v1.SetHoldsRequest\x1a\x1b.folder.v1.SetHoldsResponse\"\x03\x90\x02\x02\x12?\n" +
@@ -2867,7 +3663,7 @@ func file_folder_v1_folder_service_proto_rawDescGZIP() []byte {
 	return file_folder_v1_folder_service_proto_rawDescData
 }
 
-var file_folder_v1_folder_service_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_folder_v1_folder_service_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_folder_v1_folder_service_proto_goTypes = []any{
 	(*CreateRequest)(nil),         // 0: folder.v1.CreateRequest
 	(*CreateResponse)(nil),        // 1: folder.v1.CreateResponse
@@ -2879,137 +3675,171 @@ var file_folder_v1_folder_service_proto_goTypes = []any{
 	(*DeleteResponse)(nil),        // 7: folder.v1.DeleteResponse
 	(*ApplyRequest)(nil),          // 8: folder.v1.ApplyRequest
 	(*Step)(nil),                  // 9: folder.v1.Step
-	(*CreateStep)(nil),            // 10: folder.v1.CreateStep
-	(*UpdateStep)(nil),            // 11: folder.v1.UpdateStep
-	(*DeleteStep)(nil),            // 12: folder.v1.DeleteStep
-	(*ApplyResponse)(nil),         // 13: folder.v1.ApplyResponse
-	(*StepResult)(nil),            // 14: folder.v1.StepResult
-	(*TreeRequest)(nil),           // 15: folder.v1.TreeRequest
-	(*TreeResponse)(nil),          // 16: folder.v1.TreeResponse
-	(*Node)(nil),                  // 17: folder.v1.Node
-	(*ListChangesRequest)(nil),    // 18: folder.v1.ListChangesRequest
-	(*ListChangesResponse)(nil),   // 19: folder.v1.ListChangesResponse
-	(*UndoRequest)(nil),           // 20: folder.v1.UndoRequest
-	(*UndoResponse)(nil),          // 21: folder.v1.UndoResponse
-	(*WatchRequest)(nil),          // 22: folder.v1.WatchRequest
-	(*WatchResponse)(nil),         // 23: folder.v1.WatchResponse
-	(*SetHoldsRequest)(nil),       // 24: folder.v1.SetHoldsRequest
-	(*FolderHold)(nil),            // 25: folder.v1.FolderHold
-	(*SetHoldsResponse)(nil),      // 26: folder.v1.SetHoldsResponse
-	(*ImportRequest)(nil),         // 27: folder.v1.ImportRequest
-	(*ImportOptions)(nil),         // 28: folder.v1.ImportOptions
-	(*ImportEntry)(nil),           // 29: folder.v1.ImportEntry
-	(*ImportTags)(nil),            // 30: folder.v1.ImportTags
-	(*ImportResponse)(nil),        // 31: folder.v1.ImportResponse
-	(*ExportRequest)(nil),         // 32: folder.v1.ExportRequest
-	(*ExportResponse)(nil),        // 33: folder.v1.ExportResponse
-	nil,                           // 34: folder.v1.UpdateRequest.VersionsEntry
-	nil,                           // 35: folder.v1.DeleteRequest.VersionsEntry
-	nil,                           // 36: folder.v1.UpdateStep.VersionsEntry
-	nil,                           // 37: folder.v1.DeleteStep.VersionsEntry
-	nil,                           // 38: folder.v1.UndoRequest.VersionsEntry
-	(*NewFolder)(nil),             // 39: folder.v1.NewFolder
-	(*Filter)(nil),                // 40: folder.v1.Filter
-	(*Folder)(nil),                // 41: folder.v1.Folder
-	(*Outcome)(nil),               // 42: folder.v1.Outcome
-	(*Keys)(nil),                  // 43: folder.v1.Keys
-	(*Sort)(nil),                  // 44: folder.v1.Sort
-	(*Aggregate)(nil),             // 45: folder.v1.Aggregate
-	(Field)(0),                    // 46: folder.v1.Field
-	(*Group)(nil),                 // 47: folder.v1.Group
-	(*FolderPatch)(nil),           // 48: folder.v1.FolderPatch
-	(*Patch)(nil),                 // 49: folder.v1.Patch
-	(*Query)(nil),                 // 50: folder.v1.Query
-	(ChangeKind)(0),               // 51: folder.v1.ChangeKind
-	(*timestamppb.Timestamp)(nil), // 52: google.protobuf.Timestamp
-	(*Change)(nil),                // 53: folder.v1.Change
-	(*Remark)(nil),                // 54: folder.v1.Remark
+	(*RuleStep)(nil),              // 10: folder.v1.RuleStep
+	(*CreateStep)(nil),            // 11: folder.v1.CreateStep
+	(*UpdateStep)(nil),            // 12: folder.v1.UpdateStep
+	(*DeleteStep)(nil),            // 13: folder.v1.DeleteStep
+	(*ApplyResponse)(nil),         // 14: folder.v1.ApplyResponse
+	(*StepResult)(nil),            // 15: folder.v1.StepResult
+	(*TreeRequest)(nil),           // 16: folder.v1.TreeRequest
+	(*TreeResponse)(nil),          // 17: folder.v1.TreeResponse
+	(*Node)(nil),                  // 18: folder.v1.Node
+	(*ListChangesRequest)(nil),    // 19: folder.v1.ListChangesRequest
+	(*ListChangesResponse)(nil),   // 20: folder.v1.ListChangesResponse
+	(*DiffRequest)(nil),           // 21: folder.v1.DiffRequest
+	(*DiffResponse)(nil),          // 22: folder.v1.DiffResponse
+	(*UndoRequest)(nil),           // 23: folder.v1.UndoRequest
+	(*UndoResponse)(nil),          // 24: folder.v1.UndoResponse
+	(*LeftOut)(nil),               // 25: folder.v1.LeftOut
+	(*WatchRequest)(nil),          // 26: folder.v1.WatchRequest
+	(*WatchResponse)(nil),         // 27: folder.v1.WatchResponse
+	(*SetHoldsRequest)(nil),       // 28: folder.v1.SetHoldsRequest
+	(*FolderHold)(nil),            // 29: folder.v1.FolderHold
+	(*SetHoldsResponse)(nil),      // 30: folder.v1.SetHoldsResponse
+	(*ImportRequest)(nil),         // 31: folder.v1.ImportRequest
+	(*ImportOptions)(nil),         // 32: folder.v1.ImportOptions
+	(*ImportEntry)(nil),           // 33: folder.v1.ImportEntry
+	(*ImportTags)(nil),            // 34: folder.v1.ImportTags
+	(*ImportMetadata)(nil),        // 35: folder.v1.ImportMetadata
+	(*ImportResponse)(nil),        // 36: folder.v1.ImportResponse
+	(*ExportRequest)(nil),         // 37: folder.v1.ExportRequest
+	(*ExportResponse)(nil),        // 38: folder.v1.ExportResponse
+	nil,                           // 39: folder.v1.UpdateRequest.VersionsEntry
+	nil,                           // 40: folder.v1.DeleteRequest.VersionsEntry
+	nil,                           // 41: folder.v1.UpdateStep.VersionsEntry
+	nil,                           // 42: folder.v1.DeleteStep.VersionsEntry
+	nil,                           // 43: folder.v1.UndoRequest.VersionsEntry
+	nil,                           // 44: folder.v1.ImportMetadata.ValuesEntry
+	(*NewFolder)(nil),             // 45: folder.v1.NewFolder
+	(*Filter)(nil),                // 46: folder.v1.Filter
+	(*EffectQuery)(nil),           // 47: folder.v1.EffectQuery
+	(*Folder)(nil),                // 48: folder.v1.Folder
+	(*Outcome)(nil),               // 49: folder.v1.Outcome
+	(*Keys)(nil),                  // 50: folder.v1.Keys
+	(*Sort)(nil),                  // 51: folder.v1.Sort
+	(*Aggregate)(nil),             // 52: folder.v1.Aggregate
+	(Field)(0),                    // 53: folder.v1.Field
+	(*Group)(nil),                 // 54: folder.v1.Group
+	(*FolderPatch)(nil),           // 55: folder.v1.FolderPatch
+	(*Patch)(nil),                 // 56: folder.v1.Patch
+	(*Query)(nil),                 // 57: folder.v1.Query
+	(*Counts)(nil),                // 58: folder.v1.Counts
+	(*Moment)(nil),                // 59: folder.v1.Moment
+	(ChangeKind)(0),               // 60: folder.v1.ChangeKind
+	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
+	(*Change)(nil),                // 62: folder.v1.Change
+	(*Preview)(nil),               // 63: folder.v1.Preview
+	(*Remark)(nil),                // 64: folder.v1.Remark
 }
 var file_folder_v1_folder_service_proto_depIdxs = []int32{
-	39, // 0: folder.v1.CreateRequest.folders:type_name -> folder.v1.NewFolder
-	40, // 1: folder.v1.CreateRequest.parent_filters:type_name -> folder.v1.Filter
-	41, // 2: folder.v1.CreateResponse.folders:type_name -> folder.v1.Folder
-	42, // 3: folder.v1.CreateResponse.outcome:type_name -> folder.v1.Outcome
-	43, // 4: folder.v1.ReadRequest.keys:type_name -> folder.v1.Keys
-	40, // 5: folder.v1.ReadRequest.filter:type_name -> folder.v1.Filter
-	44, // 6: folder.v1.ReadRequest.sort:type_name -> folder.v1.Sort
-	45, // 7: folder.v1.ReadRequest.aggregates:type_name -> folder.v1.Aggregate
-	46, // 8: folder.v1.ReadRequest.group_by:type_name -> folder.v1.Field
-	40, // 9: folder.v1.ReadRequest.parent_filters:type_name -> folder.v1.Filter
-	41, // 10: folder.v1.ReadResponse.folders:type_name -> folder.v1.Folder
-	47, // 11: folder.v1.ReadResponse.groups:type_name -> folder.v1.Group
-	48, // 12: folder.v1.UpdateRequest.folders:type_name -> folder.v1.FolderPatch
-	49, // 13: folder.v1.UpdateRequest.patch:type_name -> folder.v1.Patch
-	43, // 14: folder.v1.UpdateRequest.keys:type_name -> folder.v1.Keys
-	50, // 15: folder.v1.UpdateRequest.query:type_name -> folder.v1.Query
-	34, // 16: folder.v1.UpdateRequest.versions:type_name -> folder.v1.UpdateRequest.VersionsEntry
-	40, // 17: folder.v1.UpdateRequest.parent_filters:type_name -> folder.v1.Filter
-	41, // 18: folder.v1.UpdateResponse.folders:type_name -> folder.v1.Folder
-	42, // 19: folder.v1.UpdateResponse.outcome:type_name -> folder.v1.Outcome
-	35, // 20: folder.v1.DeleteRequest.versions:type_name -> folder.v1.DeleteRequest.VersionsEntry
-	42, // 21: folder.v1.DeleteResponse.outcome:type_name -> folder.v1.Outcome
-	9,  // 22: folder.v1.ApplyRequest.steps:type_name -> folder.v1.Step
-	40, // 23: folder.v1.ApplyRequest.parent_filters:type_name -> folder.v1.Filter
-	10, // 24: folder.v1.Step.create:type_name -> folder.v1.CreateStep
-	11, // 25: folder.v1.Step.update:type_name -> folder.v1.UpdateStep
-	12, // 26: folder.v1.Step.delete:type_name -> folder.v1.DeleteStep
-	39, // 27: folder.v1.CreateStep.folders:type_name -> folder.v1.NewFolder
-	48, // 28: folder.v1.UpdateStep.folders:type_name -> folder.v1.FolderPatch
-	49, // 29: folder.v1.UpdateStep.patch:type_name -> folder.v1.Patch
-	43, // 30: folder.v1.UpdateStep.keys:type_name -> folder.v1.Keys
-	50, // 31: folder.v1.UpdateStep.query:type_name -> folder.v1.Query
-	36, // 32: folder.v1.UpdateStep.versions:type_name -> folder.v1.UpdateStep.VersionsEntry
-	37, // 33: folder.v1.DeleteStep.versions:type_name -> folder.v1.DeleteStep.VersionsEntry
-	14, // 34: folder.v1.ApplyResponse.results:type_name -> folder.v1.StepResult
-	42, // 35: folder.v1.ApplyResponse.outcome:type_name -> folder.v1.Outcome
-	41, // 36: folder.v1.StepResult.folders:type_name -> folder.v1.Folder
-	17, // 37: folder.v1.TreeResponse.nodes:type_name -> folder.v1.Node
-	41, // 38: folder.v1.Node.folder:type_name -> folder.v1.Folder
-	51, // 39: folder.v1.ListChangesRequest.kind:type_name -> folder.v1.ChangeKind
-	52, // 40: folder.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
-	52, // 41: folder.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
-	53, // 42: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
-	38, // 43: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
-	40, // 44: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
-	41, // 45: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
-	42, // 46: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
-	53, // 47: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
-	25, // 48: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
-	28, // 49: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
-	29, // 50: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
-	30, // 51: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
-	54, // 52: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
-	42, // 53: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
-	41, // 54: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
-	0,  // 55: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
-	2,  // 56: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
-	4,  // 57: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
-	6,  // 58: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
-	8,  // 59: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
-	15, // 60: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
-	18, // 61: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
-	20, // 62: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
-	22, // 63: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
-	24, // 64: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
-	27, // 65: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
-	32, // 66: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
-	1,  // 67: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
-	3,  // 68: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
-	5,  // 69: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
-	7,  // 70: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
-	13, // 71: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
-	16, // 72: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
-	19, // 73: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
-	21, // 74: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
-	23, // 75: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
-	26, // 76: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
-	31, // 77: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
-	33, // 78: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
-	67, // [67:79] is the sub-list for method output_type
-	55, // [55:67] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	45, // 0: folder.v1.CreateRequest.folders:type_name -> folder.v1.NewFolder
+	46, // 1: folder.v1.CreateRequest.parent_filters:type_name -> folder.v1.Filter
+	47, // 2: folder.v1.CreateRequest.preview:type_name -> folder.v1.EffectQuery
+	48, // 3: folder.v1.CreateResponse.folders:type_name -> folder.v1.Folder
+	49, // 4: folder.v1.CreateResponse.outcome:type_name -> folder.v1.Outcome
+	50, // 5: folder.v1.ReadRequest.keys:type_name -> folder.v1.Keys
+	46, // 6: folder.v1.ReadRequest.filter:type_name -> folder.v1.Filter
+	51, // 7: folder.v1.ReadRequest.sort:type_name -> folder.v1.Sort
+	52, // 8: folder.v1.ReadRequest.aggregates:type_name -> folder.v1.Aggregate
+	53, // 9: folder.v1.ReadRequest.group_by:type_name -> folder.v1.Field
+	46, // 10: folder.v1.ReadRequest.parent_filters:type_name -> folder.v1.Filter
+	48, // 11: folder.v1.ReadResponse.folders:type_name -> folder.v1.Folder
+	54, // 12: folder.v1.ReadResponse.groups:type_name -> folder.v1.Group
+	55, // 13: folder.v1.UpdateRequest.folders:type_name -> folder.v1.FolderPatch
+	56, // 14: folder.v1.UpdateRequest.patch:type_name -> folder.v1.Patch
+	50, // 15: folder.v1.UpdateRequest.keys:type_name -> folder.v1.Keys
+	57, // 16: folder.v1.UpdateRequest.query:type_name -> folder.v1.Query
+	39, // 17: folder.v1.UpdateRequest.versions:type_name -> folder.v1.UpdateRequest.VersionsEntry
+	46, // 18: folder.v1.UpdateRequest.parent_filters:type_name -> folder.v1.Filter
+	47, // 19: folder.v1.UpdateRequest.preview:type_name -> folder.v1.EffectQuery
+	48, // 20: folder.v1.UpdateResponse.folders:type_name -> folder.v1.Folder
+	49, // 21: folder.v1.UpdateResponse.outcome:type_name -> folder.v1.Outcome
+	40, // 22: folder.v1.DeleteRequest.versions:type_name -> folder.v1.DeleteRequest.VersionsEntry
+	47, // 23: folder.v1.DeleteRequest.preview:type_name -> folder.v1.EffectQuery
+	49, // 24: folder.v1.DeleteResponse.outcome:type_name -> folder.v1.Outcome
+	9,  // 25: folder.v1.ApplyRequest.steps:type_name -> folder.v1.Step
+	46, // 26: folder.v1.ApplyRequest.parent_filters:type_name -> folder.v1.Filter
+	47, // 27: folder.v1.ApplyRequest.preview:type_name -> folder.v1.EffectQuery
+	11, // 28: folder.v1.Step.create:type_name -> folder.v1.CreateStep
+	12, // 29: folder.v1.Step.update:type_name -> folder.v1.UpdateStep
+	13, // 30: folder.v1.Step.delete:type_name -> folder.v1.DeleteStep
+	10, // 31: folder.v1.Step.move:type_name -> folder.v1.RuleStep
+	10, // 32: folder.v1.Step.merge:type_name -> folder.v1.RuleStep
+	10, // 33: folder.v1.Step.copy:type_name -> folder.v1.RuleStep
+	57, // 34: folder.v1.RuleStep.query:type_name -> folder.v1.Query
+	45, // 35: folder.v1.CreateStep.folders:type_name -> folder.v1.NewFolder
+	55, // 36: folder.v1.UpdateStep.folders:type_name -> folder.v1.FolderPatch
+	56, // 37: folder.v1.UpdateStep.patch:type_name -> folder.v1.Patch
+	50, // 38: folder.v1.UpdateStep.keys:type_name -> folder.v1.Keys
+	57, // 39: folder.v1.UpdateStep.query:type_name -> folder.v1.Query
+	41, // 40: folder.v1.UpdateStep.versions:type_name -> folder.v1.UpdateStep.VersionsEntry
+	42, // 41: folder.v1.DeleteStep.versions:type_name -> folder.v1.DeleteStep.VersionsEntry
+	57, // 42: folder.v1.DeleteStep.query:type_name -> folder.v1.Query
+	15, // 43: folder.v1.ApplyResponse.results:type_name -> folder.v1.StepResult
+	49, // 44: folder.v1.ApplyResponse.outcome:type_name -> folder.v1.Outcome
+	48, // 45: folder.v1.StepResult.folders:type_name -> folder.v1.Folder
+	58, // 46: folder.v1.StepResult.counts:type_name -> folder.v1.Counts
+	59, // 47: folder.v1.TreeRequest.at:type_name -> folder.v1.Moment
+	18, // 48: folder.v1.TreeResponse.nodes:type_name -> folder.v1.Node
+	48, // 49: folder.v1.Node.folder:type_name -> folder.v1.Folder
+	60, // 50: folder.v1.ListChangesRequest.kind:type_name -> folder.v1.ChangeKind
+	61, // 51: folder.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
+	61, // 52: folder.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
+	59, // 53: folder.v1.ListChangesRequest.since_moment:type_name -> folder.v1.Moment
+	62, // 54: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
+	59, // 55: folder.v1.DiffRequest.since:type_name -> folder.v1.Moment
+	59, // 56: folder.v1.DiffRequest.until:type_name -> folder.v1.Moment
+	47, // 57: folder.v1.DiffRequest.preview:type_name -> folder.v1.EffectQuery
+	63, // 58: folder.v1.DiffResponse.preview:type_name -> folder.v1.Preview
+	43, // 59: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
+	46, // 60: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
+	47, // 61: folder.v1.UndoRequest.preview:type_name -> folder.v1.EffectQuery
+	59, // 62: folder.v1.UndoRequest.since:type_name -> folder.v1.Moment
+	48, // 63: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
+	49, // 64: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
+	25, // 65: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
+	62, // 66: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
+	29, // 67: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
+	32, // 68: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
+	33, // 69: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
+	47, // 70: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
+	34, // 71: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
+	35, // 72: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
+	44, // 73: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
+	64, // 74: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
+	49, // 75: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
+	48, // 76: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
+	0,  // 77: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
+	2,  // 78: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
+	4,  // 79: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
+	6,  // 80: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
+	8,  // 81: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
+	16, // 82: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
+	19, // 83: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
+	21, // 84: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
+	23, // 85: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
+	26, // 86: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
+	28, // 87: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
+	31, // 88: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
+	37, // 89: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
+	1,  // 90: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
+	3,  // 91: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
+	5,  // 92: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
+	7,  // 93: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
+	14, // 94: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
+	17, // 95: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
+	20, // 96: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
+	22, // 97: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
+	24, // 98: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
+	27, // 99: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
+	30, // 100: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
+	36, // 101: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
+	38, // 102: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
+	90, // [90:103] is the sub-list for method output_type
+	77, // [77:90] is the sub-list for method input_type
+	77, // [77:77] is the sub-list for extension type_name
+	77, // [77:77] is the sub-list for extension extendee
+	0,  // [0:77] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_service_proto_init() }
@@ -3021,22 +3851,30 @@ func file_folder_v1_folder_service_proto_init() {
 	file_folder_v1_error_proto_init()
 	file_folder_v1_folder_proto_init()
 	file_folder_v1_query_proto_init()
+	file_folder_v1_folder_service_proto_msgTypes[0].OneofWrappers = []any{}
 	file_folder_v1_folder_service_proto_msgTypes[2].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[4].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[6].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[8].OneofWrappers = []any{}
 	file_folder_v1_folder_service_proto_msgTypes[9].OneofWrappers = []any{
 		(*Step_Create)(nil),
 		(*Step_Update)(nil),
 		(*Step_Delete)(nil),
+		(*Step_Move)(nil),
+		(*Step_Merge)(nil),
+		(*Step_Copy)(nil),
 	}
-	file_folder_v1_folder_service_proto_msgTypes[18].OneofWrappers = []any{}
-	file_folder_v1_folder_service_proto_msgTypes[22].OneofWrappers = []any{}
-	file_folder_v1_folder_service_proto_msgTypes[29].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[19].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[23].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[26].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[33].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_folder_service_proto_rawDesc), len(file_folder_v1_folder_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   39,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

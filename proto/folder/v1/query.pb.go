@@ -56,6 +56,18 @@ const (
 	Field_FIELD_CHILD_COUNT Field = 12
 	// A number: the sum of the folder's holds. OPERATOR_NULL matches 0.
 	Field_FIELD_HOLDS Field = 13
+	// Text: the metadata value under the key that the condition or sort gives. Null when absent.
+	Field_FIELD_METADATA Field = 14
+	// The folder's path. For OPERATOR_GLOB and for sorting.
+	Field_FIELD_PATH Field = 15
+	// A number. OPERATOR_NULL matches 0.
+	Field_FIELD_DESCENDANT_COUNT Field = 16
+	// A number: the sum of the holds on the folder and on all below it. OPERATOR_NULL matches 0.
+	Field_FIELD_TOTAL_HOLDS Field = 17
+	// The name in natural order: 2 before 10, and accented letters with their plain forms. For sorting only.
+	Field_FIELD_NATURAL_NAME Field = 18
+	// The ids that forward to the folder. It can be shown, but not filtered or sorted.
+	Field_FIELD_MERGED_IDS Field = 19
 )
 
 // Enum value maps for Field.
@@ -75,22 +87,34 @@ var (
 		11: "FIELD_DEPTH",
 		12: "FIELD_CHILD_COUNT",
 		13: "FIELD_HOLDS",
+		14: "FIELD_METADATA",
+		15: "FIELD_PATH",
+		16: "FIELD_DESCENDANT_COUNT",
+		17: "FIELD_TOTAL_HOLDS",
+		18: "FIELD_NATURAL_NAME",
+		19: "FIELD_MERGED_IDS",
 	}
 	Field_value = map[string]int32{
-		"FIELD_UNSPECIFIED": 0,
-		"FIELD_ID":          1,
-		"FIELD_NAME":        2,
-		"FIELD_PARENT":      3,
-		"FIELD_DESCRIPTION": 4,
-		"FIELD_TAGS":        5,
-		"FIELD_VERSION":     6,
-		"FIELD_CREATED_AT":  7,
-		"FIELD_CREATED_BY":  8,
-		"FIELD_UPDATED_AT":  9,
-		"FIELD_UPDATED_BY":  10,
-		"FIELD_DEPTH":       11,
-		"FIELD_CHILD_COUNT": 12,
-		"FIELD_HOLDS":       13,
+		"FIELD_UNSPECIFIED":      0,
+		"FIELD_ID":               1,
+		"FIELD_NAME":             2,
+		"FIELD_PARENT":           3,
+		"FIELD_DESCRIPTION":      4,
+		"FIELD_TAGS":             5,
+		"FIELD_VERSION":          6,
+		"FIELD_CREATED_AT":       7,
+		"FIELD_CREATED_BY":       8,
+		"FIELD_UPDATED_AT":       9,
+		"FIELD_UPDATED_BY":       10,
+		"FIELD_DEPTH":            11,
+		"FIELD_CHILD_COUNT":      12,
+		"FIELD_HOLDS":            13,
+		"FIELD_METADATA":         14,
+		"FIELD_PATH":             15,
+		"FIELD_DESCENDANT_COUNT": 16,
+		"FIELD_TOTAL_HOLDS":      17,
+		"FIELD_NATURAL_NAME":     18,
+		"FIELD_MERGED_IDS":       19,
 	}
 )
 
@@ -149,6 +173,10 @@ const (
 	Operator_OPERATOR_BETWEEN Operator = 10
 	// On FIELD_ID: anywhere below the folder that the value names.
 	Operator_OPERATOR_UNDER Operator = 11
+	// On FIELD_PATH: matches the pattern, such as "/Clients/*/Contracts".
+	Operator_OPERATOR_GLOB Operator = 12
+	// On FIELD_NAME or FIELD_DESCRIPTION: holds every word of the value, in any order, ignoring case and accents.
+	Operator_OPERATOR_WORDS Operator = 13
 )
 
 // Enum value maps for Operator.
@@ -166,6 +194,8 @@ var (
 		9:  "OPERATOR_GREATER_OR_EQUAL",
 		10: "OPERATOR_BETWEEN",
 		11: "OPERATOR_UNDER",
+		12: "OPERATOR_GLOB",
+		13: "OPERATOR_WORDS",
 	}
 	Operator_value = map[string]int32{
 		"OPERATOR_UNSPECIFIED":      0,
@@ -180,6 +210,8 @@ var (
 		"OPERATOR_GREATER_OR_EQUAL": 9,
 		"OPERATOR_BETWEEN":          10,
 		"OPERATOR_UNDER":            11,
+		"OPERATOR_GLOB":             12,
+		"OPERATOR_WORDS":            13,
 	}
 )
 
@@ -459,7 +491,9 @@ type Condition struct {
 	Times []*timestamppb.Timestamp `protobuf:"bytes,8,rep,name=times,proto3" json:"times,omitempty"`
 	// Times, as distances from the server's clock. Unlike a time of the client's making, one of these
 	// stays the same when a request is sent again with its request_id.
-	FromNow       []*durationpb.Duration `protobuf:"bytes,9,rep,name=from_now,json=fromNow,proto3" json:"from_now,omitempty"`
+	FromNow []*durationpb.Duration `protobuf:"bytes,9,rep,name=from_now,json=fromNow,proto3" json:"from_now,omitempty"`
+	// For FIELD_METADATA, the key.
+	Key           string `protobuf:"bytes,10,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -557,6 +591,13 @@ func (x *Condition) GetFromNow() []*durationpb.Duration {
 	return nil
 }
 
+func (x *Condition) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // Matches a folder that has a child which passes the filter.
 type Children struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -631,7 +672,9 @@ type Sort struct {
 	// Reverses the order.
 	Descending bool `protobuf:"varint,3,opt,name=descending,proto3" json:"descending,omitempty"`
 	// Sorts groups by this aggregate.
-	Function      Function `protobuf:"varint,4,opt,name=function,proto3,enum=folder.v1.Function" json:"function,omitempty"`
+	Function Function `protobuf:"varint,4,opt,name=function,proto3,enum=folder.v1.Function" json:"function,omitempty"`
+	// For FIELD_METADATA, the key.
+	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,6 +737,13 @@ func (x *Sort) GetFunction() Function {
 	return Function_FUNCTION_UNSPECIFIED
 }
 
+func (x *Sort) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // A figure computed over the matching folders, or over each group of them.
 type Aggregate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -749,7 +799,7 @@ func (x *Aggregate) GetField() Field {
 	return Field_FIELD_UNSPECIFIED
 }
 
-// Selects the folders that an update changes.
+// Selects the folders that an update or a step of a plan changes.
 type Query struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The test that they pass.
@@ -1002,7 +1052,7 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\bchildren\x18\x04 \x01(\v2\x13.folder.v1.ChildrenH\x00R\bchildrenB\x06\n" +
 	"\x04kind\"C\n" +
 	"\aFilters\x128\n" +
-	"\afilters\x18\x01 \x03(\v2\x11.folder.v1.FilterB\v\xbaH\b\x92\x01\x05\b\x01\x10\xe8\aR\afilters\"\xd7\x03\n" +
+	"\afilters\x18\x01 \x03(\v2\x11.folder.v1.FilterB\v\xbaH\b\x92\x01\x05\b\x01\x10\xe8\aR\afilters\"\xf6\x03\n" +
 	"\tCondition\x122\n" +
 	"\x05field\x18\x01 \x01(\x0e2\x10.folder.v1.FieldB\n" +
 	"\xbaH\a\x82\x01\x04\x10\x01 \x00R\x05field\x12(\n" +
@@ -1018,7 +1068,9 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05texts\x12#\n" +
 	"\anumbers\x18\a \x03(\x03B\t\xbaH\x06\x92\x01\x03\x10\x90NR\anumbers\x12;\n" +
 	"\x05times\x18\b \x03(\v2\x1a.google.protobuf.TimestampB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05times\x12?\n" +
-	"\bfrom_now\x18\t \x03(\v2\x19.google.protobuf.DurationB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afromNow:&\xbaH#\"!\n" +
+	"\bfrom_now\x18\t \x03(\v2\x19.google.protobuf.DurationB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afromNow\x12\x1d\n" +
+	"\x03key\x18\n" +
+	" \x01(\tB\v\xbaH\br\x06\x18@\xba\x01\x01\x00R\x03key:&\xbaH#\"!\n" +
 	"\x05texts\n" +
 	"\anumbers\n" +
 	"\x05times\n" +
@@ -1028,7 +1080,7 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\x04none\x18\x02 \x01(\bR\x04none\x12(\n" +
 	"\vparent_hops\x18\x03 \x01(\rB\a\xbaH\x04*\x02\x18\n" +
 	"R\n" +
-	"parentHops\"\xbd\x01\n" +
+	"parentHops\"\xdc\x01\n" +
 	"\x04Sort\x120\n" +
 	"\x05field\x18\x01 \x01(\x0e2\x10.folder.v1.FieldB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05field\x12(\n" +
 	"\vparent_hops\x18\x02 \x01(\rB\a\xbaH\x04*\x02\x18\n" +
@@ -1037,7 +1089,8 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\n" +
 	"descending\x18\x03 \x01(\bR\n" +
 	"descending\x129\n" +
-	"\bfunction\x18\x04 \x01(\x0e2\x13.folder.v1.FunctionB\b\xbaH\x05\x82\x01\x02\x10\x01R\bfunction\"z\n" +
+	"\bfunction\x18\x04 \x01(\x0e2\x13.folder.v1.FunctionB\b\xbaH\x05\x82\x01\x02\x10\x01R\bfunction\x12\x1d\n" +
+	"\x03key\x18\x05 \x01(\tB\v\xbaH\br\x06\x18@\xba\x01\x01\x00R\x03key\"z\n" +
 	"\tAggregate\x12;\n" +
 	"\bfunction\x18\x01 \x01(\x0e2\x13.folder.v1.FunctionB\n" +
 	"\xbaH\a\x82\x01\x04\x10\x01 \x00R\bfunction\x120\n" +
@@ -1056,7 +1109,7 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06number\x18\x02 \x01(\x03H\x00R\x06number\x120\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04timeB\x06\n" +
-	"\x04kind*\x99\x02\n" +
+	"\x04kind*\x9e\x03\n" +
 	"\x05Field\x12\x15\n" +
 	"\x11FIELD_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bFIELD_ID\x10\x01\x12\x0e\n" +
@@ -1074,7 +1127,14 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\x12\x0f\n" +
 	"\vFIELD_DEPTH\x10\v\x12\x15\n" +
 	"\x11FIELD_CHILD_COUNT\x10\f\x12\x0f\n" +
-	"\vFIELD_HOLDS\x10\r*\x9f\x02\n" +
+	"\vFIELD_HOLDS\x10\r\x12\x12\n" +
+	"\x0eFIELD_METADATA\x10\x0e\x12\x0e\n" +
+	"\n" +
+	"FIELD_PATH\x10\x0f\x12\x1a\n" +
+	"\x16FIELD_DESCENDANT_COUNT\x10\x10\x12\x15\n" +
+	"\x11FIELD_TOTAL_HOLDS\x10\x11\x12\x16\n" +
+	"\x12FIELD_NATURAL_NAME\x10\x12\x12\x14\n" +
+	"\x10FIELD_MERGED_IDS\x10\x13*\xc6\x02\n" +
 	"\bOperator\x12\x18\n" +
 	"\x14OPERATOR_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vOPERATOR_IN\x10\x01\x12\x11\n" +
@@ -1088,7 +1148,9 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\x19OPERATOR_GREATER_OR_EQUAL\x10\t\x12\x14\n" +
 	"\x10OPERATOR_BETWEEN\x10\n" +
 	"\x12\x12\n" +
-	"\x0eOPERATOR_UNDER\x10\v*y\n" +
+	"\x0eOPERATOR_UNDER\x10\v\x12\x11\n" +
+	"\rOPERATOR_GLOB\x10\f\x12\x12\n" +
+	"\x0eOPERATOR_WORDS\x10\r*y\n" +
 	"\bFunction\x12\x18\n" +
 	"\x14FUNCTION_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eFUNCTION_COUNT\x10\x01\x12\x1b\n" +

@@ -38,6 +38,8 @@ const (
 	FolderServiceTreeProcedure = "/folder.v1.FolderService/Tree"
 	// FolderServiceListChangesProcedure is the procedure name of the FolderService's ListChanges RPC.
 	FolderServiceListChangesProcedure = "/folder.v1.FolderService/ListChanges"
+	// FolderServiceDiffProcedure is the procedure name of the FolderService's Diff RPC.
+	FolderServiceDiffProcedure = "/folder.v1.FolderService/Diff"
 	// FolderServiceUndoProcedure is the procedure name of the FolderService's Undo RPC.
 	FolderServiceUndoProcedure = "/folder.v1.FolderService/Undo"
 	// FolderServiceWatchProcedure is the procedure name of the FolderService's Watch RPC.
@@ -103,6 +105,14 @@ var (
 			IdempotencyLevel: connect.IdempotencyNoSideEffects,
 		}
 	})
+	folderServiceDiffSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_folder_v1_folder_service_proto.Services().ByName("FolderService").Methods().ByName("Diff"),
+			Procedure:        FolderServiceDiffProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
 	folderServiceUndoSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -153,15 +163,17 @@ type FolderServiceClient interface {
 	Update(context.Context, *v1.UpdateRequest) (*v1.UpdateResponse, error)
 	// Deletes folders.
 	Delete(context.Context, *v1.DeleteRequest) (*v1.DeleteResponse, error)
-	// Runs a plan of creates, updates and deletes as one change.
+	// Runs a plan of creates, updates, deletes, moves, merges and copies as one change.
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
 	// Outlines a subtree, breadth first.
 	Tree(context.Context, *v1.TreeRequest) (*v1.TreeResponse, error)
-	// Lists history, newest first: all of it for an admin, and their own for others.
+	// Lists history, newest first: the caller's own changes, and everyone's where it may review.
 	ListChanges(context.Context, *v1.ListChangesRequest) (*v1.ListChangesResponse, error)
-	// Applies a change's inverse as a new change.
+	// Lists the net effects of one change, or of all changes between two moments.
+	Diff(context.Context, *v1.DiffRequest) (*v1.DiffResponse, error)
+	// Reverses one change, or all changes since a moment, as one new change.
 	Undo(context.Context, *v1.UndoRequest) (*v1.UndoResponse, error)
-	// Streams changes in order and without gaps. Needs read on "/".
+	// Streams changes in order and without gaps. Needs read on the root.
 	Watch(context.Context, *v1.WatchRequest) (FolderServiceWatchClientStream, error)
 	// Records what other systems keep in folders. Needs update. Holds are not history.
 	SetHolds(context.Context, *v1.SetHoldsRequest) (*v1.SetHoldsResponse, error)
@@ -256,15 +268,17 @@ type FolderServiceHandler interface {
 	Update(context.Context, *v1.UpdateRequest) (*v1.UpdateResponse, error)
 	// Deletes folders.
 	Delete(context.Context, *v1.DeleteRequest) (*v1.DeleteResponse, error)
-	// Runs a plan of creates, updates and deletes as one change.
+	// Runs a plan of creates, updates, deletes, moves, merges and copies as one change.
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
 	// Outlines a subtree, breadth first.
 	Tree(context.Context, *v1.TreeRequest) (*v1.TreeResponse, error)
-	// Lists history, newest first: all of it for an admin, and their own for others.
+	// Lists history, newest first: the caller's own changes, and everyone's where it may review.
 	ListChanges(context.Context, *v1.ListChangesRequest) (*v1.ListChangesResponse, error)
-	// Applies a change's inverse as a new change.
+	// Lists the net effects of one change, or of all changes between two moments.
+	Diff(context.Context, *v1.DiffRequest) (*v1.DiffResponse, error)
+	// Reverses one change, or all changes since a moment, as one new change.
 	Undo(context.Context, *v1.UndoRequest) (*v1.UndoResponse, error)
-	// Streams changes in order and without gaps. Needs read on "/".
+	// Streams changes in order and without gaps. Needs read on the root.
 	Watch(context.Context, *v1.WatchRequest, FolderServiceWatchServerStream) error
 	// Records what other systems keep in folders. Needs update. Holds are not history.
 	SetHolds(context.Context, *v1.SetHoldsRequest) (*v1.SetHoldsResponse, error)
@@ -286,6 +300,7 @@ func RegisterFolderServiceHandler(server *connect.Server, svc FolderServiceHandl
 		connect.Method{Spec: folderServiceApplySpec(), Handler: adapter.apply},
 		connect.Method{Spec: folderServiceTreeSpec(), Handler: adapter.tree},
 		connect.Method{Spec: folderServiceListChangesSpec(), Handler: adapter.listChanges},
+		connect.Method{Spec: folderServiceDiffSpec(), Handler: adapter.diff},
 		connect.Method{Spec: folderServiceUndoSpec(), Handler: adapter.undo},
 		connect.Method{Spec: folderServiceWatchSpec(), Handler: adapter.watch},
 		connect.Method{Spec: folderServiceSetHoldsSpec(), Handler: adapter.setHolds},
@@ -369,6 +384,10 @@ func (UnimplementedFolderServiceHandler) ListChanges(context.Context, *v1.ListCh
 	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.FolderService.ListChanges is not implemented")
 }
 
+func (UnimplementedFolderServiceHandler) Diff(context.Context, *v1.DiffRequest) (*v1.DiffResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.FolderService.Diff is not implemented")
+}
+
 func (UnimplementedFolderServiceHandler) Undo(context.Context, *v1.UndoRequest) (*v1.UndoResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.FolderService.Undo is not implemented")
 }
@@ -444,6 +463,14 @@ func (c *folderServiceClient) Tree(ctx context.Context, req *v1.TreeRequest) (*v
 func (c *folderServiceClient) ListChanges(ctx context.Context, req *v1.ListChangesRequest) (*v1.ListChangesResponse, error) {
 	var res v1.ListChangesResponse
 	if err := c.client.CallUnary(ctx, folderServiceListChangesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *folderServiceClient) Diff(ctx context.Context, req *v1.DiffRequest) (*v1.DiffResponse, error) {
+	var res v1.DiffResponse
+	if err := c.client.CallUnary(ctx, folderServiceDiffSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -569,6 +596,18 @@ func (h folderServiceHandler) listChanges(ctx context.Context, _ connect.Spec, s
 		return err
 	}
 	res, err := h.svc.ListChanges(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h folderServiceHandler) diff(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.DiffRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Diff(ctx, &req)
 	if err != nil {
 		return err
 	}
