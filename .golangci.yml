@@ -27,9 +27,9 @@ linters:
             - pkg: github.com/folderd/folderd/server
               desc: the gateway reaches the service only through the generated client
         rules-in-service:
-          files: ["!**/service/**", "!**/internal/store/**"]
+          files: ["!**/service/**", "!**/store/**"]
           deny:
-            - pkg: github.com/folderd/folderd/internal/store
+            - pkg: github.com/folderd/folderd/store
               desc: only the service, which holds the rules, may touch the store
   exclusions:
     presets: [std-error-handling]

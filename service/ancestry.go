@@ -2,7 +2,7 @@ package service
 
 import (
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/store"
 )
 
 // setKey works out where the edit's folder ends up, which is what finds cycles.

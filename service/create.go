@@ -8,9 +8,9 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/store"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 func (s folderService) Create(ctx context.Context, request *folderv1.CreateRequest) (*folderv1.CreateResponse, error) {

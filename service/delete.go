@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 // deleting is a DeleteRequest or a DeleteStep.

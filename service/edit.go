@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/store"
 )
 
 // An edit creates, changes or deletes one folder. Its after is a draft that apply completes.

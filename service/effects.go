@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/store"
 )
 
 func (s folderService) Export(ctx context.Context, request *folderv1.ExportRequest, stream folderv1connect.FolderServiceExportServerStream) error {

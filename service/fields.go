@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 // fields is a set of folderv1.Field.

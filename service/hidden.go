@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 func (s accessService) CreateHiddenField(ctx context.Context, request *folderv1.CreateHiddenFieldRequest) (*folderv1.CreateHiddenFieldResponse, error) {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 // historyOwner returns the user to whose changes the caller is limited, or "" for an admin.

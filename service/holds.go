@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 // SetHolds takes the tenant's lock, so a hold and a delete of its folder cannot cross.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/store"
 )
 
 // top stands for the place above all folders wherever a folder may be named.

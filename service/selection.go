@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 // A selection says which fields a reply shows, of each folder and of its ancestors.

@@ -24,10 +24,10 @@ import (
 
 	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/internal/oidc"
-	"github.com/folderd/folderd/internal/store"
 	"github.com/folderd/folderd/internal/telemetry"
 	"github.com/folderd/folderd/internal/wire"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/store"
 )
 
 // Config holds the settings that server.Config describes.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 const outlineFields = fieldName | fieldParent | fieldDepth | fieldChildCount | fieldHolds

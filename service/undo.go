@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) (*folderv1.UndoResponse, error) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/store"
 )
 
 // checkUniqueNames refuses, under --unique-names, a name that an edit has brought beside its like.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/store"
+	"github.com/folderd/folderd/store"
 )
 
 // A view is a transaction as one caller sees it.
