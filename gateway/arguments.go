@@ -25,7 +25,7 @@ func (s Schema) read(raw []byte) (map[string]any, error) {
 	if len(raw) > 0 {
 		var err error
 		if value, err = decode(raw); err != nil {
-			return nil, fault.InvalidPayload.Errorf("the arguments are not valid JSON (%v); send an object", err)
+			return nil, fault.InvalidPayload.Errorf("the arguments are not valid JSON (%v)", err).WithRepair("send an object")
 		}
 	}
 	if value == nil {
@@ -281,7 +281,7 @@ func (m *mismatch) fault() *fault.Error {
 		place += fmt.Sprintf("[%d]", i)
 	}
 	if place != "" {
-		failure.Message = fmt.Sprintf("`%s` %s", place[1:], m.problem)
+		failure.Problem = fmt.Sprintf("`%s` %s", place[1:], m.problem)
 	}
 	return failure
 }

@@ -67,11 +67,12 @@ func (r *reviews) review(ctx context.Context, token, requestID string) (review, 
 	answer, err := r.cache.Get(ctx, sha256.Sum256([]byte(token)), otter.LoaderFunc[tokenDigest, review](ask))
 	switch {
 	case err != nil:
-		return nil, fault.Unavailable.Errorf("the gateway cannot check tokens now; retry shortly, and if it lasts have the operator read its log").Because(err)
+		return nil, fault.Unavailable.Errorf("the gateway cannot check tokens now").
+			WithRepair("retry shortly, and if it lasts have the operator read its log").Because(err)
 	case answer.GetAccountability() == nil:
 		return nil, fault.Unauthenticated.Errorf("%s", answer.GetRefusal())
 	case answer.GetExpiresAt() != nil && !time.Now().Before(answer.GetExpiresAt().AsTime()):
-		return nil, fault.Unauthenticated.Errorf("the token has expired; get a new one")
+		return nil, fault.Unauthenticated.Errorf("the token has expired").WithRepair("get a new one")
 	}
 	return answer, nil
 }

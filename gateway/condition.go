@@ -73,17 +73,19 @@ var valueTypes = map[string]valueType{
 func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 	op, ok := operators[name]
 	if !ok {
-		return nil, fault.InvalidQuery.Errorf("there is no operator %s for `%s`; use %s",
-			fault.Quote(name), s.field, strings.Join(slices.Sorted(maps.Keys(operators)), ", "))
+		return nil, fault.InvalidQuery.Errorf("there is no operator %s for `%s`", fault.Quote(name), s.field).
+			WithRepair("use %s", strings.Join(slices.Sorted(maps.Keys(operators)), ", "))
 	}
 	kind := valueTypes[s.field]
 	if kind == keyValue && (op.ignoreCase || strings.HasSuffix(name, "empty")) {
-		return nil, fault.InvalidQuery.Errorf("%s is for text, which `%s` is not; use _eq, _in or _null", name, s.field)
+		return nil, fault.InvalidQuery.Errorf("%s is for text, which `%s` is not", name, s.field).
+			WithRepair("use _eq, _in or _null")
 	}
 	c := &folderv1.Condition{Field: fields[s.field], ParentHops: s.hops, Operator: op.Operator, Negate: op.negate, IgnoreCase: op.ignoreCase}
 	if s.field == "path" {
 		if strings.HasSuffix(name, "contains") || strings.HasSuffix(name, "_with") {
-			return nil, fault.InvalidQuery.Errorf("%s cannot look into `path`; use _under for all below a folder, or test `name`", name)
+			return nil, fault.InvalidQuery.Errorf("%s cannot look into `path`", name).
+				WithRepair("use _under for all below a folder, or test `name`")
 		}
 		c.Field = folderv1.Field_FIELD_ID
 	}
@@ -124,7 +126,7 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 	}
 	if s.field == "type" { // the column of Directus 12, in which every folder here has "files"
 		if c.GetOperator() != folderv1.Operator_OPERATOR_IN {
-			return nil, fault.InvalidQuery.Errorf("`type` is always \"files\"; leave it out of the filter")
+			return nil, fault.InvalidQuery.Errorf("`type` is always \"files\"").WithRepair("leave it out of the filter")
 		}
 		return constant(slices.Contains(c.GetTexts(), "files") != c.GetNegate()), nil
 	}
@@ -146,7 +148,7 @@ func truth(operator string, value any) (bool, error) {
 	case false, "false":
 		return false, nil
 	}
-	return false, fault.InvalidQuery.Errorf("%s cannot be %s; send true or false", operator, show(value))
+	return false, fault.InvalidQuery.Errorf("%s cannot be %s", operator, show(value)).WithRepair("send true or false")
 }
 
 // listOf takes an array, one value alone, or a string with commas between the values.
@@ -171,7 +173,8 @@ func listOf(value any, kind valueType) []any {
 // add puts a value in the list that fits the field.
 func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 	unfit := func(wanted string) error {
-		return fault.InvalidQuery.Errorf("%s on `%s` cannot take %s; send %s", operator, s.field, show(value), wanted)
+		return fault.InvalidQuery.Errorf("%s on `%s` cannot take %s", operator, s.field, show(value)).
+			WithRepair("send %s", wanted)
 	}
 	var text string
 	switch value := value.(type) {

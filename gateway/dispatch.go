@@ -54,7 +54,7 @@ func reassure(err error, tool *Tool, arguments []byte) error {
 	}
 	uncertain := []fault.Reason{fault.Unavailable, fault.Timeout, fault.Canceled, fault.Internal}
 	if tool.atomic && !tool.onlyReads(object) && !slices.Contains(uncertain, fault.Reason(failure.Detail.GetReason())) {
-		failure.Message = strings.TrimSuffix(failure.Message, ".") + ". Nothing was changed."
+		failure.Problem, failure.Repair = strings.TrimSuffix(failure.Error(), ".")+". Nothing was changed.", ""
 	}
 	return &failure
 }
@@ -124,7 +124,8 @@ func (c *Caller) find(ctx context.Context) (*Tool, error) {
 	for i, tool := range tools {
 		names[i] = tool.Name
 	}
-	return nil, fault.NotFound.Errorf("there is no tool %s; use one of: %s", fault.Quote(c.tool), strings.Join(names, ", "))
+	return nil, fault.NotFound.Errorf("there is no tool %s", fault.Quote(c.tool)).
+		WithRepair("use one of: %s", strings.Join(names, ", "))
 }
 
 // dispatch offers a call to each listener, and then to the tool.
@@ -162,7 +163,8 @@ func (c *Caller) check(tool *Tool, raw []byte) (*Call, error) {
 	}
 	// The service refuses writes to folders by itself. This covers what a tool keeps elsewhere.
 	if c.gateway.config.ReadOnly && !tool.onlyReads(arguments) {
-		return nil, fault.Forbidden.Errorf("this server is read-only (--read-only); only read, or ask its operator")
+		return nil, fault.Forbidden.Errorf("this server is read-only (--read-only)").
+			WithRepair("only read, or ask its operator")
 	}
 	return &Call{Caller: c, Arguments: arguments}, nil
 }
@@ -203,8 +205,8 @@ func contain[T any](ctx context.Context, timeout time.Duration, hook func(contex
 	}
 	var none T
 	if timeout > 0 && fault.Timeout.Is(ctx.Err()) {
-		return none, fault.Timeout.Errorf(
-			"the call ran out of time (the limit is %v); ask for less at once, and retry a write with the same request_id", timeout).Because(ctx.Err())
+		return none, fault.Timeout.Errorf("the call ran out of time (the limit is %v)", timeout).
+			WithRepair("ask for less at once, and retry a write with the same request_id").Because(ctx.Err())
 	}
 	return none, ctx.Err()
 }

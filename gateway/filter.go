@@ -26,7 +26,8 @@ type scope struct {
 // object reads one level, all of whose entries must match.
 func (s scope) object(object map[string]any) (*folderv1.Filter, error) {
 	if len(object) == 0 && s.field != "" {
-		return nil, fault.InvalidQuery.Errorf("the filter on `%s` has no operator; give it one, like {\"_eq\": ...}", s.field)
+		return nil, fault.InvalidQuery.Errorf("the filter on `%s` has no operator", s.field).
+			WithRepair("give it one, like {\"_eq\": ...}")
 	}
 	var all []*folderv1.Filter
 	for _, key := range slices.Sorted(maps.Keys(object)) { // a retry with a request_id must send the same request
@@ -44,8 +45,8 @@ func (s scope) entry(key string, value any) (*folderv1.Filter, error) {
 	case key == "_and" || key == "_or":
 		return s.group(key, value)
 	case s.field == "" && isOperator:
-		return nil, fault.InvalidQuery.Errorf(
-			"%s is not a field, _and or _or; put an operator inside a field, like {\"name\": {\"_neq\": ...}}", fault.Quote(key))
+		return nil, fault.InvalidQuery.Errorf("%s is not a field, _and or _or", fault.Quote(key)).
+			WithRepair("put an operator inside a field, like {\"name\": {\"_neq\": ...}}")
 	case s.field == "":
 		return s.test(key, value)
 	case s.field == "children":
@@ -60,12 +61,14 @@ func (s scope) entry(key string, value any) (*folderv1.Filter, error) {
 }
 
 func errTooManyHops() error {
-	return fault.LimitExceeded.Errorf("the query goes up more than the limit of %d parents; use `path`, or _under", wire.MaxParentHops)
+	return fault.LimitExceeded.Errorf("the query goes up more than the limit of %d parents", wire.MaxParentHops).
+		WithRepair("use `path`, or _under")
 }
 
 func (s scope) deeper() (scope, error) {
 	if s.depth++; s.depth > wire.MaxFilterDepth {
-		return s, fault.LimitExceeded.Errorf("the filter is nested deeper than the limit of %d; flatten it", wire.MaxFilterDepth)
+		return s, fault.LimitExceeded.Errorf("the filter is nested deeper than the limit of %d", wire.MaxFilterDepth).
+			WithRepair("flatten it")
 	}
 	return s, nil
 }
@@ -77,16 +80,17 @@ func (s scope) group(key string, value any) (*folderv1.Filter, error) {
 	}
 	list, ok := value.([]any)
 	if !ok {
-		return nil, fault.InvalidQuery.Errorf("%s cannot be %s; send an array of filters", key, show(value))
+		return nil, fault.InvalidQuery.Errorf("%s cannot be %s", key, show(value)).WithRepair("send an array of filters")
 	}
 	if len(list) > wire.MaxConditions {
-		return nil, fault.LimitExceeded.Errorf("the filter has more than the limit of %d conditions; put many values in one _in", wire.MaxConditions)
+		return nil, fault.LimitExceeded.Errorf("the filter has more than the limit of %d conditions", wire.MaxConditions).
+			WithRepair("put many values in one _in")
 	}
 	filters := make([]*folderv1.Filter, len(list))
 	for i, item := range list {
 		object, ok := item.(map[string]any)
 		if !ok {
-			return nil, fault.InvalidQuery.Errorf("%s cannot hold %s; send an array of filters", key, show(item))
+			return nil, fault.InvalidQuery.Errorf("%s cannot hold %s", key, show(item)).WithRepair("send an array of filters")
 		}
 		if filters[i], err = s.object(object); err != nil {
 			return nil, err
@@ -118,7 +122,8 @@ func (s scope) test(field string, value any) (*folderv1.Filter, error) {
 	}
 	if _, ok := fields[field]; !ok && !slices.Contains(pseudoFields, field) {
 		if strings.HasPrefix(field, "parent.") {
-			return nil, fault.InvalidQuery.Errorf("a filter has no dotted fields like %s; nest them: {\"parent\": {\"name\": ...}}", fault.Quote(field))
+			return nil, fault.InvalidQuery.Errorf("a filter has no dotted fields like %s", fault.Quote(field)).
+				WithRepair("nest them: {\"parent\": {\"name\": ...}}")
 		}
 		return nil, noField(field, "filter by", slices.AppendSeq([]string{"children", "path"}, maps.Keys(fields)))
 	}
@@ -155,7 +160,8 @@ func (s scope) children(key string, value any) (*folderv1.Filter, error) {
 			return nil, err
 		}
 	default:
-		return nil, fault.InvalidQuery.Errorf("`children` takes _some or _none with a filter; for no children at all, send {\"_none\": {}}")
+		return nil, fault.InvalidQuery.Errorf("`children` takes _some or _none with a filter").
+			WithRepair("for no children at all, send {\"_none\": {}}")
 	}
 	return &folderv1.Filter{Kind: &folderv1.Filter_Children{Children: children}}, nil
 }

@@ -87,8 +87,8 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 
 func read(ctx context.Context, call *Call, in *foldersArguments) (*Result, error) {
 	if in.Recursive {
-		return nil, fault.InvalidPayload.Errorf(
-			"a read takes no `recursive`; for all that is below a folder use folder_tree, or the filter {\"id\": {\"_under\": KEY}}")
+		return nil, fault.InvalidPayload.Errorf("a read takes no `recursive`").
+			WithRepair("for all that is below a folder use folder_tree, or the filter {\"id\": {\"_under\": KEY}}")
 	}
 	if err := refuse("a read", "`keys` and `query`", unwanted{"data", hasItems(in.Data)}, unwanted{"versions", len(in.Versions) > 0},
 		unwanted{"dry_run", in.DryRun}, unwanted{"confirm", in.Confirm != ""}, unwanted{"request_id", in.RequestID != ""}); err != nil {
@@ -143,7 +143,8 @@ type unwanted struct {
 func refuse(what, takes string, arguments ...unwanted) error {
 	for _, argument := range arguments {
 		if argument.given {
-			return fault.InvalidPayload.Errorf("%s takes no `%s`; leave it out, and use %s", what, argument.name, takes)
+			return fault.InvalidPayload.Errorf("%s takes no `%s`", what, argument.name).
+				WithRepair("leave it out, and use %s", takes)
 		}
 	}
 	return nil

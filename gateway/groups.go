@@ -57,7 +57,7 @@ func (q *query) grouping() (*grouping, error) {
 			if name != "*" {
 				one.Field, err = fieldNamed(name, "aggregate")
 			} else if f.function != "count" || len(f.fields) > 1 {
-				err = fault.InvalidQuery.Errorf("* can only stand alone in `count`; name a field, such as id")
+				err = fault.InvalidQuery.Errorf("* can only stand alone in `count`").WithRepair("name a field, such as id")
 			}
 			if err != nil {
 				return nil, err

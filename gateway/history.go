@@ -59,7 +59,8 @@ func historyTool() Tool {
 func history(ctx context.Context, call *Call, in historyArguments) (*Result, error) {
 	const most, sample = 1000, 5
 	if in.Limit < 0 || in.Limit > most {
-		return nil, fault.InvalidQuery.Errorf("`limit` cannot be %d; send 1 to %d, and follow next_cursor", in.Limit, most)
+		return nil, fault.InvalidQuery.Errorf("`limit` cannot be %d", in.Limit).
+			WithRepair("send 1 to %d, and follow next_cursor", most)
 	}
 	request := &folderv1.ListChangesRequest{
 		Change: in.Change, Folder: in.Folder, User: in.User,

@@ -58,7 +58,8 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, error) {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge()
 	} else if err != nil {
-		return nil, http.StatusBadRequest, fault.InvalidPayload.Errorf("the request's body was cut short; send it again")
+		return nil, http.StatusBadRequest, fault.InvalidPayload.Errorf("the request's body was cut short").
+			WithRepair("send it again")
 	}
 	if err := wire.CheckJSON(body); err != nil {
 		return nil, http.StatusRequestEntityTooLarge, err
@@ -69,11 +70,12 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, error) {
 // admitRequest says who makes a request, or else gives the HTTP status and the reason to refuse it.
 func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *http.Request, requestID string) (*identity, int, error) {
 	if g.rebound(r) {
-		return nil, http.StatusForbidden, fault.Forbidden.Errorf(
-			"the host %s is not this server's; use its own address, or have the operator set --public-url", fault.Quote(r.Host))
+		return nil, http.StatusForbidden, fault.Forbidden.Errorf("the host %s is not this server's", fault.Quote(r.Host)).
+			WithRepair("use its own address, or have the operator set --public-url")
 	}
 	if g.origins.Check(r) != nil {
-		return nil, http.StatusForbidden, fault.Forbidden.Errorf("a web page of another origin may not call this server; call it from a program")
+		return nil, http.StatusForbidden, fault.Forbidden.Errorf("a web page of another origin may not call this server").
+			WithRepair("call it from a program")
 	}
 	token := wire.Bearer(r.Header.Get("Authorization"))
 	if token == "" && g.config.AllowQueryToken {
@@ -89,11 +91,14 @@ func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *ht
 		return nil, http.StatusServiceUnavailable, err
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
-		return nil, http.StatusMethodNotAllowed, fault.InvalidPayload.Errorf("this server keeps no sessions or streams; POST each JSON-RPC message")
+		return nil, http.StatusMethodNotAllowed, fault.InvalidPayload.Errorf("this server keeps no sessions or streams").
+			WithRepair("POST each JSON-RPC message")
 	case !acceptsJSON(r.Header):
-		return nil, http.StatusNotAcceptable, fault.InvalidPayload.Errorf("replies are JSON; send Accept: application/json")
+		return nil, http.StatusNotAcceptable, fault.InvalidPayload.Errorf("replies are JSON").
+			WithRepair("send Accept: application/json")
 	case !strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "application/json"):
-		return nil, http.StatusUnsupportedMediaType, fault.InvalidPayload.Errorf("requests are JSON; send Content-Type: application/json")
+		return nil, http.StatusUnsupportedMediaType, fault.InvalidPayload.Errorf("requests are JSON").
+			WithRepair("send Content-Type: application/json")
 	case r.ContentLength > wire.MaxRequestBytes:
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge()
 	}
@@ -107,7 +112,8 @@ func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *ht
 }
 
 func errTooLarge() error {
-	return fault.LimitExceeded.Errorf("the request is larger than the limit of %d MiB; send it in smaller parts", wire.MaxRequestBytes>>20)
+	return fault.LimitExceeded.Errorf("the request is larger than the limit of %d MiB", wire.MaxRequestBytes>>20).
+		WithRepair("send it in smaller parts")
 }
 
 // rebound reports whether a foreign name has led a browser to a loopback socket. Such a request

@@ -65,7 +65,7 @@ func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.ListToolsRequest, *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
 			tools, failure := p.gateway.listTools(ctx, who)
 			if failure != nil {
-				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: failure.Message, Data: encodeFailure(failure)}
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: failure.Error(), Data: encodeFailure(failure)}
 			}
 			return describe(request, tools)
 		}

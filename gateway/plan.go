@@ -37,7 +37,7 @@ func (w writer) plan(ctx context.Context, call *Call, in planArguments) (*Result
 		}
 		if err != nil {
 			failure := fault.From(err)
-			failure.Detail.Step, failure.Message = new(int32(i)), fmt.Sprintf("`steps[%d]`: %s", i, failure.Message)
+			failure.Detail.Step, failure.Problem = new(int32(i)), fmt.Sprintf("`steps[%d]`: %s", i, failure.Problem)
 			return nil, failure
 		}
 		request.Steps = append(request.Steps, writes[i].step)

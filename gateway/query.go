@@ -57,11 +57,13 @@ func (q *query) selection(call *Call) (_ *folderv1.Query, err error) {
 	}
 	switch {
 	case size < -1:
-		return nil, fault.InvalidQuery.Errorf("`limit` cannot be %d; send 0 or more, or -1 for all", size)
+		return nil, fault.InvalidQuery.Errorf("`limit` cannot be %d", size).WithRepair("send 0 or more, or -1 for all")
 	case size > wire.MaxPage:
-		return nil, fault.LimitExceeded.Errorf("`limit` is past the largest page, %d; ask for less, and follow next_cursor", wire.MaxPage)
+		return nil, fault.LimitExceeded.Errorf("`limit` is past the largest page, %d", wire.MaxPage).
+			WithRepair("ask for less, and follow next_cursor")
 	case q.Offset < 0 || q.Page < 0 || q.Page > math.MaxInt32:
-		return nil, fault.InvalidQuery.Errorf("`offset` or `page` is out of range; offsets count from 0 and pages from 1")
+		return nil, fault.InvalidQuery.Errorf("`offset` or `page` is out of range").
+			WithRepair("offsets count from 0 and pages from 1")
 	case q.Page > 0 && size >= 0:
 		s.Offset, s.Limit = (q.Page-1)*size, new(int32(size))
 	}
@@ -127,5 +129,6 @@ func noField(name, purpose string, known []string) error {
 		known = []string{synonyms[name]}
 	}
 	slices.Sort(known)
-	return fault.InvalidQuery.Errorf("there is no field %s to %s; use %s", fault.Quote(name), purpose, strings.Join(known, ", "))
+	return fault.InvalidQuery.Errorf("there is no field %s to %s", fault.Quote(name), purpose).
+		WithRepair("use %s", strings.Join(known, ", "))
 }

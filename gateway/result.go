@@ -96,5 +96,5 @@ func encodeFailure(failure *fault.Error) []byte {
 		Preview    *preview `json:"preview,omitempty"`
 		Confirm    string   `json:"confirm,omitempty"`
 		RequestID  string   `json:"request_id,omitempty"`
-	}{{failure.Message, failure.Code(), d.Step, d.Index, d.GetCandidates(), previewOf(d.GetPreview()), d.GetConfirm(), d.GetRequestId()}})
+	}{{failure.Error(), failure.Code(), d.Step, d.Index, d.GetCandidates(), previewOf(d.GetPreview()), d.GetConfirm(), d.GetRequestId()}})
 }

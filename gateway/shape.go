@@ -48,7 +48,8 @@ func (q *query) shape(call *Call) (*shape, error) {
 func (q *query) shapeFor(user string) (_ *shape, err error) {
 	const most = 200
 	if len(q.Fields)+len(q.Alias) > most {
-		return nil, fault.LimitExceeded.Errorf("the query names more than the limit of %d fields and aliases; name each once", most)
+		return nil, fault.LimitExceeded.Errorf("the query names more than the limit of %d fields and aliases", most).
+			WithRepair("name each once")
 	}
 	s, names := &shape{user: user}, q.Fields
 	if len(names) == 0 {
@@ -73,7 +74,8 @@ func (s *shape) level(names []string, alias map[string]string, deep map[string]a
 	}
 	for key := range deep {
 		if fieldOf(key, alias) != "parent" {
-			return nil, fault.InvalidQuery.Errorf("`deep` names %s, which is not a relation; the only one is parent", fault.Quote(key))
+			return nil, fault.InvalidQuery.Errorf("`deep` names %s, which is not a relation", fault.Quote(key)).
+				WithRepair("the only one is parent")
 		}
 	}
 	prefix := strings.Repeat("parent.", hops)
@@ -106,7 +108,8 @@ func columnsOf(names []string, alias map[string]string) ([]column, error) {
 	aliases := slices.Sorted(maps.Keys(alias))
 	for _, key := range aliases {
 		if key == "" || len(key) > 64 || strings.ContainsAny(key, ".*") {
-			return nil, fault.InvalidQuery.Errorf("%s cannot be an alias; use up to 64 characters, without . or *", fault.Quote(key))
+			return nil, fault.InvalidQuery.Errorf("%s cannot be an alias", fault.Quote(key)).
+				WithRepair("use up to 64 characters, without . or *")
 		}
 		if writers[alias[key]] == nil {
 			return nil, noField(alias[key], "alias", showable())
@@ -125,7 +128,8 @@ func columnsOf(names []string, alias map[string]string) ([]column, error) {
 				return nil, noField(key, "show", showable())
 			}
 			if nested && field != "parent" && first != "*" {
-				return nil, fault.InvalidQuery.Errorf("%s has no fields of its own; only parent has, like parent.name", fault.Quote(key))
+				return nil, fault.InvalidQuery.Errorf("%s has no fields of its own", fault.Quote(key)).
+					WithRepair("only parent has, like parent.name")
 			}
 			i := slices.IndexFunc(columns, func(c column) bool { return c.key == key })
 			if i < 0 {
@@ -160,7 +164,8 @@ func (s *shape) expand(names []string, deep any, hops int) ([]column, error) {
 		return nil, errTooManyHops()
 	}
 	if s.expanded++; s.expanded > maxExpansions {
-		return nil, fault.LimitExceeded.Errorf("a record would hold more than the limit of %d parents; use fewer aliases of parent", maxExpansions)
+		return nil, fault.LimitExceeded.Errorf("a record would hold more than the limit of %d parents", maxExpansions).
+			WithRepair("use fewer aliases of parent")
 	}
 	options, further, err := splitDeep(deep)
 	if err != nil {
@@ -177,7 +182,8 @@ func (s *shape) expand(names []string, deep any, hops int) ([]column, error) {
 	case hops == len(s.parentFilters):
 		s.parentFilters = append(s.parentFilters, filter)
 	case !proto.Equal(filter, s.parentFilters[hops]):
-		return nil, fault.InvalidQuery.Errorf("`deep` filters two names for the same parent differently; give both one filter, or make two reads")
+		return nil, fault.InvalidQuery.Errorf("`deep` filters two names for the same parent differently").
+			WithRepair("give both one filter, or make two reads")
 	}
 	return s.level(names, options.Alias, further, hops+1)
 }
@@ -186,7 +192,8 @@ func (s *shape) expand(names []string, deep any, hops int) ([]column, error) {
 func splitDeep(deep any) (options deepOptions, further map[string]any, err error) {
 	object, ok := deep.(map[string]any)
 	if !ok && deep != nil {
-		return options, nil, fault.InvalidQuery.Errorf("`deep` cannot hold %s; send it like {\"parent\": {\"_filter\": {...}}}", show(deep))
+		return options, nil, fault.InvalidQuery.Errorf("`deep` cannot hold %s", show(deep)).
+			WithRepair("send it like {\"parent\": {\"_filter\": {...}}}")
 	}
 	own, further := maps.Clone(object), maps.Clone(object)
 	maps.DeleteFunc(own, func(key string, _ any) bool { return !strings.HasPrefix(key, "_") })

@@ -60,7 +60,8 @@ func translate(call *Call, s *step) (*write, error) {
 		return translateDelete(s)
 	}
 	if s.Data == nil {
-		return nil, fault.InvalidPayload.Errorf("`data` is missing; to %s, send it like [{\"name\": \"Reports\"}]", s.Action)
+		return nil, fault.InvalidPayload.Errorf("`data` is missing").
+			WithRepair("to %s, send it like [{\"name\": \"Reports\"}]", s.Action)
 	}
 	if err := refuse("a write", "a read for that", unwanted{"query.aggregate", s.Query.Aggregate.given()},
 		unwanted{"query.groupBy", len(s.Query.GroupBy) > 0}, unwanted{"query.cursor", s.Query.Cursor != ""}); err != nil {
@@ -120,22 +121,25 @@ func (w *write) update(s *step, selection *folderv1.Query) error {
 	}
 
 	if len(s.Data) != 1 {
-		return fault.InvalidPayload.Errorf(
-			"with `keys` or a query, `data` must be one patch, not %d; or give each item its `id`, and leave out `keys` and the query's filter", len(s.Data))
+		return fault.InvalidPayload.Errorf("with `keys` or a query, `data` must be one patch, not %d", len(s.Data)).
+			WithRepair("or give each item its `id`, and leave out `keys` and the query's filter")
 	}
 	it, keys := &s.Data[0], s.Keys
 	if it.ID != "" && keys == nil {
 		keys = []string{it.ID}
 	}
 	if it.ID != "" && len(keys) == 0 {
-		return fault.InvalidPayload.Errorf("empty `keys` select nothing, but `data.id` names a folder; leave out `keys`")
+		return fault.InvalidPayload.Errorf("empty `keys` select nothing, but `data.id` names a folder").
+			WithRepair("leave out `keys`")
 	}
 	if it.ID != "" && slices.ContainsFunc(keys, func(key string) bool { return !strings.EqualFold(key, it.ID) }) {
-		return fault.InvalidPayload.Errorf("an id cannot change, so `data.id` must be the only one of `keys`; leave out `data.id`, or else `keys`")
+		return fault.InvalidPayload.Errorf("an id cannot change, so `data.id` must be the only one of `keys`").
+			WithRepair("leave out `data.id`, or else `keys`")
 	}
 	if it.Version != 0 {
 		if keys == nil {
-			return fault.InvalidPayload.Errorf("`data.version` does not say of which folder; add `keys`, or use `versions`")
+			return fault.InvalidPayload.Errorf("`data.version` does not say of which folder").
+				WithRepair("add `keys`, or use `versions`")
 		}
 		for _, key := range keys {
 			u.Versions[key] = it.Version
@@ -157,8 +161,8 @@ func patchEach(u *folderv1.UpdateStep, data []item) error {
 			return atIndex(i, err)
 		}
 		if it.ID == "" {
-			return atIndex(i, fault.InvalidPayload.Errorf(
-				"nothing says which folders to update; give each item of `data` an `id`, or send one patch with `keys` or `query.filter`"))
+			return atIndex(i, fault.InvalidPayload.Errorf("nothing says which folders to update").
+				WithRepair("give each item of `data` an `id`, or send one patch with `keys` or `query.filter`"))
 		}
 		one := &folderv1.FolderPatch{Id: it.ID, Patch: patch}
 		if it.Version != 0 {
@@ -171,11 +175,13 @@ func patchEach(u *folderv1.UpdateStep, data []item) error {
 
 func (it *item) patch() (*folderv1.Patch, error) {
 	if it.Path != "" {
-		return nil, fault.InvalidPayload.Errorf("an update takes no `path`; name the folder in `id` or `keys`, and move or rename it with `parent` and `name`")
+		return nil, fault.InvalidPayload.Errorf("an update takes no `path`").
+			WithRepair("name the folder in `id` or `keys`, and move or rename it with `parent` and `name`")
 	}
 	clearsDescription, clearsTags := slices.Contains(it.Clear, "description"), slices.Contains(it.Clear, "tags")
 	if (clearsDescription && it.Description != "") || (clearsTags && len(it.Tags) > 0) {
-		return nil, fault.InvalidPayload.Errorf("a field is both set and named in `clear`; keep one of the two")
+		return nil, fault.InvalidPayload.Errorf("a field is both set and named in `clear`").
+			WithRepair("keep one of the two")
 	}
 	patch := &folderv1.Patch{}
 	if it.Name != "" {
@@ -191,8 +197,8 @@ func (it *item) patch() (*folderv1.Patch, error) {
 		patch.Tags = &folderv1.Tags{Values: it.Tags}
 	}
 	if patch.Name == nil && patch.Parent == nil && patch.Description == nil && patch.Tags == nil {
-		return nil, fault.InvalidPayload.Errorf(
-			`the patch changes nothing, since null, "" and [] mean "not given"; set name, parent ("/" is the top), description or tags, or empty the last two with "clear"`)
+		return nil, fault.InvalidPayload.Errorf(`the patch changes nothing, since null, "" and [] mean "not given"`).
+			WithRepair(`set name, parent ("/" is the top), description or tags, or empty the last two with "clear"`)
 	}
 	return patch, nil
 }
@@ -202,7 +208,8 @@ func translateDelete(s *step) (*write, error) {
 		return nil, err
 	}
 	if s.Keys == nil {
-		return nil, fault.InvalidPayload.Errorf("`keys` is missing; send the ids or paths to delete, like [\"/Archive/Old\"]")
+		return nil, fault.InvalidPayload.Errorf("`keys` is missing").
+			WithRepair("send the ids or paths to delete, like [\"/Archive/Old\"]")
 	}
 	d := &folderv1.DeleteStep{Ids: s.Keys, Recursive: s.Recursive, Versions: versionsOf(s.Versions)}
 	return &write{step: &folderv1.Step{Kind: &folderv1.Step_Delete{Delete: d}}}, nil
@@ -235,6 +242,6 @@ func versionsOf(list []version) map[string]int64 {
 
 func atIndex(i int, err error) error {
 	failure := fault.From(err)
-	failure.Detail.Index, failure.Message = new(int32(i)), fmt.Sprintf("`data[%d]`: %s", i, failure.Message)
+	failure.Detail.Index, failure.Problem = new(int32(i)), fmt.Sprintf("`data[%d]`: %s", i, failure.Problem)
 	return failure
 }

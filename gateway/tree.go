@@ -42,10 +42,12 @@ func tree(ctx context.Context, call *Call, in treeArguments) (*Result, error) {
 		in.Limit = wire.MaxPage
 	}
 	if in.Depth < -1 || in.Limit < 0 {
-		return nil, fault.InvalidQuery.Errorf("`depth` and `limit` cannot be negative; leave them out to see what fits")
+		return nil, fault.InvalidQuery.Errorf("`depth` and `limit` cannot be negative").
+			WithRepair("leave them out to see what fits")
 	}
 	if in.Limit > wire.MaxPage {
-		return nil, fault.LimitExceeded.Errorf("`limit` is past the largest outline, %d folders; ask for less, or for one `root` at a time", wire.MaxPage)
+		return nil, fault.LimitExceeded.Errorf("`limit` is past the largest outline, %d folders", wire.MaxPage).
+			WithRepair("ask for less, or for one `root` at a time")
 	}
 	reply, err := call.Folders().Tree(ctx, &folderv1.TreeRequest{Root: in.Root, Depth: uint32(min(max(in.Depth, 0), maxDepth)), Limit: uint32(in.Limit)})
 	if err != nil {

@@ -17,15 +17,16 @@ func (s accessService) WhoAmI(ctx context.Context, _ *folderv1.WhoAmIRequest) (*
 	return inView(ctx, s.Service, func(v *view) (*folderv1.WhoAmIResponse, error) {
 		return &folderv1.WhoAmIResponse{
 			Accountability: v.caller.Accountability, Credential: v.caller.credential, Delegate: v.caller.delegate(),
-			HiddenFields: v.hidden.list(), Revision: v.Revision,
+			HiddenFields: v.rights.hidden.list(), Revision: v.tx.Revision,
 		}, nil
 	})
 }
 
 func (s accessService) ReviewToken(ctx context.Context, request *folderv1.ReviewTokenRequest) (*folderv1.ReviewTokenResponse, error) {
 	delegate := callerOf(ctx)
-	if !delegate.bare {
-		return nil, fault.Forbidden.Errorf("only a delegate, speaking for itself, may review tokens; use a token made with --delegate and no Accountability headers")
+	if !delegate.delegateOnly {
+		return nil, fault.Forbidden.Errorf("only a delegate, speaking for itself, may review tokens").
+			WithRepair("use a token made with --delegate and no Accountability headers")
 	}
 	c, err := s.verify(ctx, request.GetToken())
 	switch {
@@ -49,13 +50,13 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 	return inView(ctx, s.Service, func(v *view) (*folderv1.CheckAccessResponse, error) {
 		refs := request.GetFolders()
 		folders, walks, err := v.locate(refs)
-		response := &folderv1.CheckAccessResponse{Revision: v.Revision}
+		response := &folderv1.CheckAccessResponse{Revision: v.tx.Revision}
 		for i, f := range folders {
 			access := &folderv1.Access{Folder: refs[i]}
 			if f != nil {
-				access.Id, access.Actions = f.ID, v.at(f.Key).list()
+				access.Id, access.Actions = f.ID, v.rights.actionsAt(f.Ancestry).list()
 			} else if walks[i] != nil && len(walks[i].tie) > 0 {
-				return nil, inItem(i, len(refs), v.lost(walks[i]))
+				return nil, inItem(i, len(refs), v.pathError(walks[i]))
 			}
 			response.Access = append(response.Access, access)
 		}
@@ -65,14 +66,14 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 
 func (c *caller) mustBeAdmin(what string) error {
 	if !c.GetAdmin() {
-		return fault.Forbidden.Errorf("only an admin may manage %s; ask one", what)
+		return fault.Forbidden.Errorf("only an admin may manage %s", what).WithRepair("ask one")
 	}
 	return nil
 }
 
 // audit records a change of access in history. Its summary holds no folder's name.
 func (v *view) audit(format string, args ...any) {
-	v.AccessChanged()
+	v.tx.AccessChanged()
 	v.record(folderv1.ChangeKind_CHANGE_KIND_ACCESS, &store.Change{Detail: store.ChangeDetail{Summary: fmt.Sprintf(format, args...)}})
 }
 
@@ -99,11 +100,12 @@ type paging interface {
 func listPage[R store.Record](v *view, request paging, id func(*R) string, keep func([]*R) ([]*R, error)) (page []*R, next string, err error) {
 	after, ok := parseID(request.GetPageToken())
 	if !ok && request.GetPageToken() != "" {
-		return nil, "", fault.InvalidQuery.Errorf("the page token is damaged; pass it as it came, or start again without it")
+		return nil, "", fault.InvalidQuery.Errorf("the page token is damaged").
+			WithRepair("pass it as it came, or start again without it")
 	}
 	limit := int(cmp.Or(request.GetLimit(), defaultLimit))
 	for len(page) <= limit {
-		records, err := store.List[R](v.Tx, after, 1001)
+		records, err := store.List[R](v.tx, after, 1001)
 		if err != nil || len(records) == 0 {
 			return page, "", err
 		}
@@ -119,7 +121,7 @@ func listPage[R store.Record](v *view, request paging, id func(*R) string, keep 
 
 // mustGet returns a record that a request names.
 func mustGet[R store.Record](v *view, what, id string) (*R, error) {
-	record, err := store.Get[R](v.Tx, strings.ToLower(id))
+	record, err := store.Get[R](v.tx, strings.ToLower(id))
 	if err == nil && record == nil {
 		err = noRecord(what, id)
 	}
@@ -127,5 +129,5 @@ func mustGet[R store.Record](v *view, what, id string) (*R, error) {
 }
 
 func noRecord(what, id string) error {
-	return fault.NotFound.Errorf("there is no %s %s; take an id from the list of them", what, id)
+	return fault.NotFound.Errorf("there is no %s %s", what, id).WithRepair("take an id from the list of them")
 }

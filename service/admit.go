@@ -52,20 +52,22 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 	case folderv1connect.FolderServiceWatchProcedure:
 		slots, timeout = s.watches, 0
 	case folderv1connect.FolderServiceImportProcedure, folderv1connect.FolderServiceExportProcedure:
-		slots, timeout = s.copies, time.Hour
+		slots, timeout = s.bulkSlots, time.Hour
 	case folderv1connect.FolderServiceUndoProcedure:
 		timeout = time.Hour
 	case folderv1connect.AccessServiceWhoAmIProcedure, folderv1connect.AccessServiceReviewTokenProcedure:
 		forDelegates = true
 	}
-	if c.bare && !forDelegates {
-		return fault.Forbidden.Errorf("a delegate token has no rights of its own; add Accountability-Tenant and Accountability-User headers, or use a user's token")
+	if c.delegateOnly && !forDelegates {
+		return fault.Forbidden.Errorf("a delegate token has no rights of its own").
+			WithRepair("add Accountability-Tenant and Accountability-User headers, or use a user's token")
 	}
 	if c.readOnly && spec.IdempotencyLevel != connect.IdempotencyNoSideEffects {
-		return fault.Forbidden.Errorf("this way in is read-only (--read-only); ask the operator if you need to write")
+		return fault.Forbidden.Errorf("this way in is read-only (--read-only)").
+			WithRepair("ask the operator if you need to write")
 	}
 	tenant := c.GetTenant()
-	if c.bare { // a gateway's own calls serve all its users, so no one tenant's backlog may stop them
+	if c.delegateOnly { // a gateway's own calls serve all its users, so no one tenant's backlog may stop them
 		tenant = ""
 	} else if err := s.rate.Allow(tenant, c.GetUser()); err != nil {
 		return err

@@ -5,63 +5,66 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// setKey works out where the edit's folder ends up, which is what finds cycles.
-func (b *batch) setKey(e *edit) (err error) {
+// setAncestry works out where the edit's folder ends up, which is what finds cycles.
+func (b *batch) setAncestry(e *edit) (err error) {
 	switch {
-	case e.keyed:
+	case e.hasAncestry:
 		return nil
 	case !e.placed():
-		e.after.Key, err = b.carried(e.before.Key)
-		e.keyed = true
+		e.after.Ancestry, err = b.carried(e.before.Ancestry)
+		e.hasAncestry = true
 		return err
-	case e.keying:
-		return b.blame(e, fault.Cycle.Errorf("%s would be inside itself; choose a parent that is not the folder or below it", b.describe(e)))
+	case e.placing:
+		return b.withItemIndex(e, fault.Cycle.Errorf("%s would be inside itself", b.describe(e)).
+			WithRepair("choose a parent that is not the folder or below it"))
 	}
-	e.keying = true
-	parent, err := b.parentKey(e)
+	e.placing = true
+	parent, err := b.parentAncestry(e)
 	if err != nil {
 		return err
 	}
 	if parent.Depth() >= maxDepth {
-		return b.blame(e, tooDeep(b.describe(e)))
+		return b.withItemIndex(e, tooDeep(b.describe(e)))
 	}
 	if e.before == nil {
-		e.after.Key = parent.Child(b.NewNode())
+		e.after.Ancestry = parent.Child(b.tx.NewNode())
 	} else {
-		e.after.Key = parent.Child(e.before.Key.Node())
+		e.after.Ancestry = parent.Child(e.before.Ancestry.Node())
 	}
-	e.keyed = true
+	e.hasAncestry = true
 	return nil
 }
 
 func tooDeep(what string) error {
-	return fault.TooDeep.Errorf("%s would be more than %d levels deep; choose a parent nearer the top", what, maxDepth)
+	return fault.TooDeep.Errorf("%s would be more than %d levels deep", what, maxDepth).
+		WithRepair("choose a parent nearer the top")
 }
 
-func (b *batch) parentKey(e *edit) (store.Key, error) {
+func (b *batch) parentAncestry(e *edit) (store.Ancestry, error) {
 	id := e.after.Parent
 	if id == top.ID {
-		return top.Key, nil
+		return top.Ancestry, nil
 	}
 	if parent := b.byID[id]; parent != nil && parent.after != nil {
-		err := b.setKey(parent)
-		return parent.after.Key, err
-	} else if f := b.Folder(id); parent == nil && f != nil && b.at(f.Key) != 0 {
-		return b.carried(f.Key)
+		err := b.setAncestry(parent)
+		return parent.after.Ancestry, err
+	} else if f := b.tx.Folder(id); parent == nil && f != nil && b.view.rights.actionsAt(f.Ancestry) != 0 {
+		return b.carried(f.Ancestry)
 	}
-	return "", b.blame(e, noParent(id))
+	return "", b.withItemIndex(e, noParent(id))
 }
 
 func noParent(id string) error {
-	return fault.InvalidForeignKey.Errorf("the parent %s does not exist, or you have no access to it; create it first, or name another", id)
+	return fault.InvalidForeignKey.Errorf("the parent %s does not exist, or you have no access to it", id).
+		WithRepair("create it first, or name another")
 }
 
 // carried returns the key of a folder that is not moved itself, once its ancestors are.
-func (b *batch) carried(key store.Key) (store.Key, error) {
+func (b *batch) carried(key store.Ancestry) (store.Ancestry, error) {
 	for ancestor := range key.Parent().Upward() {
 		if mover := b.moving[ancestor.Node()]; mover != nil {
-			err := b.setKey(mover)
-			return mover.after.Key + key[len(ancestor):], err
+			err := b.setAncestry(mover)
+			return mover.after.Ancestry + key[len(ancestor):], err
 		}
 	}
 	return key, nil

@@ -33,8 +33,8 @@ type caller struct {
 	presented  *credential
 	credential string // the id of the user's own credential
 	via        string
-	// bare is a delegate that speaks for no one.
-	bare                bool
+	// delegateOnly is a delegate that speaks for no one.
+	delegateOnly        bool
 	readOnly, noDeletes bool
 }
 
@@ -84,7 +84,8 @@ func (s *Service) HasTokens(ctx context.Context) (bool, error) { return s.store.
 // verify returns what a bearer token proves. The answer may be wire.CredentialMaxAge old.
 func (s *Service) verify(ctx context.Context, secret string) (*credential, error) {
 	if secret == "" {
-		return nil, fault.Unauthenticated.Errorf(`the call has no token; send "Authorization: Bearer" and one from "folderd token create"`)
+		return nil, fault.Unauthenticated.Errorf("the call has no token").
+			WithRepair(`send "Authorization: Bearer" and one from "folderd token create"`)
 	}
 	hash := hashSecret(secret)
 	if c, ok := s.local.Load(hash); ok {
@@ -98,7 +99,7 @@ func (s *Service) verify(ctx context.Context, secret string) (*credential, error
 		return s.storedCredential(ctx, hash)
 	})
 	if err == nil && !c.expires.IsZero() && !time.Now().Before(c.expires) {
-		err = fault.Unauthenticated.Errorf("the token has expired; get a new one")
+		err = fault.Unauthenticated.Errorf("the token has expired").WithRepair("get a new one")
 	}
 	return c, err
 }
@@ -109,9 +110,10 @@ func (s *Service) storedCredential(ctx context.Context, hash string) (*credentia
 	case err != nil:
 		return nil, err
 	case token == nil:
-		return nil, fault.Unauthenticated.Errorf(`the token is not known here; check that it was copied whole, or make one with "folderd token create"`)
+		return nil, fault.Unauthenticated.Errorf("the token is not known here").
+			WithRepair(`check that it was copied whole, or make one with "folderd token create"`)
 	case token.RevokedAt != 0:
-		return nil, fault.Unauthenticated.Errorf("the token was revoked; ask an admin for a new one")
+		return nil, fault.Unauthenticated.Errorf("the token was revoked").WithRepair("ask an admin for a new one")
 	}
 	c := &credential{
 		id: token.ID, tenant: token.Tenant, user: token.Holder, roles: token.Roles,
@@ -150,17 +152,20 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 	c.Accountability, c.credential, err = wire.Delegated(header)
 	switch delegated := c.Accountability != nil || err != nil; {
 	case delegated && !c.presented.delegate:
-		return nil, fault.Forbidden.Errorf("only a token made with --delegate may send Accountability headers; remove them")
+		return nil, fault.Forbidden.Errorf("only a token made with --delegate may send Accountability headers").
+			WithRepair("remove them")
 	case err != nil:
 		return nil, err
 	case !delegated:
-		c.Accountability, c.credential, c.bare = c.presented.accountability(), c.presented.id, c.presented.delegate
+		c.Accountability, c.credential, c.delegateOnly = c.presented.accountability(), c.presented.id, c.presented.delegate
 		c.Ip = wire.ClientIP(info.PeerAddr, header.Values("X-Forwarded-For"), s.config.TrustedProxies)
 		c.UserAgent, c.Origin = wire.Clean(header.Get("User-Agent")), wire.Clean(header.Get("Origin"))
 	case c.GetTenant() == "" || c.GetUser() == "":
-		return nil, fault.Forbidden.Errorf("a delegate must say for whom it speaks; send both Accountability-Tenant and Accountability-User")
+		return nil, fault.Forbidden.Errorf("a delegate must say for whom it speaks").
+			WithRepair("send both Accountability-Tenant and Accountability-User")
 	case !c.presented.serves(c.GetTenant()):
-		return nil, fault.Forbidden.Errorf("this delegate token belongs to another tenant; use one of that tenant's, or one made with --all-tenants")
+		return nil, fault.Forbidden.Errorf("this delegate token belongs to another tenant").
+			WithRepair("use one of that tenant's, or one made with --all-tenants")
 	default:
 		withRole(c.Accountability)
 		c.readOnly, c.noDeletes = s.config.DelegatesReadOnly, s.config.DelegatesNoDeletes
@@ -183,7 +188,8 @@ func (c *caller) restrict(values []string) error {
 		case wire.NoDeletes:
 			c.noDeletes = true
 		default:
-			return fault.InvalidPayload.Errorf("the header %s has an unknown value; send %s or %s", wire.Restrict, wire.ReadOnly, wire.NoDeletes)
+			return fault.InvalidPayload.Errorf("the header %s has an unknown value", wire.Restrict).
+				WithRepair("send %s or %s", wire.ReadOnly, wire.NoDeletes)
 		}
 	}
 	return nil

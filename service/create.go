@@ -17,7 +17,7 @@ func (s folderService) Create(ctx context.Context, request *folderv1.CreateReque
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_CREATE, request: request}
 	j.expectCreate(request.GetFolders())
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.CreateResponse, error) {
-		shown, err := w.showing(request, func() ([]string, error) { return w.create(request.GetFolders()) })
+		shown, err := w.runAndPresent(request, func() ([]string, error) { return w.create(request.GetFolders()) })
 		return &folderv1.CreateResponse{Folders: shown}, err
 	})
 }
@@ -33,7 +33,8 @@ func (j *job) expectCreate(folders []*folderv1.NewFolder) {
 
 // A creation plans the folders of one create step.
 type creation struct {
-	*writer
+	view    *view
+	writer  *writer
 	items   []*folderv1.NewFolder
 	ids     []string // the result for each item
 	edits   []*edit
@@ -42,7 +43,7 @@ type creation struct {
 
 // create makes the folders, and returns the id for each.
 func (w *writer) create(items []*folderv1.NewFolder) ([]string, error) {
-	c := &creation{writer: w, items: items, ids: make([]string, len(items))}
+	c := &creation{view: w.view, writer: w, items: items, ids: make([]string, len(items))}
 	walks := make([]*walk, len(items))
 	for i, item := range items {
 		var err error
@@ -61,13 +62,14 @@ func (w *writer) create(items []*folderv1.NewFolder) ([]string, error) {
 
 // start plans an item whose parent is known, or else returns the walk to its place.
 func (c *creation) start(i int, item *folderv1.NewFolder) (*walk, error) {
-	if err := c.mayName(described(&store.Folder{Description: item.GetDescription(), Tags: item.GetTags()})); err != nil {
+	if err := c.view.rights.mayUseFields(described(&store.Folder{Description: item.GetDescription(), Tags: item.GetTags()})); err != nil {
 		return nil, err
 	}
 	parent := item.GetParent()
 	switch id, isID := parseID(parent); {
 	case item.GetPath() == folderpath.Top:
-		return nil, fault.InvalidPayload.Errorf(`"/" is the top, not a folder; give a path such as "/Marketing"`)
+		return nil, fault.InvalidPayload.Errorf(`"/" is the top, not a folder`).
+			WithRepair(`give a path such as "/Marketing"`)
 	case item.GetPath() != "" || folderpath.Is(parent):
 		return newWalk(cmp.Or(item.GetPath(), parent))
 	case !isID && parent != "":
@@ -85,7 +87,7 @@ func (c *creation) plan(i int, parent, name string, own bool) *store.Folder {
 		f.ID, f.Description, f.Tags = strings.ToLower(item.GetId()), item.GetDescription(), item.GetTags()
 	}
 	if f.ID == "" {
-		f.ID = c.newFolderID()
+		f.ID = c.writer.newFolderID()
 	}
 	if c.edits = append(c.edits, newEdit(i, nil, f)); c.planned != nil {
 		c.planned[f.Place()] = append(c.planned[f.Place()], f)
@@ -120,7 +122,7 @@ func (c *creation) follow(walks []*walk) error {
 		if len(going) == 0 {
 			return nil
 		}
-		stored, err := c.candidates(filtered(mapped(going, func(i int) *walk { return walks[i] }), func(w *walk) bool { return !isDraft(w.at) }))
+		stored, err := c.view.candidates(filtered(mapped(going, func(i int) *walk { return walks[i] }), func(w *walk) bool { return !isDraft(w.at) }))
 		if err != nil {
 			return err
 		}
@@ -135,7 +137,7 @@ func (c *creation) follow(walks []*walk) error {
 }
 
 // isDraft reports whether a folder is planned, and has no place in the tree yet.
-func isDraft(f *store.Folder) bool { return f != top && f.Key == "" }
+func isDraft(f *store.Folder) bool { return f != top && f.Ancestry == "" }
 
 func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) error {
 	place := w.next()
@@ -143,12 +145,13 @@ func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) 
 	case !w.stuck:
 		return nil
 	case len(w.tie) > 0 || c.items[i].GetPath() == "":
-		return c.lost(w)
+		return c.view.pathError(w)
 	case len(c.edits) >= wire.MaxPage:
-		return fault.LimitExceeded.Errorf("the paths would make more than %d folders; split the call, or use an import", wire.MaxPage)
+		return fault.LimitExceeded.Errorf("the paths would make more than %d folders", wire.MaxPage).
+			WithRepair("split the call, or use an import")
 	case !isDraft(w.at):
 		// Asked here, since apply would give away the id of an ancestor that is only a name to the caller.
-		if err := c.mayCreateIn(w.at.Key); err != nil {
+		if err := c.view.rights.mayCreateIn(w.at.Ancestry); err != nil {
 			return err
 		}
 	}
@@ -159,12 +162,13 @@ func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) 
 func (c *creation) arrive(i int, w *walk) error {
 	item := c.items[i]
 	switch {
-	case w.at != top && !isDraft(w.at) && c.at(w.at.Key) == 0:
-		return c.lost(w)
+	case w.at != top && !isDraft(w.at) && c.view.rights.actionsAt(w.at.Ancestry) == 0:
+		return c.view.pathError(w)
 	case item.GetPath() == "":
 		c.plan(i, w.at.ID, item.GetName(), true)
 	case item.GetId() != "" && !strings.EqualFold(item.GetId(), w.at.ID):
-		return fault.RecordNotUnique.Errorf("%s is already there, with another id; leave the id out to use that folder, or give a name and parent to make a second", fault.Quote(item.GetPath()))
+		return fault.RecordNotUnique.Errorf("%s is already there, with another id", fault.Quote(item.GetPath())).
+			WithRepair("leave the id out to use that folder, or give a name and parent to make a second")
 	default:
 		c.ids[i] = w.at.ID
 		c.reuse(item, w.at)
@@ -180,8 +184,8 @@ func (c *creation) reuse(item *folderv1.NewFolder, f *store.Folder) {
 	if isDraft(f) {
 		copyFields(f, wanted, given&^described(f))
 	}
-	if given != 0 && (differences(f, wanted).meets(given) || !isDraft(f) && !c.reads(f)) {
-		c.note("A folder that was already at its path keeps its description and tags; change them with an update.")
+	if given != 0 && (differences(f, wanted).intersects(given) || !isDraft(f) && !c.view.rights.reads(f)) {
+		c.writer.note("A folder that was already at its path keeps its description and tags; change them with an update.")
 	}
 }
 
@@ -191,40 +195,43 @@ func (c *creation) reuse(item *folderv1.NewFolder, f *store.Folder) {
 // then without the grants that lay on it.
 func (w *writer) claimIDs(edits []*edit, items int) error {
 	ids := mapped(edits, func(e *edit) string { return e.id })
-	if err := w.Load(ids...); err != nil {
+	if err := w.tx.Load(ids...); err != nil {
 		return err
 	}
-	buried, err := w.Tombstones(ids)
+	tombstones, err := w.tx.Tombstones(ids)
 	if err != nil {
 		return err
 	}
 	var revived []string
 	claimed := make(map[string]bool, len(edits))
 	for _, e := range edits {
-		_, deleted := buried[e.id]
+		_, deleted := tombstones[e.id]
 		deleted = deleted || w.original(e.id) != nil
 		var err error
 		switch {
 		case claimed[e.id]:
-			err = fault.RecordNotUnique.Errorf("the id %s is given twice; give each folder its own, or none", e.id)
-		case w.Folder(e.id) != nil:
-			err = fault.RecordNotUnique.Errorf("the id %s is taken; leave the id out, or update that folder", e.id)
-		case deleted && !w.caller.GetAdmin():
-			err = fault.RecordNotUnique.Errorf("the id %s belonged to a deleted folder, which only an undo or an admin can bring back; leave the id out", e.id)
+			err = fault.RecordNotUnique.Errorf("the id %s is given twice", e.id).
+				WithRepair("give each folder its own, or none")
+		case w.tx.Folder(e.id) != nil:
+			err = fault.RecordNotUnique.Errorf("the id %s is taken", e.id).
+				WithRepair("leave the id out, or update that folder")
+		case deleted && !w.view.caller.GetAdmin():
+			err = fault.RecordNotUnique.Errorf("the id %s belonged to a deleted folder, which only an undo or an admin can bring back", e.id).
+				WithRepair("leave the id out")
 		case deleted:
 			revived = append(revived, e.id)
 		}
-		if err := w.object(e, items, err); err != nil {
+		if err := w.reportProblem(e, items, err); err != nil {
 			return err
 		}
 		claimed[e.id] = true
 	}
-	dormant, err := w.GrantsOn(revived)
+	dormant, err := w.tx.GrantsOn(revived)
 	if len(dormant) == 0 {
 		return err
 	}
 	w.dropped = append(w.dropped, dormant...)
 	w.note("A deleted id that is created anew loses the grants that lay on it, and an undo does not bring them back.")
-	w.AccessChanged()
-	return w.DropGrantsOn(revived)
+	w.tx.AccessChanged()
+	return w.tx.DropGrantsOn(revived)
 }

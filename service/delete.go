@@ -34,16 +34,16 @@ func (w *writer) delete(d deleting) ([]string, error) {
 	if err := w.checkVersions(d.GetVersions()); err != nil {
 		return nil, err
 	}
-	folders, err := w.resolve(d.GetIds(), false)
+	folders, err := w.view.resolve(d.GetIds(), false)
 	if err != nil {
 		return nil, err
 	}
 	var edits []*edit
-	named := make(map[store.Key]*edit, len(folders))
+	named := make(map[store.Ancestry]*edit, len(folders))
 	for i, f := range folders {
-		if named[f.Key] == nil {
-			named[f.Key] = newEdit(i, f, nil)
-			edits = append(edits, named[f.Key])
+		if named[f.Ancestry] == nil {
+			named[f.Ancestry] = newEdit(i, f, nil)
+			edits = append(edits, named[f.Ancestry])
 		}
 	}
 	ids := mapped(edits, func(e *edit) string { return e.id })
@@ -56,45 +56,45 @@ func (w *writer) delete(d deleting) ([]string, error) {
 	}
 	err = w.apply(edits, len(folders))
 	if d.GetRecursive() && w.service.config.Cascade == cascadeNever && fault.NotEmpty.Is(err) {
-		fault.From(err).Message += " (this server ignores recursive: --cascade never)"
+		fault.From(err).Repair += " (this server ignores recursive: --cascade never)"
 	}
 	return ids, err
 }
 
 // descendants returns the deletes of all that is below the named folders and not named itself.
-func (w *writer) descendants(d deleting, edits []*edit, named map[store.Key]*edit) ([]*edit, error) {
+func (w *writer) descendants(d deleting, edits []*edit, named map[store.Ancestry]*edit) ([]*edit, error) {
 	// Even --cascade always takes along only what the caller can read.
-	rootOf := func(key store.Key) (highest *edit) {
+	rootOf := func(key store.Ancestry) (highest *edit) {
 		for ancestor := range key.Upward() {
-			if e := named[ancestor]; e != nil && w.reads(e.before) {
+			if e := named[ancestor]; e != nil && w.view.rights.reads(e.before) {
 				highest = e
 			}
 		}
 		return highest
 	}
-	var roots []store.Key
+	var roots []store.Ancestry
 	for _, e := range edits {
-		err := w.mayChange(e.before, nil) // before a whole subtree is loaded for nothing
+		err := w.view.rights.mayChange(e.before, nil) // before a whole subtree is loaded for nothing
 		if err == nil && d.GetRecursive() {
-			err = w.need(read, e.before.Key, "deleting %s recursively needs read on it", e.before)
+			err = w.view.rights.need(read, e.before.Ancestry, "deleting %s recursively needs read on it", e.before)
 		}
 		if err != nil {
 			return nil, inItem(e.item, len(d.GetIds()), err)
 		}
-		if rootOf(e.before.Key) == e {
-			roots = append(roots, e.before.Key)
+		if rootOf(e.before.Ancestry) == e {
+			roots = append(roots, e.before.Ancestry)
 		}
 	}
-	folders, err := w.Descendants(roots)
+	folders, err := w.tx.Descendants(roots)
 	var below []*edit
 	reached := map[*edit]bool{}
 	for _, f := range folders {
-		if named[f.Key] == nil {
-			root := rootOf(f.Key)
+		if named[f.Ancestry] == nil {
+			root := rootOf(f.Ancestry)
 			below, reached[root] = append(below, newEdit(root.item, f, nil)), true
 		}
 	}
-	w.reach += int64(len(below) + len(reached))
+	w.implicitCount += int64(len(below) + len(reached))
 	return below, err
 }
 
@@ -105,7 +105,7 @@ func (b *batch) checkDeletes() error {
 		return nil
 	}
 	ids := mapped(deletes, func(e *edit) string { return e.id })
-	left, err := b.ChildCounts(ids)
+	left, err := b.tx.ChildCounts(ids)
 	if err != nil {
 		return err
 	}
@@ -114,16 +114,16 @@ func (b *batch) checkDeletes() error {
 			left[e.before.Parent]--
 		}
 	}
-	holds, err := b.Holds(ids)
+	holds, err := b.tx.Holds(ids)
 	if err != nil {
 		return err
 	}
 	for _, e := range deletes {
 		if left[e.id] > 0 {
-			return b.blame(e, b.notEmpty(e.before, left[e.id]))
+			return b.withItemIndex(e, b.notEmpty(e.before, left[e.id]))
 		}
 		if holds[e.id] != nil {
-			return b.blame(e, b.inUse(e.before, holds[e.id]))
+			return b.withItemIndex(e, b.inUse(e.before, holds[e.id]))
 		}
 	}
 	return nil
@@ -131,19 +131,21 @@ func (b *batch) checkDeletes() error {
 
 func (b *batch) notEmpty(f *store.Folder, children int64) error {
 	repair := "move or delete them first"
-	if b.service.config.Cascade != cascadeNever {
+	if b.writer.service.config.Cascade != cascadeNever {
 		repair += ", or set recursive to delete them too"
 	}
-	if !b.reads(f) {
-		return fault.NotEmpty.Errorf("%s has children; %s", b.label(f), repair)
+	if !b.view.rights.reads(f) {
+		return fault.NotEmpty.Errorf("%s has children", b.view.rights.label(f)).WithRepair("%s", repair)
 	}
-	return fault.NotEmpty.Errorf("%s has %d %s that this call does not delete; %s", b.label(f), children, plural(children, "child", "children"), repair)
+	return fault.NotEmpty.Errorf("%s has %d %s that this call does not delete", b.view.rights.label(f), children, plural(children, "child", "children")).
+		WithRepair("%s", repair)
 }
 
 func (b *batch) inUse(f *store.Folder, holds []store.Hold) error {
 	holders := "another system"
-	if b.reads(f) {
+	if b.view.rights.reads(f) {
 		holders = strings.Join(mapped(holds[:min(len(holds), 10)], func(h store.Hold) string { return fmt.Sprintf("%s (%d)", fault.Quote(h.Holder), h.Count) }), ", ")
 	}
-	return fault.InUse.Errorf("%s is held by %s; have the holder move its things elsewhere and release the folder, or keep it", b.label(f), holders)
+	return fault.InUse.Errorf("%s is held by %s", b.view.rights.label(f), holders).
+		WithRepair("have the holder move its things elsewhere and release the folder, or keep it")
 }

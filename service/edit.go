@@ -11,9 +11,9 @@ import (
 type edit struct {
 	effect
 	// item is the place in the request's list that asked for it, or noItem.
-	item   int
-	keying bool // its new key is being worked out
-	keyed  bool
+	item        int
+	placing     bool // its new key is being worked out
+	hasAncestry bool
 }
 
 const noItem = -1
@@ -28,7 +28,9 @@ func draft(f *store.Folder) *store.Folder { return new(*f) }
 // A batch is edits that take effect at once, each to a different folder. Only the tree that they
 // leave has to be sound, so their order does not matter.
 type batch struct {
-	*writer
+	tx     *store.Tx
+	view   *view
+	writer *writer
 	edits  []*edit
 	items  int
 	byID   map[string]*edit
@@ -38,11 +40,11 @@ type batch struct {
 // apply authorises the edits, checks the rules of the tree, and writes. items is the length of the
 // request's list.
 func (w *writer) apply(edits []*edit, items int) error {
-	b := &batch{writer: w, edits: edits, items: items, byID: make(map[string]*edit, len(edits)), moving: map[store.Node]*edit{}}
+	b := &batch{tx: w.tx, view: w.view, writer: w, edits: edits, items: items, byID: make(map[string]*edit, len(edits)), moving: map[store.Node]*edit{}}
 	for _, e := range edits {
 		b.byID[e.id] = e
 		if e.moved() {
-			b.moving[e.before.Key.Node()] = e
+			b.moving[e.before.Ancestry.Node()] = e
 		}
 	}
 	var parents []string
@@ -51,7 +53,7 @@ func (w *writer) apply(edits []*edit, items int) error {
 			parents = append(parents, e.after.Parent)
 		}
 	}
-	if err := w.Load(parents...); err != nil {
+	if err := w.tx.Load(parents...); err != nil {
 		return err
 	}
 	for _, phase := range []func() error{b.checkEach, b.checkDeletes, b.store, b.checkUniqueNames} {
@@ -65,39 +67,40 @@ func (w *writer) apply(edits []*edit, items int) error {
 // placed reports whether the edit puts a folder under a parent that it did not have.
 func (e *edit) placed() bool { return e.before == nil || e.moved() }
 
-func (b *batch) blame(e *edit, err error) error { return inItem(e.item, b.items, err) }
+func (b *batch) withItemIndex(e *edit, err error) error { return inItem(e.item, b.items, err) }
 
 func (b *batch) describe(e *edit) string {
 	if e.before == nil {
 		return "the new folder"
 	}
-	return b.label(e.before)
+	return b.view.rights.label(e.before)
 }
 
 // checkEach checks each edit by itself, and gives each draft its key.
 func (b *batch) checkEach() error {
 	for _, e := range b.edits {
-		err := b.mayChange(e.before, e.after)
+		err := b.view.rights.mayChange(e.before, e.after)
 		switch {
 		case err != nil:
 		case e.after != nil:
 			err = checkContent(e.after)
-		case b.caller.noDeletes:
-			err = fault.Forbidden.Errorf("this way in does not allow deletes (--no-deletes); move the folder aside instead, or ask the operator")
+		case b.view.caller.noDeletes:
+			err = fault.Forbidden.Errorf("this way in does not allow deletes (--no-deletes)").
+				WithRepair("move the folder aside instead, or ask the operator")
 		}
 		if err != nil {
-			return b.blame(e, err)
+			return b.withItemIndex(e, err)
 		}
 	}
 	for _, e := range b.edits {
 		if e.after == nil {
 			continue
 		}
-		if err := b.setKey(e); err != nil {
+		if err := b.setAncestry(e); err != nil {
 			return err
 		}
-		if err := b.mayPlace(e.before, e.after); err != nil {
-			return b.blame(e, err)
+		if err := b.view.rights.mayPlace(e.before, e.after); err != nil {
+			return b.withItemIndex(e, err)
 		}
 	}
 	return nil
@@ -106,37 +109,37 @@ func (b *batch) checkEach() error {
 // store writes the edits, and the new keys of all that moved folders carry along.
 func (b *batch) store() error {
 	moved := filtered(b.edits, (*edit).moved)
-	children, err := b.ChildCounts(mapped(moved, func(e *edit) string { return e.id }))
+	children, err := b.tx.ChildCounts(mapped(moved, func(e *edit) string { return e.id }))
 	if err != nil {
 		return err
 	}
 	var moves []store.Move
-	var sinking []store.Key
+	var movedDeeper []store.Ancestry
 	for _, e := range filtered(moved, func(e *edit) bool { return children[e.id] > 0 }) {
-		moves = append(moves, store.Move{From: e.before.Key, To: e.after.Key})
-		if e.after.Key.Depth() > e.before.Key.Depth() {
-			sinking = append(sinking, e.after.Key)
+		moves = append(moves, store.Move{From: e.before.Ancestry, To: e.after.Ancestry})
+		if e.after.Ancestry.Depth() > e.before.Ancestry.Depth() {
+			movedDeeper = append(movedDeeper, e.after.Ancestry)
 		}
 	}
 	if moves != nil {
-		if err := b.MoveDescendants(moves); err != nil {
+		if err := b.tx.MoveDescendants(moves); err != nil {
 			return err
 		}
 	}
 	for _, e := range b.edits {
 		if e.changed() {
-			b.put(e)
+			b.writer.put(e)
 		}
 	}
-	if sinking == nil {
+	if movedDeeper == nil {
 		return nil
 	}
-	key, err := b.FirstDeeperThan(sinking, maxDepth)
+	key, err := b.tx.FirstDeeperThan(movedDeeper, maxDepth)
 	if key == "" {
 		return err
 	}
 	e := b.moving[key.Node()]
-	return b.blame(e, tooDeep("a folder below "+b.describe(e)))
+	return b.withItemIndex(e, tooDeep("a folder below "+b.describe(e)))
 }
 
 // put stamps and writes one edit. A folder's version grows once in a write, however many steps edit it.
@@ -148,7 +151,7 @@ func (w *writer) put(e *edit) {
 	}
 	total.after = e.after
 	if f, was := e.after, total.before; f != nil {
-		f.UpdatedAt, f.UpdatedBy = w.now.UnixMicro(), w.caller.GetUser()
+		f.UpdatedAt, f.UpdatedBy = w.view.now.UnixMicro(), w.view.caller.GetUser()
 		switch {
 		case was != nil && !total.changed():
 			f.Version, f.CreatedAt, f.CreatedBy, f.UpdatedAt, f.UpdatedBy = was.Version, was.CreatedAt, was.CreatedBy, was.UpdatedAt, was.UpdatedBy
@@ -160,7 +163,7 @@ func (w *writer) put(e *edit) {
 			f.Version++
 		}
 	}
-	w.Put(e.before, e.after)
+	w.tx.Put(e.before, e.after)
 }
 
 // refreshRights keeps rights true when folders that carry grants may have moved, gone or come back.
@@ -170,23 +173,23 @@ func (b *batch) refreshRights() (err error) {
 		restored := e.before == nil && e.after.Version > 1
 		if restored || e.after == nil || e.moved() {
 			anyone = true
-			own = own || restored || b.granted[e.before.Key.Node()]|b.beneath[e.before.Key.Node()] != 0
+			own = own || restored || b.view.rights.granted[e.before.Ancestry.Node()]|b.view.rights.beneath[e.before.Ancestry.Node()] != 0
 		}
 	}
 	if anyone {
-		b.AccessChanged()
+		b.tx.AccessChanged()
 	}
 	if !own {
 		return nil
 	}
-	had := b.rights
-	if b.rights, err = b.service.rightsIn(b.Tx, b.caller); err != nil {
+	had := b.view.rights
+	if b.view.rights, err = b.writer.service.rightsIn(b.tx, b.view.caller); err != nil {
 		return err
 	}
 	// A grant on a restored folder was still dormant when the moves into it were checked.
 	for _, e := range filtered(b.edits, (*edit).moved) {
-		if err := had.mayNotGain(e.before, b.at(e.after.Key)); err != nil {
-			return b.blame(e, err)
+		if err := had.mayNotGain(e.before, b.view.rights.actionsAt(e.after.Ancestry)); err != nil {
+			return b.withItemIndex(e, err)
 		}
 	}
 	return nil

@@ -26,11 +26,11 @@ func (e *effect) changed() bool {
 	return differences(e.before, e.after) != 0
 }
 
-// seal turns the effects so far into counts, digest, and preview or history, and forgets them. Those
+// flushEffects turns the effects so far into counts, digest, and preview or history, and forgets them. Those
 // folders must not be edited again.
-func (w *writer) seal() error {
+func (w *writer) flushEffects() error {
 	effects := filtered(w.effects, (*effect).changed)
-	previewing := w.job.request.GetDryRun() || w.mustAsk()
+	previewing := w.job.request.GetDryRun() || w.needsConfirmation()
 	if previewing {
 		if err := w.previewEffects(effects); err != nil {
 			return err
@@ -41,7 +41,7 @@ func (w *writer) seal() error {
 	}
 	for _, e := range effects {
 		if !previewing {
-			w.AddImage(store.Image{Position: w.change.Size(), Folder: e.id, Before: e.before, After: e.after})
+			w.tx.AddImage(store.Image{Position: w.change.Size(), Folder: e.id, Before: e.before, After: e.after})
 		}
 		switch counts := &w.change.Detail; {
 		case e.before == nil:
@@ -49,7 +49,7 @@ func (w *writer) seal() error {
 		case e.after == nil:
 			counts.Deleted++
 			if !previewing {
-				w.Bury(e.before)
+				w.tx.AddTombstone(e.before)
 			}
 		case e.moved():
 			counts.Moved++
@@ -59,9 +59,9 @@ func (w *writer) seal() error {
 		if previewing || w.job.request.GetConfirm() != "" {
 			w.addToDigest(e)
 		}
-		if w.rights != adminRights && !w.permanent {
-			w.permanent = w.mayChange(e.after, e.before) != nil || w.mayPlace(e.after, e.before) != nil ||
-				e.moved() && w.mayNotGain(e.after, w.rightsBefore.at(e.before.Key)) != nil
+		if w.view.rights != adminRights && !w.cannotUndo {
+			w.cannotUndo = w.view.rights.mayChange(e.after, e.before) != nil || w.view.rights.mayPlace(e.after, e.before) != nil ||
+				e.moved() && w.view.rights.mayNotGain(e.after, w.rightsBefore.actionsAt(e.before.Ancestry)) != nil
 		}
 	}
 	w.effects = nil
@@ -85,9 +85,9 @@ func (w *writer) addToDigest(e *effect) {
 	}
 	for _, f := range []*store.Folder{e.before, e.after} {
 		if f != nil {
-			m := message(f, shown)
+			m := toProto(f, shown)
 			fmt.Fprintf(w.digest, "%s %s %q %q %q", stable(f.ID), stable(f.Parent), f.Name, m.GetDescription(), m.GetTags())
-			for ancestor := range f.Key.Upward() { // a parent that has moved is another place, with other grants
+			for ancestor := range f.Ancestry.Upward() { // a parent that has moved is another place, with other grants
 				if ancestor.Node() <= w.lastNode {
 					fmt.Fprint(w.digest, ancestor.Node())
 				}
@@ -99,22 +99,22 @@ func (w *writer) addToDigest(e *effect) {
 
 // loadBothTrees loads the ancestors that the effects' folders had, and those that they have.
 func (w *writer) loadBothTrees(effects []*effect) error {
-	if err := w.loadAncestors(w.original, mapped(effects, func(e *effect) *store.Folder { return e.before })); err != nil {
+	if err := w.view.loadAncestors(w.original, mapped(effects, func(e *effect) *store.Folder { return e.before })); err != nil {
 		return err
 	}
-	return w.loadAncestors(w.Folder, mapped(effects, func(e *effect) *store.Folder { return e.after }))
+	return w.view.loadAncestors(w.tx.Folder, mapped(effects, func(e *effect) *store.Folder { return e.after }))
 }
 
 func (w *writer) previewEffects(effects []*effect) error {
 	effects = filtered(effects, func(e *effect) bool {
-		return (e.before == nil || w.rightsBefore.reads(e.before)) && (e.after == nil || w.reads(e.after))
+		return (e.before == nil || w.rightsBefore.reads(e.before)) && (e.after == nil || w.view.rights.reads(e.after))
 	})
 	effects = effects[:min(len(effects), maxPreviewed-len(w.preview.GetEffects()))]
-	if err := w.Load(mapped(effects, func(e *effect) string { return e.id })...); err != nil {
+	if err := w.tx.Load(mapped(effects, func(e *effect) string { return e.id })...); err != nil {
 		return err
 	}
 	// A later step may have carried a folder out of the caller's sight.
-	effects = filtered(effects, func(e *effect) bool { return e.after == nil || w.reads(w.Folder(e.id)) })
+	effects = filtered(effects, func(e *effect) bool { return e.after == nil || w.view.rights.reads(w.tx.Folder(e.id)) })
 	if err := w.loadBothTrees(effects); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (w *writer) previewEffects(effects []*effect) error {
 			shown.Before = tree(w.original).path(e.before)
 		}
 		if e.after != nil {
-			shown.After = tree(w.Folder).path(e.after)
+			shown.After = tree(w.tx.Folder).path(e.after)
 		}
 		if e.before != nil && e.after != nil {
 			shown.Fields = differences(e.before, e.after).list()
@@ -139,7 +139,7 @@ func (w *writer) previewEffects(effects []*effect) error {
 
 // previewAccess tells an admin whose access the moves would change.
 func (w *writer) previewAccess(moves []*effect) error {
-	if !w.caller.GetAdmin() || moves == nil {
+	if !w.view.caller.GetAdmin() || moves == nil {
 		return nil
 	}
 	if err := w.loadBothTrees(moves); err != nil {
@@ -148,9 +148,9 @@ func (w *writer) previewAccess(moves []*effect) error {
 	lineage := func(t tree, f *store.Folder) []string { return append(mapped(t.lineage(f), idOf), top.ID) }
 	var ids []string
 	for _, e := range moves {
-		ids = append(append(ids, lineage(w.original, e.before)...), lineage(w.Folder, e.after)...)
+		ids = append(append(ids, lineage(w.original, e.before)...), lineage(w.tx.Folder, e.after)...)
 	}
-	grants, err := w.GrantsOn(distinct(ids))
+	grants, err := w.tx.GrantsOn(distinct(ids))
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (w *writer) previewAccess(moves []*effect) error {
 	}
 	for _, e := range moves {
 		held := map[string][2]actions{} // before and after, by subject
-		for side, ids := range [][]string{lineage(w.original, e.before), lineage(w.Folder, e.after)} {
+		for side, ids := range [][]string{lineage(w.original, e.before), lineage(w.tx.Folder, e.after)} {
 			for _, id := range ids {
 				for _, grant := range byFolder[id] {
 					sides := held[grant.Subject]

@@ -20,8 +20,8 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 		}
 		scope, roots := store.Subtrees([]*store.Folder{root}), []*store.Folder{root}
 		if root == top {
-			if scope = v.scope; !scope.All {
-				roots = slices.SortedFunc(slices.Values(scope.Roots), func(a, b *store.Folder) int { return strings.Compare(string(a.Key), string(b.Key)) })
+			if scope = v.rights.scope; !scope.All {
+				roots = slices.SortedFunc(slices.Values(scope.Roots), func(a, b *store.Folder) int { return strings.Compare(string(a.Ancestry), string(b.Ancestry)) })
 			}
 		}
 		total, err := v.count(&store.Query{Scope: scope})
@@ -30,7 +30,7 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 		}
 		send := func(folders []*folderv1.Folder) error {
 			for _, part := range inMessages(folders) {
-				if err := stream.Send(&folderv1.ExportResponse{Folders: part, Total: total, Revision: v.Revision}); err != nil {
+				if err := stream.Send(&folderv1.ExportResponse{Folders: part, Total: total, Revision: v.tx.Revision}); err != nil {
 					return fault.Canceled.Errorf("the reader has gone").Because(err)
 				}
 			}
@@ -39,7 +39,7 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 		if total == 0 {
 			return nil, send(nil)
 		}
-		if err := v.loadAncestors(v.Folder, roots); err != nil {
+		if err := v.loadAncestors(v.tx.Folder, roots); err != nil {
 			return nil, err
 		}
 		for _, root := range roots {
@@ -56,18 +56,18 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 func (v *view) export(root *store.Folder, send func([]*folderv1.Folder) error) error {
 	var paths [maxDepth + 1]string // of the latest folder at each depth, which depth first is an ancestor
 	if root != top {
-		paths[root.Key.Depth()-1] = tree(v.Folder).path(v.Folder(root.Parent))
+		paths[root.Ancestry.Depth()-1] = tree(v.tx.Folder).path(v.tx.Folder(root.Parent))
 	}
-	for after := top.Key; ; {
-		folders, err := v.Walk(root.Key, after, 2000)
+	for after := top.Ancestry; ; {
+		folders, err := v.tx.Walk(root.Ancestry, after, 2000)
 		if err != nil || len(folders) == 0 {
 			return err
 		}
-		shown := v.plainly(folders, storedFields&^v.hidden)
+		shown := v.rights.toProtos(folders, storedFields&^v.rights.hidden)
 		for i, f := range folders {
-			depth := f.Key.Depth()
+			depth := f.Ancestry.Depth()
 			paths[depth] = folderpath.Child(paths[depth-1], f.Name)
-			shown[i].Path, after = paths[depth], f.Key
+			shown[i].Path, after = paths[depth], f.Ancestry
 		}
 		if err := send(shown); err != nil {
 			return err

@@ -43,12 +43,12 @@ func nameOf(field folderv1.Field) string {
 	return strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_"))
 }
 
-// meets reports whether the two sets share a field.
-func (f fields) meets(other fields) bool { return f&other != 0 }
+// intersects reports whether the two sets share a field.
+func (f fields) intersects(other fields) bool { return f&other != 0 }
 
 func (f fields) list() (list []folderv1.Field) {
 	for field := range folderv1.Field(len(folderv1.Field_name)) {
-		if f.meets(fieldOf(field)) {
+		if f.intersects(fieldOf(field)) {
 			list = append(list, field)
 		}
 	}
@@ -57,7 +57,7 @@ func (f fields) list() (list []folderv1.Field) {
 
 func (f fields) String() string { return strings.Join(mapped(f.list(), nameOf), ", ") }
 
-func when(condition bool, f fields) fields {
+func fieldIf(condition bool, f fields) fields {
 	if condition {
 		return f
 	}
@@ -66,27 +66,27 @@ func when(condition bool, f fields) fields {
 
 // differences returns the fields that a caller can set in which two folders differ.
 func differences(a, b *store.Folder) fields {
-	return when(a.Name != b.Name, fieldName) | when(a.Parent != b.Parent, fieldParent) |
-		when(a.Description != b.Description, fieldDescription) | when(!slices.Equal(a.Tags, b.Tags), fieldTags)
+	return fieldIf(a.Name != b.Name, fieldName) | fieldIf(a.Parent != b.Parent, fieldParent) |
+		fieldIf(a.Description != b.Description, fieldDescription) | fieldIf(!slices.Equal(a.Tags, b.Tags), fieldTags)
 }
 
 // described returns those of description and tags that a folder has.
 func described(f *store.Folder) fields {
-	return when(f.Description != "", fieldDescription) | when(len(f.Tags) > 0, fieldTags)
+	return fieldIf(f.Description != "", fieldDescription) | fieldIf(len(f.Tags) > 0, fieldTags)
 }
 
 // copyFields sets some of those fields in one folder to their values in another.
 func copyFields(to, from *store.Folder, which fields) {
-	if which.meets(fieldName) {
+	if which.intersects(fieldName) {
 		to.Name = from.Name
 	}
-	if which.meets(fieldParent) {
+	if which.intersects(fieldParent) {
 		to.Parent = from.Parent
 	}
-	if which.meets(fieldDescription) {
+	if which.intersects(fieldDescription) {
 		to.Description = from.Description
 	}
-	if which.meets(fieldTags) {
+	if which.intersects(fieldTags) {
 		to.Tags = from.Tags
 	}
 }
@@ -106,13 +106,14 @@ func checkContent(f *store.Folder) error {
 		return err
 	}
 	if utf8.RuneCountInString(f.Description) > maxDescription {
-		return fault.ValueTooLong.Errorf("the description is longer than %d characters; shorten it", maxDescription)
+		return fault.ValueTooLong.Errorf("the description is longer than %d characters", maxDescription).
+			WithRepair("shorten it")
 	}
 	if strings.ContainsRune(f.Description, 0) {
-		return fault.InvalidPayload.Errorf("the description holds a NUL character; remove it")
+		return fault.InvalidPayload.Errorf("the description holds a NUL character").WithRepair("remove it")
 	}
 	if len(f.Tags) > maxTags {
-		return fault.InvalidPayload.Errorf("there are %d tags; keep at most %d", len(f.Tags), maxTags)
+		return fault.InvalidPayload.Errorf("there are %d tags", len(f.Tags)).WithRepair("keep at most %d", maxTags)
 	}
 	for _, tag := range f.Tags {
 		if err := checkLabel("tag", tag, maxTag); err != nil {
@@ -125,17 +126,18 @@ func checkContent(f *store.Folder) error {
 func checkLabel(what, text string, most int) error {
 	switch {
 	case strings.TrimSpace(text) == "":
-		return fault.InvalidPayload.Errorf("the %s is blank; give it a visible character", what)
+		return fault.InvalidPayload.Errorf("the %s is blank", what).WithRepair("give it a visible character")
 	case utf8.RuneCountInString(text) > most:
-		return fault.ValueTooLong.Errorf("the %s is longer than %d characters; shorten it", what, most)
+		return fault.ValueTooLong.Errorf("the %s is longer than %d characters", what, most).WithRepair("shorten it")
 	case strings.ContainsFunc(text, unicode.IsControl):
-		return fault.InvalidPayload.Errorf("the %s %s holds a control character, such as a line break or tab; remove it", what, fault.Quote(text))
+		return fault.InvalidPayload.Errorf("the %s %s holds a control character, such as a line break or tab", what, fault.Quote(text)).
+			WithRepair("remove it")
 	}
 	return nil
 }
 
-// mendName returns the nearest name that checkLabel allows.
-func mendName(name string) string {
+// repairName returns the nearest name that checkLabel allows.
+func repairName(name string) string {
 	runes := []rune(name)
 	for i, r := range runes {
 		if unicode.IsControl(r) {

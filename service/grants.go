@@ -12,9 +12,10 @@ import (
 )
 
 // mayShare checks that the caller could grant the actions at key.
-func (r *rights) mayShare(key store.Key, granted actions) error {
-	if lacking := (granted | share) &^ r.at(key); lacking != 0 {
-		return fault.Forbidden.Errorf("you can share only where you hold share, and only actions that you hold; you lack %s there, so ask an admin", lacking)
+func (r *rights) mayShare(key store.Ancestry, granted actions) error {
+	if lacking := (granted | share) &^ r.actionsAt(key); lacking != 0 {
+		return fault.Forbidden.Errorf("you can share only where you hold share, and only actions that you hold").
+			WithRepair("you lack %s there, so ask an admin", lacking)
 	}
 	return nil
 }
@@ -29,15 +30,15 @@ func (s accessService) CreateGrant(ctx context.Context, request *folderv1.Create
 			Tenant: v.caller.GetTenant(), ID: newID(), Subject: subjectText(request.GetSubject()), Folder: folders[0].ID,
 			Actions: int64(actionsOf(request.GetActions())), MadeAt: v.now.UnixMicro(), MadeBy: v.caller.GetUser(),
 		}
-		if err := v.mayShare(folders[0].Key, actions(grant.Actions)); err != nil {
+		if err := v.rights.mayShare(folders[0].Ancestry, actions(grant.Actions)); err != nil {
 			return nil, err
 		}
-		there, err := v.GrantsOn([]string{grant.Folder})
+		there, err := v.tx.GrantsOn([]string{grant.Folder})
 		if i := slices.IndexFunc(there, func(g *store.Grant) bool { return g.Subject == grant.Subject && g.Actions == grant.Actions }); i >= 0 {
 			grant = there[i]
 		} else if err == nil {
 			v.audit("made %s", describeGrant(grant))
-			err = store.Save(v.Tx, grant)
+			err = store.Save(v.tx, grant)
 		}
 		if err != nil {
 			return nil, err
@@ -46,7 +47,7 @@ func (s accessService) CreateGrant(ctx context.Context, request *folderv1.Create
 		if err != nil {
 			return nil, err
 		}
-		return &folderv1.CreateGrantResponse{Grant: shown[0], Revision: v.Revision}, nil
+		return &folderv1.CreateGrantResponse{Grant: shown[0], Revision: v.tx.Revision}, nil
 	})
 }
 
@@ -64,19 +65,19 @@ func (s accessService) ListGrants(ctx context.Context, request *folderv1.ListGra
 			grants = filtered(grants, func(g *store.Grant) bool {
 				return (request.GetSubject() == nil || g.Subject == subjectText(request.GetSubject())) && (request.GetFolder() == "" || g.Folder == folder)
 			})
-			keyOf, err := v.whereabouts(mapped(grants, grantFolder))
-			return filtered(grants, func(g *store.Grant) bool { return err == nil && v.seesGrant(g, keyOf(g.Folder)) }), err
+			ancestryOf, err := v.nearestLiveAncestry(mapped(grants, grantFolder))
+			return filtered(grants, func(g *store.Grant) bool { return err == nil && v.seesGrant(g, ancestryOf(g.Folder)) }), err
 		})
 		if err != nil {
 			return nil, err
 		}
 		shown, err := v.presentGrants(grants)
-		return &folderv1.ListGrantsResponse{Grants: shown, NextPageToken: next, Revision: v.Revision}, err
+		return &folderv1.ListGrantsResponse{Grants: shown, NextPageToken: next, Revision: v.tx.Revision}, err
 	})
 }
 
-func (v *view) seesGrant(g *store.Grant, key store.Key) bool {
-	return v.at(key).has(share) || slices.Contains(v.caller.subjects(), g.Subject)
+func (v *view) seesGrant(g *store.Grant, key store.Ancestry) bool {
+	return v.rights.actionsAt(key).has(share) || slices.Contains(v.caller.subjects(), g.Subject)
 }
 
 func (s accessService) RevokeGrant(ctx context.Context, request *folderv1.RevokeGrantRequest) (*folderv1.RevokeGrantResponse, error) {
@@ -85,18 +86,18 @@ func (s accessService) RevokeGrant(ctx context.Context, request *folderv1.Revoke
 		if err != nil {
 			return nil, err
 		}
-		keyOf, err := v.whereabouts([]string{grant.Folder})
+		ancestryOf, err := v.nearestLiveAncestry([]string{grant.Folder})
 		if err != nil {
 			return nil, err
 		}
-		if !v.seesGrant(grant, keyOf(grant.Folder)) {
+		if !v.seesGrant(grant, ancestryOf(grant.Folder)) {
 			return nil, noRecord("grant", request.GetId())
 		}
-		if err := v.mayShare(keyOf(grant.Folder), actions(grant.Actions)); err != nil {
+		if err := v.rights.mayShare(ancestryOf(grant.Folder), actions(grant.Actions)); err != nil {
 			return nil, err
 		}
 		v.audit("revoked %s", describeGrant(grant))
-		return &folderv1.RevokeGrantResponse{Revision: v.Revision}, store.Remove(v.Tx, grant)
+		return &folderv1.RevokeGrantResponse{Revision: v.tx.Revision}, store.Remove(v.tx, grant)
 	})
 }
 
@@ -108,20 +109,20 @@ func describeGrant(g *store.Grant) string {
 
 func (v *view) presentGrants(grants []*store.Grant) ([]*folderv1.Grant, error) {
 	ids := mapped(grants, grantFolder)
-	if err := v.Load(ids...); err != nil {
+	if err := v.tx.Load(ids...); err != nil {
 		return nil, err
 	}
-	if err := v.loadAncestors(v.Folder, mapped(ids, v.Folder)); err != nil {
+	if err := v.loadAncestors(v.tx.Folder, mapped(ids, v.tx.Folder)); err != nil {
 		return nil, err
 	}
 	return mapped(grants, func(g *store.Grant) *folderv1.Grant {
-		f := v.Folder(g.Folder)
+		f := v.tx.Folder(g.Folder)
 		m := &folderv1.Grant{
 			Id: g.ID, Subject: subjectMessage(g.Subject), Folder: cmp.Or(g.Folder, folderpath.Top), Actions: actions(g.Actions).list(),
 			Dormant: f == nil && g.Folder != top.ID, CreatedAt: timestamp(g.MadeAt), CreatedBy: g.MadeBy,
 		}
-		if g.Folder == top.ID || v.reads(f) {
-			m.Path = tree(v.Folder).path(f)
+		if g.Folder == top.ID || v.rights.reads(f) {
+			m.Path = tree(v.tx.Folder).path(f)
 		}
 		return m
 	}), nil

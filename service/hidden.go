@@ -14,14 +14,14 @@ func (s accessService) CreateHiddenField(ctx context.Context, request *folderv1.
 	}
 	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.CreateHiddenFieldResponse, error) {
 		hidden := &store.HiddenField{Tenant: v.caller.GetTenant(), ID: newID(), Subject: subjectText(request.GetSubject()), Field: int64(request.GetField())}
-		there, err := store.ForSubjects[store.HiddenField](v.Tx, hidden.Subject)
+		there, err := store.ForSubjects[store.HiddenField](v.tx, hidden.Subject)
 		if equal := filtered(there, func(h *store.HiddenField) bool { return h.Field == hidden.Field }); equal != nil {
 			hidden = equal[0]
 		} else if err == nil {
 			v.audit("hid %s from %s", nameOf(request.GetField()), fault.Quote(hidden.Subject))
-			err = store.Save(v.Tx, hidden)
+			err = store.Save(v.tx, hidden)
 		}
-		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.Revision}, err
+		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.tx.Revision}, err
 	})
 }
 
@@ -31,7 +31,7 @@ func (s accessService) ListHiddenFields(ctx context.Context, request *folderv1.L
 	}
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListHiddenFieldsResponse, error) {
 		hidden, next, err := listPage(v, request, func(h *store.HiddenField) string { return h.ID }, nil)
-		return &folderv1.ListHiddenFieldsResponse{HiddenFields: mapped(hidden, hiddenMessage), NextPageToken: next, Revision: v.Revision}, err
+		return &folderv1.ListHiddenFieldsResponse{HiddenFields: mapped(hidden, hiddenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
 	})
 }
 
@@ -45,7 +45,7 @@ func (s accessService) RevokeHiddenField(ctx context.Context, request *folderv1.
 			return nil, err
 		}
 		v.audit("showed %s to %s again", nameOf(folderv1.Field(hidden.Field)), fault.Quote(hidden.Subject))
-		return &folderv1.RevokeHiddenFieldResponse{Revision: v.Revision}, store.Remove(v.Tx, hidden)
+		return &folderv1.RevokeHiddenFieldResponse{Revision: v.tx.Revision}, store.Remove(v.tx, hidden)
 	})
 }
 

@@ -30,7 +30,8 @@ func (s folderService) ListChanges(ctx context.Context, request *folderv1.ListCh
 	var from int64
 	if request.GetPageToken() != "" && (!decodeToken(request.GetPageToken(), &q.Before) || q.Before < 1) ||
 		request.GetFoldersToken() != "" && (!decodeToken(request.GetFoldersToken(), &from) || from < 0 || q.ID == "") {
-		return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or a folders_token came without its change; pass it as it came, or start again without it")
+		return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or a folders_token came without its change").
+			WithRepair("pass it as it came, or start again without it")
 	}
 	limit, perChange := int(cmp.Or(request.GetLimit(), defaultLimit)), int64(10)
 	if request.FolderLimit != nil {
@@ -42,12 +43,12 @@ func (s folderService) ListChanges(ctx context.Context, request *folderv1.ListCh
 	q.Limit = limit + 1
 
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListChangesResponse, error) {
-		response := &folderv1.ListChangesResponse{Revision: v.Revision}
+		response := &folderv1.ListChangesResponse{Revision: v.tx.Revision}
 		possible, err := v.narrowHistory(&q, request.GetFolder())
 		if !possible {
 			return response, err
 		}
-		changes, err := v.Changes(q)
+		changes, err := v.tx.Changes(q)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +100,7 @@ func (v *view) narrowHistory(q *store.ChangeQuery, folder string) (bool, error) 
 
 // presentChanges shows changes, each with the readable folders in its range of images.
 func (v *view) presentChanges(changes []*store.Change, ranges []store.ImageRange, folder string) ([]*folderv1.Change, error) {
-	images, err := v.Images(filtered(ranges, func(r store.ImageRange) bool { return r.From < r.To }), folder)
+	images, err := v.tx.Images(filtered(ranges, func(r store.ImageRange) bool { return r.From < r.To }), folder)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +118,7 @@ func (v *view) presentChanges(changes []*store.Change, ranges []store.ImageRange
 		if f == nil {
 			return nil
 		}
-		return message(f, storedFields&^v.hidden&^when(!readable(f.Parent), fieldParent))
+		return toProto(f, storedFields&^v.rights.hidden&^fieldIf(!readable(f.Parent), fieldParent))
 	}
 	return mapped(changes, func(change *store.Change) *folderv1.Change {
 		m := v.changeMessage(change)
@@ -142,7 +143,7 @@ func (v *view) changeMessage(change *store.Change) *folderv1.Change {
 			Tenant: v.caller.GetTenant(), User: change.MadeBy, Roles: d.Roles, Admin: d.Admin, Ip: d.IP, UserAgent: d.UserAgent, Origin: d.Origin,
 		})
 		m.Credential, m.Delegate, m.Via, m.Summary = d.Credential, d.Delegate, d.Via, d.Summary
-	case !v.hidden.meets(fieldCreatedBy | fieldUpdatedBy):
+	case !v.rights.hidden.intersects(fieldCreatedBy | fieldUpdatedBy):
 		m.Accountability = &folderv1.Accountability{User: change.MadeBy}
 	}
 	return m

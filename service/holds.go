@@ -19,11 +19,11 @@ func (s folderService) SetHolds(ctx context.Context, request *folderv1.SetHoldsR
 		}
 		holds := map[[2]string]store.Hold{} // the last word on each counts
 		for i, f := range folders {
-			if err := v.need(update, f.Key, "holding %s needs update on it", f); err != nil {
+			if err := v.rights.need(update, f.Ancestry, "holding %s needs update on it", f); err != nil {
 				return nil, inItem(i, len(given), err)
 			}
 			holds[[2]string{f.ID, given[i].GetHolder()}] = store.Hold{Folder: f.ID, Holder: given[i].GetHolder(), Count: given[i].GetCount()}
 		}
-		return &folderv1.SetHoldsResponse{Revision: v.Revision}, v.SetHolds(slices.Collect(maps.Values(holds)))
+		return &folderv1.SetHoldsResponse{Revision: v.tx.Revision}, v.tx.SetHolds(slices.Collect(maps.Values(holds)))
 	})
 }

@@ -32,8 +32,8 @@ type entry struct {
 	depth    int32 // below the highest entries, from 1
 	// existed says that the tree had it before the import.
 	existed, hasChildren bool
-	// foreign says that it is only a name to the caller, on the way to the caller's own folders.
-	foreign bool
+	// noAccess says that it is only a name to the caller, on the way to the caller's own folders.
+	noAccess bool
 }
 
 // notes are the description and tags of an entry, as far as it gives them.
@@ -68,10 +68,10 @@ func (r *remarks) byLine() []*folderv1.Remark {
 
 // An importing is the entries of an import, checked as far as that can be done without the tree.
 type importing struct {
-	options         *folderv1.ImportOptions
-	digest          []byte
-	entries         []*entry
-	problems, mends remarks
+	options           *folderv1.ImportOptions
+	digest            []byte
+	entries           []*entry
+	problems, repairs remarks
 
 	byID   map[string]*entry
 	byPath map[child]*entry
@@ -94,7 +94,8 @@ func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*imp
 		}
 		if request.GetOptions() != nil {
 			if !first {
-				return nil, fault.InvalidPayload.Errorf("options came after the first message; send them first, and once")
+				return nil, fault.InvalidPayload.Errorf("options came after the first message").
+					WithRepair("send them first, and once")
 			}
 			im.options = request.GetOptions()
 		}
@@ -108,7 +109,8 @@ func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*imp
 			}
 			im.add(given)
 			if bytes += proto.Size(given); len(im.entries) > wire.MaxImport || bytes > maxImportBytes {
-				return nil, fault.LimitExceeded.Errorf("an import takes at most %d folders and %d MiB; split the file, parents first", wire.MaxImport, maxImportBytes>>20)
+				return nil, fault.LimitExceeded.Errorf("an import takes at most %d folders and %d MiB", wire.MaxImport, maxImportBytes>>20).
+					WithRepair("split the file, parents first")
 			}
 		}
 	}
@@ -119,7 +121,7 @@ func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*imp
 
 func (im *importing) add(given *folderv1.ImportEntry) {
 	e := &entry{line: given.GetLine(), name: given.GetName(), id: im.id(given, "id", given.GetId()), parentID: im.id(given, "parent", given.GetParent())}
-	if set := when(given.Description != nil, fieldDescription) | when(given.Tags != nil, fieldTags); set != 0 {
+	if set := fieldIf(given.Description != nil, fieldDescription) | fieldIf(given.Tags != nil, fieldTags); set != 0 {
 		e.notes = &notes{description: given.GetDescription(), tags: given.GetTags().GetValues(), given: set}
 	}
 	switch {
@@ -185,8 +187,8 @@ func (im *importing) once(e *entry) *entry {
 
 func (im *importing) check(e *entry) {
 	if err := checkLabel("name", e.name, maxName); err != nil {
-		if e.name = mendName(e.name); im.options.GetRepair() {
-			im.mends.add(e.line, "%s, so it is now %s", fault.From(err).What(), fault.Quote(e.name))
+		if e.name = repairName(e.name); im.options.GetRepair() {
+			im.repairs.add(e.line, "%s, so it is now %s", fault.From(err).Problem, fault.Quote(e.name))
 		} else {
 			im.problems.add(e.line, "%v, or use --repair", err)
 		}
@@ -260,7 +262,7 @@ func (im *importing) order() {
 func (im *importing) breakCycle(cycle []*entry) {
 	first := slices.MinFunc(cycle, func(a, b *entry) int { return cmp.Compare(a.line, b.line) })
 	if first.parent = nil; im.options.GetRepair() {
-		im.mends.add(first.line, "%s was its own ancestor, in a cycle of %d, so it now goes at the top", fault.Quote(first.name), len(cycle))
+		im.repairs.add(first.line, "%s was its own ancestor, in a cycle of %d, so it now goes at the top", fault.Quote(first.name), len(cycle))
 	} else {
 		im.problems.add(first.line, "%s is its own ancestor, in a cycle of %d; give it another parent, or use --repair to put it at the top", fault.Quote(first.name), len(cycle))
 	}

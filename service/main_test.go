@@ -140,7 +140,10 @@ func refused[Q proto.Message, R any](t testing.TB, reason fault.Reason, rpc func
 }
 
 // A refusal is an error that has been checked, and so need not be handled.
-type refusal fault.Error
+type refusal struct {
+	Message string
+	Detail  *pb.ErrorDetail
+}
 
 var sqlText = regexp.MustCompile(`SELECT|INSERT|UPDATE |DELETE |SQLSTATE|(?i:sqlite|pgx|constraint|ancestry)`)
 
@@ -154,10 +157,10 @@ func wantReason(t testing.TB, err error, want fault.Reason) refusal {
 		return refusal{}
 	}
 	failure := fault.From(err)
-	if failure.What() == failure.Message || sqlText.MatchString(failure.Message) {
-		t.Errorf("the message lacks a repair, or holds SQL: %s", failure.Message)
+	if failure.Repair == "" || sqlText.MatchString(failure.Error()) {
+		t.Errorf("the message lacks a repair, or holds SQL: %s", failure.Error())
 	}
-	return refusal(*failure)
+	return refusal{failure.Error(), failure.Detail}
 }
 
 func reasonOf(err error) fault.Reason {

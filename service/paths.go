@@ -25,7 +25,8 @@ func parseID(ref string) (string, bool) {
 }
 
 func notAReference(reason fault.Reason, ref string) error {
-	return reason.Errorf(`%s is neither a folder's id nor a path; give a UUID, or a path that starts with "/"`, fault.Quote(ref))
+	return reason.Errorf("%s is neither a folder's id nor a path", fault.Quote(ref)).
+		WithRepair(`give a UUID, or a path that starts with "/"`)
 }
 
 // A walk follows a path from the top. It stops short if a name matches no folder, or several.
@@ -40,10 +41,11 @@ type walk struct {
 func newWalk(path string) (*walk, error) {
 	names, err := folderpath.Split(path)
 	if err != nil {
-		return nil, fault.InvalidPayload.Errorf("the path %s is not valid: %v", fault.Quote(path), err)
+		return nil, err
 	}
 	if len(names) > maxDepth {
-		return nil, fault.TooDeep.Errorf("the path has %d names, and no folder is more than %d deep; shorten it", len(names), maxDepth)
+		return nil, fault.TooDeep.Errorf("the path has %d names, and no folder is more than %d deep", len(names), maxDepth).
+			WithRepair("shorten it")
 	}
 	return &walk{names: names, at: top}, nil
 }
@@ -51,7 +53,7 @@ func newWalk(path string) (*walk, error) {
 func (w *walk) arrived() bool { return w.taken == len(w.names) }
 
 func (w *walk) next() store.Place {
-	return store.Place{Parent: w.at.ID, Name: store.Loose(w.names[w.taken])}
+	return store.Place{Parent: w.at.ID, Name: store.NormalizeName(w.names[w.taken])}
 }
 
 func (w *walk) enter(f *store.Folder) { w.at, w.taken, w.stuck = f, w.taken+1, false }
@@ -70,9 +72,9 @@ func (w *walk) choose(matches []*store.Folder) {
 
 // candidates returns the stored folders that the walks, all together, may step into next.
 func (v *view) candidates(walks []*walk) (map[store.Place][]*store.Folder, error) {
-	found, err := v.At(mapped(walks, (*walk).next))
+	found, err := v.tx.FoldersAt(mapped(walks, (*walk).next))
 	for place, folders := range found {
-		found[place] = filtered(folders, func(f *store.Folder) bool { return v.onPath(f, everything) })
+		found[place] = filtered(folders, func(f *store.Folder) bool { return v.rights.onPath(f, everything) })
 	}
 	return found, err
 }
@@ -98,7 +100,7 @@ func (v *view) locate(refs []string) ([]*store.Folder, []*walk, error) {
 			return nil, nil, inItem(i, len(refs), err)
 		}
 	}
-	if err := v.Load(ids...); err != nil {
+	if err := v.tx.Load(ids...); err != nil {
 		return nil, nil, err
 	}
 	for going := underway(walks); going != nil; going = underway(going) {
@@ -112,11 +114,11 @@ func (v *view) locate(refs []string) ([]*store.Folder, []*walk, error) {
 	}
 	folders := make([]*store.Folder, len(refs))
 	for i, w := range walks {
-		f := v.Folder(ids[i])
+		f := v.tx.Folder(ids[i])
 		if w != nil && w.arrived() {
 			f = w.at
 		}
-		if f == top || f != nil && v.at(f.Key) != 0 {
+		if f == top || f != nil && v.rights.actionsAt(f.Ancestry) != 0 {
 			folders[i] = f
 		}
 	}
@@ -129,13 +131,14 @@ func (v *view) resolve(refs []string, orTop bool) ([]*store.Folder, error) {
 	for i, f := range folders {
 		switch {
 		case f == top && !orTop:
-			err = fault.InvalidPayload.Errorf(`"/" is the top, not a folder; name the folders in it`)
+			err = fault.InvalidPayload.Errorf(`"/" is the top, not a folder`).WithRepair("name the folders in it")
 		case f != nil:
 			continue
 		case walks[i] != nil:
-			err = v.lost(walks[i])
+			err = v.pathError(walks[i])
 		default:
-			err = fault.NotFound.Errorf("there is no folder %s, or you have no access to it; find the right id with a read", refs[i])
+			err = fault.NotFound.Errorf("there is no folder %s, or you have no access to it", refs[i]).
+				WithRepair("find the right id with a read")
 		}
 		return nil, inItem(i, len(refs), err)
 	}
@@ -151,20 +154,22 @@ func (v *view) resolveRoot(ref string) (*store.Folder, error) {
 	if folders[0] == top {
 		return top, nil
 	}
-	return folders[0], v.need(read, folders[0].Key, "reading %s needs read on it", folders[0])
+	return folders[0], v.rights.need(read, folders[0].Ancestry, "reading %s needs read on it", folders[0])
 }
 
-// lost explains a walk that did not end at a folder of the caller's.
-func (v *view) lost(w *walk) error {
+// pathError explains a walk that did not end at a folder of the caller's.
+func (v *view) pathError(w *walk) error {
 	if w.arrived() {
-		return fault.NotFound.Errorf("there is no folder %s that you have access to; name one of yours, which a read lists", fault.Quote(folderpath.Join(w.names)))
+		return fault.NotFound.Errorf("there is no folder %s that you have access to", fault.Quote(folderpath.Join(w.names))).
+			WithRepair("name one of yours, which a read lists")
 	}
 	missing := fault.Quote(folderpath.Join(w.names[:w.taken+1]))
 	if len(w.tie) > 0 {
 		// An ancestor of a granted folder shows as a name only, so its id stays out.
-		ids := mapped(filtered(w.tie, func(f *store.Folder) bool { return f.Key == "" || v.at(f.Key) != 0 }), idOf)
+		ids := mapped(filtered(w.tie, func(f *store.Folder) bool { return f.Ancestry == "" || v.rights.actionsAt(f.Ancestry) != 0 }), idOf)
 		ids = ids[:min(len(ids), 20)]
-		failure := fault.AmbiguousPath.Errorf("%s matches %d folders [%s]; use an id in place of the path", missing, len(w.tie), strings.Join(ids, ", "))
+		failure := fault.AmbiguousPath.Errorf("%s matches %d folders [%s]", missing, len(w.tie), strings.Join(ids, ", ")).
+			WithRepair("use an id in place of the path")
 		failure.Detail.Candidates = ids
 		return failure
 	}
@@ -173,23 +178,25 @@ func (v *view) lost(w *walk) error {
 		return err
 	}
 	if near == nil {
-		return fault.NotFound.Errorf("there is no folder %s, or you have no access to it; check the path, or create the folder", missing)
+		return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", missing).
+			WithRepair("check the path, or create the folder")
 	}
-	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it; the nearest names there are %s", missing, strings.Join(near, ", "))
+	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", missing).
+		WithRepair("the nearest names there are %s", strings.Join(near, ", "))
 }
 
 // nearestNames returns, quoted, the few children's names most like name that the caller may see.
 func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error) {
-	page, err := v.Find(&store.Query{Scope: store.Scope{All: true}, Filter: childrenOf(parent.ID), Limit: 2000})
+	page, err := v.tx.Find(&store.Query{Scope: store.Scope{All: true}, Filter: childrenOf(parent.ID), Limit: 2000})
 	if err != nil {
 		return nil, err
 	}
-	name = store.Loose(name[:min(len(name), 4*maxName)])
+	name = store.NormalizeName(name[:min(len(name), 4*maxName)])
 	likeness := map[string]float64{}
 	var names []string
 	for _, f := range page.Folders {
-		if _, seen := likeness[f.Name]; !seen && v.onPath(f, read) {
-			likeness[f.Name], names = levenshtein.Match(name, store.Loose(f.Name), nil), append(names, f.Name)
+		if _, seen := likeness[f.Name]; !seen && v.rights.onPath(f, read) {
+			likeness[f.Name], names = levenshtein.Match(name, store.NormalizeName(f.Name), nil), append(names, f.Name)
 		}
 	}
 	if names == nil {

@@ -20,10 +20,11 @@ func (s folderService) Apply(ctx context.Context, request *folderv1.ApplyRequest
 			len(step.GetUpdate().GetKeys().GetValues()) + len(step.GetDelete().GetIds())
 	}
 	if items > wire.MaxItems {
-		return nil, fault.LimitExceeded.Errorf("the steps hold %d items, and the limit is %d; split the plan", items, wire.MaxItems)
+		return nil, fault.LimitExceeded.Errorf("the steps hold %d items, and the limit is %d", items, wire.MaxItems).
+			WithRepair("split the plan")
 	}
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.ApplyResponse, error) {
-		if _, err := newSelection(w.rights, request); err != nil { // which is no step's fault
+		if _, err := newSelection(w.view.rights, request); err != nil { // which is no step's fault
 			return nil, err
 		}
 		response, rows := &folderv1.ApplyResponse{}, 0
@@ -45,9 +46,9 @@ func (w *writer) step(step *folderv1.Step, shown selecting) (result *folderv1.St
 	result = &folderv1.StepResult{}
 	switch kind := step.GetKind().(type) {
 	case *folderv1.Step_Create:
-		result.Folders, err = w.showing(shown, func() ([]string, error) { return w.create(kind.Create.GetFolders()) })
+		result.Folders, err = w.runAndPresent(shown, func() ([]string, error) { return w.create(kind.Create.GetFolders()) })
 	case *folderv1.Step_Update:
-		result.Folders, err = w.showing(shown, func() ([]string, error) { return w.update(kind.Update) })
+		result.Folders, err = w.runAndPresent(shown, func() ([]string, error) { return w.update(kind.Update) })
 	case *folderv1.Step_Delete:
 		result.Ids, err = w.delete(kind.Delete)
 	}
@@ -58,7 +59,7 @@ func (w *writer) step(step *folderv1.Step, shown selecting) (result *folderv1.St
 func inStep(index int, err error) error {
 	if failure := refusal(err); failure != nil {
 		failure.Detail.Step = new(int32(index))
-		failure.Message = fmt.Sprintf("step %d (counting from 0): %s", index, failure.Message)
+		failure.Problem = fmt.Sprintf("step %d (counting from 0): %s", index, failure.Problem)
 	}
 	return err
 }

@@ -56,9 +56,10 @@ func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv
 
 func (q *query) checkOrderable(use string, field folderv1.Field, orRows bool) error {
 	if field == folderv1.Field_FIELD_TAGS || field == folderv1.Field_FIELD_UNSPECIFIED && !orRows {
-		return fault.InvalidQuery.Errorf("%s needs a field with a single value; use one of %s", use, referenceFields|textFields|numberFields|timeFields)
+		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).
+			WithRepair("use one of %s", referenceFields|textFields|numberFields|timeFields)
 	}
-	return q.rights.mayName(fieldOf(field))
+	return q.rights.mayUseFields(fieldOf(field))
 }
 
 // restrict limits the query to some ids or paths.
@@ -88,17 +89,20 @@ func (q *query) reference(ref *string, reason fault.Reason) error {
 // checkFilter checks a filter that stands at a depth, within so many tests of children.
 func (q *query) checkFilter(filter *folderv1.Filter, depth, descents int) error {
 	if depth > wire.MaxFilterDepth {
-		return fault.InvalidQuery.Errorf("the filter is nested more than %d deep; flatten it", wire.MaxFilterDepth)
+		return fault.InvalidQuery.Errorf("the filter is nested more than %d deep", wire.MaxFilterDepth).
+			WithRepair("flatten it")
 	}
 	if filter.GetChildren() != nil {
 		if descents, q.childTests = descents+1, q.childTests+1; descents > maxDescents || q.childTests > maxChildTests {
-			return fault.InvalidQuery.Errorf("a filter may test children %d times, and %d levels down; put several conditions in one such test, or split the call", maxChildTests, maxDescents)
+			return fault.InvalidQuery.Errorf("a filter may test children %d times, and %d levels down", maxChildTests, maxDescents).
+				WithRepair("put several conditions in one such test, or split the call")
 		}
 	}
 	parts := slices.Concat(filter.GetAll().GetFilters(), filter.GetAny().GetFilters())
 	if len(parts) == 0 {
 		if q.conditions++; q.conditions > wire.MaxConditions {
-			return fault.InvalidQuery.Errorf("the filter has more than %d conditions; list values in one condition, or split the call", wire.MaxConditions)
+			return fault.InvalidQuery.Errorf("the filter has more than %d conditions", wire.MaxConditions).
+				WithRepair("list values in one condition, or split the call")
 		}
 	}
 	if inner := filter.GetChildren().GetFilter(); inner != nil {
@@ -142,31 +146,33 @@ func operatorName(o folderv1.Operator) string {
 
 func (q *query) checkCondition(cond *folderv1.Condition) error {
 	field, name := fieldOf(cond.GetField()), nameOf(cond.GetField())
-	if err := q.rights.mayName(field); err != nil {
+	if err := q.rights.mayUseFields(field); err != nil {
 		return err
 	}
 	operator := operatorName(cond.GetOperator())
 	rule := operators[cond.GetOperator()]
-	if !rule.fields.meets(field) {
-		fitting := filtered(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool { return operators[o].fields.meets(field) })
-		return fault.InvalidQuery.Errorf("the test %q does not apply to %s; use one of: %s", operator, name, strings.Join(mapped(fitting, operatorName), ", "))
+	if !rule.fields.intersects(field) {
+		fitting := filtered(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool { return operators[o].fields.intersects(field) })
+		return fault.InvalidQuery.Errorf("the test %q does not apply to %s", operator, name).
+			WithRepair("use one of: %s", strings.Join(mapped(fitting, operatorName), ", "))
 	}
 	for _, distance := range cond.GetFromNow() {
 		cond.Times = append(cond.Times, timestamppb.New(time.Now().Add(distance.AsDuration())))
 	}
 	kind, fitting := "text", len(cond.GetTexts())
-	if field.meets(numberFields) {
+	if field.intersects(numberFields) {
 		kind, fitting = "numbers", len(cond.GetNumbers())
-	} else if field.meets(timeFields) {
+	} else if field.intersects(timeFields) {
 		kind, fitting = "times", len(cond.GetTimes())
 	}
 	if fitting != valueCount(cond) {
-		return fault.InvalidQuery.Errorf("%s is compared with %s; give values of that kind", name, kind)
+		return fault.InvalidQuery.Errorf("%s is compared with %s", name, kind).WithRepair("give values of that kind")
 	}
 	if rule.values != anyCount && fitting != rule.values {
-		return fault.InvalidQuery.Errorf("the test %q on %s has %d values; give it %d", operator, name, fitting, rule.values)
+		return fault.InvalidQuery.Errorf("the test %q on %s has %d values", operator, name, fitting).
+			WithRepair("give it %d", rule.values)
 	}
-	if !field.meets(referenceFields) {
+	if !field.intersects(referenceFields) {
 		return nil
 	}
 	for i := range cond.GetTexts() {
@@ -217,9 +223,9 @@ func trivialCondition(cond *folderv1.Condition) (all, none bool) {
 	switch cond.GetOperator() {
 	case folderv1.Operator_OPERATOR_IN:
 		possible := func(text string) bool { return text != "" && (field != fieldID || text != folderpath.Top) }
-		return false, valueCount(cond) == 0 || own && field.meets(fieldID|fieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
+		return false, valueCount(cond) == 0 || own && field.intersects(fieldID|fieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
 	case folderv1.Operator_OPERATOR_NULL:
-		return false, own && !field.meets(fieldParent|fieldDescription|fieldTags|fieldHolds|fieldChildCount)
+		return false, own && !field.intersects(fieldParent|fieldDescription|fieldTags|fieldHolds|fieldChildCount)
 	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH, folderv1.Operator_OPERATOR_ENDS_WITH:
 		return own && field != fieldTags && cond.GetTexts()[0] == "", field == fieldTags && cond.GetTexts()[0] == ""
 	case folderv1.Operator_OPERATOR_UNDER:
@@ -240,17 +246,17 @@ func (v *view) bind(q *query) error {
 	}
 	for i, f := range folders {
 		if f == nil {
-			return v.lost(walks[i])
+			return v.pathError(walks[i])
 		}
 		*q.paths[i] = f.ID
 	}
-	if err := v.Load(mapped(q.subtrees, value)...); err != nil {
+	if err := v.tx.Load(mapped(q.subtrees, value)...); err != nil {
 		return err
 	}
-	q.Subtrees = map[string]store.Key{"": top.Key}
+	q.Subtrees = map[string]store.Ancestry{"": top.Ancestry}
 	for _, id := range q.subtrees {
-		if f := v.Folder(*id); v.reads(f) {
-			q.Subtrees[*id] = f.Key
+		if f := v.tx.Folder(*id); v.rights.reads(f) {
+			q.Subtrees[*id] = f.Ancestry
 		}
 	}
 	q.paths = nil

@@ -24,7 +24,7 @@ type reading struct {
 }
 
 func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
-	if response, err := s.glance(ctx, request); response != nil || err != nil {
+	if response, err := s.readWithoutTx(ctx, request); response != nil || err != nil {
 		return response, err
 	}
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ReadResponse, error) {
@@ -38,7 +38,7 @@ func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) 
 		if r.grouped() {
 			return v.groups(r)
 		}
-		page, err := v.Find(&r.Query)
+		page, err := v.tx.Find(&r.Query)
 		if err != nil {
 			return nil, err
 		}
@@ -46,13 +46,13 @@ func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) 
 		if err != nil {
 			return nil, err
 		}
-		return r.response(shown, page.Next, v.Revision)
+		return r.response(shown, page.Next, v.tx.Revision)
 	})
 }
 
-// glance answers a plain read with one statement, using the rights that the caller last had. It
+// readWithoutTx answers a plain read with one statement, using the rights that the caller last had. It
 // returns nil if the read is not plain, or the result does not prove that those rights still hold.
-func (s folderService) glance(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
+func (s folderService) readWithoutTx(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
 	c := callerOf(ctx)
 	rights := s.lastRights(c)
 	if rights == nil {
@@ -62,11 +62,11 @@ func (s folderService) glance(ctx context.Context, request *folderv1.ReadRequest
 	if err != nil || !r.bound() || r.grouped() || !r.selection.plain() {
 		return nil, nil //nolint:nilerr // the full read reports it, if today's rights give it too
 	}
-	page, head, err := s.store.Glance(ctx, c.GetTenant(), &r.Query)
-	if err != nil || !rights.stillHold(head) || head.Revision == 0 {
+	page, head, err := s.store.FindWithoutTx(ctx, c.GetTenant(), &r.Query)
+	if err != nil || !rights.isCurrent(head) || head.Revision == 0 {
 		return nil, err
 	}
-	return r.response(rights.plainly(page.Folders, r.selection.fields), page.Next, head.Revision)
+	return r.response(rights.toProtos(page.Folders, r.selection.fields), page.Next, head.Revision)
 }
 
 func newReading(rights *rights, request *folderv1.ReadRequest) (r *reading, err error) {
@@ -94,7 +94,8 @@ func newReading(rights *rights, request *folderv1.ReadRequest) (r *reading, err 
 	if request.GetPageToken() != "" {
 		var token pageToken
 		if !decodeToken(request.GetPageToken(), &token) || token.Order != r.order() || token.Offset < 0 {
-			return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or belongs to another sort; pass it as it came with the same query, or start again without it")
+			return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or belongs to another sort").
+				WithRepair("pass it as it came with the same query, or start again without it")
 		}
 		r.After, r.Offset = token.After, token.Offset
 	}
@@ -124,7 +125,8 @@ func (r *reading) checkGrouping() error {
 	}
 	for _, key := range r.Sort {
 		if key.GetParentHops() > 0 || !byAggregate(key) && !slices.Contains(r.request.GetGroupBy(), key.GetField()) {
-			return fault.InvalidQuery.Errorf("groups cannot be sorted by %s; sort by a field that you group by, or by an aggregate", nameOf(key.GetField()))
+			return fault.InvalidQuery.Errorf("groups cannot be sorted by %s", nameOf(key.GetField())).
+				WithRepair("sort by a field that you group by, or by an aggregate")
 		}
 	}
 	return nil
@@ -136,7 +138,8 @@ func byAggregate(key *folderv1.Sort) bool {
 
 func checkSortsFolders(sort []*folderv1.Sort) error {
 	if slices.ContainsFunc(sort, byAggregate) {
-		return fault.InvalidQuery.Errorf("only groups can be sorted by an aggregate; add the aggregate and a grouping, or sort by child_count")
+		return fault.InvalidQuery.Errorf("only groups can be sorted by an aggregate").
+			WithRepair("add the aggregate and a grouping, or sort by child_count")
 	}
 	return nil
 }
@@ -170,7 +173,8 @@ func (r *reading) order() (order string) {
 }
 
 func tooManyRows() error {
-	return fault.LimitExceeded.Errorf("more than %d match, which is the limit for one call; narrow the query, or give a limit and work in pages", wire.MaxPage)
+	return fault.LimitExceeded.Errorf("more than %d match, which is the limit for one call", wire.MaxPage).
+		WithRepair("narrow the query, or give a limit and work in pages")
 }
 
 func (r *reading) response(folders []*folderv1.Folder, next store.Cursor, revision int64) (*folderv1.ReadResponse, error) {
@@ -186,11 +190,11 @@ func (r *reading) response(folders []*folderv1.Folder, next store.Cursor, revisi
 
 func (v *view) groups(r *reading) (*folderv1.ReadResponse, error) {
 	groupBy, aggregates := r.request.GetGroupBy(), r.request.GetAggregates()
-	rows, err := v.Aggregate(&r.Query, groupBy, aggregates)
+	rows, err := v.tx.Aggregate(&r.Query, groupBy, aggregates)
 	if err != nil {
 		return nil, err
 	}
-	response := &folderv1.ReadResponse{Revision: v.Revision}
+	response := &folderv1.ReadResponse{Revision: v.tx.Revision}
 	if int64(len(rows)) > r.Limit {
 		if r.request.GetLimit() < 0 {
 			return nil, tooManyRows()
@@ -222,9 +226,9 @@ func value(text *string, field fields) *folderv1.Value {
 		return &folderv1.Value{}
 	}
 	switch number, _ := strconv.ParseInt(*text, 10, 64); {
-	case field.meets(numberFields):
+	case field.intersects(numberFields):
 		return &folderv1.Value{Kind: &folderv1.Value_Number{Number: number}}
-	case field.meets(timeFields):
+	case field.intersects(timeFields):
 		return &folderv1.Value{Kind: &folderv1.Value_Time{Time: timestamp(number)}}
 	}
 	return &folderv1.Value{Kind: &folderv1.Value_Text{Text: *text}}

@@ -41,7 +41,7 @@ func remember(v *view, j job, reply proto.Message) (err error) {
 	if request.Reply, err = proto.Marshal(reply); err != nil {
 		return err
 	}
-	return store.Save(v.Tx, request)
+	return store.Save(v.tx, request)
 }
 
 // replay returns the reply that the request got before, as far as the caller may still read it.
@@ -49,12 +49,13 @@ func replay[R outcomeReply](v *view, j job) (reply R, found bool, err error) {
 	if !j.once() {
 		return reply, false, nil
 	}
-	request, err := v.Request(v.caller.GetUser(), j.request.GetRequestId(), v.now.Add(-requestIDLifetime).UnixMicro())
+	request, err := v.tx.Request(v.caller.GetUser(), j.request.GetRequestId(), v.now.Add(-requestIDLifetime).UnixMicro())
 	if request == nil {
 		return reply, false, err
 	}
 	if fingerprint, err := j.fingerprint(); err != nil || fingerprint != request.Digest {
-		return reply, false, fault.RequestIDReused.Errorf("the request_id %s was used for a different request; give each new request its own", fault.Quote(request.ID)).Because(err)
+		return reply, false, fault.RequestIDReused.Errorf("the request_id %s was used for a different request", fault.Quote(request.ID)).
+			WithRepair("give each new request its own").Because(err)
 	}
 	reply = reply.ProtoReflect().New().Interface().(R)
 	if err := proto.Unmarshal(request.Reply, reply); err != nil {
@@ -111,7 +112,7 @@ func (v *view) stillReadable(folders []*folderv1.Folder) ([]*folderv1.Folder, er
 				f.Parent, f.ParentFolder = "", nil
 			}
 			m := f.ProtoReflect()
-			for _, field := range v.hidden.list() {
+			for _, field := range v.rights.hidden.list() {
 				m.Clear(m.Descriptor().Fields().ByName(protoreflect.Name(nameOf(field))))
 			}
 		}

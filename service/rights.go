@@ -60,8 +60,8 @@ type rights struct {
 
 var adminRights = &rights{top: everything, scope: store.Scope{All: true}}
 
-// at returns the actions held on the folder with this key, or on the top.
-func (r *rights) at(key store.Key) actions {
+// actionsAt returns the actions held on the folder with this key, or on the top.
+func (r *rights) actionsAt(key store.Ancestry) actions {
 	held := r.top
 	if len(r.granted) > 0 {
 		for ancestor := range key.Upward() {
@@ -71,12 +71,12 @@ func (r *rights) at(key store.Key) actions {
 	return held
 }
 
-func (r *rights) reads(f *store.Folder) bool { return f != nil && r.at(f.Key).has(read) }
+func (r *rights) reads(f *store.Folder) bool { return f != nil && r.actionsAt(f.Ancestry).has(read) }
 
 // onPath reports whether a path may lead through the folder: whether the caller holds one of the
 // actions on it or on something below it.
 func (r *rights) onPath(f *store.Folder, anyOf actions) bool {
-	return (r.at(f.Key)|r.beneath[f.Key.Node()])&anyOf != 0
+	return (r.actionsAt(f.Ancestry)|r.beneath[f.Ancestry.Node()])&anyOf != 0
 }
 
 // anywhere returns the actions held on at least one folder.
@@ -94,11 +94,11 @@ func (r *rights) mayChange(before, after *store.Folder) error {
 	case before == nil:
 		return nil
 	case after == nil:
-		return r.need(remove, before.Key.Parent(), "deleting %s needs delete on its parent", before)
+		return r.need(remove, before.Ancestry.Parent(), "deleting %s needs delete on its parent", before)
 	case after.Parent != before.Parent:
-		return r.need(update, before.Key.Parent(), "moving %s needs update on its present parent", before)
+		return r.need(update, before.Ancestry.Parent(), "moving %s needs update on its present parent", before)
 	}
-	return r.need(update, before.Key, "changing %s needs update on it", before)
+	return r.need(update, before.Ancestry, "changing %s needs update on it", before)
 }
 
 // mayPlace checks the rights that an edit needs where the folder is going.
@@ -107,35 +107,36 @@ func (r *rights) mayPlace(before, after *store.Folder) error {
 	case after == nil || before != nil && after.Parent == before.Parent:
 		return nil
 	case before == nil:
-		return r.mayCreateIn(after.Key.Parent())
+		return r.mayCreateIn(after.Ancestry.Parent())
 	}
-	if err := r.need(create, after.Key.Parent(), "moving %s needs create on its new parent", before); err != nil {
+	if err := r.need(create, after.Ancestry.Parent(), "moving %s needs create on its new parent", before); err != nil {
 		return err
 	}
-	return r.mayNotGain(before, r.at(after.Key))
+	return r.mayNotGain(before, r.actionsAt(after.Ancestry))
 }
 
 // mayNotGain refuses to move a folder to where the mover would hold more on it than now.
 func (r *rights) mayNotGain(before *store.Folder, held actions) error {
-	if gained := held &^ r.at(before.Key); gained != 0 {
-		return fault.Forbidden.Errorf("moving %s there would give you %s on it, which you do not have now; ask an admin to move it", r.label(before), gained)
+	if gained := held &^ r.actionsAt(before.Ancestry); gained != 0 {
+		return fault.Forbidden.Errorf("moving %s there would give you %s on it, which you do not have now", r.label(before), gained).
+			WithRepair("ask an admin to move it")
 	}
 	return nil
 }
 
-func (r *rights) mayCreateIn(parent store.Key) error {
+func (r *rights) mayCreateIn(parent store.Ancestry) error {
 	return r.need(create, parent, "creating a folder there needs create on its parent", nil)
 }
 
 // need refuses unless the actions are held at key. The explanation has a %s for the folder, if any.
-func (r *rights) need(wanted actions, key store.Key, explanation string, f *store.Folder) error {
-	if r.at(key).has(wanted) {
+func (r *rights) need(wanted actions, key store.Ancestry, explanation string, f *store.Folder) error {
+	if r.actionsAt(key).has(wanted) {
 		return nil
 	}
 	if f != nil {
 		explanation = strings.Replace(explanation, "%s", r.label(f), 1)
 	}
-	return fault.Forbidden.Errorf("%s; ask an admin for that grant", explanation)
+	return fault.Forbidden.Errorf("%s", explanation).WithRepair("ask an admin for that grant")
 }
 
 // label names a folder in a message, as far as the caller may see it.
@@ -146,10 +147,11 @@ func (r *rights) label(f *store.Folder) string {
 	return "the folder " + f.ID
 }
 
-// mayName refuses a field that is hidden from the caller.
-func (r *rights) mayName(named fields) error {
+// mayUseFields refuses a field that is hidden from the caller.
+func (r *rights) mayUseFields(named fields) error {
 	if hidden := (named & r.hidden).list(); len(hidden) > 0 {
-		return fault.Forbidden.Errorf("the field %s is hidden from you; leave it out, or ask an admin to show it", nameOf(hidden[0]))
+		return fault.Forbidden.Errorf("the field %s is hidden from you", nameOf(hidden[0])).
+			WithRepair("leave it out, or ask an admin to show it")
 	}
 	return nil
 }
@@ -173,13 +175,13 @@ func (s *Service) lastRights(c *caller) *rights {
 	return r
 }
 
-func (r *rights) stillHold(head store.Head) bool {
+func (r *rights) isCurrent(head store.Head) bool {
 	return r == adminRights || r != nil && r.epoch == head.AccessEpoch
 }
 
 // rightsIn returns the caller's rights as they are in the transaction.
 func (s *Service) rightsIn(tx *store.Tx, c *caller) (*rights, error) {
-	if r := s.lastRights(c); r.stillHold(tx.Head) && (r == adminRights || tx.AccessCommitted()) {
+	if r := s.lastRights(c); r.isCurrent(tx.Head) && (r == adminRights || tx.AccessCommitted()) {
 		return r, nil
 	}
 	r, err := loadRights(tx, c.subjects())
@@ -215,15 +217,15 @@ func loadRights(tx *store.Tx, subjects []string) (*rights, error) {
 		if f == nil { // the top, or a deleted folder, on which a grant lies dormant
 			continue
 		}
-		if granted.has(read) && !r.granted[f.Key.Node()].has(read) {
+		if granted.has(read) && !r.granted[f.Ancestry.Node()].has(read) {
 			readable = append(readable, f)
 		}
-		r.granted[f.Key.Node()] |= granted
-		for ancestor := range f.Key.Parent().Upward() {
+		r.granted[f.Ancestry.Node()] |= granted
+		for ancestor := range f.Ancestry.Parent().Upward() {
 			r.beneath[ancestor.Node()] |= granted
 		}
 	}
-	r.scope = store.Subtrees(slices.DeleteFunc(readable, func(f *store.Folder) bool { return r.at(f.Key.Parent()).has(read) }))
+	r.scope = store.Subtrees(slices.DeleteFunc(readable, func(f *store.Folder) bool { return r.actionsAt(f.Ancestry.Parent()).has(read) }))
 	r.scope.All = r.top.has(read)
 	return r, nil
 }

@@ -60,7 +60,8 @@ func (s *selection) add(r *rights, path string) error {
 	name := path
 	for hops := 1; strings.HasPrefix(name, "parent."); hops++ {
 		if hops > wire.MaxParentHops {
-			return fault.InvalidQuery.Errorf("a field may go up at most %d parents; ask for path to see further", wire.MaxParentHops)
+			return fault.InvalidQuery.Errorf("a field may go up at most %d parents", wire.MaxParentHops).
+				WithRepair("ask for path to see further")
 		}
 		if s.fields |= fieldParent; s.parent == nil {
 			s.parent = &selection{}
@@ -73,75 +74,76 @@ func (s *selection) add(r *rights, path string) error {
 	case name == "path":
 		s.path = true
 	case !known:
-		return fault.InvalidQuery.Errorf("there is no field %s; use %s or path", fault.Quote(path), storedFields|numberFields)
+		return fault.InvalidQuery.Errorf("there is no field %s", fault.Quote(path)).
+			WithRepair("use %s or path", storedFields|numberFields)
 	default:
 		s.fields |= field
-		return r.mayName(field)
+		return r.mayUseFields(field)
 	}
 	return nil
 }
 
 // plain reports whether a folder's own row has all that is selected.
 func (s *selection) plain() bool {
-	return !s.path && s.parent == nil && !s.fields.meets(fieldChildCount|fieldHolds)
+	return !s.path && s.parent == nil && !s.fields.intersects(fieldChildCount|fieldHolds)
 }
 
-// message shows the selected fields of a folder's own row. It does not ask whether the caller may see the parent.
-func message(f *store.Folder, selected fields) *folderv1.Folder {
+// toProto shows the selected fields of a folder's own row. It does not ask whether the caller may see the parent.
+func toProto(f *store.Folder, selected fields) *folderv1.Folder {
 	m := &folderv1.Folder{Id: f.ID}
-	if selected.meets(fieldName) {
+	if selected.intersects(fieldName) {
 		m.Name = f.Name
 	}
-	if selected.meets(fieldParent) {
+	if selected.intersects(fieldParent) {
 		m.Parent = f.Parent
 	}
-	if selected.meets(fieldDescription) {
+	if selected.intersects(fieldDescription) {
 		m.Description = f.Description
 	}
-	if selected.meets(fieldTags) {
+	if selected.intersects(fieldTags) {
 		m.Tags = f.Tags
 	}
-	if selected.meets(fieldVersion) {
+	if selected.intersects(fieldVersion) {
 		m.Version = f.Version
 	}
-	if selected.meets(fieldCreatedAt) {
+	if selected.intersects(fieldCreatedAt) {
 		m.CreatedAt = timestamp(f.CreatedAt)
 	}
-	if selected.meets(fieldCreatedBy) {
+	if selected.intersects(fieldCreatedBy) {
 		m.CreatedBy = f.CreatedBy
 	}
-	if selected.meets(fieldUpdatedAt) {
+	if selected.intersects(fieldUpdatedAt) {
 		m.UpdatedAt = timestamp(f.UpdatedAt)
 	}
-	if selected.meets(fieldUpdatedBy) {
+	if selected.intersects(fieldUpdatedBy) {
 		m.UpdatedBy = f.UpdatedBy
 	}
-	if selected.meets(fieldDepth) {
-		m.Depth = new(int32(f.Key.Depth()))
+	if selected.intersects(fieldDepth) {
+		m.Depth = new(int32(f.Ancestry.Depth()))
 	}
 	return m
 }
 
-// plainly shows readable folders, as far as their own rows go.
-func (r *rights) plainly(folders []*store.Folder, selected fields) []*folderv1.Folder {
+// toProtos shows readable folders, as far as their own rows go.
+func (r *rights) toProtos(folders []*store.Folder, selected fields) []*folderv1.Folder {
 	return mapped(folders, func(f *store.Folder) *folderv1.Folder {
-		return message(f, selected&^when(!r.at(f.Key.Parent()).has(read), fieldParent))
+		return toProto(f, selected&^fieldIf(!r.actionsAt(f.Ancestry.Parent()).has(read), fieldParent))
 	})
 }
 
 // present shows readable folders.
 func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folder, error) {
-	shown := v.plainly(folders, s.fields)
+	shown := v.rights.toProtos(folders, s.fields)
 	if s.path {
-		if err := v.loadAncestors(v.Folder, folders); err != nil {
+		if err := v.loadAncestors(v.tx.Folder, folders); err != nil {
 			return nil, err
 		}
 		for i, f := range folders {
-			shown[i].Path = tree(v.Folder).path(f)
+			shown[i].Path = tree(v.tx.Folder).path(f)
 		}
 	}
-	if s.fields.meets(fieldChildCount) {
-		counts, err := v.ChildCounts(mapped(folders, idOf))
+	if s.fields.intersects(fieldChildCount) {
+		counts, err := v.tx.ChildCounts(mapped(folders, idOf))
 		if err != nil {
 			return nil, err
 		}
@@ -149,8 +151,8 @@ func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folde
 			m.ChildCount = new(counts[m.GetId()])
 		}
 	}
-	if s.fields.meets(fieldHolds) {
-		holds, err := v.Holds(distinct(mapped(folders, idOf)))
+	if s.fields.intersects(fieldHolds) {
+		holds, err := v.tx.Holds(distinct(mapped(folders, idOf)))
 		if err != nil {
 			return nil, err
 		}
@@ -169,16 +171,16 @@ func (v *view) expandParents(children []*folderv1.Folder, s *selection) error {
 	if ids == nil {
 		return nil
 	}
-	if err := v.Load(ids...); err != nil {
+	if err := v.tx.Load(ids...); err != nil {
 		return err
 	}
-	parents := mapped(ids, v.Folder)
+	parents := mapped(ids, v.tx.Folder)
 	if q := s.filter; q != nil {
 		if err := v.bind(q); err != nil {
 			return err
 		}
-		q.Scope, q.IDs, q.Limit = v.scope, ids, int64(len(ids))
-		page, err := v.Find(&q.Query)
+		q.Scope, q.IDs, q.Limit = v.rights.scope, ids, int64(len(ids))
+		page, err := v.tx.Find(&q.Query)
 		if err != nil {
 			return err
 		}

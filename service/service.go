@@ -60,8 +60,8 @@ type Service struct {
 	store  *store.Store
 	calls  *telemetry.Calls
 
-	rate                      *limit.Rate
-	inFlight, watches, copies *limit.Slots
+	rate                         *limit.Rate
+	inFlight, watches, bulkSlots *limit.Slots
 
 	local       sync.Map // the credentials that exist only in this process, by secret
 	credentials *otter.Cache[string, *credential]
@@ -94,7 +94,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		rate:        limit.NewRate(config.RateLimit),
 		inFlight:    limit.NewSlots("calls", config.MaxInFlight),
 		watches:     limit.NewSlots("Watch streams", config.MaxInFlight),
-		copies:      limit.NewSlots("imports and exports", 4),
+		bulkSlots:   limit.NewSlots("imports and exports", 4),
 		credentials: newCache[*credential](wire.CredentialMaxAge),
 		rights:      newCache[*rights](10 * time.Minute),
 		revisions:   newCache[int64](watchInterval),
@@ -118,14 +118,17 @@ func cached[V any](ctx context.Context, cache *otter.Cache[string, V], key strin
 
 // folderService and accessService carry the RPC methods, which work only behind the interceptors.
 type (
-	folderService struct{ *Service }
+	folderService struct {
+		*Service
+		folderv1connect.UnimplementedFolderServiceHandler
+	}
 	accessService struct{ *Service }
 )
 
 // Server returns both services behind their interceptors, ready for any transport.
 func (s *Service) Server() *connect.Server {
 	server := connect.NewServer(s.admit, validation())
-	folderv1connect.RegisterFolderServiceHandler(server, folderService{s})
+	folderv1connect.RegisterFolderServiceHandler(server, folderService{Service: s})
 	folderv1connect.RegisterAccessServiceHandler(server, accessService{s})
 	return server
 }

@@ -11,14 +11,16 @@ import (
 // mayManageTokens keeps a delegate from turning a passing say into a lasting credential.
 func (c *caller) mayManageTokens() error {
 	if c.delegate() != "" {
-		return fault.Forbidden.Errorf("tokens cannot be managed through a delegate; call the service with an admin's own token")
+		return fault.Forbidden.Errorf("tokens cannot be managed through a delegate").
+			WithRepair("call the service with an admin's own token")
 	}
 	return c.mustBeAdmin("tokens")
 }
 
 func (c *caller) mayManageAllTenants() error {
 	if !c.presented.operator {
-		return fault.Forbidden.Errorf("only the operator may make or revoke a token for all tenants; run the command with --database")
+		return fault.Forbidden.Errorf("only the operator may make or revoke a token for all tenants").
+			WithRepair("run the command with --database")
 	}
 	return nil
 }
@@ -42,7 +44,7 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
 		}
 		v.audit("made %s", describeToken(token))
-		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Revision}, store.Save(v.Tx, token)
+		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.tx.Revision}, store.Save(v.tx, token)
 	})
 }
 
@@ -52,7 +54,7 @@ func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTok
 	}
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListTokensResponse, error) {
 		tokens, next, err := listPage(v, request, func(t *store.Token) string { return t.ID }, nil)
-		return &folderv1.ListTokensResponse{Tokens: mapped(tokens, tokenMessage), NextPageToken: next, Revision: v.Revision}, err
+		return &folderv1.ListTokensResponse{Tokens: mapped(tokens, tokenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
 	})
 }
 
@@ -69,9 +71,9 @@ func (s accessService) RevokeToken(ctx context.Context, request *folderv1.Revoke
 		if err == nil && token.RevokedAt == 0 {
 			token.RevokedAt = v.now.UnixMicro()
 			v.audit("revoked %s", describeToken(token))
-			err = store.Save(v.Tx, token)
+			err = store.Save(v.tx, token)
 		}
-		return &folderv1.RevokeTokenResponse{Revision: v.Revision}, err
+		return &folderv1.RevokeTokenResponse{Revision: v.tx.Revision}, err
 	})
 }
 

@@ -18,13 +18,13 @@ func (s folderService) Tree(ctx context.Context, request *folderv1.TreeRequest) 
 			return nil, err
 		}
 		room, levels := int64(cmp.Or(request.GetLimit(), 500)), cmp.Or(request.GetDepth(), maxDepth)
-		response := &folderv1.TreeResponse{StartCount: 1, Revision: v.Revision}
+		response := &folderv1.TreeResponse{StartCount: 1, Revision: v.tx.Revision}
 		folders := []*store.Folder{root}
 		if root == top {
 			if folders, err = v.children(room, top.ID); err != nil {
 				return nil, err
 			}
-			if response.StartCount, err = v.count(&store.Query{Scope: v.scope, Filter: childrenOf(top.ID)}); err != nil {
+			if response.StartCount, err = v.count(&store.Query{Scope: v.rights.scope, Filter: childrenOf(top.ID)}); err != nil {
 				return nil, err
 			}
 			response.Truncated = int64(len(folders)) < response.GetStartCount()
@@ -86,12 +86,12 @@ func (v *view) nextLevel(level []*folderv1.Node, room int64) ([]*store.Folder, e
 
 // children returns the first readable children of the parents, by name.
 func (v *view) children(limit int64, parents ...string) ([]*store.Folder, error) {
-	page, err := v.Find(&store.Query{Scope: v.scope, Filter: childrenOf(parents...), Sort: []*folderv1.Sort{{Field: folderv1.Field_FIELD_NAME}}, Limit: limit})
+	page, err := v.tx.Find(&store.Query{Scope: v.rights.scope, Filter: childrenOf(parents...), Sort: []*folderv1.Sort{{Field: folderv1.Field_FIELD_NAME}}, Limit: limit})
 	return page.Folders, err
 }
 
 func (v *view) count(q *store.Query) (int64, error) {
-	rows, err := v.Aggregate(q, nil, []*folderv1.Aggregate{{Function: folderv1.Function_FUNCTION_COUNT}})
+	rows, err := v.tx.Aggregate(q, nil, []*folderv1.Aggregate{{Function: folderv1.Function_FUNCTION_COUNT}})
 	if err != nil {
 		return 0, err
 	}

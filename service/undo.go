@@ -13,7 +13,7 @@ import (
 func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) (*folderv1.UndoResponse, error) {
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_UNDO, request: request, slow: true}
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.UndoResponse, error) {
-		shown, err := w.showing(request, func() ([]string, error) { return w.undo(request) })
+		shown, err := w.runAndPresent(request, func() ([]string, error) { return w.undo(request) })
 		return &folderv1.UndoResponse{Folders: shown}, err
 	})
 }
@@ -27,7 +27,7 @@ func (w *writer) undo(request *folderv1.UndoRequest) ([]string, error) {
 	if err := w.checkVersions(request.GetVersions()); err != nil {
 		return nil, err
 	}
-	if err := w.Load(mapped(images, func(image store.Image) string { return image.Folder })...); err != nil {
+	if err := w.tx.Load(mapped(images, func(image store.Image) string { return image.Folder })...); err != nil {
 		return nil, err
 	}
 	edits := make([]*edit, len(images))
@@ -37,7 +37,7 @@ func (w *writer) undo(request *folderv1.UndoRequest) ([]string, error) {
 			return nil, err
 		}
 		if image.Before == nil {
-			w.reach++
+			w.implicitCount++
 		} else if len(remaining) < defaultLimit {
 			remaining = append(remaining, image.Folder)
 		}
@@ -45,44 +45,48 @@ func (w *writer) undo(request *folderv1.UndoRequest) ([]string, error) {
 	err = w.apply(edits, 0)
 	for _, reason := range []fault.Reason{fault.NotEmpty, fault.InvalidForeignKey, fault.Cycle, fault.TooDeep, fault.RecordNotUnique} {
 		if reason.Is(err) {
-			return nil, blocked("%s", fault.From(err).What())
+			return nil, blocked("%s", fault.From(err).Problem)
 		}
 	}
 	return remaining, err
 }
 
 func blocked(format string, args ...any) error {
-	return fault.Conflict.Errorf("later work is in the way of this undo: %s; undo the later changes first, newest to oldest, or make the change by hand", fmt.Sprintf(format, args...))
+	return fault.Conflict.Errorf("later work is in the way of this undo: %s", fmt.Sprintf(format, args...)).
+		WithRepair("undo the later changes first, newest to oldest, or make the change by hand")
 }
 
 func (w *writer) imagesToUndo(id string) ([]store.Image, error) {
-	changes, err := w.Changes(store.ChangeQuery{ID: id, MadeBy: w.historyOwner(), Limit: 1})
+	changes, err := w.tx.Changes(store.ChangeQuery{ID: id, MadeBy: w.view.historyOwner(), Limit: 1})
 	if err != nil {
 		return nil, err
 	}
 	if len(changes) == 0 {
-		return nil, fault.NotFound.Errorf("there is no change %s of yours, or history no longer has it; take an id from history", id)
+		return nil, fault.NotFound.Errorf("there is no change %s of yours, or history no longer has it", id).
+			WithRepair("take an id from history")
 	}
 	change := changes[0]
 	if change.Kind == int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS) {
-		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo; make or revoke it again instead", id)
+		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo", id).
+			WithRepair("make or revoke it again instead")
 	}
 	w.undoing, w.change.Detail.Undoes = change, id
-	images, err := w.Images([]store.ImageRange{{Revision: change.Revision, To: change.Size()}}, "")
+	images, err := w.tx.Images([]store.ImageRange{{Revision: change.Revision, To: change.Size()}}, "")
 	return images[change.Revision], err
 }
 
 // inverse returns the edit that takes back what a change did to one folder. It compares and restores
 // only the fields that the change set.
 func (w *writer) inverse(image store.Image) (*edit, error) {
-	now := w.Folder(image.Folder)
+	now := w.tx.Folder(image.Folder)
 	switch {
-	case now != nil && w.at(now.Key) == 0:
-		return nil, fault.Forbidden.Errorf("you no longer have access to the folder %s; ask an admin to undo the change", image.Folder)
+	case now != nil && w.view.rights.actionsAt(now.Ancestry) == 0:
+		return nil, fault.Forbidden.Errorf("you no longer have access to the folder %s", image.Folder).
+			WithRepair("ask an admin to undo the change")
 	case image.After == nil && now == nil:
 		return newEdit(noItem, nil, image.Before), nil
 	case image.After == nil:
-		return nil, blocked("%s exists again", w.label(now))
+		return nil, blocked("%s exists again", w.view.rights.label(now))
 	case now == nil:
 		return nil, blocked("the folder %s has been deleted", image.Folder)
 	}
@@ -90,18 +94,18 @@ func (w *writer) inverse(image store.Image) (*edit, error) {
 	if image.Before != nil {
 		e.after, set = draft(now), differences(image.Before, image.After)
 		copyFields(e.after, image.Before, set)
-		if err := w.mayName(set); err != nil {
+		if err := w.view.rights.mayUseFields(set); err != nil {
 			return nil, err
 		}
 	}
 	if changed := differences(now, image.After) & set; changed != 0 {
-		if err := w.mayChange(e.before, e.after); err != nil {
+		if err := w.view.rights.mayChange(e.before, e.after); err != nil {
 			return nil, err
 		}
-		if changed &^= w.hidden; changed == 0 || !w.reads(now) {
-			return nil, blocked("%s has changed since", w.label(now))
+		if changed &^= w.view.rights.hidden; changed == 0 || !w.view.rights.reads(now) {
+			return nil, blocked("%s has changed since", w.view.rights.label(now))
 		}
-		return nil, blocked("%s has another %s now", w.label(now), changed)
+		return nil, blocked("%s has another %s now", w.view.rights.label(now), changed)
 	}
 	return e, nil
 }

@@ -9,13 +9,13 @@ import (
 
 // checkUniqueNames refuses, under --unique-names, a name that an edit has brought beside its like.
 func (b *batch) checkUniqueNames() error {
-	if !b.service.config.UniqueNames {
+	if !b.writer.service.config.UniqueNames {
 		return nil
 	}
 	named := filtered(b.edits, func(e *edit) bool {
 		return e.after != nil && (e.placed() || store.Fold(e.before.Name) != store.Fold(e.after.Name))
 	})
-	siblings, err := b.At(mapped(named, func(e *edit) store.Place { return e.after.Place() }))
+	siblings, err := b.tx.FoldersAt(mapped(named, func(e *edit) store.Place { return e.after.Place() }))
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (b *batch) checkUniqueNames() error {
 		alike := siblings[e.after.Place()]
 		i := slices.IndexFunc(alike, func(other *store.Folder) bool {
 			// An undo may bring back duplicates that were there before. Only a later one is in its way.
-			if b.undoing != nil && (turn[other.ID] > 0 || other.UpdatedAt <= b.undoing.MadeAt) {
+			if b.writer.undoing != nil && (turn[other.ID] > 0 || other.UpdatedAt <= b.writer.undoing.MadeAt) {
 				return false
 			}
 			return turn[other.ID] < turn[e.id] && store.Fold(other.Name) == store.Fold(e.after.Name)
@@ -36,12 +36,12 @@ func (b *batch) checkUniqueNames() error {
 			continue
 		}
 		sibling := "a folder that you may not read"
-		if b.reads(alike[i]) {
-			sibling = b.label(alike[i])
+		if b.view.rights.reads(alike[i]) {
+			sibling = b.view.rights.label(alike[i])
 		}
-		err := fault.RecordNotUnique.Errorf("%s would have the name of its sibling, %s, and this server keeps names unique whatever their case; use that folder, or another name",
-			b.describe(e), sibling)
-		if err := b.object(e, b.items, err); err != nil {
+		err := fault.RecordNotUnique.Errorf("%s would have the name of its sibling, %s, and this server keeps names unique whatever their case", b.describe(e), sibling).
+			WithRepair("use that folder, or another name")
+		if err := b.writer.reportProblem(e, b.items, err); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ func (s folderService) Update(ctx context.Context, request *folderv1.UpdateReque
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_UPDATE, request: request}
 	j.expectUpdate(request)
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.UpdateResponse, error) {
-		shown, err := w.showing(request, func() ([]string, error) { return w.update(request) })
+		shown, err := w.runAndPresent(request, func() ([]string, error) { return w.update(request) })
 		return &folderv1.UpdateResponse{Folders: shown}, err
 	})
 }
@@ -51,7 +51,7 @@ func (w *writer) update(u updating) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders, err := w.resolve(u.GetKeys().GetValues(), false)
+	folders, err := w.view.resolve(u.GetKeys().GetValues(), false)
 	if err == nil && u.GetQuery() != nil {
 		folders, err = w.selectByQuery(u, folders)
 	}
@@ -71,7 +71,7 @@ func (w *writer) updateEach(items []*folderv1.FolderPatch) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders, err := w.resolve(mapped(items, (*folderv1.FolderPatch).GetId), false)
+	folders, err := w.view.resolve(mapped(items, (*folderv1.FolderPatch).GetId), false)
 	if err != nil {
 		return nil, err
 	}
@@ -97,12 +97,13 @@ func (w *writer) readPatches(given []*folderv1.Patch) ([]patch, error) {
 	for i, p := range given {
 		patches[i] = patch{
 			values: store.Folder{Name: p.GetName(), Description: p.GetDescription(), Tags: p.GetTags().GetValues()},
-			fields: when(p.Name != nil, fieldName) | when(p.Parent != nil, fieldParent) |
-				when(p.Description != nil, fieldDescription) | when(p.Tags != nil, fieldTags),
+			fields: fieldIf(p.Name != nil, fieldName) | fieldIf(p.Parent != nil, fieldParent) |
+				fieldIf(p.Description != nil, fieldDescription) | fieldIf(p.Tags != nil, fieldTags),
 		}
-		err := w.mayName(patches[i].fields)
+		err := w.view.rights.mayUseFields(patches[i].fields)
 		if patches[i].fields == 0 {
-			err = fault.InvalidPayload.Errorf("the patch changes nothing; give a name, parent, description or tags")
+			err = fault.InvalidPayload.Errorf("the patch changes nothing").
+				WithRepair("give a name, parent, description or tags")
 		}
 		if err != nil {
 			return nil, inItem(i, len(given), err)
@@ -111,13 +112,13 @@ func (w *writer) readPatches(given []*folderv1.Patch) ([]patch, error) {
 			parents[i] = p.GetParent()
 		}
 	}
-	folders, walks, err := w.locate(parents)
+	folders, walks, err := w.view.locate(parents)
 	for i, f := range folders {
 		switch {
 		case f != nil:
 			patches[i].values.Parent = f.ID
 		case walks[i] != nil:
-			return nil, inItem(i, len(given), w.lost(walks[i]))
+			return nil, inItem(i, len(given), w.view.pathError(walks[i]))
 		default:
 			return nil, inItem(i, len(given), noParent(parents[i]))
 		}
@@ -143,7 +144,7 @@ func (w *writer) patch(folders []*store.Folder, patchFor func(i int) (patch, int
 
 func (w *writer) selectByQuery(u updating, named []*store.Folder) ([]*store.Folder, error) {
 	given := u.GetQuery()
-	q, err := newQuery(w.rights, given.GetFilter(), given.GetSearch(), given.GetSort())
+	q, err := newQuery(w.view.rights, given.GetFilter(), given.GetSearch(), given.GetSort())
 	if err != nil {
 		return nil, err
 	}
@@ -153,21 +154,22 @@ func (w *writer) selectByQuery(u updating, named []*store.Folder) ([]*store.Fold
 	if u.GetKeys() != nil {
 		q.IDs = mapped(named, idOf)
 	} else if q.unbounded {
-		return nil, fault.InvalidQuery.Errorf("the query selects every folder; add a filter or search that narrows it, or give keys")
+		return nil, fault.InvalidQuery.Errorf("the query selects every folder").
+			WithRepair("add a filter or search that narrows it, or give keys")
 	}
-	if err := w.bind(q); err != nil {
+	if err := w.view.bind(q); err != nil {
 		return nil, err
 	}
 	all := given.Limit == nil || given.GetLimit() < 0
 	if q.Limit, q.Offset = int64(given.GetLimit()), given.GetOffset(); all {
 		q.Limit = wire.MaxPage
 	}
-	page, err := w.Find(&q.Query)
+	page, err := w.tx.Find(&q.Query)
 	if all && page.Next != nil {
 		return nil, tooManyRows()
 	}
 	if u.GetKeys() == nil {
-		w.reach += int64(len(page.Folders))
+		w.implicitCount += int64(len(page.Folders))
 	}
 	return page.Folders, err
 }
@@ -175,7 +177,7 @@ func (w *writer) selectByQuery(u updating, named []*store.Folder) ([]*store.Fold
 // checkVersions refuses unless each folder had the given version before this write.
 func (w *writer) checkVersions(versions map[string]int64) error {
 	refs := slices.Sorted(maps.Keys(versions))
-	folders, err := w.resolve(refs, false)
+	folders, err := w.view.resolve(refs, false)
 	for i, f := range folders {
 		if err := w.checkVersion(f, versions[refs[i]]); err != nil {
 			return err
@@ -192,8 +194,10 @@ func (w *writer) checkVersion(f *store.Folder, expected int64) error {
 	switch {
 	case version == expected:
 		return nil
-	case w.reads(f):
-		return fault.Conflict.Errorf("%s is at version %d, not %d; read it again, and retry if the change still makes sense", w.label(f), version, expected)
+	case w.view.rights.reads(f):
+		return fault.Conflict.Errorf("%s is at version %d, not %d", w.view.rights.label(f), version, expected).
+			WithRepair("read it again, and retry if the change still makes sense")
 	}
-	return fault.Conflict.Errorf("%s is not at version %d; retry without a version if the change still makes sense", w.label(f), expected)
+	return fault.Conflict.Errorf("%s is not at version %d", w.view.rights.label(f), expected).
+		WithRepair("retry without a version if the change still makes sense")
 }

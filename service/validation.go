@@ -66,7 +66,7 @@ func violated(violation *validatepb.Violation) error {
 	if field != "" {
 		field += ": "
 	}
-	failure := reason.Errorf("%.300s%s; %s", field, violation.GetMessage(), repair)
+	failure := reason.Errorf("%.300s%s", field, violation.GetMessage()).WithRepair("%s", repair)
 	failure.Detail.Step, failure.Detail.Index = step, index
 	return failure
 }

@@ -17,15 +17,15 @@ import (
 
 // A view is a transaction as one caller sees it.
 type view struct {
-	*store.Tx
-	*rights
+	tx     *store.Tx
+	rights *rights
 	caller *caller
 	now    time.Time // one moment for the whole transaction
 }
 
 func (s *Service) newView(tx *store.Tx, c *caller) (*view, error) {
 	r, err := s.rightsIn(tx, c)
-	return &view{Tx: tx, rights: r, caller: c, now: time.Now()}, err
+	return &view{tx: tx, rights: r, caller: c, now: time.Now()}, err
 }
 
 // inView builds a reply from one snapshot.
@@ -71,7 +71,7 @@ func (v *view) loadAncestors(t tree, folders []*store.Folder) error {
 				seen[f.Parent], parents = true, append(parents, f.Parent)
 			}
 		}
-		if err := v.Load(parents...); err != nil {
+		if err := v.tx.Load(parents...); err != nil {
 			return err
 		}
 		folders = mapped(parents, t)
@@ -91,39 +91,39 @@ func (t tree) path(f *store.Folder) string {
 	return folderpath.Join(mapped(t.lineage(f), func(f *store.Folder) string { return f.Name }))
 }
 
-// whereabouts gives for each of the ids the folder's key or, if it is deleted, that of the nearest
+// nearestLiveAncestry gives for each of the ids the folder's key or, if it is deleted, that of the nearest
 // of its last ancestors that is not. For any other id it gives the top's key.
-func (v *view) whereabouts(ids []string) (func(id string) store.Key, error) {
+func (v *view) nearestLiveAncestry(ids []string) (func(id string) store.Ancestry, error) {
 	lastParents := map[string]string{}
 	for len(ids) > 0 {
-		if err := v.Load(ids...); err != nil {
+		if err := v.tx.Load(ids...); err != nil {
 			return nil, err
 		}
-		buried, err := v.Tombstones(filtered(distinct(ids), func(id string) bool {
+		tombstones, err := v.tx.Tombstones(filtered(distinct(ids), func(id string) bool {
 			_, known := lastParents[id]
-			return id != top.ID && v.Folder(id) == nil && !known
+			return id != top.ID && v.tx.Folder(id) == nil && !known
 		}))
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(lastParents, buried)
-		ids = slices.Collect(maps.Values(buried))
+		maps.Copy(lastParents, tombstones)
+		ids = slices.Collect(maps.Values(tombstones))
 	}
-	return func(id string) store.Key {
-		for id != top.ID && v.Folder(id) == nil { // it ends, since a parent is never deleted before its child
+	return func(id string) store.Ancestry {
+		for id != top.ID && v.tx.Folder(id) == nil { // it ends, since a parent is never deleted before its child
 			id = lastParents[id]
 		}
-		return cmp.Or(v.Folder(id), top).Key
+		return cmp.Or(v.tx.Folder(id), top).Ancestry
 	}, nil
 }
 
 // readableIDs tells of each of the ids whether the caller may read at its whereabouts.
 func (v *view) readableIDs(ids []string) (func(id string) bool, error) {
-	if v.scope.All {
+	if v.rights.scope.All {
 		return func(string) bool { return true }, nil
 	}
-	keyOf, err := v.whereabouts(ids)
-	return func(id string) bool { return v.at(keyOf(id)).has(read) }, err
+	ancestryOf, err := v.nearestLiveAncestry(ids)
+	return func(id string) bool { return v.rights.actionsAt(ancestryOf(id)).has(read) }, err
 }
 
 // refusal returns err if it is the service's own verdict on a request, and otherwise nil.
@@ -137,7 +137,7 @@ func inItem(index, of int, err error) error {
 	if failure := refusal(err); failure != nil && index != noItem {
 		failure.Detail.Index = new(int32(index))
 		if of > 1 {
-			failure.Message = fmt.Sprintf("item %d (counting from 0): %s", index, failure.Message)
+			failure.Problem = fmt.Sprintf("item %d (counting from 0): %s", index, failure.Problem)
 		}
 	}
 	return err

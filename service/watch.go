@@ -44,7 +44,7 @@ func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest
 		if first || head > f.revision {
 			messages, err = inView(ctx, s.Service, func(v *view) ([]*folderv1.WatchResponse, error) {
 				if first && request.AfterRevision == nil {
-					start, f.revision = v.Revision, v.Revision
+					start, f.revision = v.tx.Revision, v.tx.Revision
 				}
 				return f.next(v)
 			})
@@ -67,7 +67,8 @@ func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest
 		}
 		select {
 		case <-s.draining:
-			return fault.Unavailable.Errorf("the server is stopping; watch again with after_revision %d", f.revision)
+			return fault.Unavailable.Errorf("the server is stopping").
+				WithRepair("watch again with after_revision %d", f.revision)
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
@@ -89,18 +90,19 @@ func (s *Service) latestRevision(ctx context.Context, tenant string) (int64, err
 
 // next reads on from the feed's place, and moves it.
 func (f *feed) next(v *view) ([]*folderv1.WatchResponse, error) {
-	if err := v.need(read, top.Key, `Watch needs read on "/"`, nil); err != nil {
+	if err := v.rights.need(read, top.Ancestry, `Watch needs read on "/"`, nil); err != nil {
 		return nil, err
 	}
-	if f.revision == v.Revision {
+	if f.revision == v.tx.Revision {
 		return nil, nil
 	}
-	changes, err := v.Changes(store.ChangeQuery{After: f.revision, OldestFirst: true, Limit: 200})
+	changes, err := v.tx.Changes(store.ChangeQuery{After: f.revision, OldestFirst: true, Limit: 200})
 	if err != nil {
 		return nil, err
 	}
 	if len(changes) == 0 || changes[0].Revision != f.revision+1 {
-		return nil, fault.RevisionExpired.Errorf("history does not go on from revision %d, and now stands at %d; read the tree again, and watch from that reply's revision", f.revision, v.Revision)
+		return nil, fault.RevisionExpired.Errorf("history does not go on from revision %d, and now stands at %d", f.revision, v.tx.Revision).
+			WithRepair("read the tree again, and watch from that reply's revision")
 	}
 	var ranges []store.ImageRange
 	for room, from := int64(watchBatch), f.position; room > 0 && len(ranges) < len(changes); from = 0 {

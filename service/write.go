@@ -40,7 +40,8 @@ type job struct {
 
 // A writer is a view under the tenant's lock, which notes the effects of its edits.
 type writer struct {
-	*view
+	tx      *store.Tx
+	view    *view
 	service *Service
 	job     job
 	// rightsBefore still has the grants on folders that this write deletes.
@@ -48,8 +49,8 @@ type writer struct {
 
 	effects []*effect // in the order in which the folders were first touched
 	touched map[string]*effect
-	// reach counts the folders that the request changes without naming them.
-	reach int64
+	// implicitCount counts the folders that the request changes without naming them.
+	implicitCount int64
 	// generated numbers the ids that the server chose, which a digest must not depend on.
 	generated map[string]int
 	digest    hash.Hash
@@ -69,8 +70,8 @@ type writer struct {
 	notes    []string
 	preview  *folderv1.Preview
 	withheld bool
-	// permanent says that the caller's rights would not let it undo this.
-	permanent bool
+	// cannotUndo says that the caller's rights would not let it undo this.
+	cannotUndo bool
 }
 
 // An effect is a folder before and after the whole write. Either is nil where it does not exist.
@@ -92,9 +93,9 @@ func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*wri
 		if reply, found, err := replay[R](v, j); found || err != nil {
 			return reply, err
 		}
-		w := &writer{view: v, service: s, job: j, rightsBefore: v.rights, touched: map[string]*effect{}, preview: &folderv1.Preview{}}
+		w := &writer{tx: v.tx, view: v, service: s, job: j, rightsBefore: v.rights, touched: map[string]*effect{}, preview: &folderv1.Preview{}}
 		if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 {
-			w.generated, w.digest, w.lastNode = map[string]int{}, sha256.New(), v.LastNode()
+			w.generated, w.digest, w.lastNode = map[string]int{}, sha256.New(), v.tx.LastNode()
 		}
 		if reply, err = run(w); err != nil {
 			return reply, err
@@ -105,7 +106,7 @@ func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*wri
 		}
 		m := reply.ProtoReflect()
 		m.Set(m.Descriptor().Fields().ByName("outcome"), protoreflect.ValueOfMessage(outcome.ProtoReflect()))
-		m.Set(m.Descriptor().Fields().ByName("revision"), protoreflect.ValueOfInt64(v.Revision))
+		m.Set(m.Descriptor().Fields().ByName("revision"), protoreflect.ValueOfInt64(v.tx.Revision))
 		return reply, remember(v, j, reply)
 	})
 }
@@ -125,8 +126,8 @@ func (w *writer) newFolderID() string {
 	return id
 }
 
-// object refuses an edit from a list of so many items, unless the write only notes its problems.
-func (w *writer) object(e *edit, items int, err error) error {
+// reportProblem refuses an edit from a list of so many items, unless the write only notes its problems.
+func (w *writer) reportProblem(e *edit, items int, err error) error {
 	if err == nil || w.noteProblem == nil {
 		return inItem(e.item, items, err)
 	}
@@ -139,13 +140,13 @@ func (w *writer) original(id string) *store.Folder {
 	if e := w.touched[id]; e != nil {
 		return e.before
 	}
-	return w.Folder(id)
+	return w.tx.Folder(id)
 }
 
-// showing checks the fields that a request selects, runs a step, and presents those of the step's
+// runAndPresent checks the fields that a request selects, runs a step, and presents those of the step's
 // folders that the caller may read.
-func (w *writer) showing(request selecting, step func() (ids []string, err error)) ([]*folderv1.Folder, error) {
-	s, err := newSelection(w.rights, request)
+func (w *writer) runAndPresent(request selecting, step func() (ids []string, err error)) ([]*folderv1.Folder, error) {
+	s, err := newSelection(w.view.rights, request)
 	if err != nil {
 		return nil, err
 	}
@@ -153,12 +154,12 @@ func (w *writer) showing(request selecting, step func() (ids []string, err error
 	if err != nil {
 		return nil, err
 	}
-	if err := w.Load(ids...); err != nil {
+	if err := w.tx.Load(ids...); err != nil {
 		return nil, err
 	}
-	readable := filtered(mapped(ids, w.Folder), w.reads)
+	readable := filtered(mapped(ids, w.tx.Folder), w.view.rights.reads)
 	w.withheld = w.withheld || len(readable) < len(ids)
-	return w.present(readable, s)
+	return w.view.present(readable, s)
 }
 
 // note tells the caller something, once, beside a success.
@@ -168,18 +169,18 @@ func (w *writer) note(sentence string) {
 	}
 }
 
-func (w *writer) mustAsk() bool {
+func (w *writer) needsConfirmation() bool {
 	limit := w.job.request.GetConfirmAbove()
-	return limit > 0 && w.reach > limit && w.job.request.GetConfirm() == ""
+	return limit > 0 && w.implicitCount > limit && w.job.request.GetConfirm() == ""
 }
 
 // finish decides what becomes of the edits: a preview, a refusal or a change.
 func (w *writer) finish() (*folderv1.Outcome, error) {
-	if err := w.seal(); err != nil {
+	if err := w.flushEffects(); err != nil {
 		return nil, err
 	}
 	request := w.job.request
-	if w.permanent {
+	if w.cannotUndo {
 		w.note("Your rights do not let you undo this change; an admin can.")
 	}
 	if request.GetDryRun() && len(w.generated) > 0 && w.job.kind != folderv1.ChangeKind_CHANGE_KIND_IMPORT {
@@ -194,20 +195,21 @@ func (w *writer) finish() (*folderv1.Outcome, error) {
 
 	switch {
 	case request.GetConfirm() != "" && request.GetConfirm() != confirm:
-		return nil, fault.Conflict.Errorf("the effects are no longer those that confirm stands for, because the tree or the request has changed; run it again without confirm, as a dry run, and look at the new preview")
+		return nil, fault.Conflict.Errorf("the effects are no longer those that confirm stands for, because the tree or the request has changed").
+			WithRepair("run it again without confirm, as a dry run, and look at the new preview")
 	case request.GetDryRun():
 		outcome.Preview, outcome.Confirm = w.preview, confirm
-	case w.mustAsk():
-		failure := fault.ConfirmationRequired.Errorf("this reaches %d folders, and more than %d need confirmation; check the preview, then send the same call with confirm %q",
-			w.reach, request.GetConfirmAbove(), confirm)
+	case w.needsConfirmation():
+		failure := fault.ConfirmationRequired.Errorf("this reaches %d folders, and more than %d need confirmation", w.implicitCount, request.GetConfirmAbove()).
+			WithRepair("check the preview, then send the same call with confirm %q", confirm)
 		failure.Detail.Preview, failure.Detail.Confirm = w.preview, confirm
 		return nil, failure
 	default:
 		if w.change.Size() > 0 {
-			outcome.Change = w.record(w.job.kind, &w.change)
+			outcome.Change = w.view.record(w.job.kind, &w.change)
 		}
 		for _, grant := range w.dropped {
-			w.audit("dropped %s", describeGrant(grant))
+			w.view.audit("dropped %s", describeGrant(grant))
 		}
 	}
 	return outcome, nil
@@ -219,7 +221,7 @@ func (v *view) record(kind folderv1.ChangeKind, change *store.Change) string {
 	change.ID, change.Kind, change.MadeAt, change.MadeBy = newID(), int64(kind), v.now.UnixMicro(), c.GetUser()
 	d.Roles, d.Admin, d.IP, d.UserAgent, d.Origin = c.GetRoles(), c.GetAdmin(), c.GetIp(), c.GetUserAgent(), c.GetOrigin()
 	d.Credential, d.Delegate, d.Via = c.credential, c.delegate(), c.via
-	v.Record(change)
+	v.tx.Record(change)
 	return change.ID
 }
 

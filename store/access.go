@@ -85,7 +85,7 @@ func first[R any](tx *Tx, where string, args ...any) (*R, error) {
 func (tx *Tx) DropGrantsOn(ids []string) error {
 	tx.writes++
 	b := tx.builder()
-	return tx.run(b.planned("DELETE FROM grants WHERE tenant = $1 AND "+in(b, "folder", "text", ids), nil))
+	return tx.exec(b.unprepared("DELETE FROM grants WHERE tenant = $1 AND "+in(b, "folder", "text", ids), nil))
 }
 
 // GrantsOn returns the grants on the folders.
@@ -113,7 +113,7 @@ func (s *Store) HasTokens(ctx context.Context) (bool, error) {
 
 func (s *Store) firstToken(ctx context.Context, where string, args ...any) (*Token, error) {
 	var tokens []*Token
-	err := s.connected(ctx, "", false, func(tx *Tx) error {
+	err := s.withConnection(ctx, "", false, func(tx *Tx) error {
 		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Where(where, args...).Limit(1).Find(&tokens) })
 	})
 	if len(tokens) == 0 {

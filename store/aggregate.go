@@ -23,7 +23,7 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 		if sort.GetFunction() == folderv1.Function_FUNCTION_UNSPECIFIED {
 			keys = append(keys, sortKeys(g.field(sort.GetField()), sort.GetDescending())...)
 		} else {
-			keys = append(keys, sortKey{expr: g.figure(sort.GetFunction(), sort.GetField()), nullable: true, descending: sort.GetDescending()})
+			keys = append(keys, sortKey{expr: g.aggregateExpr(sort.GetFunction(), sort.GetField()), nullable: true, descending: sort.GetDescending()})
 		}
 	}
 	for _, field := range groupBy {
@@ -33,7 +33,7 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 		}
 	}
 	for _, a := range aggregates {
-		figure := g.figure(a.GetFunction(), a.GetField())
+		figure := g.aggregateExpr(a.GetFunction(), a.GetField())
 		if strings.Contains(figure, foldedFirst) {
 			figure = "substr(" + figure + ", strpos(" + figure + ", chr(1)) + 1)"
 		}
@@ -45,7 +45,7 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 	}
 
 	var result [][]*string
-	err = tx.query(c.planned(sql+c.window(), func(row scanner) error {
+	err = tx.flushAndExec(c.unprepared(sql+c.window(), func(row scanner) error {
 		values, dest := make([]*string, len(selected)), make([]any, len(selected))
 		for i := range values {
 			dest[i] = &values[i]
@@ -84,7 +84,7 @@ func (g *grouping) field(field folderv1.Field) operand {
 // foldedFirst joins a text's folded and exact forms into one that orders as a sort does.
 const foldedFirst = " || chr(1) || "
 
-func (g *grouping) figure(function folderv1.Function, field folderv1.Field) string {
+func (g *grouping) aggregateExpr(function folderv1.Function, field folderv1.Field) string {
 	if field == folderv1.Field_FIELD_UNSPECIFIED {
 		return "count(*)"
 	}

@@ -12,32 +12,32 @@ func (tx *Tx) InBulk(write func() error) error {
 
 func (tx *Tx) inPostgresBulk(write func() error) error {
 	// Adding to the trigram index in large batches halves its cost.
-	if err := tx.run(statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"}, statement{sql: "SET LOCAL work_mem = '32MB'"}); err != nil {
+	if err := tx.exec(statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"}, statement{sql: "SET LOCAL work_mem = '32MB'"}); err != nil {
 		return err
 	}
 	if err := write(); err != nil {
 		return err
 	}
 	// Only the index's owner may empty its pending list. Otherwise the next write does.
-	return tx.query(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
+	return tx.flushAndExec(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
 		WHERE oid = to_regclass('folder_texts_body') AND pg_has_role(relowner, 'USAGE')`})
 }
 
 func (tx *Tx) inSQLiteBulk(write func() error) (err error) {
-	if err := tx.run(statement{sql: setCache(bulkCacheMiB)}); err != nil {
+	if err := tx.exec(statement{sql: setCache(bulkCacheMiB)}); err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, tx.run(statement{sql: setCache(writerCacheMiB)})) }()
+	defer func() { err = cmp.Or(err, tx.exec(statement{sql: setCache(writerCacheMiB)})) }()
 	if err := write(); err != nil {
 		return err
 	}
 	// A search looks in each segment of the index. Merge them, with work in proportion to the write.
 	pages := 1 + (tx.nodes-tx.stored.nodes)/10
-	return tx.query(statement{sql: "INSERT INTO folder_texts (folder_texts, rank) VALUES ('merge', $1)", args: []any{-pages}})
+	return tx.flushAndExec(statement{sql: "INSERT INTO folder_texts (folder_texts, rank) VALUES ('merge', $1)", args: []any{-pages}})
 }
 
-// Spill sends the writes held back and forgets what was loaded, to bound a long write's memory.
-func (tx *Tx) Spill() error {
+// Flush sends the writes held back and forgets what was loaded, to bound a long write's memory.
+func (tx *Tx) Flush() error {
 	defer clear(tx.folders)
-	return tx.query()
+	return tx.flushAndExec()
 }

@@ -11,7 +11,7 @@ func TestABulkWriteOnlyBorrowsItsCache(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "folderd.db"))
 	expectCache := func(tx *Tx, wantMiB int64) error {
 		var size int64
-		err := tx.run(statement{sql: "PRAGMA cache_size", scan: into(&size)})
+		err := tx.exec(statement{sql: "PRAGMA cache_size", scan: into(&size)})
 		if gotMiB := -size >> 10; gotMiB != wantMiB {
 			t.Errorf("the cache has %d MiB, want %d", gotMiB, wantMiB)
 		}

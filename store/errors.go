@@ -12,8 +12,8 @@ import (
 	"github.com/folderd/folderd/internal/fault"
 )
 
-// explain turns a driver's error into one for the caller, with the driver's text only as its cause.
-func explain(ctx context.Context, err error) error {
+// mapDriverError turns a driver's error into one for the caller, with the driver's text only as its cause.
+func mapDriverError(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -35,9 +35,11 @@ func explain(ctx context.Context, err error) error {
 	}
 	switch {
 	case full:
-		return fault.StorageFull.Errorf("the database's disk is full, so nothing was changed; have the operator free some space, then retry").Because(err)
+		return fault.StorageFull.Errorf("the database's disk is full, so nothing was changed").
+			WithRepair("have the operator free some space, then retry").Because(err)
 	case away:
-		return fault.Unavailable.Errorf("the database is unavailable; retry shortly, and a write with the same request_id, since it may have been stored").Because(err)
+		return fault.Unavailable.Errorf("the database is unavailable").
+			WithRepair("retry shortly, and a write with the same request_id, since it may have been stored").Because(err)
 	}
 	return fault.From(err)
 }

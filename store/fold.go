@@ -19,8 +19,8 @@ func Fold(text string) string {
 	return norm.NFC.String(caseFold.String(norm.NFD.String(text)))
 }
 
-// Loose is the form in which a path's segment matches a name: folded, without outer spaces.
-func Loose(name string) string { return strings.TrimSpace(Fold(name)) }
+// NormalizeName is the form in which a path's segment matches a name: folded, without outer spaces.
+func NormalizeName(name string) string { return strings.TrimSpace(Fold(name)) }
 
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })

@@ -19,7 +19,7 @@ type Folder struct {
 	CreatedBy   string   `json:"created_by"`
 	UpdatedAt   int64    `json:"updated_at"`
 	UpdatedBy   string   `json:"updated_by"`
-	Key         Key      `json:"-"`
+	Ancestry    Ancestry `json:"-"`
 }
 
 const folderColumns = "f.id::text AS id, coalesce(f.parent::text, ''), f.name, f.description, f.tags, f.version, " +
@@ -30,7 +30,7 @@ func scanFolder(row scanner, more ...any) (*Folder, error) {
 	var tags string
 	err := row.Scan(append([]any{
 		&f.ID, &f.Parent, &f.Name, &f.Description, &tags, &f.Version,
-		&f.CreatedAt, &f.CreatedBy, &f.UpdatedAt, &f.UpdatedBy, (*string)(&f.Key),
+		&f.CreatedAt, &f.CreatedBy, &f.UpdatedAt, &f.UpdatedBy, (*string)(&f.Ancestry),
 	}, more...)...)
 	if tags != "" {
 		f.Tags = strings.Split(tags[1:len(tags)-1], "\n")
@@ -54,7 +54,7 @@ func collect(folders *[]*Folder) func(scanner) error {
 }
 
 // Load makes the folders with these ids available to Folder.
-func (tx *Tx) Load(ids ...string) error { return tx.run(tx.loadFolders(ids)...) }
+func (tx *Tx) Load(ids ...string) error { return tx.exec(tx.loadFolders(ids)...) }
 
 // Folder returns a folder that was loaded or written, or nil if there is none with this id.
 func (tx *Tx) Folder(id string) *Folder { return tx.folders[id] }
@@ -71,7 +71,7 @@ func (tx *Tx) loadFolders(ids []string) []statement {
 		return nil
 	}
 	b := tx.builder()
-	return []statement{b.stable(b.probe(b.table(column{name: "id", texts: unknown}), folderColumns, "folders", "f.id = v.id::uuid"),
+	return []statement{b.prepared(b.lookupJoin(b.table(column{name: "id", texts: unknown}), folderColumns, "folders", "f.id = v.id::uuid"),
 		func(row scanner) error {
 			f, err := scanFolder(row)
 			tx.folders[f.ID] = f
@@ -83,10 +83,10 @@ func (tx *Tx) loadFolders(ids []string) []statement {
 type Place struct{ Parent, Name string }
 
 // Place returns where the folder is.
-func (f *Folder) Place() Place { return Place{f.Parent, Loose(f.Name)} }
+func (f *Folder) Place() Place { return Place{f.Parent, NormalizeName(f.Name)} }
 
-// At returns the folders at each of the places, by id.
-func (tx *Tx) At(places []Place) (map[Place][]*Folder, error) {
+// FoldersAt returns the folders at each of the places, by id.
+func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
 	found := make(map[Place][]*Folder, len(places))
 	byParent := map[string][]Place{} // the top needs another test than a parent does
 	for _, place := range places {
@@ -104,14 +104,14 @@ func (tx *Tx) At(places []Place) (map[Place][]*Folder, error) {
 	for test, places := range byParent {
 		b := tx.builder()
 		v := b.table(texts("parent", places, func(p Place) string { return p.Parent }), texts("name", places, func(p Place) string { return p.Name }))
-		statements = append(statements, b.stable(
-			b.probe(v, folderColumns, "folders", test+" AND f.name_key = v.name AND f.name_key <> ''")+" UNION ALL "+
-				b.probe(v, folderColumns, "folders", test+" AND f.trimmed_key = v.name"), collect(&folders)))
+		statements = append(statements, b.prepared(
+			b.lookupJoin(v, folderColumns, "folders", test+" AND f.name_key = v.name AND f.name_key <> ''")+" UNION ALL "+
+				b.lookupJoin(v, folderColumns, "folders", test+" AND f.trimmed_key = v.name"), collect(&folders)))
 	}
 	if statements == nil {
 		return found, nil
 	}
-	if err := tx.query(statements...); err != nil {
+	if err := tx.flushAndExec(statements...); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(folders, func(a, b *Folder) int { return strings.Compare(a.ID, b.ID) })
@@ -129,7 +129,7 @@ func (tx *Tx) ChildCounts(ids []string) (map[string]int64, error) {
 		return counts, nil
 	}
 	b := tx.builder()
-	return counts, tx.query(b.stable(
+	return counts, tx.flushAndExec(b.prepared(
 		"SELECT v.id, (SELECT count(*) FROM folders f WHERE f.tenant = $1 AND f.parent = v.id::uuid) FROM "+b.table(column{name: "id", texts: ids}),
 		func(row scanner) error {
 			var id string
@@ -140,38 +140,38 @@ func (tx *Tx) ChildCounts(ids []string) (map[string]int64, error) {
 		}))
 }
 
-const belowKey = "f.ancestry > v.ancestry AND f.ancestry < v.ancestry || '" + pastDigits + "'"
+const belowAncestry = "f.ancestry > v.ancestry AND f.ancestry < v.ancestry || '" + pastDigits + "'"
 
-func keyColumn(keys []Key) column {
-	return texts("ancestry", keys, func(k Key) string { return string(k) })
+func ancestryColumn(keys []Ancestry) column {
+	return texts("ancestry", keys, func(k Ancestry) string { return string(k) })
 }
 
 // Descendants returns every folder below the keys, which must not overlap, parents first.
-func (tx *Tx) Descendants(keys []Key) ([]*Folder, error) {
+func (tx *Tx) Descendants(keys []Ancestry) ([]*Folder, error) {
 	var folders []*Folder
 	b := tx.builder()
-	err := tx.query(b.stable(b.probe(b.table(keyColumn(keys)), folderColumns, "folders", belowKey), collect(&folders)))
-	slices.SortFunc(folders, func(a, b *Folder) int { return strings.Compare(string(a.Key), string(b.Key)) })
+	err := tx.flushAndExec(b.prepared(b.lookupJoin(b.table(ancestryColumn(keys)), folderColumns, "folders", belowAncestry), collect(&folders)))
+	slices.SortFunc(folders, func(a, b *Folder) int { return strings.Compare(string(a.Ancestry), string(b.Ancestry)) })
 	return folders, err
 }
 
 // Walk returns, depth first, the next folders within root that come after a key.
-func (tx *Tx) Walk(root, after Key, limit int) ([]*Folder, error) {
+func (tx *Tx) Walk(root, after Ancestry, limit int) ([]*Folder, error) {
 	var folders []*Folder
 	b := tx.builder()
 	from := "f.ancestry >= " + b.arg(string(max(root, after+"!"))) // "!" sorts before every digit
-	err := tx.query(b.planned("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND "+from+
+	err := tx.flushAndExec(b.unprepared("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND "+from+
 		" AND f.ancestry < "+b.arg(string(root)+pastDigits)+" ORDER BY f.ancestry LIMIT "+b.count(int64(limit)), collect(&folders)))
 	return folders, err
 }
 
 // FirstDeeperThan returns the first of the keys with a descendant deeper than depth, or "".
-func (tx *Tx) FirstDeeperThan(keys []Key, depth int) (Key, error) {
+func (tx *Tx) FirstDeeperThan(keys []Ancestry, depth int) (Ancestry, error) {
 	var key string
 	b := tx.builder()
-	err := tx.query(b.stable("SELECT v.ancestry FROM "+b.table(keyColumn(keys))+
-		" WHERE (SELECT max(length(f.ancestry)) FROM folders f WHERE f.tenant = $1 AND "+belowKey+") > "+b.arg(depth*nodeWidth)+" LIMIT 1", into(&key)))
-	return Key(key), err
+	err := tx.flushAndExec(b.prepared("SELECT v.ancestry FROM "+b.table(ancestryColumn(keys))+
+		" WHERE (SELECT max(length(f.ancestry)) FROM folders f WHERE f.tenant = $1 AND "+belowAncestry+") > "+b.arg(depth*nodeWidth)+" LIMIT 1", into(&key)))
+	return Ancestry(key), err
 }
 
 // Tombstones returns the last parent of each of the ids that was ever deleted.
@@ -181,7 +181,7 @@ func (tx *Tx) Tombstones(ids []string) (map[string]string, error) {
 		return parents, nil
 	}
 	b := tx.builder()
-	lookup := b.stable(b.probe(b.table(column{name: "id", texts: ids}), "f.id::text, coalesce(f.parent::text, '')", "tombstones", "f.id = v.id::uuid"),
+	lookup := b.prepared(b.lookupJoin(b.table(column{name: "id", texts: ids}), "f.id::text, coalesce(f.parent::text, '')", "tombstones", "f.id = v.id::uuid"),
 		func(row scanner) error {
 			var id, parent string
 			err := row.Scan(&id, &parent)
@@ -189,7 +189,7 @@ func (tx *Tx) Tombstones(ids []string) (map[string]string, error) {
 			return err
 		})
 	if len(tx.pending.tombstones) == 0 {
-		return parents, tx.run(lookup)
+		return parents, tx.exec(lookup)
 	}
-	return parents, tx.query(lookup)
+	return parents, tx.flushAndExec(lookup)
 }

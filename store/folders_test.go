@@ -17,7 +17,7 @@ func TestFoldersComeBackExactly(t *testing.T) {
 			for i, text := range []string{"007", "1e3", "null", " padded ", `"\`, "{a,b}", "$1 ?", "::uuid FOR UPDATE", "<é&\u2028>", "📷"} {
 				f := &Folder{
 					ID: idOf(i), Name: text, Description: text + "\r\n\t", Tags: []string{text, "b"}, Version: 1 << 60,
-					CreatedAt: 1, CreatedBy: text, UpdatedAt: 2, UpdatedBy: "u", Key: Key(tx.NewNode()),
+					CreatedAt: 1, CreatedBy: text, UpdatedAt: 2, UpdatedBy: "u", Ancestry: Ancestry(tx.NewNode()),
 				}
 				tx.Put(nil, f)
 				want = append(want, f)
@@ -41,8 +41,8 @@ func TestATransactionSeesWhatItHoldsBack(t *testing.T) {
 			parent := add(tx, 1, nil, "Parent")
 			add(tx, 2, parent, " ÉTÉ ")
 			tx.Put(add(tx, 3, parent, "gone"), nil)
-			place := Place{parent.ID, Loose("e\u0301te\u0301")}
-			found, err := tx.At([]Place{place, {parent.ID, "gone"}, {"", "parent"}})
+			place := Place{parent.ID, NormalizeName("e\u0301te\u0301")}
+			found, err := tx.FoldersAt([]Place{place, {parent.ID, "gone"}, {"", "parent"}})
 			if len(found[place]) != 1 || len(found[Place{"", "parent"}]) != 1 || found[Place{parent.ID, "gone"}] != nil {
 				t.Errorf("found %v", found)
 			}
@@ -74,19 +74,19 @@ func TestNestedMovesKeepEveryKey(t *testing.T) {
 			c := add(tx, 3, add(tx, 2, a, "b"), "c")
 			add(tx, 4, c, "d")
 			newC, newA := *c, *a
-			newC.Parent, newC.Key = "", Key(c.Key.Node())
-			newA.Parent, newA.Key = c.ID, newC.Key.Child(a.Key.Node())
-			err := tx.MoveDescendants([]Move{{a.Key, newA.Key}, {c.Key, newC.Key}})
+			newC.Parent, newC.Ancestry = "", Ancestry(c.Ancestry.Node())
+			newA.Parent, newA.Ancestry = c.ID, newC.Ancestry.Child(a.Ancestry.Node())
+			err := tx.MoveDescendants([]Move{{a.Ancestry, newA.Ancestry}, {c.Ancestry, newC.Ancestry}})
 			tx.Put(a, &newA)
 			tx.Put(c, &newC)
 			return err
 		})
 		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
 			folders, err := tx.Walk("", "", 10)
-			keys := map[string]Key{}
+			keys := map[string]Ancestry{}
 			for _, f := range folders {
-				if keys[f.ID] = f.Key; f.Key.Parent() != keys[f.Parent] {
-					t.Errorf("%s has the key %s under %s", f.Name, f.Key, keys[f.Parent])
+				if keys[f.ID] = f.Ancestry; f.Ancestry.Parent() != keys[f.Parent] {
+					t.Errorf("%s has the key %s under %s", f.Name, f.Ancestry, keys[f.Parent])
 				}
 			}
 			if got := namesOf(folders); !slices.Equal(got, []string{"c", "a", "b", "d"}) {

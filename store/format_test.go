@@ -50,11 +50,11 @@ func TestFormat1OpensWhole(t *testing.T) {
 			Version: 2, CreatedAt: 10, CreatedBy: "ann", UpdatedAt: 20, UpdatedBy: "bob",
 		}
 		row := image
-		row.Key = "000001000010"
+		row.Ancestry = "000001000010"
 
 		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
 			same([]any{tx.Revision, tx.AccessEpoch, tx.NewNode()}, []any{int64(1), int64(3), Node("000011")})
-			found, err1 := tx.At([]Place{row.Place()})
+			found, err1 := tx.FoldersAt([]Place{row.Place()})
 			same(found[row.Place()], []*Folder{&row})
 			buried, err2 := tx.Tombstones([]string{idOf(3)})
 			same(buried, map[string]string{idOf(3): idOf(1)})

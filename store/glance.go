@@ -10,13 +10,13 @@ import (
 
 const headColumns = ", (SELECT revision FROM tenants WHERE tenant = $1), (SELECT access_epoch FROM tenants WHERE tenant = $1)"
 
-// Glance runs a query as one statement with no transaction around it, which saves two round trips.
+// FindWithoutTx runs a query as one statement with no transaction around it, which saves two round trips.
 // The head comes with the rows, so for an empty page it is unknown.
-func (s *Store) Glance(ctx context.Context, tenant string, q *Query) (page Page, head Head, err error) {
-	if page, head, ok := s.lookUp(ctx, tenant, q); ok {
+func (s *Store) FindWithoutTx(ctx context.Context, tenant string, q *Query) (page Page, head Head, err error) {
+	if page, head, ok := s.findBatched(ctx, tenant, q); ok {
 		return page, head, nil
 	}
-	err = s.connected(ctx, tenant, false, func(tx *Tx) error {
+	err = s.withConnection(ctx, tenant, false, func(tx *Tx) error {
 		c, f := &compiler{builder: tx.builder(), query: q, paged: true}, &source{name: "f"}
 		where, err := tx.where(c, f)
 		if err != nil {
@@ -26,7 +26,7 @@ func (s *Store) Glance(ctx context.Context, tenant string, q *Query) (page Page,
 		if err != nil {
 			return err
 		}
-		return tx.run(st)
+		return tx.exec(st)
 	})
 	return page, head, err
 }
@@ -34,18 +34,18 @@ func (s *Store) Glance(ctx context.Context, tenant string, q *Query) (page Page,
 const (
 	// largestLookup bounds the rows of a statement that others wait behind.
 	largestLookup = 200
-	// lookupPatience is how long a lookup waits behind others before it takes a connection of its own.
-	lookupPatience = 25 * time.Millisecond
+	// lookupTimeout is how long a lookup waits behind others before it takes a connection of its own.
+	lookupTimeout = 25 * time.Millisecond
 )
 
 // hasTrigram matches the terms from which pg_trgm gets a trigram in any locale. For others it might
 // read the whole index.
 var hasTrigram = regexp.MustCompile(`[a-z0-9]{3}`)
 
-// lookUp tries to answer a small query as a prepared statement, in one round trip with the others
+// findBatched tries to answer a small query as a prepared statement, in one round trip with the others
 // that are waiting. Waking a PostgreSQL process, or planning, costs more than such a query does.
 // Each statement is sent after its call began and has its own snapshot, so none is stale.
-func (s *Store) lookUp(ctx context.Context, tenant string, q *Query) (_ Page, _ Head, ok bool) {
+func (s *Store) findBatched(ctx context.Context, tenant string, q *Query) (_ Page, _ Head, ok bool) {
 	if !s.postgres || q.Limit+q.Offset > largestLookup {
 		return Page{}, Head{}, false
 	}
@@ -61,15 +61,15 @@ func (s *Store) lookUp(ctx context.Context, tenant string, q *Query) (_ Page, _ 
 	case q.lookup():
 	case s.trigrams && q.plainSearch() && hasTrigram.MatchString(q.term()):
 		// With no tenant to go by, the only plan is the trigram index. That is right for a rare term.
-		with = "WITH hits AS MATERIALIZED (SELECT tenant, id FROM folder_texts WHERE " + c.bodyHolds(q.term()) + " LIMIT " + strconv.Itoa(largestLookup) + ") "
+		with = "WITH hits AS MATERIALIZED (SELECT tenant, id FROM folder_texts WHERE " + c.bodyContains(q.term()) + " LIMIT " + strconv.Itoa(largestLookup) + ") "
 		indexed = "f.id = ANY (ARRAY(SELECT id FROM hits WHERE tenant = $1))"
 		columns, more = columns+", (SELECT count(*) FROM hits)", append(more, &found.hits)
 	default:
 		return Page{}, Head{}, false
 	}
 	st, err := c.selecting(f, c.where(f, indexed), &found.Page, columns, more...)
-	st.sql, st.stable = with+st.sql, true
-	if err != nil || s.lookups.do(strconv.Itoa(rand.N(s.lanes)), &queued[statement]{work: st, ctx: ctx}, time.After(lookupPatience)) != nil {
+	st.sql, st.prepared = with+st.sql, true
+	if err != nil || s.lookups.do(strconv.Itoa(rand.N(s.batchConns)), &queued[statement]{work: st, ctx: ctx}, time.After(lookupTimeout)) != nil {
 		return Page{}, Head{}, false // and found may still be written to
 	}
 	return found.Page, found.Head, with == "" || 0 < found.hits && found.hits < largestLookup
@@ -79,13 +79,13 @@ func (s *Store) lookUp(ctx context.Context, tenant string, q *Query) (_ Page, _ 
 func (s *Store) runLookups(_ string, group []*queued[statement]) {
 	ctx, cancel := whileAnyWaits(group)
 	defer cancel()
-	err := s.connected(ctx, "", false, func(tx *Tx) error {
+	err := s.withConnection(ctx, "", false, func(tx *Tx) error {
 		statements := make([]statement, len(group))
 		for i, q := range group {
 			statements[i] = q.work
 		}
 		tx.spans = recording(group...)
-		return tx.run(statements...)
+		return tx.exec(statements...)
 	})
 	for _, q := range group {
 		q.done <- err

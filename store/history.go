@@ -71,7 +71,7 @@ func toJSON(value any) string {
 
 func (tx *Tx) insertChanges(changes []*Change) statement {
 	b := tx.builder()
-	return b.stable("INSERT INTO changes (tenant, revision, id, made_at, kind, made_by, detail) SELECT $1, revision, id::uuid, made_at, kind, made_by, detail FROM "+b.table(
+	return b.prepared("INSERT INTO changes (tenant, revision, id, made_at, kind, made_by, detail) SELECT $1, revision, id::uuid, made_at, kind, made_by, detail FROM "+b.table(
 		numbers("revision", changes, func(c *Change) int64 { return c.Revision }),
 		texts("id", changes, func(c *Change) string { return c.ID }),
 		numbers("made_at", changes, func(c *Change) int64 { return c.MadeAt }),
@@ -83,7 +83,7 @@ func (tx *Tx) insertChanges(changes []*Change) statement {
 
 func (tx *Tx) insertImages(images []Image) statement {
 	b := tx.builder()
-	return b.stable("INSERT INTO images (tenant, revision, position, folder, before_image, after_image) SELECT $1, revision, place, folder::uuid, before_image, after_image FROM "+b.table(
+	return b.prepared("INSERT INTO images (tenant, revision, position, folder, before_image, after_image) SELECT $1, revision, place, folder::uuid, before_image, after_image FROM "+b.table(
 		numbers("revision", images, func(i Image) int64 { return i.Revision }),
 		numbers("place", images, func(i Image) int64 { return i.Position }),
 		texts("folder", images, func(i Image) string { return i.Folder }),
@@ -147,8 +147,8 @@ func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, err
 	if folder != "" {
 		match = "f.folder = " + b.arg(folder) + "::uuid"
 	}
-	return images, tx.query(b.planned(
-		b.probe(v, "f.revision, f.position, f.folder::text, f.before_image, f.after_image", "images", "f.revision = v.revision AND "+match)+" ORDER BY 1, 2",
+	return images, tx.flushAndExec(b.unprepared(
+		b.lookupJoin(v, "f.revision, f.position, f.folder::text, f.before_image, f.after_image", "images", "f.revision = v.revision AND "+match)+" ORDER BY 1, 2",
 		func(row scanner) error {
 			var image Image
 			var before, after []byte
@@ -181,7 +181,7 @@ func (tx *Tx) Request(user, id string, after int64) (*Request, error) {
 
 // PruneRequests removes the requests made before a time.
 func (s *Store) PruneRequests(ctx context.Context, before int64) error {
-	return s.connected(ctx, "", true, func(tx *Tx) error {
+	return s.withConnection(ctx, "", true, func(tx *Tx) error {
 		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Where("made_at < ?", before).Delete(&Request{}) })
 	})
 }
@@ -189,7 +189,7 @@ func (s *Store) PruneRequests(ctx context.Context, before int64) error {
 // PruneChanges removes each tenant's oldest changes, up to the first one made at or after a time.
 func (s *Store) PruneChanges(ctx context.Context, before int64) error {
 	var tenants []string
-	err := s.connected(ctx, "", false, func(tx *Tx) error {
+	err := s.withConnection(ctx, "", false, func(tx *Tx) error {
 		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB {
 			return db.Table("tenants t").Where("(SELECT made_at FROM changes c WHERE c.tenant = t.tenant ORDER BY revision LIMIT 1) < ?", before).Pluck("tenant", &tenants)
 		})
@@ -224,8 +224,8 @@ func (tx *Tx) pruneSome(before int64) error {
 		return errNonePruned
 	}
 	images, changes := tx.builder(), tx.builder()
-	return tx.run(
-		images.planned("DELETE FROM images WHERE tenant = $1 AND revision <= "+images.arg(through), nil),
-		changes.planned("DELETE FROM changes WHERE tenant = $1 AND revision <= "+changes.arg(through), nil),
+	return tx.exec(
+		images.unprepared("DELETE FROM images WHERE tenant = $1 AND revision <= "+images.arg(through), nil),
+		changes.unprepared("DELETE FROM changes WHERE tenant = $1 AND revision <= "+changes.arg(through), nil),
 	)
 }

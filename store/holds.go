@@ -14,9 +14,9 @@ type Hold struct {
 // Holds returns the holds on each of the folders, by holder.
 func (tx *Tx) Holds(ids []string) (map[string][]Hold, error) {
 	var all []Hold
-	err := tx.run(inChunks(ids, func(ids []string) statement {
+	err := tx.exec(inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
-		return b.stable(b.probe(b.table(column{name: "id", texts: ids}), "f.folder::text, f.holder, f.count", "holds", "f.folder = v.id::uuid"),
+		return b.prepared(b.lookupJoin(b.table(column{name: "id", texts: ids}), "f.folder::text, f.holder, f.count", "holds", "f.folder = v.id::uuid"),
 			func(row scanner) error {
 				var h Hold
 				err := row.Scan(&h.Folder, &h.Holder, &h.Count)
@@ -37,12 +37,12 @@ func (tx *Tx) SetHolds(holds []Hold) error {
 	folders := texts("folder", holds, func(h Hold) string { return h.Folder })
 	set, release := tx.builder(), tx.builder()
 	tx.writes++
-	return tx.run(
-		set.stable("INSERT INTO holds (tenant, folder, holder, count) SELECT $1, folder::uuid, holder, count FROM "+set.table(
+	return tx.exec(
+		set.prepared("INSERT INTO holds (tenant, folder, holder, count) SELECT $1, folder::uuid, holder, count FROM "+set.table(
 			folders,
 			texts("holder", holds, func(h Hold) string { return h.Holder }),
 			numbers("count", holds, func(h Hold) int64 { return h.Count }),
 		)+replacing("tenant, folder, holder", "count"), nil),
-		release.planned("DELETE FROM holds WHERE tenant = $1 AND count = 0 AND "+in(release, "folder", "uuid", folders.texts), nil),
+		release.unprepared("DELETE FROM holds WHERE tenant = $1 AND count = 0 AND "+in(release, "folder", "uuid", folders.texts), nil),
 	)
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// Key is a folder's ancestry: the node of each folder from the top down to itself. So a subtree is
+// Ancestry is a folder's ancestry: the node of each folder from the top down to itself. So a subtree is
 // a range of keys. The top's key is empty.
-type Key string
+type Ancestry string
 
 // Node is a folder's own part of a key: its number in the tenant, in base 62. A move keeps it.
 type Node string
@@ -34,23 +34,23 @@ func (tx *Tx) LastNode() Node {
 }
 
 // Depth is 1 for a folder at the top.
-func (k Key) Depth() int { return len(k) / nodeWidth }
+func (k Ancestry) Depth() int { return len(k) / nodeWidth }
 
 // Node returns the folder's own node.
-func (k Key) Node() Node { return Node(k[len(k)-nodeWidth:]) }
+func (k Ancestry) Node() Node { return Node(k[len(k)-nodeWidth:]) }
 
 // Parent returns the parent's key.
-func (k Key) Parent() Key { return k[:len(k)-nodeWidth] }
+func (k Ancestry) Parent() Ancestry { return k[:len(k)-nodeWidth] }
 
 // Child returns the key of a child.
-func (k Key) Child(node Node) Key { return k + Key(node) }
+func (k Ancestry) Child(node Node) Ancestry { return k + Ancestry(node) }
 
-// Holds reports whether other is this folder or below it.
-func (k Key) Holds(other Key) bool { return strings.HasPrefix(string(other), string(k)) }
+// Contains reports whether other is this folder or below it.
+func (k Ancestry) Contains(other Ancestry) bool { return strings.HasPrefix(string(other), string(k)) }
 
 // Upward yields the folder's key, then its parent's, and so on, without the top's.
-func (k Key) Upward() iter.Seq[Key] {
-	return func(yield func(Key) bool) {
+func (k Ancestry) Upward() iter.Seq[Ancestry] {
+	return func(yield func(Ancestry) bool) {
 		for at := k; at != "" && yield(at); {
 			at = at.Parent()
 		}
@@ -58,10 +58,10 @@ func (k Key) Upward() iter.Seq[Key] {
 }
 
 // below tests that expr is the key of a descendant; within also takes the folder itself.
-func (b *builder) below(expr string, k Key) string { return b.keyRange(expr, ">", k) }
+func (b *builder) below(expr string, k Ancestry) string { return b.ancestryRange(expr, ">", k) }
 
-func (b *builder) within(expr string, k Key) string { return b.keyRange(expr, ">=", k) }
+func (b *builder) within(expr string, k Ancestry) string { return b.ancestryRange(expr, ">=", k) }
 
-func (b *builder) keyRange(expr, from string, k Key) string {
+func (b *builder) ancestryRange(expr, from string, k Ancestry) string {
 	return "(" + expr + " " + from + " " + b.arg(string(k)) + " AND " + expr + " < " + b.arg(string(k)+pastDigits) + ")"
 }

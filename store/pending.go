@@ -28,14 +28,14 @@ func (tx *Tx) Put(before, after *Folder) {
 	tx.writes++
 }
 
-// Bury remembers that a folder was deleted, and where it was.
-func (tx *Tx) Bury(f *Folder) {
+// AddTombstone remembers that a folder was deleted, and where it was.
+func (tx *Tx) AddTombstone(f *Folder) {
 	tx.pending.tombstones = append(tx.pending.tombstones, f)
 	tx.writes++
 }
 
 // Move is a change of a folder's key.
-type Move struct{ From, To Key }
+type Move struct{ From, To Ancestry }
 
 // MoveDescendants gives the descendants of moved folders their new keys, and forgets what was
 // loaded. The moved folders themselves are left to Put.
@@ -45,12 +45,12 @@ func (tx *Tx) MoveDescendants(moves []Move) error {
 	statements := make([]statement, len(moves))
 	for i, move := range moves {
 		b := tx.builder()
-		statements[i] = b.planned("UPDATE folders SET ancestry = "+b.arg(string(move.To))+" || substr(ancestry, CAST("+b.arg(len(move.From)+1)+
+		statements[i] = b.unprepared("UPDATE folders SET ancestry = "+b.arg(string(move.To))+" || substr(ancestry, CAST("+b.arg(len(move.From)+1)+
 			" AS integer)) WHERE tenant = $1 AND "+b.below("ancestry", move.From), nil)
 	}
 	tx.writes++
 	defer clear(tx.folders)
-	return tx.query(statements...)
+	return tx.flushAndExec(statements...)
 }
 
 // takePending returns the statements that store the writes held back, each for many rows.
@@ -114,7 +114,7 @@ var replaceFolder = replacing("tenant, id", "parent", "version", "created_at", "
 
 func (tx *Tx) insertFolders(folders []*Folder, onConflict string) statement {
 	b := tx.builder()
-	return b.stable(`INSERT INTO folders (tenant, id, parent, version, created_at, updated_at, ancestry, name, name_key, trimmed_key,
+	return b.prepared(`INSERT INTO folders (tenant, id, parent, version, created_at, updated_at, ancestry, name, name_key, trimmed_key,
 		created_by, updated_by, description, description_key, tags, tags_key)
 		SELECT $1, id::uuid, nullif(parent, '')::uuid, version, created_at, updated_at, ancestry, name, name_key, nullif(trimmed_key, name_key),
 		created_by, updated_by, description, description_key, tags, tags_key FROM `+b.table(
@@ -123,10 +123,10 @@ func (tx *Tx) insertFolders(folders []*Folder, onConflict string) statement {
 		numbers("version", folders, func(f *Folder) int64 { return f.Version }),
 		numbers("created_at", folders, func(f *Folder) int64 { return f.CreatedAt }),
 		numbers("updated_at", folders, func(f *Folder) int64 { return f.UpdatedAt }),
-		texts("ancestry", folders, func(f *Folder) string { return string(f.Key) }),
+		texts("ancestry", folders, func(f *Folder) string { return string(f.Ancestry) }),
 		texts("name", folders, func(f *Folder) string { return f.Name }),
 		texts("name_key", folders, func(f *Folder) string { return Fold(f.Name) }),
-		texts("trimmed_key", folders, func(f *Folder) string { return Loose(f.Name) }),
+		texts("trimmed_key", folders, func(f *Folder) string { return NormalizeName(f.Name) }),
 		texts("created_by", folders, func(f *Folder) string { return f.CreatedBy }),
 		texts("updated_by", folders, func(f *Folder) string { return f.UpdatedBy }),
 		texts("description", folders, func(f *Folder) string { return f.Description }),
@@ -138,7 +138,7 @@ func (tx *Tx) insertFolders(folders []*Folder, onConflict string) statement {
 
 func (tx *Tx) insertTexts(folders []*Folder, onConflict string) statement {
 	b := tx.builder()
-	return b.stable("INSERT INTO folder_texts (tenant, id, body) SELECT $1, id::uuid, body FROM "+b.table(
+	return b.prepared("INSERT INTO folder_texts (tenant, id, body) SELECT $1, id::uuid, body FROM "+b.table(
 		texts("id", folders, func(f *Folder) string { return f.ID }),
 		texts("body", folders, func(f *Folder) string { return Fold(f.Name + "\n" + f.Description + joinTags(f.Tags...)) }),
 	)+onConflict, nil)
@@ -146,7 +146,7 @@ func (tx *Tx) insertTexts(folders []*Folder, onConflict string) statement {
 
 func (tx *Tx) insertTombstones(folders []*Folder) statement {
 	b := tx.builder()
-	return b.stable("INSERT INTO tombstones (tenant, id, parent) SELECT $1, id::uuid, nullif(parent, '')::uuid FROM "+b.table(
+	return b.prepared("INSERT INTO tombstones (tenant, id, parent) SELECT $1, id::uuid, nullif(parent, '')::uuid FROM "+b.table(
 		texts("id", folders, func(f *Folder) string { return f.ID }),
 		texts("parent", folders, func(f *Folder) string { return f.Parent }),
 	)+replacing("tenant, id", "parent"), nil)
@@ -154,5 +154,5 @@ func (tx *Tx) insertTombstones(folders []*Folder) statement {
 
 func (tx *Tx) deleteFrom(table string, ids []string) statement {
 	b := tx.builder()
-	return b.planned("DELETE FROM "+table+" WHERE tenant = $1 AND "+in(b, "id", "uuid", ids), nil)
+	return b.unprepared("DELETE FROM "+table+" WHERE tenant = $1 AND "+in(b, "id", "uuid", ids), nil)
 }

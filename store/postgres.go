@@ -159,7 +159,7 @@ func (s postgresSession) run(ctx context.Context, statements []statement) error 
 	return s.c.Raw(func(driverConn any) error {
 		conn := driverConn.(*stdlib.Conn).Conn()
 		for _, st := range statements {
-			if st.stable {
+			if st.prepared {
 				if _, err := conn.Prepare(ctx, st.sql, st.sql); err != nil { // at most once a connection
 					return err
 				}

@@ -19,7 +19,7 @@ type Query struct {
 	// Filter names the top as "".
 	Filter *folderv1.Filter
 	// Subtrees has the key of each folder that the filter asks to be under, if it exists.
-	Subtrees map[string]Key
+	Subtrees map[string]Ancestry
 	// Search is looked for in the fields SearchIn. SearchID, if set, also matches id or parent.
 	Search, SearchID string
 	SearchIn         []folderv1.Field
@@ -50,7 +50,7 @@ func (tx *Tx) Find(q *Query) (Page, error) {
 	var page Page
 	st, err := c.selecting(f, where, &page, "")
 	if err == nil {
-		err = tx.query(st)
+		err = tx.flushAndExec(st)
 	}
 	return page, err
 }
@@ -71,7 +71,8 @@ func (c *compiler) selecting(f *source, where string, page *Page, columns string
 	if q.After != nil {
 		after, ok := c.after(keys, q.After)
 		if !ok {
-			return statement{}, fault.InvalidQuery.Errorf("the cursor is damaged; pass it exactly as it came, or start again without it")
+			return statement{}, fault.InvalidQuery.Errorf("the cursor is damaged").
+				WithRepair("pass it exactly as it came, or start again without it")
 		}
 		where += " AND " + after
 	}
@@ -83,7 +84,7 @@ func (c *compiler) selecting(f *source, where string, page *Page, columns string
 		more = append(more, &values[i])
 	}
 	var last Cursor
-	st := c.planned("SELECT "+selected+" FROM "+c.from(f)+" WHERE "+where+orderBy(keys)+c.window(), func(row scanner) error {
+	st := c.unprepared("SELECT "+selected+" FROM "+c.from(f)+" WHERE "+where+orderBy(keys)+c.window(), func(row scanner) error {
 		if int64(len(page.Folders)) == q.Limit {
 			page.Next = last
 			return nil
@@ -94,7 +95,7 @@ func (c *compiler) selecting(f *source, where string, page *Page, columns string
 		}
 		return err
 	})
-	st.stable = q.lookup()
+	st.prepared = q.lookup()
 	return st, nil
 }
 

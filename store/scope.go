@@ -33,13 +33,13 @@ func (c *compiler) scope(narrow bool) string {
 	// Ranges can use the index but are slow to plan. They are not worth it for a few rows.
 	if !narrow && len(roots) <= 200 {
 		for _, root := range roots {
-			tests = append(tests, c.within("f.ancestry", root.Key))
+			tests = append(tests, c.within("f.ancestry", root.Ancestry))
 		}
 		return joined("OR", tests)
 	}
 	byLength := map[int][]string{}
 	for _, root := range roots {
-		byLength[len(root.Key)] = append(byLength[len(root.Key)], string(root.Key))
+		byLength[len(root.Ancestry)] = append(byLength[len(root.Ancestry)], string(root.Ancestry))
 	}
 	for _, length := range slices.Sorted(maps.Keys(byLength)) {
 		tests = append(tests, in(c.builder, fmt.Sprintf("substr(f.ancestry, 1, %d)", length), "text", byLength[length]))
@@ -57,8 +57,8 @@ func (tx *Tx) dense(scope Scope, wanted int64) (bool, error) {
 	if size == nil {
 		size = &scopeSize{}
 		b := tx.builder()
-		below := b.probe(b.table(texts("ancestry", scope.Roots, func(f *Folder) string { return string(f.Key) })), "1 AS one", "folders", belowKey)
-		err := tx.query(b.stable("SELECT count(*), (SELECT nodes FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
+		below := b.lookupJoin(b.table(texts("ancestry", scope.Roots, func(f *Folder) string { return string(f.Ancestry) })), "1 AS one", "folders", belowAncestry)
+		err := tx.flushAndExec(b.prepared("SELECT count(*), (SELECT nodes FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
 		if err != nil {
 			return false, err
 		}

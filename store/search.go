@@ -86,7 +86,7 @@ const commonTerm = 2000
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
-func (b *builder) bodyHolds(term string) string {
+func (b *builder) bodyContains(term string) string {
 	return "body LIKE " + b.arg("%"+likeEscaper.Replace(term)+"%")
 }
 
@@ -97,7 +97,7 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 		return "", nil
 	}
 	if b.postgres { // whose planner weighs the index against a scan
-		return "f.id IN (SELECT id FROM folder_texts WHERE tenant = $1 AND " + b.bodyHolds(term) + ")", nil
+		return "f.id IN (SELECT id FROM folder_texts WHERE tenant = $1 AND " + b.bodyContains(term) + ")", nil
 	}
 	runes := []rune(term)
 	var trigrams []string
@@ -109,7 +109,7 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 		tx.open, statements = true, []statement{{sql: beginRead}}
 	}
 	var matches []int64
-	err := tx.query(append(statements, statement{
+	err := tx.flushAndExec(append(statements, statement{
 		sql:  "SELECT rowid FROM folder_texts WHERE folder_texts MATCH $1 LIMIT " + strconv.Itoa(commonTerm),
 		args: []any{strings.Join(trigrams, " ")},
 		scan: func(row scanner) error {

@@ -11,9 +11,9 @@ import (
 type statement struct {
 	sql  string
 	args []any
-	// stable says that one plan suits all arguments, so it may be prepared and kept.
-	stable bool
-	scan   func(scanner) error
+	// prepared says that one plan suits all arguments, so it may be prepared and kept.
+	prepared bool
+	scan     func(scanner) error
 }
 
 type scanner interface{ Scan(dest ...any) error }
@@ -52,13 +52,13 @@ func (s *Store) builder(tenant string) *builder {
 
 func (tx *Tx) builder() *builder { return tx.store.builder(tx.tenant) }
 
-// stable finishes a statement whose best plan does not depend on its arguments.
-func (b *builder) stable(sql string, scan func(scanner) error) statement {
-	return statement{sql: sql, args: b.args, stable: true, scan: scan}
+// prepared finishes a statement whose best plan does not depend on its arguments.
+func (b *builder) prepared(sql string, scan func(scanner) error) statement {
+	return statement{sql: sql, args: b.args, prepared: true, scan: scan}
 }
 
-// planned finishes a statement that PostgreSQL plans anew for its arguments.
-func (b *builder) planned(sql string, scan func(scanner) error) statement {
+// unprepared finishes a statement that PostgreSQL plans anew for its arguments.
+func (b *builder) unprepared(sql string, scan func(scanner) error) statement {
 	return statement{sql: sql, args: b.args, scan: scan}
 }
 
@@ -146,9 +146,9 @@ func (b *builder) table(columns ...column) string {
 	return "(SELECT " + strings.Join(parts, ", ") + " FROM jsonb_each(" + b.json(table) + ")) v"
 }
 
-// probe selects, for each row of the table v, the tenant's rows of source (named f) that match.
+// lookupJoin selects, for each row of the table v, the tenant's rows of source (named f) that match.
 // It makes the planner look each one up, whatever it believes about the tenant's size.
-func (b *builder) probe(v, selected, source, match string) string {
+func (b *builder) lookupJoin(v, selected, source, match string) string {
 	if b.postgres {
 		return "SELECT f.* FROM " + v + ", LATERAL (SELECT " + selected + " FROM " + source + " f WHERE f.tenant = $1 AND " + match + " OFFSET 0) f"
 	}

@@ -39,9 +39,9 @@ type Store struct {
 	orm      *gorm.DB
 	lockWait prometheus.Histogram
 
-	writes  *queue[Write]     // by tenant
-	lookups *queue[statement] // by lane
-	lanes   int
+	writes     *queue[Write]     // by tenant
+	lookups    *queue[statement] // by lane
+	batchConns int
 }
 
 // An engine is what differs between SQLite and PostgreSQL, apart from a few forms in builder.
@@ -67,7 +67,7 @@ type session interface {
 // Open opens the database and brings its schema up to date.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	config.PoolSize = max(cmp.Or(config.PoolSize, 16), 2)
-	s := &Store{trigrams: true, lanes: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1)}
+	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1)}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
 	var err error
 	switch scheme, _, isURL := strings.Cut(config.Database, "://"); {
@@ -106,9 +106,9 @@ func (s *Store) Close() error {
 
 // Ping fails unless the database answers and has a format that this program can use.
 func (s *Store) Ping(ctx context.Context) error {
-	return s.connected(ctx, "", false, func(tx *Tx) error {
+	return s.withConnection(ctx, "", false, func(tx *Tx) error {
 		var version int64
-		if err := tx.run(statement{sql: "SELECT max(version_id) FROM " + versionTable, scan: into(&version)}); err != nil {
+		if err := tx.exec(statement{sql: "SELECT max(version_id) FROM " + versionTable, scan: into(&version)}); err != nil {
 			return err
 		}
 		return checkFormat(version)

@@ -38,9 +38,9 @@ func idOf(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n)
 
 // add creates folder n under a parent, which may be nil.
 func add(tx *Tx, n int, parent *Folder, name string, tags ...string) *Folder {
-	f := &Folder{ID: idOf(n), Name: name, Tags: tags, Version: 1, Key: Key("").Child(tx.NewNode())}
+	f := &Folder{ID: idOf(n), Name: name, Tags: tags, Version: 1, Ancestry: Ancestry("").Child(tx.NewNode())}
 	if parent != nil {
-		f.Parent, f.Key = parent.ID, parent.Key+f.Key
+		f.Parent, f.Ancestry = parent.ID, parent.Ancestry+f.Ancestry
 	}
 	tx.Put(nil, f)
 	return f
@@ -59,7 +59,7 @@ func namesOf(folders []*Folder) []string {
 func expectNames(t *testing.T, s *Store, tenant string, q Query, want ...string) {
 	t.Helper()
 	q.Scope.All, q.Limit = true, int64(len(want))+10
-	page, _, err := s.Glance(t.Context(), tenant, &q)
+	page, _, err := s.FindWithoutTx(t.Context(), tenant, &q)
 	must(t, err)
 	if got := namesOf(page.Folders); !slices.Equal(got, want) {
 		t.Errorf("found %q, want %q", got, want)

@@ -47,11 +47,11 @@ type Tx struct {
 	writes  int // counts writes, held back or not
 }
 
-// connected runs fn with a connection, and rolls back any transaction that it leaves open.
-func (s *Store) connected(ctx context.Context, tenant string, write bool, fn func(*Tx) error) error {
+// withConnection runs fn with a connection, and rolls back any transaction that it leaves open.
+func (s *Store) withConnection(ctx context.Context, tenant string, write bool, fn func(*Tx) error) error {
 	session, err := s.engine.acquire(ctx, write)
 	if err != nil {
-		return explain(ctx, err)
+		return mapDriverError(ctx, err)
 	}
 	tx := &Tx{ctx: ctx, store: s, session: session, tenant: tenant, folders: map[string]*Folder{}}
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
@@ -60,7 +60,7 @@ func (s *Store) connected(ctx context.Context, tenant string, write bool, fn fun
 	defer func() {
 		broken := ctx.Err() != nil // an interrupted statement leaves a connection in doubt
 		if tx.open && !broken {
-			broken = tx.run(statement{sql: "ROLLBACK", stable: true}) != nil
+			broken = tx.exec(statement{sql: "ROLLBACK", prepared: true}) != nil
 		}
 		session.release(broken)
 	}()
@@ -69,9 +69,9 @@ func (s *Store) connected(ctx context.Context, tenant string, write bool, fn fun
 
 // View runs fn on one snapshot of a tenant. It takes no lock.
 func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) error {
-	return s.connected(ctx, tenant, false, func(tx *Tx) error {
+	return s.withConnection(ctx, tenant, false, func(tx *Tx) error {
 		tx.open = true
-		if err := tx.run(statement{sql: beginRead, stable: true}, tx.loadHead(selectHead, nil)); err != nil {
+		if err := tx.exec(statement{sql: beginRead, prepared: true}, tx.loadHead(selectHead, nil)); err != nil {
 			return err
 		}
 		return fn(tx)
@@ -79,7 +79,7 @@ func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) err
 }
 
 func (tx *Tx) loadHead(sql string, found *bool) statement {
-	return tx.builder().stable(sql, func(row scanner) error {
+	return tx.builder().prepared(sql, func(row scanner) error {
 		err := row.Scan(&tx.Revision, &tx.nodes, &tx.AccessEpoch)
 		if tx.stored = tx.Head; found != nil {
 			*found = true
@@ -95,22 +95,22 @@ func (tx *Tx) lock(prefetch []string) error {
 	var found bool
 	lock := tx.loadHead(selectHead+" FOR UPDATE", &found)
 	load := tx.loadFolders(prefetch)
-	if err := tx.run(append([]statement{{sql: beginWrite, stable: true}, lock}, load...)...); err != nil || found {
+	if err := tx.exec(append([]statement{{sql: beginWrite, prepared: true}, lock}, load...)...); err != nil || found {
 		return err
 	}
-	create := tx.builder().stable("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING", nil)
+	create := tx.builder().prepared("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING", nil)
 	clear(tx.folders) // they were read without the lock
-	return tx.run(create, lock)
+	return tx.exec(create, lock)
 }
 
 func (tx *Tx) commit() error {
 	statements := tx.takePending()
 	if tx.Head != tx.stored {
 		b := tx.builder()
-		statements = append(statements, b.stable("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", nodes = "+b.arg(tx.nodes)+
+		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", nodes = "+b.arg(tx.nodes)+
 			", access_epoch = "+b.arg(tx.AccessEpoch)+" WHERE tenant = $1", nil))
 	}
-	if err := tx.run(append(statements, statement{sql: "COMMIT", stable: true})...); err != nil {
+	if err := tx.exec(append(statements, statement{sql: "COMMIT", prepared: true})...); err != nil {
 		return err
 	}
 	tx.open = false
@@ -134,8 +134,8 @@ type storageError struct{ error }
 
 func (e storageError) Unwrap() error { return e.error }
 
-// run runs statements that do not depend on the writes held back.
-func (tx *Tx) run(statements ...statement) error {
+// exec runs statements that do not depend on the writes held back.
+func (tx *Tx) exec(statements ...statement) error {
 	if len(statements) == 0 {
 		return nil
 	}
@@ -151,9 +151,9 @@ func (tx *Tx) run(statements ...statement) error {
 	return tx.failed(err)
 }
 
-// query runs statements after the writes held back.
-func (tx *Tx) query(statements ...statement) error {
-	return tx.run(append(tx.takePending(), statements...)...)
+// flushAndExec runs statements after the writes held back.
+func (tx *Tx) flushAndExec(statements ...statement) error {
+	return tx.exec(append(tx.takePending(), statements...)...)
 }
 
 // orm runs one GORM operation on the tenant's rows, after the writes held back.
@@ -162,7 +162,7 @@ func (tx *Tx) orm(operation func(db *gorm.DB) *gorm.DB) error {
 }
 
 func (tx *Tx) ormAllTenants(operation func(db *gorm.DB) *gorm.DB) error {
-	if err := tx.query(); err != nil {
+	if err := tx.flushAndExec(); err != nil {
 		return err
 	}
 	db := tx.store.orm.WithContext(tx.ctx)
@@ -177,7 +177,7 @@ func (tx *Tx) failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return storageError{explain(tx.ctx, err)}
+	return storageError{mapDriverError(tx.ctx, err)}
 }
 
 func isStorage(err error) bool {

@@ -35,7 +35,7 @@ func (s *Store) commitGroup(tenant string, group []*queued[Write]) {
 	ctx, cancel := whileAnyWaits(group)
 	defer cancel()
 	refusals := make([]error, len(group))
-	err := s.connected(ctx, tenant, true, func(tx *Tx) error { return tx.runGroup(group, refusals) })
+	err := s.withConnection(ctx, tenant, true, func(tx *Tx) error { return tx.runGroup(group, refusals) })
 
 	// Without an answer from the database the commit may have happened, so nothing may run again.
 	again := err != nil && len(group) > 1 && !fault.Unavailable.Is(err) && ctx.Err() == nil

@@ -62,9 +62,9 @@ func TestOneWriteOfAGroupCannotHarmTheOthers(t *testing.T) {
 		}, fault.Conflict},
 		"refused after a write was sent": {func(tx *Tx, _ func()) error {
 			add(tx, 2, nil, "bad")
-			return errors.Join(refusal, tx.Spill())
+			return errors.Join(refusal, tx.Flush())
 		}, fault.Conflict},
-		"refused by the database": {func(tx *Tx, _ func()) error { return tx.run(statement{sql: "SELECT nonsense"}) }, fault.Internal},
+		"refused by the database": {func(tx *Tx, _ func()) error { return tx.exec(statement{sql: "SELECT nonsense"}) }, fault.Internal},
 		"refused at the commit": {func(tx *Tx, _ func()) error {
 			add(tx, 2, &Folder{ID: idOf(9)}, "bad")
 			return nil

@@ -61,9 +61,9 @@ func explain(err error) string {
 	case failure.Cause != nil:
 		return fmt.Sprintf("no answer from a folderd service (%v); check --url, and that the server is running", failure.Cause)
 	case fault.Internal.Is(failure):
-		return fmt.Sprintf("%s (%s, request %s)", failure.Message, failure.Code(), failure.Detail.GetRequestId())
+		return fmt.Sprintf("%s (%s, request %s)", failure.Error(), failure.Code(), failure.Detail.GetRequestId())
 	}
-	return fmt.Sprintf("%s (%s)", failure.Message, failure.Code())
+	return fmt.Sprintf("%s (%s)", failure.Error(), failure.Code())
 }
 
 // secrets matches a password in a URL or a setting, a token and a JWT. One that was typed in the

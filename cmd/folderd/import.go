@@ -147,11 +147,9 @@ func (cmd *importCmd) explainRefusal(c *console, err error, report *treefile.Rep
 	if len(problems) == 0 {
 		return err
 	}
-	// The message's last part repeats the first problem, which may have semicolons of its own.
-	failure.Message = strings.TrimSuffix(failure.Message, problems[0].GetMessage())
-	failure.Message = failure.What()
+	failure.Repair = "" // It repeats the first problem, which the list shows.
 	if report.Partial && !cmd.Repair {
-		failure.Message += ". This file is part of a longer list, so a missing parent may be in another part: " +
+		failure.Problem += ". This file is part of a longer list, so a missing parent may be in another part: " +
 			"import the whole list, or this part into a tree that has the parents, or add --repair to put its orphans at the top"
 	}
 	return cmd.refuse(c, failure, problems)

@@ -16,26 +16,35 @@ import (
 
 // Error is a failure that is safe to show to the caller.
 type Error struct {
-	// Message names the cause and the repair.
-	Message string
+	// Problem says what is wrong.
+	Problem string
+	// Repair says what the caller can do about it. It may be empty.
+	Repair string
 	// Detail has the reason, and whatever else a program needs to act on it.
 	Detail *folderv1.ErrorDetail
 	// Cause is for the log, and never reaches a caller.
 	Cause error
 }
 
-func (e *Error) Error() string { return e.Message }
+// Error returns the problem and the repair as one message.
+func (e *Error) Error() string {
+	if e.Repair == "" {
+		return e.Problem
+	}
+	return e.Problem + repairSeparator + e.Repair
+}
+
+const repairSeparator = "; "
+
 func (e *Error) Unwrap() error { return e.Cause }
 
 // Code is the reason as MCP and the logs spell it, such as "NOT_FOUND".
 func (e *Error) Code() string { return strings.TrimPrefix(e.Detail.GetReason().String(), "REASON_") }
 
-// What is the message without its repair, which follows the last semicolon.
-func (e *Error) What() string {
-	if i := strings.LastIndex(e.Message, "; "); i >= 0 {
-		return e.Message[:i]
-	}
-	return e.Message
+// WithRepair says what the caller can do about the error.
+func (e *Error) WithRepair(format string, args ...any) *Error {
+	e.Repair = fmt.Sprintf(format, args...)
+	return e
 }
 
 // Because attaches the cause for the log.
@@ -48,7 +57,7 @@ func (e *Error) Because(cause error) *Error {
 func (e *Error) WithRequestID(id string) *Error {
 	detail := proto.CloneOf(e.Detail)
 	detail.RequestId = id
-	return &Error{Message: e.Message, Detail: detail, Cause: e.Cause}
+	return &Error{Problem: e.Problem, Repair: e.Repair, Detail: detail, Cause: e.Cause}
 }
 
 // Reason is a kind of failure.
@@ -80,6 +89,7 @@ const (
 	Timeout              = Reason(folderv1.Reason_REASON_TIMEOUT)
 	Canceled             = Reason(folderv1.Reason_REASON_CANCELED)
 	Internal             = Reason(folderv1.Reason_REASON_INTERNAL)
+	ApprovalRequired     = Reason(folderv1.Reason_REASON_APPROVAL_REQUIRED)
 )
 
 var codes = map[Reason]connect.Code{
@@ -107,11 +117,12 @@ var codes = map[Reason]connect.Code{
 	Timeout:              connect.CodeDeadlineExceeded,
 	Canceled:             connect.CodeCanceled,
 	Internal:             connect.CodeInternal,
+	ApprovalRequired:     connect.CodeFailedPrecondition,
 }
 
 // Errorf makes an error with this reason. Users' text goes in through Quote.
 func (r Reason) Errorf(format string, args ...any) *Error {
-	return &Error{Message: fmt.Sprintf(format, args...), Detail: &folderv1.ErrorDetail{Reason: folderv1.Reason(r)}}
+	return &Error{Problem: fmt.Sprintf(format, args...), Detail: &folderv1.ErrorDetail{Reason: folderv1.Reason(r)}}
 }
 
 // Is reports whether err has this reason.
@@ -130,8 +141,10 @@ func Quote(text string) string {
 
 // Connect is the error as it goes on the wire.
 func (e *Error) Connect() *connect.Error {
-	err := connect.NewError(codes[Reason(e.Detail.GetReason())], e.Message)
-	detail, _ := connectproto.NewErrorDetail(e.Detail) // a nil detail is ignored
+	err := connect.NewError(codes[Reason(e.Detail.GetReason())], e.Error())
+	withRepair := proto.CloneOf(e.Detail)
+	withRepair.Repair = e.Repair
+	detail, _ := connectproto.NewErrorDetail(withRepair) // a nil detail is ignored
 	return err.WithDetail(detail)
 }
 
@@ -145,21 +158,25 @@ func From(err error) *Error {
 		for _, packed := range rpc.Details() {
 			message, _ := connectproto.UnmarshalErrorDetail(packed) // another type's detail is skipped
 			if detail, ok := message.(*folderv1.ErrorDetail); ok {
-				return &Error{Message: rpc.Message(), Detail: detail}
+				repair := detail.GetRepair()
+				detail.Repair = ""
+				return &Error{Problem: strings.TrimSuffix(rpc.Message(), repairSeparator+repair), Repair: repair, Detail: detail}
 			}
 		}
 	}
 	switch code := connect.CodeOf(err); {
 	case code == connect.CodeDeadlineExceeded || errors.Is(err, context.DeadlineExceeded):
-		return Timeout.Errorf("the call ran out of time (the limit is 30 s); ask for less at once, and retry a write with the same request_id").Because(err)
+		return Timeout.Errorf("the call ran out of time (the limit is 30 s)").
+			WithRepair("ask for less at once, and retry a write with the same request_id").Because(err)
 	case code == connect.CodeCanceled || errors.Is(err, context.Canceled):
-		return Canceled.Errorf("the call was canceled; retry a write with the same request_id").Because(err)
+		return Canceled.Errorf("the call was canceled").WithRepair("retry a write with the same request_id").Because(err)
 	case code == connect.CodeUnavailable:
-		return Unavailable.Errorf("the folder service cannot be reached; retry shortly, a write with the same request_id").Because(err)
+		return Unavailable.Errorf("the folder service cannot be reached").
+			WithRepair("retry shortly, a write with the same request_id").Because(err)
 	case code == connect.CodeResourceExhausted:
-		return LimitExceeded.Errorf("the request is larger than the limit of 4 MiB; send it in smaller parts")
+		return LimitExceeded.Errorf("the request is larger than the limit of 4 MiB").WithRepair("send it in smaller parts")
 	case code == connect.CodeInvalidArgument:
-		return InvalidPayload.Errorf("%.500s; check the request against the schema", rpc.Message())
+		return InvalidPayload.Errorf("%.500s", rpc.Message()).WithRepair("check the request against the schema")
 	}
-	return Internal.Errorf("internal error; the server's log has the cause under this call's request id").Because(err)
+	return Internal.Errorf("internal error").WithRepair("the server's log has the cause under this call's request id").Because(err)
 }

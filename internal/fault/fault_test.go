@@ -19,12 +19,12 @@ func TestEveryReasonCrossesTheWire(t *testing.T) {
 		if number == 0 {
 			continue
 		}
-		sent := fault.Reason(number).Errorf("what; repair").Because(errors.New("private")).WithRequestID("id")
+		sent := fault.Reason(number).Errorf("a; b").WithRepair("c; d").Because(errors.New("private")).WithRequestID("id")
 		rpc := sent.Connect()
 		if code := connect.CodeOf(rpc); code == 0 || code == connect.CodeUnknown {
 			t.Errorf("%s has no code", name)
 		}
-		if got := fault.From(rpc); got.Message != sent.Message || got.Cause != nil || !proto.Equal(got.Detail, sent.Detail) {
+		if got := fault.From(rpc); got.Problem != sent.Problem || got.Repair != sent.Repair || got.Cause != nil || !proto.Equal(got.Detail, sent.Detail) {
 			t.Errorf("%s came back as %+v", name, *got)
 		}
 	}
@@ -38,8 +38,8 @@ func TestForeignTextStaysInTheCause(t *testing.T) {
 		connect.NewError(connect.CodeUnavailable, "private"): fault.Unavailable,
 		connect.NewError(connect.CodeNotFound, "private"):    fault.Internal,
 	} {
-		if got := fault.From(err); !want.Is(got) || strings.Contains(got.Message, "private") || !errors.Is(got, err) {
-			t.Errorf("%v became %s: %s", err, got.Code(), got.Message)
+		if got := fault.From(err); !want.Is(got) || strings.Contains(got.Error(), "private") || !errors.Is(got, err) {
+			t.Errorf("%v became %s: %s", err, got.Code(), got.Error())
 		}
 	}
 }

@@ -2,8 +2,9 @@
 package folderpath
 
 import (
-	"errors"
 	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
 )
 
 // Top is the path of the place above all folders.
@@ -37,7 +38,7 @@ func Join(names []string) string {
 // Split is the inverse of Join. It allows one slash at the end.
 func Split(path string) ([]string, error) {
 	if !Is(path) {
-		return nil, errors.New(`it does not start with "/"; write it like "/Marketing/2026"`)
+		return nil, invalid(path, `it does not start with "/"`).WithRepair(`write it like "/Marketing/2026"`)
 	}
 	var names []string
 	var name []byte
@@ -46,12 +47,12 @@ func Split(path string) ([]string, error) {
 		case '\\':
 			i++
 			if i == len(path) || (path[i] != '\\' && path[i] != '/') {
-				return nil, errors.New(`it has a lone backslash; write \\ for a backslash in a name and \/ for a slash`)
+				return nil, invalid(path, "it has a lone backslash").WithRepair(`write \\ for a backslash in a name and \/ for a slash`)
 			}
 			name = append(name, path[i])
 		case '/':
 			if len(name) == 0 {
-				return nil, errors.New(`it has two slashes in a row; remove one, or write \/ for a slash in a name`)
+				return nil, invalid(path, "it has two slashes in a row").WithRepair(`remove one, or write \/ for a slash in a name`)
 			}
 			names, name = append(names, string(name)), name[:0]
 		default:
@@ -62,4 +63,8 @@ func Split(path string) ([]string, error) {
 		names = append(names, string(name))
 	}
 	return names, nil
+}
+
+func invalid(path, why string) *fault.Error {
+	return fault.InvalidPayload.Errorf("the path %s is not valid: %s", fault.Quote(path), why)
 }

@@ -42,7 +42,8 @@ func (r *Rate) Allow(tenant, user string) error {
 		return rate.NewLimiter(rate.Limit(r.perSecond), r.perSecond), false
 	})
 	if !bucket.Allow() {
-		return fault.RateLimited.Errorf("you are past the rate limit of %d calls a second; wait a moment, or put many items in one call", r.perSecond)
+		return fault.RateLimited.Errorf("you are past the rate limit of %d calls a second", r.perSecond).
+			WithRepair("wait a moment, or put many items in one call")
 	}
 	return nil
 }
@@ -68,7 +69,8 @@ func (s *Slots) Take(tenant string) error {
 	defer s.mu.Unlock()
 	share := (s.most + 1) / 2
 	if s.total >= s.most || s.byTenant[tenant] >= share {
-		return fault.Unavailable.Errorf("too many %s are in flight (the limit is %d, and %d for one tenant); retry shortly", s.what, s.most, share)
+		return fault.Unavailable.Errorf("too many %s are in flight (the limit is %d, and %d for one tenant)", s.what, s.most, share).
+			WithRepair("retry shortly")
 	}
 	s.total++
 	s.byTenant[tenant]++

@@ -52,7 +52,7 @@ func (v *Verifier) Verify(ctx context.Context, jwt string) (*folderv1.Accountabi
 	// The library's errors can quote parts of the token, so none is passed on or logged.
 	token, err := tokens.Verify(ctx, jwt)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
-		return nil, time.Time{}, fault.Unauthenticated.Errorf("the JWT has expired; get a new one")
+		return nil, time.Time{}, fault.Unauthenticated.Errorf("the JWT has expired").WithRepair("get a new one")
 	}
 	// A client that hears Unauthenticated throws its token away. The library tells this case only in words.
 	if err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys") {
@@ -60,13 +60,13 @@ func (v *Verifier) Verify(ctx context.Context, jwt string) (*folderv1.Accountabi
 	}
 	var claims map[string]any
 	if err != nil || token.Claims(&claims) != nil {
-		return nil, time.Time{}, fault.Unauthenticated.Errorf(
-			"the JWT is not valid here; get one signed by %s for the audience %q", v.config.Issuer, v.config.Audience)
+		return nil, time.Time{}, fault.Unauthenticated.Errorf("the JWT is not valid here").
+			WithRepair("get one signed by %s for the audience %q", v.config.Issuer, v.config.Audience)
 	}
 	tenants := texts(claims, v.config.TenantClaim)
 	if len(tenants) != 1 || token.Subject == "" || token.Subject != wire.Clean(token.Subject) {
-		return nil, time.Time{}, fault.Unauthenticated.Errorf(
-			"the JWT needs a subject and one tenant in the claim %q; have the issuer add them", v.config.TenantClaim)
+		return nil, time.Time{}, fault.Unauthenticated.Errorf("the JWT needs a subject and one tenant in the claim %q", v.config.TenantClaim).
+			WithRepair("have the issuer add them")
 	}
 	roles := texts(claims, v.config.RolesClaim)
 	return &folderv1.Accountability{
@@ -75,7 +75,7 @@ func (v *Verifier) Verify(ctx context.Context, jwt string) (*folderv1.Accountabi
 }
 
 func unreachable(cause error) error {
-	return fault.Unavailable.Errorf("the OIDC issuer cannot be reached; retry shortly").Because(cause)
+	return fault.Unavailable.Errorf("the OIDC issuer cannot be reached").WithRepair("retry shortly").Because(cause)
 }
 
 func (v *Verifier) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {

@@ -40,6 +40,8 @@ const (
 	Restrict  = "Folderd-Restrict"
 	ReadOnly  = "read-only"
 	NoDeletes = "no-deletes"
+	// Allowance holds a call to at most this many changed folders in 60 minutes without approval.
+	Allowance = "Folderd-Allowance"
 )
 
 const prefix = "Accountability-"
@@ -79,7 +81,8 @@ func Delegated(h *connect.Header) (a *folderv1.Accountability, credential string
 		if field == "Roles" {
 			values = strings.Split(strings.Join(values, ","), ",")
 		} else if len(values) > 1 {
-			return nil, "", fault.InvalidPayload.Errorf("the header %s is repeated; send it once", fault.Quote(name))
+			return nil, "", fault.InvalidPayload.Errorf("the header %s is repeated", fault.Quote(name)).
+				WithRepair("send it once")
 		}
 		for _, encoded := range values {
 			value, err := url.PathUnescape(strings.TrimSpace(encoded))
@@ -112,7 +115,8 @@ func Delegated(h *connect.Header) (a *folderv1.Accountability, credential string
 			case "Credential":
 				credential = value
 			default:
-				return nil, "", fault.InvalidPayload.Errorf("there is no header %s; check its spelling", fault.Quote(name))
+				return nil, "", fault.InvalidPayload.Errorf("there is no header %s", fault.Quote(name)).
+					WithRepair("check its spelling")
 			}
 		}
 	}
