@@ -19,13 +19,13 @@ linters:
   settings:
     depguard:
       rules:
-        thin-gateway:
-          files: ["**/gateway/**", "!$test"]
+        generated-clients-only:
+          files: ["**/gateway/**", "**/web/**", "**/client/*.go", "**/internal/directussync/**", "!$test"]
           deny:
             - pkg: github.com/folderd/folderd/service
-              desc: the gateway reaches the service only through the generated client
+              desc: this package reaches the service only through the generated clients
             - pkg: github.com/folderd/folderd/server
-              desc: the gateway reaches the service only through the generated client
+              desc: this package reaches the service only through the generated clients
         rules-in-service:
           files: ["!**/service/**", "!**/store/**"]
           deny:

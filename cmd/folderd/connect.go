@@ -11,11 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"connectrpc.com/connect/v2"
-
-	"github.com/folderd/folderd/internal/dial"
+	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"
 )
 
@@ -65,12 +62,11 @@ func (f serviceFlags) token() (string, error) {
 	return token, err
 }
 
-func (f serviceFlags) dial() (transport connect.Transport, token string, err error) {
-	if token, err = f.token(); err != nil {
-		return nil, "", err
-	}
-	transport, err = dial.Transport(f.URL, f.TLSCA)
-	return transport, token, err
+// commandRetries rides out a dropped connection, yet reports a wrong --url within about a second.
+const commandRetries = 4
+
+func (f serviceFlags) client(token string) (*client.Client, error) {
+	return client.New(f.URL, token, client.WithCAFile(f.TLSCA), client.WithRetries(commandRetries))
 }
 
 // target says which tree a command works on: a database, as its operator, or a running service.
@@ -89,20 +85,15 @@ const (
 	pretend // works on an empty database that is thrown away
 )
 
-// client is a connection to the service, in this process or another.
-type client struct {
-	folderv1connect.FolderServiceClient
-	folderv1connect.AccessServiceClient
-	// as returns a connection to the same service with another token.
-	as    func(token string) *connect.Client
+// A connection reaches the service, in this process or another.
+type connection struct {
+	*client.Client
+	// as returns a client of the same service that sends another token.
+	as    func(token string) (*client.Client, error)
 	close func()
 }
 
-func newClient(rpc *connect.Client, as func(string) *connect.Client, closeAll func()) *client {
-	return &client{folderv1connect.NewFolderServiceClient(rpc), folderv1connect.NewAccessServiceClient(rpc), as, closeAll}
-}
-
-func (t target) connect(ctx context.Context, c *console, missing ifMissing, rules ruleFlags) (*client, error) {
+func (t target) connect(ctx context.Context, c *console, missing ifMissing, rules ruleFlags) (*connection, error) {
 	if t.URL != "" {
 		return t.connectURL(ctx)
 	}
@@ -111,16 +102,22 @@ func (t target) connect(ctx context.Context, c *console, missing ifMissing, rule
 	if err != nil {
 		return nil, err
 	}
-	return newClient(s.Operator(cmp.Or(t.Tenant, defaultTenant)), s.Client, closeAll), nil
+	return &connection{
+		Client: client.From(s.Operator(cmp.Or(t.Tenant, defaultTenant))),
+		as:     func(token string) (*client.Client, error) { return client.From(s.Client(token)), nil },
+		close:  closeAll,
+	}, nil
 }
 
-func (t target) connectURL(ctx context.Context) (*client, error) {
-	transport, token, err := t.dial()
+func (t target) connectURL(ctx context.Context) (*connection, error) {
+	token, err := t.token()
 	if err != nil {
 		return nil, err
 	}
-	as := func(token string) *connect.Client { return connect.NewClient(transport, dial.Bearer(token)) }
-	service := newClient(as(token), as, func() {})
+	service := &connection{as: t.client, close: func() {}}
+	if service.Client, err = t.client(token); err != nil {
+		return nil, err
+	}
 	if t.Tenant != "" {
 		me, err := service.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
 		if err != nil {

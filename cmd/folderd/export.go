@@ -80,7 +80,7 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-func (cmd *exportCmd) export(ctx context.Context, c *console, service *client, out io.Writer, toTerminal bool) (written int64, err error) {
+func (cmd *exportCmd) export(ctx context.Context, c *console, service *connection, out io.Writer, toTerminal bool) (written int64, err error) {
 	stream, err := service.Export(ctx, &folderv1.ExportRequest{Root: cmd.Root})
 	if err != nil {
 		return 0, err

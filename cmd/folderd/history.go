@@ -70,7 +70,7 @@ func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
 }
 
 // list gathers pages: of changes up to the limit, or of one change's folders.
-func (cmd *historyCmd) list(ctx context.Context, service *client) (*folderv1.ListChangesResponse, error) {
+func (cmd *historyCmd) list(ctx context.Context, service *connection) (*folderv1.ListChangesResponse, error) {
 	request := &folderv1.ListChangesRequest{
 		Change: cmd.Change, Folder: cmd.Folder, User: cmd.User, Since: cmd.Since.toward(past), Until: cmd.Until.toward(past),
 		Kind:        folderv1.ChangeKind(folderv1.ChangeKind_value["CHANGE_KIND_"+strings.ToUpper(cmd.Kind)]),
@@ -111,7 +111,7 @@ func (cmd *historyCmd) list(ctx context.Context, service *client) (*folderv1.Lis
 type places map[string]string
 
 // parentPaths finds the parents between which the changes moved folders.
-func parentPaths(ctx context.Context, service *client, changes []*folderv1.Change) (places, error) {
+func parentPaths(ctx context.Context, service *connection, changes []*folderv1.Change) (places, error) {
 	found := places{}
 	for _, change := range changes {
 		for _, f := range change.GetFolders() {

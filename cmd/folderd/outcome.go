@@ -62,7 +62,7 @@ func (f writeFlags) printOutcome(c *console, headline string, outcome *folderv1.
 	if outcome.GetNote() != "" {
 		c.printf("Note: %s", outcome.GetNote())
 	}
-	if outcome.GetReplayed() {
+	if outcome.GetReplayed() && f.RequestID != "" {
 		c.printf("That was done by an earlier call with this --request-id.")
 	}
 	if f.DryRun && total(outcome.GetCounts()) > 0 {

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 
-	"connectrpc.com/connect/v2"
-
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"
 )
 
@@ -76,12 +73,16 @@ func (cmd *stdioCmd) overDatabase(ctx context.Context, c *console, mcp gateway.C
 }
 
 func (cmd *stdioCmd) overURL(ctx context.Context, c *console, mcp gateway.Config) error {
-	transport, token, err := cmd.dial()
+	token, err := cmd.token()
+	if err != nil {
+		return err
+	}
+	service, err := cmd.client(token)
 	if err != nil {
 		return err
 	}
 	// A desktop client shows why a server did not start, but buries why each of its calls fails.
-	me, err := folderv1connect.NewAccessServiceClient(connect.NewClient(transport, dial.Bearer(token))).WhoAmI(ctx, &folderv1.WhoAmIRequest{})
+	me, err := service.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
 	if err != nil {
 		return err
 	}
@@ -93,6 +94,10 @@ func (cmd *stdioCmd) overURL(ctx context.Context, c *console, mcp gateway.Config
 		as = cmd.accountability(cmp.Or(tenant, defaultTenant))
 	case cmd.User != "" || len(cmd.Role) > 0 || cmd.Admin || cmp.Or(cmd.Tenant, tenant) != tenant:
 		return errors.New("only a delegate token can speak for someone else; leave out --user, --role, --admin and --tenant to act as the token's owner")
+	}
+	transport, err := dial.Transport(cmd.URL, cmd.TLSCA)
+	if err != nil {
+		return err
 	}
 	mcp.RateLimit = -1 // the service has its own
 	g, err := gateway.New(transport, token, mcp)

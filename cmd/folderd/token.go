@@ -13,7 +13,6 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 type tokenCmd struct {
@@ -84,7 +83,7 @@ var tokenShape = regexp.MustCompile(`^[\w.~+/=-]{1,512}$`)
 
 // holdsToken reports whether the service accepts the token in a file. A file that holds something
 // else is an error, since it would be overwritten.
-func holdsToken(ctx context.Context, service *client, path string) (bool, error) {
+func holdsToken(ctx context.Context, service *connection, path string) (bool, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && !info.Mode().IsRegular()) {
 		return false, nil
 	}
@@ -99,7 +98,11 @@ func holdsToken(ctx context.Context, service *client, path string) (bool, error)
 	if !tokenShape.MatchString(token) {
 		return false, fmt.Errorf("%s holds something other than a token; remove it, or give --output another file", path)
 	}
-	_, err = folderv1connect.NewAccessServiceClient(service.as(token)).WhoAmI(ctx, &folderv1.WhoAmIRequest{})
+	holder, err := service.as(token)
+	if err != nil {
+		return false, err
+	}
+	_, err = holder.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
 	if fault.Unauthenticated.Is(err) {
 		return false, nil
 	}

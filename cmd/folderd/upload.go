@@ -22,7 +22,7 @@ type upload struct {
 	cmd     *importCmd
 	console *console
 	reading *progress
-	service *client
+	service *connection
 	stream  folderv1connect.FolderServiceImportClientStream
 	batch   []*folderv1.ImportEntry
 	bytes   int
