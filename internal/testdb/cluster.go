@@ -34,14 +34,25 @@ func NewClusterIn(parent string, settings ...string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	return startCluster(filepath.Dir(initdb), parent, settings, func(c *Cluster) error {
+		return c.run("initdb", "--no-sync", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale", "C.UTF-8")
+	})
+}
+
+// NewStandby makes and starts a read-only copy of the cluster, which follows it by streaming replication.
+func (c *Cluster) NewStandby(settings ...string) (*Cluster, error) {
+	return startCluster(c.bin, "", settings, func(standby *Cluster) error {
+		return standby.run("pg_basebackup", "--dbname", c.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	})
+}
+
+// startCluster gives a cluster a port and a directory, has fill put its data there, and starts it.
+func startCluster(bin, parent string, settings []string, fill func(*Cluster) error) (*Cluster, error) {
+	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}
-	port := socket.Addr().(*net.TCPAddr).Port
-	socket.Close()
-
-	c := &Cluster{URL: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), bin: filepath.Dir(initdb)}
+	c := &Cluster{URL: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), bin: bin}
 	if c.dir, err = os.MkdirTemp(parent, "folderd-pg"); err != nil {
 		return nil, err
 	}
@@ -50,7 +61,7 @@ func NewClusterIn(parent string, settings ...string) (*Cluster, error) {
 		err = exec.Command("chown", "postgres", c.dir).Run()
 	}
 	if err == nil {
-		err = c.run("initdb", "--no-sync", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale", "C.UTF-8")
+		err = fill(c)
 	}
 	if err == nil {
 		err = c.Start()
@@ -61,6 +72,18 @@ func NewClusterIn(parent string, settings ...string) (*Cluster, error) {
 	}
 	return c, nil
 }
+
+func freePort() (int, error) {
+	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer socket.Close()
+	return socket.Addr().(*net.TCPAddr).Port, nil
+}
+
+// Promote turns a standby into a primary, and waits until it takes writes.
+func (c *Cluster) Promote() error { return c.run("pg_ctl", "promote", "-w") }
 
 // Start starts the cluster and waits until it answers.
 func (c *Cluster) Start() error {

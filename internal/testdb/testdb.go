@@ -15,10 +15,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/modules/postgres"
+	"github.com/testcontainers/testcontainers-go/wait"
 )
 
 var stop = func() {}
@@ -80,22 +82,66 @@ func Exec(t testing.TB, database, sql string) {
 	}
 }
 
+// maxConnections is enough for the tests of one package that run side by side.
+const maxConnections = "max_connections=300"
+
+// shared returns the URL of the PostgreSQL that a package's tests share, and says which one it is.
 var shared = sync.OnceValues(func() (string, error) {
 	if base := os.Getenv("FOLDERD_TEST_DATABASE"); base != "" {
+		report("using the PostgreSQL of FOLDERD_TEST_DATABASE")
 		return base, nil
 	}
-	ctx := context.Background()
-	container, dockerErr := postgres.Run(ctx, "postgres:17-alpine", postgres.BasicWaitStrategies())
+	base, dockerErr := startContainer()
 	if dockerErr == nil {
-		stop = func() { _ = testcontainers.TerminateContainer(container) }
-		return container.ConnectionString(ctx, "sslmode=disable")
+		report("using a container of %s", image)
+		return base, nil
 	}
-	cluster, err := NewCluster("fsync=off", "max_connections=300")
+	cluster, err := NewCluster("fsync=off", maxConnections)
 	if err != nil {
 		err = errors.Join(dockerErr, err)
-		fmt.Fprintln(os.Stderr, "testdb: skipping the PostgreSQL tests:", err)
+		report("skipping the PostgreSQL tests: %v", err)
 		return "", err
 	}
+	report("using the PostgreSQL installed in %s, since no container could be used: %v", cluster.bin, dockerErr)
 	stop = cluster.Remove
 	return cluster.URL, nil
 })
+
+const image = "postgres:17-alpine"
+
+// startContainer starts PostgreSQL in Docker and returns its URL. It removes a container that
+// started but cannot be reached.
+func startContainer() (base string, err error) {
+	ctx := context.Background()
+	container, err := postgres.Run(ctx, image,
+		testcontainers.WithCmdArgs("-c", maxConnections),
+		// The image starts the server twice, and only the second start is for clients.
+		testcontainers.WithWaitStrategy(
+			wait.ForLog("database system is ready to accept connections").WithOccurrence(2),
+			wait.ForListeningPort("5432/tcp").WithStartupTimeout(10*time.Second),
+		))
+	if err == nil {
+		base, err = container.ConnectionString(ctx, "sslmode=disable")
+	}
+	if err == nil {
+		err = ping(base)
+	}
+	if err != nil {
+		return "", errors.Join(err, testcontainers.TerminateContainer(container)) // which accepts nil
+	}
+	stop = func() { _ = testcontainers.TerminateContainer(container) }
+	return base, nil
+}
+
+// ping fails unless a login succeeds within a few seconds.
+func ping(database string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, database)
+	if err != nil {
+		return err
+	}
+	return conn.Close(ctx)
+}
+
+func report(format string, args ...any) { fmt.Fprintf(os.Stderr, "testdb: "+format+"\n", args...) }
