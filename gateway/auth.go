@@ -67,12 +67,25 @@ func (r *reviews) review(ctx context.Context, token, requestID string) (review, 
 	answer, err := r.cache.Get(ctx, sha256.Sum256([]byte(token)), otter.LoaderFunc[tokenDigest, review](ask))
 	switch {
 	case err != nil:
-		return nil, fault.Unavailable.Errorf("the gateway cannot check tokens now").
-			WithRepair("retry shortly, and if it lasts have the operator read its log").Because(err)
+		return nil, fault.Unavailable.Errorf("%s, so your token could not be checked", whyUnchecked(err)).
+			WithRepair("retry shortly, and if it lasts have the operator read the gateway's log").Because(err)
 	case answer.GetAccountability() == nil:
 		return nil, fault.Unauthenticated.Errorf("%s", answer.GetRefusal())
 	case answer.GetExpiresAt() != nil && !time.Now().Before(answer.GetExpiresAt().AsTime()):
 		return nil, fault.Unauthenticated.Errorf("the token has expired").WithRepair("get a new one")
 	}
 	return answer, nil
+}
+
+// whyUnchecked names the part that kept a token from being reviewed.
+func whyUnchecked(err error) string {
+	switch {
+	case fault.Unavailable.Is(err): // the service itself, or its database
+		return fault.From(err).Problem
+	case fault.Timeout.Is(err):
+		return "the folder service does not answer"
+	case fault.Unauthenticated.Is(err), fault.Forbidden.Is(err):
+		return "the folder service refuses the gateway's own token"
+	}
+	return "the folder service failed"
 }

@@ -54,11 +54,12 @@ func Transport(baseURL, caFile string) (connect.Transport, error) {
 type link struct{ client http.Client }
 
 func (l *link) Do(request *http.Request) (*http.Response, error) {
+	start := time.Now()
 	response, err := l.client.Do(request)
 	if err != nil {
-		return nil, broken(request.Context(), err)
+		return nil, l.broken(request.Context(), start, err)
 	}
-	response.Body = linkBody{response.Body, request.Context()}
+	response.Body = linkBody{response.Body, l, request.Context()}
 	if response.StatusCode != http.StatusOK { // of a refusal that is cut short, Connect reports only the status
 		defer response.Body.Close()
 		refusal, err := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
@@ -74,18 +75,30 @@ const maxRefusalBytes = 32 << 20
 
 type linkBody struct {
 	io.ReadCloser
-	ctx context.Context
+	link *link
+	ctx  context.Context
 }
 
 func (b linkBody) Read(data []byte) (int, error) {
+	start := time.Now()
 	n, err := b.ReadCloser.Read(data)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = broken(b.ctx, err)
+		err = b.link.broken(b.ctx, start, err)
 	}
 	return n, err
 }
 
-func broken(ctx context.Context, err error) error {
+// suspectAfter is how long a caller must have waited in vain for its giving up to count against the peer.
+const suspectAfter = time.Second
+
+// broken returns the error for a wait, begun at start, that ended without an answer.
+//
+// A machine that is lost closes nothing, so each idle connection to it would cost another caller its
+// whole time limit. They are closed instead, and the next call looks the address up again.
+func (l *link) broken(ctx context.Context, start time.Time, err error) error {
+	if ctx.Err() == nil || time.Since(start) >= suspectAfter {
+		l.client.CloseIdleConnections()
+	}
 	if ctx.Err() != nil {
 		return err
 	}
