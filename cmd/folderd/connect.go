@@ -9,9 +9,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/folderd/folderd/client"
+	"github.com/folderd/folderd/internal/datasource"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )
@@ -28,15 +28,16 @@ type databaseFlags struct {
 
 func (f databaseFlags) database() (string, error) {
 	database, err := secret(f.Database, f.DatabaseFile, "--database-file")
-	// Another database's URL, or a key=value string, would become a SQLite file with the password in its name.
-	if !isPostgres(database) && (strings.Contains(database, "://") || strings.Contains(database, "password=")) {
-		return "", errors.New("--database takes the path of a SQLite file, or a URL that starts with postgres://; a running server is named by --url")
+	if err != nil {
+		return "", err
 	}
-	return cmp.Or(database, defaultDatabase), err
-}
-
-func isPostgres(database string) bool {
-	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+	if database == datasource.Memory {
+		return "", errors.New("--database :memory: would lose everything when the command ends; name a file, which you can remove afterwards")
+	}
+	if err := datasource.Check(database); err != nil {
+		return "", fmt.Errorf("--database: %w; a running server is named by --url", err)
+	}
+	return cmp.Or(database, defaultDatabase), nil
 }
 
 // ruleFlags are the tree's settings. The database does not store them, so each process is told.
@@ -135,7 +136,7 @@ func (f databaseFlags) open(ctx context.Context, c *console, missing ifMissing, 
 		return nil, nil, err
 	}
 	absent := false
-	if !isPostgres(config.Database) {
+	if !datasource.IsPostgres(config.Database) {
 		_, err := os.Stat(config.Database)
 		absent = errors.Is(err, fs.ErrNotExist)
 	}

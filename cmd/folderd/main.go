@@ -25,6 +25,7 @@ type commands struct {
 	Grant       grantCmd       `cmd:"" group:"Access" help:"Say who may do what in which folders."`
 	Hide        hideCmd        `cmd:"" group:"Access" help:"Hide fields from users and roles."`
 	Migrate     migrateCmd     `cmd:"" group:"Operate" help:"Create the database's tables, or bring them up to date."`
+	Backup      backupCmd      `cmd:"" group:"Operate" help:"Copy a SQLite database, also while it is in use."`
 	Healthcheck healthcheckCmd `cmd:"" group:"Operate" help:"Ask a server whether it is ready."`
 	Version     versionCmd     `cmd:"" group:"Operate" help:"Print the version."`
 }

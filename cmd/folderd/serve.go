@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/tune"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
@@ -126,7 +127,7 @@ func (f databaseFlags) asArguments() string {
 	switch {
 	case f.DatabaseFile != "":
 		return " --database-file " + shellWord(f.DatabaseFile)
-	case isPostgres(f.Database):
+	case datasource.IsPostgres(f.Database):
 		return ` --database "$FOLDERD_DATABASE"`
 	}
 	return " --database " + shellWord(cmp.Or(f.Database, defaultDatabase))
