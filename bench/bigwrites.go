@@ -6,7 +6,6 @@ import (
 	"time"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 // bigWrites times single calls on a new subtree of a tenth of the smaller tree's size.
@@ -19,7 +18,7 @@ func (sc *scene) bigWrites(ctx context.Context) error {
 		request.Folders = append(request.Folders, &folderv1.NewFolder{Id: id(root + 1 + i), Name: name(root + 1 + i), Parent: id(root + 1 + parentOf(i))})
 		below = append(below, id(root+1+i))
 	}
-	if _, err := invoke[folderv1.CreateResponse](ctx, sc.admin, 0, folderv1connect.FolderServiceCreateProcedure, request); err != nil {
+	if _, err := sc.admin.on(0).Create(ctx, request); err != nil {
 		return err
 	}
 
@@ -33,7 +32,7 @@ func (sc *scene) bigWrites(ctx context.Context) error {
 	}
 	move := func(to int, ids ...string) func() (*folderv1.Outcome, error) {
 		return func() (*folderv1.Outcome, error) {
-			response, err := invoke[folderv1.UpdateResponse](ctx, sc.admin, 0, folderv1connect.FolderServiceUpdateProcedure,
+			response, err := sc.admin.on(0).Update(ctx,
 				&folderv1.UpdateRequest{Keys: keys(ids...), Patch: &folderv1.Patch{Parent: new(id(to))}, Fields: []string{"id"}})
 			return response.GetOutcome(), err
 		}
@@ -41,12 +40,12 @@ func (sc *scene) bigWrites(ctx context.Context) error {
 	return cmp.Or(
 		timed("move a subtree of 10,000", 1, move(1, id(root))),
 		timed("delete it", size, func() (*folderv1.Outcome, error) {
-			response, err := invoke[folderv1.DeleteResponse](ctx, sc.admin, 0, folderv1connect.FolderServiceDeleteProcedure,
+			response, err := sc.admin.on(0).Delete(ctx,
 				&folderv1.DeleteRequest{Ids: []string{id(root)}, Recursive: true})
 			return response.GetOutcome(), err
 		}),
 		timed("restore it", size, func() (*folderv1.Outcome, error) {
-			response, err := invoke[folderv1.UndoResponse](ctx, sc.admin, 0, folderv1connect.FolderServiceUndoProcedure, &folderv1.UndoRequest{Change: last.GetChange()})
+			response, err := sc.admin.on(0).Undo(ctx, &folderv1.UndoRequest{Change: last.GetChange()})
 			return response.GetOutcome(), err
 		}),
 		timed("give each of them a new parent", size-1, move(2, below...)),

@@ -3,22 +3,22 @@ package main
 import (
 	"context"
 
+	"connectrpc.com/connect/v2"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/metadata"
 
+	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
-// An rpc is gRPC connections to a folderd, and the token to send on them.
+// An rpc is one user's clients of a folderd, each on a gRPC connection of its own.
 type rpc struct {
 	connections []*grpc.ClientConn
-	token       string
+	clients     []*client.Client
 }
 
 func (f *folderd) dial(connections int) (rpc, error) {
-	r := rpc{token: f.token}
+	var r rpc
 	for range connections {
 		conn, err := grpc.NewClient(f.addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
 			grpc.WithStaticStreamWindowSize(1<<20), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1<<30)))
@@ -27,20 +27,23 @@ func (f *folderd) dial(connections int) (rpc, error) {
 		}
 		f.cleanups, r.connections = append(f.cleanups, func() { conn.Close() }), append(r.connections, conn)
 	}
-	return r, nil
+	return r.as(f.token), nil
 }
 
-func (r rpc) as(token string) rpc { return rpc{r.connections, token} }
-
-func invoke[Response any](ctx context.Context, r rpc, connection int, procedure string, request any) (*Response, error) {
-	response := new(Response)
-	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+r.token)
-	return response, r.connections[connection].Invoke(ctx, procedure, request, response)
+// as returns clients that send another token on the same connections.
+func (r rpc) as(token string) rpc {
+	other := rpc{connections: r.connections}
+	for _, conn := range r.connections {
+		other.clients = append(other.clients, client.From(connect.NewClient(grpcTransport{conn, token})))
+	}
+	return other
 }
+
+func (r rpc) on(connection int) *client.Client { return r.clients[connection] }
 
 // read expects so many folders, of which the first has the id, if one is given.
 func (r rpc) read(ctx context.Context, connection int, request *folderv1.ReadRequest, count int, first string) error {
-	response, err := invoke[folderv1.ReadResponse](ctx, r, connection, folderv1connect.FolderServiceReadProcedure, request)
+	response, err := r.on(connection).Read(ctx, request)
 	if err != nil {
 		return err
 	}

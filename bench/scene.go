@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 // A scene is a served tree, with one more folder that has half as many children as the smaller tree has folders.
@@ -66,7 +65,7 @@ func (sc *scene) grant(ctx context.Context) error {
 		sc.granted = append(sc.granted, 110+17*i)
 	}
 	for _, i := range append([]int{sc.wide}, sc.granted...) {
-		_, err := invoke[folderv1.CreateGrantResponse](ctx, sc.admin, 0, folderv1connect.AccessServiceCreateGrantProcedure, &folderv1.CreateGrantRequest{
+		_, err := sc.admin.on(0).CreateGrant(ctx, &folderv1.CreateGrantRequest{
 			Subject: &folderv1.Subject{Kind: &folderv1.Subject_User{User: "editor"}}, Folder: id(i),
 			Actions: []folderv1.Action{folderv1.Action_ACTION_READ, folderv1.Action_ACTION_UPDATE},
 		})
@@ -81,7 +80,7 @@ func (sc *scene) pick() int { return sc.leafUnder(sc.granted[rand.N(len(sc.grant
 
 // workloads are the same for every caller, within the granted folders.
 func (sc *scene) workloads(ctx context.Context, r rpc) ([]workload, error) {
-	half, err := invoke[folderv1.ReadResponse](ctx, sc.admin, 0, folderv1connect.FolderServiceReadProcedure, &folderv1.ReadRequest{Offset: int64(sc.tree / 2)})
+	half, err := sc.admin.on(0).Read(ctx, &folderv1.ReadRequest{Offset: int64(sc.tree / 2)})
 	return []workload{
 		{"read by key", r.readByKey(sc.pick)},
 		{"read by path", func(ctx context.Context, connection int) error {
@@ -103,7 +102,7 @@ func (sc *scene) workloads(ctx context.Context, r rpc) ([]workload, error) {
 		}},
 		{"single write", func(ctx context.Context, connection int) error {
 			text := "Edit " + strconv.Itoa(rand.Int())
-			response, err := invoke[folderv1.UpdateResponse](ctx, r, connection, folderv1connect.FolderServiceUpdateProcedure,
+			response, err := r.on(connection).Update(ctx,
 				&folderv1.UpdateRequest{Keys: keys(id(sc.pick())), Patch: &folderv1.Patch{Description: &text}})
 			return cmp.Or(err, expect("the number updated", response.GetOutcome().GetCounts().GetUpdated(), 1))
 		}},
@@ -123,7 +122,7 @@ func (sc *scene) crowd(ctx context.Context) error {
 			request.Folders = append(request.Folders, &folderv1.NewFolder{Id: id(i), Name: name(i), Parent: id(parentOf(i))})
 		}
 		tenants = append(tenants, sc.admin.as(token))
-		if _, err := invoke[folderv1.CreateResponse](ctx, tenants[n], 0, folderv1connect.FolderServiceCreateProcedure, request); err != nil {
+		if _, err := tenants[n].on(0).Create(ctx, request); err != nil {
 			return err
 		}
 	}

@@ -11,23 +11,20 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"net/http"
 	"os"
 	"slices"
 
 	"connectrpc.com/connect/v2"
-	"connectrpc.com/connect/v2/connecthttp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	_ "modernc.org/sqlite"
 
+	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 type comments struct {
-	db     *sql.DB
-	access folderv1connect.AccessServiceClient
-	token  string // a delegate token
+	db      *sql.DB
+	service *client.Client // with a delegate token
 }
 
 // permit says who calls and which folder is meant, if that caller holds the action on it.
@@ -41,8 +38,7 @@ func (c *comments) permit(ctx context.Context, meta mcp.Meta, folder string, act
 	for name, value := range headers {
 		info.RequestHeader().Set(name, fmt.Sprint(value))
 	}
-	info.RequestHeader().Set("Authorization", "Bearer "+c.token)
-	reply, err := c.access.CheckAccess(ctx, &folderv1.CheckAccessRequest{Folders: []string{folder}})
+	reply, err := c.service.CheckAccess(ctx, &folderv1.CheckAccessRequest{Folders: []string{folder}})
 	if err != nil {
 		return "", "", "", err
 	}
@@ -113,8 +109,12 @@ func run() error {
 		CREATE INDEX IF NOT EXISTS by_folder ON comments (tenant, folder)`); err != nil {
 		return err
 	}
-	client := connect.NewClient(connecthttp.NewTransport(http.DefaultClient, os.Getenv("FOLDERD_URL")))
-	c := &comments{db: db, access: folderv1connect.NewAccessServiceClient(client), token: os.Getenv("FOLDERD_TOKEN")}
+	// Few retries, because the gateway waits for this call's answer.
+	service, err := client.New(os.Getenv("FOLDERD_URL"), os.Getenv("FOLDERD_TOKEN"), client.WithRetries(3))
+	if err != nil {
+		return err
+	}
+	c := &comments{db: db, service: service}
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "comments", Version: "1"}, nil)
 	mcp.AddTool(server, &mcp.Tool{

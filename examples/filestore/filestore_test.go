@@ -19,6 +19,7 @@ import (
 
 	"connectrpc.com/connect/v2"
 
+	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
@@ -28,6 +29,7 @@ import (
 type world struct {
 	*testing.T
 	admin, self *testserver.Client
+	service     *client.Client
 	link        *httptest.Server
 	down        atomic.Bool
 	exports     atomic.Int32
@@ -57,8 +59,8 @@ func start(t *testing.T) *world {
 	}))
 	t.Cleanup(w.link.Close)
 
-	client := newClient(w.link.URL, w.self.Token)
-	w.files, w.tree = must(openStore(t.Context(), t.TempDir(), client)), &mirror{service: client}
+	w.service = must(client.New(w.link.URL, w.self.Token))
+	w.files, w.tree = must(openStore(t.Context(), t.TempDir(), w.service)), &mirror{service: w.service}
 	w.handler = routes(w.files, w.tree)
 	go func() { w.ended <- w.tree.follow(t.Context()) }()
 	return w
@@ -178,7 +180,7 @@ func TestStartCorrectsHolds(t *testing.T) {
 	if err := os.Remove(filepath.Join(w.files.dir, logos, "a.png")); err != nil {
 		t.Fatal(err)
 	}
-	must(openStore(t.Context(), w.files.dir, w.self))
+	must(openStore(t.Context(), w.files.dir, w.service))
 	if got := w.held(logos); got != 0 {
 		t.Fatalf("the hold is %d, want 0", got)
 	}
@@ -188,7 +190,7 @@ func TestExpiredRevisionReadsTheTreeAgain(t *testing.T) {
 	w := start(t)
 	logos := w.mkdir("/Logos")
 	// As after a restore from backup, the copy is of a revision that history does not have.
-	stale := &mirror{service: w.self, revision: new(int64(1000))}
+	stale := &mirror{service: w.service, revision: new(int64(1000))}
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- stale.follow(ctx) }()

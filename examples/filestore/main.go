@@ -24,10 +24,8 @@ import (
 	"slices"
 	"time"
 
-	"connectrpc.com/connect/v2"
-	"connectrpc.com/connect/v2/connecthttp"
-
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/client"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 func main() {
@@ -37,7 +35,10 @@ func main() {
 	flag.Parse()
 
 	ctx := context.Background()
-	folders := newClient(*url, os.Getenv("FOLDERD_TOKEN"))
+	folders, err := client.New(*url, os.Getenv("FOLDERD_TOKEN"))
+	if err != nil {
+		log.Fatal(err)
+	}
 	files, err := openStore(ctx, *dir, folders)
 	if err != nil {
 		log.Fatal(err)
@@ -46,17 +47,6 @@ func main() {
 	go func() { log.Fatal(tree.follow(ctx)) }()
 	server := &http.Server{Addr: *listen, Handler: routes(files, tree), ReadHeaderTimeout: 10 * time.Second}
 	log.Fatal(server.ListenAndServe())
-}
-
-func newClient(url, token string) folderv1connect.FolderServiceClient {
-	bearer := func(next connect.ClientFunc) connect.ClientFunc {
-		return func(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
-			call, _ := connect.CallInfoForClientContext(ctx)
-			call.RequestHeader().Set("Authorization", "Bearer "+token)
-			return next(ctx, spec)
-		}
-	}
-	return folderv1connect.NewFolderServiceClient(connect.NewClient(connecthttp.NewTransport(http.DefaultClient, url), bearer))
 }
 
 func routes(files *store, tree *mirror) http.Handler {
@@ -98,7 +88,7 @@ func reply(w http.ResponseWriter, err error) {
 	case err == nil:
 	case errors.Is(err, errAddress):
 		http.Error(w, err.Error(), http.StatusBadRequest)
-	case errors.Is(err, fs.ErrNotExist) || connect.CodeOf(err) == connect.CodeNotFound:
+	case errors.Is(err, fs.ErrNotExist) || client.ReasonOf(err) == folderv1.Reason_REASON_NOT_FOUND:
 		http.Error(w, err.Error(), http.StatusNotFound)
 	default:
 		http.Error(w, err.Error(), http.StatusInternalServerError)

@@ -8,15 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"connectrpc.com/connect/v2"
-
+	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 // mirror is a copy of the tree: read once, then kept up to date by Watch.
 type mirror struct {
-	service folderv1connect.FolderServiceClient
+	service *client.Client
 	// revision is that of the last change applied, and nil while the tree has to be read.
 	revision *int64
 
@@ -24,32 +22,17 @@ type mirror struct {
 	folders map[string]*folderv1.Folder
 }
 
-const (
-	firstPause   = 50 * time.Millisecond
-	longestPause = 5 * time.Second
-	// silence is several heartbeats long. A connection that is quiet for longer is dead.
-	silence = time.Minute
-)
-
 // follow runs until ctx ends or the service refuses the token.
 func (m *mirror) follow(ctx context.Context) error {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		began := time.Now()
-		err := m.watch(ctx)
-		switch connect.CodeOf(err) {
-		case connect.CodeUnauthenticated, connect.CodePermissionDenied:
-			return err
-		case connect.CodeOutOfRange: // REVISION_EXPIRED: history no longer reaches back to the copy
+	for {
+		switch err := m.watch(ctx); client.ReasonOf(err) {
+		case folderv1.Reason_REASON_REVISION_EXPIRED: // history no longer reaches back to the copy
 			m.revision = nil
-		}
-		if time.Since(began) > longestPause {
-			pause = firstPause
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-			slog.Info("reconnecting to folderd", "cause", err)
+		case folderv1.Reason_REASON_UNAVAILABLE: // the tree could not be read; a running Watch resumes by itself
+			slog.Info("waiting for folderd", "cause", err)
+			time.Sleep(time.Second)
+		default:
+			return err
 		}
 	}
 }
@@ -60,29 +43,14 @@ func (m *mirror) watch(ctx context.Context) error {
 			return err
 		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	watchdog := time.AfterFunc(silence, cancel)
-	defer watchdog.Stop()
-	stream, err := m.service.Watch(ctx, &folderv1.WatchRequest{AfterRevision: m.revision})
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	// A big change comes in parts. Half of one is not a tree, so they wait here for the last.
-	var parts []*folderv1.FolderChange
-	for {
-		message, err := stream.Receive()
+	for message, err := range m.service.Watch(ctx, &folderv1.WatchRequest{AfterRevision: m.revision}) {
 		if err != nil {
 			return err
 		}
-		watchdog.Reset(silence)
-		parts = append(parts, message.GetChange().GetFolders()...)
-		if message.GetChange() != nil && !message.GetMore() {
-			m.apply(parts)
-			m.revision, parts = new(message.GetRevision()), nil
-		}
+		m.apply(message.GetChange().GetFolders())
+		m.revision = new(message.GetRevision())
 	}
+	return nil
 }
 
 // load reads the tree from one snapshot, whose revision is where Watch takes over.

@@ -12,10 +12,8 @@ import (
 	"slices"
 	"sync"
 
-	"connectrpc.com/connect/v2"
-
+	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
 // holder is how folderd names this program when it refuses to delete a folder.
@@ -27,12 +25,12 @@ const holder = "filestore"
 // leaves a folder held for too much, never a file in a folder that can be deleted.
 type store struct {
 	dir     string
-	service folderv1connect.FolderServiceClient
+	service *client.Client
 	mu      sync.Mutex // a hold is a total, so counting and setting must not interleave
 }
 
 // openStore also corrects the holds that a crash left too high.
-func openStore(ctx context.Context, dir string, service folderv1connect.FolderServiceClient) (*store, error) {
+func openStore(ctx context.Context, dir string, service *client.Client) (*store, error) {
 	s := &store{dir: dir, service: service}
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, err
@@ -113,7 +111,7 @@ func (s *store) remove(ctx context.Context, folder, name string) error {
 // the reminder to do that.
 func (s *store) settle(ctx context.Context, folder string, count int) error {
 	err := s.hold(ctx, folder, count)
-	if count == 0 && (err == nil || connect.CodeOf(err) == connect.CodeNotFound) {
+	if count == 0 && (err == nil || client.ReasonOf(err) == folderv1.Reason_REASON_NOT_FOUND) {
 		return os.Remove(filepath.Join(s.dir, folder))
 	}
 	return err

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+
+	"connectrpc.com/connect/v2"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+)
+
+// grpcTransport carries a client's unary calls over grpc-go, so that the figures are those that a
+// standard gRPC client gets.
+type grpcTransport struct {
+	conn  *grpc.ClientConn
+	token string
+}
+
+func (t grpcTransport) NewClientStream(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
+	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+t.token)
+	return &grpcCall{ctx: ctx, conn: t.conn, procedure: spec.Procedure}, nil
+}
+
+type grpcCall struct {
+	ctx       context.Context
+	conn      *grpc.ClientConn
+	procedure string
+	request   any
+}
+
+func (*grpcCall) SendHeaders() error { return nil }
+func (*grpcCall) CloseSend() error   { return nil }
+func (*grpcCall) Close() error       { return nil }
+
+func (c *grpcCall) Send(request any) error {
+	c.request = request
+	return nil
+}
+
+func (c *grpcCall) Receive(reply any) error {
+	return c.conn.Invoke(c.ctx, c.procedure, c.request, reply)
+}
