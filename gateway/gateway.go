@@ -42,6 +42,8 @@ type Config struct {
 	PublicURL string
 	// Issuer is the OIDC issuer to name in protected-resource metadata. Without one there is none.
 	Issuer string
+	// Scopes are the OAuth scopes that a client is told to ask the Issuer for, in a 401 and in the metadata.
+	Scopes []string
 	// RateLimit is the calls a second allowed to each caller. 0 means 1,000, and below 0 no limit.
 	RateLimit int
 	// MaxInFlight bounds the calls in progress; more are refused at once. The default is 1,024.

@@ -148,6 +148,9 @@ func (g *Gateway) challenge(r *http.Request, hadToken bool) string {
 	if g.config.Issuer != "" {
 		challenge += fmt.Sprintf(", resource_metadata=%q", g.baseURL(r)+metadataPath+mcpPath)
 	}
+	if len(g.config.Scopes) > 0 {
+		challenge += fmt.Sprintf(", scope=%q", strings.Join(g.config.Scopes, " "))
+	}
 	return challenge
 }
 
@@ -158,12 +161,16 @@ func (g *Gateway) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Access-Control-Allow-Origin", "*")
-	_ = json.NewEncoder(w).Encode(map[string]any{ // the client may be gone
+	metadata := map[string]any{
 		"resource":                 g.baseURL(r) + mcpPath,
 		"resource_name":            "folderd",
 		"authorization_servers":    []string{g.config.Issuer},
 		"bearer_methods_supported": []string{"header"},
-	})
+	}
+	if len(g.config.Scopes) > 0 {
+		metadata["scopes_supported"] = g.config.Scopes
+	}
+	_ = json.NewEncoder(w).Encode(metadata) // the client may be gone
 }
 
 func (g *Gateway) baseURL(r *http.Request) string {

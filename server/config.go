@@ -32,7 +32,7 @@ type Config struct {
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 
-	// Gateway configures MCP. The server fills in its Issuer, Metrics, and the four settings above.
+	// Gateway configures MCP. The server fills in its Issuer, Scopes, Metrics, and the four settings above.
 	Gateway gateway.Config
 	// HTTP says where to listen.
 	HTTP HTTP
@@ -42,15 +42,23 @@ type Config struct {
 type OIDC struct {
 	// Issuer is the issuer's URL. Empty turns OIDC off.
 	Issuer string
-	// Audience must be among a token's audiences. It is required.
+	// Audience is one audience, or several between commas. A token must name one of them. It is required.
 	Audience string
 	// TenantClaim names the claim that holds the tenant, "tenant" by default. A token without it is
-	// refused. In a claim's name, a dot steps into an object.
+	// refused. In a claim's name, a dot steps into an object or is part of a key.
 	TenantClaim string
 	// RolesClaim names the claim that holds a role or a list of them, "roles" by default.
 	RolesClaim string
 	// AdminRole makes its holders admins. By default no JWT is an admin's.
 	AdminRole string
+	// AgentRole marks its holders as agents, whom the service holds to an allowance. By default no JWT
+	// is an agent's.
+	AgentRole string
+	// Tenant puts the user of every JWT in this tenant, and no claim is read for it.
+	Tenant string
+	// Scopes are the OAuth scopes, between spaces or commas, that MCP clients are told to ask the issuer
+	// for. The service does not check a token's scopes.
+	Scopes string
 }
 
 // GatewayConfig configures a gateway that runs apart from the service, without a database.
@@ -79,6 +87,9 @@ type HTTP struct {
 	// DrainDelay is how long to go on serving after /readyz starts to fail at shutdown, so that a
 	// load balancer can notice.
 	DrainDelay time.Duration
+	// MaxConnectionAge tells a client to reconnect once its connection is about this old, so that
+	// clients spread over new replicas. Calls in progress finish. By default there is no limit.
+	MaxConnectionAge time.Duration
 	// OnListen, if set, is called with the base URL once connections are accepted.
 	OnListen func(url string)
 }

@@ -46,7 +46,11 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Server{config: config, metrics: newRegistry()}
 
-	verifier, err := oidc.New(oidc.Config(config.OIDC))
+	verifier, err := oidc.New(oidc.Config(config.OIDC), config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	scopes, err := oidc.ParseScopes(config.OIDC.Scopes)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +75,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	s.rpc = s.service.Server()
 
 	mcp := config.Gateway
-	mcp.Issuer, mcp.Metrics, mcp.Logger = config.OIDC.Issuer, s.metrics, config.Logger
+	mcp.Issuer, mcp.Scopes, mcp.Metrics, mcp.Logger = config.OIDC.Issuer, scopes, s.metrics, config.Logger
 	mcp.RateLimit, mcp.MaxInFlight, mcp.TrustedProxies = config.RateLimit, config.MaxInFlight, config.TrustedProxies
 	s.gateway, err = gateway.New(connectinprocess.New(s.rpc), s.service.DelegateToken(), mcp)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/folderd/folderd/internal/oidc"
 	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/server"
 )
@@ -14,6 +15,7 @@ type gatewayCmd struct {
 	mcpFlags       `group:"MCP"`
 	mcpHTTPFlags   `group:"MCP"`
 	OIDCIssuer     string `group:"MCP" name:"oidc-issuer" placeholder:"URL" help:"Tell clients to sign in at this issuer, which the service must accept."`
+	OIDCScopes     string `group:"MCP" name:"oidc-scopes" placeholder:"SCOPES" help:"Tell clients to ask the issuer for these scopes, between commas or spaces."`
 	telemetryFlags `group:"Telemetry"`
 }
 
@@ -38,6 +40,13 @@ func (cmd *gatewayCmd) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
+	scopes, err := oidc.ParseScopes(cmd.OIDCScopes)
+	if err != nil {
+		return err
+	}
+	if len(scopes) > 0 && cmd.OIDCIssuer == "" {
+		return errors.New("--oidc-scopes needs an issuer at which to ask for them; add --oidc-issuer")
+	}
 	logger, flush, err := cmd.start(ctx, c, "folderd-gateway")
 	if err != nil {
 		return err
@@ -49,7 +58,7 @@ func (cmd *gatewayCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer stopExtensions()
-	mcp.Issuer, mcp.TrustedProxies = cmd.OIDCIssuer, proxies
+	mcp.Issuer, mcp.Scopes, mcp.TrustedProxies = cmd.OIDCIssuer, scopes, proxies
 	mcp.RateLimit, mcp.MaxInFlight = zeroIsOff(cmd.RateLimit), int(cmd.MaxInFlight)
 	return server.RunGateway(ctx, server.GatewayConfig{URL: cmd.URL, Token: token, CAFile: cmd.TLSCA, Gateway: mcp, HTTP: cmd.http()})
 }

@@ -30,14 +30,6 @@ type serveCmd struct {
 	telemetryFlags   `group:"Telemetry"`
 }
 
-type oidcFlags struct {
-	Issuer      string `placeholder:"URL" help:"Also accept the JWTs of this issuer."`
-	Audience    string `placeholder:"NAME" help:"The audience that a JWT must have."`
-	TenantClaim string `default:"tenant" help:"The claim that holds the tenant. A dot steps into an object."`
-	RolesClaim  string `default:"roles" help:"The claim that holds the roles."`
-	AdminRole   string `placeholder:"ROLE" help:"Holders of this role are admins (default: no one)."`
-}
-
 func (serveCmd) Help() string {
 	return `Serves Connect, gRPC and gRPC-Web, with MCP at /mcp and probes at /healthz and /readyz. On a database with no token yet, it makes one if it runs in a terminal, and otherwise logs how to.
 
@@ -57,7 +49,7 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	config := server.Config{
 		PoolSize: int(cmd.PoolSize), UniqueNames: cmd.UniqueNames, Cascade: cmd.Cascade,
 		HistoryRetention: time.Duration(cmd.HistoryRetention), RateLimit: zeroIsOff(cmd.RateLimit), MaxInFlight: int(cmd.MaxInFlight),
-		OIDC: server.OIDC(cmd.OIDC), Logger: logger, HTTP: cmd.http(),
+		OIDC: cmd.OIDC.config(), Logger: logger, HTTP: cmd.http(),
 	}
 	if config.Database, err = cmd.database(); err != nil {
 		return err
