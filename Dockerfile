@@ -1,3 +1,5 @@
+# This file needs BuildKit: docker buildx build --load -t folderd .
+#
 # The last stage takes all it needs from /out of the stage "build". To use a binary built elsewhere,
 # replace that stage with a directory: --build-context build=DIR.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
@@ -18,6 +20,7 @@ COPY --from=build /out/folderd /folderd
 COPY --from=build --chown=65532:65532 /out/state/ /
 USER 65532:65532
 WORKDIR /data
+VOLUME /data
 ENV FOLDERD_LISTEN=:8080
 EXPOSE 8080
 HEALTHCHECK --interval=5s --timeout=6s --start-period=30s CMD ["/folderd", "healthcheck"]

@@ -1,11 +1,13 @@
 # PostgreSQL, the service on 127.0.0.1:8080 and a separate MCP gateway on 127.0.0.1:8081.
+# It needs BuildKit and Compose v2.
 #
 #   docker compose up -d
 #   docker compose exec service /folderd token create --user admin --admin
 name: folderd
 
 x-folderd: &folderd
-  build: .
+  image: folderd # built once, by "service"
+  pull_policy: never
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -32,6 +34,7 @@ services:
 
   service:
     <<: *folderd
+    build: .
     command: [serve]
     restart: unless-stopped
     environment: *database
@@ -49,7 +52,7 @@ services:
       - delegate:/data
     healthcheck: {disable: true}
     depends_on:
-      postgres: {condition: service_healthy}
+      service: {condition: service_healthy}
 
   gateway:
     <<: *folderd

@@ -39,9 +39,8 @@ spec:
             - {name: FOLDERD_LISTEN, value: ":8080"}
             - {name: FOLDERD_METRICS_LISTEN, value: ":9090"}
             - {name: FOLDERD_DRAIN_DELAY, value: 5s}
-            - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory}
+            - {name: FOLDERD_MAX_CONNECTION_AGE, value: 5m}
+            - {name: GOMEMLIMIT, value: 920MiB} # a tenth below the limit, since Go does not count all memory
           ports:
             - {name: http, containerPort: 8080}
             - {name: metrics, containerPort: 9090}
@@ -77,7 +76,7 @@ spec:
     app.kubernetes.io/name: folderd
     app.kubernetes.io/component: gateway
   ports:
-    - {name: http, port: 8080, targetPort: http}
+    - {name: http, port: 8080, targetPort: http, appProtocol: http}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -71,9 +71,9 @@ func (l *listener) serve(ctx context.Context) error {
 	l.stopping.Store(true)
 	time.Sleep(l.DrainDelay)
 	l.drain()
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.CallTimeout)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.CallTimeout)
 	defer cancel()
-	if err := api.Shutdown(patience); err != nil {
+	if err := api.Shutdown(grace); err != nil {
 		l.logger.Warn("cutting off the calls that did not end in time")
 	}
 	return nil
@@ -83,8 +83,9 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ProtoMajor > 1 { // each request has a new goroutine
 		tune.GrowStack()
 	}
-	if l.stopping.Load() {
+	if l.stopping.Load() || isPastMaxAge(r.Context()) {
 		// A load balancer moves only new connections, so have the client make one while this one works.
+		// On HTTP/2, net/http sends this header as a GOAWAY frame, and lets open streams finish.
 		w.Header().Set("Connection", "close")
 	}
 	l.mux.ServeHTTP(stallGuard{w, wire.CallTimeout}, r)
@@ -98,6 +99,7 @@ func (l *listener) httpServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           handler,
 		Protocols:         protocols,
+		ConnContext:       withMaxAge(l.MaxConnectionAge),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       wire.CallTimeout,
 		IdleTimeout:       2 * time.Minute,

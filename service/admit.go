@@ -41,7 +41,11 @@ func (s *Service) admit(next connect.ServerFunc) connect.ServerFunc {
 			return err
 		}
 		call.Tenant, call.User = c.GetTenant(), c.GetUser()
-		return s.limited(context.WithValue(ctx, callerKey{}, c), c, spec, func(ctx context.Context) error { return next(ctx, spec, stream) })
+		err = s.limited(context.WithValue(ctx, callerKey{}, c), c, spec, func(ctx context.Context) error { return next(ctx, spec, stream) })
+		if err == nil && c.delegateOnly && spec.Procedure == folderv1connect.AccessServiceWhoAmIProcedure {
+			call.Level = slog.LevelDebug // a gateway's readiness probe, which comes every few seconds
+		}
+		return err
 	}
 }
 

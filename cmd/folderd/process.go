@@ -14,20 +14,21 @@ import (
 // The flags here are shared by the commands that keep running: serve, gateway and stdio.
 
 type listenFlags struct {
-	Listen         string   `default:"127.0.0.1:8080" help:"The address to listen on."`
-	TLSCert        string   `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
-	TLSKey         string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's PEM key."`
-	MetricsListen  string   `placeholder:"ADDR" help:"Serve Prometheus metrics on this address, at /metrics."`
-	DrainDelay     span     `placeholder:"TIME" help:"At shutdown, go on serving this long (such as 5s) after /readyz starts to fail."`
-	RateLimit      uint32   `default:"1000" help:"Calls a second for each caller; 0 is no limit."`
-	MaxInFlight    uint32   `default:"1024" help:"Calls in progress at once; more are refused."`
-	TrustedProxies []string `placeholder:"CIDR" help:"Addresses or ranges whose X-Forwarded-For is believed."`
+	Listen           string   `default:"127.0.0.1:8080" help:"The address to listen on."`
+	TLSCert          string   `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
+	TLSKey           string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's PEM key."`
+	MetricsListen    string   `placeholder:"ADDR" help:"Serve Prometheus metrics on this address, at /metrics."`
+	DrainDelay       span     `placeholder:"TIME" help:"At shutdown, go on serving this long (such as 5s) after /readyz starts to fail."`
+	MaxConnectionAge span     `placeholder:"TIME" help:"Have a client reconnect once its connection is about this old (such as 5m), so that new replicas get their share."`
+	RateLimit        uint32   `default:"1000" help:"Calls a second for each caller; 0 is no limit."`
+	MaxInFlight      uint32   `default:"1024" help:"Calls in progress at once; more are refused."`
+	TrustedProxies   []string `placeholder:"CIDR" help:"Addresses or ranges whose X-Forwarded-For is believed."`
 }
 
 func (f listenFlags) http() server.HTTP {
 	return server.HTTP{
 		Listen: f.Listen, CertFile: f.TLSCert, KeyFile: f.TLSKey,
-		MetricsListen: f.MetricsListen, DrainDelay: time.Duration(f.DrainDelay),
+		MetricsListen: f.MetricsListen, DrainDelay: time.Duration(f.DrainDelay), MaxConnectionAge: time.Duration(f.MaxConnectionAge),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -18,9 +19,10 @@ import (
 )
 
 type telemetryFlags struct {
-	LogLevel     slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info (the default), warn or error."`
-	LogFormat    string     `enum:"auto,text,json" default:"auto" placeholder:"FORMAT" help:"text or json (default: text on a terminal). Logs go to standard error."`
-	OTLPEndpoint string     `name:"otlp-endpoint" placeholder:"URL" help:"Send traces to this OTLP/HTTP collector, such as http://127.0.0.1:4318."`
+	LogLevel           slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info (the default), warn or error."`
+	LogFormat          string     `enum:"auto,text,json" default:"auto" placeholder:"FORMAT" help:"text or json (default: text on a terminal). Logs go to standard error."`
+	OTLPEndpoint       string     `name:"otlp-endpoint" placeholder:"URL" help:"Send traces to this OTLP/HTTP collector, such as http://127.0.0.1:4318. /v1/traces is added to it."`
+	OTLPTracesEndpoint string     `name:"otlp-traces-endpoint" placeholder:"URL" help:"Send traces to exactly this URL, for a collector with a path of its own."`
 }
 
 // start makes the logger and, if asked, starts tracing. The caller flushes the traces at exit.
@@ -30,18 +32,20 @@ func (f telemetryFlags) start(ctx context.Context, c *console, service string) (
 	if f.LogFormat == "text" || (f.LogFormat == "auto" && c.errIsTerminal) {
 		logger = slog.New(slog.NewTextHandler(c.err, options))
 	}
-	if f.OTLPEndpoint == "" {
+	tracesURL, err := f.tracesURL()
+	if err != nil {
+		return nil, nil, err
+	}
+	if tracesURL == "" {
+		return logger, func() {}, nil
+	}
+	// OpenTelemetry specifies this variable, but its Go SDK leaves it to the program.
+	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
+		logger.Info("sending no traces, since OTEL_SDK_DISABLED is true")
 		return logger, func() {}, nil
 	}
 
-	endpoint, err := url.Parse(f.OTLPEndpoint)
-	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || endpoint.Host == "" {
-		return nil, nil, fmt.Errorf("--otlp-endpoint must look like http://127.0.0.1:4318, not %q", f.OTLPEndpoint)
-	}
-	if strings.Trim(endpoint.Path, "/") == "" {
-		endpoint.Path = "/v1/traces"
-	}
-	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint.String()))
+	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(tracesURL))
 	if err != nil {
 		return nil, nil, fmt.Errorf("--otlp-endpoint: %w", err)
 	}
@@ -57,10 +61,31 @@ func (f telemetryFlags) start(ctx context.Context, c *console, service string) (
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(warn))
 	otel.SetTracerProvider(provider)
 	return logger, func() {
-		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		if err := provider.Shutdown(patience); err != nil {
+		if err := provider.Shutdown(grace); err != nil {
 			warn(err)
 		}
 	}, nil
+}
+
+// tracesURL returns where traces are posted, or "" for nowhere. The two flags work as OpenTelemetry's
+// variables of the same names do, except that a base URL may end in /v1/traces already.
+func (f telemetryFlags) tracesURL() (string, error) {
+	const tracesPath = "/v1/traces"
+	flag, given := "--otlp-endpoint", f.OTLPEndpoint
+	if f.OTLPTracesEndpoint != "" {
+		flag, given = "--otlp-traces-endpoint", f.OTLPTracesEndpoint
+	}
+	if given == "" {
+		return "", nil
+	}
+	endpoint, err := url.Parse(given)
+	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || endpoint.Host == "" {
+		return "", fmt.Errorf("%s must look like http://127.0.0.1:4318, not %q", flag, given)
+	}
+	if f.OTLPTracesEndpoint == "" {
+		endpoint.Path = strings.TrimSuffix(strings.TrimRight(endpoint.Path, "/"), tracesPath) + tracesPath
+	}
+	return endpoint.String(), nil
 }
