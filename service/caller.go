@@ -64,17 +64,8 @@ func hashSecret(secret string) string {
 
 // DelegateToken returns a new delegate token for all tenants, which exists only in this process.
 func (s *Service) DelegateToken() string {
-	return s.localToken(&credential{id: "built-in", tenant: "default", user: "gateway", delegate: true, allTenants: true})
-}
-
-// OperatorToken returns a new token for the operator of a tenant, which exists only in this process.
-func (s *Service) OperatorToken(tenant string) string {
-	return s.localToken(&credential{id: "operator", tenant: tenant, user: "operator", admin: true, operator: true})
-}
-
-func (s *Service) localToken(c *credential) string {
 	secret := newSecret()
-	s.local.Store(hashSecret(secret), c)
+	s.local.Store(hashSecret(secret), &credential{id: "built-in", tenant: "default", user: "gateway", delegate: true, allTenants: true})
 	return secret
 }
 
@@ -86,6 +77,9 @@ func (s *Service) verify(ctx context.Context, secret string) (*credential, error
 	if secret == "" {
 		return nil, fault.Unauthenticated.Errorf("the call has no token").
 			WithRepair(`send "Authorization: Bearer" and one from "folderd token create"`)
+	}
+	if c := s.operatorCredential(secret); c != nil {
+		return c, nil
 	}
 	hash := hashSecret(secret)
 	if c, ok := s.local.Load(hash); ok {

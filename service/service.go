@@ -64,6 +64,7 @@ type Service struct {
 	inFlight, watches, bulkSlots *limit.Slots
 
 	local       sync.Map // the credentials that exist only in this process, by secret
+	operatorKey []byte   // signs the tokens of OperatorToken
 	credentials *otter.Cache[string, *credential]
 	rights      *otter.Cache[string, *rights]
 	revisions   *otter.Cache[string, int64]
@@ -95,6 +96,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		inFlight:    limit.NewSlots("calls", config.MaxInFlight),
 		watches:     limit.NewSlots("Watch streams", config.MaxInFlight),
 		bulkSlots:   limit.NewSlots("imports and exports", 4),
+		operatorKey: []byte(newSecret()),
 		credentials: newCache[*credential](wire.CredentialMaxAge),
 		rights:      newCache[*rights](10 * time.Minute),
 		revisions:   newCache[int64](watchInterval),

@@ -1,0 +1,33 @@
+package service
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+)
+
+// An operator's token holds its tenant, signed with a key that never leaves this process. So the
+// service can hand out any number of them, and remembers none.
+const operatorTokenPrefix = tokenPrefix + "operator_"
+
+// OperatorToken returns a token for the operator of a tenant, which works only in this process.
+func (s *Service) OperatorToken(tenant string) string {
+	signature := hmac.New(sha256.New, s.operatorKey)
+	signature.Write([]byte(tenant))
+	return operatorTokenPrefix + hex.EncodeToString([]byte(tenant)) + "_" + hex.EncodeToString(signature.Sum(nil))
+}
+
+// operatorCredential returns what a token from OperatorToken proves, and nil for any other token.
+func (s *Service) operatorCredential(secret string) *credential {
+	signed, ok := strings.CutPrefix(secret, operatorTokenPrefix)
+	if !ok {
+		return nil
+	}
+	encoded, _, _ := strings.Cut(signed, "_")
+	tenant, err := hex.DecodeString(encoded)
+	if err != nil || !hmac.Equal([]byte(secret), []byte(s.OperatorToken(string(tenant)))) {
+		return nil
+	}
+	return &credential{id: "operator", tenant: string(tenant), user: "operator", admin: true, operator: true}
+}
