@@ -10,6 +10,8 @@ import (
 // Register adds a method behind the service's interceptors. Call it before Serve.
 func (s *Server) Register(method connect.Method) { s.rpc.Register(method) }
 
-func GuardStalls(w http.ResponseWriter, patience time.Duration) http.ResponseWriter {
-	return stallGuard{w, patience}
+var Shorten = shorten
+
+func GuardStalls(w http.ResponseWriter, timeout time.Duration) http.ResponseWriter {
+	return stallGuard{w, timeout}
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -22,11 +23,11 @@ func serviceNames() []string {
 	return []string{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName}
 }
 
-// mountRPC serves both services, and reflection on them, over Connect, gRPC and gRPC-Web.
+// mountRPC serves the services, and reflection on them, over Connect, gRPC and gRPC-Web.
 func mountRPC(mux *http.ServeMux, services *connect.Server) {
 	strictJSON := connectproto.NewJSONCodec()
 	strictJSON.UnmarshalOptions.DiscardUnknown = false
-	connecthttp.Mount(patientMux{mux}, services,
+	connecthttp.Mount(longReadMux{mux}, withSmallTrailers(services),
 		connecthttp.WithCodecs(boundedCodec{connectproto.NewBinaryCodec()}, boundedCodec{strictJSON}),
 		connecthttp.WithReadMaxBytes(wire.MaxRequestBytes),
 		connecthttp.WithCompressMinBytes(32<<10))
@@ -34,7 +35,7 @@ func mountRPC(mux *http.ServeMux, services *connect.Server) {
 	// Reflection shows only the public schema, so it needs no token.
 	reflection := connect.NewServer()
 	grpcreflect.Register(reflection, grpcreflect.WithNamer(grpcreflect.NamerFunc(serviceNames)))
-	connecthttp.Mount(patientMux{mux}, reflection, connecthttp.WithReadMaxBytes(maxAnonymousBytes))
+	connecthttp.Mount(longReadMux{mux}, reflection, connecthttp.WithReadMaxBytes(maxAnonymousBytes))
 }
 
 // maxAnonymousBytes bounds a message that needs no token. Each holds no more than a name.
@@ -44,25 +45,30 @@ const maxAnonymousBytes = 1 << 10
 type boundedCodec struct{ connect.StableCodec }
 
 func (c boundedCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any) error {
-	var data bytes.Buffer
-	_, err := io.Copy(&data, src)
-	switch {
-	case err != nil:
-	case c.IsBinary():
-		err = wire.CheckProto(data.Bytes(), message.(proto.Message).ProtoReflect().Descriptor())
-	default:
-		err = wire.CheckJSON(data.Bytes())
-	}
-	if err != nil {
+	var buffer bytes.Buffer
+	if _, err := io.Copy(&buffer, src); err != nil {
 		return err
 	}
-	return c.StableCodec.UnmarshalRead(ctx, &data, message)
+	data, descriptor := buffer.Bytes(), message.(proto.Message).ProtoReflect().Descriptor()
+	if c.IsBinary() {
+		if err := wire.CheckProto(data, descriptor); err != nil {
+			return err
+		}
+		return c.StableCodec.UnmarshalRead(ctx, &buffer, message)
+	}
+	if err := wire.CheckJSON(data); err != nil {
+		return err
+	}
+	if err := c.StableCodec.UnmarshalRead(ctx, &buffer, message); err != nil {
+		return cmp.Or(explainJSON(data, descriptor), err)
+	}
+	return nil
 }
 
-// patientMux gives the clients of streaming requests an hour to send them.
-type patientMux struct{ *http.ServeMux }
+// longReadMux gives the clients of streaming requests an hour to send them.
+type longReadMux struct{ *http.ServeMux }
 
-func (m patientMux) Handle(pattern string, handler http.Handler) {
+func (m longReadMux) Handle(pattern string, handler http.Handler) {
 	if pattern != folderv1connect.FolderServiceImportProcedure && !strings.HasPrefix(pattern, "/grpc.reflection.") {
 		m.ServeMux.Handle(pattern, handler)
 		return

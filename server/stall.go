@@ -12,7 +12,7 @@ import (
 // It times one write at a time, since a stream may rightly last for days.
 type stallGuard struct {
 	http.ResponseWriter
-	patience time.Duration
+	timeout time.Duration
 }
 
 func (w stallGuard) Write(data []byte) (written int, err error) {
@@ -38,7 +38,7 @@ func (w stallGuard) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 // the connection's goroutine.
 func (w stallGuard) watch() (stop func()) {
 	fired := make(chan struct{})
-	timer := time.AfterFunc(w.patience, func() {
+	timer := time.AfterFunc(w.timeout, func() {
 		defer close(fired)
 		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(-time.Second)) // both HTTP versions support it
 	})

@@ -68,5 +68,6 @@ func violated(violation *validatepb.Violation) error {
 	}
 	failure := reason.Errorf("%.300s%s", field, violation.GetMessage()).WithRepair("%s", repair)
 	failure.Detail.Step, failure.Detail.Index = step, index
+	failure.Standard = validatepb.Violations_builder{Violations: []*validatepb.Violation{violation}}.Build()
 	return failure
 }

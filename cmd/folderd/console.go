@@ -46,11 +46,11 @@ func (c *console) notef(format string, args ...any) {
 }
 
 func (c *console) fail(err error) {
-	c.notef("folderd: %s", redact(explain(err)))
+	c.notef("folderd: %s", redact(errorText(err)))
 }
 
-// explain prefers the service's own message. Where there is none, the cause is what helps.
-func explain(err error) string {
+// errorText gives the service's own message. If the service did not answer, it gives the network's error.
+func errorText(err error) string {
 	if _, ok := errors.AsType[*connect.Error](err); !ok {
 		return strings.ReplaceAll(err.Error(), "\n", "; ")
 	}

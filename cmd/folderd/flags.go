@@ -16,16 +16,17 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// rivals are sets of flags that answer the same question.
-var rivals = [][]string{{"database", "database-file", "url"}, {"token", "token-file"}}
+// exclusiveFlags are the sets of flags of which only one may be given.
+var exclusiveFlags = [][]string{{"database", "database-file", "url"}, {"token", "token-file"}}
 
-// settleRivals lets a flag that was typed beat its rival from the environment, and refuses a tie.
-func settleRivals(parsed *kong.Context) error {
+// resolveExclusiveFlags keeps one flag of each exclusive set. A flag on the command line overrides
+// one from the environment, and two from the same place are an error.
+func resolveExclusiveFlags(parsed *kong.Context) error {
 	typed := func(flag *kong.Flag) bool {
 		return slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag == flag })
 	}
 	kept := map[string]*kong.Flag{}
-	for _, names := range rivals {
+	for _, names := range exclusiveFlags {
 		var given []*kong.Flag
 		for _, flag := range parsed.Flags() {
 			if slices.Contains(names, flag.Name) && !flag.Target.IsZero() {
@@ -63,7 +64,7 @@ func settleRivals(parsed *kong.Context) error {
 	return nil
 }
 
-// secret returns a flag's value, or what the file of its -file twin holds.
+// secret returns a flag's value, or else the content of the file that its -file variant names.
 func secret(value, file, flag string) (string, error) {
 	if file == "" {
 		return value, nil

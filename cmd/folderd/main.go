@@ -73,7 +73,7 @@ func run(ctx context.Context, args []string, c *console) int {
 		return 0
 	}
 	if err == nil {
-		err = settleRivals(parsed)
+		err = resolveExclusiveFlags(parsed)
 	}
 	if err != nil {
 		c.fail(fmt.Errorf("%w (add --help for usage)", err))

@@ -22,6 +22,8 @@ type Error struct {
 	Repair string
 	// Detail has the reason, and whatever else a program needs to act on it.
 	Detail *folderv1.ErrorDetail
+	// Standard is a second detail, of a type that general-purpose clients know. It may be nil.
+	Standard proto.Message
 	// Cause is for the log, and never reaches a caller.
 	Cause error
 }
@@ -57,7 +59,7 @@ func (e *Error) Because(cause error) *Error {
 func (e *Error) WithRequestID(id string) *Error {
 	detail := proto.CloneOf(e.Detail)
 	detail.RequestId = id
-	return &Error{Problem: e.Problem, Repair: e.Repair, Detail: detail, Cause: e.Cause}
+	return &Error{Problem: e.Problem, Repair: e.Repair, Detail: detail, Standard: e.Standard, Cause: e.Cause}
 }
 
 // Reason is a kind of failure.
@@ -145,7 +147,12 @@ func (e *Error) Connect() *connect.Error {
 	withRepair := proto.CloneOf(e.Detail)
 	withRepair.Repair = e.Repair
 	detail, _ := connectproto.NewErrorDetail(withRepair) // a nil detail is ignored
-	return err.WithDetail(detail)
+	err = err.WithDetail(detail)
+	if e.Standard != nil {
+		standard, _ := connectproto.NewErrorDetail(e.Standard)
+		err = err.WithDetail(standard)
+	}
+	return err
 }
 
 // From turns any error into an Error. The text of one that is not known to be safe stays in Cause.
