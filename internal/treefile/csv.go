@@ -5,11 +5,20 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
 )
+
+// csvParser reads the records under a header.
+type csvParser struct {
+	*parser
+	header header
+	// meanings has what each cell of a record stands for.
+	meanings []*meaning
+}
 
 func (p *parser) readCSV(h header) error {
 	text := bufio.NewReader(p.source)
@@ -21,14 +30,15 @@ func (p *parser) readCSV(h header) error {
 		if line == h.line || strings.Trim(skipped, " \t\r\n\""+string(h.delimiter)) == "" {
 			continue
 		}
-		if p.Format == "" && h.known.onlyNames() && !strings.HasPrefix(skipped, "#") && !isRule(skipped) {
-			return flawf(h.line, "this could be a table's header or one path of a list; add --format csv to skip the lines above it, or --format paths to keep them")
+		if !p.isTable() && !h.known.has(idColumn) && !h.known.givesPlace() && holdsText(skipped) {
+			return flawf(h.line, "this could be a table's header or one path of a list; add --format csv if the lines above it are a title, or --format paths if they are folders")
 		}
 		p.note(line, "skipped a line above the header")
 	}
-	p.seen = h.known
-	columns := p.columns(h)
-	if len(p.Problems) > 0 {
+	p.seen, p.sample.firstLine = h.known, h.line
+	c := csvParser{parser: p, header: h}
+	c.readTitles()
+	if len(p.report.Problems) > 0 {
 		return nil
 	}
 	for records := h.reader(text); ; {
@@ -42,7 +52,7 @@ func (p *parser) readCSV(h header) error {
 			err = p.add(line, nil)
 		} else if err == nil {
 			line, _ := records.FieldPos(0)
-			err = p.addRecord(h, columns, h.line+line, cells)
+			err = p.add(h.line+line, p.entry(c.row(h.line+line, cells)))
 		}
 		if err != nil {
 			return err
@@ -50,69 +60,96 @@ func (p *parser) readCSV(h header) error {
 	}
 }
 
-// columns returns what each cell of a record stands for.
-func (p *parser) columns(h header) []column {
-	columns := make([]column, len(h.titles))
-	for i, title := range h.titles {
-		c := columnOf(title)
-		if first := slices.Index(columns, c); c != unknownColumn && first >= 0 {
-			p.problem(h.line, "the columns %s and %s mean the same; remove one", fault.Quote(h.titles[first]), fault.Quote(title))
-		} else if c == unknownColumn && !blank(title) {
-			p.checkUnused(h.line, strings.TrimSpace(title), h.known)
+func (c *csvParser) readTitles() {
+	for _, title := range c.header.titles {
+		m := c.meaning(title)
+		first := slices.IndexFunc(c.meanings, func(other *meaning) bool {
+			return other.columns&m.columns != 0 || (m.used() && other.key == m.key && m.metadataKeys == nil)
+		})
+		if first >= 0 {
+			other := c.header.titles[first]
+			c.problem(c.header.line, "the columns %s and %s mean the same; %s", fault.Quote(other), fault.Quote(title), chooseOne(columnOf(title), other, title))
 		}
-		columns[i] = c
+		c.meanings = append(c.meanings, m)
 	}
-	return columns
 }
 
-func (p *parser) addRecord(h header, columns []column, line int, cells []string) error {
-	if !p.holdsFolder(h, columns, line, cells) {
-		return p.add(line, nil)
+// noChildren matches an empty cell, and one that only counts children or says whether there are any.
+var noChildren = regexp.MustCompile(`(?i)^[\s"\[\]{}]*$|^\s*"?(null|true|false|\d+)"?\s*$`)
+
+// row returns nil for a record that is skipped or has a problem.
+func (c *csvParser) row(line int, texts []string) *row {
+	if !c.holdsFolder(line, texts) {
+		return nil
 	}
-	r := row{line: line}
-	padded := h.padRight && !slices.ContainsFunc(cells[:len(cells)-1], func(cell string) bool { return cell != "" && !strings.HasSuffix(cell, " ") })
-	for i, c := range columns {
-		// A name or a path that the row stops short of is empty, and anything else is not given.
-		if i < len(cells) || c == nameColumn || c == pathColumn {
-			r.has.add(c)
-		}
+	unpadded := func(text string) bool { return text != "" && !strings.HasSuffix(text, " ") }
+	padded := c.header.padRight && !slices.ContainsFunc(texts[:len(texts)-1], unpadded)
+	cells := make([]cell, 0, len(c.meanings))
+	for i, m := range c.meanings {
+		cell := cell{title: c.header.titles[i], meaning: m}
 		switch {
-		case i >= len(cells):
-		case c == unknownColumn && listsChildren(h.titles[i], cells[i]):
-			p.problem(line, nested, fault.Quote(h.titles[i]))
-		case c == unknownColumn && blank(h.titles[i]) && !blank(cells[i]):
-			p.note(line, "skipped a cell whose column has no title")
+		case i >= len(texts) && !m.columns.givesName():
+			continue // A name or a path that the row stops short of is empty, and anything else is not given.
+		case i >= len(texts):
+		case c.listsChildren(m, texts[i]):
+			c.refuseChildren(line, cell.title, c.header.known)
+		case blank(cell.title) && !blank(texts[i]):
+			c.note(line, "skipped a cell whose column has no title")
 		case padded:
-			r.values[c] = strings.TrimRight(cells[i], " ")
+			cell.text = strings.TrimRight(texts[i], " ")
 		default:
-			r.values[c] = cells[i]
+			cell.text = texts[i]
+		}
+		cells = append(cells, cell)
+	}
+	unescape(cells)
+	if !c.keeps(line, cells) {
+		return nil
+	}
+	return c.newRow(line, cells)
+}
+
+func (c *csvParser) listsChildren(m *meaning, text string) bool {
+	named := m.columns.has(childrenColumn) || (m.key == "subfolders" && !m.used() && !c.layout.dropped.has(childrenColumn))
+	return named && !noChildren.MatchString(text)
+}
+
+// unescape changes back the cells that the row's "escaped" column lists.
+func unescape(cells []cell) {
+	list := slices.IndexFunc(cells, func(c cell) bool { return c.meaning.columns.has(escapedColumn) })
+	if list < 0 {
+		return
+	}
+	for title := range strings.FieldsSeq(cells[list].text) {
+		for i := range cells {
+			if columnOf(title) != unknownColumn && columnOf(cells[i].title) == columnOf(title) {
+				cells[i].text = unescapeCell(cells[i].text)
+			}
 		}
 	}
-	for title := range strings.FieldsSeq(r.values[escapedColumn]) {
-		c := columnOf(title)
-		r.values[c] = unescapeCell(r.values[c])
-	}
-	return p.add(line, p.entry(&r))
 }
 
 // holdsFolder reports whether a record is to be read as a row, and if not says why.
-func (p *parser) holdsFolder(h header, columns []column, line int, cells []string) bool {
-	text := strings.Join(cells, " ")
+func (c *csvParser) holdsFolder(line int, cells []string) bool {
+	text, width := strings.Join(cells, " "), len(c.meanings)
+	isParent := func(m *meaning) bool { return m.columns.has(parentColumn) }
 	switch {
 	case blank(text):
-	case slices.EqualFunc(cells, h.titles, strings.EqualFold):
-		p.note(line, "skipped a repeat of the header")
+	case c.header.line > 0 && slices.EqualFunc(cells, c.header.titles, strings.EqualFold):
+		c.note(line, "skipped a repeat of the header")
 	case isRule(text) || (len(cells) == 1 && isRowCount(text)):
-		p.note(line, "skipped a table's rule or its count of rows")
-	case len(cells) < len(columns) && strings.HasPrefix(text, "#"):
-		p.note(line, "skipped a comment")
-	case len(cells) > len(columns):
-		p.problem(line, "this row has %d cells and the header has %d; put quotes around a cell that holds %q, or remove the extra cells", len(cells), len(columns), h.delimiter)
-	case line > p.source.lines && slices.Contains(columns[len(cells):], parentColumn):
-		p.problem(line, "the file stops in this row, before its parent; export or download it again, or if the row is whole add its empty cells")
+		c.note(line, "skipped a table's rule or its count of rows")
+	case strings.HasPrefix(text, "#") && (len(cells) < width || (c.header.line == 0 && c.sample.rows == 0)):
+		c.note(line, "skipped a comment")
+	case c.header.line == 0 && c.sample.rows == 0 && len(cells) < width:
+		c.problem(line, "this line has fewer cells than the rows below it; remove it if it is a title, or else add its empty cells")
+	case len(cells) > width:
+		c.problem(line, "this row has %d cells and the header has %d; put quotes around a cell that holds %q, or remove the extra cells", len(cells), width, c.header.delimiter)
+	case line > c.source.lines && slices.ContainsFunc(c.meanings[len(cells):], isParent):
+		c.problem(line, "the file stops in this row, before its parent; export or download it again, or if the row is whole add its empty cells")
 	default:
-		if len(cells) < len(columns) {
-			p.note(line, "a row has fewer cells than the header, and the rest are taken as not given")
+		if len(cells) < width {
+			c.note(line, "a row has fewer cells than the header, and the rest are taken as not given")
 		}
 		return true
 	}

@@ -4,11 +4,16 @@ import (
 	"encoding/csv"
 	"io"
 	"math/bits"
+	"strconv"
 	"strings"
 )
 
+// delimiters are what may stand between the cells of a table.
+const delimiters = ",;\t|"
+
 // header is the line that names a table's columns.
 type header struct {
+	// line is 0 if the table has no header, and the titles are then the columns' numbers.
 	line      int
 	delimiter rune
 	titles    []string
@@ -22,37 +27,74 @@ type header struct {
 // further down it may well be a folder.
 func (p *parser) findHeader(head string) (best header, found bool) {
 	const mostTitleLines = 30
-	line, atStart := 0, true
+	if last := p.layout.lastPosition(); last > 0 {
+		return p.numberColumns(head, last)
+	}
+	line, atStart, most := 0, true, 0
 	for text := range strings.Lines(head) {
-		if line++; line > mostTitleLines {
+		line++
+		if line > mostTitleLines {
 			break
 		}
-		for _, delimiter := range ",;\t|" {
-			if p.separates(delimiter) {
+		for _, delimiter := range delimiters {
+			h := p.parseHeader(line, text, delimiter)
+			if p.options.separates(delimiter) || p.layout.missingTitle(h.titles) != "" {
 				continue
 			}
-			h := parseHeader(line, text, delimiter)
 			count := bits.OnesCount(uint(h.known))
-			if (h.known.has(nameColumn) || h.known.has(pathColumn)) && (p.Format == CSV || atStart || count > 1) && count > bits.OnesCount(uint(best.known)) {
-				best, found = h, true
+			if h.known.givesName() && (p.isTable() || atStart || count > 1) && count > most {
+				best, found, most = h, true, count
 			}
 		}
-		atStart = atStart && (strings.TrimSpace(text) == "" || strings.HasPrefix(text, "#") || isRule(text))
+		atStart = atStart && !holdsText(text)
 	}
 	return best, found
 }
 
-func parseHeader(line int, text string, delimiter rune) header {
+// holdsText reports whether a line is more than empty, a comment or a rule.
+func holdsText(line string) bool {
+	return !blank(line) && !strings.HasPrefix(line, "#") && !isRule(line)
+}
+
+// isTable reports whether the options say that a file which is not JSON is a table.
+func (p *parser) isTable() bool { return p.options.Format == CSV || len(p.layout.titles) > 0 }
+
+func (p *parser) parseHeader(line int, text string, delimiter rune) header {
 	h := header{line: line, delimiter: delimiter, padLeft: delimiter != '\t' && strings.Contains(string(delimiter)+text, string(delimiter)+" ")}
 	h.titles, _ = h.reader(strings.NewReader(text)).Read() // a line that does not parse is no header
 	for i, title := range h.titles {
+		m := p.layout.meaningOf(title)
 		// "/name" and "# path" are a path and a comment, although their letters spell a column.
-		if c := columnOf(title); c != unknownColumn && !strings.ContainsAny(title, `/\#>`) {
-			h.known.add(c)
-			h.padRight = h.padRight || (i < len(h.titles)-1 && strings.HasSuffix(title, " "))
+		if !m.used() || (p.layout.meanings[m.key] == nil && strings.ContainsAny(title, `/\#>`)) {
+			continue
 		}
+		h.known |= m.columns
+		if m.level > 0 {
+			h.known.add(pathColumn)
+		}
+		h.padRight = h.padRight || (i < len(h.titles)-1 && strings.HasSuffix(title, " "))
 	}
 	return h
+}
+
+// numberColumns returns the header for a table that has none, and at least this many columns.
+func (p *parser) numberColumns(head string, least int) (header, bool) {
+	t := p.findTable(head)
+	if t.width < least {
+		return header{}, false
+	}
+	h := p.parseHeader(0, strings.Join(positions(t.width), string(t.delimiter)), t.delimiter)
+	h.padLeft = t.padded
+	return h, h.known.givesName()
+}
+
+// positions returns "1", "2" and so on.
+func positions(count int) []string {
+	titles := make([]string, count)
+	for i := range titles {
+		titles[i] = strconv.Itoa(i + 1)
+	}
+	return titles
 }
 
 func (h header) reader(text io.Reader) *csv.Reader {

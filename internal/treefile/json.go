@@ -1,12 +1,11 @@
 package treefile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -16,14 +15,15 @@ import (
 type jsonParser struct {
 	*parser
 	decoder *json.Decoder
+	// heldValues counts the values in memory, and heldFrom is the offset of the first.
+	heldValues int
+	heldFrom   int64
 }
-
-// members are an object's keys and values.
-type members map[string]json.RawMessage
 
 func (p *parser) readJSON() error {
 	p.source.keepBreaks = true
-	j := jsonParser{p, json.NewDecoder(p.source)}
+	j := &jsonParser{parser: p, decoder: json.NewDecoder(p.source)}
+	j.decoder.UseNumber()
 	for {
 		token, err := j.decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -33,7 +33,7 @@ func (p *parser) readJSON() error {
 			err = j.container(token, 0)
 		}
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return flawf(j.faultLine(), "this is not valid JSON (%s); mend it, or export the file again", syntax)
+			return flawf(j.line(), "this is not valid JSON (%s); mend it, or export the file again", syntax)
 		}
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return flawf(p.source.lines+1, "the JSON stops before its end; export or download the file again")
@@ -44,21 +44,13 @@ func (p *parser) readJSON() error {
 	}
 }
 
-func (j jsonParser) line() int { return j.source.lineAt(j.decoder.InputOffset()) }
+func (j *jsonParser) line() int { return j.source.lineAt(j.decoder.InputOffset()) }
 
-// faultLine finds a syntax error within the value that the decoder stopped before. The error's own
-// offset leaves out whatever was read as tokens.
-func (j jsonParser) faultLine() int {
-	offset := j.decoder.InputOffset()
-	err := json.NewDecoder(j.decoder.Buffered()).Decode(new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset += syntax.Offset - 1
-	}
-	return j.source.lineAt(offset)
-}
+// release notes that the values read so far are no longer held.
+func (j *jsonParser) release() { j.heldValues, j.heldFrom = 0, j.decoder.InputOffset() }
 
 // container reads the rest of the list or object that token opened.
-func (j jsonParser) container(token json.Token, depth int) error {
+func (j *jsonParser) container(token json.Token, depth int) error {
 	const mostWrappers = 3
 	switch {
 	case token == json.Delim('['):
@@ -69,23 +61,19 @@ func (j jsonParser) container(token json.Token, depth int) error {
 	return flawf(j.line(), `a list of folders should be here, such as [{"id": "...", "name": "Logos", "parent": null}]`)
 }
 
-func (j jsonParser) list() error {
+func (j *jsonParser) list() error {
 	for j.decoder.More() {
-		var item json.RawMessage
-		if err := j.decoder.Decode(&item); err != nil {
+		j.release()
+		item, err := j.nextValue(0)
+		if err != nil {
 			return err
 		}
-		line := j.source.lineAt(j.decoder.InputOffset() - int64(len(item)))
-		folder := members{}
-		switch item[0] {
-		case '"':
-			folder["path"] = item
-		case '{':
-			if err := json.Unmarshal(item, &folder); err != nil {
-				return err
-			}
+		if item.kind == jsonString {
+			err = j.addPath(item)
+		} else {
+			err = j.addFolder(item, nil)
 		}
-		if err := j.addObject(line, folder); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -93,24 +81,36 @@ func (j jsonParser) list() error {
 	return err
 }
 
+func (j *jsonParser) addPath(path jsonValue) error {
+	r := &row{line: int(path.line)}
+	r.has.add(pathColumn)
+	r.values[pathColumn] = path.text
+	j.seen |= r.has
+	return j.add(r.line, j.entry(r))
+}
+
 // object reads an object that is not in a list, and so may be a wrapper too large to hold.
-func (j jsonParser) object(depth int) error {
-	line, rest, wrapper := j.line(), members{}, false
+func (j *jsonParser) object(depth int) error {
+	j.release()
+	rest, listKey := jsonValue{kind: jsonObject, line: int32(j.line())}, ""
 	for j.decoder.More() {
 		token, err := j.decoder.Token()
 		if err != nil {
 			return err
 		}
 		key, _ := token.(string)
-		if slices.Contains([]string{"data", "folders", "raw"}, strings.ToLower(key)) {
-			wrapper = true
-			if token, err = j.decoder.Token(); err == nil {
-				err = j.container(token, depth+1)
-			}
+		token, err = j.decoder.Token()
+		if err != nil {
+			return err
+		}
+		if slices.Contains([]string{"data", "folders", "raw"}, strings.ToLower(key)) && !j.namesInside(key) && j.layout.meanings[titleKey(key)] == nil {
+			listKey = key
+			err = j.container(token, depth+1)
 		} else {
-			var value json.RawMessage
-			err = j.decoder.Decode(&value)
-			rest[key] = value
+			var member jsonValue
+			member, err = j.value(token, 0)
+			member.key = key
+			rest.items = append(rest.items, member)
 		}
 		if err != nil {
 			return err
@@ -119,80 +119,85 @@ func (j jsonParser) object(depth int) error {
 	if _, err := j.decoder.Token(); err != nil {
 		return err
 	}
-	var failures []struct{ Message string }
-	switch {
-	case json.Unmarshal(rest["errors"], &failures) == nil && len(failures) > 0:
-		return flawf(line, "this is an error from the server that was asked for the folders: %s; check the URL and the token, and export again", fault.Quote(failures[0].Message))
-	case !wrapper:
-		return j.addObject(line, rest)
-	case rest["name"] != nil:
-		j.problem(line, nested, `"folders"`)
-	case len(rest["nextPageToken"])+len(rest["next_page_token"])+len(rest["next_cursor"]) > len("null"):
-		j.note(line, "the reply says that another page follows it")
+	if failures := rest.member("errors"); failures.listsObjects() {
+		return flawf(int(rest.line), "this is an error from the server that was asked for the folders: %s; check the URL and the token, and export again",
+			fault.Quote(failures.items[0].member("message").text))
 	}
-	var meta struct {
-		Filtered json.Number `json:"filter_count"`
-		Total    json.Number `json:"total_count"`
+	if listKey == "" {
+		return j.addOutermost(rest)
 	}
-	if json.Unmarshal(rest["meta"], &meta) == nil {
-		filtered, _ := meta.Filtered.Int64() // absent is 0
-		total, _ := meta.Total.Int64()
-		j.total = max(j.total, filtered, total)
+	if j.isNamed(rest) {
+		// The rows were read as if they were at the top, so what was found in them is beside the point.
+		j.report.Problems = nil
+		return j.flawNested(int(rest.line), listKey)
 	}
-	return j.add(line, nil)
+	j.readPaging(rest)
+	return j.add(int(rest.line), nil)
 }
 
-func (j jsonParser) addObject(line int, folder members) error {
-	r, before := row{line: line}, len(j.Problems)
-	var unused []string
-	for _, key := range slices.Sorted(maps.Keys(folder)) {
-		c := columnOf(key)
-		if c == unknownColumn || c == escapedColumn {
-			unused = append(unused, key)
-			continue
-		}
-		text, ok := cellText(c, folder[key])
-		switch {
-		case !ok:
-			j.problem(line, "%s must be a text in quotes, not %s", fault.Quote(key), fault.Quote(string(folder[key])))
-		case r.has.has(c) && r.values[c] != text:
-			j.problem(line, "%s disagrees with another key that means the same; remove one", fault.Quote(key))
-		}
-		r.has.add(c)
-		r.values[c] = text
+// readPaging looks in a wrapper for signs that it holds one page of several.
+func (j *jsonParser) readPaging(wrapper jsonValue) {
+	if wrapper.member("nextpagetoken").text+wrapper.member("nextcursor").text != "" {
+		j.note(int(wrapper.line), "the reply says that another page follows it")
 	}
-	for _, key := range unused {
-		if listsChildren(key, string(folder[key])) {
-			j.problem(line, nested, fault.Quote(key))
-		} else {
-			j.checkUnused(line, key, r.has)
-		}
+	for _, key := range []string{"filtercount", "totalcount"} {
+		total, _ := strconv.ParseInt(wrapper.member("meta").member(key).text, 10, 64) // absent is 0
+		j.total = max(j.total, total)
 	}
-	if len(j.Problems) > before {
-		return j.add(line, nil)
-	}
-	return j.add(line, j.entry(&r))
 }
 
-// cellText returns a value as a CSV cell would hold it.
-func cellText(c column, value json.RawMessage) (text string, ok bool) {
-	switch value[0] {
-	case '"':
-		if !bytes.ContainsRune(value, '\\') {
-			return string(value[1 : len(value)-1]), true
-		}
-		err := json.Unmarshal(value, &text)
-		return text, err == nil
-	case 'n':
-		return "", true
-	case '[':
-		return string(value), c == tagsColumn
-	case '{':
-		// Directus expands the parent when it is asked for "*.*".
-		var parent struct{ ID string }
-		err := json.Unmarshal(value, &parent)
-		return parent.ID, c == parentColumn && err == nil && parent.ID != ""
+// namesInside reports whether an option names a member of the object under this key, as "attributes.title" does.
+func (j *jsonParser) namesInside(key string) bool {
+	return slices.ContainsFunc(j.layout.titles, func(title string) bool { return strings.HasPrefix(title, key+".") })
+}
+
+// members returns an object's members, and those of any inner object that an option names.
+func (j *jsonParser) members(object jsonValue) []jsonValue {
+	if object.kind != jsonObject {
+		return nil
 	}
-	// A tool that guesses types writes the name "2025" as a number.
-	return string(value), true
+	members := slices.Clip(object.items)
+	for i := 0; i < len(members); i++ {
+		if outer := members[i]; outer.kind == jsonObject && j.namesInside(outer.key) {
+			for _, inner := range outer.items {
+				inner.key = outer.key + "." + inner.key
+				members = append(members, inner)
+			}
+		}
+	}
+	return members
+}
+
+// isNamed reports whether an object has a name or a path that is not empty.
+func (j *jsonParser) isNamed(object jsonValue) bool {
+	return slices.ContainsFunc(j.members(object), func(member jsonValue) bool {
+		m := j.layout.meaningOf(member.key)
+		return (m.columns.givesName() || m.level > 0) && member.text != ""
+	})
+}
+
+// row returns nil for an object that is left out or has a problem.
+func (j *jsonParser) row(line int, members []jsonValue) *row {
+	var cells []cell
+	var faulty []jsonValue
+	for _, member := range members {
+		m := j.meaning(member.key)
+		text, ok := member.cellText(m)
+		if !ok {
+			faulty = append(faulty, member)
+		}
+		if m.columns.has(childrenColumn) {
+			text = ""
+		}
+		cells = append(cells, cell{title: member.key, text: text, meaning: m})
+	}
+	if !j.keeps(line, cells) {
+		return nil
+	}
+	r := j.newRow(line, cells)
+	for _, member := range faulty {
+		j.problem(line, "%s must be a text in quotes, not %s", fault.Quote(member.key), fault.Quote(member.String()))
+		r = nil
+	}
+	return r
 }

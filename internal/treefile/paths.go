@@ -9,18 +9,27 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // pathStyle is what the paths so far have shown about the file.
 type pathStyle struct {
-	// firstBare and firstRooted are the first lines whose paths start with a name, and with "/" or "./".
-	firstBare, firstRooted int
+	// firstBare is the first path that starts with a name, and firstRooted the first line that starts with "/" or "./".
+	firstBare   numberedPath
+	firstRooted int
 	// separated is set once a path held the separator that was given.
 	separated bool
 	// padded is set if find's "." has spaces after it, as then those after names are padding too.
 	padded bool
 	// doubted is set once a problem has asked for a flag or a column that mends every line at once.
 	doubted bool
+	// first has the first paths of a table's path column.
+	first []numberedPath
+	// other is a mark that may be the separator, and problem is the remark that asks about it.
+	other   string
+	problem *folderv1.Remark
+	// withSlash and withOther count the paths that hold a "/", and the other mark.
+	withSlash, withOther int
 }
 
 func rooted(path string) bool { return folderpath.Is(path) || strings.HasPrefix(path+"/", "./") }
@@ -28,16 +37,16 @@ func rooted(path string) bool { return folderpath.Is(path) || strings.HasPrefix(
 // splitPath returns the names in a path: none for the top, and none after a problem.
 func (p *parser) splitPath(line int, text string) []string {
 	trimmed := strings.TrimSpace(text)
-	if p.Separator == "" && !p.plainlySlashed(line, trimmed) {
+	if p.options.Separator == "" && !p.plainlySlashed(line, trimmed) {
 		return nil
 	}
 	p.paths.padded = p.paths.padded || (trimmed == "." && text != ".")
 	var names []string
 	switch {
-	case p.Separator == `\` && strings.HasPrefix(trimmed, `\\`):
+	case p.options.Separator == `\` && strings.HasPrefix(trimmed, `\\`):
 		// A UNC path's server becomes a top folder.
 		names = trimEach(strings.Split(trimmed[1:], `\`))
-	case p.Separator != "" && p.Separator != "/":
+	case p.options.Separator != "" && p.options.Separator != "/":
 		names = trimEach(p.splitAtSeparator(line, text))
 	case strings.HasPrefix(trimmed, "./") && p.paths.padded:
 		names = strings.Split(trimmed, "/")
@@ -70,7 +79,7 @@ func otherSeparator(text string) string {
 
 // belowTop reports whether a path has several names, given the last, which may hold a separator.
 func (p *parser) belowTop(path, name string) bool {
-	separator := cmp.Or(p.Separator, "/")
+	separator := cmp.Or(p.options.Separator, "/")
 	if strings.Contains(name, separator) {
 		path = strings.Replace(strings.ReplaceAll(path, `\/`, "/"), name, "name", 1)
 	}
@@ -81,34 +90,66 @@ func (p *parser) belowTop(path, name string) bool {
 // plainlySlashed reports whether a path can be split at "/" without being told to.
 func (p *parser) plainlySlashed(line int, path string) bool {
 	style := &p.paths
-	if style.doubted {
-		return false
-	}
-	if rooted(path) {
-		style.firstRooted = cmp.Or(style.firstRooted, line)
-	} else {
-		style.firstBare = cmp.Or(style.firstBare, line)
-		if other := otherSeparator(strings.ReplaceAll(path, `\/`, "")); other != "" {
-			p.problem(line, "in %s, '%s' could separate names or be part of one; add --separator '%[2]s' for the first, or --separator / for the second",
-				fault.Quote(path), other)
+	unescaped := strings.ReplaceAll(path, `\/`, "")
+	if !style.doubted && !rooted(path) {
+		style.other = otherSeparator(unescaped)
+		if style.other != "" {
+			style.problem = p.problem(line, "in %s, '%s' could separate names or be part of one", fault.Quote(path), style.other)
 			style.doubted = true
-			return false
 		}
 	}
-	if style.doubted = style.firstBare > 0 && style.firstRooted > 0; style.doubted {
-		p.problem(style.firstBare, `this does not start with "/" or "./" as the path on line %d does; remove it if it is a title or a total, or else add --separator /`, style.firstRooted)
+	if strings.Contains(unescaped, "/") {
+		style.withSlash++
 	}
-	return !style.doubted
+	if style.other != "" && strings.Contains(unescaped, style.other) {
+		style.withOther++
+	}
+	switch {
+	case style.doubted:
+		return false
+	case rooted(path):
+		style.firstRooted = cmp.Or(style.firstRooted, line)
+	case style.firstBare.line == 0:
+		style.firstBare = numberedPath{line, path}
+	}
+	if style.firstBare.line == 0 || style.firstRooted == 0 {
+		return true
+	}
+	repair := `remove it if it is a title or a total, or else put "/" before it`
+	if strings.Contains(style.firstBare.text, "/") && !strings.ContainsAny(style.firstBare.text, " \t") {
+		repair = "if it starts at the top all the same, add --separator /"
+	}
+	p.problem(style.firstBare.line, `this does not start with "/" or "./" as the path on line %d does; %s`, style.firstRooted, repair)
+	style.doubted = true
+	return false
+}
+
+// concludeSeparator names the flag only at the end, when the file has shown which mark it uses more.
+func (p *parser) concludeSeparator() {
+	switch style := &p.paths; {
+	case style.problem == nil:
+	case style.withOther > 2*style.withSlash:
+		style.problem.Message += fmt.Sprintf(`; add %s, or put "/" before each path in which it is part of a name`, flag("separator", style.other))
+	case style.withSlash > 2*style.withOther:
+		style.problem.Message += `; since most paths use "/", add --separator /`
+	default:
+		style.problem.Message += fmt.Sprintf("; add %s if it separates them, or --separator / if not", flag("separator", style.other))
+	}
+}
+
+// separatorIn returns the separator that was given, or else the one that a path seems to use.
+func (p *parser) separatorIn(path string) string {
+	return cmp.Or(p.options.Separator, otherSeparator(path), "/")
 }
 
 // splitAtSeparator lets any kind of space stand for those around the separator, since text from a
 // web page has no-break ones.
 func (p *parser) splitAtSeparator(line int, text string) []string {
-	mark := strings.TrimSpace(p.Separator)
-	if mark == "" || mark == p.Separator {
-		return strings.Split(text, p.Separator)
+	mark := strings.TrimSpace(p.options.Separator)
+	if mark == "" || mark == p.options.Separator {
+		return strings.Split(text, p.options.Separator)
 	}
-	needsBefore, needsAfter := !strings.HasPrefix(p.Separator, mark), !strings.HasSuffix(p.Separator, mark)
+	needsBefore, needsAfter := !strings.HasPrefix(p.options.Separator, mark), !strings.HasSuffix(p.options.Separator, mark)
 	parts := strings.Split(text, mark)
 	names := []string{parts[0]}
 	for i, after := range parts[1:] {

@@ -11,14 +11,11 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -44,23 +41,6 @@ func FormatOf(filename string) Format {
 	return ""
 }
 
-// Options say how to read a file.
-type Options struct {
-	// Format, if empty, is told from the start of the file.
-	Format Format
-	// Separator stands between the names of a path. If it is empty, "/" does, and a path that seems
-	// to use another is a problem.
-	Separator string
-	// Update is set if folders that exist will be made to match the file. A row must then give its
-	// parent, since leaving it out would move the folder.
-	Update bool
-}
-
-// separates reports whether a delimiter is taken by the paths, and so cannot stand between cells.
-func (o Options) separates(delimiter rune) bool {
-	return strings.Trim(o.Separator, " ") == string(delimiter)
-}
-
 // Report is what Read has to say about a file. A remark on line 0 is about the whole file.
 type Report struct {
 	// Rows counts the folders that were read.
@@ -76,36 +56,39 @@ type Report struct {
 const (
 	maxProblems = 50
 	headBytes   = 64 << 10
-	// directusPage is how many rows Directus exports unless it is told otherwise.
-	directusPage = 100
 )
 
-// Read calls emit with each folder of a file, holding one row in memory at a time. From the first
-// problem on it only looks for more, and the caller must discard what it got. The error is one
-// from r or emit.
+// Read calls emit with each folder of a file, holding one row or one nested JSON tree in memory at a
+// time. If the report has problems, the caller must discard what it got. The error is one from r or
+// emit, or says what is wrong with the options.
 func Read(r io.Reader, options Options, emit func(*folderv1.ImportEntry) error) (*Report, error) {
-	if !utf8.ValidString(options.Separator) {
-		return nil, errors.New("the separator is not UTF-8; type it again")
+	layout, err := options.layout()
+	if err != nil {
+		return nil, err
 	}
 	text := bufio.NewReaderSize(transform.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), &markDropper{}), headBytes)
 	start, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	p := &parser{Options: options, emit: emit, noted: map[string]*note{}, unused: map[string]bool{}}
-	p.source = newSource(text)
-
-	err = p.parse(string(start))
+	p := &parser{
+		options: options, layout: layout, source: newSource(text), head: string(start), emit: emit,
+		noted: map[string]*note{}, unused: map[string]bool{}, meanings: map[string]*meaning{},
+		kinds:    rowKinds{folderValues: map[string]string{}},
+		topWords: topWords{asTop: map[string]int{}, asKey: map[string]int{}},
+	}
+	err = p.parse()
 	if p.emitErr != nil {
 		return nil, p.emitErr
 	}
-	if flaw, ok := errors.AsType[*flaw](err); ok {
+	flaw, flawed := errors.AsType[*flaw](err)
+	if flawed {
 		p.problem(flaw.line, "%s", flaw.message)
 	} else if err != nil && !errors.Is(err, errEnough) {
 		return nil, err
 	}
-	p.conclude()
-	return &p.Report, nil
+	p.conclude(!flawed)
+	return &p.report, nil
 }
 
 // flaw is a problem past which a file cannot be read.
@@ -116,72 +99,90 @@ type flaw struct {
 
 func (f *flaw) Error() string { return f.message }
 
-func flawf(line int, format string, args ...any) error {
-	return &flaw{line, fmt.Sprintf(format, args...)}
+func newFlaw(line int, format string, args ...any) *flaw {
+	return &flaw{line, strings.ToValidUTF8(fmt.Sprintf(format, args...), "?")}
 }
+
+func flawf(line int, format string, args ...any) error { return newFlaw(line, format, args...) }
 
 var errEnough = errors.New("enough problems to report")
 
 type parser struct {
-	Options
-	Report
-	source *source
-	emit   func(*folderv1.ImportEntry) error
+	options Options
+	layout  *layout
+	source  *source
+	// head is the start of the file, which is looked at before any of it is read.
+	head string
+	emit func(*folderv1.ImportEntry) error
 	// emitErr is kept apart, so that a stream's io.EOF is not taken for the file's.
 	emitErr error
 
+	report Report
 	noted  map[string]*note
 	unused map[string]bool
+
+	// titles are those of the columns or keys that the file has, and meanings says what each is for.
+	titles   []string
+	meanings map[string]*meaning
 	// seen is every column that the header or some row had.
-	seen columnSet
+	seen   columnSet
+	sample sample
+	// nests is set once a folder has stood inside another.
+	nests bool
 	// total is how many folders the file says its source has.
 	total int64
-	paths pathStyle
+	// pathLikeName is the first name that holds a separator.
+	pathLikeName numberedPath
+	paths        pathStyle
+	kinds        rowKinds
+	topWords     topWords
 }
 
 var jsonStart = regexp.MustCompile(`^\s*(\{\s*("|'|\}|//|\w+\s*:|$)|\[\s*(\{|\[|"|//|\]\s*$|$))`)
 
-func (p *parser) parse(head string) error {
-	if end := strings.IndexAny(head, "\r\n"); end >= 0 && !strings.HasPrefix(strings.TrimLeft(head[end:], "\r"), "\n") {
+func (p *parser) parse() error {
+	end := strings.IndexAny(p.head, "\r\n")
+	if end >= 0 && !strings.HasPrefix(strings.TrimLeft(p.head[end:], "\r"), "\n") {
 		// Excel's "CSV (Macintosh)" ends lines with CR alone.
-		p.source.crEndsLine, head = true, strings.ReplaceAll(head, "\r", "\n")
+		p.source.crEndsLine, p.head = true, strings.ReplaceAll(p.head, "\r", "\n")
 	}
-	switch {
-	case strings.TrimSpace(head) == "" && len(head) < headBytes:
+	switch format := p.options.Format; {
+	case blank(p.head) && len(p.head) < headBytes:
 		return flawf(0, "there is nothing in it; check the command or the download that made it")
-	case strings.HasPrefix(head, "```"):
+	case strings.HasPrefix(p.head, "```"):
 		return flawf(1, "this is a Markdown code fence; remove it, and the one at the end")
-	case p.Format == JSON || (p.Format == "" && jsonStart.MatchString(head)):
+	case format == JSON || (format == "" && jsonStart.MatchString(p.head)):
 		return p.readJSON()
-	case p.Format == Paths:
-		return p.readPaths(head)
 	}
-	if header, ok := p.findHeader(head); ok {
-		return p.readCSV(header)
-	}
-	if p.Format == CSV {
-		if _, err := io.CopyN(io.Discard, p.source, headBytes); err != nil && !errors.Is(err, io.EOF) {
-			return err
+	if p.options.Format != Paths || p.isTable() {
+		if header, ok := p.findHeader(p.head); ok {
+			return p.readCSV(header)
 		}
-		return flawf(1, "no header has a name or a path column; put a line such as id,name,parent or path above the rows, "+
-			"or for a bare list of paths add --format paths")
 	}
-	return p.readPaths(head)
+	// Advice about columns is of no use for a file that is not text.
+	if _, err := io.Copy(io.Discard, newSource(strings.NewReader(strings.Join(firstLines(p.head), "\n")))); err != nil {
+		return err
+	}
+	if p.isTable() {
+		return p.refuseTable(p.head)
+	}
+	return p.readPaths()
 }
 
 // add takes one row's folder. A nil entry stands for a row that was skipped or had a problem.
 func (p *parser) add(line int, entry *folderv1.ImportEntry) error {
 	p.source.rowDone(line)
-	if len(p.Problems) >= maxProblems {
+	if len(p.report.Problems) >= maxProblems {
 		return errEnough
 	}
 	if entry == nil {
 		return nil
 	}
-	if p.Rows++; p.Rows > wire.MaxImport {
+	p.report.Rows++
+	if p.report.Rows > wire.MaxImport {
 		return flawf(line, "an import takes at most 1,000,000 folders; split the file, with parents in the earlier part")
 	}
-	if len(p.Problems) > 0 {
+	if len(p.report.Problems) > 0 {
 		return nil
 	}
 	entry.Line = int64(line)
@@ -189,10 +190,13 @@ func (p *parser) add(line int, entry *folderv1.ImportEntry) error {
 	return p.emitErr
 }
 
-func (p *parser) problem(line int, format string, args ...any) {
-	if len(p.Problems) < maxProblems {
-		p.Problems = append(p.Problems, &folderv1.Remark{Line: int64(line), Message: fmt.Sprintf(format, args...)})
+// problem returns the remark, so that advice which depends on later rows can be added to it.
+func (p *parser) problem(line int, format string, args ...any) *folderv1.Remark {
+	remark := &folderv1.Remark{Line: int64(line), Message: newFlaw(line, format, args...).message}
+	if len(p.report.Problems) < maxProblems {
+		p.report.Problems = append(p.report.Problems, remark)
 	}
+	return remark
 }
 
 type note struct {
@@ -207,45 +211,11 @@ func (p *parser) note(line int, message string) {
 		return
 	}
 	remark := &folderv1.Remark{Line: int64(line), Message: message}
-	p.noted[message], p.Notes = &note{remark: remark}, append(p.Notes, remark)
+	p.noted[message], p.report.Notes = &note{remark: remark}, append(p.report.Notes, remark)
 }
 
 func (p *parser) noteUnused(column string) {
 	if len(p.unused) < maxProblems {
 		p.unused[column] = true
-	}
-}
-
-// conclude adds the notes that depend on the whole file.
-func (p *parser) conclude() {
-	for _, n := range p.noted {
-		if n.repeats > 0 {
-			n.remark.Message += fmt.Sprintf(" (and %d more like it)", n.repeats)
-		}
-	}
-	var unused []string
-	for column := range p.unused {
-		unused = append(unused, fault.Quote(column))
-	}
-	if slices.Sort(unused); len(unused) > 0 {
-		p.note(0, "columns that are not used: "+strings.Join(unused, ", "))
-	}
-	if len(p.Problems) > 0 {
-		return
-	}
-	if p.seen.has(nameColumn) && !p.seen.has(parentColumn) && !p.seen.has(pathColumn) {
-		p.note(0, "there is no parent or path column, so every folder goes at the top")
-	}
-	if p.Separator != "" && !p.paths.separated && p.Rows > 0 {
-		p.note(0, fmt.Sprintf("no path holds the separator %s", fault.Quote(p.Separator)))
-	}
-	const all = "; export from Directus with limit=-1 to get them all"
-	switch {
-	case p.total > p.Rows:
-		p.Partial = true
-		p.note(0, fmt.Sprintf("this is one page, with %d of %d folders%s", p.Rows, p.total, all))
-	case p.Rows == directusPage && p.total == 0 && p.seen.has(idColumn) && !p.seen.has(tagsColumn):
-		p.Partial = true
-		p.note(0, "there are exactly 100 folders, which is where Directus stops by default, so some may be missing"+all)
 	}
 }

@@ -231,7 +231,7 @@ func TestProblems(t *testing.T) {
 		{"[{\"id\":\"1\"},\n7,\n{\"name\":[\"a\"]}]", "", []string{"1: this folder has neither", "2: this folder has neither", `3: "name" must be a text`}},
 		{`[{"name":"a","Name":"b"}]`, "", []string{`1: "name" disagrees`}},
 		{`[{"name":"a","parent":{"name":"b"}}]`, "", []string{`1: "parent" must be a text`}},
-		{`[{"name":"a","children":[{"name":"b"}]}]`, "", []string{`1: the folders inside "children" would be lost`}},
+		{`[{"name":"a","nodes":[{"name":"b"}]}]`, "", []string{`1: the folders inside "nodes" would be lost`}},
 	} {
 		_, report := read(t, test.text, Options{Format: test.format})
 		got := slices.Collect(strings.Lines(remarks(report.Problems)))

@@ -2,103 +2,84 @@ package treefile
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// column is a field that a CSV header or a JSON key can name.
-type column int
-
-const (
-	unknownColumn column = iota
-	idColumn
-	nameColumn
-	parentColumn
-	pathColumn
-	descriptionColumn
-	tagsColumn
-	escapedColumn
-	columnCount
-)
-
-var columnsByTitle = map[string]column{
-	"id": idColumn, "folderid": idColumn, "uuid": idColumn,
-	"name": nameColumn, "foldername": nameColumn,
-	"parent": parentColumn, "parentid": parentColumn, "parentfolder": parentColumn, "parentfolderid": parentColumn,
-	"path": pathColumn, "folderpath": pathColumn, "fullpath": pathColumn,
-	"description": descriptionColumn,
-	"tags":        tagsColumn,
-	"escaped":     escapedColumn,
+// cell is a CSV cell or a JSON member, as text.
+type cell struct {
+	title, text string
+	meaning     *meaning
 }
 
-// columnOf ignores case, spaces and punctuation: "Parent ID", parent_id and parent.id are one.
-func columnOf(title string) column { return columnsByTitle[letters(title)] }
-
-func letters(title string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, title)
-}
-
-type columnSet uint
-
-func (s columnSet) has(c column) bool { return s&(1<<c) != 0 }
-func (s *columnSet) add(c column)     { *s |= 1 << c }
-
-// onlyNames reports whether nothing but its name says which folder a row is, or where it goes.
-func (s columnSet) onlyNames() bool {
-	return !s.has(idColumn) && !s.has(parentColumn) && !s.has(pathColumn)
-}
-
-const nested = "the folders inside %s would be lost; put all folders in one list, each with its parent's id or its path, and remove %[1]s"
-
-// noChildren matches an empty value, and one that only counts children or says whether there are any.
-var noChildren = regexp.MustCompile(`(?i)^[\s"\[\]{}]*$|^\s*"?(null|true|false|\d+)"?\s*$`)
-
-// listsChildren reports whether a cell or a JSON value that is not used holds folders.
-func listsChildren(title, value string) bool {
-	switch letters(title) {
-	case "children", "subfolders":
-		return !noChildren.MatchString(value)
-	case "folders", "contents", "items", "nodes":
-		return strings.IndexAny(value, "[{") == 0 && !noChildren.MatchString(value)
-	}
-	return false
-}
-
-// checkUnused notes a column that is left out, unless the tree's shape would be lost with it.
-func (p *parser) checkUnused(line int, title string, others columnSet) {
-	if strings.Contains(letters(title), "parent") && !others.has(parentColumn) && !others.has(pathColumn) {
-		p.problem(line, "the column %s is not understood; call it parent if it holds the parents' ids, or else give each folder's whole path in a path column", fault.Quote(title))
-		return
-	}
-	p.noteUnused(title)
-}
-
-// row is a CSV record or a JSON object.
+// row is a CSV record or a JSON object, with its cells sorted by what they mean.
 type row struct {
-	line   int
-	has    columnSet
-	values [columnCount]string
+	line     int
+	has      columnSet
+	values   [columnCount]string
+	levels   []string
+	metadata map[string]string
+	// nested is set if the row's place is given by the JSON object that it stands in.
+	nested bool
+}
+
+// newRow returns nil if the cells have a problem.
+func (p *parser) newRow(line int, cells []cell) *row {
+	r := &row{line: line, levels: make([]string, len(p.options.Levels))}
+	problems := len(p.report.Problems)
+	var titles [columnCount]string
+	for _, cell := range cells {
+		for c := range columnCount {
+			if !cell.meaning.columns.has(c) {
+				continue
+			}
+			if r.has.has(c) && r.values[c] != cell.text {
+				p.problem(line, "%s disagrees with %s, which means the same; %s", fault.Quote(titles[c]), fault.Quote(cell.title), chooseOne(c, titles[c], cell.title))
+			}
+			r.has.add(c)
+			r.values[c], titles[c] = cell.text, cell.title
+		}
+		if cell.meaning.level > 0 {
+			r.levels[cell.meaning.level-1] = cell.text
+		}
+		for _, key := range cell.meaning.metadataKeys {
+			if r.metadata == nil {
+				r.metadata = map[string]string{}
+			}
+			r.metadata[key] = cell.text
+		}
+	}
+	p.seen |= r.has
+	for _, cell := range cells {
+		if !cell.meaning.used() && !blank(cell.title) {
+			p.noteUnused(strings.TrimSpace(cell.title))
+		}
+	}
+	if len(p.report.Problems) > problems {
+		return nil
+	}
+	return r
 }
 
 // entry returns the row's folder, or nil if it has none or has a problem.
 func (p *parser) entry(r *row) *folderv1.ImportEntry {
-	p.seen |= r.has
-	entry := &folderv1.ImportEntry{Id: strings.TrimSpace(r.values[idColumn])}
+	if r == nil {
+		return nil
+	}
+	entry := &folderv1.ImportEntry{Id: strings.TrimSpace(r.values[idColumn]), Metadata: p.metadata(r)}
+	if keys := len(entry.GetMetadata().GetValues()); keys > wire.MaxItems {
+		p.problem(r.line, "the metadata has %d keys, far more than a folder can have; remove some", keys)
+		return nil
+	}
 	if r.has.has(descriptionColumn) {
 		entry.Description = new(r.values[descriptionColumn])
 	}
 	if r.has.has(tagsColumn) {
-		if entry.Tags = p.tags(r.line, r.values[tagsColumn]); entry.Tags == nil {
+		entry.Tags = p.tags(r.line, r.values[tagsColumn])
+		if entry.Tags == nil {
 			return nil
 		}
 	}
@@ -106,6 +87,31 @@ func (p *parser) entry(r *row) *folderv1.ImportEntry {
 		return nil
 	}
 	return entry
+}
+
+// metadata joins the metadata column, which is a JSON object of all keys, with the columns for single keys.
+func (p *parser) metadata(r *row) *folderv1.ImportMetadata {
+	var all map[string]json.RawMessage
+	text, whole := r.values[metadataColumn], r.has.has(metadataColumn)
+	if !blank(text) && json.Unmarshal([]byte(text), &all) != nil {
+		p.note(r.line, `skipped metadata that is not an object such as {"colour":"red"}`)
+		whole = false
+	}
+	if !whole && r.metadata == nil {
+		return nil
+	}
+	metadata := &folderv1.ImportMetadata{Whole: whole, Values: map[string]string{}}
+	for key, raw := range all {
+		var value string
+		if json.Unmarshal(raw, &value) != nil {
+			value = string(raw) // a number, a list or an object is kept as it is written
+		}
+		metadata.Values[key] = value
+	}
+	for key, value := range r.metadata {
+		metadata.Values[key] = value
+	}
+	return metadata
 }
 
 // tags reads a JSON list, or words between commas, which PostgreSQL puts in braces.

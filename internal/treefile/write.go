@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"unicode"
 
@@ -28,7 +29,7 @@ func NewWriter(out io.Writer, format Format) *Writer {
 		fmt.Fprint(w.out, "[")
 	case CSV:
 		// Without the byte order mark, Excel reads the file in a legacy code page.
-		fmt.Fprint(w.out, "\ufeffid,name,parent,description,tags,escaped\n")
+		fmt.Fprint(w.out, "\ufeffid,name,parent,description,tags,escaped,metadata\n")
 	}
 	return w
 }
@@ -66,12 +67,14 @@ func (w *Writer) Close() error {
 // jsonRow writes empty fields too, so that an import with --update clears what was added since.
 func jsonRow(folder *folderv1.Folder) string {
 	row := struct {
-		ID          string   `json:"id"`
-		Name        string   `json:"name"`
-		Parent      *string  `json:"parent"`
-		Description string   `json:"description"`
-		Tags        []string `json:"tags"`
-	}{ID: folder.GetId(), Name: folder.GetName(), Description: folder.GetDescription(), Tags: append([]string{}, folder.GetTags()...)}
+		ID          string            `json:"id"`
+		Name        string            `json:"name"`
+		Parent      *string           `json:"parent"`
+		Description string            `json:"description"`
+		Tags        []string          `json:"tags"`
+		Metadata    map[string]string `json:"metadata"`
+	}{ID: folder.GetId(), Name: folder.GetName(), Description: folder.GetDescription(), Tags: append([]string{}, folder.GetTags()...), Metadata: map[string]string{}}
+	maps.Copy(row.Metadata, folder.GetMetadata())
 	if folder.GetParent() != "" {
 		row.Parent = new(folder.GetParent())
 	}
@@ -91,5 +94,9 @@ func csvRow(folder *folderv1.Folder) []string {
 	if len(folder.GetTags()) > 0 {
 		tags = jsonText(folder.GetTags())
 	}
-	return []string{folder.GetId(), name, folder.GetParent(), description, tags, strings.Join(escaped, " ")}
+	metadata := ""
+	if len(folder.GetMetadata()) > 0 {
+		metadata = jsonText(folder.GetMetadata())
+	}
+	return []string{folder.GetId(), name, folder.GetParent(), description, tags, strings.Join(escaped, " "), metadata}
 }

@@ -37,13 +37,14 @@ var awkward = []string{
 
 func TestWrittenFiles(t *testing.T) {
 	folders := []*folderv1.Folder{
-		{Id: "1", Name: "R&D", Path: "/R&D", Tags: []string{"a,b"}},
+		{Id: "1", Name: "R&D", Path: "/R&D", Tags: []string{"a,b"}, Metadata: map[string]string{"rank": "=1", "colour": "red"}},
 		{Id: "2", Name: "=1 ", Parent: "1", Path: "/R&D/=1 ", Description: "a\r\nb"},
 	}
 	for format, want := range map[Format]string{
-		JSON: "[\n" + `{"id":"1","name":"R&D","parent":null,"description":"","tags":["a,b"]},` + "\n" +
-			`{"id":"2","name":"=1 ","parent":"1","description":"a\r\nb","tags":[]}` + "\n]\n",
-		CSV:   "\ufeffid,name,parent,description,tags,escaped\n" + `1,R&D,,,"[""a,b""]",` + "\n" + `2,'=1 ,1,"""a\r\nb""",,name description` + "\n",
+		JSON: "[\n" + `{"id":"1","name":"R&D","parent":null,"description":"","tags":["a,b"],"metadata":{"colour":"red","rank":"=1"}},` + "\n" +
+			`{"id":"2","name":"=1 ","parent":"1","description":"a\r\nb","tags":[],"metadata":{}}` + "\n]\n",
+		CSV: "\ufeffid,name,parent,description,tags,escaped,metadata\n" + `1,R&D,,,"[""a,b""]",,"{""colour"":""red"",""rank"":""=1""}"` + "\n" +
+			`2,'=1 ,1,"""a\r\nb""",,name description,` + "\n",
 		Paths: "/R&D\n/R&D/=1 /\n",
 	} {
 		if got := write(t, format, folders...); got != want {
@@ -79,8 +80,10 @@ func FuzzRoundTrip(f *testing.F) {
 			name = "plain"
 		}
 		folder := &folderv1.Folder{Id: "2", Parent: "1", Name: name, Description: description, Tags: []string{name}, Path: folderpath.Join([]string{name, name})}
+		folder.Metadata = map[string]string{name: description}
 		for _, format := range []Format{JSON, CSV, Paths} {
 			want := &folderv1.ImportEntry{Line: 2, Id: "2", Parent: "1", Name: name, Description: &description, Tags: &folderv1.ImportTags{Values: []string{name}}}
+			want.Metadata = &folderv1.ImportMetadata{Values: folder.GetMetadata(), Whole: true}
 			if format == Paths {
 				want = &folderv1.ImportEntry{Line: 1, Path: folder.GetPath()}
 			}
