@@ -50,6 +50,9 @@ type Config struct {
 	MaxInFlight int
 	// TrustedProxies are the peers whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// TrustedOrigins are the origins, other than its own, from which it accepts a browser's requests.
+	// Package server sets them from HTTP.AllowOrigins, and sends the CORS headers that a browser also needs.
+	TrustedOrigins []string
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 	// Metrics, if set, gets the rate, errors and latency of each tool.
@@ -90,6 +93,11 @@ func New(service connect.Transport, token string, config Config) (*Gateway, erro
 			return nil, fmt.Errorf("the public URL %q must look like https://folderd.example.com", config.PublicURL)
 		}
 		g.publicURL = *u
+	}
+	for _, origin := range config.TrustedOrigins {
+		if err := g.origins.AddTrustedOrigin(origin); err != nil {
+			return nil, err
+		}
 	}
 	var err error
 	writes := writer{confirmAbove: int64(max(cmp.Or(config.ConfirmAbove, 100), 0))}

@@ -75,7 +75,7 @@ func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *ht
 	}
 	if g.origins.Check(r) != nil {
 		return nil, http.StatusForbidden, fault.Forbidden.Errorf("a web page of another origin may not call this server").
-			WithRepair("call it from a program")
+			WithRepair("call it from a program, or have the operator set --allow-origin")
 	}
 	token := wire.Bearer(r.Header.Get("Authorization"))
 	if token == "" && g.config.AllowQueryToken {

@@ -31,6 +31,9 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+	// FirstTokenAdvice is what Serve logs about making a token when the database has none.
+	// By default it names the folderd command and Server.Operator.
+	FirstTokenAdvice string
 
 	// Gateway configures MCP. The server fills in its Issuer, Scopes, Metrics, and the four settings above.
 	Gateway gateway.Config
@@ -82,6 +85,9 @@ type HTTP struct {
 	Listen string
 	// CertFile and KeyFile, both PEM, turn TLS on.
 	CertFile, KeyFile string
+	// AllowOrigins lets web pages from these origins, such as https://app.example.com, call RPC and MCP.
+	// By default no other origin's page may.
+	AllowOrigins []string
 	// MetricsListen is where Prometheus metrics are served, at /metrics. By default they are not.
 	MetricsListen string
 	// DrainDelay is how long to go on serving after /readyz starts to fail at shutdown, so that a

@@ -24,6 +24,10 @@ func RunGateway(ctx context.Context, config GatewayConfig) error {
 	if err != nil {
 		return err
 	}
+	if config.HTTP.AllowOrigins, err = parseOrigins(config.HTTP.AllowOrigins); err != nil {
+		return err
+	}
+	config.Gateway.TrustedOrigins = config.HTTP.AllowOrigins
 	metrics := newRegistry()
 	config.Gateway.Metrics = metrics
 	config.Gateway.Logger = cmp.Or(config.Gateway.Logger, slog.Default())
@@ -45,8 +49,13 @@ func RunGateway(ctx context.Context, config GatewayConfig) error {
 	return (&listener{HTTP: config.HTTP, mux: mux, logger: config.Gateway.Logger, metrics: metrics, ready: ready, drain: func() {}}).serve(ctx)
 }
 
+const (
+	mcpPath              = "/mcp"
+	resourceMetadataPath = "/.well-known/oauth-protected-resource"
+)
+
 func mountGateway(mux *http.ServeMux, g *gateway.Gateway) {
-	mux.Handle("/mcp", g)
-	mux.Handle("/.well-known/oauth-protected-resource", g)
-	mux.Handle("/.well-known/oauth-protected-resource/", g)
+	mux.Handle(mcpPath, g)
+	mux.Handle(resourceMetadataPath, g)
+	mux.Handle(resourceMetadataPath+"/", g)
 }

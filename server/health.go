@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	connectv1 "connectrpc.com/connect"
@@ -26,7 +28,10 @@ func (l *listener) mountHealth() {
 }
 
 // Check implements grpchealth.Checker.
-func (l *listener) Check(ctx context.Context, _ *grpchealth.CheckRequest) (*grpchealth.CheckResponse, error) {
+func (l *listener) Check(ctx context.Context, request *grpchealth.CheckRequest) (*grpchealth.CheckResponse, error) {
+	if request.Service != "" && !slices.Contains(l.services, request.Service) {
+		return nil, connectv1.NewError(connectv1.CodeNotFound, errors.New("no such service is served here; leave the name empty to ask about the server"))
+	}
 	if !l.isReady(ctx) {
 		return &grpchealth.CheckResponse{Status: grpchealth.StatusNotServing}, nil
 	}

@@ -25,6 +25,8 @@ type listener struct {
 	mux      *http.ServeMux
 	logger   *slog.Logger
 	metrics  *prometheus.Registry
+	services []string // those for which gRPC's health service answers
+	routes   http.Handler
 	ready    func(context.Context) error
 	drain    func() // ends the streams that would never end by themselves
 	stopping atomic.Bool
@@ -32,6 +34,7 @@ type listener struct {
 
 func (l *listener) serve(ctx context.Context) error {
 	l.mountHealth()
+	l.routes = allowOrigins(l.AllowOrigins, l.mux)
 	api, scheme := l.httpServer(l), "http"
 	if l.CertFile != "" || l.KeyFile != "" {
 		certificate, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
@@ -88,7 +91,7 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// On HTTP/2, net/http sends this header as a GOAWAY frame, and lets open streams finish.
 		w.Header().Set("Connection", "close")
 	}
-	l.mux.ServeHTTP(stallGuard{w, wire.CallTimeout}, r)
+	l.routes.ServeHTTP(stallGuard{w, wire.CallTimeout}, r)
 }
 
 func (l *listener) httpServer(handler http.Handler) *http.Server {

@@ -44,6 +44,11 @@ func Run(ctx context.Context, config Config) error {
 // Open opens the database, and migrates it if need be. It listens nowhere yet.
 func Open(ctx context.Context, config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	origins, err := parseOrigins(config.HTTP.AllowOrigins)
+	if err != nil {
+		return nil, err
+	}
+	config.HTTP.AllowOrigins, config.Gateway.TrustedOrigins = origins, origins
 	s := &Server{config: config, metrics: newRegistry()}
 
 	verifier, err := oidc.New(oidc.Config(config.OIDC), config.Logger)
@@ -88,7 +93,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) Close() error { return s.service.Close() }
 
 // Operator returns an in-process client that is an admin of the tenant, and may also make a
-// delegate token for all tenants. Pass it to the constructors in package folderv1connect.
+// delegate token for all tenants. Pass it to client.From.
 func (s *Server) Operator(tenant string) *connect.Client {
 	return s.Client(s.service.OperatorToken(tenant))
 }
@@ -118,8 +123,26 @@ func (s *Server) Serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	maintenance.Go(func() { s.service.Maintain(ctx) })
-	return (&listener{
+	l := &listener{
 		HTTP: s.config.HTTP, mux: mux, logger: s.config.Logger, metrics: s.metrics,
-		ready: s.service.Ping, drain: s.service.Drain,
-	}).serve(ctx)
+		services: serviceNames(), ready: s.service.Ping, drain: s.service.Drain,
+	}
+	l.OnListen = func(url string) {
+		if s.config.HTTP.OnListen != nil {
+			s.config.HTTP.OnListen(url) // first, because it may make a token
+		}
+		s.adviseFirstToken(ctx)
+	}
+	return l.serve(ctx)
+}
+
+const defaultTokenAdvice = "make one with: folderd token create --user admin --admin --database DATABASE, " +
+	"or in Go with CreateToken on client.From(server.Operator(tenant))"
+
+// adviseFirstToken tells the owner of a new database how to let anyone in.
+func (s *Server) adviseFirstToken(ctx context.Context) {
+	has, err := s.HasTokens(ctx)
+	if err == nil && !has { // readiness reports a database that does not answer
+		s.config.Logger.Warn("there is no token yet; " + cmp.Or(s.config.FirstTokenAdvice, defaultTokenAdvice))
+	}
 }

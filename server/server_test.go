@@ -19,6 +19,7 @@ import (
 	"connectrpc.com/grpcreflect/v2"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/testdb"
@@ -278,6 +279,40 @@ func TestBadListener(t *testing.T) {
 		err := server.Run(t.Context(), server.Config{Database: testdb.SQLite(t), HTTP: config})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestHealthKnowsItsServices(t *testing.T) {
+	s := testserver.Start(t, server.Config{})
+	gateway := s.StartGateway(t, gateway.Config{})
+	for _, c := range []struct{ url, service, want string }{
+		{s.URL, "", "SERVING"},
+		{s.URL, folderv1connect.FolderServiceName, "SERVING"},
+		{s.URL, "folder.v1.Missing", "not_found"},
+		{gateway, "", "SERVING"},
+		{gateway, folderv1connect.FolderServiceName, "not_found"},
+	} {
+		wantIn(t, send(t, c.url+"/"+grpchealth.HealthV1ServiceName+"/Check", "", `{"service":"`+c.service+`"}`).body, c.want)
+	}
+}
+
+func TestEmbedderIsToldHowToMakeAToken(t *testing.T) {
+	database := testdb.SQLite(t)
+	for _, want := range []bool{true, false} {
+		logger, log := newLog(t)
+		t.Run("serve and stop", func(t *testing.T) {
+			s := testserver.Start(t, server.Config{Database: database, Logger: logger})
+			if !want {
+				return
+			}
+			for start := time.Now(); !strings.Contains(log(), "no token yet") && time.Since(start) < time.Minute; { // which is logged just after the server listens
+				time.Sleep(time.Millisecond)
+			}
+			s.Admin(t, "default")
+		})
+		if told := strings.Contains(log(), "folderd token create"); told != want {
+			t.Errorf("want advice: %v; the log has: %s", want, log())
 		}
 	}
 }

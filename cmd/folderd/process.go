@@ -17,6 +17,7 @@ type listenFlags struct {
 	Listen           string   `default:"127.0.0.1:8080" help:"The address to listen on."`
 	TLSCert          string   `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
 	TLSKey           string   `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's PEM key."`
+	AllowOrigin      []string `placeholder:"ORIGIN" help:"Let web pages from this origin, such as https://app.example.com, call RPC and MCP; may be repeated."`
 	MetricsListen    string   `placeholder:"ADDR" help:"Serve Prometheus metrics on this address, at /metrics."`
 	DrainDelay       span     `placeholder:"TIME" help:"At shutdown, go on serving this long (such as 5s) after /readyz starts to fail."`
 	MaxConnectionAge span     `placeholder:"TIME" help:"Have a client reconnect once its connection is about this old (such as 5m), so that new replicas get their share."`
@@ -27,7 +28,7 @@ type listenFlags struct {
 
 func (f listenFlags) http() server.HTTP {
 	return server.HTTP{
-		Listen: f.Listen, CertFile: f.TLSCert, KeyFile: f.TLSKey,
+		Listen: f.Listen, CertFile: f.TLSCert, KeyFile: f.TLSKey, AllowOrigins: f.AllowOrigin,
 		MetricsListen: f.MetricsListen, DrainDelay: time.Duration(f.DrainDelay), MaxConnectionAge: time.Duration(f.MaxConnectionAge),
 	}
 }

@@ -5,16 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/tune"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"
 )
 
@@ -50,6 +49,7 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 		PoolSize: int(cmd.PoolSize), UniqueNames: cmd.UniqueNames, Cascade: cmd.Cascade,
 		HistoryRetention: time.Duration(cmd.HistoryRetention), RateLimit: zeroIsOff(cmd.RateLimit), MaxInFlight: int(cmd.MaxInFlight),
 		OIDC: cmd.OIDC.config(), Logger: logger, HTTP: cmd.http(),
+		FirstTokenAdvice: "make one with: folderd token create --user admin --admin" + cmd.asArguments(),
 	}
 	if config.Database, err = cmd.database(); err != nil {
 		return err
@@ -66,7 +66,7 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	var s *server.Server
 	// Only once it listens, so that a busy port does not use up the one showing of a first token.
 	config.HTTP.OnListen = func(url string) {
-		if err := cmd.welcome(ctx, c, logger, s, url); err != nil && ctx.Err() == nil {
+		if err := cmd.welcome(ctx, c, s, url); err != nil && ctx.Err() == nil {
 			logger.Error("making the first token", "cause", err)
 		}
 	}
@@ -95,17 +95,15 @@ Give it to an MCP client:
 
 `
 
-// welcome gets the owner of a new database started, and keeps the secret out of logs.
-func (cmd *serveCmd) welcome(ctx context.Context, c *console, logger *slog.Logger, s *server.Server, url string) error {
+// welcome prints a first token for a new database. It does so only on a terminal, to keep the secret out of logs.
+func (cmd *serveCmd) welcome(ctx context.Context, c *console, s *server.Server, url string) error {
+	if !c.outIsTerminal {
+		return nil
+	}
 	if has, err := s.HasTokens(ctx); has || err != nil {
 		return err
 	}
-	if !c.outIsTerminal {
-		logger.Warn("there is no token yet; make one with: folderd token create --user admin --admin" + cmd.asArguments())
-		return nil
-	}
-	access := folderv1connect.NewAccessServiceClient(s.Operator(defaultTenant))
-	made, err := access.CreateToken(ctx, &folderv1.CreateTokenRequest{User: "admin", Admin: true})
+	made, err := client.From(s.Operator(defaultTenant)).CreateToken(ctx, &folderv1.CreateTokenRequest{User: "admin", Admin: true})
 	if err != nil {
 		return err
 	}
