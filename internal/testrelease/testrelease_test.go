@@ -28,6 +28,9 @@ func TestShallowCloneFetchesTheCommit(t *testing.T) {
 	if _, err := run(".", "git", "cat-file", "-e", commit); err != nil {
 		t.Skip("this checkout does not hold the first release's commit")
 	}
+	if mustRun(t, ".", "git", "rev-parse", "--is-shallow-repository") == "true" {
+		t.Skip("this checkout is shallow itself, so it cannot stand in for an origin")
+	}
 	root := mustRun(t, ".", "git", "rev-parse", "--show-toplevel")
 	clone, source := t.TempDir(), t.TempDir()
 	mustRun(t, clone, "git", "clone", "--quiet", "--depth=1", "--no-checkout", "--no-local", root, ".")
