@@ -4,7 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"syscall"
+	"os"
 	"testing"
 
 	"github.com/folderd/folderd/internal/testdb"
@@ -40,7 +40,7 @@ func TestOnlyTrueDisablesTheSDK(t *testing.T) {
 		t.Setenv("OTEL_SDK_DISABLED", value)
 		cmd, url, log := startBinary(t, append([]string{"serve", "--otlp-endpoint", collector.URL + "/otlp"}, db.suffix...)...)
 		shell{T: t}.ok("tree", "--url", url, "--token", token)
-		send(t, cmd, syscall.SIGTERM)
+		send(t, cmd, os.Interrupt)
 		if err := cmd.Wait(); err != nil {
 			t.Fatalf("%v\n%s", err, log)
 		}
