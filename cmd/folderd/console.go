@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/fault"
 )
 
@@ -47,6 +48,7 @@ func (c *console) notef(format string, args ...any) {
 
 func (c *console) fail(err error) {
 	c.notef("folderd: %s", redact(errorText(err)))
+	printRefusal(c, client.DetailOf(err))
 }
 
 // errorText gives the service's own message. If the service did not answer, it gives the network's error.

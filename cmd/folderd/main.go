@@ -18,6 +18,7 @@ type commands struct {
 	Stdio       stdioCmd       `cmd:"" group:"Run" help:"Serve MCP to a desktop client on standard input and output."`
 	Import      importCmd      `cmd:"" group:"Folders" help:"Bring a tree in from a file."`
 	Export      exportCmd      `cmd:"" group:"Folders" help:"Write the tree out as JSON, CSV or paths."`
+	Apply       applyCmd       `cmd:"" group:"Folders" help:"Run a plan of changes from a JSON file."`
 	Tree        treeCmd        `cmd:"" group:"Folders" help:"Show an outline of the tree."`
 	History     historyCmd     `cmd:"" group:"Folders" help:"Show who changed what."`
 	Undo        undoCmd        `cmd:"" group:"Folders" help:"Reverse a change."`

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -21,7 +20,13 @@ func countsText(counts *folderv1.Counts) string {
 	for _, part := range []struct {
 		n    int64
 		verb string
-	}{{counts.GetCreated(), "created"}, {counts.GetUpdated(), "updated"}, {counts.GetMoved(), "moved"}, {counts.GetDeleted(), "deleted"}} {
+	}{
+		{counts.GetCreated(), "created"},
+		{counts.GetUpdated(), "updated"},
+		{counts.GetMoved(), "moved"},
+		{counts.GetMerged(), "merged"},
+		{counts.GetDeleted() - counts.GetMerged(), "deleted"}, // the service counts a merged folder as deleted too
+	} {
 		if part.n > 0 {
 			parts = append(parts, thousands(part.n)+" "+part.verb)
 		}
@@ -42,23 +47,7 @@ func (f writeFlags) printOutcome(c *console, headline string, outcome *folderv1.
 		headline = "Dry run, nothing stored. " + headline
 	}
 	c.printf("%s", headline)
-	preview := outcome.GetPreview()
-	for _, effect := range preview.GetEffects() {
-		c.printf("  %s", effectText(effect))
-	}
-	if more := total(preview.GetCounts()) - int64(len(preview.GetEffects())); preview.GetTruncated() && more > 0 {
-		c.printf("  and %s more", thousands(more))
-	}
-	for _, shift := range preview.GetAccess() {
-		for _, side := range []struct {
-			verb    string
-			actions []folderv1.Action
-		}{{"gains", shift.GetGained()}, {"loses", shift.GetLost()}} {
-			if len(side.actions) > 0 {
-				c.printf("The %s %s %s on %s.", subjectText(shift.GetSubject()), side.verb, enumWords(side.actions, "ACTION_"), shift.GetFolder())
-			}
-		}
-	}
+	printPreview(c.printf, outcome.GetPreview())
 	if outcome.GetNote() != "" {
 		c.printf("Note: %s", outcome.GetNote())
 	}
@@ -73,15 +62,18 @@ func (f writeFlags) printOutcome(c *console, headline string, outcome *folderv1.
 	}
 }
 
-func effectText(effect *folderv1.Effect) string {
-	switch before, after := effect.GetBefore(), effect.GetAfter(); {
-	case before == "":
-		return "+ " + after
-	case after == "":
-		return "- " + before
-	case before != after:
-		return fmt.Sprintf("~ %s -> %s", before, after)
-	default:
-		return fmt.Sprintf("~ %s (%s)", after, enumWords(effect.GetFields(), "FIELD_"))
+// printRefusal shows what a write that was held back would do, and where its proposal waits.
+func printRefusal(c *console, detail *folderv1.ErrorDetail) {
+	if preview := detail.GetPreview(); preview != nil {
+		c.notef("Not stored: %s.", countsText(preview.GetCounts()))
+		printPreview(c.notef, preview)
+	}
+	if id := detail.GetProposal(); id != "" {
+		c.notef("It waits as proposal %s. A reviewer decides with: folderd proposal show %[1]s", id)
+	} else if detail.GetConfirm() != "" {
+		c.notef("For exactly these effects, add --confirm %s", detail.GetConfirm())
+	}
+	if detail.GetReviewUrl() != "" {
+		c.notef("Or in a browser: %s", detail.GetReviewUrl())
 	}
 }
