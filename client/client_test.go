@@ -232,3 +232,33 @@ func TestWatchEnds(t *testing.T) {
 		t.Errorf("a canceled watch ended with %v", last)
 	}
 }
+
+func TestBreadcrumbs(t *testing.T) {
+	l, ctx := newLink(t, server.Config{}), t.Context()
+	request, parent := &folderv1.CreateRequest{}, ""
+	var ids []string
+	for level := range 100 { // each level has a twin, so no path could name these folders
+		id := fmt.Sprintf("00000000-0000-4000-8000-%012d", level)
+		request.Folders = append(request.Folders, &folderv1.NewFolder{Id: id, Name: "Level", Parent: parent}, &folderv1.NewFolder{Name: "Level", Parent: parent})
+		ids, parent = append(ids, id), id
+	}
+	must(l.Create(ctx, request))
+	l.direct.Grant(t, "ana", ids[78], folderv1.Action_ACTION_READ)
+	ana := must(client.New(l.service.URL, l.service.User(t, "default", "ana").Token))
+	for _, c := range []struct {
+		as   *client.Client
+		want []string
+	}{{l.Client, ids[:1]}, {l.Client, ids[:11]}, {l.Client, ids[:12]}, {l.Client, ids}, {ana, ids[78:]}, {ana, ids[78:80]}} {
+		var got []string
+		for _, crumb := range must(c.as.Breadcrumbs(ctx, c.want[len(c.want)-1])) {
+			if crumb.GetName() == "Level" {
+				got = append(got, crumb.GetId())
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("got %v, want %v", got, c.want)
+		}
+	}
+	_, err := ana.Breadcrumbs(ctx, ids[0])
+	wantReason(t, err, folderv1.Reason_REASON_NOT_FOUND)
+}
