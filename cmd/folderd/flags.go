@@ -13,11 +13,13 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // exclusiveFlags are the sets of flags of which only one may be given.
-var exclusiveFlags = [][]string{{"database", "database-file", "url"}, {"token", "token-file"}}
+var exclusiveFlags = [][]string{{"database", "database-file", "url"}, {"token", "token-file"}, {"directus-token", "directus-token-file"}}
 
 // resolveExclusiveFlags keeps one flag of each exclusive set. A flag on the command line overrides
 // one from the environment, and two from the same place are an error.
@@ -70,10 +72,15 @@ func secret(value, file, flag string) (string, error) {
 		return value, nil
 	}
 	content, err := os.ReadFile(file)
+	if err == nil {
+		// Windows editors and shells save text with a byte order mark, often as UTF-16.
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", flag, err)
 	}
-	if value = strings.TrimSpace(string(content)); value == "" {
+	value = strings.TrimSpace(string(content))
+	if value == "" {
 		return "", fmt.Errorf("%s: %s is empty", flag, file)
 	}
 	return value, nil
