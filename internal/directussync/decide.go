@@ -1,0 +1,143 @@
+package directussync
+
+import (
+	"fmt"
+	"maps"
+)
+
+// A localView is what a pass reads from folderd.
+type localView struct {
+	tree     tree
+	revision int64
+	versions map[string]int64
+	// forwards leads from the id of each merged folder to its survivor.
+	forwards map[string]string
+	// holds is the sync's own hold on each folder, with those on its merged ids added in.
+	holds map[string]int64
+	// otherHolder names another system that holds the folder, if there is one.
+	otherHolder map[string]string
+}
+
+// A remoteView is what a pass reads from Directus.
+type remoteView struct {
+	tree tree
+	// flows marks the folders that organise flows, which the sync leaves alone.
+	flows map[string]bool
+	// files counts the files directly in each folder.
+	files         map[string]int64
+	defaultFolder string
+	project       string
+}
+
+// An input is all that a decision depends on.
+type input struct {
+	local  localView
+	remote remoteView
+	state  *state
+	// refused has folderd's reason for each folder whose change it has refused in this pass.
+	refused map[string]string
+}
+
+// A decision works out the tree that each side should have. The two differ only where folderd
+// cannot take what Directus has.
+type decision struct {
+	input
+	wantLocal, wantRemote tree
+	conflicts, skipped    []string
+}
+
+// decide compares both sides with the last pass, and plans what brings them together.
+// It makes no calls and does not change its input.
+func decide(in input) *plan {
+	d := &decision{input: in, wantLocal: maps.Clone(in.local.tree), wantRemote: maps.Clone(in.remote.tree)}
+	for _, id := range d.differing() {
+		switch {
+		case !d.local.tree.has(id):
+			d.onlyRemote(id)
+		case !d.remote.tree.has(id):
+			d.onlyLocal(id)
+		default:
+			d.onBothSides(id)
+		}
+	}
+	d.repairRemote()
+	d.repairLocal()
+	return d.plan()
+}
+
+// differing returns the folders on which the two sides disagree.
+func (d *decision) differing() []string {
+	onlyRemote := d.remote.tree.where(func(id string, _ folder) bool { return !d.local.tree.has(id) && !d.remote.flows[id] })
+	return append(onlyRemote, d.local.tree.where(func(id string, local folder) bool {
+		remote, ok := d.remote.tree[id]
+		return (!ok || remote != local) && !d.remote.flows[id]
+	})...)
+}
+
+// onBothSides takes the name and the parent each from the side that changed it, and from Directus if both did.
+func (d *decision) onBothSides(id string) {
+	local, remote := d.local.tree[id], d.remote.tree[id]
+	base, known := d.state.Folders[id]
+	conflict := false
+	choose := func(base, local, remote string) string {
+		if known && remote == base {
+			return local
+		}
+		conflict = conflict || local != remote && (!known || local != base)
+		return remote
+	}
+	want := folder{Name: choose(base.Name, local.Name, remote.Name), Parent: choose(base.Parent, local.Parent, remote.Parent)}
+	d.wantLocal[id], d.wantRemote[id] = want, want
+	if conflict {
+		d.conflictf("%s in folderd is %s in Directus; Directus wins", d.local.tree.path(id), d.remote.tree.path(id))
+	}
+}
+
+func (d *decision) onlyLocal(id string) {
+	base, known := d.state.Folders[id]
+	if !known {
+		d.wantRemote[id] = d.local.tree[id]
+		return
+	}
+	delete(d.wantLocal, id)
+	if d.local.tree[id] != base {
+		d.conflictf("%s became %s in folderd, and was deleted in Directus; Directus wins", d.state.Folders.path(id), d.local.tree.path(id))
+	}
+}
+
+func (d *decision) onlyRemote(id string) {
+	base, known := d.state.Folders[id]
+	changed := known && d.remote.tree[id] != base
+	survivor := d.local.forwards[id]
+	switch {
+	case survivor != "" && !d.state.FirstPassDone:
+		d.skipf("%s was merged into %s in folderd; a first pass deletes nothing, so the next pass merges it in Directus",
+			d.remote.tree.path(id), d.local.tree.path(survivor))
+	case survivor != "":
+		delete(d.wantRemote, id)
+		if changed {
+			d.conflictf("%s became %s in Directus, and was merged into %s in folderd; the merge stands",
+				d.state.Folders.path(id), d.remote.tree.path(id), d.local.tree.path(survivor))
+		}
+	case !known:
+		d.wantLocal[id] = d.remote.tree[id]
+	case changed:
+		d.bringBack(id, "was renamed or moved")
+	default:
+		delete(d.wantRemote, id)
+	}
+}
+
+// bringBack keeps a folder that was deleted in folderd, as Directus has it.
+func (d *decision) bringBack(id, why string) {
+	d.wantLocal[id], d.wantRemote[id] = d.remote.tree[id], d.remote.tree[id]
+	d.conflictf("%s was deleted in folderd, but %s %s in Directus, so it comes back", d.state.Folders.path(id), d.remote.tree.path(id), why)
+}
+
+func (d *decision) conflictf(format string, args ...any) {
+	d.conflicts = append(d.conflicts, fmt.Sprintf(format, args...))
+}
+
+func (d *decision) skipf(format string, args ...any) {
+	d.skipped = append(d.skipped, fmt.Sprintf(format, args...))
+}

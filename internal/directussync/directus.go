@@ -1,0 +1,146 @@
+package directussync
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	directusTimeout = 2 * time.Minute
+	// rateLimitRetries is how often a request is sent again after Directus's rate limiter turned it away.
+	rateLimitRetries = 10
+)
+
+// directus calls the REST API of one Directus.
+type directus struct {
+	baseURL, token string
+	http           *http.Client
+}
+
+// object is a JSON object in a request.
+type object = map[string]any
+
+func newDirectus(baseURL, token string) (*directus, error) {
+	u, err := url.Parse(baseURL)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return nil, errors.New("--directus-url must look like http://127.0.0.1:8055 or https://cms.example.com, with no token in it")
+	}
+	token = strings.TrimSpace(token)
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
+		return nil, errors.New("the Directus token is empty, or holds something other than a token; give an admin's static token, as plain text on one line")
+	}
+	return &directus{baseURL: strings.TrimRight(baseURL, "/"), token: token, http: &http.Client{
+		Timeout: directusTimeout,
+		// Following a redirect would turn a write into a read that looks like a success.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// get reads from Directus. It asks for an export, since Directus never caches one, and an answer
+// from its cache would look like an editor taking back the sync's last writes.
+func (d *directus) get(ctx context.Context, path string, query url.Values, reply any) error {
+	return d.call(ctx, http.MethodGet, path+"?export=json&"+query.Encode(), nil, reply)
+}
+
+// call sends one request, and decodes the answer into reply unless that is nil.
+func (d *directus) call(ctx context.Context, method, target string, body, reply any) error {
+	path, _, _ := strings.Cut(target, "?")
+	what := method + " " + path
+	for attempt := 0; ; attempt++ {
+		response, answer, err := d.send(ctx, method, target, body)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			return fmt.Errorf("no answer from Directus to %s (%s); check --directus-url, and that Directus is running", what, d.redact(err.Error()))
+		case response.StatusCode == http.StatusTooManyRequests && attempt < rateLimitRetries:
+			seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+			if err := sleep(ctx, time.Duration(min(max(seconds, 1), 60))*time.Second); err != nil {
+				return err
+			}
+		case response.StatusCode >= http.StatusMultipleChoices:
+			return d.refusal(what, response, answer)
+		case reply != nil && (json.Unmarshal(answer, reply) != nil || string(bytes.TrimSpace(answer)) == "null"):
+			return fmt.Errorf("the answer to %s is not what Directus sends; --directus-url must be its base address, without /admin", what)
+		default:
+			return nil
+		}
+	}
+}
+
+// An answerHead is the part of a response that remains once its body is read.
+type answerHead struct {
+	StatusCode int
+	Header     http.Header
+}
+
+func (d *directus) send(ctx context.Context, method, target string, body any) (answerHead, []byte, error) {
+	var content bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&content).Encode(body); err != nil {
+			return answerHead{}, nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, d.baseURL+target, &content)
+	if err != nil {
+		return answerHead{}, nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+d.token)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "folderd-sync")
+	response, err := d.http.Do(request)
+	if err != nil {
+		return answerHead{}, nil, errors.Unwrap(err) // without the URL, whose query can be very long
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	return answerHead{response.StatusCode, response.Header}, answer, err
+}
+
+// refusal turns an answer that is not a success into an error.
+func (d *directus) refusal(what string, response answerHead, answer []byte) error {
+	var body struct {
+		Errors []struct {
+			Message    string
+			Extensions struct{ Code string }
+		}
+	}
+	code, message := "", http.StatusText(response.StatusCode)
+	if json.Unmarshal(answer, &body) == nil && len(body.Errors) > 0 {
+		code, message = body.Errors[0].Extensions.Code, body.Errors[0].Message
+	}
+	problem := fmt.Sprintf("Directus answered %s with %d (%.300s)", what, response.StatusCode, d.redact(message))
+	switch {
+	case code == "INVALID_FOREIGN_KEY" || code == "RECORD_NOT_UNIQUE":
+		return fmt.Errorf("%w: %s", errStale, problem)
+	case response.StatusCode == http.StatusUnauthorized:
+		return stopf("%s; check the Directus token, which must be an admin's static token", problem)
+	case response.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%s; --directus-url must be the base address of Directus 11 or later", problem)
+	case response.StatusCode < http.StatusBadRequest:
+		return fmt.Errorf("%s; give --directus-url the address to which it redirects, %.300s", problem, d.redact(response.Header.Get("Location")))
+	}
+	return errors.New(problem)
+}
+
+// redact takes the token out of text that came from elsewhere. A proxy's error may quote the request.
+func (d *directus) redact(text string) string { return strings.ReplaceAll(text, d.token, "***") }
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}

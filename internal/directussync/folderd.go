@@ -1,0 +1,177 @@
+package directussync
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/folderd/folderd/client"
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// holder is the name under which the sync holds folders.
+const holder = "directus"
+
+// localBatch is how many operations go in one plan. With the longest names that fits in a request.
+const localBatch = 3000
+
+// folderd makes the sync's calls to the service.
+type folderd struct{ client *client.Client }
+
+// checkAdmin refuses any token but an admin's, and returns its tenant.
+func (f folderd) checkAdmin(ctx context.Context) (tenant string, err error) {
+	me, err := f.client.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
+	switch {
+	case fault.Unauthenticated.Is(err):
+		return "", stopError{err}
+	case err != nil:
+		return "", err
+	case !me.GetAccountability().GetAdmin() || me.GetAgent():
+		return "", stopf("the folderd token must be an admin's, and not an agent's; make one with: folderd token create --user directus-sync --admin")
+	}
+	return me.GetAccountability().GetTenant(), nil
+}
+
+// read returns the tree at one revision. It gives errStale if the tree changes between two pages.
+func (f folderd) read(ctx context.Context) (localView, error) {
+	view := localView{
+		tree: tree{}, versions: map[string]int64{}, forwards: map[string]string{},
+		holds: map[string]int64{}, otherHolder: map[string]string{},
+	}
+	request := &folderv1.ReadRequest{Fields: []string{"name", "parent", "version", "holds", "merged_ids"}, Limit: new(int32(wire.MaxPage))}
+	for {
+		page, err := f.client.Read(ctx, request)
+		if err != nil {
+			return view, err
+		}
+		if request.GetPageToken() != "" && page.GetRevision() != view.revision {
+			return view, fmt.Errorf("%w: folderd's tree changed between two pages", errStale)
+		}
+		view.revision = page.GetRevision()
+		for _, row := range page.GetFolders() {
+			view.add(row)
+		}
+		request.PageToken = page.GetNextPageToken()
+		if request.GetPageToken() == "" {
+			return view, nil
+		}
+	}
+}
+
+func (v localView) add(row *folderv1.Folder) {
+	id := row.GetId()
+	v.tree[id], v.versions[id] = folder{Name: row.GetName(), Parent: row.GetParent()}, row.GetVersion()
+	for _, merged := range row.GetMergedIds() {
+		v.forwards[merged] = id
+	}
+	for _, h := range row.GetHolds() {
+		if h.GetHolder() == holder {
+			v.holds[id] += h.GetCount()
+		} else {
+			v.otherHolder[id] = strconv.Quote(h.GetHolder())
+		}
+	}
+}
+
+func (f folderd) setHolds(ctx context.Context, holds []hold) error {
+	for batch := range slices.Chunk(holds, wire.MaxItems) {
+		// A folder may have been deleted since it was read. The next read finds that out.
+		request := &folderv1.SetHoldsRequest{SkipMissing: true}
+		for _, h := range batch {
+			request.Holds = append(request.Holds, &folderv1.FolderHold{Folder: h.id, Holder: holder, Count: h.count, FollowsMerges: true})
+		}
+		if _, err := f.client.SetHolds(ctx, request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A refusedError says that folderd will not take one operation as things stand.
+type refusedError struct {
+	op    operation
+	cause *fault.Error
+}
+
+func (e *refusedError) Error() string { return e.cause.Error() }
+
+// apply carries out operations as one change, unless an agent has touched one of their folders since
+// it was read. earlier has the last stored form of the folders that come back.
+func (f folderd) apply(ctx context.Context, ops []operation, versions map[string]int64, earlier map[string]*folderv1.Folder) error {
+	create, update, remove := &folderv1.CreateStep{}, &folderv1.UpdateStep{}, &folderv1.DeleteStep{Versions: map[string]int64{}}
+	for _, op := range ops {
+		switch op.kind() {
+		case creating:
+			create.Folders = append(create.Folders, newFolder(op.ID, *op.After, earlier[op.ID]))
+		case updating:
+			patch := &folderv1.Patch{}
+			if op.renames() {
+				patch.Name = &op.After.Name
+			}
+			if op.moves() {
+				patch.Parent = new(cmp.Or(op.After.Parent, folderpath.Top))
+			}
+			update.Folders = append(update.Folders, &folderv1.FolderPatch{Id: op.ID, Patch: patch, Version: new(versions[op.ID])})
+		case deleting:
+			remove.Ids = append(remove.Ids, op.ID)
+			remove.Versions[op.ID] = versions[op.ID]
+		}
+	}
+	_, err := f.client.Apply(ctx, &folderv1.ApplyRequest{
+		// The steps are in the order of the kinds of operation.
+		Steps: []*folderv1.Step{
+			{Kind: &folderv1.Step_Create{Create: create}},
+			{Kind: &folderv1.Step_Update{Update: update}},
+			{Kind: &folderv1.Step_Delete{Delete: remove}},
+		},
+		Brief: new(true),
+		// Under --cascade always, this keeps a delete from taking along a child that has just arrived.
+		ConfirmAbove: 1,
+	})
+	if err != nil {
+		return classify(err, ops)
+	}
+	return nil
+}
+
+func newFolder(id string, f folder, earlier *folderv1.Folder) *folderv1.NewFolder {
+	return &folderv1.NewFolder{
+		Id: id, Name: f.Name, Parent: f.Parent,
+		Description: earlier.GetDescription(), Tags: earlier.GetTags(), Metadata: earlier.GetMetadata(),
+	}
+}
+
+// classify tells a plan that was overtaken by another write, and one with an operation that breaks a
+// rule, from any other failure.
+func classify(err error, ops []operation) error {
+	failure := fault.From(err)
+	switch fault.Reason(failure.Detail.GetReason()) {
+	case fault.Conflict, fault.NotFound, fault.InvalidForeignKey, fault.Cycle, fault.NotEmpty, fault.InUse, fault.ConfirmationRequired:
+		return fmt.Errorf("%w: %s", errStale, failure.Problem)
+	case fault.RecordNotUnique, fault.TooDeep, fault.InvalidPayload, fault.ValueTooLong:
+		step := ofKind(ops, operationKind(failure.Detail.GetStep()))
+		if index := int(failure.Detail.GetIndex()); failure.Detail.Step != nil && index < len(step) {
+			return &refusedError{op: step[index], cause: failure}
+		}
+	}
+	return err
+}
+
+// lastChange returns what history last says about a folder, or nil if it has nothing.
+func (f folderd) lastChange(ctx context.Context, id string) (*folderv1.FolderChange, error) {
+	reply, err := f.client.ListChanges(ctx, &folderv1.ListChangesRequest{Folder: id, Limit: 1})
+	if err != nil && !fault.NotFound.Is(err) {
+		return nil, err
+	}
+	for _, change := range reply.GetChanges() {
+		for _, changed := range change.GetFolders() {
+			return changed, nil
+		}
+	}
+	return nil, nil
+}

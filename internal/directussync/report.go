@@ -1,0 +1,151 @@
+package directussync
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxListedCreates keeps a first pass from printing the whole tree. Every other operation is listed.
+const maxListedCreates = 20
+
+// A report prints what one pass does, as it happens, and sums it up at the end.
+type report struct {
+	print                 func(string)
+	dryRun                bool
+	inFolderd, inDirectus tally
+	// said has the conflicts and skips of this pass, so that several rounds say each once.
+	said map[string]bool
+	// saidBefore has those of the pass before, in a sync that keeps running. It is nil in any other.
+	saidBefore         map[string]bool
+	conflicts, skipped int
+	printed            bool
+}
+
+// A tally counts what was done on one side.
+type tally struct {
+	side                                                   string
+	created, renamed, moved, merged, deleted, files, holds int
+}
+
+func newReport(config Config, previous *report) *report {
+	r := &report{
+		print: config.Print, dryRun: config.DryRun, said: map[string]bool{},
+		inFolderd: tally{side: "folderd"}, inDirectus: tally{side: "Directus"},
+	}
+	if previous != nil {
+		r.saidBefore = previous.said
+	}
+	return r
+}
+
+func (r *report) notice(line string) {
+	r.printed = true
+	r.print(line)
+}
+
+func (r *report) decided(p *plan) {
+	for _, text := range p.conflicts {
+		r.conflict(text)
+	}
+	for _, text := range p.skipped {
+		r.sayOnce("Skipped: "+text+".", &r.skipped)
+	}
+}
+
+func (r *report) conflict(text string) { r.sayOnce("Conflict: "+text+".", &r.conflicts) }
+
+func (r *report) sayOnce(line string, count *int) {
+	if r.said[line] {
+		return
+	}
+	r.said[line] = true
+	*count++
+	if !r.saidBefore[line] {
+		r.notice(line)
+	}
+}
+
+// operation reports one operation. survivor is set if it deletes a folder that was merged.
+func (r *report) operation(t *tally, op operation, before, after tree, survivor string) {
+	var text string
+	switch {
+	case op.kind() == creating:
+		t.created++
+		if t.created > maxListedCreates {
+			return
+		}
+		text = "created " + after.path(op.ID)
+	case op.moves():
+		t.moved++
+		text = "moved " + before.path(op.ID) + " to " + after.path(op.ID)
+	case op.renames():
+		t.renamed++
+		text = "renamed " + before.path(op.ID) + " to " + after.path(op.ID)
+	case survivor != "":
+		t.merged++
+		text = "merged " + before.path(op.ID) + " into " + after.path(survivor)
+	default:
+		t.deleted++
+		text = "deleted " + before.path(op.ID)
+	}
+	r.notice("In " + t.side + ": " + text)
+}
+
+// contents reports what was moved to a folder in Directus.
+func (r *report) contents(path string, files int, defaultFolder bool) {
+	if files > 0 {
+		r.inDirectus.files += files
+		r.notice(fmt.Sprintf("In Directus: moved %s to %s", counted(files, "file"), path))
+	}
+	if defaultFolder {
+		r.notice("In Directus: made " + path + " the default upload folder")
+	}
+}
+
+// finish prints the totals. A pass that failed or is one of many prints them only if it did something.
+func (r *report) finish(succeeded bool) {
+	idle := !r.printed && r.inFolderd.holds == 0
+	if idle && (!succeeded || r.saidBefore != nil) {
+		return
+	}
+	line := fmt.Sprintf("In folderd: %s. In Directus: %s.", r.inFolderd.summary(), r.inDirectus.summary())
+	if r.conflicts+r.skipped > 0 {
+		line += fmt.Sprintf(" %s, %d skipped.", counted(r.conflicts, "conflict"), r.skipped)
+	}
+	switch {
+	case !succeeded:
+		line = "Pass not finished. " + line
+	case r.dryRun:
+		line = "Dry run, nothing stored. " + line
+	default:
+		line = "Pass done. " + line
+	}
+	r.print(line)
+}
+
+func (t tally) summary() string {
+	var parts []string
+	add := func(n int, text string) {
+		if n > 0 {
+			parts = append(parts, text)
+		}
+	}
+	add(t.created, fmt.Sprint(t.created, " created"))
+	add(t.renamed, fmt.Sprint(t.renamed, " renamed"))
+	add(t.moved, fmt.Sprint(t.moved, " moved"))
+	add(t.merged, fmt.Sprint(t.merged, " merged"))
+	add(t.deleted, fmt.Sprint(t.deleted, " deleted"))
+	add(t.files, counted(t.files, "file")+" moved")
+	add(t.holds, counted(t.holds, "hold")+" set")
+	if parts == nil {
+		return "nothing changed"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
