@@ -23,7 +23,7 @@ type exportCmd struct {
 }
 
 func (exportCmd) Help() string {
-	return `Writes every folder that you may read, from one snapshot. JSON and CSV come back through import with the same ids, names, parents, descriptions and tags; paths keep only the names.
+	return `Writes every folder that you may read, from one snapshot. JSON and CSV come back through import with the same ids, names, parents, descriptions, tags and metadata; paths keep only the names.
 
 Examples:
 
@@ -35,7 +35,7 @@ func (cmd *exportCmd) Run(ctx context.Context, c *console) error {
 	if database, _ := cmd.database(); sameFile(database, cmd.Output) {
 		return fmt.Errorf("%s is the database; give --output another file", cmd.Output)
 	}
-	if err := cmd.settleFormat(); err != nil {
+	if err := cmd.resolveFormat(); err != nil {
 		return err
 	}
 	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
@@ -58,8 +58,8 @@ func (cmd *exportCmd) Run(ctx context.Context, c *console) error {
 	return nil
 }
 
-// settleFormat replaces "auto", unless the output's name promises a format that is not written.
-func (cmd *exportCmd) settleFormat() error {
+// resolveFormat replaces "auto", unless the output's name promises a format that is not written.
+func (cmd *exportCmd) resolveFormat() error {
 	if cmd.Format != "auto" {
 		return nil
 	}
@@ -126,4 +126,9 @@ func makeVisible(folder *folderv1.Folder) {
 	for i, tag := range folder.GetTags() {
 		folder.Tags[i] = visible(tag)
 	}
+	metadata := make(map[string]string, len(folder.GetMetadata()))
+	for key, value := range folder.GetMetadata() {
+		metadata[visible(key)] = visible(value)
+	}
+	folder.Metadata = metadata
 }

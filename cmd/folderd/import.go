@@ -14,24 +14,31 @@ import (
 )
 
 type importCmd struct {
-	File      string `arg:"" optional:"" default:"-" help:"The file to read; - or none is standard input."`
-	Format    string `enum:"auto,json,csv,paths" default:"auto" placeholder:"FORMAT" help:"json, csv or paths (default: by the file's extension, else its first lines)."`
-	Separator string `placeholder:"TEXT" help:"What stands between the names of a path (default: /)."`
-	Under     string `placeholder:"PATH|ID" help:"Put the file's top folders in this one. A missing path is made."`
-	Repair    bool   `help:"Mend cycles, missing parents and names that are not allowed, and list each mend."`
-	Update    bool   `help:"Make a folder that exists, by id or by path, match the file instead of refusing."`
+	File      string   `arg:"" optional:"" default:"-" help:"The file to read; - or none is standard input."`
+	Format    string   `enum:"auto,json,csv,paths" default:"auto" placeholder:"FORMAT" help:"json, csv or paths (default: by the file's extension, else its first lines)."`
+	Separator string   `placeholder:"TEXT" help:"What stands between the names of a path (default: /)."`
+	Column    []string `sep:"none" placeholder:"FIELD=TITLE" help:"Which column or key holds id, name, parent, path, description, tags, children, metadata or metadata.KEY. Repeat it for each."`
+	Levels    []string `placeholder:"TITLE" help:"The columns that hold a path's names, one for each level, from the top down."`
+	Strip     string   `placeholder:"REGEX" help:"Remove what this matches from the start of each path."`
+	Where     []string `sep:"none" placeholder:"TITLE=VALUE" help:"Read only the rows that have this value, and count the rest. Repeat it for other values or columns."`
+	Verbatim  bool     `help:"Take paths as they are, even if they look like a table, a listing or a drawing."`
+	Under     string   `placeholder:"PATH|ID" help:"Put the file's top folders in this one. A missing path is made."`
+	Repair    bool     `help:"Mend cycles, missing parents and names that are not allowed, and list each mend."`
+	Update    bool     `help:"Make a folder that exists, by id or by path, match the file instead of refusing."`
 	writeFlags
 	target    `group:"Connection"`
 	ruleFlags `group:"Rules, with --database"`
 }
 
 func (importCmd) Help() string {
-	return `Reads the JSON and CSV exports of Directus and folderd, a CSV with a path column, or a list of paths. Ids are kept. An import is one change: all or nothing, undoable, and a second run adds nothing.
+	return `Reads the JSON and CSV exports of Directus and folderd, any table or nested JSON that holds a tree, or a list of paths. UUIDs are kept as ids. If a file is unclear, the refusal names the flag to add. An import is one change: all or nothing, undoable, and a second run adds nothing.
 
 Examples:
 
 	folderd import folders.json --dry-run
 	folderd import categories.txt --separator " > " --under /Products
+	folderd import places.csv --levels region,country,city
+	folderd import menu.json --column name=title --where visible=true
 	find . -type d | folderd import`
 }
 
@@ -51,12 +58,8 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 		}
 	}()
 
-	options := treefile.Options{Format: treefile.FormatOf(cmd.File), Separator: cmd.Separator, Update: cmd.Update}
-	if cmd.Format != "auto" {
-		options.Format = treefile.Format(cmd.Format)
-	}
 	up.reading = c.progress("Reading", size)
-	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), up.reading), options, func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) })
+	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), up.reading), cmd.readOptions(), func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) })
 	up.reading.stop()
 	if err != nil {
 		return err
@@ -75,6 +78,17 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 	}
 	cmd.printReply(c, report, reply)
 	return nil
+}
+
+func (cmd *importCmd) readOptions() treefile.Options {
+	options := treefile.Options{
+		Format: treefile.FormatOf(cmd.File), Separator: cmd.Separator, Update: cmd.Update,
+		Columns: cmd.Column, Levels: cmd.Levels, Strip: cmd.Strip, Where: cmd.Where, Verbatim: cmd.Verbatim,
+	}
+	if cmd.Format != "auto" {
+		options.Format = treefile.Format(cmd.Format)
+	}
+	return options
 }
 
 // input opens the file, and returns its size if that is known.
@@ -137,7 +151,11 @@ func (cmd *importCmd) printReply(c *console, report *treefile.Report, reply *fol
 	if n := reply.GetMendCount(); n > 0 {
 		parts = append(parts, count(n, "mend"))
 	}
-	cmd.printOutcome(c, fmt.Sprintf("Read %s: %s.", count(report.Rows, "row"), strings.Join(parts, ", ")), reply.GetOutcome())
+	summary := fmt.Sprintf("Read %s: %s.", count(report.Rows, "row"), strings.Join(parts, ", "))
+	if reply.GetTopCount() > 0 {
+		summary += fmt.Sprintf(" The file's tree has %s at the top and is %s deep.", count(reply.GetTopCount(), "folder"), count(int(reply.GetDepth()), "level"))
+	}
+	cmd.printOutcome(c, summary, reply.GetOutcome())
 }
 
 // explainRefusal adds what only the file can tell to the service's reasons.
