@@ -50,8 +50,22 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 	return inView(ctx, s.Service, func(v *view) (*folderv1.CheckAccessResponse, error) {
 		refs := request.GetFolders()
 		folders, walks, err := v.locate(refs)
+		if err != nil {
+			return nil, err
+		}
+		ids := mapped(refs, func(ref string) string {
+			id, _ := parseID(ref)
+			return id
+		})
+		survivorOf, err := v.survivors(ids)
+		if err != nil {
+			return nil, err
+		}
 		response := &folderv1.CheckAccessResponse{Revision: v.tx.Revision}
 		for i, f := range folders {
+			if survivor := survivorOf(ids[i]); survivor != nil && v.rights.actionsAt(survivor.Ancestry) != 0 {
+				f = survivor
+			}
 			access := &folderv1.Access{Folder: refs[i]}
 			if f != nil {
 				access.Id, access.Actions = f.ID, v.rights.actionsAt(f.Ancestry).list()
@@ -60,7 +74,7 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 			}
 			response.Access = append(response.Access, access)
 		}
-		return response, err
+		return response, nil
 	})
 }
 

@@ -57,6 +57,8 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		slots, timeout = s.watches, 0
 	case folderv1connect.FolderServiceImportProcedure, folderv1connect.FolderServiceExportProcedure:
 		slots, timeout = s.bulkSlots, time.Hour
+	case folderv1connect.FolderServiceApplyProcedure:
+		timeout = planTimeout
 	case folderv1connect.FolderServiceUndoProcedure:
 		timeout = time.Hour
 	case folderv1connect.AccessServiceWhoAmIProcedure, folderv1connect.AccessServiceReviewTokenProcedure:

@@ -51,15 +51,15 @@ func (b *batch) parentAncestry(e *edit) (store.Ancestry, error) {
 	} else if f := b.tx.Folder(id); parent == nil && f != nil && b.view.rights.actionsAt(f.Ancestry) != 0 {
 		return b.carried(f.Ancestry)
 	}
-	return "", b.withItemIndex(e, noParent(id))
+	return "", b.withItemIndex(e, b.view.namingSurvivor(id, noParent(id)))
 }
 
-func noParent(id string) error {
+func noParent(id string) *fault.Error {
 	return fault.InvalidForeignKey.Errorf("the parent %s does not exist, or you have no access to it", id).
 		WithRepair("create it first, or name another")
 }
 
-// carried returns the key of a folder that is not moved itself, once its ancestors are.
+// carried returns the ancestry of a folder that is not moved itself, once its ancestors are.
 func (b *batch) carried(key store.Ancestry) (store.Ancestry, error) {
 	for ancestor := range key.Parent().Upward() {
 		if mover := b.moving[ancestor.Node()]; mover != nil {

@@ -24,11 +24,19 @@ func (s folderService) Create(ctx context.Context, request *folderv1.CreateReque
 
 func (j *job) expectCreate(folders []*folderv1.NewFolder) {
 	for _, f := range folders {
-		j.refs = append(j.refs, f.GetParent())
+		j.expect(f.GetParent())
 		if f.GetId() != "" {
-			j.refs = append(j.refs, f.GetId())
+			j.expect(f.GetId())
+		}
+		if parent, ok := parseID(f.GetParent()); ok {
+			j.prefetch.Names = append(j.prefetch.Names, store.NewName{Parent: parent, Name: strings.ReplaceAll(f.GetName(), "\x00", "")})
 		}
 	}
+}
+
+// contentOf returns a folder with an item's content, and no place.
+func contentOf(item *folderv1.NewFolder) *store.Folder {
+	return &store.Folder{Description: item.GetDescription(), Tags: item.GetTags(), Metadata: withMetadata(nil, item.GetMetadata())}
 }
 
 // A creation plans the folders of one create step.
@@ -62,7 +70,7 @@ func (w *writer) create(items []*folderv1.NewFolder) ([]string, error) {
 
 // start plans an item whose parent is known, or else returns the walk to its place.
 func (c *creation) start(i int, item *folderv1.NewFolder) (*walk, error) {
-	if err := c.view.rights.mayUseFields(described(&store.Folder{Description: item.GetDescription(), Tags: item.GetTags()})); err != nil {
+	if err := c.view.rights.mayUseFields(described(contentOf(item))); err != nil {
 		return nil, err
 	}
 	parent := item.GetParent()
@@ -82,14 +90,17 @@ func (c *creation) start(i int, item *folderv1.NewFolder) (*walk, error) {
 
 // plan adds a folder: an item's own, or an ancestor on its path.
 func (c *creation) plan(i int, parent, name string, own bool) *store.Folder {
-	f := &store.Folder{Parent: parent, Name: name}
-	if item := c.items[i]; own {
-		f.ID, f.Description, f.Tags = strings.ToLower(item.GetId()), item.GetDescription(), item.GetTags()
+	f := &store.Folder{}
+	if own {
+		f = contentOf(c.items[i])
+		f.ID = strings.ToLower(c.items[i].GetId())
 	}
+	f.Parent, f.Name = parent, name
 	if f.ID == "" {
 		f.ID = c.writer.newFolderID()
 	}
-	if c.edits = append(c.edits, newEdit(i, nil, f)); c.planned != nil {
+	c.edits = append(c.edits, newEdit(i, nil, f))
+	if c.planned != nil {
 		c.planned[f.Place()] = append(c.planned[f.Place()], f)
 	}
 	c.ids[i] = f.ID
@@ -155,6 +166,9 @@ func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) 
 			return err
 		}
 	}
+	if err := checkPathName(w.names[w.taken]); err != nil {
+		return err
+	}
 	w.enter(c.plan(i, w.at.ID, w.names[w.taken], w.taken == len(w.names)-1))
 	return nil
 }
@@ -176,16 +190,16 @@ func (c *creation) arrive(i int, w *walk) error {
 	return nil
 }
 
-// reuse gives an item's description and tags to the folder at its path, if this call makes that
+// reuse gives an item's content to the folder at its path, if this call makes that
 // folder without them, and otherwise says that they were not stored.
 func (c *creation) reuse(item *folderv1.NewFolder, f *store.Folder) {
-	wanted := &store.Folder{Description: item.GetDescription(), Tags: item.GetTags()}
+	wanted := contentOf(item)
 	given := described(wanted)
 	if isDraft(f) {
 		copyFields(f, wanted, given&^described(f))
 	}
 	if given != 0 && (differences(f, wanted).intersects(given) || !isDraft(f) && !c.view.rights.reads(f)) {
-		c.writer.note("A folder that was already at its path keeps its description and tags; change them with an update.")
+		c.writer.note("A folder that was already at its path keeps its description, tags and metadata; change them with an update.")
 	}
 }
 
@@ -198,15 +212,14 @@ func (w *writer) claimIDs(edits []*edit, items int) error {
 	if err := w.tx.Load(ids...); err != nil {
 		return err
 	}
-	tombstones, err := w.tx.Tombstones(ids)
-	if err != nil {
+	if err := w.tx.LoadTombstones(ids...); err != nil {
 		return err
 	}
 	var revived []string
 	claimed := make(map[string]bool, len(edits))
 	for _, e := range edits {
-		_, deleted := tombstones[e.id]
-		deleted = deleted || w.original(e.id) != nil
+		tombstone := w.tx.Tombstone(e.id)
+		deleted := tombstone != nil
 		var err error
 		switch {
 		case claimed[e.id]:
@@ -215,6 +228,9 @@ func (w *writer) claimIDs(edits []*edit, items int) error {
 		case w.tx.Folder(e.id) != nil:
 			err = fault.RecordNotUnique.Errorf("the id %s is taken", e.id).
 				WithRepair("leave the id out, or update that folder")
+		case deleted && tombstone.MergedInto != "":
+			err = w.view.namingSurvivor(e.id, fault.RecordNotUnique.Errorf("the id %s belongs to a folder that was merged into another", e.id).
+				WithRepair("leave the id out, or undo the merge"))
 		case deleted && !w.view.caller.GetAdmin():
 			err = fault.RecordNotUnique.Errorf("the id %s belonged to a deleted folder, which only an undo or an admin can bring back", e.id).
 				WithRepair("leave the id out")

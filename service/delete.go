@@ -2,8 +2,6 @@ package service
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -18,9 +16,14 @@ type deleting interface {
 }
 
 func (s folderService) Delete(ctx context.Context, request *folderv1.DeleteRequest) (*folderv1.DeleteResponse, error) {
-	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_DELETE, request: request, refs: request.GetIds(), slow: s.recursive(request)}
+	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_DELETE, request: request, slow: s.recursive(request)}
+	j.expect(request.GetIds()...)
+	j.expectChildCounts(request.GetIds()...)
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.DeleteResponse, error) {
-		ids, err := w.delete(request)
+		ids, err := w.delete(request, "", nil)
+		if w.job.brief() {
+			ids = nil
+		}
 		return &folderv1.DeleteResponse{Ids: ids}, err
 	})
 }
@@ -29,24 +32,28 @@ func (s *Service) recursive(d deleting) bool {
 	return s.config.Cascade == cascadeAlways || s.config.Cascade == cascadeRequest && d.GetRecursive()
 }
 
-// delete deletes folders, and returns the ids of those that were named.
-func (w *writer) delete(d deleting) ([]string, error) {
+// delete deletes folders, and returns the ids of those that were selected, without their descendants.
+func (w *writer) delete(d deleting, from string, query *folderv1.Query) ([]string, error) {
 	if err := w.checkVersions(d.GetVersions()); err != nil {
 		return nil, err
 	}
-	folders, err := w.view.resolve(d.GetIds(), false)
+	var keys *folderv1.Keys
+	if len(d.GetIds()) > 0 || from == "" && query == nil {
+		keys = &folderv1.Keys{Values: d.GetIds()}
+	}
+	selected, err := w.selectTargets(keys, from, query)
 	if err != nil {
 		return nil, err
 	}
 	var edits []*edit
-	named := make(map[store.Ancestry]*edit, len(folders))
-	for i, f := range folders {
+	named := make(map[store.Ancestry]*edit, len(selected.folders))
+	for i, f := range selected.folders {
 		if named[f.Ancestry] == nil {
-			named[f.Ancestry] = newEdit(i, f, nil)
+			named[f.Ancestry] = selected.newEdit(i, nil)
 			edits = append(edits, named[f.Ancestry])
 		}
 	}
-	ids := mapped(edits, func(e *edit) string { return e.id })
+	ids := mapped(edits, editID)
 	if w.service.recursive(d) {
 		below, err := w.descendants(d, edits, named)
 		if err != nil {
@@ -54,7 +61,7 @@ func (w *writer) delete(d deleting) ([]string, error) {
 		}
 		edits = append(edits, below...)
 	}
-	err = w.apply(edits, len(folders))
+	err = w.applyTo(selected, edits)
 	if d.GetRecursive() && w.service.config.Cascade == cascadeNever && fault.NotEmpty.Is(err) {
 		fault.From(err).Repair += " (this server ignores recursive: --cascade never)"
 	}
@@ -87,65 +94,12 @@ func (w *writer) descendants(d deleting, edits []*edit, named map[store.Ancestry
 	}
 	folders, err := w.tx.Descendants(roots)
 	var below []*edit
-	reached := map[*edit]bool{}
 	for _, f := range folders {
 		if named[f.Ancestry] == nil {
 			root := rootOf(f.Ancestry)
-			below, reached[root] = append(below, newEdit(root.item, f, nil)), true
+			e := newEdit(root.item, f, nil)
+			root.implicit, e.implicit, below = true, true, append(below, e)
 		}
 	}
-	w.implicitCount += int64(len(below) + len(reached))
 	return below, err
-}
-
-// checkDeletes refuses to delete a folder that keeps a child or is held.
-func (b *batch) checkDeletes() error {
-	deletes := filtered(b.edits, func(e *edit) bool { return e.after == nil })
-	if deletes == nil {
-		return nil
-	}
-	ids := mapped(deletes, func(e *edit) string { return e.id })
-	left, err := b.tx.ChildCounts(ids)
-	if err != nil {
-		return err
-	}
-	for _, e := range b.edits {
-		if e.after == nil || e.moved() {
-			left[e.before.Parent]--
-		}
-	}
-	holds, err := b.tx.Holds(ids)
-	if err != nil {
-		return err
-	}
-	for _, e := range deletes {
-		if left[e.id] > 0 {
-			return b.withItemIndex(e, b.notEmpty(e.before, left[e.id]))
-		}
-		if holds[e.id] != nil {
-			return b.withItemIndex(e, b.inUse(e.before, holds[e.id]))
-		}
-	}
-	return nil
-}
-
-func (b *batch) notEmpty(f *store.Folder, children int64) error {
-	repair := "move or delete them first"
-	if b.writer.service.config.Cascade != cascadeNever {
-		repair += ", or set recursive to delete them too"
-	}
-	if !b.view.rights.reads(f) {
-		return fault.NotEmpty.Errorf("%s has children", b.view.rights.label(f)).WithRepair("%s", repair)
-	}
-	return fault.NotEmpty.Errorf("%s has %d %s that this call does not delete", b.view.rights.label(f), children, plural(children, "child", "children")).
-		WithRepair("%s", repair)
-}
-
-func (b *batch) inUse(f *store.Folder, holds []store.Hold) error {
-	holders := "another system"
-	if b.view.rights.reads(f) {
-		holders = strings.Join(mapped(holds[:min(len(holds), 10)], func(h store.Hold) string { return fmt.Sprintf("%s (%d)", fault.Quote(h.Holder), h.Count) }), ", ")
-	}
-	return fault.InUse.Errorf("%s is held by %s", b.view.rights.label(f), holders).
-		WithRepair("have the holder move its things elsewhere and release the folder, or keep it")
 }

@@ -2,17 +2,20 @@ package service
 
 import (
 	"cmp"
+	"fmt"
 
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/store"
 )
 
-// An edit creates, changes or deletes one folder. Its after is a draft that apply completes.
+// An edit creates, changes, merges or deletes one folder. Its after is a draft that apply completes.
 type edit struct {
 	effect
 	// item is the place in the request's list that asked for it, or noItem.
-	item        int
-	placing     bool // its new key is being worked out
+	item int
+	// keepsName says that the name comes from a stored folder, so the rules for new names do not apply.
+	keepsName bool
+
+	placing     bool // its new ancestry is being worked out
 	hasAncestry bool
 }
 
@@ -22,8 +25,10 @@ func newEdit(item int, before, after *store.Folder) *edit {
 	return &edit{effect: effect{id: cmp.Or(before, after).ID, before: before, after: after}, item: item}
 }
 
-// draft returns a copy of a folder that may be modified.
+// draft returns a copy of a folder whose fields may be set.
 func draft(f *store.Folder) *store.Folder { return new(*f) }
+
+func editID(e *edit) string { return e.id }
 
 // A batch is edits that take effect at once, each to a different folder. Only the tree that they
 // leave has to be sound, so their order does not matter.
@@ -31,41 +36,89 @@ type batch struct {
 	tx     *store.Tx
 	view   *view
 	writer *writer
+
 	edits  []*edit
-	items  int
+	items  int // the length of the request's list
 	byID   map[string]*edit
 	moving map[store.Node]*edit
+	// rehomed are the holds that count for another folder once the batch is stored.
+	rehomed []store.Hold
 }
 
-// apply authorises the edits, checks the rules of the tree, and writes. items is the length of the
-// request's list.
+// apply is the one way in which folders change. It authorises the edits, checks the rules of the
+// tree, and writes. items is the length of the request's list.
 func (w *writer) apply(edits []*edit, items int) error {
-	b := &batch{tx: w.tx, view: w.view, writer: w, edits: edits, items: items, byID: make(map[string]*edit, len(edits)), moving: map[store.Node]*edit{}}
-	for _, e := range edits {
+	b := &batch{tx: w.tx, view: w.view, writer: w, edits: edits, items: items}
+	for _, phase := range []func() error{
+		b.index,
+		b.load,
+		b.checkEach,
+		b.checkPlaces,
+		b.checkMerges,
+		b.checkEmpty,
+		b.checkHolds,
+		b.store,
+		// The last checks ask the tree that the edits leave. If one fails, the write is rolled back.
+		b.checkDepthBelow,
+		b.checkUniqueNames,
+		b.refreshRights,
+	} {
+		if err := phase(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// index checks what every later phase takes for granted. A failure here is a bug in the code that
+// made the edits, and storing them could corrupt the tree.
+func (b *batch) index() error {
+	b.byID, b.moving = make(map[string]*edit, len(b.edits)), map[store.Node]*edit{}
+	for _, e := range b.edits {
+		current := b.tx.Folder(e.id)
+		switch {
+		case b.byID[e.id] != nil:
+			return fmt.Errorf("invariant: the folder %s has two edits in one batch", e.id)
+		case current != nil && (e.before == nil || e.before.Ancestry != current.Ancestry || differences(e.before, current) != 0):
+			return fmt.Errorf("invariant: the edit of %s does not start from the folder as it is", e.id)
+		case e.after != nil && (e.after == e.before || e.after.ID != e.id || e.forwardAfter != ""):
+			return fmt.Errorf("invariant: the edit of %s has no draft of its own", e.id)
+		}
 		b.byID[e.id] = e
 		if e.moved() {
 			b.moving[e.before.Ancestry.Node()] = e
 		}
 	}
-	var parents []string
-	for _, e := range edits {
-		if e.placed() && b.byID[e.after.Parent] == nil {
-			parents = append(parents, e.after.Parent)
-		}
-	}
-	if err := w.tx.Load(parents...); err != nil {
-		return err
-	}
-	for _, phase := range []func() error{b.checkEach, b.checkDeletes, b.store, b.checkUniqueNames} {
-		if err := phase(); err != nil {
-			return err
-		}
-	}
-	return b.refreshRights()
+	return nil
 }
 
-// placed reports whether the edit puts a folder under a parent that it did not have.
-func (e *edit) placed() bool { return e.before == nil || e.moved() }
+// load fetches the new parents and the survivors, and the tombstones of the ids that come back.
+func (b *batch) load() error {
+	var folders, returning []string
+	for _, e := range b.edits {
+		if e.placed() && b.byID[e.after.Parent] == nil {
+			folders = append(folders, e.after.Parent)
+		}
+		if e.forwardAfter != "" {
+			folders = append(folders, e.forwardAfter)
+		}
+		if e.before == nil && (e.after == nil || e.after.Version > 0) {
+			returning = append(returning, e.id)
+		}
+	}
+	if err := b.tx.Load(folders...); err != nil {
+		return err
+	}
+	if err := b.tx.LoadTombstones(returning...); err != nil {
+		return err
+	}
+	for _, id := range returning {
+		if t := b.tx.Tombstone(id); t != nil {
+			b.byID[id].forwardBefore = t.MergedInto
+		}
+	}
+	return nil
+}
 
 func (b *batch) withItemIndex(e *edit, err error) error { return inItem(e.item, b.items, err) }
 
@@ -76,49 +129,17 @@ func (b *batch) describe(e *edit) string {
 	return b.view.rights.label(e.before)
 }
 
-// checkEach checks each edit by itself, and gives each draft its key.
-func (b *batch) checkEach() error {
-	for _, e := range b.edits {
-		err := b.view.rights.mayChange(e.before, e.after)
-		switch {
-		case err != nil:
-		case e.after != nil:
-			err = checkContent(e.after)
-		case b.view.caller.noDeletes:
-			err = fault.Forbidden.Errorf("this way in does not allow deletes (--no-deletes)").
-				WithRepair("move the folder aside instead, or ask the operator")
-		}
-		if err != nil {
-			return b.withItemIndex(e, err)
-		}
-	}
-	for _, e := range b.edits {
-		if e.after == nil {
-			continue
-		}
-		if err := b.setAncestry(e); err != nil {
-			return err
-		}
-		if err := b.view.rights.mayPlace(e.before, e.after); err != nil {
-			return b.withItemIndex(e, err)
-		}
-	}
-	return nil
-}
-
-// store writes the edits, and the new keys of all that moved folders carry along.
+// store writes the edits, the new ancestries of all that moved folders carry along, and the holds.
 func (b *batch) store() error {
 	moved := filtered(b.edits, (*edit).moved)
-	children, err := b.tx.ChildCounts(mapped(moved, func(e *edit) string { return e.id }))
+	children, err := b.tx.ChildCounts(mapped(moved, editID))
 	if err != nil {
 		return err
 	}
 	var moves []store.Move
-	var movedDeeper []store.Ancestry
-	for _, e := range filtered(moved, func(e *edit) bool { return children[e.id] > 0 }) {
-		moves = append(moves, store.Move{From: e.before.Ancestry, To: e.after.Ancestry})
-		if e.after.Ancestry.Depth() > e.before.Ancestry.Depth() {
-			movedDeeper = append(movedDeeper, e.after.Ancestry)
+	for _, e := range moved {
+		if children[e.id] > 0 {
+			moves = append(moves, store.Move{From: e.before.Ancestry, To: e.after.Ancestry})
 		}
 	}
 	if moves != nil {
@@ -131,49 +152,81 @@ func (b *batch) store() error {
 			b.writer.put(e)
 		}
 	}
-	if movedDeeper == nil {
+	if b.rehomed == nil {
 		return nil
 	}
-	key, err := b.tx.FirstDeeperThan(movedDeeper, maxDepth)
-	if key == "" {
-		return err
-	}
-	e := b.moving[key.Node()]
-	return b.withItemIndex(e, tooDeep("a folder below "+b.describe(e)))
+	return b.tx.SetHolds(b.rehomed)
 }
 
-// put stamps and writes one edit. A folder's version grows once in a write, however many steps edit it.
+// put writes one edit, and adds it to the folder's effect.
 func (w *writer) put(e *edit) {
 	total := w.touched[e.id]
 	if total == nil {
-		total = &effect{id: e.id, before: e.before}
+		total = &effect{id: e.id, before: e.before, forwardBefore: e.forwardBefore, step: w.step}
 		w.touched[e.id], w.effects = total, append(w.effects, total)
 	}
-	total.after = e.after
-	if f, was := e.after, total.before; f != nil {
-		f.UpdatedAt, f.UpdatedBy = w.view.now.UnixMicro(), w.view.caller.GetUser()
-		switch {
-		case was != nil && !total.changed():
-			f.Version, f.CreatedAt, f.CreatedBy, f.UpdatedAt, f.UpdatedBy = was.Version, was.CreatedAt, was.CreatedBy, was.UpdatedAt, was.UpdatedBy
-		case was != nil:
-			f.Version, f.CreatedAt, f.CreatedBy = was.Version+1, was.CreatedAt, was.CreatedBy
-		case f.Version == 0:
-			f.Version, f.CreatedAt, f.CreatedBy = 1, f.UpdatedAt, f.UpdatedBy
-		case e.before == nil: // restored
-			f.Version++
-		}
+	total.after, total.forwardAfter, total.implicit = e.after, e.forwardAfter, total.implicit || e.implicit
+	w.stepCounts.add(&e.effect)
+
+	if e.after != nil {
+		w.stamp(e, total)
 	}
-	w.tx.Put(e.before, e.after)
+	if e.before != nil || e.after != nil {
+		w.tx.Put(e.before, e.after)
+	}
+	w.putTombstone(e, total)
+}
+
+// stamp sets a draft's version, and who changed it when. A version grows once in a write, however
+// many steps edit the folder, and goes on from where it was if the id was ever deleted.
+func (w *writer) stamp(e *edit, total *effect) {
+	f, was := e.after, total.before
+	f.UpdatedAt, f.UpdatedBy = w.view.now.UnixMicro(), w.view.caller.GetUser()
+	switch {
+	case was != nil && !total.changed():
+		f.Version, f.CreatedAt, f.CreatedBy, f.UpdatedAt, f.UpdatedBy = was.Version, was.CreatedAt, was.CreatedBy, was.UpdatedAt, was.UpdatedBy
+	case was != nil:
+		f.Version, f.CreatedAt, f.CreatedBy = was.Version+1, was.CreatedAt, was.CreatedBy
+	case e.before == nil:
+		if f.Version == 0 { // It is new, as opposed to restored.
+			f.CreatedAt, f.CreatedBy = f.UpdatedAt, f.UpdatedBy
+		}
+		if t := w.tx.Tombstone(e.id); t != nil {
+			f.Version = max(f.Version, t.Version)
+		}
+		f.Version++
+	}
+}
+
+// putTombstone gives a folder that leaves the tree its tombstone, and takes it from one that returns.
+func (w *writer) putTombstone(e *edit, total *effect) {
+	old := w.tx.Tombstone(e.id)
+	switch {
+	case e.after != nil:
+		if old != nil {
+			w.tx.PutTombstone(e.id, nil)
+		}
+	case e.before == nil: // Only its forward changes.
+		t := *cmp.Or(old, &store.Tombstone{ID: e.id, Version: 1})
+		t.MergedInto = e.forwardAfter
+		w.tx.PutTombstone(e.id, &t)
+	case total.before == nil && e.before.Version == 1 && e.forwardAfter == "":
+		// This write made it, so no one else has seen its id.
+	default:
+		last := cmp.Or(total.before, e.before)
+		w.tx.PutTombstone(e.id, &store.Tombstone{ID: e.id, Parent: last.Parent, Version: last.Version, MergedInto: e.forwardAfter})
+	}
 }
 
 // refreshRights keeps rights true when folders that carry grants may have moved, gone or come back.
 func (b *batch) refreshRights() (err error) {
+	had := b.view.rights
 	var anyone, own bool
 	for _, e := range b.edits {
-		restored := e.before == nil && e.after.Version > 1
-		if restored || e.after == nil || e.moved() {
+		restored := e.before == nil && e.after != nil && e.after.Version > 1
+		if restored || e.leaves() || e.moved() {
 			anyone = true
-			own = own || restored || b.view.rights.granted[e.before.Ancestry.Node()]|b.view.rights.beneath[e.before.Ancestry.Node()] != 0
+			own = own || restored || had.granted[e.before.Ancestry.Node()]|had.beneath[e.before.Ancestry.Node()] != 0
 		}
 	}
 	if anyone {
@@ -182,7 +235,6 @@ func (b *batch) refreshRights() (err error) {
 	if !own {
 		return nil
 	}
-	had := b.view.rights
 	if b.view.rights, err = b.writer.service.rightsIn(b.tx, b.view.caller); err != nil {
 		return err
 	}

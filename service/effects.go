@@ -2,66 +2,131 @@ package service
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
 
-const (
-	maxPreviewed = 20
-	maxShifts    = 100
-)
+// An effect is a folder before and after a whole write. Either is nil where it does not exist.
+type effect struct {
+	id            string
+	before, after *store.Folder
+	// On a side where the folder does not exist, its id may forward to the folder it was merged into.
+	forwardBefore, forwardAfter string
+	// step is the first step of a plan that changed it.
+	step int32
+	// implicit says that a query, a pattern or recursion found it, and the request does not name it.
+	implicit bool
+}
 
 func (e *effect) moved() bool {
 	return e.before != nil && e.after != nil && e.before.Parent != e.after.Parent
 }
 
+// placed reports whether the folder ends up under a parent that it did not have.
+func (e *effect) placed() bool { return e.before == nil && e.after != nil || e.moved() }
+
+// leaves reports whether the folder leaves the tree, by a delete or a merge.
+func (e *effect) leaves() bool { return e.before != nil && e.after == nil }
+
+func (e *effect) merged() bool { return e.leaves() && e.forwardAfter != "" }
+
 func (e *effect) changed() bool {
 	if e.before == nil || e.after == nil {
-		return e.before != e.after
+		return e.before != e.after || e.forwardBefore != e.forwardAfter
 	}
 	return differences(e.before, e.after) != 0
 }
 
-// flushEffects turns the effects so far into counts, digest, and preview or history, and forgets them. Those
-// folders must not be edited again.
+// kind is unspecified for an effect that changes only a forward, as when a plan makes a folder and
+// then merges it away.
+func (e *effect) kind() folderv1.EffectKind {
+	switch {
+	case e.merged():
+		return folderv1.EffectKind_EFFECT_KIND_MERGED
+	case e.leaves():
+		return folderv1.EffectKind_EFFECT_KIND_DELETED
+	case e.after == nil:
+		return folderv1.EffectKind_EFFECT_KIND_UNSPECIFIED
+	case e.before == nil:
+		return folderv1.EffectKind_EFFECT_KIND_CREATED
+	case e.moved():
+		return folderv1.EffectKind_EFFECT_KIND_MOVED
+	case e.before.Name != e.after.Name:
+		return folderv1.EffectKind_EFFECT_KIND_RENAMED
+	}
+	return folderv1.EffectKind_EFFECT_KIND_EDITED
+}
+
+// A tally counts effects by their kind.
+type tally [folderv1.EffectKind_EFFECT_KIND_CREATED + 1]int64
+
+func (t *tally) add(e *effect) { t[e.kind()]++ }
+
+// folders is the number of folders that change.
+func (t *tally) folders() (sum int64) {
+	for _, count := range t[1:] {
+		sum += count
+	}
+	return sum
+}
+
+func (t *tally) toProto() *folderv1.Counts {
+	return &folderv1.Counts{
+		Created: t[folderv1.EffectKind_EFFECT_KIND_CREATED],
+		Updated: t[folderv1.EffectKind_EFFECT_KIND_RENAMED] + t[folderv1.EffectKind_EFFECT_KIND_EDITED],
+		Moved:   t[folderv1.EffectKind_EFFECT_KIND_MOVED],
+		Deleted: t[folderv1.EffectKind_EFFECT_KIND_DELETED] + t[folderv1.EffectKind_EFFECT_KIND_MERGED],
+		Merged:  t[folderv1.EffectKind_EFFECT_KIND_MERGED],
+	}
+}
+
+func (t *tally) storeIn(d *store.ChangeDetail) {
+	c := t.toProto()
+	d.Created, d.Updated, d.Moved, d.Deleted, d.Merged = c.GetCreated(), c.GetUpdated(), c.GetMoved(), c.GetDeleted(), c.GetMerged()
+	d.Forwards = t[folderv1.EffectKind_EFFECT_KIND_UNSPECIFIED]
+}
+
+func countsOf(change *store.Change) *folderv1.Counts {
+	d := change.Detail
+	return &folderv1.Counts{Created: d.Created, Updated: d.Updated, Moved: d.Moved, Deleted: d.Deleted, Merged: d.Merged}
+}
+
+// flushEffects turns the net effects so far into counts, notes, the digest, and a preview or history,
+// and then forgets them. Those folders must not be edited again.
 func (w *writer) flushEffects() error {
 	effects := filtered(w.effects, (*effect).changed)
-	previewing := w.job.request.GetDryRun() || w.needsConfirmation()
-	if previewing {
-		if err := w.previewEffects(effects); err != nil {
-			return err
-		}
-		if err := w.previewAccess(filtered(effects, (*effect).moved)); err != nil {
-			return err
-		}
-	}
+	position := w.change.Size()
 	for _, e := range effects {
-		if !previewing {
-			w.tx.AddImage(store.Image{Position: w.change.Size(), Folder: e.id, Before: e.before, After: e.after})
+		w.counts.add(e)
+		if e.implicit {
+			w.implicitCount++
 		}
-		switch counts := &w.change.Detail; {
-		case e.before == nil:
-			counts.Created++
-		case e.after == nil:
-			counts.Deleted++
-			if !previewing {
-				w.tx.AddTombstone(e.before)
-			}
-		case e.moved():
-			counts.Moved++
-		default:
-			counts.Updated++
-		}
-		if previewing || w.job.request.GetConfirm() != "" {
+		w.cannotUndo = w.cannotUndo || !w.mayReverse(e)
+	}
+	w.counts.storeIn(&w.change.Detail)
+
+	previewing := w.job.request.GetDryRun() || w.needsConfirmation()
+	sameNamed, err := w.noteNames(effects, previewing)
+	if err != nil {
+		return err
+	}
+	if previewing || w.job.request.GetConfirm() != "" {
+		for _, e := range effects {
 			w.addToDigest(e)
 		}
-		if w.view.rights != adminRights && !w.cannotUndo {
-			w.cannotUndo = w.view.rights.mayChange(e.after, e.before) != nil || w.view.rights.mayPlace(e.after, e.before) != nil ||
-				e.moved() && w.view.rights.mayNotGain(e.after, w.rightsBefore.actionsAt(e.before.Ancestry)) != nil
+	}
+	if previewing {
+		if err := w.listEffects(effects, sameNamed, w.view.caller.GetAdmin()); err != nil {
+			return err
+		}
+	} else {
+		for i, e := range effects {
+			w.tx.AddImage(store.Image{
+				Position: position + int64(i), Folder: e.id,
+				Before: e.before, After: e.after, BeforeForward: e.forwardBefore, AfterForward: e.forwardAfter,
+			})
 		}
 	}
 	w.effects = nil
@@ -69,25 +134,37 @@ func (w *writer) flushEffects() error {
 	return nil
 }
 
+// mayReverse reports whether the caller would be allowed to undo an effect.
+func (w *writer) mayReverse(e *effect) bool {
+	r := w.view.rights
+	switch {
+	case e.before == nil && e.after != nil && w.view.caller.noDeletes:
+		return false
+	case r == adminRights:
+		return true
+	case e.before != nil && e.after != nil && differences(e.before, e.after).intersects(r.hidden):
+		return false
+	case e.moved() && r.mayNotGain(e.after, w.rightsBefore.actionsAt(e.before.Ancestry)) != nil:
+		return false
+	}
+	return r.mayChange(e.after, e.before) == nil && r.mayPlace(e.after, e.before) == nil
+}
+
+// addToDigest adds an effect to the hash that confirm stands for.
 func (w *writer) addToDigest(e *effect) {
+	// The ids that the server chooses differ from run to run, but their order does not.
 	stable := func(id string) string {
 		if n := w.generated[id]; n > 0 {
 			return strconv.Itoa(n)
 		}
 		return id
 	}
-	// A field that the write leaves alone may change without making confirm stale.
-	shown := fieldDescription | fieldTags
-	if e.after == nil {
-		shown = 0
-	} else if e.before != nil {
-		shown &= differences(e.before, e.after)
-	}
 	for _, f := range []*store.Folder{e.before, e.after} {
 		if f != nil {
-			m := toProto(f, shown)
-			fmt.Fprintf(w.digest, "%s %s %q %q %q", stable(f.ID), stable(f.Parent), f.Name, m.GetDescription(), m.GetTags())
-			for ancestor := range f.Ancestry.Upward() { // a parent that has moved is another place, with other grants
+			fmt.Fprintf(w.digest, "%s %s %q", stable(f.ID), stable(f.Parent), f.Name)
+			w.addContentToDigest(e, f)
+			// A parent that has moved is another place, with other grants.
+			for ancestor := range f.Ancestry.Upward() {
 				if ancestor.Node() <= w.lastNode {
 					fmt.Fprint(w.digest, ancestor.Node())
 				}
@@ -95,87 +172,22 @@ func (w *writer) addToDigest(e *effect) {
 		}
 		fmt.Fprintln(w.digest)
 	}
+	fmt.Fprintln(w.digest, stable(e.forwardBefore), stable(e.forwardAfter))
 }
 
-// loadBothTrees loads the ancestors that the effects' folders had, and those that they have.
-func (w *writer) loadBothTrees(effects []*effect) error {
-	if err := w.view.loadAncestors(w.original, mapped(effects, func(e *effect) *store.Folder { return e.before })); err != nil {
-		return err
+// addContentToDigest adds only the content that the effect sets. The rest may change without making
+// confirm stale.
+func (w *writer) addContentToDigest(e *effect, side *store.Folder) {
+	if e.after == nil {
+		return
 	}
-	return w.view.loadAncestors(w.tx.Folder, mapped(effects, func(e *effect) *store.Folder { return e.after }))
-}
-
-func (w *writer) previewEffects(effects []*effect) error {
-	effects = filtered(effects, func(e *effect) bool {
-		return (e.before == nil || w.rightsBefore.reads(e.before)) && (e.after == nil || w.view.rights.reads(e.after))
-	})
-	effects = effects[:min(len(effects), maxPreviewed-len(w.preview.GetEffects()))]
-	if err := w.tx.Load(mapped(effects, func(e *effect) string { return e.id })...); err != nil {
-		return err
+	if e.before != nil {
+		side = changedValues(side, e.before, e.after)
 	}
-	// A later step may have carried a folder out of the caller's sight.
-	effects = filtered(effects, func(e *effect) bool { return e.after == nil || w.view.rights.reads(w.tx.Folder(e.id)) })
-	if err := w.loadBothTrees(effects); err != nil {
-		return err
-	}
-	for _, e := range effects {
-		shown := &folderv1.Effect{}
-		if w.generated[e.id] == 0 {
-			shown.Id = e.id
-		}
-		if e.before != nil {
-			shown.Before = tree(w.original).path(e.before)
-		}
-		if e.after != nil {
-			shown.After = tree(w.tx.Folder).path(e.after)
-		}
-		if e.before != nil && e.after != nil {
-			shown.Fields = differences(e.before, e.after).list()
-		}
-		w.preview.Effects = append(w.preview.Effects, shown)
-	}
-	return nil
-}
-
-// previewAccess tells an admin whose access the moves would change.
-func (w *writer) previewAccess(moves []*effect) error {
-	if !w.view.caller.GetAdmin() || moves == nil {
-		return nil
-	}
-	if err := w.loadBothTrees(moves); err != nil {
-		return err
-	}
-	lineage := func(t tree, f *store.Folder) []string { return append(mapped(t.lineage(f), idOf), top.ID) }
-	var ids []string
-	for _, e := range moves {
-		ids = append(append(ids, lineage(w.original, e.before)...), lineage(w.tx.Folder, e.after)...)
-	}
-	grants, err := w.tx.GrantsOn(distinct(ids))
-	if err != nil {
-		return err
-	}
-	byFolder := map[string][]*store.Grant{}
-	for _, grant := range grants {
-		byFolder[grant.Folder] = append(byFolder[grant.Folder], grant)
-	}
-	for _, e := range moves {
-		held := map[string][2]actions{} // before and after, by subject
-		for side, ids := range [][]string{lineage(w.original, e.before), lineage(w.tx.Folder, e.after)} {
-			for _, id := range ids {
-				for _, grant := range byFolder[id] {
-					sides := held[grant.Subject]
-					sides[side] |= actions(grant.Actions)
-					held[grant.Subject] = sides
-				}
-			}
-		}
-		for _, subject := range slices.Sorted(maps.Keys(held)) {
-			if before, after := held[subject][0], held[subject][1]; before != after && len(w.preview.GetAccess()) < maxShifts {
-				w.preview.Access = append(w.preview.Access, &folderv1.AccessShift{
-					Folder: e.id, Subject: subjectMessage(subject), Gained: (after &^ before).list(), Lost: (before &^ after).list(),
-				})
-			}
+	for _, field := range editableFields {
+		if !placeFields.intersects(field.bit()) && field.differs(side, emptyFolder) {
+			fmt.Fprint(w.digest, " ", int64(field.bit()))
+			field.print(w.digest, side)
 		}
 	}
-	return nil
 }

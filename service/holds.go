@@ -1,29 +1,127 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
+	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
 
+// A holdKey identifies a hold: the id that the holder gave, and the holder.
+type holdKey struct{ folder, holder string }
+
 // SetHolds takes the tenant's lock, so a hold and a delete of its folder cannot cross.
 func (s folderService) SetHolds(ctx context.Context, request *folderv1.SetHoldsRequest) (*folderv1.SetHoldsResponse, error) {
-	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.SetHoldsResponse, error) {
-		given := request.GetHolds()
-		folders, err := v.resolve(mapped(given, (*folderv1.FolderHold).GetFolder), false)
+	return underLock(ctx, s.Service, store.Write{Alone: request.GetReplace()}, func(v *view) (*folderv1.SetHoldsResponse, error) {
+		holds, skipped, err := v.readHolds(request)
 		if err != nil {
 			return nil, err
 		}
-		holds := map[[2]string]store.Hold{} // the last word on each counts
-		for i, f := range folders {
-			if err := v.rights.need(update, f.Ancestry, "holding %s needs update on it", f); err != nil {
-				return nil, inItem(i, len(given), err)
+		if request.GetReplace() {
+			if err := v.releaseOthers(request, holds); err != nil {
+				return nil, err
 			}
-			holds[[2]string{f.ID, given[i].GetHolder()}] = store.Hold{Folder: f.ID, Holder: given[i].GetHolder(), Count: given[i].GetCount()}
 		}
-		return &folderv1.SetHoldsResponse{Revision: v.tx.Revision}, v.tx.SetHolds(slices.Collect(maps.Values(holds)))
+		return &folderv1.SetHoldsResponse{Skipped: skipped, Revision: v.tx.Revision}, v.tx.SetHolds(slices.Collect(maps.Values(holds)))
 	})
+}
+
+// readHolds checks a request's holds. Where it names one twice, the last counts.
+func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]store.Hold, skipped []string, err error) {
+	given := request.GetHolds()
+	refs := mapped(given, (*folderv1.FolderHold).GetFolder)
+	folders, walks, err := v.locate(refs)
+	if err != nil {
+		return nil, nil, err
+	}
+	ids := make([]string, len(refs))
+	for i, ref := range refs {
+		ids[i], _ = parseID(ref)
+	}
+	survivorOf, err := v.survivors(ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	lastPlaceOf, err := v.nearestLiveAncestry(ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	holds = map[holdKey]store.Hold{}
+	for i, h := range given {
+		home, tombstone := cmp.Or(folders[i], survivorOf(ids[i])), v.tx.Tombstone(ids[i])
+		forwarded := tombstone != nil && tombstone.MergedInto != ""
+		var err error
+		switch {
+		case home == nil && forwarded && h.GetCount() == 0 && v.rights.actionsAt(lastPlaceOf(ids[i])).has(update):
+			continue // The survivor is deleted, so nothing is held there.
+		case home == top:
+			err = topIsNoFolder()
+		case home == nil || v.rights.actionsAt(home.Ancestry) == 0:
+			if request.GetSkipMissing() && (walks[i] == nil || len(walks[i].tie) == 0) {
+				skipped = append(skipped, refs[i])
+				continue
+			}
+			err = v.missing(refs[i], walks[i])
+		case forwarded && h.GetCount() > 0 && !h.GetFollowsMerges():
+			err = v.missing(refs[i], nil)
+			if failure := refusal(err); failure != nil && failure.Detail.GetMergedInto() != "" {
+				failure.Repair = "hold that folder, or set follows_merges to keep this id"
+			}
+		default:
+			err = v.rights.need(update, home.Ancestry, "holding %s needs update on it", home)
+		}
+		if err != nil {
+			return nil, nil, inItem(i, len(given), err)
+		}
+		hold := store.Hold{Folder: cmp.Or(ids[i], home.ID), Holder: h.GetHolder(), Count: h.GetCount(), FollowsMerges: h.GetFollowsMerges(), Home: home.ID}
+		holds[holdKey{hold.Folder, hold.Holder}] = hold
+	}
+	return holds, skipped, nil
+}
+
+// releaseOthers adds to holds a release of each other hold that the request's holder has.
+func (v *view) releaseOthers(request *folderv1.SetHoldsRequest, holds map[holdKey]store.Hold) error {
+	holders := distinct(append(mapped(request.GetHolds(), (*folderv1.FolderHold).GetHolder), request.GetHolder()))
+	holders = filtered(holders, func(holder string) bool { return holder != "" })
+	if len(holders) != 1 {
+		return fault.InvalidPayload.Errorf("replace works on one holder's holds, and the request names %d holders", len(holders)).
+			WithRepair("send one call for each holder, and set holder if the list is empty")
+	}
+	stored, err := v.tx.HoldsOf(holders[0])
+	if err != nil {
+		return err
+	}
+	others := filtered(stored, func(h store.Hold) bool {
+		_, given := holds[holdKey{h.Folder, h.Holder}]
+		return !given
+	})
+	if err := v.tx.Load(mapped(others, func(h store.Hold) string { return h.Home })...); err != nil {
+		return err
+	}
+	for _, h := range others {
+		if !v.rights.actionsAt(cmp.Or(v.tx.Folder(h.Home), top).Ancestry).has(update) {
+			return fault.Forbidden.Errorf("replace would release a hold on a folder that you may not update").
+				WithRepair("release your own by giving each a count of 0, or ask an admin for update there")
+		}
+		h.Count = 0
+		holds[holdKey{h.Folder, h.Holder}] = h
+	}
+	return nil
+}
+
+// holdsByHolder sums a folder's holds, sorted by holder, with those on the ids that forward to it.
+func holdsByHolder(holds []store.Hold) (sums []*folderv1.Hold) {
+	for _, h := range holds {
+		if len(sums) == 0 || sums[len(sums)-1].GetHolder() != h.Holder {
+			sums = append(sums, &folderv1.Hold{Holder: h.Holder, FollowsMerges: true})
+		}
+		sum := sums[len(sums)-1]
+		sum.Count += h.Count
+		sum.FollowsMerges = sum.GetFollowsMerges() && h.FollowsMerges
+	}
+	return sums
 }

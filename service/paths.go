@@ -26,7 +26,7 @@ func parseID(ref string) (string, bool) {
 
 func notAReference(reason fault.Reason, ref string) error {
 	return reason.Errorf("%s is neither a folder's id nor a path", fault.Quote(ref)).
-		WithRepair(`give a UUID, or a path that starts with "/"`)
+		WithRepair(`give a UUID, or a path that starts with "/" (the top is "/")`)
 }
 
 // A walk follows a path from the top. It stops short if a name matches no folder, or several.
@@ -58,16 +58,30 @@ func (w *walk) next() store.Place {
 
 func (w *walk) enter(f *store.Folder) { w.at, w.taken, w.stuck = f, w.taken+1, false }
 
-// choose takes one step among the folders whose names match loosely. An exact match comes first.
+// choose takes one step among the folders whose names match loosely.
 func (w *walk) choose(matches []*store.Folder) {
-	if exact := filtered(matches, func(f *store.Folder) bool { return f.Name == w.names[w.taken] }); exact != nil {
-		matches = exact
-	}
+	matches = closestByName(matches, w.names[w.taken])
 	if len(matches) == 1 {
 		w.enter(matches[0])
 		return
 	}
 	w.stuck, w.tie = true, matches
+}
+
+// closestByName narrows folders whose names match loosely to those that match best: exactly, or else
+// apart from case, composition and outer spaces.
+func closestByName(folders []*store.Folder, name string) []*store.Folder {
+	if len(folders) < 2 {
+		return folders
+	}
+	if exact := filtered(folders, func(f *store.Folder) bool { return f.Name == name }); exact != nil {
+		return exact
+	}
+	fold := func(name string) string { return strings.TrimSpace(store.Fold(name)) }
+	if folded := filtered(folders, func(f *store.Folder) bool { return fold(f.Name) == fold(name) }); folded != nil {
+		return folded
+	}
+	return folders
 }
 
 // candidates returns the stored folders that the walks, all together, may step into next.
@@ -131,18 +145,24 @@ func (v *view) resolve(refs []string, orTop bool) ([]*store.Folder, error) {
 	for i, f := range folders {
 		switch {
 		case f == top && !orTop:
-			err = fault.InvalidPayload.Errorf(`"/" is the top, not a folder`).WithRepair("name the folders in it")
-		case f != nil:
-			continue
-		case walks[i] != nil:
-			err = v.pathError(walks[i])
-		default:
-			err = fault.NotFound.Errorf("there is no folder %s, or you have no access to it", refs[i]).
-				WithRepair("find the right id with a read")
+			return nil, inItem(i, len(refs), topIsNoFolder())
+		case f == nil:
+			return nil, inItem(i, len(refs), v.missing(refs[i], walks[i]))
 		}
-		return nil, inItem(i, len(refs), err)
 	}
 	return folders, err
+}
+
+func topIsNoFolder() error {
+	return fault.InvalidPayload.Errorf(`"/" is the top, not a folder`).WithRepair("name the folders in it")
+}
+
+// missing explains a reference for which locate found no folder. The walk is nil for an id.
+func (v *view) missing(ref string, w *walk) error {
+	if w != nil {
+		return v.pathError(w)
+	}
+	return v.namingSurvivor(ref, noFolder(ref))
 }
 
 // resolveRoot resolves a folder to read from. An empty reference is the top.
@@ -204,4 +224,8 @@ func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error)
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(likeness[b], likeness[a]) })
 	return mapped(names[:min(len(names), 5)], fault.Quote), nil
+}
+
+func noFolder(ref string) *fault.Error {
+	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", ref).WithRepair("find the right id with a read")
 }

@@ -1,8 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
@@ -10,49 +12,78 @@ import (
 )
 
 func (s folderService) Apply(ctx context.Context, request *folderv1.ApplyRequest) (*folderv1.ApplyResponse, error) {
+	j, err := planJob(request)
+	if err != nil {
+		return nil, err
+	}
+	if !j.usesRules {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, wire.CallTimeout)
+		defer cancel()
+	}
+	return write(ctx, s.Service, j, func(w *writer) (*folderv1.ApplyResponse, error) { return w.runPlan(request) })
+}
+
+func planJob(request *folderv1.ApplyRequest) (job, error) {
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_PLAN, request: request, slow: true}
 	items := 0
 	for _, step := range request.GetSteps() {
 		j.expectCreate(step.GetCreate().GetFolders())
 		j.expectUpdate(step.GetUpdate())
-		j.refs = append(j.refs, step.GetDelete().GetIds()...)
+		j.expect(step.GetDelete().GetIds()...)
+		j.expectChildCounts(step.GetDelete().GetIds()...)
+		rule := cmp.Or(step.GetMove(), step.GetMerge(), step.GetCopy())
+		j.usesRules = j.usesRules || cmp.Or(rule.GetFrom(), step.GetUpdate().GetFrom(), step.GetDelete().GetFrom()) != ""
 		items += len(step.GetCreate().GetFolders()) + len(step.GetUpdate().GetFolders()) +
 			len(step.GetUpdate().GetKeys().GetValues()) + len(step.GetDelete().GetIds())
 	}
 	if items > wire.MaxItems {
-		return nil, fault.LimitExceeded.Errorf("the steps hold %d items, and the limit is %d", items, wire.MaxItems).
-			WithRepair("split the plan")
+		return j, fault.LimitExceeded.Errorf("the steps hold %d items, and the limit is %d", items, wire.MaxItems).WithRepair("split the plan")
 	}
-	return write(ctx, s.Service, j, func(w *writer) (*folderv1.ApplyResponse, error) {
-		if _, err := newSelection(w.view.rights, request); err != nil { // which is no step's fault
-			return nil, err
-		}
-		response, rows := &folderv1.ApplyResponse{}, 0
-		for i, step := range request.GetSteps() {
-			result, err := w.step(step, request)
-			if rows += len(result.GetFolders()); rows > wire.MaxPage {
-				err = tooManyRows()
-			}
-			if err != nil {
-				return nil, inStep(i, err)
-			}
-			response.Results = append(response.Results, result)
-		}
-		return response, nil
-	})
+	return j, nil
 }
 
-func (w *writer) step(step *folderv1.Step, shown selecting) (result *folderv1.StepResult, err error) {
-	result = &folderv1.StepResult{}
+// runPlan runs each step on the tree that the steps before it leave.
+func (w *writer) runPlan(request *folderv1.ApplyRequest) (*folderv1.ApplyResponse, error) {
+	// A bad list of fields is checked first, so that no step is blamed for it.
+	if _, err := newSelection(w.view.rights, request); err != nil {
+		return nil, err
+	}
+	response, rows := &folderv1.ApplyResponse{}, 0
+	for i, step := range request.GetSteps() {
+		w.step, w.stepCounts = int32(i), tally{}
+		result := &folderv1.StepResult{}
+		var err error
+		result.Folders, err = w.runAndPresent(request, func() ([]string, error) { return w.runStep(step, result) })
+		rows += len(result.GetFolders())
+		if rows > wire.MaxPage {
+			err = tooManyRows()
+		}
+		if err != nil {
+			return nil, inStep(i, err)
+		}
+		result.Counts = w.stepCounts.toProto()
+		w.steps, response.Results = append(w.steps, w.stepCounts), append(response.Results, result)
+	}
+	return response, nil
+}
+
+// runStep returns the ids of the folders to show. A delete puts its ids into the result instead.
+func (w *writer) runStep(step *folderv1.Step, result *folderv1.StepResult) ([]string, error) {
 	switch kind := step.GetKind().(type) {
 	case *folderv1.Step_Create:
-		result.Folders, err = w.runAndPresent(shown, func() ([]string, error) { return w.create(kind.Create.GetFolders()) })
+		return w.create(kind.Create.GetFolders())
 	case *folderv1.Step_Update:
-		result.Folders, err = w.runAndPresent(shown, func() ([]string, error) { return w.update(kind.Update) })
+		return w.update(kind.Update, kind.Update.GetFrom())
 	case *folderv1.Step_Delete:
-		result.Ids, err = w.delete(kind.Delete)
+		ids, err := w.delete(kind.Delete, kind.Delete.GetFrom(), kind.Delete.GetQuery())
+		if !w.job.brief() {
+			result.Ids = ids
+		}
+		return nil, err
+	default:
+		return nil, fault.InvalidPayload.Errorf("the step is of a kind that this server does not know").WithRepair("use create, update, delete, move, merge or copy")
 	}
-	return result, err
 }
 
 // inStep says which step of a plan failed.
@@ -63,3 +94,6 @@ func inStep(index int, err error) error {
 	}
 	return err
 }
+
+// planTimeout is how long a plan may take if it has rules. Any other plan has wire.CallTimeout.
+const planTimeout = 2 * time.Minute

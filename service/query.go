@@ -55,7 +55,7 @@ func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv
 }
 
 func (q *query) checkOrderable(use string, field folderv1.Field, orRows bool) error {
-	if field == folderv1.Field_FIELD_TAGS || field == folderv1.Field_FIELD_UNSPECIFIED && !orRows {
+	if !fieldOf(field).intersects(referenceFields|textFields|numberFields|timeFields) && (field != folderv1.Field_FIELD_UNSPECIFIED || !orRows) {
 		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).
 			WithRepair("use one of %s", referenceFields|textFields|numberFields|timeFields)
 	}
@@ -128,7 +128,7 @@ var operators = map[folderv1.Operator]struct {
 	values int
 }{
 	folderv1.Operator_OPERATOR_IN:               {referenceFields | textFields | numberFields | timeFields, anyCount},
-	folderv1.Operator_OPERATOR_NULL:             {storedFields | numberFields, 0},
+	folderv1.Operator_OPERATOR_NULL:             {storedFields&^fieldMetadata | numberFields, 0},
 	folderv1.Operator_OPERATOR_CONTAINS:         {textFields | fieldTags, 1},
 	folderv1.Operator_OPERATOR_STARTS_WITH:      {textFields, 1},
 	folderv1.Operator_OPERATOR_ENDS_WITH:        {textFields, 1},

@@ -206,7 +206,7 @@ type asker struct {
 
 func (a asker) field(butNot ...pb.Field) pb.Field {
 	for {
-		if field := pb.Field(1 + a.IntN(len(pb.Field_name)-1)); field != a.hidden && !slices.Contains(butNot, field) {
+		if field := pb.Field(1 + a.IntN(int(pb.Field_FIELD_HOLDS))); field != a.hidden && !slices.Contains(butNot, field) {
 			return field
 		}
 	}

@@ -18,7 +18,8 @@ const (
 	update     = actions(1) << folderv1.Action_ACTION_UPDATE
 	remove     = actions(1) << folderv1.Action_ACTION_DELETE
 	share      = actions(1) << folderv1.Action_ACTION_SHARE
-	everything = read | create | update | remove | share
+	review     = actions(1) << folderv1.Action_ACTION_REVIEW
+	everything = read | create | update | remove | share | review
 )
 
 func actionsOf(list []folderv1.Action) (set actions) {
@@ -31,7 +32,7 @@ func actionsOf(list []folderv1.Action) (set actions) {
 func (a actions) has(wanted actions) bool { return a&wanted == wanted }
 
 func (a actions) list() (list []folderv1.Action) {
-	for action := folderv1.Action_ACTION_READ; action <= folderv1.Action_ACTION_SHARE; action++ {
+	for action := folderv1.Action_ACTION_READ; action <= folderv1.Action_ACTION_REVIEW; action++ {
 		if a.has(1 << action) {
 			list = append(list, action)
 		}
@@ -47,11 +48,12 @@ func (a actions) String() string {
 	return strings.Join(names, ", ")
 }
 
-// rights is what one caller may do in its tenant. Grants are tied to nodes, which moves keep, so at
+// rights is what one caller may do in its tenant. Grants are tied to nodes, which moves keep, so actionsAt
 // stays right while a write rearranges the tree.
 type rights struct {
 	top     actions
 	granted map[store.Node]actions
+	byID    map[string]actions     // the same grants by the folder's id, for states of the tree that have no ancestries
 	beneath map[store.Node]actions // for each ancestor of a granted folder, what is granted below it
 	hidden  fields
 	scope   store.Scope // what may be read
@@ -192,7 +194,7 @@ func (s *Service) rightsIn(tx *store.Tx, c *caller) (*rights, error) {
 }
 
 func loadRights(tx *store.Tx, subjects []string) (*rights, error) {
-	r := &rights{granted: map[store.Node]actions{}, beneath: map[store.Node]actions{}, epoch: tx.AccessEpoch}
+	r := &rights{granted: map[store.Node]actions{}, byID: map[string]actions{}, beneath: map[store.Node]actions{}, epoch: tx.AccessEpoch}
 	hidden, err := store.ForSubjects[store.HiddenField](tx, subjects...)
 	if err != nil {
 		return nil, err
@@ -221,6 +223,7 @@ func loadRights(tx *store.Tx, subjects []string) (*rights, error) {
 			readable = append(readable, f)
 		}
 		r.granted[f.Ancestry.Node()] |= granted
+		r.byID[f.ID] |= granted
 		for ancestor := range f.Ancestry.Parent().Upward() {
 			r.beneath[ancestor.Node()] |= granted
 		}

@@ -22,10 +22,17 @@ type selecting interface {
 	GetParentFilters() []*folderv1.Filter
 }
 
+const selectableFields = storedFields | numberFields | fieldMergedIDs
+
 var fieldsByName = func() map[string]fields {
 	byName := map[string]fields{}
-	for _, field := range (storedFields | numberFields).list() {
+	for _, field := range selectableFields.list() {
 		byName[nameOf(field)] = fieldOf(field)
+	}
+	// A reply in JSON spells child_count as childCount, so that is accepted too.
+	shown := (&folderv1.Folder{}).ProtoReflect().Descriptor().Fields()
+	for _, field := range selectableFields.list() {
+		byName[shown.ByTextName(nameOf(field)).JSONName()] = fieldOf(field)
 	}
 	return byName
 }()
@@ -75,7 +82,7 @@ func (s *selection) add(r *rights, path string) error {
 		s.path = true
 	case !known:
 		return fault.InvalidQuery.Errorf("there is no field %s", fault.Quote(path)).
-			WithRepair("use %s or path", storedFields|numberFields)
+			WithRepair("use %s or path", selectableFields)
 	default:
 		s.fields |= field
 		return r.mayUseFields(field)
@@ -85,23 +92,16 @@ func (s *selection) add(r *rights, path string) error {
 
 // plain reports whether a folder's own row has all that is selected.
 func (s *selection) plain() bool {
-	return !s.path && s.parent == nil && !s.fields.intersects(fieldChildCount|fieldHolds)
+	return !s.path && s.parent == nil && !s.fields.intersects(fieldChildCount|fieldHolds|fieldMergedIDs)
 }
 
 // toProto shows the selected fields of a folder's own row. It does not ask whether the caller may see the parent.
 func toProto(f *store.Folder, selected fields) *folderv1.Folder {
 	m := &folderv1.Folder{Id: f.ID}
-	if selected.intersects(fieldName) {
-		m.Name = f.Name
-	}
-	if selected.intersects(fieldParent) {
-		m.Parent = f.Parent
-	}
-	if selected.intersects(fieldDescription) {
-		m.Description = f.Description
-	}
-	if selected.intersects(fieldTags) {
-		m.Tags = f.Tags
+	for _, field := range editableFields {
+		if selected.intersects(field.bit()) {
+			field.show(m, f)
+		}
 	}
 	if selected.intersects(fieldVersion) {
 		m.Version = f.Version
@@ -157,7 +157,16 @@ func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folde
 			return nil, err
 		}
 		for _, m := range shown {
-			m.Holds = mapped(holds[m.GetId()], func(h store.Hold) *folderv1.Hold { return &folderv1.Hold{Holder: h.Holder, Count: h.Count} })
+			m.Holds = holdsByHolder(holds[m.GetId()])
+		}
+	}
+	if s.fields.intersects(fieldMergedIDs) {
+		merged, err := v.mergedIDs(distinct(mapped(folders, idOf)))
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range shown {
+			m.MergedIds = merged[m.GetId()]
 		}
 	}
 	if s.parent != nil {

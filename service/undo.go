@@ -36,9 +36,8 @@ func (w *writer) undo(request *folderv1.UndoRequest) ([]string, error) {
 		if edits[i], err = w.inverse(image); err != nil {
 			return nil, err
 		}
-		if image.Before == nil {
-			w.implicitCount++
-		} else if len(remaining) < defaultLimit {
+		edits[i].forwardAfter, edits[i].implicit = image.BeforeForward, image.Before == nil
+		if image.Before != nil && len(remaining) < defaultLimit {
 			remaining = append(remaining, image.Folder)
 		}
 	}
@@ -83,6 +82,8 @@ func (w *writer) inverse(image store.Image) (*edit, error) {
 	case now != nil && w.view.rights.actionsAt(now.Ancestry) == 0:
 		return nil, fault.Forbidden.Errorf("you no longer have access to the folder %s", image.Folder).
 			WithRepair("ask an admin to undo the change")
+	case image.Before == nil && image.After == nil && now == nil:
+		return &edit{effect: effect{id: image.Folder}, item: noItem}, nil
 	case image.After == nil && now == nil:
 		return newEdit(noItem, nil, image.Before), nil
 	case image.After == nil:
@@ -90,7 +91,7 @@ func (w *writer) inverse(image store.Image) (*edit, error) {
 	case now == nil:
 		return nil, blocked("the folder %s has been deleted", image.Folder)
 	}
-	e, set := newEdit(noItem, now, nil), searchedFields|fieldParent
+	e, set := newEdit(noItem, now, nil), differences(now, image.After)
 	if image.Before != nil {
 		e.after, set = draft(now), differences(image.Before, image.After)
 		copyFields(e.after, image.Before, set)

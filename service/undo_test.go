@@ -27,7 +27,7 @@ func deleting(folder string) string {
 
 func TestLaterWorkBlocksUndo(t *testing.T) {
 	cases := []struct{ name, first, later, says string }{
-		{"new child", creating(`"path": "/new"`), creating(`"path": "/new/child"`), `"new"`},
+		{"new child", creating(`"path": "/new"`), creating(`"path": "/new/child"`), `"/new"`},
 		{"created, then edited", creating(`"path": "/new"`), patching("/new", `"description": "mine"`), "description"},
 		{"created, then deleted", creating(`"path": "/new", "id": "#9"`), deleting("/new"), "#9"},
 		{"renamed again", patching("#1", `"name": "x"`), patching("#1", `"name": "y"`), `"y"`},

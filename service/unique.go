@@ -7,13 +7,14 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// checkUniqueNames refuses, under --unique-names, a name that an edit has brought beside its like.
+// checkUniqueNames refuses, under --unique-names, to give a folder a name or a parent where a
+// sibling's name matches its own loosely.
 func (b *batch) checkUniqueNames() error {
 	if !b.writer.service.config.UniqueNames {
 		return nil
 	}
 	named := filtered(b.edits, func(e *edit) bool {
-		return e.after != nil && (e.placed() || store.Fold(e.before.Name) != store.Fold(e.after.Name))
+		return e.after != nil && (e.placed() || e.before.Place() != e.after.Place())
 	})
 	siblings, err := b.tx.FoldersAt(mapped(named, func(e *edit) store.Place { return e.after.Place() }))
 	if err != nil {
@@ -30,7 +31,7 @@ func (b *batch) checkUniqueNames() error {
 			if b.writer.undoing != nil && (turn[other.ID] > 0 || other.UpdatedAt <= b.writer.undoing.MadeAt) {
 				return false
 			}
-			return turn[other.ID] < turn[e.id] && store.Fold(other.Name) == store.Fold(e.after.Name)
+			return turn[other.ID] < turn[e.id]
 		})
 		if i < 0 {
 			continue
@@ -39,7 +40,7 @@ func (b *batch) checkUniqueNames() error {
 		if b.view.rights.reads(alike[i]) {
 			sibling = b.view.rights.label(alike[i])
 		}
-		err := fault.RecordNotUnique.Errorf("%s would have the name of its sibling, %s, and this server keeps names unique whatever their case", b.describe(e), sibling).
+		err := fault.RecordNotUnique.Errorf("%s would have the name of its sibling, %s, and this server keeps names unique whatever their case or spacing", b.describe(e), sibling).
 			WithRepair("use that folder, or another name")
 		if err := b.writer.reportProblem(e, b.items, err); err != nil {
 			return err

@@ -1,13 +1,16 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -25,22 +28,34 @@ func (s folderService) Update(ctx context.Context, request *folderv1.UpdateReque
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_UPDATE, request: request}
 	j.expectUpdate(request)
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.UpdateResponse, error) {
-		shown, err := w.runAndPresent(request, func() ([]string, error) { return w.update(request) })
+		shown, err := w.runAndPresent(request, func() ([]string, error) { return w.update(request, "") })
 		return &folderv1.UpdateResponse{Folders: shown}, err
 	})
 }
 
 func (j *job) expectUpdate(u updating) {
-	j.refs = append(j.refs, u.GetKeys().GetValues()...)
-	j.slow = j.slow || u.GetQuery() != nil || u.GetPatch().GetParent() != ""
+	j.slow = j.slow || u.GetQuery() != nil
+	for _, key := range u.GetKeys().GetValues() {
+		j.expectPatch(key, u.GetPatch())
+	}
 	for _, f := range u.GetFolders() {
-		j.refs = append(j.refs, f.GetId())
-		j.slow = j.slow || f.GetPatch().GetParent() != ""
+		j.expectPatch(f.GetId(), f.GetPatch())
+	}
+}
+
+func (j *job) expectPatch(ref string, p *folderv1.Patch) {
+	j.expect(ref)
+	if p.GetParent() != "" {
+		j.slow = true // A move may carry any number of folders along.
+		j.prefetch.Folders = appendIDs(j.prefetch.Folders, []string{p.GetParent()})
+		j.expectChildCounts(ref)
+	} else if id, ok := parseID(ref); ok && p.GetName() != "" {
+		j.prefetch.Names = append(j.prefetch.Names, store.NewName{Renamed: id, Name: strings.ReplaceAll(p.GetName(), "\x00", "")})
 	}
 }
 
 // update patches the selected folders, and returns their ids.
-func (w *writer) update(u updating) ([]string, error) {
+func (w *writer) update(u updating, from string) ([]string, error) {
 	if err := w.checkVersions(u.GetVersions()); err != nil {
 		return nil, err
 	}
@@ -51,19 +66,11 @@ func (w *writer) update(u updating) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders, err := w.view.resolve(u.GetKeys().GetValues(), false)
-	if err == nil && u.GetQuery() != nil {
-		folders, err = w.selectByQuery(u, folders)
-	}
+	selected, err := w.selectTargets(u.GetKeys(), from, u.GetQuery())
 	if err != nil {
 		return nil, err
 	}
-	return w.patch(folders, func(i int) (patch, int) {
-		if u.GetQuery() != nil {
-			return patches[0], noItem
-		}
-		return patches[0], i
-	})
+	return w.patch(selected, func(int) *folderv1.Patch { return patches[0] })
 }
 
 func (w *writer) updateEach(items []*folderv1.FolderPatch) ([]string, error) {
@@ -82,96 +89,51 @@ func (w *writer) updateEach(items []*folderv1.FolderPatch) ([]string, error) {
 			}
 		}
 	}
-	return w.patch(folders, func(i int) (patch, int) { return patches[i], i })
+	return w.patch(&targets{folders: folders, listed: true}, func(i int) *folderv1.Patch { return patches[i] })
 }
 
-// A patch is values for some of a folder's fields.
-type patch struct {
-	values store.Folder
-	fields fields
-}
-
-// readPatches checks patches, and turns the parents in them into ids.
-func (w *writer) readPatches(given []*folderv1.Patch) ([]patch, error) {
-	patches, parents := make([]patch, len(given)), make([]string, len(given))
+// readPatches checks patches, and returns them with each parent as an id, or "" for the top.
+func (w *writer) readPatches(given []*folderv1.Patch) ([]*folderv1.Patch, error) {
+	parents := make([]string, len(given))
 	for i, p := range given {
-		patches[i] = patch{
-			values: store.Folder{Name: p.GetName(), Description: p.GetDescription(), Tags: p.GetTags().GetValues()},
-			fields: fieldIf(p.Name != nil, fieldName) | fieldIf(p.Parent != nil, fieldParent) |
-				fieldIf(p.Description != nil, fieldDescription) | fieldIf(p.Tags != nil, fieldTags),
-		}
-		err := w.view.rights.mayUseFields(patches[i].fields)
-		if patches[i].fields == 0 {
-			err = fault.InvalidPayload.Errorf("the patch changes nothing").
-				WithRepair("give a name, parent, description or tags")
-		}
-		if err != nil {
+		named := applyPatch(&store.Folder{}, p)
+		if named == 0 {
+			err := fault.InvalidPayload.Errorf("the patch changes nothing").WithRepair("give a name, parent, description, tags, add_tags, remove_tags or metadata")
 			return nil, inItem(i, len(given), err)
 		}
-		if parents[i] = folderpath.Top; p.Parent != nil {
-			parents[i] = p.GetParent()
+		if err := w.view.rights.mayUseFields(named); err != nil {
+			return nil, inItem(i, len(given), err)
 		}
+		parents[i] = cmp.Or(p.GetParent(), folderpath.Top)
 	}
 	folders, walks, err := w.view.locate(parents)
+	patches := slices.Clone(given)
 	for i, f := range folders {
 		switch {
-		case f != nil:
-			patches[i].values.Parent = f.ID
-		case walks[i] != nil:
+		case f == nil && walks[i] != nil:
 			return nil, inItem(i, len(given), w.view.pathError(walks[i]))
-		default:
-			return nil, inItem(i, len(given), noParent(parents[i]))
+		case f == nil:
+			return nil, inItem(i, len(given), w.view.namingSurvivor(parents[i], noParent(parents[i])))
+		case given[i].Parent != nil:
+			patches[i] = proto.CloneOf(given[i])
+			patches[i].Parent = &f.ID
 		}
 	}
 	return patches, err
 }
 
-// patch applies to each folder the patch that patchFor gives, along with the item to blame. Patches
-// to the same folder add up.
-func (w *writer) patch(folders []*store.Folder, patchFor func(i int) (patch, int)) ([]string, error) {
+// patch applies to each selected folder the patch that patchFor gives. Patches to one folder add up.
+func (w *writer) patch(selected *targets, patchFor func(i int) *folderv1.Patch) ([]string, error) {
 	var edits []*edit
-	byID := make(map[string]*edit, len(folders))
-	for i, f := range folders {
-		p, item := patchFor(i)
+	byID := make(map[string]*edit, len(selected.folders))
+	for i, f := range selected.folders {
 		if byID[f.ID] == nil {
-			byID[f.ID] = newEdit(item, f, draft(f))
+			byID[f.ID] = selected.newEdit(i, draft(f))
 			edits = append(edits, byID[f.ID])
 		}
-		copyFields(byID[f.ID].after, &p.values, p.fields)
+		applyPatch(byID[f.ID].after, patchFor(i))
 	}
-	return mapped(edits, func(e *edit) string { return e.id }), w.apply(edits, len(folders))
-}
-
-func (w *writer) selectByQuery(u updating, named []*store.Folder) ([]*store.Folder, error) {
-	given := u.GetQuery()
-	q, err := newQuery(w.view.rights, given.GetFilter(), given.GetSearch(), given.GetSort())
-	if err != nil {
-		return nil, err
-	}
-	if err := checkSortsFolders(given.GetSort()); err != nil {
-		return nil, err
-	}
-	if u.GetKeys() != nil {
-		q.IDs = mapped(named, idOf)
-	} else if q.unbounded {
-		return nil, fault.InvalidQuery.Errorf("the query selects every folder").
-			WithRepair("add a filter or search that narrows it, or give keys")
-	}
-	if err := w.view.bind(q); err != nil {
-		return nil, err
-	}
-	all := given.Limit == nil || given.GetLimit() < 0
-	if q.Limit, q.Offset = int64(given.GetLimit()), given.GetOffset(); all {
-		q.Limit = wire.MaxPage
-	}
-	page, err := w.tx.Find(&q.Query)
-	if all && page.Next != nil {
-		return nil, tooManyRows()
-	}
-	if u.GetKeys() == nil {
-		w.implicitCount += int64(len(page.Folders))
-	}
-	return page.Folders, err
+	return mapped(edits, editID), w.applyTo(selected, edits)
 }
 
 // checkVersions refuses unless each folder had the given version before this write.

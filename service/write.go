@@ -3,42 +3,73 @@ package service
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"hash"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
 
-// guarded is a request with the options that every write has.
-type guarded interface {
+// A writeRequest is a request with the options that every write has.
+type writeRequest interface {
 	proto.Message
 	GetDryRun() bool
 	GetConfirm() string
 	GetConfirmAbove() int64
 	GetRequestId() string
+	GetPreview() *folderv1.EffectQuery
 }
 
 // A job describes a write before it runs.
 type job struct {
 	kind    folderv1.ChangeKind
-	request guarded
+	request writeRequest
 	// entries is a digest of what an import sent beside its request.
 	entries []byte
-	// refs are references that the write will look up.
-	refs []string
+	// prefetch is what the write will look up, and refs how many folders its request names.
+	prefetch store.Prefetch
+	refs     int
 	// slow marks a write whose work is not bounded by its request's size.
 	slow bool
+	// usesRules marks a plan with a step that has from.
+	usesRules bool
 }
 
-// A writer is a view under the tenant's lock, which notes the effects of its edits.
+// expect notes references that the write will look up.
+func (j *job) expect(refs ...string) {
+	j.refs += len(refs)
+	j.prefetch.Folders = appendIDs(j.prefetch.Folders, refs)
+}
+
+// expectChildCounts notes references to folders that the write will move or delete.
+func (j *job) expectChildCounts(refs ...string) {
+	j.prefetch.Parents = appendIDs(j.prefetch.Parents, refs)
+}
+
+func appendIDs(ids, refs []string) []string {
+	for _, ref := range refs {
+		if id, ok := parseID(ref); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// brief reports whether the reply leaves the records out.
+func (j job) brief() bool {
+	request := j.request.ProtoReflect()
+	field := request.Descriptor().Fields().ByName("brief")
+	if field == nil || !request.Has(field) {
+		return j.usesRules
+	}
+	return request.Get(field).Bool()
+}
+
+// A writer carries out one write under the tenant's lock, and notes the effects of its edits.
 type writer struct {
 	tx      *store.Tx
 	view    *view
@@ -49,13 +80,24 @@ type writer struct {
 
 	effects []*effect // in the order in which the folders were first touched
 	touched map[string]*effect
-	// implicitCount counts the folders that the request changes without naming them.
+	counts  tally
+	// implicitCount is how many folders the request changes without naming them.
 	implicitCount int64
-	// generated numbers the ids that the server chose, which a digest must not depend on.
+	// confirmReason, if set, says why the write needs confirm however small it is.
+	confirmReason string
+
+	// step is the running step of a plan, stepCounts what it has changed, and steps the counts of those before.
+	step       int32
+	stepCounts tally
+	steps      []tally
+	// ruleEdits is how many folders the plan's rules have changed.
+	ruleEdits int
+
+	digest hash.Hash
+	// generated numbers the ids that the server chose, and lastNode is the newest node from before
+	// this write. The digest must not depend on those ids, nor on later nodes.
 	generated map[string]int
-	digest    hash.Hash
-	// lastNode is the newest node from before this write. A digest must not depend on later ones either.
-	lastNode store.Node
+	lastNode  store.Node
 
 	// noteProblem, if set, takes the refusals after which a check can go on, so that an import can
 	// list them all.
@@ -66,37 +108,28 @@ type writer struct {
 	// dropped are the dormant grants on the ids that it creates anew.
 	dropped []*store.Grant
 
-	change   store.Change
-	notes    []string
-	preview  *folderv1.Preview
+	change store.Change
+	// list is set once the write turns out to be previewed, and not stored.
+	list *effectList
+
+	notes                        []string
+	notedPathName, notedSameName bool
+	// withheld says that the reply leaves out folders which the caller may not read.
 	withheld bool
-	// cannotUndo says that the caller's rights would not let it undo this.
+	// cannotUndo says that the caller would not be allowed to undo this.
 	cannotUndo bool
 }
 
-// An effect is a folder before and after the whole write. Either is nil where it does not exist.
-type effect struct {
-	id            string
-	before, after *store.Folder
-}
-
-// write is the one path of every change to the tree. run makes the edits and the reply; write adds
-// dry runs, confirmation, request ids and history.
+// write is the one path of every change to the tree. run makes the edits and the reply, and write
+// adds request ids, dry runs, confirmation and history.
 func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*writer) (R, error)) (R, error) {
-	options := store.Write{Alone: j.slow || len(j.refs) > 1000, Discard: j.request.GetDryRun()}
-	for _, ref := range j.refs {
-		if id, ok := parseID(ref); ok {
-			options.Prefetch = append(options.Prefetch, id)
-		}
-	}
-	return underLock(ctx, s, options, func(v *view) (reply R, err error) {
-		if reply, found, err := replay[R](v, j); found || err != nil {
+	options := store.Write{Prefetch: j.prefetch, Alone: j.slow || j.refs > 1000, Discard: j.request.GetDryRun()}
+	return underLock(ctx, s, options, func(v *view) (R, error) {
+		reply, found, err := replay[R](v, j)
+		if found || err != nil {
 			return reply, err
 		}
-		w := &writer{tx: v.tx, view: v, service: s, job: j, rightsBefore: v.rights, touched: map[string]*effect{}, preview: &folderv1.Preview{}}
-		if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 {
-			w.generated, w.digest, w.lastNode = map[string]int{}, sha256.New(), v.tx.LastNode()
-		}
+		w := s.newWriter(v, j)
 		if reply, err = run(w); err != nil {
 			return reply, err
 		}
@@ -109,6 +142,14 @@ func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*wri
 		m.Set(m.Descriptor().Fields().ByName("revision"), protoreflect.ValueOfInt64(v.tx.Revision))
 		return reply, remember(v, j, reply)
 	})
+}
+
+func (s *Service) newWriter(v *view, j job) *writer {
+	w := &writer{tx: v.tx, view: v, service: s, job: j, rightsBefore: v.rights, touched: map[string]*effect{}}
+	if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 || j.usesRules {
+		w.generated, w.digest, w.lastNode = map[string]int{}, sha256.New(), v.tx.LastNode()
+	}
+	return w
 }
 
 type outcomeReply interface {
@@ -135,7 +176,7 @@ func (w *writer) reportProblem(e *edit, items int, err error) error {
 	return nil
 }
 
-// original returns a folder as it was before this write. It is a tree.
+// original returns a folder as it was before this write, so it can serve as the tree of that time.
 func (w *writer) original(id string) *store.Folder {
 	if e := w.touched[id]; e != nil {
 		return e.before
@@ -151,7 +192,7 @@ func (w *writer) runAndPresent(request selecting, step func() (ids []string, err
 		return nil, err
 	}
 	ids, err := step()
-	if err != nil {
+	if err != nil || w.job.brief() {
 		return nil, err
 	}
 	if err := w.tx.Load(ids...); err != nil {
@@ -167,65 +208,4 @@ func (w *writer) note(sentence string) {
 	if !slices.Contains(w.notes, sentence) {
 		w.notes = append(w.notes, sentence)
 	}
-}
-
-func (w *writer) needsConfirmation() bool {
-	limit := w.job.request.GetConfirmAbove()
-	return limit > 0 && w.implicitCount > limit && w.job.request.GetConfirm() == ""
-}
-
-// finish decides what becomes of the edits: a preview, a refusal or a change.
-func (w *writer) finish() (*folderv1.Outcome, error) {
-	if err := w.flushEffects(); err != nil {
-		return nil, err
-	}
-	request := w.job.request
-	if w.cannotUndo {
-		w.note("Your rights do not let you undo this change; an admin can.")
-	}
-	if request.GetDryRun() && len(w.generated) > 0 && w.job.kind != folderv1.ChangeKind_CHANGE_KIND_IMPORT {
-		w.note("The real run will give the new folders other ids, unless you choose them.")
-	}
-	outcome := &folderv1.Outcome{Counts: countsOf(&w.change), Withheld: w.withheld, Note: strings.Join(w.notes, " ")}
-	var confirm string
-	if w.digest != nil {
-		confirm = hex.EncodeToString(w.digest.Sum(nil)[:12])
-	}
-	w.preview.Counts, w.preview.Truncated = outcome.GetCounts(), int64(len(w.preview.GetEffects())) < w.change.Size()
-
-	switch {
-	case request.GetConfirm() != "" && request.GetConfirm() != confirm:
-		return nil, fault.Conflict.Errorf("the effects are no longer those that confirm stands for, because the tree or the request has changed").
-			WithRepair("run it again without confirm, as a dry run, and look at the new preview")
-	case request.GetDryRun():
-		outcome.Preview, outcome.Confirm = w.preview, confirm
-	case w.needsConfirmation():
-		failure := fault.ConfirmationRequired.Errorf("this reaches %d folders, and more than %d need confirmation", w.implicitCount, request.GetConfirmAbove()).
-			WithRepair("check the preview, then send the same call with confirm %q", confirm)
-		failure.Detail.Preview, failure.Detail.Confirm = w.preview, confirm
-		return nil, failure
-	default:
-		if w.change.Size() > 0 {
-			outcome.Change = w.view.record(w.job.kind, &w.change)
-		}
-		for _, grant := range w.dropped {
-			w.view.audit("dropped %s", describeGrant(grant))
-		}
-	}
-	return outcome, nil
-}
-
-// record attributes a change to the caller, adds it to history, and returns its id.
-func (v *view) record(kind folderv1.ChangeKind, change *store.Change) string {
-	c, d := v.caller, &change.Detail
-	change.ID, change.Kind, change.MadeAt, change.MadeBy = newID(), int64(kind), v.now.UnixMicro(), c.GetUser()
-	d.Roles, d.Admin, d.IP, d.UserAgent, d.Origin = c.GetRoles(), c.GetAdmin(), c.GetIp(), c.GetUserAgent(), c.GetOrigin()
-	d.Credential, d.Delegate, d.Via = c.credential, c.delegate(), c.via
-	v.tx.Record(change)
-	return change.ID
-}
-
-func countsOf(change *store.Change) *folderv1.Counts {
-	d := change.Detail
-	return &folderv1.Counts{Created: d.Created, Updated: d.Updated, Moved: d.Moved, Deleted: d.Deleted}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -33,11 +34,12 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 		}
 	}
 	for _, a := range aggregates {
-		figure := g.aggregateExpr(a.GetFunction(), a.GetField())
-		if strings.Contains(figure, foldedFirst) {
-			figure = "substr(" + figure + ", strpos(" + figure + ", chr(1)) + 1)"
+		expr := g.aggregateExpr(a.GetFunction(), a.GetField())
+		isExtreme := a.GetFunction() == folderv1.Function_FUNCTION_MIN || a.GetFunction() == folderv1.Function_FUNCTION_MAX
+		if isExtreme && g.field(a.GetField()).folded != "" { // Drop the folded form that it was ordered by.
+			expr = fmt.Sprintf("substr(%[1]s, %[2]s(%[1]s, %[3]s(1)) + 1)", expr, g.dialect.strpos, g.dialect.chr)
 		}
-		selected = append(selected, "CAST("+figure+" AS text)")
+		selected = append(selected, "CAST("+expr+" AS text)")
 	}
 	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (SELECT " + strings.Join(g.inner, ", ") + " FROM " + c.from(f) + " WHERE " + where + ") g"
 	if grouped != nil {
@@ -81,9 +83,8 @@ func (g *grouping) field(field folderv1.Field) operand {
 	return o
 }
 
-// foldedFirst joins a text's folded and exact forms into one that orders as a sort does.
-const foldedFirst = " || chr(1) || "
-
+// aggregateExpr returns an aggregate as SQL. The minimum or maximum of a text is its folded form, a
+// separator and its exact form, which orders as a sort does.
 func (g *grouping) aggregateExpr(function folderv1.Function, field folderv1.Field) string {
 	if field == folderv1.Field_FIELD_UNSPECIFIED {
 		return "count(*)"
@@ -97,9 +98,9 @@ func (g *grouping) aggregateExpr(function folderv1.Function, field folderv1.Fiel
 	}
 	value := o.value
 	if o.folded != "" {
-		value = "replace(" + o.folded + ", chr(1), chr(2))" + foldedFirst + o.value
-	} else if o.sqlType == "uuid" && g.postgres {
-		value += `::text COLLATE "C"`
+		value = fmt.Sprintf("replace(%[1]s, %[3]s(1), %[3]s(2)) || %[3]s(1) || %[2]s", o.folded, o.value, g.dialect.chr)
+	} else if o.sqlType == "uuid" {
+		value = fmt.Sprintf(g.dialect.comparableID, value)
 	}
 	if function == folderv1.Function_FUNCTION_MIN {
 		return "min(" + value + ")"

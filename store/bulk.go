@@ -4,13 +4,10 @@ import "cmp"
 
 // InBulk runs a write of very many folders, and leaves the database fit to search them.
 func (tx *Tx) InBulk(write func() error) error {
-	if tx.store.postgres {
-		return tx.inPostgresBulk(write)
-	}
-	return tx.inSQLiteBulk(write)
+	return tx.store.dialect.inBulk(tx, write)
 }
 
-func (tx *Tx) inPostgresBulk(write func() error) error {
+func inPostgresBulk(tx *Tx, write func() error) error {
 	// Adding to the trigram index in large batches halves its cost.
 	if err := tx.exec(statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"}, statement{sql: "SET LOCAL work_mem = '32MB'"}); err != nil {
 		return err
@@ -23,7 +20,7 @@ func (tx *Tx) inPostgresBulk(write func() error) error {
 		WHERE oid = to_regclass('folder_texts_body') AND pg_has_role(relowner, 'USAGE')`})
 }
 
-func (tx *Tx) inSQLiteBulk(write func() error) (err error) {
+func inSQLiteBulk(tx *Tx, write func() error) (err error) {
 	if err := tx.exec(statement{sql: setCache(bulkCacheMiB)}); err != nil {
 		return err
 	}
@@ -34,10 +31,4 @@ func (tx *Tx) inSQLiteBulk(write func() error) (err error) {
 	// A search looks in each segment of the index. Merge them, with work in proportion to the write.
 	pages := 1 + (tx.nodes-tx.stored.nodes)/10
 	return tx.flushAndExec(statement{sql: "INSERT INTO folder_texts (folder_texts, rank) VALUES ('merge', $1)", args: []any{-pages}})
-}
-
-// Flush sends the writes held back and forgets what was loaded, to bound a long write's memory.
-func (tx *Tx) Flush() error {
-	defer clear(tx.folders)
-	return tx.flushAndExec()
 }

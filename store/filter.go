@@ -85,9 +85,9 @@ func (c *compiler) operand(s *source, hops uint32, field folderv1.Field) operand
 	case folderv1.Field_FIELD_DEPTH:
 		o.value = fmt.Sprintf("(length(%s.ancestry) / %d)", t, nodeWidth)
 	case folderv1.Field_FIELD_CHILD_COUNT:
-		o.value = ifExists("(SELECT count(*) FROM folders n WHERE n.tenant = $1 AND n.parent = " + t + ".id)")
+		o.value = ifExists("coalesce((SELECT n.count FROM child_counts n WHERE n.tenant = $1 AND n.folder = " + t + ".id), 0)")
 	case folderv1.Field_FIELD_HOLDS:
-		o.value = ifExists("(SELECT coalesce(sum(h.count), 0)::bigint FROM holds h WHERE h.tenant = $1 AND h.folder = " + t + ".id)")
+		o.value = ifExists("(SELECT CAST(coalesce(sum(h.count), 0) AS bigint) FROM holds h WHERE h.tenant = $1 AND h.home = " + t + ".id)")
 	default:
 		o.value = column
 	}
@@ -166,9 +166,9 @@ func (c *compiler) condition(s *source, cond *folderv1.Condition) string {
 	case folderv1.Operator_OPERATOR_IN:
 		return in(c.builder, o.value, "bigint", values)
 	case folderv1.Operator_OPERATOR_BETWEEN:
-		return "(" + o.value + " BETWEEN " + c.arg(values[0]) + "::bigint AND " + c.arg(values[1]) + "::bigint)"
+		return "(" + o.value + " BETWEEN " + c.typed(values[0], "bigint") + " AND " + c.typed(values[1], "bigint") + ")"
 	}
-	return o.value + comparisons[operator] + c.arg(values[0]) + "::bigint"
+	return o.value + comparisons[operator] + c.typed(values[0], "bigint")
 }
 
 func (c *compiler) atTop(table string) string {
@@ -239,7 +239,7 @@ func (c *compiler) textCondition(o operand, cond *folderv1.Condition) string {
 
 // contains needs no escaping, unlike LIKE, and is exact on both engines.
 func (c *compiler) contains(expr, text string) string {
-	return "strpos(" + expr + ", " + c.arg(text) + ") > 0"
+	return c.dialect.strpos + "(" + expr + ", " + c.arg(text) + ") > 0"
 }
 
 func lowerASCII(text string) string {

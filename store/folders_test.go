@@ -16,7 +16,7 @@ func TestFoldersComeBackExactly(t *testing.T) {
 		write(t, s, "a", func(tx *Tx) error {
 			for i, text := range []string{"007", "1e3", "null", " padded ", `"\`, "{a,b}", "$1 ?", "::uuid FOR UPDATE", "<é&\u2028>", "📷"} {
 				f := &Folder{
-					ID: idOf(i), Name: text, Description: text + "\r\n\t", Tags: []string{text, "b"}, Version: 1 << 60,
+					ID: idOf(i), Name: text, Description: text + "\r\n\t", Tags: []string{text, "b"}, Metadata: map[string]string{text: text}, Version: 1 << 60,
 					CreatedAt: 1, CreatedBy: text, UpdatedAt: 2, UpdatedBy: "u", Ancestry: Ancestry(tx.NewNode()),
 				}
 				tx.Put(nil, f)

@@ -46,7 +46,7 @@ var hasTrigram = regexp.MustCompile(`[a-z0-9]{3}`)
 // that are waiting. Waking a PostgreSQL process, or planning, costs more than such a query does.
 // Each statement is sent after its call began and has its own snapshot, so none is stale.
 func (s *Store) findBatched(ctx context.Context, tenant string, q *Query) (_ Page, _ Head, ok bool) {
-	if !s.postgres || q.Limit+q.Offset > largestLookup {
+	if !s.dialect.batchesLookups || q.Limit+q.Offset > largestLookup {
 		return Page{}, Head{}, false
 	}
 	c, f := &compiler{builder: s.builder(tenant), query: q}, &source{name: "f"}

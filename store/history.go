@@ -35,11 +35,15 @@ type ChangeDetail struct {
 	Updated    int64    `json:"updated,omitempty"`
 	Moved      int64    `json:"moved,omitempty"`
 	Deleted    int64    `json:"deleted,omitempty"`
+	// Merged counts those of the deleted that were merged.
+	Merged int64 `json:"merged,omitempty"`
+	// Forwards counts the images in which only a forward changes, and neither side has a folder.
+	Forwards int64 `json:"forwards,omitempty"`
 }
 
 // Size is the number of the change's images.
 func (c *Change) Size() int64 {
-	return c.Detail.Created + c.Detail.Updated + c.Detail.Moved + c.Detail.Deleted
+	return c.Detail.Created + c.Detail.Updated + c.Detail.Moved + c.Detail.Deleted + c.Detail.Forwards
 }
 
 // Image is one folder before and after a change. Either is nil where it did not exist.
@@ -47,6 +51,8 @@ type Image struct {
 	Revision, Position int64
 	Folder             string
 	Before, After      *Folder
+	// On a side where the folder does not exist, its id may forward to the folder that it was merged into.
+	BeforeForward, AfterForward string
 }
 
 // AddImage adds an image to the change that Record will make next.
@@ -70,26 +76,26 @@ func toJSON(value any) string {
 }
 
 func (tx *Tx) insertChanges(changes []*Change) statement {
-	b := tx.builder()
-	return b.prepared("INSERT INTO changes (tenant, revision, id, made_at, kind, made_by, detail) SELECT $1, revision, id::uuid, made_at, kind, made_by, detail FROM "+b.table(
+	return tx.builder().insert("changes", "",
 		numbers("revision", changes, func(c *Change) int64 { return c.Revision }),
-		texts("id", changes, func(c *Change) string { return c.ID }),
+		uuids("id", changes, func(c *Change) string { return c.ID }),
 		numbers("made_at", changes, func(c *Change) int64 { return c.MadeAt }),
 		numbers("kind", changes, func(c *Change) int64 { return c.Kind }),
 		texts("made_by", changes, func(c *Change) string { return c.MadeBy }),
 		texts("detail", changes, func(c *Change) string { return toJSON(&c.Detail) }),
-	), nil)
+	)
 }
 
 func (tx *Tx) insertImages(images []Image) statement {
-	b := tx.builder()
-	return b.prepared("INSERT INTO images (tenant, revision, position, folder, before_image, after_image) SELECT $1, revision, place, folder::uuid, before_image, after_image FROM "+b.table(
+	return tx.builder().insert("images", "",
 		numbers("revision", images, func(i Image) int64 { return i.Revision }),
-		numbers("place", images, func(i Image) int64 { return i.Position }),
-		texts("folder", images, func(i Image) string { return i.Folder }),
+		numbers("position", images, func(i Image) int64 { return i.Position }),
+		uuids("folder", images, func(i Image) string { return i.Folder }),
 		texts("before_image", images, func(i Image) string { return toJSON(i.Before) }),
 		texts("after_image", images, func(i Image) string { return toJSON(i.After) }),
-	), nil)
+		uuids("before_forward", images, func(i Image) string { return i.BeforeForward }),
+		uuids("after_forward", images, func(i Image) string { return i.AfterForward }),
+	)
 }
 
 // ChangeQuery selects changes. A field's zero value does not narrow it.
@@ -127,6 +133,9 @@ func (tx *Tx) Changes(q ChangeQuery) (changes []*Change, err error) {
 	return changes, err
 }
 
+const imageColumns = "f.revision, f.position, CAST(f.folder AS text), f.before_image, f.after_image, " +
+	"coalesce(CAST(f.before_forward AS text), ''), coalesce(CAST(f.after_forward AS text), '')"
+
 // ImageRange is the images of one change from a position up to, but without, another.
 type ImageRange struct{ Revision, From, To int64 }
 
@@ -145,14 +154,14 @@ func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, err
 	)
 	match := "f.position >= v.low AND f.position < v.high"
 	if folder != "" {
-		match = "f.folder = " + b.arg(folder) + "::uuid"
+		match = "f.folder = " + b.typed(folder, "uuid")
 	}
 	return images, tx.flushAndExec(b.unprepared(
-		b.lookupJoin(v, "f.revision, f.position, f.folder::text, f.before_image, f.after_image", "images", "f.revision = v.revision AND "+match)+" ORDER BY 1, 2",
+		b.lookupJoin(v, imageColumns, "images", "f.revision = v.revision AND "+match)+" ORDER BY 1, 2",
 		func(row scanner) error {
 			var image Image
 			var before, after []byte
-			if err := row.Scan(&image.Revision, &image.Position, &image.Folder, &before, &after); err != nil {
+			if err := row.Scan(&image.Revision, &image.Position, &image.Folder, &before, &after, &image.BeforeForward, &image.AfterForward); err != nil {
 				return err
 			}
 			if err := json.Unmarshal(before, &image.Before); err != nil {

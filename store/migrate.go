@@ -15,17 +15,17 @@ var migrations embed.FS
 
 const (
 	// format is the number of the newest migration, which is the same for both engines.
-	format       = 1
+	format       = 2
 	versionTable = "folderd_format"
 )
 
 // migrate applies the migrations in dir that the database lacks.
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, dir string, options ...goose.ProviderOption) error {
+func migrate(ctx context.Context, db *sql.DB, engine goose.Dialect, dir string, d *dialect) error {
 	files, err := fs.Sub(migrations, "migrations/"+dir)
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, db, files, append(options, goose.WithTableName(versionTable))...)
+	provider, err := goose.NewProvider(engine, db, files, goose.WithTableName(versionTable), goose.WithGoMigrations(format2(files, d)))
 	if err != nil {
 		return err
 	}

@@ -2,157 +2,218 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"slices"
-	"strings"
 )
 
 // pending holds the writes that a Tx has not sent yet.
 type pending struct {
-	ids        []string           // of the folders written, in order
-	stored     map[string]*Folder // what the database has for each; nil if nothing
-	tombstones []*Folder
-	changes    []*Change
-	images     []Image
+	ids         []string           // of the folders written, in order
+	stored      map[string]*Folder // what the database has for each; nil if nothing
+	childCounts map[string]int64   // what to add to each parent's count
+	tombstones  []string           // the ids whose tombstones were written
+	changes     []*Change
+	images      []Image
 }
 
 // Put replaces a folder. before is nil to create it, and after is nil to delete it.
 func (tx *Tx) Put(before, after *Folder) {
 	id, p := cmp.Or(after, before).ID, &tx.pending
 	if _, written := p.stored[id]; !written {
-		if p.stored == nil {
-			p.stored = map[string]*Folder{}
-		}
-		p.ids, p.stored[id] = append(p.ids, id), before
+		p.ids = append(p.ids, id)
+		set(&p.stored, id, before)
 	}
-	tx.folders[id] = after
+	set(&tx.cache.folders, id, after)
+	tx.count(before, -1)
+	tx.count(after, 1)
 	tx.writes++
 }
 
-// AddTombstone remembers that a folder was deleted, and where it was.
-func (tx *Tx) AddTombstone(f *Folder) {
-	tx.pending.tombstones = append(tx.pending.tombstones, f)
-	tx.writes++
+// count adds to the number of folders at f's place and under its parent.
+func (tx *Tx) count(f *Folder, n int) {
+	if f == nil || f.Parent == "" {
+		return
+	}
+	set(&tx.pending.childCounts, f.Parent, tx.pending.childCounts[f.Parent]+int64(n))
+	if _, known := tx.cache.childCounts[f.Parent]; known {
+		tx.cache.childCounts[f.Parent] += int64(n)
+	}
+	if len(tx.cache.occupants) > 0 {
+		place := f.Place()
+		if _, known := tx.cache.occupants[place]; known {
+			tx.cache.occupants[place] += n
+		}
+	}
 }
 
-// Move is a change of a folder's key.
+// Move is a change of a folder's ancestry.
 type Move struct{ From, To Ancestry }
 
-// MoveDescendants gives the descendants of moved folders their new keys, and forgets what was
-// loaded. The moved folders themselves are left to Put.
+// MoveDescendants gives the descendants of moved folders their new ancestries, and forgets the
+// folders that were loaded. The moved folders themselves are left to Put.
 func (tx *Tx) MoveDescendants(moves []Move) error {
-	// Deepest first, so that a subtree has left another before that one moves.
-	slices.SortStableFunc(moves, func(a, b Move) int { return len(b.From) - len(a.From) })
-	statements := make([]statement, len(moves))
-	for i, move := range moves {
-		b := tx.builder()
-		statements[i] = b.unprepared("UPDATE folders SET ancestry = "+b.arg(string(move.To))+" || substr(ancestry, CAST("+b.arg(len(move.From)+1)+
-			" AS integer)) WHERE tenant = $1 AND "+b.below("ancestry", move.From), nil)
+	byLength := map[int][]Move{}
+	for _, move := range moves {
+		byLength[len(move.From)] = append(byLength[len(move.From)], move)
+	}
+	var statements []statement
+	// The deepest go first, so that a subtree has left another before that one moves.
+	for _, length := range slices.Backward(slices.Sorted(maps.Keys(byLength))) {
+		statements = append(statements, inChunks(byLength[length], func(moves []Move) statement {
+			b := tx.builder()
+			v := b.table(
+				texts("ancestry", moves, func(m Move) string { return string(m.From) }),
+				texts("target", moves, func(m Move) string { return string(m.To) }),
+			)
+			return b.updateFolders(v, belowAncestry, []string{"ancestry"}, []string{"v.target || substr(f.ancestry, length(v.ancestry) + 1)"})
+		})...)
 	}
 	tx.writes++
-	defer clear(tx.folders)
-	return tx.flushAndExec(statements...)
+	err := tx.flushAndExec(statements...)
+	tx.cache.folders = nil
+	return err
 }
 
-// takePending returns the statements that store the writes held back, each for many rows.
-func (tx *Tx) takePending() []statement {
-	p := tx.pending
+const (
+	// A statement carries at most chunkRows rows, and stops taking more at about chunkBytes of text.
+	chunkRows  = 2000
+	chunkBytes = 1 << 20
+	// roundTripBytes is how much text a round trip gathers before it is sent.
+	roundTripBytes = 4 << 20
+)
+
+func inChunks[T any](items []T, build func([]T) statement) []statement {
+	var statements []statement
+	for chunk := range slices.Chunk(items, chunkRows) {
+		statements = append(statements, build(chunk))
+	}
+	return statements
+}
+
+// A sender gathers statements into round trips, so that a large write is never in memory as SQL
+// arguments all at once. After an error it does nothing.
+type sender struct {
+	tx         *Tx
+	statements []statement
+	bytes      int
+	err        error
+}
+
+// send writes items in chunks. size gives an item's bytes of text, and may be nil for small items.
+func send[T any](s *sender, items []T, size func(T) int, build func([]T) statement) {
+	for len(items) > 0 && s.err == nil {
+		n, bytes := 0, 0
+		for ; n < min(len(items), chunkRows) && bytes < chunkBytes; n++ {
+			if size != nil {
+				bytes += size(items[n])
+			}
+		}
+		st := build(items[:n])
+		items, s.statements, s.bytes = items[n:], append(s.statements, st), s.bytes+st.bytes
+		if s.bytes >= roundTripBytes {
+			s.err = s.tx.exec(s.statements...)
+			s.statements, s.bytes = nil, 0
+		}
+	}
+}
+
+// flushAndExec runs statements after the writes held back.
+func (tx *Tx) flushAndExec(statements ...statement) error {
+	p, s := tx.pending, &sender{tx: tx}
 	tx.pending = pending{}
-	var created, updated, newText, changedText []*Folder
-	var deleted []string
+	tx.sendFolders(s, p)
+	tx.sendTombstones(s, p.tombstones)
+	send(s, p.changes, nil, tx.insertChanges)
+	send(s, p.images, func(i Image) int { return i.Before.Bytes() + i.After.Bytes() }, tx.insertImages)
+	if s.err != nil {
+		return s.err
+	}
+	return tx.exec(append(s.statements, statements...)...)
+}
+
+// sendFolders writes folders, and all that is derived from them.
+func (tx *Tx) sendFolders(s *sender, p pending) {
+	var created, updated, changedText []*Folder
+	var deleted, counted []string
+	var oldMetadata, newMetadata []metadataEntry
 	for _, id := range p.ids {
-		switch before, after := p.stored[id], tx.folders[id]; {
-		case before == nil && after == nil:
-		case before == nil:
-			created, newText = append(created, after), append(newText, after)
+		before, after := p.stored[id], tx.cache.folders[id]
+		switch {
 		case after == nil:
 			deleted = append(deleted, id)
+		case before == nil:
+			created = append(created, after)
 		default:
 			updated = append(updated, after)
 			if before.Name != after.Name || before.Description != after.Description || !slices.Equal(before.Tags, after.Tags) {
 				changedText = append(changedText, after)
 			}
 		}
+		oldMetadata = append(oldMetadata, metadataOnlyIn(before, after)...)
+		newMetadata = append(newMetadata, metadataOnlyIn(after, before)...)
 	}
-	statements := slices.Concat(
-		inChunks(deleted, func(ids []string) statement { return tx.deleteFrom("folders", ids) }),
-		inChunks(created, func(folders []*Folder) statement { return tx.insertFolders(folders, "") }),
-		inChunks(updated, func(folders []*Folder) statement { return tx.insertFolders(folders, replaceFolder) }),
-		inChunks(p.tombstones, tx.insertTombstones),
-		inChunks(p.changes, tx.insertChanges),
-		inChunks(p.images, tx.insertImages),
-	)
-	if !tx.store.postgres { // where triggers keep folder_texts
-		return statements
+	for id, difference := range p.childCounts {
+		if difference != 0 {
+			counted = append(counted, id)
+		}
 	}
-	return slices.Concat(statements,
-		inChunks(deleted, func(ids []string) statement { return tx.deleteFrom("folder_texts", ids) }),
-		inChunks(newText, func(folders []*Folder) statement { return tx.insertTexts(folders, "") }),
-		inChunks(changedText, func(folders []*Folder) statement { return tx.insertTexts(folders, replacing("tenant, id", "body")) }),
-	)
-}
+	slices.Sort(counted)
 
-func inChunks[T any](items []T, write func([]T) statement) []statement {
-	var statements []statement
-	for chunk := range slices.Chunk(items, 2000) {
-		statements = append(statements, write(chunk))
+	send(s, deleted, nil, tx.deleteByID("folders", "id"))
+	send(s, created, (*Folder).Bytes, tx.insertFolders(""))
+	send(s, updated, (*Folder).Bytes, tx.insertFolders(replaceFolder))
+	send(s, counted, nil, func(ids []string) statement {
+		return tx.builder().insert("child_counts", " ON CONFLICT (tenant, folder) DO UPDATE SET count = child_counts.count + excluded.count",
+			column{name: "folder", texts: ids, isID: true}, numbers("count", ids, func(id string) int64 { return p.childCounts[id] }))
+	})
+	send(s, deleted, nil, tx.deleteByID("child_counts", "folder"))
+	send(s, oldMetadata, nil, tx.deleteMetadata)
+	send(s, newMetadata, nil, tx.insertMetadata)
+	if !tx.store.dialect.textsByTrigger {
+		send(s, deleted, nil, tx.deleteByID("folder_texts", "id"))
+		send(s, created, (*Folder).Bytes, tx.insertTexts(""))
+		send(s, changedText, (*Folder).Bytes, tx.insertTexts(replacing("id", "body")))
 	}
-	return statements
 }
 
-// replacing makes an INSERT update the rows that exist. Unlike an UPDATE with a join, that leaves
-// the planner nothing to get wrong. SQLite's grammar needs the WHERE.
-func replacing(key string, columns ...string) string {
-	sets := make([]string, len(columns))
-	for i, name := range columns {
-		sets[i] = name + " = excluded." + name
+func (tx *Tx) sendTombstones(s *sender, ids []string) {
+	var kept []*Tombstone
+	var removed []string
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		if t := tx.Tombstone(id); t != nil {
+			kept = append(kept, t)
+		} else {
+			removed = append(removed, id)
+		}
 	}
-	return " WHERE true ON CONFLICT (" + key + ") DO UPDATE SET " + strings.Join(sets, ", ")
+	send(s, removed, nil, tx.deleteByID("tombstones", "id"))
+	send(s, kept, nil, tx.insertTombstones)
 }
 
-var replaceFolder = replacing("tenant, id", "parent", "version", "created_at", "updated_at", "ancestry", "name", "name_key",
-	"trimmed_key", "created_by", "updated_by", "description", "description_key", "tags", "tags_key")
+var replaceFolder = func() string {
+	var names []string
+	for _, c := range allColumns(nil)[1:] {
+		names = append(names, c.name)
+	}
+	return replacing("id", names...)
+}()
 
-func (tx *Tx) insertFolders(folders []*Folder, onConflict string) statement {
-	b := tx.builder()
-	return b.prepared(`INSERT INTO folders (tenant, id, parent, version, created_at, updated_at, ancestry, name, name_key, trimmed_key,
-		created_by, updated_by, description, description_key, tags, tags_key)
-		SELECT $1, id::uuid, nullif(parent, '')::uuid, version, created_at, updated_at, ancestry, name, name_key, nullif(trimmed_key, name_key),
-		created_by, updated_by, description, description_key, tags, tags_key FROM `+b.table(
-		texts("id", folders, func(f *Folder) string { return f.ID }),
-		texts("parent", folders, func(f *Folder) string { return f.Parent }),
-		numbers("version", folders, func(f *Folder) int64 { return f.Version }),
-		numbers("created_at", folders, func(f *Folder) int64 { return f.CreatedAt }),
-		numbers("updated_at", folders, func(f *Folder) int64 { return f.UpdatedAt }),
-		texts("ancestry", folders, func(f *Folder) string { return string(f.Ancestry) }),
-		texts("name", folders, func(f *Folder) string { return f.Name }),
-		texts("name_key", folders, func(f *Folder) string { return Fold(f.Name) }),
-		texts("trimmed_key", folders, func(f *Folder) string { return NormalizeName(f.Name) }),
-		texts("created_by", folders, func(f *Folder) string { return f.CreatedBy }),
-		texts("updated_by", folders, func(f *Folder) string { return f.UpdatedBy }),
-		texts("description", folders, func(f *Folder) string { return f.Description }),
-		texts("description_key", folders, func(f *Folder) string { return Fold(f.Description) }),
-		texts("tags", folders, func(f *Folder) string { return joinTags(f.Tags...) }),
-		texts("tags_key", folders, func(f *Folder) string { return Fold(joinTags(f.Tags...)) }),
-	)+onConflict, nil)
+func (tx *Tx) insertFolders(onConflict string) func([]*Folder) statement {
+	return func(folders []*Folder) statement {
+		return tx.builder().insert("folders", onConflict, allColumns(folders)...)
+	}
 }
 
-func (tx *Tx) insertTexts(folders []*Folder, onConflict string) statement {
-	b := tx.builder()
-	return b.prepared("INSERT INTO folder_texts (tenant, id, body) SELECT $1, id::uuid, body FROM "+b.table(
-		texts("id", folders, func(f *Folder) string { return f.ID }),
-		texts("body", folders, func(f *Folder) string { return Fold(f.Name + "\n" + f.Description + joinTags(f.Tags...)) }),
-	)+onConflict, nil)
+func (tx *Tx) insertTexts(onConflict string) func([]*Folder) statement {
+	return func(folders []*Folder) statement {
+		return tx.builder().insert("folder_texts", onConflict, uuids("id", folders, func(f *Folder) string { return f.ID }), texts("body", folders, searchBody))
+	}
 }
 
-func (tx *Tx) insertTombstones(folders []*Folder) statement {
-	b := tx.builder()
-	return b.prepared("INSERT INTO tombstones (tenant, id, parent) SELECT $1, id::uuid, nullif(parent, '')::uuid FROM "+b.table(
-		texts("id", folders, func(f *Folder) string { return f.ID }),
-		texts("parent", folders, func(f *Folder) string { return f.Parent }),
-	)+replacing("tenant, id", "parent"), nil)
-}
-
-func (tx *Tx) deleteFrom(table string, ids []string) statement {
-	b := tx.builder()
-	return b.unprepared("DELETE FROM "+table+" WHERE tenant = $1 AND "+in(b, "id", "uuid", ids), nil)
+func (tx *Tx) deleteByID(table, idColumn string) func([]string) statement {
+	return func(ids []string) statement {
+		b := tx.builder()
+		return b.unprepared("DELETE FROM "+table+" WHERE tenant = $1 AND "+in(b, idColumn, "uuid", ids), nil)
+	}
 }

@@ -77,7 +77,7 @@ func preparePostgres(ctx context.Context, db *sql.DB, logger *slog.Logger) (trig
 	if encoding != "UTF8" {
 		return false, fmt.Errorf("the database's encoding is %s; create one with ENCODING 'UTF8'", encoding)
 	}
-	if err := migrate(ctx, db, goose.DialectPostgres, "postgres"); err != nil {
+	if err := migrate(ctx, db, goose.DialectPostgres, "postgres", postgresDialect); err != nil {
 		return false, err
 	}
 	_, err = lock.ExecContext(ctx, `DO $$ BEGIN IF to_regclass('folder_texts_body') IS NULL THEN
@@ -115,7 +115,7 @@ func (e *postgresEngine) analyze(ctx context.Context, logger *slog.Logger) {
 	}
 }
 
-const analyzeTree = `ANALYZE (SKIP_LOCKED) folders, folder_texts`
+const analyzeTree = `ANALYZE (SKIP_LOCKED) folders, folder_texts, folder_metadata, child_counts`
 
 func (e *postgresEngine) grew() {
 	select {

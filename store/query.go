@@ -210,7 +210,7 @@ func (c *compiler) after(keys []sortKey, cursor Cursor) (string, bool) {
 			if !ok {
 				return "", false
 			}
-			arg, beyond := c.arg(value)+"::"+key.sqlType, " >"
+			arg, beyond := c.typed(value, key.sqlType), " >"
 			if key.descending {
 				beyond = " <"
 			}

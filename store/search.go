@@ -1,7 +1,6 @@
 package store
 
 import (
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -81,9 +80,6 @@ func (c *compiler) search() string {
 	return joined("OR", tests)
 }
 
-// commonTerm is how many folders must hold a term for a scan to fill a page sooner than the index.
-const commonTerm = 2000
-
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 func (b *builder) bodyContains(term string) string {
@@ -96,29 +92,5 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 	if term == "" || !tx.store.trigrams {
 		return "", nil
 	}
-	if b.postgres { // whose planner weighs the index against a scan
-		return "f.id IN (SELECT id FROM folder_texts WHERE tenant = $1 AND " + b.bodyContains(term) + ")", nil
-	}
-	runes := []rune(term)
-	var trigrams []string
-	for i := range min(len(runes)-2, 64) {
-		trigrams = append(trigrams, `"`+strings.ReplaceAll(string(runes[i:i+3]), `"`, `""`)+`"`)
-	}
-	var statements []statement
-	if !tx.open { // the matches and the query must see one snapshot
-		tx.open, statements = true, []statement{{sql: beginRead}}
-	}
-	var matches []int64
-	err := tx.flushAndExec(append(statements, statement{
-		sql:  "SELECT rowid FROM folder_texts WHERE folder_texts MATCH $1 LIMIT " + strconv.Itoa(commonTerm),
-		args: []any{strings.Join(trigrams, " ")},
-		scan: func(row scanner) error {
-			matches = append(matches, 0)
-			return row.Scan(&matches[len(matches)-1])
-		},
-	})...)
-	if err != nil || len(matches) == commonTerm {
-		return "", err
-	}
-	return in(b, "f.seq", "bigint", matches), nil
+	return b.dialect.searchIndex(tx, b, term)
 }

@@ -26,12 +26,6 @@ const (
 
 func setCache(miB int) string { return fmt.Sprintf("PRAGMA cache_size = -%d", miB<<10) }
 
-// toSQLite rewrites what SQLite spells otherwise. Users' text is never part of a statement.
-var toSQLite = strings.NewReplacer(
-	"::uuid", "", "::text", "", "::bigint", "", "strpos(", "instr(", "chr(", "char(", " FOR UPDATE", "",
-	beginRead, "BEGIN", beginWrite, "BEGIN IMMEDIATE",
-)
-
 // sqliteEngine holds on to its connections, so that each can keep its prepared statements.
 type sqliteEngine struct {
 	db              *sql.DB
@@ -68,7 +62,7 @@ func prepareSQLite(ctx context.Context, db *sql.DB, path string) error {
 		return err
 	}
 	defer lock.Close()
-	return migrate(ctx, db, goose.DialectSQLite3, "sqlite")
+	return migrate(ctx, db, goose.DialectSQLite3, "sqlite", sqliteDialect)
 }
 
 func (e *sqliteEngine) grew() {} // the statistics are fixed; see the migration
@@ -151,7 +145,7 @@ func (s *sqliteSession) run(ctx context.Context, statements []statement) error {
 func (s *sqliteSession) runOne(ctx context.Context, st statement) (err error) {
 	stmt := s.prepared[st.sql]
 	if stmt == nil {
-		if stmt, err = s.c.PrepareContext(ctx, toSQLite.Replace(st.sql)); err != nil {
+		if stmt, err = s.c.PrepareContext(ctx, st.sql); err != nil {
 			return err
 		}
 		s.prepared[st.sql] = stmt

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,6 +13,8 @@ type statement struct {
 	// prepared says that one plan suits all arguments, so it may be prepared and kept.
 	prepared bool
 	scan     func(scanner) error
+	// bytes is about how much text its tables hold.
+	bytes int
 }
 
 type scanner interface{ Scan(dest ...any) error }
@@ -42,24 +43,25 @@ func into(dest ...any) func(scanner) error {
 
 // A builder collects a statement's arguments while its text is put together. $1 is the tenant.
 type builder struct {
-	postgres bool
-	args     []any
+	dialect *dialect
+	args    []any
+	bytes   int
 }
 
 func (s *Store) builder(tenant string) *builder {
-	return &builder{postgres: s.postgres, args: append(make([]any, 0, 8), tenant)}
+	return &builder{dialect: s.dialect, args: append(make([]any, 0, 8), tenant)}
 }
 
 func (tx *Tx) builder() *builder { return tx.store.builder(tx.tenant) }
 
 // prepared finishes a statement whose best plan does not depend on its arguments.
 func (b *builder) prepared(sql string, scan func(scanner) error) statement {
-	return statement{sql: sql, args: b.args, prepared: true, scan: scan}
+	return statement{sql: sql, args: b.args, prepared: true, scan: scan, bytes: b.bytes}
 }
 
 // unprepared finishes a statement that PostgreSQL plans anew for its arguments.
 func (b *builder) unprepared(sql string, scan func(scanner) error) statement {
-	return statement{sql: sql, args: b.args, scan: scan}
+	return statement{sql: sql, args: b.args, scan: scan, bytes: b.bytes}
 }
 
 // arg returns the placeholder of a new argument.
@@ -72,24 +74,20 @@ func (b *builder) arg(value any) string {
 // anew at each run.
 func (b *builder) count(n int64) string { return "CAST(" + b.arg(n) + " AS bigint)" }
 
-func (b *builder) json(value any) string {
-	text, _ := json.Marshal(value) // strings and integers always marshal
-	return b.arg(string(text))
+// typed is arg for a value whose SQL type the engine cannot infer.
+func (b *builder) typed(value any, sqlType string) string {
+	return b.dialect.cast(b.arg(value), sqlType)
 }
 
 // in tests expr against a list of any length, which goes as one argument. sqlType is its items'.
 func in[T string | int64](b *builder, expr, sqlType string, values []T) string {
-	switch {
-	case len(values) == 0:
+	switch len(values) {
+	case 0:
 		return never
-	case len(values) == 1:
-		return expr + " = " + b.arg(values[0]) + "::" + sqlType
-	case !b.postgres:
-		return expr + " IN (SELECT value FROM json_each(" + b.json(values) + "))"
-	case sqlType == "uuid":
-		return expr + " = ANY (" + b.arg(values) + "::text[]::uuid[])"
+	case 1:
+		return expr + " = " + b.typed(values[0], sqlType)
 	}
-	return expr + " = ANY (" + b.arg(values) + "::" + sqlType + "[])"
+	return b.dialect.inList(b, expr, sqlType, values)
 }
 
 // A column is one column of a table that is passed as arguments. It has texts or numbers.
@@ -97,6 +95,8 @@ type column struct {
 	name    string
 	texts   []string
 	numbers []int64
+	// nullable makes an empty text null, and isID makes the texts UUIDs.
+	nullable, isID bool
 }
 
 func texts[T any](name string, items []T, get func(T) string) column {
@@ -106,6 +106,15 @@ func texts[T any](name string, items []T, get func(T) string) column {
 	}
 	return c
 }
+
+// uuids returns a column of ids, in which "" stands for null.
+func uuids[T any](name string, items []T, get func(T) string) column {
+	c := texts(name, items, get)
+	c.nullable, c.isID = true, true
+	return c
+}
+
+func idColumn(ids []string) column { return column{name: "id", texts: ids, isID: true} }
 
 func numbers[T any](name string, items []T, get func(T) int64) column {
 	c := column{name: name, numbers: make([]int64, len(items))}
@@ -117,42 +126,65 @@ func numbers[T any](name string, items []T, get func(T) int64) column {
 
 // table returns a FROM item, named v, that holds the columns.
 func (b *builder) table(columns ...column) string {
-	parts, names := make([]string, len(columns)), make([]string, len(columns))
-	if b.postgres {
-		for i, c := range columns {
-			// The SELECT hides the array's length, so that the server settles on one plan.
-			if names[i] = c.name; c.numbers != nil {
-				parts[i] = "(SELECT " + b.arg(c.numbers) + "::bigint[])"
-			} else {
-				parts[i] = "(SELECT " + b.arg(c.texts) + "::text[])"
-			}
-		}
-		return "unnest(" + strings.Join(parts, ", ") + ") v (" + strings.Join(names, ", ") + ")"
-	}
-	table := make([][]any, len(columns[0].texts)+len(columns[0].numbers))
-	for row := range table {
-		table[row] = make([]any, len(columns))
-		for i, c := range columns {
-			if c.numbers != nil {
-				table[row][i] = &c.numbers[row]
-			} else {
-				table[row][i] = &c.texts[row]
-			}
-		}
-	}
+	from, values := b.dialect.table(b, columns)
 	for i, c := range columns {
-		parts[i] = fmt.Sprintf("value ->> %d AS %s", i, c.name)
+		if c.nullable {
+			values[i] = "nullif(" + values[i] + ", '')"
+		}
+		if c.isID {
+			values[i] = b.dialect.cast(values[i], "uuid")
+		}
+		values[i] += " AS " + c.name
+		for _, text := range c.texts {
+			b.bytes += len(text)
+		}
 	}
-	return "(SELECT " + strings.Join(parts, ", ") + " FROM jsonb_each(" + b.json(table) + ")) v"
+	return "(SELECT " + strings.Join(values, ", ") + " FROM " + from + ") v"
+}
+
+// insert returns the statement that adds rows to one of the tenant's tables. onConflict may be empty.
+func (b *builder) insert(table, onConflict string, columns ...column) statement {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.name
+	}
+	// SQLite's grammar needs a WHERE before ON CONFLICT.
+	return b.prepared("INSERT INTO "+table+" (tenant, "+strings.Join(names, ", ")+") SELECT $1, v.* FROM "+b.table(columns...)+" WHERE true"+onConflict, nil)
+}
+
+// replacing makes an insert update the rows that exist. Unlike an UPDATE with a join, that leaves
+// the planner nothing to get wrong.
+func replacing(key string, columns ...string) string {
+	sets := make([]string, len(columns))
+	for i, name := range columns {
+		sets[i] = name + " = excluded." + name
+	}
+	return " ON CONFLICT (tenant, " + key + ") DO UPDATE SET " + strings.Join(sets, ", ")
 }
 
 // lookupJoin selects, for each row of the table v, the tenant's rows of source (named f) that match.
 // It makes the planner look each one up, whatever it believes about the tenant's size.
 func (b *builder) lookupJoin(v, selected, source, match string) string {
-	if b.postgres {
-		return "SELECT f.* FROM " + v + ", LATERAL (SELECT " + selected + " FROM " + source + " f WHERE f.tenant = $1 AND " + match + " OFFSET 0) f"
+	return fmt.Sprintf(b.dialect.lookupJoin, v, selected, source, match)
+}
+
+// updateFolders returns the statement that sets columns in the folders that match a row of v. Each
+// value is an expression over v and the folder, f.
+func (b *builder) updateFolders(v, match string, columns, values []string) statement {
+	selected, sets := "f."+b.dialect.rowID+" AS row_id", make([]string, len(columns))
+	for i, name := range columns {
+		selected += ", " + values[i] + " AS " + name
+		sets[i] = name + " = m." + name
 	}
-	return "SELECT " + selected + " FROM " + v + " CROSS JOIN " + source + " f WHERE f.tenant = $1 AND " + match
+	return b.prepared("UPDATE folders SET "+strings.Join(sets, ", ")+" FROM ("+b.lookupJoin(v, selected, "folders", match)+
+		") m WHERE folders."+b.dialect.rowID+" = m.row_id", nil)
+}
+
+// deleteRows returns the statement that deletes the rows of a table, named f, that match a row of v.
+// In SQLite the table must have row ids.
+func (b *builder) deleteRows(table, v, match string) statement {
+	rows := b.lookupJoin(v, "f."+b.dialect.rowID+" AS row_id", table, match)
+	return b.prepared("DELETE FROM "+table+" WHERE "+fmt.Sprintf(b.dialect.inRows, rows), nil)
 }
 
 const (

@@ -1,7 +1,10 @@
 // Package store keeps folders, history and access in SQLite or PostgreSQL. It holds no rules.
 //
-// Plain records go through GORM. The tree's own statements are SQL, written once in PostgreSQL's
-// dialect, because they work on whole sets of rows and are sent several to a round trip.
+// It is not for other programs: only package service may use it, and its API may change in any
+// release.
+//
+// Plain records go through GORM. The tree's own statements are SQL, because they work on whole sets
+// of rows and are sent several to a round trip. Where the engines' SQL differs, a dialect has both.
 package store
 
 import (
@@ -34,7 +37,7 @@ type Config struct {
 // Store is an open database.
 type Store struct {
 	engine   engine
-	postgres bool
+	dialect  *dialect
 	trigrams bool // substring search has an index
 	orm      *gorm.DB
 	lockWait prometheus.Histogram
@@ -44,7 +47,7 @@ type Store struct {
 	batchConns int
 }
 
-// An engine is what differs between SQLite and PostgreSQL, apart from a few forms in builder.
+// An engine opens and hands out the connections of SQLite or PostgreSQL.
 type engine interface {
 	// acquire takes a connection. SQLite has only one that may write.
 	acquire(ctx context.Context, write bool) (session, error)
@@ -72,11 +75,12 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	var err error
 	switch scheme, _, isURL := strings.Cut(config.Database, "://"); {
 	case scheme == "postgres" || scheme == "postgresql":
-		s.postgres = true
+		s.dialect = postgresDialect
 		s.engine, s.trigrams, err = openPostgres(ctx, config)
 	case isURL || strings.Contains(config.Database, "password="):
 		err = errors.New("the database must be the path of a SQLite file or a postgres:// URL")
 	default:
+		s.dialect = sqliteDialect
 		s.engine, err = openSQLite(ctx, config)
 	}
 	if err != nil {

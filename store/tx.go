@@ -13,11 +13,7 @@ import (
 	"gorm.io/gorm"
 )
 
-const (
-	beginRead  = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-	beginWrite = "BEGIN ISOLATION LEVEL READ COMMITTED"
-	selectHead = "SELECT revision, nodes, access_epoch FROM tenants WHERE tenant = $1"
-)
+const selectHead = "SELECT revision, nodes, access_epoch FROM tenants WHERE tenant = $1"
 
 // Head is a tenant's counters.
 type Head struct {
@@ -42,7 +38,7 @@ type Tx struct {
 	tenant  string
 	open    bool // a transaction may have begun, and has not ended
 
-	folders map[string]*Folder // nil for an id known to be absent
+	cache   cache
 	pending pending
 	writes  int // counts writes, held back or not
 }
@@ -53,7 +49,7 @@ func (s *Store) withConnection(ctx context.Context, tenant string, write bool, f
 	if err != nil {
 		return mapDriverError(ctx, err)
 	}
-	tx := &Tx{ctx: ctx, store: s, session: session, tenant: tenant, folders: map[string]*Folder{}}
+	tx := &Tx{ctx: ctx, store: s, session: session, tenant: tenant}
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
 		tx.spans = []trace.Span{span}
 	}
@@ -71,7 +67,7 @@ func (s *Store) withConnection(ctx context.Context, tenant string, write bool, f
 func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) error {
 	return s.withConnection(ctx, tenant, false, func(tx *Tx) error {
 		tx.open = true
-		if err := tx.exec(statement{sql: beginRead, prepared: true}, tx.loadHead(selectHead, nil)); err != nil {
+		if err := tx.exec(statement{sql: s.dialect.beginRead, prepared: true}, tx.loadHead(selectHead, nil)); err != nil {
 			return err
 		}
 		return fn(tx)
@@ -88,29 +84,29 @@ func (tx *Tx) loadHead(sql string, found *bool) statement {
 	})
 }
 
-// lock begins a write: it takes the tenant's lock and loads the given folders. Each of these is a
+// lock begins a write: it takes the tenant's lock and loads what will be needed. Each of these is a
 // statement of its own, because one that waited for the lock would go on to read stale rows.
-func (tx *Tx) lock(prefetch []string) error {
+func (tx *Tx) lock(prefetch Prefetch) error {
 	tx.open = true
 	var found bool
-	lock := tx.loadHead(selectHead+" FOR UPDATE", &found)
-	load := tx.loadFolders(prefetch)
-	if err := tx.exec(append([]statement{{sql: beginWrite, prepared: true}, lock}, load...)...); err != nil || found {
+	lock := tx.loadHead(selectHead+tx.store.dialect.forUpdate, &found)
+	load := tx.prefetch(prefetch)
+	if err := tx.exec(append([]statement{{sql: tx.store.dialect.beginWrite, prepared: true}, lock}, load...)...); err != nil || found {
 		return err
 	}
 	create := tx.builder().prepared("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING", nil)
-	clear(tx.folders) // they were read without the lock
+	tx.cache = cache{} // It was read without the lock.
 	return tx.exec(create, lock)
 }
 
 func (tx *Tx) commit() error {
-	statements := tx.takePending()
+	var statements []statement
 	if tx.Head != tx.stored {
 		b := tx.builder()
 		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", nodes = "+b.arg(tx.nodes)+
 			", access_epoch = "+b.arg(tx.AccessEpoch)+" WHERE tenant = $1", nil))
 	}
-	if err := tx.exec(append(statements, statement{sql: "COMMIT", prepared: true})...); err != nil {
+	if err := tx.flushAndExec(append(statements, statement{sql: "COMMIT", prepared: true})...); err != nil {
 		return err
 	}
 	tx.open = false
@@ -149,11 +145,6 @@ func (tx *Tx) exec(statements ...statement) error {
 		tx.trace(start, strings.Join(texts, ";\n"), err)
 	}
 	return tx.failed(err)
-}
-
-// flushAndExec runs statements after the writes held back.
-func (tx *Tx) flushAndExec(statements ...statement) error {
-	return tx.exec(append(tx.takePending(), statements...)...)
 }
 
 // orm runs one GORM operation on the tenant's rows, after the writes held back.
@@ -197,3 +188,6 @@ func (tx *Tx) trace(start time.Time, text string, err error) {
 		span.End()
 	}
 }
+
+// Err returns an error once the caller has gone or run out of time. Long work between statements asks it.
+func (tx *Tx) Err() error { return tx.failed(tx.ctx.Err()) }

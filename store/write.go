@@ -17,8 +17,8 @@ import (
 type Write struct {
 	// Run does the work. It may be called twice, and still be running after its caller gave up.
 	Run func(*Tx) error
-	// Prefetch lists ids that Run will ask for, to be loaded with the lock.
-	Prefetch []string
+	// Prefetch is what Run will ask for.
+	Prefetch Prefetch
 	// Alone keeps a write that may be slow out of shared transactions.
 	Alone bool
 	// Discard rolls the work back even if it succeeds. It implies Alone.
@@ -54,9 +54,9 @@ func (s *Store) commitGroup(tenant string, group []*queued[Write]) {
 // runGroup runs each write and commits. A write that fails without leaving a trace is noted in
 // refusals, and the others go on.
 func (tx *Tx) runGroup(group []*queued[Write], refusals []error) error {
-	var prefetch []string
+	var prefetch Prefetch
 	for _, q := range group {
-		prefetch = append(prefetch, q.work.Prefetch...)
+		prefetch.add(q.work.Prefetch)
 	}
 	tx.spans = recording(group...)
 	if err := tx.lock(prefetch); err != nil {

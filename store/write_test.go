@@ -124,7 +124,7 @@ func TestTheLockLosesNoUpdate(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		const writers, rounds = 4, 25
 		replicas := []*Store{open(t, database), open(t, database)}
-		increment := Write{Prefetch: []string{idOf(1)}, Run: func(tx *Tx) error {
+		increment := Write{Prefetch: Prefetch{Folders: []string{idOf(1)}}, Run: func(tx *Tx) error {
 			err := tx.Load(idOf(1))
 			if before := tx.Folder(idOf(1)); before == nil {
 				add(tx, 1, nil, "counter")

@@ -1,0 +1,176 @@
+package service
+
+import (
+	"cmp"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/store"
+)
+
+// checkEach checks what each edit needs where its folder is now, and what the folder would hold.
+func (b *batch) checkEach() error {
+	for _, e := range b.edits {
+		if err := b.checkOne(e); err != nil {
+			return b.withItemIndex(e, err)
+		}
+	}
+	return nil
+}
+
+func (b *batch) checkOne(e *edit) error {
+	if err := b.view.rights.mayChange(e.before, e.after); err != nil {
+		return err
+	}
+	if e.leaves() && b.view.caller.noDeletes {
+		return fault.Forbidden.Errorf("this way in does not allow deletes or merges (--no-deletes)").WithRepair("move the folder aside instead, or ask the operator")
+	}
+	if e.after == nil {
+		return nil
+	}
+	if err := checkContent(e.after); err != nil {
+		return err
+	}
+	if e.keepsName || b.writer.undoing != nil || e.before != nil && e.before.Name == e.after.Name {
+		return nil
+	}
+	return checkNewName(e.after.Name)
+}
+
+// checkPlaces gives each draft its ancestry, and checks what each edit needs where its folder is going.
+func (b *batch) checkPlaces() error {
+	for _, e := range b.edits {
+		if e.after == nil {
+			continue
+		}
+		if err := b.setAncestry(e); err != nil {
+			return err
+		}
+		if err := b.view.rights.mayPlace(e.before, e.after); err != nil {
+			return b.withItemIndex(e, err)
+		}
+	}
+	return nil
+}
+
+// checkMerges checks the rights that each merge needs, beyond those of deleting the folder.
+func (b *batch) checkMerges() error {
+	merges := filtered(b.edits, (*edit).merged)
+	if merges == nil {
+		return nil
+	}
+	survivorOf, err := b.survivorsAfter(mapped(merges, editID))
+	if err != nil {
+		return err
+	}
+	for _, e := range merges {
+		survivor := survivorOf(e.id)
+		if survivor == nil { // An undo may restore a forward to a deleted folder, which gives no one anything.
+			continue
+		}
+		ancestry := survivor.Ancestry
+		if b.byID[survivor.ID] == nil {
+			if ancestry, err = b.carried(ancestry); err != nil {
+				return err
+			}
+		}
+		if err := b.view.rights.mayMerge(e.before, ancestry); err != nil {
+			return b.withItemIndex(e, err)
+		}
+	}
+	return nil
+}
+
+// mayMerge checks the rights for merging a folder into the one with an ancestry.
+func (r *rights) mayMerge(f *store.Folder, survivor store.Ancestry) error {
+	return cmp.Or(
+		r.need(read, f.Ancestry, "merging %s needs read on it", f),
+		r.need(update, f.Ancestry.Parent(), "merging %s needs update on its parent", f),
+		r.need(read|update|create, survivor, "merging %s needs read, update and create on the folder that survives", f),
+		r.mayNotGain(f, r.actionsAt(survivor)|r.granted[f.Ancestry.Node()]),
+	)
+}
+
+// survivorsAfter is view.survivors for the tree that the batch leaves.
+func (b *batch) survivorsAfter(ids []string) (func(id string) *store.Folder, error) {
+	for _, e := range b.edits {
+		if e.forwardAfter != "" {
+			ids = append(ids, e.forwardAfter)
+		}
+	}
+	if _, err := b.view.survivors(ids); err != nil {
+		return nil, err
+	}
+	return func(id string) *store.Folder {
+		for seen := map[string]bool{}; id != "" && !seen[id]; {
+			seen[id] = true
+			switch e, t := b.byID[id], b.tx.Tombstone(id); {
+			case e != nil && e.after != nil:
+				return e.after
+			case e != nil:
+				id = e.forwardAfter
+			case t != nil:
+				id = t.MergedInto
+			default:
+				return b.tx.Folder(id)
+			}
+		}
+		return nil
+	}, nil
+}
+
+// checkEmpty refuses to remove a folder that keeps a child.
+func (b *batch) checkEmpty() error {
+	leaving := filtered(b.edits, (*edit).leaves)
+	if leaving == nil {
+		return nil
+	}
+	left, err := b.tx.ChildCounts(mapped(leaving, editID))
+	if err != nil {
+		return err
+	}
+	for _, e := range b.edits {
+		if e.leaves() || e.moved() {
+			left[e.before.Parent]--
+		}
+	}
+	for _, e := range leaving {
+		if left[e.id] > 0 {
+			return b.withItemIndex(e, b.notEmpty(e.before, left[e.id]))
+		}
+	}
+	return nil
+}
+
+func (b *batch) notEmpty(f *store.Folder, children int64) error {
+	repair := "move or delete them first"
+	if b.writer.service.config.Cascade != cascadeNever {
+		repair += ", or set recursive to delete them too"
+	}
+	label, err := b.view.pathLabel(f)
+	switch {
+	case err != nil:
+		return err
+	case !b.view.rights.reads(f):
+		return fault.NotEmpty.Errorf("%s has children", label).WithRepair("%s", repair)
+	}
+	return fault.NotEmpty.Errorf("%s has %d %s that this call does not delete", label, children, plural(children, "child", "children")).WithRepair("%s", repair)
+}
+
+// checkDepthBelow refuses a move that takes one of the folder's descendants past the depth limit.
+func (b *batch) checkDepthBelow() error {
+	deeper := filtered(b.edits, func(e *edit) bool { return e.moved() && e.after.Ancestry.Depth() > e.before.Ancestry.Depth() })
+	children, err := b.tx.ChildCounts(mapped(deeper, editID))
+	if err != nil {
+		return err
+	}
+	deeper = filtered(deeper, func(e *edit) bool { return children[e.id] > 0 })
+	if deeper == nil {
+		return nil
+	}
+	root, err := b.tx.FirstDeeperThan(mapped(deeper, func(e *edit) store.Ancestry { return e.after.Ancestry }), maxDepth)
+	if root == "" {
+		return err
+	}
+	e := b.moving[root.Node()]
+	return b.withItemIndex(e, tooDeep("a folder below "+b.describe(e)))
+}

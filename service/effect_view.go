@@ -1,0 +1,231 @@
+package service
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/folderd/folderd/internal/folderpath"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// A viewer says how much of an effectList one caller may see.
+type viewer struct {
+	// before and after are the rights that apply to each side. They differ only within a write.
+	before, after *rights
+	// needs is what the caller must hold on a folder, where it stood on that side, to see it there.
+	needs actions
+	// seesAccess shows the access shifts.
+	seesAccess bool
+	// knowsName, if set, reports whether the caller may see this name of an ancestor that it cannot
+	// see itself. Without it every such name shows, as it does in a folder's present path.
+	knowsName func(id, name string) bool
+	// eitherSide also shows an effect of which only one side can be seen, and counts only the effects
+	// that show. It is for history, where the rest is none of the caller's doing.
+	eitherSide bool
+}
+
+// hiddenName stands in a path for a name that the viewer may not see.
+const hiddenName = "…"
+
+// A pathNode is a path. Paths that start alike share their nodes, so long ones take little memory.
+type pathNode struct {
+	parent   *pathNode
+	name     string
+	depth    int
+	children map[string]*pathNode
+}
+
+func (n *pathNode) child(name string) *pathNode {
+	if n.children == nil {
+		n.children = map[string]*pathNode{}
+	}
+	if n.children[name] == nil {
+		n.children[name] = &pathNode{parent: n, name: name, depth: n.depth + 1}
+	}
+	return n.children[name]
+}
+
+// ancestorAt returns the start of the path that has this many names, or all of it if it is shorter.
+func (n *pathNode) ancestorAt(depth int) *pathNode {
+	for n.depth > depth {
+		n = n.parent
+	}
+	return n
+}
+
+func (n *pathNode) String() string {
+	if n == nil {
+		return ""
+	}
+	var names []string
+	for ; n.parent != nil; n = n.parent {
+		names = append(names, n.name)
+	}
+	slices.Reverse(names)
+	return folderpath.Join(names)
+}
+
+// A seenSide is the tree before or after, as a viewer sees it.
+type seenSide struct {
+	viewer  *viewer
+	rights  *rights
+	folders map[string]listedFolder
+	top     seenFolder
+	parents map[string]seenFolder
+}
+
+type seenFolder struct {
+	path *pathNode
+	held actions
+}
+
+func newSeenSide(vw *viewer, r *rights, folders map[string]listedFolder, root *pathNode) *seenSide {
+	return &seenSide{viewer: vw, rights: r, folders: folders, top: seenFolder{root, r.top}, parents: map[string]seenFolder{}}
+}
+
+// parent returns the path of a folder's parent, and the actions held there.
+func (s *seenSide) parent(f listedFolder) seenFolder {
+	if seen, known := s.parents[f.Parent]; known {
+		return seen
+	}
+	parent, exists := s.folders[f.Parent]
+	s.parents[f.Parent] = s.top // This also ends the walk in a damaged tree that has a cycle.
+	if !exists {
+		return s.top
+	}
+	seen, name := s.parent(parent), parent.Name
+	seen.held |= s.rights.byID[f.Parent]
+	if !seen.held.has(s.viewer.needs) && s.viewer.knowsName != nil && !s.viewer.knowsName(f.Parent, name) {
+		name = hiddenName
+	}
+	seen.path = seen.path.child(name)
+	s.parents[f.Parent] = seen
+	return seen
+}
+
+// find returns where a folder stands on this side, or nil if the viewer may not see it there.
+func (s *seenSide) find(id string) *seenPlace {
+	f, exists := s.folders[id]
+	if !exists {
+		return nil
+	}
+	parent := s.parent(f)
+	if !(parent.held | s.rights.byID[id]).has(s.viewer.needs) {
+		return nil
+	}
+	return &seenPlace{parentID: f.Parent, parent: parent.path, name: f.Name}
+}
+
+type seenPlace struct {
+	parentID string
+	parent   *pathNode
+	name     string
+}
+
+func (p *seenPlace) path() string {
+	if p == nil {
+		return ""
+	}
+	return folderpath.Child(p.parent.String(), p.name)
+}
+
+// A seenEffect is an effect that the viewer may see. A side that it may not see is nil.
+type seenEffect struct {
+	*listedEffect
+	before, after, survivor *seenPlace
+}
+
+// place is where the effect is filed: where the folder ends up, or else where it was.
+func (e *seenEffect) place() *seenPlace { return cmp.Or(e.after, e.before) }
+
+// A seenList is an effectList as one viewer sees it.
+type seenList struct {
+	list    *effectList
+	viewer  *viewer
+	root    *pathNode
+	effects []*seenEffect // by kind, deletes first
+}
+
+func (l *effectList) seenBy(vw *viewer) *seenList {
+	seen := &seenList{list: l, viewer: vw, root: &pathNode{}}
+	before, after := newSeenSide(vw, vw.before, l.Before, seen.root), newSeenSide(vw, vw.after, l.After, seen.root)
+	var byKind [len(tally{})][]*seenEffect
+	for _, listed := range l.Effects {
+		e, whole := &seenEffect{listedEffect: listed}, true
+		if listed.Kind != folderv1.EffectKind_EFFECT_KIND_CREATED {
+			e.before = before.find(e.ID)
+			whole = e.before != nil
+		}
+		if listed.Kind > folderv1.EffectKind_EFFECT_KIND_MERGED {
+			e.after = after.find(e.ID)
+			whole = whole && e.after != nil
+		}
+		if listed.MergedInto != "" {
+			e.survivor = after.find(listed.MergedInto)
+		}
+		if whole || vw.eitherSide && e.place() != nil {
+			byKind[e.Kind] = append(byKind[e.Kind], e)
+		}
+	}
+	seen.effects = slices.Concat(byKind[:]...)
+	return seen
+}
+
+// seesAll reports whether the viewer sees every effect at both its old and its new place.
+func (s *seenList) seesAll() bool {
+	return int64(len(s.effects)) == s.list.Counts.folders() && !slices.ContainsFunc(s.effects, func(e *seenEffect) bool {
+		_, survives := s.list.After[e.MergedInto]
+		return survives && e.survivor == nil
+	})
+}
+
+func (s *seenList) toProto(e *seenEffect) *folderv1.Effect {
+	m := &folderv1.Effect{Kind: e.Kind, Before: e.before.path(), After: e.after.path(), Carried: e.Carried, SameNamed: e.SameNamed}
+	if !e.Generated {
+		m.Id = e.ID
+	}
+	if s.list.Steps != nil {
+		m.Step = new(e.Step)
+	}
+	if e.survivor != nil {
+		m.MergedIntoPath = e.survivor.path()
+		if _, existed := s.list.Before[e.MergedInto]; existed || !s.isGenerated(e.MergedInto) {
+			m.MergedInto = e.MergedInto
+		}
+	}
+	if e.Kind == folderv1.EffectKind_EFFECT_KIND_MOVED && (e.before == nil || e.after == nil) {
+		m.Before, m.After = cmp.Or(m.GetBefore(), hiddenName), cmp.Or(m.GetAfter(), hiddenName)
+		m.Fields = fieldParent.list()
+		return m
+	}
+	hidden := s.viewer.after.hidden
+	m.Fields = (e.Fields &^ hidden).list()
+	if e.New != nil && (described(e.Old)|described(e.New))&^hidden != 0 {
+		content := (described(e.Old) | described(e.New)) &^ hidden
+		m.NewValues = toProto(e.New, content)
+		if e.before != nil {
+			m.OldValues = toProto(e.Old, content)
+		}
+	}
+	if s.viewer.seesAccess {
+		m.Access = mapped(e.Access, func(shift accessShift) *folderv1.AccessShift { return shift.toProto(e.ID) })
+	}
+	return m
+}
+
+func (s *seenList) isGenerated(id string) bool {
+	created := s.ofKind(folderv1.EffectKind_EFFECT_KIND_CREATED)
+	return slices.ContainsFunc(created, func(e *seenEffect) bool { return e.Generated && e.ID == id })
+}
+
+func (s *seenList) ofKind(kind folderv1.EffectKind) []*seenEffect {
+	find := func(kind folderv1.EffectKind) int {
+		i, _ := slices.BinarySearchFunc(s.effects, kind, func(e *seenEffect, kind folderv1.EffectKind) int { return cmp.Compare(e.Kind, kind) })
+		return i
+	}
+	return s.effects[find(kind):find(kind+1)]
+}
+
+func (shift accessShift) toProto(folder string) *folderv1.AccessShift {
+	return &folderv1.AccessShift{Folder: folder, Subject: subjectMessage(shift.Subject), Gained: shift.Gained.list(), Lost: shift.Lost.list()}
+}

@@ -1,0 +1,67 @@
+package service
+
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/store"
+)
+
+// survivors gives the folder in the tree that each of the ids stands for: its own, or the one that it
+// forwards to. It gives nil for an id that is unknown or deleted, or whose survivor is deleted.
+func (v *view) survivors(ids []string) (func(id string) *store.Folder, error) {
+	return v.loadTombstoneChains(ids, func(t *store.Tombstone) string { return t.MergedInto })
+}
+
+// mergedIDs returns, for each of the folders, the ids that forward to it directly or in a chain. It
+// leaves out those that last stood where the caller may not read.
+func (v *view) mergedIDs(ids []string) (map[string][]string, error) {
+	survivorOf := make(map[string]string, len(ids))
+	for _, id := range ids {
+		survivorOf[id] = id
+	}
+	var all []string
+	for len(ids) > 0 {
+		tombstones, err := v.tx.MergedInto(ids)
+		if err != nil {
+			return nil, err
+		}
+		ids = nil
+		for _, t := range tombstones {
+			if survivorOf[t.ID] == "" {
+				survivorOf[t.ID], ids = survivorOf[t.MergedInto], append(ids, t.ID)
+			}
+		}
+		all = append(all, ids...)
+	}
+	readable, err := v.readableIDs(all)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(all)
+	merged := map[string][]string{}
+	for _, id := range filtered(all, readable) {
+		merged[survivorOf[id]] = append(merged[survivorOf[id]], id)
+	}
+	return merged, nil
+}
+
+// namingSurvivor returns a refusal about a missing id. If that id was merged into a folder that the
+// caller may read, the refusal names the folder.
+func (v *view) namingSurvivor(ref string, failure *fault.Error) error {
+	id, _ := parseID(ref)
+	survivorOf, err := v.survivors([]string{id})
+	if err != nil {
+		return err
+	}
+	survivor := survivorOf(id)
+	if !v.rights.reads(survivor) || survivor.ID == id {
+		return failure
+	}
+	label, err := v.pathLabel(survivor)
+	if err != nil {
+		return err
+	}
+	failure.Problem, failure.Detail.MergedInto = "the folder "+id+" was merged into "+label, survivor.ID
+	return failure.WithRepair("use that folder")
+}

@@ -1,0 +1,117 @@
+package service
+
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+// targets are the folders that a write or a step of a plan has selected.
+type targets struct {
+	folders []*store.Folder
+	// listed says that they are the items of the request's list, in its order.
+	listed bool
+	// implicit says that a query or a pattern found them, and the request does not name them.
+	implicit bool
+	// byRule says that they come from a step's from.
+	byRule bool
+}
+
+// newEdit returns an edit of the ith folder.
+func (t *targets) newEdit(i int, after *store.Folder) *edit {
+	e := newEdit(noItem, t.folders[i], after)
+	if t.listed {
+		e.item = i
+	}
+	e.implicit = t.implicit
+	return e
+}
+
+// selectTargets finds the folders that keys or from name, narrowed by a query. With neither, the
+// query alone selects them.
+func (w *writer) selectTargets(keys *folderv1.Keys, _ string, given *folderv1.Query) (t *targets, err error) {
+	t = &targets{listed: given == nil, implicit: keys == nil}
+	if t.folders, err = w.view.resolve(keys.GetValues(), false); err != nil || given == nil {
+		return t, err
+	}
+	t.folders, err = w.narrow(t.folders, keys == nil, given)
+	return t, err
+}
+
+// narrow returns those of the folders that a query selects, or with wholeTree any that it selects.
+func (w *writer) narrow(folders []*store.Folder, wholeTree bool, given *folderv1.Query) ([]*store.Folder, error) {
+	q, err := newQuery(w.view.rights, given.GetFilter(), given.GetSearch(), given.GetSort())
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSortsFolders(given.GetSort()); err != nil {
+		return nil, err
+	}
+	if !wholeTree {
+		q.IDs = mapped(folders, idOf)
+	} else if q.unbounded {
+		return nil, fault.InvalidQuery.Errorf("the query selects every folder").WithRepair("add a filter or search that narrows it, or give keys")
+	}
+	if err := w.view.bind(q); err != nil {
+		return nil, err
+	}
+	if err := w.noteWithoutHolds(given.GetFilter()); err != nil {
+		return nil, err
+	}
+	all := given.Limit == nil || given.GetLimit() < 0
+	q.Limit, q.Offset = int64(given.GetLimit()), given.GetOffset()
+	if all {
+		q.Limit = int64(max(wire.MaxPage, len(folders)))
+	}
+	page, err := w.tx.Find(&q.Query)
+	if all && page.Next != nil {
+		return nil, tooManyRows()
+	}
+	w.tx.Remember(page.Folders)
+	return page.Folders, err
+}
+
+// noHoldsNote warns of a filter on holds that cannot tell a full folder from an empty one.
+const noHoldsNote = "No system has reported any holds here, so a filter on holds sees every folder as empty, even one that has files."
+
+func (w *writer) noteWithoutHolds(filter *folderv1.Filter) error {
+	if !testsHolds(filter) {
+		return nil
+	}
+	has, err := w.tx.HasHolds()
+	if !has {
+		w.note(noHoldsNote)
+	}
+	return err
+}
+
+func testsHolds(filter *folderv1.Filter) bool {
+	if filter == nil {
+		return false
+	}
+	field := filter.GetCondition().GetField()
+	return field == folderv1.Field_FIELD_HOLDS || field == folderv1.Field_FIELD_TOTAL_HOLDS || testsHolds(filter.GetChildren().GetFilter()) ||
+		slices.ContainsFunc(filter.GetAll().GetFilters(), testsHolds) || slices.ContainsFunc(filter.GetAny().GetFilters(), testsHolds)
+}
+
+// applyTo applies edits to the targets, and holds a plan's rules to their limit.
+func (w *writer) applyTo(t *targets, edits []*edit) error {
+	if t.byRule {
+		if err := w.countRuleEdits(len(filtered(edits, (*edit).changed))); err != nil {
+			return err
+		}
+	}
+	return w.apply(edits, len(t.folders))
+}
+
+func (w *writer) countRuleEdits(n int) error {
+	w.ruleEdits += n
+	if w.ruleEdits > wire.MaxPage {
+		return fault.LimitExceeded.Errorf("the plan's rules would change more than %d folders", wire.MaxPage).
+			WithRepair("narrow from or add a filter, and do the rest in another plan")
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package store
+
+// A cache is what a Tx has read or written, so that it need not ask the database again.
+type cache struct {
+	folders     map[string]*Folder    // nil for an id that is known to be absent
+	tombstones  map[string]*Tombstone // nil for an id that is known to have none
+	childCounts map[string]int64      // by parent
+	occupants   map[Place]int         // how many folders are at some places
+}
+
+// set stores a value in a map that may not have been made yet.
+func set[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+// reserve gives each id that a map lacks the zero value, and returns those ids for loading.
+func reserve[V any](m *map[string]V, ids []string) (unknown []string) {
+	var zero V
+	for _, id := range ids {
+		if _, known := (*m)[id]; !known && id != "" {
+			set(m, id, zero)
+			unknown = append(unknown, id)
+		}
+	}
+	return unknown
+}
+
+// Prefetch names what a write will ask for. It is loaded in the round trip that takes the lock.
+type Prefetch struct {
+	// Folders are ids for Load.
+	Folders []string
+	// Parents are ids for ChildCounts.
+	Parents []string
+	// Names are the places that SharedPlaces will be asked about.
+	Names []NewName
+}
+
+// NewName is a name that a folder will get: below Parent, or else where the folder Renamed is.
+type NewName struct{ Parent, Renamed, Name string }
+
+func (p *Prefetch) add(other Prefetch) {
+	p.Folders = append(p.Folders, other.Folders...)
+	p.Parents = append(p.Parents, other.Parents...)
+	p.Names = append(p.Names, other.Names...)
+}
+
+func (tx *Tx) prefetch(p Prefetch) []statement {
+	return append(append(tx.loadFolders(p.Folders), tx.loadChildCounts(p.Parents)...), tx.loadVacantPlaces(p.Names)...)
+}
+
+// Flush sends the writes held back and forgets what was loaded, to bound a long write's memory.
+func (tx *Tx) Flush() error {
+	err := tx.flushAndExec()
+	tx.cache = cache{}
+	return err
+}

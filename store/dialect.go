@@ -1,0 +1,37 @@
+package store
+
+// A dialect is the SQL that one engine writes in its own way. All other SQL is written once.
+type dialect struct {
+	// beginRead starts a snapshot, and beginWrite a transaction that will take a tenant's lock.
+	beginRead, beginWrite string
+	// forUpdate ends a SELECT that locks its rows.
+	forUpdate string
+	// strpos names the function that finds text in text, and chr the one that makes a character.
+	strpos, chr string
+	// rowID names the column by which a statement finds a row again most quickly.
+	rowID string
+	// inRows is the format that tests whether a row is among those whose rowID a query selects.
+	inRows string
+	// lookupJoin is the format behind builder.lookupJoin. It takes the table of keys, the selected
+	// columns, the source table and the test.
+	lookupJoin string
+	// comparableID is the format that makes an id fit for min and max.
+	comparableID string
+
+	// textsByTrigger says that triggers keep the table folder_texts, so no statement has to.
+	textsByTrigger bool
+	// batchesLookups says that small reads are cheaper when several share a round trip.
+	batchesLookups bool
+
+	// cast gives an expression an SQL type, where the engine needs to be told.
+	cast func(expr, sqlType string) string
+	// inList tests expr against a slice of values, which goes as one argument.
+	inList func(b *builder, expr, sqlType string, values any) string
+	// table returns a FROM item that holds the columns, and an expression for each of them.
+	table func(b *builder, columns []column) (from string, values []string)
+	// searchIndex returns a test through the trigram index that every folder with the term passes.
+	// It returns "" where a scan would be quicker.
+	searchIndex func(tx *Tx, b *builder, term string) (string, error)
+	// inBulk runs a write of very many folders.
+	inBulk func(tx *Tx, write func() error) error
+}

@@ -1,0 +1,51 @@
+-- The first part of the migration to format 2. format2.go then derives the new keys, and runs indexes.sql.
+--
+-- Renaming trimmed_key and a tombstone's parent also makes the writes of a format 1 server fail, if
+-- one is still running. It would not keep the tables below.
+
+ALTER TABLE folders RENAME COLUMN trimmed_key TO loose_key; -- the name as it compares loosely, unless that is name_key
+ALTER TABLE folders
+    ADD COLUMN metadata          text COLLATE "C",                     -- a JSON object, or null for none
+    ADD COLUMN natural_key       text COLLATE "C" NOT NULL DEFAULT '', -- sorts the name in natural order
+    ADD COLUMN name_plain        text COLLATE "C",                     -- without accents, unless that is name_key
+    ADD COLUMN description_plain text COLLATE "C";
+
+-- Every row is about to be rewritten, and building an index anew is quicker than updating it.
+DROP INDEX folders_top, folders_parent, folders_name, folders_trimmed, folders_ancestry;
+
+-- The count stands apart so that a new child does not rewrite its parent's row. No row means 0.
+CREATE TABLE child_counts (
+    tenant text COLLATE "C" NOT NULL,
+    folder uuid NOT NULL,
+    count  bigint NOT NULL,
+    PRIMARY KEY (tenant, folder)
+) WITH (fillfactor = 70);
+INSERT INTO child_counts SELECT tenant, parent, count(*) FROM folders WHERE parent IS NOT NULL GROUP BY tenant, parent;
+
+-- An index over folders.metadata: each key, and the start of its value.
+CREATE TABLE folder_metadata (
+    tenant text COLLATE "C" NOT NULL,
+    name   text COLLATE "C" NOT NULL,
+    prefix text COLLATE "C" NOT NULL,
+    folder uuid NOT NULL,
+    PRIMARY KEY (tenant, name, prefix, folder)
+);
+
+-- A folder that comes back goes on from its last version, and loses its tombstone.
+ALTER TABLE tombstones RENAME COLUMN parent TO last_parent;
+ALTER TABLE tombstones
+    ADD COLUMN version     bigint NOT NULL DEFAULT 1,
+    ADD COLUMN merged_into uuid; -- the folder to which the id forwards
+DELETE FROM tombstones t USING folders f WHERE f.tenant = t.tenant AND f.id = t.id;
+UPDATE tombstones t SET version = coalesce((
+    SELECT max(substring(i.before_image FROM ',"version":([0-9]+),"created_at"')::bigint)
+    FROM images i WHERE i.tenant = t.tenant AND i.folder = t.id), 1);
+CREATE INDEX tombstones_merged_into ON tombstones (tenant, merged_into) WHERE merged_into IS NOT NULL;
+
+ALTER TABLE holds
+    ADD COLUMN follows_merges bigint NOT NULL DEFAULT 0, -- 1 or 0
+    ADD COLUMN home           uuid;                      -- the folder in the tree for which it counts
+UPDATE holds SET home = folder;
+
+-- On a side where the folder does not exist, the folder to which its id forwards.
+ALTER TABLE images ADD COLUMN before_forward uuid, ADD COLUMN after_forward uuid;

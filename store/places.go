@@ -1,0 +1,118 @@
+package store
+
+import "slices"
+
+// Place is a name, as NormalizeName gives it, under a parent.
+type Place struct{ Parent, Name string }
+
+// Place returns where the folder is.
+func (f *Folder) Place() Place { return Place{f.Parent, NormalizeName(f.Name)} }
+
+// A folder, f, is at the place v if it has that parent and passes one of these tests. Each has an index.
+const (
+	foldedNameMatches = " AND f.name_key = v.name AND f.name_key <> '' AND f.loose_key IS NULL"
+	looseNameMatches  = " AND f.loose_key = v.name"
+)
+
+// byPlace returns statements that between them cover the places. The top needs another test than a
+// parent does, so build gets that test along with its table of places.
+func (tx *Tx) byPlace(places []Place, build func(b *builder, v, hasParent string) statement) []statement {
+	var atTop, below []Place
+	for _, place := range places {
+		if place.Parent == "" {
+			atTop = append(atTop, place)
+		} else {
+			below = append(below, place)
+		}
+	}
+	statements := func(places []Place, hasParent string) []statement {
+		return inChunks(places, func(places []Place) statement {
+			b := tx.builder()
+			v := b.table(uuids("parent", places, func(p Place) string { return p.Parent }), texts("name", places, func(p Place) string { return p.Name }))
+			return build(b, v, hasParent)
+		})
+	}
+	return append(statements(atTop, "f.parent IS NULL"), statements(below, "f.parent = v.parent")...)
+}
+
+// FoldersAt returns the folders at each of the places, by id.
+func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
+	found := make(map[Place][]*Folder, len(places))
+	var wanted []Place
+	for _, place := range places {
+		if _, seen := found[place]; !seen {
+			found[place], wanted = nil, append(wanted, place)
+		}
+	}
+	if wanted == nil {
+		return found, nil
+	}
+	var folders []*Folder
+	err := tx.flushAndExec(tx.byPlace(wanted, func(b *builder, v, hasParent string) statement {
+		return b.prepared(b.lookupJoin(v, folderColumns, "folders", hasParent+foldedNameMatches)+" UNION ALL "+
+			b.lookupJoin(v, folderColumns, "folders", hasParent+looseNameMatches), collect(&folders))
+	})...)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(folders, compareIDs)
+	tx.Remember(folders)
+	for _, f := range folders {
+		place := f.Place()
+		found[place] = append(found[place], f)
+	}
+	return found, nil
+}
+
+// occupants counts the folders at the place v. It stops early, since only 0, 1 and more matter.
+func occupants(hasParent string) string {
+	count := func(nameMatches string) string {
+		return "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE f.tenant = $1 AND " + hasParent + nameMatches + " LIMIT 2) s)"
+	}
+	return count(foldedNameMatches) + " + " + count(looseNameMatches)
+}
+
+const selectPlace = "SELECT coalesce(CAST(v.parent AS text), ''), v.name FROM "
+
+// SharedPlaces reports which of the places hold more than one folder.
+func (tx *Tx) SharedPlaces(places []Place) (map[Place]bool, error) {
+	shared := map[Place]bool{}
+	var unknown []Place
+	for _, place := range places {
+		if count, known := tx.cache.occupants[place]; !known {
+			unknown = append(unknown, place)
+		} else if count > 1 {
+			shared[place] = true
+		}
+	}
+	if unknown == nil {
+		return shared, nil
+	}
+	return shared, tx.flushAndExec(tx.byPlace(unknown, func(b *builder, v, hasParent string) statement {
+		return b.prepared(selectPlace+v+" WHERE "+occupants(hasParent)+" > 1", func(row scanner) error {
+			var place Place
+			err := row.Scan(&place.Parent, &place.Name)
+			shared[place] = true
+			return err
+		})
+	})...)
+}
+
+// loadVacantPlaces notes which of the new names no folder has yet. Put keeps the count from there,
+// so the usual create or rename needs no round trip of its own for SharedPlaces.
+func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
+	return inChunks(names, func(names []NewName) statement {
+		b := tx.builder()
+		places := "(SELECT coalesce(v.parent, (SELECT r.parent FROM folders r WHERE r.tenant = $1 AND r.id = v.renamed)) AS parent, v.name FROM " + b.table(
+			uuids("parent", names, func(n NewName) string { return n.Parent }),
+			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
+			texts("name", names, func(n NewName) string { return NormalizeName(n.Name) }),
+		) + " LIMIT 1000000) v" // The limit keeps the planner from repeating the inner lookup.
+		return b.prepared(selectPlace+places+" WHERE v.parent IS NOT NULL AND "+occupants("f.parent = v.parent")+" = 0", func(row scanner) error {
+			var place Place
+			err := row.Scan(&place.Parent, &place.Name)
+			set(&tx.cache.occupants, place, 0)
+			return err
+		})
+	})
+}

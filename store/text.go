@@ -1,0 +1,117 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// The results of the functions in this file are stored, so a change to one needs a migration.
+
+var caseFold = cases.Fold()
+
+// Fold removes differences of case and Unicode composition. It is done here, and its result stored,
+// because the engines disagree on lower().
+func Fold(text string) string {
+	if isASCII(text) {
+		return strings.ToLower(text)
+	}
+	return norm.NFC.String(caseFold.String(norm.NFD.String(text)))
+}
+
+// NormalizeName returns the form in which names are compared loosely. It is folded, has no outer
+// spaces and no invisible characters, and has plain quotes, dashes and spaces for typographic ones.
+func NormalizeName(name string) string {
+	folded := strings.TrimSpace(Fold(name))
+	if isASCII(folded) {
+		return folded
+	}
+	// A stored name may have nothing visible, and must still be found.
+	return cmp.Or(norm.NFC.String(strings.TrimSpace(strings.Map(plainPunctuation, folded))), folded)
+}
+
+func plainPunctuation(r rune) rune {
+	switch {
+	case r < utf8.RuneSelf || r == '\u200c' || r == '\u200d': // The joiners change how a word is written.
+		return r
+	case unicode.IsSpace(r):
+		return ' '
+	case IsInvisible(r):
+		return -1
+	case strings.ContainsRune("‘’‚‛ʼ′‹›", r):
+		return '\''
+	case strings.ContainsRune("“”„‟″«»", r):
+		return '"'
+	case strings.ContainsRune("‐‑‒–—―−", r):
+		return '-'
+	}
+	return r
+}
+
+// IsInvisible reports whether a character draws nothing and takes no room.
+func IsInvisible(r rune) bool {
+	return unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) &&
+		!unicode.Is(unicode.Prepended_Concatenation_Mark, r)
+}
+
+// plainLetters covers the Latin letters whose stroke or ligature is not a combining mark.
+var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ð", "d", "ħ", "h", "ı", "i", "æ", "ae", "œ", "oe", "þ", "th")
+
+// Unaccent folds text, and also drops its accents and makes its punctuation plain. Marks that are
+// part of a letter, as in Japanese or Hindi, stay.
+func Unaccent(text string) string {
+	folded := Fold(text)
+	if isASCII(folded) {
+		return folded
+	}
+	plain := strings.Map(func(r rune) rune {
+		if '\u0300' <= r && r <= '\u036f' {
+			return -1
+		}
+		return plainPunctuation(r)
+	}, norm.NFD.String(folded))
+	return norm.NFC.String(plainLetters.Replace(plain))
+}
+
+// NaturalKey returns text that sorts by code point as people expect the name to sort. Each number
+// in it is preceded by its length, so that 2 comes before 10.
+//
+// A collation library's keys would do this too, but they change between the library's versions.
+func NaturalKey(name string) string {
+	const digits = "0123456789"
+	var key strings.Builder
+	rest := cmp.Or(strings.TrimSpace(Unaccent(name)), name)
+	for start := strings.IndexAny(rest, digits); start >= 0; start = strings.IndexAny(rest, digits) {
+		after := strings.TrimLeft(rest[start:], digits)
+		number := strings.TrimLeft(rest[start:len(rest)-len(after)], "0")
+		key.WriteString(rest[:start])
+		if len(number) < 9 {
+			key.WriteByte(digits[len(number)])
+		} else {
+			fmt.Fprintf(&key, "9%03d", len(number))
+		}
+		key.WriteString(number)
+		rest = after
+	}
+	key.WriteString(rest)
+	return firstRunes(key.String(), 510) // An entry of an index has a largest size.
+}
+
+func firstRunes(text string, n int) string {
+	for i := range text {
+		if n == 0 {
+			return text[:i]
+		}
+		n--
+	}
+	return text
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}

@@ -1,0 +1,38 @@
+package store
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestNamesThatCompareLoosely(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		same bool
+	}{
+		{"Editor's Picks", "editor’s picks ", true},
+		{"9.41 AM", "9.41\u202fAM", true},
+		{"2019-2020", "2019–2020", true},
+		{`"Best"`, "„Best“", true},
+		{"Büro", "\ufeffBu\u200b\u0308ro\u00a0", true},
+		{"Büro", "Buro", false},
+		{"می\u200cخواهم", "میخواهم", false},
+		{"a b", "a  b", false},
+		{"\u200b", "\u2060", false},
+	} {
+		if got := NormalizeName(c.a) == NormalizeName(c.b); got != c.same {
+			t.Errorf("%q matches %q: %v, want %v", c.a, c.b, got, c.same)
+		}
+	}
+}
+
+func TestNaturalOrder(t *testing.T) {
+	want := []string{"0", "2", "010", "99999999", "100000000", "12345678901234567890", "Äpfel", "apple", "Ch 1", "ch 2", "Ch 2.9", "Ch 2.10", "Ch 10", "Łódź", "Øst", "Zebra", "年度"}
+	got := slices.Clone(want)
+	slices.Reverse(got)
+	slices.SortFunc(got, func(a, b string) int { return strings.Compare(NaturalKey(a), NaturalKey(b)) })
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
