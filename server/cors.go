@@ -42,7 +42,8 @@ func allowOrigins(origins []string, next http.Handler) http.Handler {
 		MaxAge:         2 * 60 * 60,
 	}).Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path := r.URL.Path; strings.HasPrefix(path, "/folder.v1.") || path == mcpPath || strings.HasPrefix(path, resourceMetadataPath) {
+		path := r.URL.Path
+		if strings.HasPrefix(path, "/folder.v1.") || path == mcpPath || strings.HasPrefix(path, resourceMetadataPath) {
 			open.ServeHTTP(w, r)
 			return
 		}

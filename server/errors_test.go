@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/connect/v2/connectproto"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
@@ -151,5 +153,29 @@ func TestJSONOfTheWrongFormIsExplained(t *testing.T) {
 	} {
 		got := send(t, s.URL+"/folder.v1.FolderService/"+c.method, token, c.body)
 		wantIn(t, strings.ReplaceAll(got.body, `\"`, `"`), "REASON_INVALID_PAYLOAD", c.want)
+	}
+}
+
+func TestBriefFitsADefaultGRPCClient(t *testing.T) {
+	s := testserver.Start(t, server.Config{})
+	admin := s.Admin(t, "default")
+	ctx, conn := smallGRPC(t, s.URL, admin.Token)
+	made, err := admin.Create(t.Context(), &folderv1.CreateRequest{Folders: slices.Repeat([]*folderv1.NewFolder{{Name: "Twin"}}, 1100)})
+	check(t, err)
+	update := func(letter string, brief bool) (*folderv1.UpdateResponse, error) {
+		request := &folderv1.UpdateRequest{
+			Query: &folderv1.Query{Search: "Twin"}, Patch: &folderv1.Patch{Description: new(strings.Repeat(letter, 4096))}, Brief: &brief,
+		}
+		reply := &folderv1.UpdateResponse{}
+		return reply, conn.Invoke(ctx, folderv1connect.FolderServiceUpdateProcedure, request, reply)
+	}
+	if _, err := update("a", false); status.Code(err) != codes.ResourceExhausted {
+		t.Fatalf("a reply of over 4 MiB gave %v", err)
+	}
+	// The revision shows that the first update was stored too, as the docs warn.
+	reply, err := update("b", true)
+	check(t, err)
+	if reply.GetOutcome().GetCounts().GetUpdated() != 1100 || reply.GetRevision() != made.GetRevision()+2 {
+		t.Errorf("got %.300v", reply)
 	}
 }
