@@ -160,3 +160,12 @@ Or in a browser: https://folderd.example.com/ui/proposals/0192
 		t.Errorf("got\n%s\nwant\n%s", &got, want)
 	}
 }
+
+func TestDryRunShowsStepsValuesAndCarriedFolders(t *testing.T) {
+	s := withTree(onDatabase(t, testdb.SQLite(t)), "/Old/2019\n/Archive\n")
+	plan := planFile(t, `[
+		{"action": "update", "keys": ["/Old"], "data": [{"parent": "/Archive"}]},
+		{"action": "update", "keys": ["/Archive"], "data": [{"tags": ["legal"]}]}]`)
+	contains(t, s.ok("apply", plan, "--dry-run"), "steps[0]: 1 moved", "steps[1]: 1 updated", "(carries 1 folder)", `tags: [] -> ["legal"]`)
+	contains(t, s.ok("apply", plan, "--dry-run", "--limit", "1"), "and 1 more")
+}

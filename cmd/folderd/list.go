@@ -14,7 +14,8 @@ type page interface {
 	GetNextPageToken() string
 }
 
-// allPages joins the pages of a list into one reply.
+// allPages joins the pages of a list into one reply for --json, which also shows the revision.
+// The client's iterators yield only the items.
 func allPages[P page](list func(pageToken string) (P, error)) (P, error) {
 	all, err := list("")
 	for err == nil && all.GetNextPageToken() != "" {
