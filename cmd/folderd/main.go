@@ -22,6 +22,7 @@ type commands struct {
 	Tree        treeCmd        `cmd:"" group:"Folders" help:"Show an outline of the tree."`
 	History     historyCmd     `cmd:"" group:"Folders" help:"Show who changed what."`
 	Undo        undoCmd        `cmd:"" group:"Folders" help:"Reverse a change."`
+	Sync        syncCmd        `cmd:"" group:"Folders" help:"Keep the tree in step with another system."`
 	Token       tokenCmd       `cmd:"" group:"Access" help:"Make, list and revoke bearer tokens."`
 	Grant       grantCmd       `cmd:"" group:"Access" help:"Say who may do what in which folders."`
 	Hide        hideCmd        `cmd:"" group:"Access" help:"Hide fields from users and roles."`

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/folderd/folderd/client"
+	"github.com/folderd/folderd/internal/directussync"
+	"github.com/folderd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/server"
+)
+
+// BenchmarkIdleSync times a pass with nothing to do between a real Directus and folderd on SQLite.
+// Every second folder has a file.
+func BenchmarkIdleSync(b *testing.B) {
+	installation := directustest.Install(b)
+	directus := installation.Start(b)
+	for _, size := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint("folders=", size), func(b *testing.B) {
+			fillDirectus(b, installation.Database, size)
+			folderd := testserver.Start(b, server.Config{})
+			service, err := client.New(folderd.URL, folderd.Admin(b, "default").Token)
+			if err != nil {
+				b.Fatal(err)
+			}
+			var summary string
+			syncer, err := directussync.New(directussync.Config{
+				Folderd: service, DirectusURL: directus.URL, DirectusToken: directustest.AdminToken,
+				StatePath: filepath.Join(b.TempDir(), "state.json"), Print: func(line string) { summary = line },
+			})
+			if err != nil {
+				b.Fatal(err)
+			}
+			pass := func(inFolderd string) {
+				err := syncer.Pass(b.Context())
+				if want := "Pass done. In folderd: " + inFolderd + ". In Directus: nothing changed."; err != nil || summary != want {
+					b.Fatalf("got %v and %q, want %q", err, summary, want)
+				}
+			}
+			start := time.Now()
+			pass(fmt.Sprintf("%d created, %d holds set", size, size/2))
+			firstPass := time.Since(start)
+			for b.Loop() {
+				pass("nothing changed")
+			}
+			b.ReportMetric(firstPass.Seconds(), "s/first-pass")
+		})
+	}
+}
+
+// fillDirectus writes straight to Directus's tables, since its API would take many minutes.
+func fillDirectus(b *testing.B, database string, size int) {
+	rows := make([]string, size)
+	for i := range rows {
+		rows[i] = fmt.Sprintf("('%s', '%s', NULLIF('%s', '')::uuid)", id(i), name(i), id(parentOf(i)))
+	}
+	testdb.Exec(b, database, "DELETE FROM directus_files")
+	testdb.Exec(b, database, "INSERT INTO directus_folders (id, name, parent) VALUES "+strings.Join(rows, ", ")+" ON CONFLICT DO NOTHING")
+	testdb.Exec(b, database, fmt.Sprintf(`INSERT INTO directus_files (id, storage, filename_download, folder)
+		SELECT gen_random_uuid(), 'local', 'note.txt', id FROM directus_folders ORDER BY id LIMIT %d`, size/2))
+	testdb.Exec(b, database, "ANALYZE")
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/folderd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/internal/testdb"
+)
+
+func TestSyncDirectus(t *testing.T) {
+	directus, dir := directustest.StandIn(t, -1), t.TempDir()
+	directus.Create(directustest.Folder{ID: directustest.ID("/Logos"), Name: "Logos"}, directustest.Folder{ID: directustest.ID("/x"), Name: "\x1b[2J"})
+	tokenFile, state := filepath.Join(dir, "token"), filepath.Join(dir, "state.json")
+	if err := os.WriteFile(tokenFile, []byte("\ufeff"+directustest.AdminToken+"\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := onDatabase(t, testdb.SQLite(t))
+	sync := func(more ...string) []string {
+		return append([]string{"sync", "directus", "--directus-url", directus.URL + "/", "--state", state}, more...)
+	}
+
+	out := s.ok(sync("--directus-token-file", tokenFile, "--dry-run")...)
+	if left, _ := os.ReadDir(dir); !strings.Contains(out, "Dry run, nothing stored. In folderd: 1 created.") || len(left) != 1 {
+		t.Errorf("the dry run left %v, and printed %s", left, out)
+	}
+	out = s.ok(sync("--directus-token-file", tokenFile)...)
+	if !strings.Contains(out, `In folderd: created "/Logos"`) || !strings.Contains(out, "Skipped:") || strings.Contains(out, "\x1b") {
+		t.Errorf("the pass printed %q", out)
+	}
+	if out := s.ok("tree"); !strings.Contains(out, "Logos") {
+		t.Errorf("the tree is %s", out)
+	}
+
+	for want, args := range map[string][]string{
+		"give --directus-token":    sync(),
+		"cannot be used together":  sync("--directus-token", directustest.AdminToken, "--directus-token-file", tokenFile),
+		"leave out --every":        sync("--directus-token-file", tokenFile, "--dry-run", "--every", "1s"),
+		"is not an admin's":        sync("--directus-token", directustest.UserToken, "--every", "1s"),
+		"with no token in it":      sync("--directus-token-file", tokenFile, "--directus-url", directus.URL+"?access_token="+directustest.AdminToken),
+		"its directory must exist": sync("--directus-token-file", tokenFile, "--state", filepath.Join(dir, "missing", "state.json")),
+	} {
+		if got := s.fails(args...); !strings.Contains(got, want) || strings.Contains(got, "token-of-the") {
+			t.Errorf("%q: got %q, want %q and no token", args, got, want)
+		}
+	}
+}
+
+func TestOnlyALongPassShowsProgress(t *testing.T) {
+	var shown strings.Builder
+	c, status := &console{err: &shown}, &passStatus{}
+	status.set("Reading folderd")
+	status.started = time.Now().Add(time.Hour)
+	status.print(c)
+	status.started = time.Now().Add(-time.Hour)
+	status.set("Reading Directus")
+	status.print(c)
+	status.set("")
+	status.print(c)
+	if got := shown.String(); !strings.HasPrefix(got, "Reading Directus (1h") || strings.Count(got, "\n") != 1 {
+		t.Errorf("it showed %q", got)
+	}
+}
