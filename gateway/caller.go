@@ -6,10 +6,13 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"strconv"
+	"sync/atomic"
 
 	"connectrpc.com/connect/v2"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/telemetry"
 	"github.com/folderd/folderd/internal/wire"
@@ -25,6 +28,8 @@ type Caller struct {
 	tool      string
 	via       string // the tool that the client called, which may have invoked this one
 	depth     int    // how many invocations lie between the two
+
+	mayHaveWritten *atomic.Bool // shared with the tools that this one invokes
 }
 
 type callerKey struct{}
@@ -53,13 +58,14 @@ func (c *Caller) Access() folderv1connect.AccessServiceClient { return c.gateway
 // Headers returns what another process must send, beside a delegate token of its own, to call the
 // service as Folders does. It holds no secret.
 func (c *Caller) Headers(ctx context.Context) http.Header {
+	c.mayHaveWritten.Store(true) // the gateway cannot see what the other process does
 	var h connect.Header
 	wire.Delegate(&h, c.who.accountability, c.who.credential)
-	c.describe(ctx, &h)
+	c.addCallHeaders(ctx, &h)
 	return maps.Collect(h.All())
 }
 
-func (c *Caller) describe(ctx context.Context, h *connect.Header) {
+func (c *Caller) addCallHeaders(ctx context.Context, h *connect.Header) {
 	h.Set(wire.RequestID, c.requestID)
 	if c.via != "" {
 		h.Set(wire.Tool, c.via)
@@ -70,7 +76,18 @@ func (c *Caller) describe(ctx context.Context, h *connect.Header) {
 	case config.NoDeletes:
 		h.Set(wire.Restrict, wire.NoDeletes)
 	}
+	if allowance := c.gateway.config.Allowance; allowance != nil {
+		h.Set(wire.Allowance, strconv.Itoa(*allowance))
+	}
 	telemetry.Inject(ctx, h)
+}
+
+// resolveUser returns the caller's name for $CURRENT_USER, and any other name as it is.
+func (c *Caller) resolveUser(name string) string {
+	if name == "$CURRENT_USER" {
+		return c.who.accountability.GetUser()
+	}
+	return name
 }
 
 // asCaller makes an RPC in the name of the caller that its context names.
@@ -80,13 +97,14 @@ func asCaller(next connect.ClientFunc) connect.ClientFunc {
 		if !ok {
 			return nil, fault.From(errors.New("a hook called " + spec.Procedure + " without the context that it was given"))
 		}
+		c.noteRPC(ctx, spec)
 		// New headers, which the hook can reach neither before nor after this.
 		ctx, info := connect.NewClientContext(ctx)
 		info.Spec = spec
 		if !c.who.ownsToken {
 			wire.Delegate(info.RequestHeader(), c.who.accountability, c.who.credential)
 		}
-		c.describe(ctx, info.RequestHeader())
+		c.addCallHeaders(ctx, info.RequestHeader())
 		return next(ctx, spec)
 	}
 }
@@ -106,7 +124,7 @@ func (c *Call) Invoke(ctx context.Context, tool string, arguments any) (*Result,
 	if c.depth == maxDepth {
 		return nil, errors.New("tools invoke each other in a loop, through " + tool)
 	}
-	raw, err := marshal(arguments)
+	raw, err := jsonvalue.Marshal(arguments)
 	if err != nil {
 		return nil, err
 	}

@@ -48,8 +48,8 @@ func TestDefinitions(t *testing.T) {
 	w := start(t, server.Config{})
 	sent := w.Send(t, "tools/list", row{}).Body
 	t.Logf("tools/list is %d bytes", len(sent))
-	if len(sent) >= 12_000 {
-		t.Errorf("tools/list is %d bytes, want under 12 KB", len(sent))
+	if len(sent) >= 14_000 {
+		t.Errorf("tools/list is %d bytes, want under 14 KB", len(sent))
 	}
 	for _, raw := range mcptest.As[struct {
 		Result struct{ Tools []json.RawMessage }

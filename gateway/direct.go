@@ -8,26 +8,20 @@ import (
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	fastjson "github.com/segmentio/encoding/json"
+
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/gateway/internal/message"
 )
 
 // A directCall is a well-formed tools/call over HTTP, which is nearly all that a gateway is sent.
 //
-// For each request the SDK makes a session and decodes the body several times, which is over a third
-// of a small call's cost. So these are answered here. All else, and so every protocol error, is the SDK's.
+// For each request the SDK makes a session and decodes the body several times, which doubles the cost
+// of a small call. So these are answered here. All else, and so every protocol error, is the SDK's.
 type directCall struct {
-	JSONRPC string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Method  string          `json:"method"`
-	Params  struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-		Meta      struct {
-			Revision     string                  `json:"io.modelcontextprotocol/protocolVersion"`
-			Client       *mcp.Implementation     `json:"io.modelcontextprotocol/clientInfo"`
-			Capabilities *mcp.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities"`
-		} `json:"_meta"`
-	} `json:"params"`
+	id, arguments json.RawMessage
+	name          string
+	revision      string // from _meta
+	meta          mcp.Meta
 }
 
 const statelessRevision = "2026-07-28"
@@ -37,31 +31,45 @@ var (
 	plainID          = regexp.MustCompile(`^(\d{1,15}|"[\w.:-]{1,128}")$`)
 )
 
-func parseDirect(h http.Header, body []byte) (call directCall, ok bool) {
-	rest, err := fastjson.Parse(body, &call, fastjson.DontMatchCaseInsensitiveStructFields|fastjson.DontCopyRawMessage)
-	if err != nil || len(rest) > 0 || call.JSONRPC != "2.0" || call.Method != "tools/call" || call.Params.Name == "" || !plainID.Match(call.ID) {
+func parseDirect(h http.Header, m message.Envelope) (call directCall, ok bool) {
+	call.id, call.arguments = m.Members["id"], m.Params["arguments"]
+	if string(m.Members["jsonrpc"]) != `"2.0"` || string(m.Members["method"]) != `"tools/call"` || !plainID.Match(call.id) {
 		return call, false
 	}
-	revision, meta := h.Get("Mcp-Protocol-Version"), call.Params.Meta
-	if revision == statelessRevision {
-		return call, meta.Revision == revision && meta.Capabilities != nil && h.Get("Mcp-Method") == call.Method && h.Get("Mcp-Name") == call.Params.Name
+	var meta map[string]json.RawMessage
+	var client *mcp.Implementation
+	var capabilities *mcp.ClientCapabilities
+	wellTyped := fits(m.Params["name"], &call.name) && fits(m.Params["_meta"], &call.meta) && fits(m.Params["_meta"], &meta) &&
+		fits(meta[mcp.MetaKeyProtocolVersion], &call.revision) && fits(meta[mcp.MetaKeyClientInfo], &client) &&
+		fits(meta[mcp.MetaKeyClientCapabilities], &capabilities)
+	if !wellTyped || call.name == "" {
+		return call, false
 	}
-	return call, slices.Contains(earlierRevisions, revision) && meta.Revision == ""
+	revision := h.Get("Mcp-Protocol-Version")
+	if revision == statelessRevision {
+		return call, call.revision == revision && capabilities != nil && h.Get("Mcp-Method") == "tools/call" && h.Get("Mcp-Name") == call.name
+	}
+	return call, slices.Contains(earlierRevisions, revision) && call.revision == ""
+}
+
+// fits decodes a member that may be absent.
+func fits(member json.RawMessage, pointer any) bool {
+	return member == nil || json.Unmarshal(member, pointer) == nil
 }
 
 func (p *protocol) serveDirect(ctx context.Context, w http.ResponseWriter, call *directCall) {
 	var result toolResult
-	if call.Params.Meta.Revision == statelessRevision {
+	if call.revision == statelessRevision {
 		result.ResultType, result.Meta = complete, mcp.Meta{mcp.MetaKeyServerInfo: p.self}
 	} else { // in the earlier revisions, hanging up does not cancel a call
 		ctx = context.WithoutCancel(ctx)
 	}
-	result.answer = p.gateway.callTool(ctx, ctx.Value(identityKey{}).(*identity), call.Params.Name, call.Params.Arguments)
+	result.answer = p.gateway.callTool(continueTrace(ctx, call.meta), ctx.Value(identityKey{}).(*identity), call.name, call.arguments)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-cache, no-transform")
-	_, _ = w.Write(mustMarshal(struct { // the client may be gone
+	_, _ = w.Write(jsonvalue.MustMarshal(struct { // the client may be gone
 		JSONRPC string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
 		Result  *toolResult     `json:"result"`
-	}{call.JSONRPC, call.ID, &result}))
+	}{"2.0", call.id, &result}))
 }

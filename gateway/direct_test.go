@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -45,5 +46,23 @@ func TestDirectCallsAreAnsweredAsTheSDKWould(t *testing.T) {
 				t.Errorf("%q with {%s}:\n got %d %s\nwant %d %s", headers, p, got.Status, got.Body, want.Status, want.Body)
 			}
 		}
+	}
+}
+
+// The direct path is there to spare a call the SDK's session, which shows in what a call allocates.
+func TestDirectCallsSkipTheSDK(t *testing.T) {
+	w := start(t, server.Config{})
+	allocated := func(id string) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range 20 {
+			w.Do(t, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","id":"`+id+`","method":"tools/call","params":{"name":"folders","arguments":{"action":"read"}}}`)
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	allocated("warm-up")
+	if direct, sdk := allocated("a-b"), allocated("a b"); 3*direct > 2*sdk {
+		t.Errorf("direct calls allocated %d bytes, and the SDK's %d", direct, sdk)
 	}
 }

@@ -7,11 +7,12 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/telemetry"
-	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -33,7 +34,7 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 		c.via, observed.Name = name, name
 		result, err := c.dispatch(ctx, tool, arguments)
 		if err != nil {
-			return reassure(err, tool, arguments)
+			return c.addNoChangeNote(err, tool, arguments)
 		}
 		reply, err = result.answer()
 		return err
@@ -42,21 +43,6 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 		return failed(failure)
 	}
 	return reply
-}
-
-// reassure tells the caller of a write that was refused, as opposed to cut off, that it left no trace.
-func reassure(err error, tool *Tool, arguments []byte) error {
-	failure := *fault.From(err)
-	var object map[string]any
-	if wire.CheckJSON(arguments) == nil {
-		value, _ := decode(arguments)
-		object, _ = value.(map[string]any)
-	}
-	uncertain := []fault.Reason{fault.Unavailable, fault.Timeout, fault.Canceled, fault.Internal}
-	if tool.atomic && !tool.onlyReads(object) && !slices.Contains(uncertain, fault.Reason(failure.Detail.GetReason())) {
-		failure.Problem, failure.Repair = strings.TrimSuffix(failure.Error(), ".")+". Nothing was changed.", ""
-	}
-	return &failure
 }
 
 func (g *Gateway) listTools(ctx context.Context, who *identity) (tools []Tool, failure *fault.Error) {
@@ -69,7 +55,7 @@ func (g *Gateway) listTools(ctx context.Context, who *identity) (tools []Tool, f
 
 // serve does some work for a client, within its limits, and records it.
 func (g *Gateway) serve(ctx context.Context, who *identity, name string, work func(context.Context, *Caller, *telemetry.Call) error) (failure *fault.Error) {
-	c := &Caller{gateway: g, who: who, requestID: who.requestID}
+	c := &Caller{gateway: g, who: who, requestID: who.requestID, mayHaveWritten: new(atomic.Bool)}
 	if c.requestID == "" {
 		c.requestID = telemetry.RequestID("")
 	}
@@ -103,7 +89,7 @@ func (c *Caller) tools(ctx context.Context) ([]Tool, error) {
 			own[i].Keywords = slices.Clone(own[i].Keywords)
 		}
 		var err error
-		tools, err = contain(ctx, hooks.Timeout, func(ctx context.Context) ([]Tool, error) { return filter(ctx, c, own) })
+		tools, err = runHook(ctx, hooks.Timeout, func(ctx context.Context) ([]Tool, error) { return filter(ctx, c, own) })
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +97,7 @@ func (c *Caller) tools(ctx context.Context) ([]Tool, error) {
 	return tools, checkTools(tools)
 }
 
-// find returns the tool that is being called. A hidden one is as good as missing.
+// find returns the tool that is being called. One that a list filter hides counts as missing.
 func (c *Caller) find(ctx context.Context) (*Tool, error) {
 	tools, err := c.tools(ctx)
 	if err != nil {
@@ -139,7 +125,8 @@ func (c *Caller) dispatch(ctx context.Context, tool *Tool, arguments []byte) (*R
 		if result, err := call.run(ctx, hooks.Timeout, listener); result != nil || err != nil {
 			return result, err
 		}
-		if arguments, err = marshal(call.Arguments); err != nil {
+		arguments, err = jsonvalue.Marshal(call.Arguments)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -157,7 +144,10 @@ func (c *Caller) dispatch(ctx context.Context, tool *Tool, arguments []byte) (*R
 
 // check makes a call of arguments that fit the tool, and that the gateway's settings allow.
 func (c *Caller) check(tool *Tool, raw []byte) (*Call, error) {
-	arguments, err := tool.Input.read(raw)
+	if len(raw) > wire.MaxRequestBytes {
+		return nil, errTooLarge()
+	}
+	arguments, err := tool.Input.node().Read(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -170,11 +160,11 @@ func (c *Caller) check(tool *Tool, raw []byte) (*Call, error) {
 }
 
 func (c *Call) run(ctx context.Context, timeout time.Duration, handler Handler) (*Result, error) {
-	return contain(ctx, timeout, func(ctx context.Context) (*Result, error) { return handler(ctx, c) })
+	return runHook(ctx, timeout, func(ctx context.Context) (*Result, error) { return handler(ctx, c) })
 }
 
-// contain runs a hook so that neither its panic nor its deafness to ctx can outlast the call.
-func contain[T any](ctx context.Context, timeout time.Duration, hook func(context.Context) (T, error)) (T, error) {
+// runHook turns a hook's panic into an error, and returns at the time limit even if the hook ignores ctx.
+func runHook[T any](ctx context.Context, timeout time.Duration, hook func(context.Context) (T, error)) (T, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
@@ -186,7 +176,6 @@ func contain[T any](ctx context.Context, timeout time.Duration, hook func(contex
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		tune.GrowStack()
 		defer func() {
 			if p := recover(); p != nil {
 				done <- outcome{err: panicked(p)}

@@ -234,14 +234,3 @@ var manyAliases = func() string {
 	}
 	return strings.Join(pairs, ",")
 }()
-
-func BenchmarkReadByKey(b *testing.B) {
-	w := start(b, server.Config{})
-	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"folders","arguments":{"action":"read","keys":["` + w.create(b, "/A")[0] + `"]}}}`
-	b.ReportAllocs()
-	for b.Loop() {
-		if got := w.Do(b, "POST", "/mcp", call); !strings.Contains(got.Body, `"name":"A"`) {
-			b.Fatal(got.Body)
-		}
-	}
-}

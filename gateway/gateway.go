@@ -31,6 +31,10 @@ type Config struct {
 	ReadOnly bool
 	// NoDeletes refuses every write that would delete a folder, whichever tool makes it.
 	NoDeletes bool
+	// Allowance, if set, is how many folders each user may change through MCP in any 60 minutes without
+	// a person's approval. With 0, every write is a proposal. It does not bind a token's own RPCs, as an
+	// agent token's allowance does.
+	Allowance *int
 	// AllowQueryToken also takes the token from ?access_token=, which MCP forbids.
 	AllowQueryToken bool
 	// ConfirmAbove is how many folders a query or recursion may reach before the write must be
@@ -65,9 +69,10 @@ type Gateway struct {
 	publicURL url.URL
 	hooks     Hooks // with the built-in tools first
 
-	// These act as the caller that their context names, so one pair serves every call.
-	folders folderv1connect.FolderServiceClient
-	access  folderv1connect.AccessServiceClient
+	// These act as the caller that their context names, so one of each serves every call.
+	folders   folderv1connect.FolderServiceClient
+	access    folderv1connect.AccessServiceClient
+	proposals folderv1connect.ReviewServiceClient
 	// self carries the gateway's token and speaks for no one.
 	self folderv1connect.AccessServiceClient
 
@@ -99,6 +104,9 @@ func New(service connect.Transport, token string, config Config) (*Gateway, erro
 			return nil, err
 		}
 	}
+	if config.Allowance != nil && *config.Allowance < 0 {
+		return nil, fmt.Errorf("the allowance cannot be %d; give 0 or more, or leave it nil", *config.Allowance)
+	}
 	var err error
 	writes := writer{confirmAbove: int64(max(cmp.Or(config.ConfirmAbove, 100), 0))}
 	g.hooks, err = cmp.Or(config.Hooks, &Hooks{}).with(
@@ -110,6 +118,7 @@ func New(service connect.Transport, token string, config Config) (*Gateway, erro
 	bound := connect.NewClient(service, asCaller, dial.Bearer(token))
 	g.folders = folderv1connect.NewFolderServiceClient(bound)
 	g.access = folderv1connect.NewAccessServiceClient(bound)
+	g.proposals = folderv1connect.NewReviewServiceClient(bound)
 	g.self = folderv1connect.NewAccessServiceClient(connect.NewClient(service, dial.Bearer(token)))
 	g.reviews = newReviews(g.self)
 	g.rate = limit.NewRate(config.RateLimit)

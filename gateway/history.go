@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"slices"
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/gateway/internal/directus"
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/gateway/internal/preview"
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -16,60 +20,139 @@ import (
 var historyPrompt string
 
 type historyArguments struct {
-	Folder string `json:"folder,omitempty" description:"Id or path; a deleted folder by id."`
-	User   string `json:"user,omitempty"`
-	Action string `json:"action,omitempty" enum:"create,update,delete,plan,import,undo,access"`
-	Change string `json:"change,omitempty" description:"Only this change, with its folders paged."`
-	Limit  int64  `json:"limit,omitempty" description:"Default 20."`
-	Cursor string `json:"cursor,omitempty" description:"The last next_cursor."`
+	Folder   string `json:"folder,omitempty" description:"Only this folder: id or path; a deleted one by id."`
+	Under    string `json:"under,omitempty" description:"This folder and all that is or was below it."`
+	Since    string `json:"since,omitempty" mcp:"number"`
+	Until    string `json:"until,omitempty" mcp:"number"`
+	Net      bool   `json:"net,omitempty"`
+	User     string `json:"user,omitempty"`
+	Action   string `json:"action,omitempty" enum:"create,update,delete,plan,import,undo,access"`
+	Change   string `json:"change,omitempty" description:"Only this change, with its folders paged."`
+	Proposal string `json:"proposal,omitempty"`
+	Limit    int64  `json:"limit,omitempty" description:"Default 20."`
+	Cursor   string `json:"cursor,omitempty" description:"The last next_cursor."`
 }
 
 type historyEntry struct {
 	Change      string         `json:"change"`
+	Revision    int64          `json:"revision"`
 	Time        time.Time      `json:"time"`
 	Action      string         `json:"action"`
 	User        string         `json:"user"`
+	ApprovedBy  string         `json:"approved_by,omitempty"`
+	Proposal    string         `json:"proposal,omitempty"`
 	Via         string         `json:"via,omitempty"`
 	IP          string         `json:"ip,omitempty"`
 	UserAgent   string         `json:"user_agent,omitempty"`
 	Undoes      string         `json:"undoes,omitempty"`
 	Summary     string         `json:"summary,omitempty"`
-	Counts      counts         `json:"counts"`
+	Counts      preview.Counts `json:"counts"`
 	Folders     []folderChange `json:"folders,omitempty"`
 	MoreFolders bool           `json:"more_folders,omitempty"`
 }
 
 type folderChange struct {
-	ID     string  `json:"id"`
-	Before encoded `json:"before"`
-	After  encoded `json:"after"`
+	ID         string            `json:"id"`
+	Before     jsonvalue.Encoded `json:"before"`
+	After      jsonvalue.Encoded `json:"after"`
+	MergedInto string            `json:"merged_into,omitempty"`
+}
+
+type proposalEntry struct {
+	Proposal  string `json:"proposal"`
+	State     string `json:"state"`
+	Author    string `json:"author"`
+	Reason    string `json:"reason,omitempty"`
+	DecidedBy string `json:"decided_by,omitempty"`
+	Comment   string `json:"comment,omitempty"`
+	Change    string `json:"change,omitempty"`
+	Obstacle  string `json:"obstacle,omitempty"`
+	ReviewURL string `json:"review_url,omitempty"`
 }
 
 func historyTool() Tool {
 	return Define(Tool{
 		Name: "folder_history", Title: "Folder history", Prompt: historyPrompt, ReadOnly: true,
-		Keywords: []string{"audit", "changes", "deleted"},
+		Keywords: []string{"audit", "changes", "deleted", "diff"},
 		Output: SchemaOf[struct {
-			Data       []map[string]any `json:"data,omitempty"`
-			NextCursor string           `json:"next_cursor,omitempty"`
+			NextCursor string         `json:"next_cursor,omitempty"`
+			Preview    map[string]any `json:"preview,omitempty"`
 		}](),
 	}, history)
 }
 
 func history(ctx context.Context, call *Call, in historyArguments) (*Result, error) {
-	const most, sample = 1000, 5
+	const most = 1000
 	if in.Limit < 0 || in.Limit > most {
 		return nil, fault.InvalidQuery.Errorf("`limit` cannot be %d", in.Limit).
 			WithRepair("send 1 to %d, and follow next_cursor", most)
 	}
+	in.Limit = cmp.Or(in.Limit, 20)
+	since, sinceErr := directus.Moment("since", in.Since)
+	until, untilErr := directus.Moment("until", in.Until)
+	switch {
+	case sinceErr != nil || untilErr != nil:
+		return nil, cmp.Or(sinceErr, untilErr)
+	case in.Proposal != "":
+		return showProposal(ctx, call, &in)
+	case in.Net:
+		return netEffects(ctx, call, &in, since, until)
+	}
+	return listChanges(ctx, call, &in, since, until)
+}
+
+func (in *historyArguments) page() *folderv1.EffectQuery {
+	return &folderv1.EffectQuery{Limit: uint32(in.Limit), PageToken: in.Cursor}
+}
+
+func showProposal(ctx context.Context, call *Call, in *historyArguments) (*Result, error) {
+	if err := directus.Refuse("a call with `proposal`", "only `limit` and `cursor`", directus.Given{
+		"folder": in.Folder != "", "under": in.Under != "", "since": in.Since != "", "until": in.Until != "",
+		"user": in.User != "", "action": in.Action != "", "change": in.Change != "",
+	}); err != nil {
+		return nil, err
+	}
+	reply, err := call.gateway.proposals.GetProposal(ctx, &folderv1.GetProposalRequest{Proposal: in.Proposal, Preview: in.page()})
+	if err != nil {
+		return nil, err
+	}
+	p := reply.GetProposal()
+	entry := proposalEntry{
+		Proposal: p.GetId(), State: directus.Word(p.GetState(), "PROPOSAL_STATE_"), Author: p.GetAuthor(), Reason: p.GetReason(),
+		DecidedBy: p.GetDecidedBy(), Comment: p.GetComment(), Change: p.GetChange(), Obstacle: p.GetObstacle(), ReviewURL: p.GetReviewUrl(),
+	}
+	return &Result{Data: []proposalEntry{entry}, Preview: reply.GetPreview(), NextCursor: reply.GetPreview().GetNextPageToken()}, nil
+}
+
+func netEffects(ctx context.Context, call *Call, in *historyArguments, since, until *folderv1.Moment) (*Result, error) {
+	if err := directus.Refuse("a call with `net`", "`under`, and `since` or `change`", directus.Given{
+		"folder": in.Folder != "", "user": in.User != "", "action": in.Action != "",
+	}); err != nil {
+		return nil, err
+	}
+	reply, err := call.Folders().Diff(ctx, &folderv1.DiffRequest{Since: since, Until: until, Change: in.Change, Under: in.Under, Preview: in.page()})
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Preview: reply.GetPreview(), NextCursor: reply.GetPreview().GetNextPageToken()}, nil
+}
+
+func listChanges(ctx context.Context, call *Call, in *historyArguments, since, until *folderv1.Moment) (*Result, error) {
+	const foldersShown = 5
 	request := &folderv1.ListChangesRequest{
-		Change: in.Change, Folder: in.Folder, User: in.User,
+		Change: in.Change, Folder: in.Folder, Under: in.Under, User: call.resolveUser(in.User), SinceMoment: since, Until: until.GetTime(),
 		Kind: folderv1.ChangeKind(folderv1.ChangeKind_value["CHANGE_KIND_"+strings.ToUpper(in.Action)]),
 	}
-	if limit := uint32(cmp.Or(in.Limit, 20)); in.Change == "" {
-		request.Limit, request.PageToken, request.FolderLimit = limit, in.Cursor, new(uint32(sample))
+	if until.GetFromNow() != nil {
+		request.Until = timestamppb.New(time.Now().Add(until.GetFromNow().AsDuration()))
+	}
+	if until != nil && request.GetUntil() == nil {
+		return nil, fault.InvalidPayload.Errorf("without `net`, `until` must be a time").WithRepair("send one like 2026-01-31T09:00:00Z or $NOW(-1 hour)")
+	}
+	if in.Change == "" {
+		request.Limit, request.PageToken, request.FolderLimit = uint32(in.Limit), in.Cursor, new(uint32(foldersShown))
 	} else {
-		request.FolderLimit, request.FoldersToken = &limit, in.Cursor
+		request.FolderLimit, request.FoldersToken = new(uint32(in.Limit)), in.Cursor
 	}
 	reply, err := call.Folders().ListChanges(ctx, request)
 	if err != nil {
@@ -87,18 +170,15 @@ func history(ctx context.Context, call *Call, in historyArguments) (*Result, err
 	return result, nil
 }
 
-// imageColumns leave out the id, which stands beside the two images.
-var imageColumns = slices.DeleteFunc(slices.Clone(defaultShape.columns), func(c column) bool { return c.field == "id" })
-
 func entryOf(c *folderv1.Change) historyEntry {
 	who := c.GetAccountability()
 	entry := historyEntry{
-		Change: c.GetId(), Time: c.GetTime().AsTime(), Action: word(c.GetKind(), "CHANGE_KIND_"),
-		User: who.GetUser(), Via: c.GetVia(), IP: who.GetIp(), UserAgent: who.GetUserAgent(),
-		Undoes: c.GetUndoes(), Summary: c.GetSummary(), Counts: countsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
+		Change: c.GetId(), Revision: c.GetRevision(), Time: c.GetTime().AsTime(), Action: directus.Word(c.GetKind(), "CHANGE_KIND_"),
+		User: who.GetUser(), ApprovedBy: c.GetApprovedBy(), Proposal: c.GetProposal(), Via: c.GetVia(), IP: who.GetIp(), UserAgent: who.GetUserAgent(),
+		Undoes: c.GetUndoes(), Summary: c.GetSummary(), Counts: preview.CountsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
 	}
 	for _, f := range c.GetFolders() {
-		entry.Folders = append(entry.Folders, folderChange{f.GetId(), appendRecord(nil, imageColumns, f.GetBefore()), appendRecord(nil, imageColumns, f.GetAfter())})
+		entry.Folders = append(entry.Folders, folderChange{f.GetId(), directus.Image(f.GetBefore()), directus.Image(f.GetAfter()), f.GetMergedInto()})
 	}
 	return entry
 }

@@ -3,16 +3,14 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
-	"time"
 
+	"github.com/folderd/folderd/gateway/internal/message"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/telemetry"
 	"github.com/folderd/folderd/internal/wire"
@@ -35,7 +33,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	requestID := telemetry.RequestID(r.Header.Get(wire.RequestID))
 	w.Header().Set(wire.RequestID, requestID)
 
-	var body []byte
+	var body message.Envelope
 	who, status, err := g.admitRequest(ctx, w, r, requestID)
 	if err == nil {
 		body, status, err = readBody(w, r)
@@ -50,26 +48,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.mcp.serveHTTP(w, r.WithContext(context.WithValue(ctx, identityKey{}, who)), body)
 }
 
-// readBody returns a body that is safe to decode, or else the HTTP status and the reason to refuse it.
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, error) {
-	// Without this, a body that trickles in would hold its connection for ever.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(wire.CallTimeout))
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxRequestBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, http.StatusRequestEntityTooLarge, errTooLarge()
-	} else if err != nil {
-		return nil, http.StatusBadRequest, fault.InvalidPayload.Errorf("the request's body was cut short").
-			WithRepair("send it again")
-	}
-	if err := wire.CheckJSON(body); err != nil {
-		return nil, http.StatusRequestEntityTooLarge, err
-	}
-	return body, 0, nil
-}
-
 // admitRequest says who makes a request, or else gives the HTTP status and the reason to refuse it.
 func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *http.Request, requestID string) (*identity, int, error) {
-	if g.rebound(r) {
+	if g.isDNSRebinding(r) {
 		return nil, http.StatusForbidden, fault.Forbidden.Errorf("the host %s is not this server's", fault.Quote(r.Host)).
 			WithRepair("use its own address, or have the operator set --public-url")
 	}
@@ -116,9 +97,9 @@ func errTooLarge() error {
 		WithRepair("send it in smaller parts")
 }
 
-// rebound reports whether a foreign name has led a browser to a loopback socket. Such a request
+// isDNSRebinding reports whether a foreign name has led a browser to a loopback socket. Such a request
 // looks same-origin, so only its Host gives it away.
-func (g *Gateway) rebound(r *http.Request) bool {
+func (g *Gateway) isDNSRebinding(r *http.Request) bool {
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	if !ok || !local.IP.IsLoopback() {
 		return false

@@ -10,8 +10,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/folderd/folderd/gateway/internal/message"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/release"
+	"github.com/folderd/folderd/internal/telemetry"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -35,18 +37,18 @@ func newProtocol(g *Gateway, instructions string) *protocol {
 		JSONResponse:                 true,
 		MaxRequestBodyBytes:          wire.MaxRequestBytes,
 		PropagateRequestCancellation: true,
-		DisableLocalhostProtection:   true, // Gateway.rebound does this, and knows the public URL
+		DisableLocalhostProtection:   true, // Gateway.isDNSRebinding does this, and knows the public URL
 	})
 	return p
 }
 
 // serveHTTP takes a copy of a request whose sender accepts JSON.
-func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, body []byte) {
+func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, body message.Envelope) {
 	if call, ok := parseDirect(r.Header, body); ok {
 		p.serveDirect(r.Context(), w, &call)
 		return
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Body = io.NopCloser(bytes.NewReader(body.Raw))
 	// The SDK insists on both types, though it only ever answers with the first.
 	if both := "application/json, text/event-stream"; r.Header.Get("Accept") != both {
 		r.Header = r.Header.Clone()
@@ -60,7 +62,7 @@ func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 		who := ctx.Value(identityKey{}).(*identity)
 		switch request := request.(type) {
 		case *mcp.CallToolRequest:
-			answer := p.gateway.callTool(ctx, who, request.Params.Name, request.Params.Arguments)
+			answer := p.gateway.callTool(continueTrace(ctx, request.Params.Meta), who, request.Params.Name, request.Params.Arguments)
 			return &toolResult{answer: answer, ResultType: resultType(request.Params.Meta)}, nil
 		case *mcp.ListToolsRequest, *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
 			tools, failure := p.gateway.listTools(ctx, who)
@@ -71,6 +73,17 @@ func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		return next(ctx, method, request)
 	}
+}
+
+// continueTrace continues the trace that a call's _meta names. Over stdio there is no other place
+// for it, and over HTTP it takes precedence over the headers.
+func continueTrace(ctx context.Context, meta mcp.Meta) context.Context {
+	parent, named := meta["traceparent"].(string)
+	if !named {
+		return ctx
+	}
+	state, _ := meta["tracestate"].(string)
+	return telemetry.Extract(ctx, http.Header{"Traceparent": {parent}, "Tracestate": {state}})
 }
 
 // The SDK's own types for these two results cannot be marked complete from outside it.

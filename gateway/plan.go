@@ -4,8 +4,12 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"slices"
 
+	"github.com/folderd/folderd/gateway/internal/directus"
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -14,24 +18,40 @@ var planPrompt string
 
 type planArguments struct {
 	Steps []step `json:"steps" mcp:"single,brief"`
-	safeguards
+	writeOptions
+	Propose bool   `json:"propose,omitempty" description:"Ask a person to approve it."`
+	Reason  string `json:"reason,omitempty" description:"Why, for that person."`
 }
 
 func (w writer) planTool() Tool {
-	return Define(Tool{
-		Name: "folder_plan", Title: "Reorganise folders", Prompt: planPrompt, atomic: true,
-		Keywords: []string{"batch", "atomic", "restructure"},
-		Output:   SchemaOf[written](),
+	return defineAtomic(Tool{
+		Name: "folder_plan", Title: "Reorganise folders", Prompt: planPrompt,
+		Keywords: []string{"batch", "restructure", "rename", "merge", "copy"},
+		Output:   SchemaOf[writeOutput](),
+		Timeout:  wire.RuleTimeout,
 	}, w.plan)
 }
 
 func (w writer) plan(ctx context.Context, call *Call, in planArguments) (*Result, error) {
-	request := &folderv1.ApplyRequest{DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove}
+	hasRules := slices.ContainsFunc(in.Steps, func(s step) bool { return s.From != "" })
+	if !hasRules {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, wire.CallTimeout)
+		defer cancel()
+	}
+	page, err := in.settle(hasRules)
+	if err != nil {
+		return nil, err
+	}
+	request := &folderv1.ApplyRequest{
+		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+		Propose: in.Propose, Reason: in.Reason,
+	}
 	writes := make([]*write, len(in.Steps))
 	var notes []string
 	for i := range in.Steps {
 		// Apply has one set of parent filters, for all steps.
-		err := refuse("a plan", "a read afterwards", unwanted{"query.deep", len(in.Steps[i].Query.Deep) > 0})
+		err := directus.Refuse("a plan", "a read afterwards", directus.Given{"query.deep": len(in.Steps[i].Query.Deep) > 0})
 		if err == nil {
 			writes[i], err = translate(call, &in.Steps[i])
 		}
@@ -42,30 +62,31 @@ func (w writer) plan(ctx context.Context, call *Call, in planArguments) (*Result
 		}
 		request.Steps = append(request.Steps, writes[i].step)
 		notes = append(notes, writes[i].notes...)
-		if shape := writes[i].shape; shape != nil {
-			request.Fields = append(request.Fields, shape.fields...)
+		if writes[i].step.GetDelete() == nil {
+			request.Fields = append(request.Fields, writes[i].shape.Fields...)
 		}
 	}
-	request.Fields = distinct(request.GetFields())
+	request.Fields = directus.Distinct(request.GetFields())
 	reply, err := call.Folders().Apply(ctx, request)
-	if err != nil {
-		return nil, err
-	}
+	data, named := stepResults(reply, writes)
+	return in.result(reply.GetOutcome(), err, data, append(notes, in.recursionNote(reply.GetOutcome(), named))...)
+}
 
-	var results []encoded
-	var deleted, shown int
+// stepResults lists each step's records or ids, and counts the folders that the deletes named.
+func stepResults(reply *folderv1.ApplyResponse, writes []*write) (_ jsonvalue.Encoded, named int) {
+	var results []jsonvalue.Encoded
+	var shown int
 	for i, result := range reply.GetResults() {
-		deleted += len(result.GetIds())
+		named += len(result.GetIds())
 		shown += len(result.GetIds()) + len(result.GetFolders())
-		if shape := writes[i].shape; shape != nil {
-			results = append(results, shape.records(result.GetFolders()))
-		} else {
+		if writes[i].step.GetDelete() != nil {
 			results = append(results, keyList(result.GetIds()))
+		} else {
+			results = append(results, writes[i].shape.Records(result.GetFolders()))
 		}
 	}
 	if shown == 0 && reply.GetOutcome().GetWithheld() {
 		results = nil
 	}
-	data := appendList(nil, results, func(b []byte, result encoded) []byte { return append(b, result...) })
-	return outcomeResult(reply.GetOutcome(), data, append(notes, recursionNote(reply.GetOutcome(), deleted))...), nil
+	return jsonvalue.AppendList(nil, results, func(b []byte, result jsonvalue.Encoded) []byte { return append(b, result...) }), named
 }

@@ -3,8 +3,11 @@ package gateway
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
+	"slices"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/gateway/internal/preview"
+	"github.com/folderd/folderd/gateway/internal/schema"
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -12,10 +15,13 @@ import (
 // Result is the answer to a call that succeeded.
 type Result struct {
 	// Data is anything that marshals to JSON. The client gets it as "raw" in a text block, and as
-	// "data" in structuredContent. Those of the next five fields that are set stand beside it.
+	// "data" in structuredContent. Those of the next six fields that are set stand before it,
+	// since clients cut a long result at its end.
 	Data any
 	// Change is the id that undoes a write.
 	Change string
+	// Counts says how many folders a write changed.
+	Counts *folderv1.Counts
 	// NextCursor asks for the next page.
 	NextCursor string
 	// Confirm and Preview are a dry run's.
@@ -27,6 +33,8 @@ type Result struct {
 	// Verbatim, if set, is an MCP CallToolResult whose content and structuredContent go to the
 	// client as they are, in place of all the above.
 	Verbatim json.RawMessage
+
+	leftOut []leftOut
 }
 
 // answer is the body of an MCP CallToolResult.
@@ -41,60 +49,81 @@ type textBlock struct {
 	Text string `json:"text"`
 }
 
-// encoded is JSON that this package wrote, and that needs no second look.
-type encoded []byte
-
-func (e encoded) MarshalJSON() ([]byte, error) { return e, nil }
+func textContent(text []byte) []any { return []any{textBlock{"text", string(text)}} }
 
 func (r *Result) answer() (answer, error) {
 	if r.Verbatim != nil {
 		a := answer{Content: []any{}}
-		return a, json.Unmarshal(r.Verbatim, &a)
+		return a, unmarshalExactly(r.Verbatim, &a)
 	}
-	data, err := marshal(r.Data)
+	data, err := jsonvalue.Marshal(r.Data)
 	if err != nil {
 		return answer{}, err
 	}
-	var rest []byte
-	for _, field := range [...][2]string{{"change", r.Change}, {"next_cursor", r.NextCursor}, {"confirm", r.Confirm}, {"note", r.Note}} {
-		if field[1] != "" {
-			rest = appendText(appendKey(append(rest, ','), field[0]), field[1])
-		}
-	}
-	if r.Preview != nil {
-		rest = append(appendKey(append(rest, ','), "preview"), mustMarshal(previewOf(r.Preview))...)
-	}
+	head := r.head()
 	return answer{
-		Content:           []any{textBlock{"text", `{"raw":` + string(data) + string(rest) + "}"}},
-		StructuredContent: fmt.Appendf(make([]byte, 0, len(data)+len(rest)+9), `{"data":%s%s}`, data, rest),
+		Content:           textContent(slices.Concat(jsonvalue.AppendKey(slices.Clip(head), "raw"), data, []byte("}"))),
+		StructuredContent: slices.Concat(jsonvalue.AppendKey(head, "data"), data, []byte("}")),
 	}, nil
 }
 
-// typedResult makes data fit the schema of its Go type, in which nothing is null.
-func typedResult(schema *node, out any) (*Result, error) {
-	data, err := marshal(out)
-	if err != nil || !bytes.Contains(data, []byte("null")) {
-		return &Result{Data: encoded(data)}, err
+// head returns the result's object without its data and its closing brace.
+func (r *Result) head() []byte {
+	fields := struct {
+		Change     string           `json:"change,omitempty"`
+		Counts     *preview.Counts  `json:"counts,omitempty"`
+		Confirm    string           `json:"confirm,omitempty"`
+		Note       string           `json:"note,omitempty"`
+		NextCursor string           `json:"next_cursor,omitempty"`
+		LeftOut    []leftOut        `json:"left_out,omitempty"`
+		Preview    *preview.Preview `json:"preview,omitempty"`
+	}{r.Change, nil, r.Confirm, r.Note, r.NextCursor, r.leftOut, preview.Of(r.Preview)}
+	if r.Counts != nil {
+		fields.Counts = new(preview.CountsOf(r.Counts))
 	}
-	value, err := decode(data)
-	return &Result{Data: schema.withoutNulls(value)}, err
+	return bytes.TrimSuffix(jsonvalue.MustMarshal(fields), []byte("}"))
+}
+
+// typedResult makes data fit the schema of its Go type, in which nothing is null.
+func typedResult(shape *schema.Node, out any) (*Result, error) {
+	data, err := jsonvalue.Marshal(out)
+	if err != nil || !bytes.Contains(data, []byte("null")) {
+		return &Result{Data: jsonvalue.Encoded(data)}, err
+	}
+	var value any
+	err = unmarshalExactly(data, &value)
+	return &Result{Data: shape.WithoutNulls(value)}, err
+}
+
+// unmarshalExactly rounds no number.
+func unmarshalExactly(data []byte, pointer any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(pointer)
 }
 
 func failed(failure *fault.Error) answer {
-	return answer{IsError: true, Content: []any{textBlock{"text", string(encodeFailure(failure))}}}
+	return answer{IsError: true, Content: textContent(encodeFailure(failure))}
 }
 
 // encodeFailure is the one mapping from a failure to what an MCP client sees.
 func encodeFailure(failure *fault.Error) []byte {
 	d := failure.Detail
-	return mustMarshal([]struct {
-		Error      string   `json:"error"`
-		Code       string   `json:"code"`
-		Step       *int32   `json:"step,omitempty"`
-		Index      *int32   `json:"index,omitempty"`
-		Candidates []string `json:"candidates,omitempty"`
-		Preview    *preview `json:"preview,omitempty"`
-		Confirm    string   `json:"confirm,omitempty"`
-		RequestID  string   `json:"request_id,omitempty"`
-	}{{failure.Error(), failure.Code(), d.Step, d.Index, d.GetCandidates(), previewOf(d.GetPreview()), d.GetConfirm(), d.GetRequestId()}})
+	return jsonvalue.MustMarshal([]struct {
+		Error      string           `json:"error"`
+		Code       string           `json:"code"`
+		Step       *int32           `json:"step,omitempty"`
+		Index      *int32           `json:"index,omitempty"`
+		Confirm    string           `json:"confirm,omitempty"`
+		Proposal   string           `json:"proposal,omitempty"`
+		ReviewURL  string           `json:"review_url,omitempty"`
+		MergedInto string           `json:"merged_into,omitempty"`
+		Candidates []string         `json:"candidates,omitempty"`
+		RequestID  string           `json:"request_id,omitempty"`
+		NextCursor string           `json:"next_cursor,omitempty"`
+		Preview    *preview.Preview `json:"preview,omitempty"`
+	}{{
+		failure.Error(), failure.Code(), d.Step, d.Index, d.GetConfirm(), d.GetProposal(), d.GetReviewUrl(), d.GetMergedInto(),
+		d.GetCandidates(), d.GetRequestId(), d.GetPreview().GetNextPageToken(), preview.Of(d.GetPreview()),
+	}})
 }

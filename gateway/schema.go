@@ -1,12 +1,9 @@
 package gateway
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
+	"reflect"
+
+	"github.com/folderd/folderd/gateway/internal/schema"
 )
 
 // Schema is a JSON Schema for an object, in the subset that every model vendor takes: type,
@@ -14,96 +11,41 @@ import (
 //
 // An object with properties allows no others. One without allows anything.
 type Schema struct {
-	root *node
+	root *schema.Node
 	err  error // for Tool.Check to report
 }
 
-type node struct {
-	kind        string // the JSON type
-	description string
-	enum        []any
-	closed      bool // an object that has only these properties
-	properties  []property
-	items       *node // of an array, or the values of a map
-
-	single bool // an array for which one item alone will do
-	commas bool // an array of strings, each of which may hold several with commas between
-	brief  bool // advertised without the descriptions below it
-}
-
-type property struct {
-	name string
-	*node
-	required  bool
-	hidden    bool  // accepted, and not advertised
-	keepsNull bool  // null or "" stays in the arguments, as nil
-	field     []int // where it goes in a struct
-}
-
-var noArguments = &node{kind: "object", closed: true}
-
-func (n *node) property(name string) *property {
-	for i := range n.properties {
-		if n.properties[i].name == name {
-			return &n.properties[i]
-		}
-	}
-	return nil
+// SchemaOf derives a schema from a struct, whose fields may be strings, numbers, booleans, types
+// that marshal as text (time.Time), structs, and slices, maps and pointers of those. A
+// map[string]any takes any object. A type with no portable schema is reported by Tool.Check.
+//
+// These tags apply:
+//
+//	json:"name,omitempty"  the name; a field is required unless it has omitempty or omitzero, or is a pointer
+//	description:"..."      what a model should know
+//	enum:"a,b"             the values that a string, or each string of a slice, may have
+//	mcp:"hidden"           accepted, and not advertised
+//	mcp:"brief"            advertised without the descriptions of its parts
+//	mcp:"single"           one item alone will do for this slice
+//	mcp:"commas"           "a,b" will do for ["a", "b"]
+//	mcp:"number"           7 will do for "7"
+//	mcp:"null"             null and "" set this pointer to a zero value, in place of leaving it nil
+func SchemaOf[T any]() Schema {
+	root, err := schema.Of(reflect.TypeFor[T]())
+	return Schema{root, err}
 }
 
 // ParseSchema reads a schema from JSON, and refuses one that is not portable.
 func ParseSchema(document []byte) (Schema, error) {
-	var top schemaDocument
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.DisallowUnknownFields()
-	decoder.UseNumber()
-	if err := decoder.Decode(&top); err != nil {
-		return Schema{}, fmt.Errorf("a portable schema has only type (a string), properties, required, items, enum and description: %w", err)
-	}
-	root, err := top.node()
-	s := objectSchema(root, err)
-	return s, s.err
+	root, err := schema.Parse(document)
+	return Schema{root, err}, err
 }
 
-func objectSchema(root *node, err error) Schema {
-	if err == nil && root.kind != "object" {
-		err = errors.New("the schema must describe an object")
-	}
-	return Schema{root: root, err: err}
-}
-
-type schemaDocument struct {
-	Type        string                     `json:"type"`
-	Description string                     `json:"description"`
-	Enum        []any                      `json:"enum"`
-	Properties  map[string]*schemaDocument `json:"properties"`
-	Required    []string                   `json:"required"`
-	Items       *schemaDocument            `json:"items"`
-}
-
-func (d *schemaDocument) node() (_ *node, err error) {
-	if d == nil || !slices.Contains([]string{"object", "array", "string", "integer", "number", "boolean"}, d.Type) {
-		return nil, errors.New("it needs a type: object, array, string, integer, number or boolean")
-	}
-	n := &node{kind: d.Type, description: d.Description, enum: d.Enum, closed: d.Properties != nil}
-	if d.Type == "array" {
-		if n.items, err = d.Items.node(); err != nil {
-			return nil, fmt.Errorf("items: %w", err)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.Properties)) {
-		child, err := d.Properties[name].node()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		n.properties = append(n.properties, property{name: name, node: child, required: slices.Contains(d.Required, name)})
-	}
-	for _, name := range d.Required {
-		if n.property(name) == nil {
-			return nil, fmt.Errorf("%s is required, but is not among the properties", name)
-		}
-	}
-	return n, nil
+// CheckedBy is for a tool whose real schema is not portable. The result is advertised as s is, but
+// it also accepts any arguments for which check returns nil. A call that fits neither is refused
+// with check's error, which should come from Errorf. check must not change the arguments.
+func (s Schema) CheckedBy(check func(arguments map[string]any) error) Schema {
+	return Schema{s.node().CheckedBy(check), s.err}
 }
 
 // MarshalJSON writes the schema as tools/list sends it.
@@ -111,70 +53,12 @@ func (s Schema) MarshalJSON() ([]byte, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	return s.object().appendJSON(nil, true), nil
+	return s.node().MarshalJSON()
 }
 
-func (s Schema) object() *node {
+func (s Schema) node() *schema.Node {
 	if s.root == nil {
-		return noArguments
+		return schema.NoArguments
 	}
 	return s.root
-}
-
-// appendJSON keeps the properties in order, which a map would not: a model reads them from the top.
-func (n *node) appendJSON(b []byte, described bool) []byte {
-	b = appendText(append(b, `{"type":`...), n.kind)
-	if described && n.description != "" {
-		b = appendText(append(b, `,"description":`...), n.description)
-	}
-	described = described && !n.brief
-	if len(n.enum) > 0 {
-		b = append(append(b, `,"enum":`...), mustMarshal(n.enum)...)
-	}
-	if n.kind == "array" {
-		b = n.items.appendJSON(append(b, `,"items":`...), described)
-	}
-	if n.closed {
-		var required []string
-		b = append(b, `,"properties":{`...)
-		for _, p := range n.properties {
-			if !p.hidden {
-				b = p.appendJSON(appendKey(appendComma(b), p.name), described)
-			}
-			if p.required {
-				required = append(required, p.name)
-			}
-		}
-		b = append(b, '}')
-		if required != nil {
-			b = append(append(b, `,"required":`...), mustMarshal(required)...)
-		}
-	}
-	return append(b, '}')
-}
-
-// withoutNulls empties the null lists and maps of decoded JSON, and leaves its other null fields out.
-func (n *node) withoutNulls(value any) any {
-	switch value := value.(type) {
-	case nil:
-		switch {
-		case n.kind == "array":
-			return []any{}
-		case n.kind == "object" && !n.closed:
-			return map[string]any{}
-		}
-	case []any:
-		for i, item := range value {
-			value[i] = n.items.withoutNulls(item)
-		}
-	case map[string]any:
-		for _, p := range n.properties {
-			if field, ok := value[p.name]; ok {
-				if value[p.name] = p.withoutNulls(field); value[p.name] == nil {
-					delete(value, p.name)
-				}
-			}
-		}
-	}
-	return value
 }

@@ -3,6 +3,8 @@ package gateway_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"math/big"
 	"testing"
 	"time"
 
@@ -64,6 +66,26 @@ func TestTypedTool(t *testing.T) {
 	} {
 		w.Refused(t, "echo", arguments, "INVALID_PAYLOAD", want)
 	}
+}
+
+// Extra is exported, since only then is an embedded pointer a property.
+type Extra struct{ Note string }
+
+func TestArgumentsReachAnyGoType(t *testing.T) {
+	type input struct {
+		ID   int64      `json:"id,string"`
+		Big  *big.Int   `json:"big"`
+		When *time.Time `json:"when" mcp:"null"`
+		Code string     `json:"code" mcp:"number"`
+		Free map[string]any
+		*Extra
+	}
+	var hooks gateway.Hooks
+	hooks.Add(gateway.Define(gateway.Tool{Name: "echo", Prompt: "p"}, func(_ context.Context, _ *gateway.Call, in input) (string, error) {
+		return fmt.Sprint(in.ID, in.Big, in.When.IsZero(), in.Free, " ", in.Code, " ", in.Note), nil
+	}))
+	withHooks(t, &hooks).Expect(t, "echo", `{"id":7,"big":"123456789012345678901","when":null,"code":12,"Free":{"n":1234567890123456789},"Extra":{"Note":"hi"}}`,
+		`"7 123456789012345678901 true map[n:1234567890123456789] 12 hi"`)
 }
 
 func TestParseSchema(t *testing.T) {

@@ -3,35 +3,25 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"reflect"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // step is one write, alone in a call of folders or among others in a plan.
 type step struct {
-	Action    string    `json:"action" enum:"create,update,delete"`
-	Data      []item    `json:"data,omitempty" mcp:"single"`
-	Keys      []string  `json:"keys,omitempty"`
-	Query     query     `json:"query,omitzero"`
-	Recursive bool      `json:"recursive,omitempty"`
-	Versions  []version `json:"versions,omitempty"`
-}
-
-// item is a new folder, or a patch.
-type item struct {
-	ID          string   `json:"id,omitempty" description:"Update: id or path of the folder."`
-	Name        string   `json:"name,omitempty"`
-	Parent      *string  `json:"parent" mcp:"null" description:"Id or path. \"/\" is the top."`
-	Path        string   `json:"path,omitempty" description:"Create: in place of name and parent."`
-	Description string   `json:"description,omitempty"`
-	Tags        []string `json:"tags,omitempty"`
-	Clear       []string `json:"clear,omitempty" enum:"description,tags" description:"Update: fields to empty."`
-	Version     int64    `json:"version,omitempty" mcp:"hidden"`
-	Type        string   `json:"type,omitempty" enum:"files" mcp:"hidden"`
+	Action    string          `json:"action" enum:"create,update,delete,move,merge,copy"`
+	From      string          `json:"from,omitempty"`
+	To        string          `json:"to,omitempty"`
+	Data      []directus.Item `json:"data,omitempty" mcp:"single"`
+	Keys      []string        `json:"keys,omitempty"`
+	Query     directus.Query  `json:"query,omitzero"`
+	Recursive bool            `json:"recursive,omitempty"`
+	Versions  []version       `json:"versions,omitempty"`
 }
 
 type version struct {
@@ -39,132 +29,172 @@ type version struct {
 	Version int64  `json:"version"`
 }
 
-func (it *item) parent() string { return *cmp.Or(it.Parent, new(string)) }
-
-// hasItems is false for the [] or [{}] with which a model may fill an unused field.
-func hasItems(data []item) bool {
-	return slices.ContainsFunc(data, func(it item) bool {
-		return it.ID+it.Name+it.parent()+it.Path+it.Description != "" || len(it.Tags)+len(it.Clear) > 0
-	})
-}
-
 // write is a step as the service takes it, with what is needed to show its result.
 type write struct {
 	step  *folderv1.Step
-	shape *shape
+	shape *directus.Shape
 	notes []string
 }
 
 func translate(call *Call, s *step) (*write, error) {
-	if s.Action == "delete" {
-		return translateDelete(s)
+	if s.From != "" && len(s.Keys) == 0 {
+		s.Keys = nil // beside from, empty keys can only be filler
 	}
-	if s.Data == nil {
-		return nil, fault.InvalidPayload.Errorf("`data` is missing").
-			WithRepair("to %s, send it like [{\"name\": \"Reports\"}]", s.Action)
+	q, user := &s.Query, call.who.accountability.GetUser()
+	if q.Cursor != "" {
+		return nil, fault.InvalidPayload.Errorf("a write takes no `query.cursor`").
+			WithRepair("to page through a preview, send `cursor` beside `dry_run`")
 	}
-	if err := refuse("a write", "a read for that", unwanted{"query.aggregate", s.Query.Aggregate.given()},
-		unwanted{"query.groupBy", len(s.Query.GroupBy) > 0}, unwanted{"query.cursor", s.Query.Cursor != ""}); err != nil {
+	if err := directus.Refuse("a write", "a read for that", directus.Given{"query.aggregate": q.Aggregate.Given(), "query.groupBy": len(q.GroupBy) > 0}); err != nil {
 		return nil, err
 	}
-	shape, err := s.Query.shape(call)
+	shape, err := q.Shape(user)
 	if err != nil {
 		return nil, err
 	}
-	selection, err := s.Query.selection(call)
+	selection, err := q.Selection(user)
 	if err != nil {
 		return nil, err
 	}
-	w := &write{shape: shape}
-	if s.Action == "create" {
-		return w, w.create(s)
+	w := &write{step: &folderv1.Step{}, shape: shape, notes: []string{emptyKeysNote(s.Keys, q)}}
+	switch s.Action {
+	case "create":
+		create, err := w.create(s)
+		w.step.Kind = &folderv1.Step_Create{Create: create}
+		return w, err
+	case "update":
+		update, err := w.update(s, selection)
+		w.step.Kind = &folderv1.Step_Update{Update: update}
+		return w, err
+	case "delete":
+		remove, err := s.delete(selection)
+		w.step.Kind = &folderv1.Step_Delete{Delete: remove}
+		return w, err
+	case "move":
+		rule, err := s.rule(selection)
+		w.step.Kind = &folderv1.Step_Move{Move: rule}
+		return w, err
+	case "merge":
+		rule, err := s.rule(selection)
+		w.step.Kind = &folderv1.Step_Merge{Merge: rule}
+		return w, err
+	case "copy":
+		rule, err := s.rule(selection)
+		w.step.Kind = &folderv1.Step_Copy{Copy: rule}
+		return w, err
+	default:
+		return nil, fault.InvalidPayload.Errorf("there is no action %s", fault.Quote(s.Action)).WithRepair("use one that the tool lists")
 	}
-	return w, w.update(s, selection)
+}
+
+// emptyKeysNote explains an empty result that was probably not meant.
+func emptyKeysNote(keys []string, q *directus.Query) string {
+	if keys == nil || len(keys) > 0 || !q.Filters() {
+		return ""
+	}
+	return "Empty `keys` select nothing, whatever the query. To select by the query alone, leave `keys` out."
 }
 
 const unusedQuery = "The query's filter, search and paging were not used: every item of data was written, and is shown."
 
-func (w *write) create(s *step) error {
-	if err := refuse("a create", "`data`", unwanted{"keys", len(s.Keys) > 0}, unwanted{"recursive", s.Recursive},
-		unwanted{"versions", len(s.Versions) > 0}); err != nil {
-		return err
+func (s *step) requireData() error {
+	if s.Data == nil {
+		return fault.InvalidPayload.Errorf("`data` is missing").WithRepair("to %s, send it like [{\"name\": \"Reports\"}]", s.Action)
 	}
-	folders := make([]*folderv1.NewFolder, len(s.Data))
-	for i, it := range s.Data {
-		if err := refuse("a new folder", "`name` and `parent`, or `path`", unwanted{"clear", len(it.Clear) > 0}, unwanted{"version", it.Version != 0}); err != nil {
-			return atIndex(i, err)
-		}
-		folders[i] = &folderv1.NewFolder{Id: it.ID, Name: it.Name, Parent: it.parent(), Path: it.Path, Description: it.Description, Tags: it.Tags}
-	}
-	if s.Query.tests() || s.Query.cuts(len(folders)) {
-		w.notes = append(w.notes, unusedQuery)
-	}
-	w.step = &folderv1.Step{Kind: &folderv1.Step_Create{Create: &folderv1.CreateStep{Folders: folders}}}
 	return nil
 }
 
-// update tells the three selectors apart: ids in the items, keys, and a query.
-func (w *write) update(s *step, selection *folderv1.Query) error {
-	if err := refuse("an update", "a query with {\"id\": {\"_under\": KEY}} to reach a subtree", unwanted{"recursive", s.Recursive}); err != nil {
-		return err
+func (w *write) create(s *step) (*folderv1.CreateStep, error) {
+	if err := cmp.Or(s.requireData(), directus.Refuse("a create", "`data`", directus.Given{
+		"keys": len(s.Keys) > 0, "recursive": s.Recursive, "versions": len(s.Versions) > 0, "from": s.From != "", "to": s.To != "",
+	})); err != nil {
+		return nil, err
 	}
-	u := &folderv1.UpdateStep{Versions: versionsOf(s.Versions)}
-	w.step = &folderv1.Step{Kind: &folderv1.Step_Update{Update: u}}
-	if slices.ContainsFunc(s.Data, func(it item) bool { return it.Parent != nil && *it.Parent == "" }) {
+	create := &folderv1.CreateStep{}
+	for i := range s.Data {
+		folder, err := s.Data[i].NewFolder()
+		if err != nil {
+			return nil, withItemIndex(i, err)
+		}
+		create.Folders = append(create.Folders, folder)
+	}
+	w.notes = nil
+	if s.Query.Filters() || s.Query.Truncates(len(s.Data)) {
+		w.notes = []string{unusedQuery}
+	}
+	return create, nil
+}
+
+// update tells the selectors apart: ids in the items, or else one patch with keys, from or a query.
+func (w *write) update(s *step, selection *folderv1.Query) (_ *folderv1.UpdateStep, err error) {
+	if err := cmp.Or(
+		directus.Refuse("an update", "the action move", directus.Given{"to": s.To != ""}),
+		s.requireData(),
+		directus.Refuse("an update", "a query with {\"id\": {\"_under\": KEY}} to reach a subtree", directus.Given{"recursive": s.Recursive}),
+		s.refuseKeysBesideFrom(),
+	); err != nil {
+		return nil, err
+	}
+	u := &folderv1.UpdateStep{Versions: versionsOf(s.Versions), From: s.From}
+	if slices.ContainsFunc(s.Data, func(it directus.Item) bool { return it.HasEmptyParent() }) {
 		w.notes = append(w.notes, `An empty or null parent moves nothing, and was ignored. To move a folder to the top, send "parent": "/".`)
 	}
-	if s.Keys == nil && !s.Query.tests() {
-		if s.Query.cuts(len(s.Data)) {
+	if s.Keys == nil && s.From == "" && !s.Query.Filters() {
+		if s.Query.Truncates(len(s.Data)) {
 			w.notes = append(w.notes, unusedQuery)
 		}
-		return patchEach(u, s.Data)
+		return u, patchEach(u, s.Data)
 	}
-
 	if len(s.Data) != 1 {
-		return fault.InvalidPayload.Errorf("with `keys` or a query, `data` must be one patch, not %d", len(s.Data)).
+		return nil, fault.InvalidPayload.Errorf("with `keys`, `from` or a query, `data` must be one patch, not %d", len(s.Data)).
 			WithRepair("or give each item its `id`, and leave out `keys` and the query's filter")
 	}
-	it, keys := &s.Data[0], s.Keys
-	if it.ID != "" && keys == nil {
-		keys = []string{it.ID}
-	}
-	if it.ID != "" && len(keys) == 0 {
-		return fault.InvalidPayload.Errorf("empty `keys` select nothing, but `data.id` names a folder").
-			WithRepair("leave out `keys`")
-	}
-	if it.ID != "" && slices.ContainsFunc(keys, func(key string) bool { return !strings.EqualFold(key, it.ID) }) {
-		return fault.InvalidPayload.Errorf("an id cannot change, so `data.id` must be the only one of `keys`").
-			WithRepair("leave out `data.id`, or else `keys`")
+	it := &s.Data[0]
+	keys, err := s.keysToPatch(it)
+	if err != nil {
+		return nil, err
 	}
 	if it.Version != 0 {
-		if keys == nil {
-			return fault.InvalidPayload.Errorf("`data.version` does not say of which folder").
-				WithRepair("add `keys`, or use `versions`")
-		}
 		for _, key := range keys {
 			u.Versions[key] = it.Version
 		}
 	}
-	u.Keys = keysOf(keys)
-	if s.Query.tests() || s.Query.cuts(len(keys)) {
-		u.Query = selection
-	}
-	var err error
-	u.Patch, err = it.patch()
-	return err
+	u.Keys, u.Query = keysOf(keys), s.narrowing(selection, len(keys))
+	u.Patch, err = it.Patch()
+	return u, err
 }
 
-func patchEach(u *folderv1.UpdateStep, data []item) error {
+// keysToPatch reconciles the step's keys with the id and version in its one patch.
+func (s *step) keysToPatch(it *directus.Item) ([]string, error) {
+	id, keys := it.Key(), s.Keys
+	if id != "" && keys == nil {
+		keys = []string{id}
+	}
+	switch {
+	case id != "" && s.From != "":
+		return nil, fault.InvalidPayload.Errorf("`from` and `data.id` both say which folders").WithRepair("leave out one of the two")
+	case id != "" && len(keys) == 0:
+		return nil, fault.InvalidPayload.Errorf("empty `keys` select nothing, but `data.id` names a folder").WithRepair("leave out `keys`")
+	case id != "" && slices.ContainsFunc(keys, func(key string) bool { return !strings.EqualFold(key, id) }):
+		return nil, fault.InvalidPayload.Errorf("an id cannot change, so `data.id` must be the only one of `keys`").
+			WithRepair("leave out `data.id`, or else `keys`")
+	case it.Version != 0 && keys == nil:
+		return nil, fault.InvalidPayload.Errorf("`data.version` does not say of which folder").WithRepair("add `keys`, or use `versions`")
+	}
+	return keys, nil
+}
+
+func patchEach(u *folderv1.UpdateStep, data []directus.Item) error {
 	for i, it := range data {
-		patch, err := it.patch()
+		patch, err := it.Patch()
 		if err != nil {
-			return atIndex(i, err)
+			return withItemIndex(i, err)
 		}
-		if it.ID == "" {
-			return atIndex(i, fault.InvalidPayload.Errorf("nothing says which folders to update").
+		if it.Key() == "" {
+			return withItemIndex(i, fault.InvalidPayload.Errorf("nothing says which folders to update").
 				WithRepair("give each item of `data` an `id`, or send one patch with `keys` or `query.filter`"))
 		}
-		one := &folderv1.FolderPatch{Id: it.ID, Patch: patch}
+		one := &folderv1.FolderPatch{Id: it.Key(), Patch: patch}
 		if it.Version != 0 {
 			one.Version = &it.Version
 		}
@@ -173,63 +203,60 @@ func patchEach(u *folderv1.UpdateStep, data []item) error {
 	return nil
 }
 
-func (it *item) patch() (*folderv1.Patch, error) {
-	if it.Path != "" {
-		return nil, fault.InvalidPayload.Errorf("an update takes no `path`").
-			WithRepair("name the folder in `id` or `keys`, and move or rename it with `parent` and `name`")
-	}
-	clearsDescription, clearsTags := slices.Contains(it.Clear, "description"), slices.Contains(it.Clear, "tags")
-	if (clearsDescription && it.Description != "") || (clearsTags && len(it.Tags) > 0) {
-		return nil, fault.InvalidPayload.Errorf("a field is both set and named in `clear`").
-			WithRepair("keep one of the two")
-	}
-	patch := &folderv1.Patch{}
-	if it.Name != "" {
-		patch.Name = &it.Name
-	}
-	if it.parent() != "" {
-		patch.Parent = it.Parent
-	}
-	if it.Description != "" || clearsDescription {
-		patch.Description = &it.Description
-	}
-	if len(it.Tags) > 0 || clearsTags {
-		patch.Tags = &folderv1.Tags{Values: it.Tags}
-	}
-	if patch.Name == nil && patch.Parent == nil && patch.Description == nil && patch.Tags == nil {
-		return nil, fault.InvalidPayload.Errorf(`the patch changes nothing, since null, "" and [] mean "not given"`).
-			WithRepair(`set name, parent ("/" is the top), description or tags, or empty the last two with "clear"`)
-	}
-	return patch, nil
-}
-
-func translateDelete(s *step) (*write, error) {
-	if err := refuse("a delete", "`keys`, which a read can find", unwanted{"data", hasItems(s.Data)}, unwanted{"query", !blank(reflect.ValueOf(s.Query))}); err != nil {
+func (s *step) delete(selection *folderv1.Query) (*folderv1.DeleteStep, error) {
+	if err := cmp.Or(
+		directus.Refuse("a delete", "`keys`, which a read can find", directus.Given{"data": directus.HasItems(s.Data), "to": s.To != ""}),
+		s.refuseKeysBesideFrom(),
+	); err != nil {
 		return nil, err
 	}
-	if s.Keys == nil {
-		return nil, fault.InvalidPayload.Errorf("`keys` is missing").
-			WithRepair("send the ids or paths to delete, like [\"/Archive/Old\"]")
+	d := &folderv1.DeleteStep{Ids: s.Keys, From: s.From, Recursive: s.Recursive, Versions: versionsOf(s.Versions)}
+	switch {
+	case s.Keys == nil && s.From == "" && !s.Query.Filters():
+		return nil, fault.InvalidPayload.Errorf("`keys` is missing").WithRepair("send the ids or paths to delete, like [\"/Archive/Old\"]")
+	case s.Keys == nil || len(s.Keys) > 0: // the service would take empty keys for none, and delete by the query alone
+		d.Query = s.narrowing(selection, len(s.Keys))
 	}
-	d := &folderv1.DeleteStep{Ids: s.Keys, Recursive: s.Recursive, Versions: versionsOf(s.Versions)}
-	return &write{step: &folderv1.Step{Kind: &folderv1.Step_Delete{Delete: d}}}, nil
+	return d, nil
 }
 
-// blank reports whether an argument holds nothing but empty values.
-func blank(v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.Slice, reflect.Map:
-		return v.Len() == 0
-	case reflect.Struct:
-		for _, field := range v.Fields() {
-			if !blank(field) {
-				return false
-			}
-		}
-		return true
-	default:
-		return v.IsZero()
+// rule translates a move, a merge or a copy.
+func (s *step) rule(selection *folderv1.Query) (*folderv1.RuleStep, error) {
+	if err := directus.Refuse("a "+s.Action, "`from` (an id, a path or a pattern) and `to`", directus.Given{
+		"data": directus.HasItems(s.Data), "keys": len(s.Keys) > 0, "versions": len(s.Versions) > 0,
+	}); err != nil {
+		return nil, err
 	}
+	if s.From == "" {
+		return nil, fault.InvalidPayload.Errorf("`from` is missing").WithRepair("send an id, a path, or a pattern like /Clients/{client}/2019")
+	}
+	return &folderv1.RuleStep{From: s.From, To: s.To, Query: s.narrowing(selection, 0)}, nil
+}
+
+func (s *step) refuseKeysBesideFrom() error {
+	if s.From != "" && len(s.Keys) > 0 {
+		return fault.InvalidPayload.Errorf("`from` and `keys` both say which folders").WithRepair("leave out one of the two")
+	}
+	return nil
+}
+
+// narrowing returns the selection, unless it would let through all that the step names.
+func (s *step) narrowing(selection *folderv1.Query, keys int) *folderv1.Query {
+	if s.From != "" {
+		keys = math.MaxInt // a pattern may match any number
+	}
+	if s.Query.Filters() || s.Query.Truncates(keys) {
+		return selection
+	}
+	return nil
+}
+
+// keysOf keeps absent keys, which select by query alone, apart from empty ones, which select nothing.
+func keysOf(keys []string) *folderv1.Keys {
+	if keys == nil {
+		return nil
+	}
+	return &folderv1.Keys{Values: keys}
 }
 
 func versionsOf(list []version) map[string]int64 {
@@ -240,7 +267,7 @@ func versionsOf(list []version) map[string]int64 {
 	return versions
 }
 
-func atIndex(i int, err error) error {
+func withItemIndex(i int, err error) error {
 	failure := fault.From(err)
 	failure.Detail.Index, failure.Problem = new(int32(i)), fmt.Sprintf("`data[%d]`: %s", i, failure.Problem)
 	return failure

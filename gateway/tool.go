@@ -41,7 +41,7 @@ type Tool struct {
 	// Timeout bounds the handler. 0 means 30 seconds, and below 0 no limit.
 	Timeout time.Duration
 
-	atomic bool // a call that is refused has changed nothing
+	atomic bool // see defineAtomic
 }
 
 func (t *Tool) onlyReads(arguments map[string]any) bool {
@@ -63,8 +63,8 @@ func Define[In, Out any](tool Tool, handle func(ctx context.Context, call *Call,
 	}
 	tool.Handler = func(ctx context.Context, call *Call) (*Result, error) {
 		var in In
-		if wrong := input.root.bindStruct(&in, call.Arguments); wrong != nil {
-			return nil, wrong.fault()
+		if err := input.root.Bind(&in, call.Arguments); err != nil {
+			return nil, err
 		}
 		out, err := handle(ctx, call, in)
 		switch {
@@ -73,7 +73,7 @@ func Define[In, Out any](tool Tool, handle func(ctx context.Context, call *Call,
 		case whole:
 			return any(out).(*Result), nil
 		}
-		return typedResult(output.root.property("data").node, out)
+		return typedResult(output.root.Property("data"), out)
 	}
 	return tool
 }

@@ -7,6 +7,8 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/folderd/folderd/gateway/internal/directus"
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -20,9 +22,11 @@ var treePrompt string
 const outlineBudget = 15_700
 
 type treeArguments struct {
-	Root  string `json:"root,omitempty" description:"Id or path. Default: the top."`
-	Depth int64  `json:"depth,omitempty" description:"Levels below the root."`
-	Limit int64  `json:"limit,omitempty" description:"Most folders. Default: what fits 16 KB."`
+	Root   string `json:"root,omitempty" description:"Id or path. Default: the top."`
+	Depth  int64  `json:"depth,omitempty" description:"Levels below the root."`
+	Limit  int64  `json:"limit,omitempty" description:"Most folders. Default: what fits 16 KB."`
+	Totals bool   `json:"totals,omitempty" description:"Sum folders and holds below each."`
+	At     string `json:"at,omitempty" mcp:"number" description:"The tree as it was at a moment; see folder_history."`
 }
 
 func treeTool() Tool {
@@ -49,7 +53,13 @@ func tree(ctx context.Context, call *Call, in treeArguments) (*Result, error) {
 		return nil, fault.LimitExceeded.Errorf("`limit` is past the largest outline, %d folders", wire.MaxPage).
 			WithRepair("ask for less, or for one `root` at a time")
 	}
-	reply, err := call.Folders().Tree(ctx, &folderv1.TreeRequest{Root: in.Root, Depth: uint32(min(max(in.Depth, 0), maxDepth)), Limit: uint32(in.Limit)})
+	at, err := directus.Moment("at", in.At)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := call.Folders().Tree(ctx, &folderv1.TreeRequest{
+		Root: in.Root, Depth: uint32(min(max(in.Depth, 0), maxDepth)), Limit: uint32(in.Limit), Totals: in.Totals, At: at,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +73,7 @@ func tree(ctx context.Context, call *Call, in treeArguments) (*Result, error) {
 
 func wireSize(r *Result) int {
 	a, _ := r.answer() // a string always marshals
-	return len(mustMarshal(a))
+	return len(jsonvalue.MustMarshal(a))
 }
 
 // outline draws the first n nodes, depth first.
@@ -73,7 +83,8 @@ func outline(reply *folderv1.TreeResponse, n int) *Result {
 	var first []*folderv1.Folder
 	for _, node := range reply.GetNodes()[:n] {
 		f := node.GetFolder()
-		if listed[f.GetId()] = true; listed[f.GetParent()] {
+		listed[f.GetId()] = true
+		if listed[f.GetParent()] {
 			o.children[f.GetParent()] = append(o.children[f.GetParent()], f)
 		} else {
 			first = append(first, f)
@@ -83,7 +94,7 @@ func outline(reply *folderv1.TreeResponse, n int) *Result {
 	result := &Result{Data: strings.TrimSuffix(o.text.String(), "\n")}
 	switch {
 	case reply.GetTruncated() || n < len(reply.GetNodes()):
-		result.Note = fmt.Sprintf("Shows %d folders. To see what is behind a \"...\", call again with that folder as root.", n)
+		result.Note = fmt.Sprintf("Shows %s. To see what is behind a \"...\", call again with that folder as root.", folderCount(int64(n)))
 	case n == 0:
 		result.Note = "There are no folders that you may read."
 	}
@@ -118,6 +129,13 @@ func (o *outliner) level(siblings []*folderv1.Folder, total int64, indent string
 		}
 		for _, hold := range f.GetHolds() {
 			fmt.Fprintf(&o.text, " [holds %d %q]", hold.GetCount(), hold.GetHolder())
+		}
+		if f.GetDescendantCount() > 0 {
+			fmt.Fprintf(&o.text, " [total: %s below", folderCount(f.GetDescendantCount()))
+			if f.TotalHolds != nil {
+				fmt.Fprintf(&o.text, ", holds %d", f.GetTotalHolds())
+			}
+			o.text.WriteByte(']')
 		}
 		children := o.children[f.GetId()]
 		if len(children) == 0 && f.GetChildCount() > 0 {

@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"fmt"
 
+	"github.com/folderd/folderd/gateway/internal/directus"
+	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -12,31 +14,58 @@ import (
 var undoPrompt string
 
 type undoArguments struct {
-	Change   string    `json:"change" description:"From a write's result, or folder_history."`
+	Change   string    `json:"change,omitempty" description:"From a write's result, or folder_history."`
+	Since    string    `json:"since,omitempty" mcp:"number" description:"A moment, in place of change."`
+	User     string    `json:"user,omitempty" description:"With since: only this user's changes."`
+	Partial  bool      `json:"partial,omitempty"`
 	Versions []version `json:"versions,omitempty" mcp:"hidden"`
-	safeguards
+	writeOptions
+}
+
+// leftOut is a folder that a partial undo did not restore.
+type leftOut struct {
+	ID   string `json:"id,omitempty"`
+	Path string `json:"path,omitempty"`
+	Why  string `json:"why"`
 }
 
 func (w writer) undoTool() Tool {
-	return Define(Tool{
-		Name: "folder_undo", Title: "Undo a folder change", Prompt: undoPrompt, atomic: true,
+	return defineAtomic(Tool{
+		Name: "folder_undo", Title: "Undo folder changes", Prompt: undoPrompt,
 		Keywords: []string{"revert", "restore", "trash"},
-		Output:   SchemaOf[written](),
+		Output:   SchemaOf[writeOutput](),
 		Timeout:  -1, // it may have a whole import to reverse
 	}, w.undo)
 }
 
 func (w writer) undo(ctx context.Context, call *Call, in undoArguments) (*Result, error) {
-	reply, err := call.Folders().Undo(ctx, &folderv1.UndoRequest{
-		Change: in.Change, Versions: versionsOf(in.Versions), Fields: defaultShape.fields,
-		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove,
-	})
+	if in.Change == "" && in.Since == "" {
+		return nil, fault.InvalidPayload.Errorf("`change` is missing").WithRepair("send a change id, or `since` to undo all changes after a moment")
+	}
+	since, err := directus.Moment("since", in.Since)
 	if err != nil {
 		return nil, err
 	}
-	var note string
-	if c := reply.GetOutcome().GetCounts(); !in.DryRun {
-		note = fmt.Sprintf("Restored %d folders, edited %d, moved %d and deleted %d.", c.GetCreated(), c.GetUpdated(), c.GetMoved(), c.GetDeleted())
+	page, err := in.settle(since != nil)
+	if err != nil {
+		return nil, err
 	}
-	return outcomeResult(reply.GetOutcome(), defaultShape.records(reply.GetFolders()), note), nil
+	reply, err := call.Folders().Undo(ctx, &folderv1.UndoRequest{
+		Change: in.Change, Since: since, User: call.resolveUser(in.User), Partial: in.Partial,
+		Versions: versionsOf(in.Versions), Fields: directus.DefaultShape.Fields,
+		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+	})
+	var notes []string
+	if !in.DryRun {
+		c := reply.GetOutcome().GetCounts()
+		notes = append(notes, fmt.Sprintf("Restored %s, edited %d, moved %d and deleted %d.", folderCount(c.GetCreated()), c.GetUpdated(), c.GetMoved(), c.GetDeleted()))
+	}
+	if reply.GetLeftOutCount() > 0 {
+		notes = append(notes, fmt.Sprintf("It leaves out %s; left_out says why.", folderCount(reply.GetLeftOutCount())))
+	}
+	result, err := in.result(reply.GetOutcome(), err, directus.DefaultShape.Records(reply.GetFolders()), notes...)
+	for _, folder := range reply.GetLeftOut() {
+		result.leftOut = append(result.leftOut, leftOut{folder.GetId(), folder.GetPath(), folder.GetWhy()})
+	}
+	return result, err
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -83,9 +82,6 @@ func (l *listener) serve(ctx context.Context) error {
 }
 
 func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.ProtoMajor > 1 { // each request has a new goroutine
-		tune.GrowStack()
-	}
 	if l.stopping.Load() || isPastMaxAge(r.Context()) {
 		// A load balancer moves only new connections, so have the client make one while this one works.
 		// On HTTP/2, net/http sends this header as a GOAWAY frame, and lets open streams finish.

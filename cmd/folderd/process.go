@@ -34,11 +34,12 @@ func (f listenFlags) http() server.HTTP {
 }
 
 type mcpFlags struct {
-	ReadOnly         bool   `help:"Refuse every write made through MCP."`
-	NoDeletes        bool   `help:"Refuse every delete made through MCP."`
-	ConfirmAbove     uint32 `default:"100" help:"Ask an agent to confirm a query or recursive write that reaches more folders; 0 never asks."`
-	InstructionsFile string `placeholder:"FILE" help:"Add this text to the instructions that agents get."`
-	Extensions       string `placeholder:"FILE" help:"Offer the tools of the MCP servers listed in this JSON file."`
+	ReadOnly         bool    `help:"Refuse every write made through MCP."`
+	NoDeletes        bool    `help:"Refuse every delete made through MCP."`
+	Allowance        *uint32 `placeholder:"N" help:"Let each user change N folders an hour through MCP; a write past that waits for approval. Only an agent token also binds RPC."`
+	ConfirmAbove     uint32  `default:"100" help:"Ask an agent to confirm a query or recursive write that reaches more folders; 0 never asks."`
+	InstructionsFile string  `placeholder:"FILE" help:"Add this text to the instructions that agents get."`
+	Extensions       string  `placeholder:"FILE" help:"Offer the tools of the MCP servers listed in this JSON file."`
 }
 
 type mcpHTTPFlags struct {
@@ -51,6 +52,9 @@ func (f mcpFlags) load(web mcpHTTPFlags, logger *slog.Logger) (config gateway.Co
 	config = gateway.Config{
 		ReadOnly: f.ReadOnly, NoDeletes: f.NoDeletes, ConfirmAbove: zeroIsOff(f.ConfirmAbove),
 		AllowQueryToken: web.AllowQueryToken, PublicURL: web.PublicURL, Logger: logger,
+	}
+	if f.Allowance != nil {
+		config.Allowance = new(int(*f.Allowance))
 	}
 	if f.InstructionsFile != "" {
 		text, err := os.ReadFile(f.InstructionsFile)

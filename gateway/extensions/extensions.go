@@ -25,10 +25,10 @@ import (
 	"github.com/folderd/folderd/gateway"
 )
 
-// How long, from when an extension was started, its tools are waited for.
+// How long to wait for an extension's tools, counted from when they were asked for.
 const (
-	patienceAtLoad = 5 * time.Second
-	patienceInCall = 2 * time.Second
+	timeoutAtLoad = 5 * time.Second
+	timeoutInCall = 2 * time.Second
 )
 
 // settings are one entry of the file.
@@ -74,7 +74,7 @@ func Load(path string, hooks *gateway.Hooks, logger *slog.Logger) (io.Closer, er
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		all = append(all, newExtension(name, servers[name], cmp.Or(logger, slog.Default())))
 	}
-	all.await(context.Background(), patienceAtLoad)
+	all.await(context.Background(), timeoutAtLoad)
 	for _, e := range all {
 		e.atLoad, _ = e.offered()
 		hooks.Add(e.atLoad...) // so that a name which is taken stops the gateway from starting
@@ -117,7 +117,7 @@ func readFile(path string) (map[string]settings, error) {
 type group []*extension
 
 // await starts the extensions whose tools are not known yet, and gives them a little time.
-func (g group) await(ctx context.Context, patience time.Duration) {
+func (g group) await(ctx context.Context, timeout time.Duration) {
 	var links []*link
 	for _, e := range g {
 		if _, known := e.offered(); !known {
@@ -127,7 +127,7 @@ func (g group) await(ctx context.Context, patience time.Duration) {
 	for _, l := range links {
 		select {
 		case <-l.ready:
-		case <-time.After(time.Until(l.started.Add(patience))):
+		case <-time.After(time.Until(l.started.Add(timeout))):
 		case <-ctx.Done():
 		}
 	}
@@ -136,9 +136,18 @@ func (g group) await(ctx context.Context, patience time.Duration) {
 // list brings the tools that Load added up to date. It leaves hidden what earlier filters hid.
 func (g group) list(ctx context.Context, caller *gateway.Caller, tools []gateway.Tool) ([]gateway.Tool, error) {
 	// A call of a tool that is there has no reason to wait for one that is not.
-	if name := caller.Tool(); index(tools, name) < 0 && !slices.ContainsFunc(g, func(e *extension) bool { return e.offers(name) }) {
-		g.await(ctx, patienceInCall)
+	name := caller.Tool()
+	looking := index(tools, name) < 0 && !slices.ContainsFunc(g, func(e *extension) bool { return e.offers(name) })
+	if looking {
+		g.await(ctx, timeoutInCall)
 	}
+	var refreshing sync.WaitGroup
+	for _, e := range g {
+		if looking || e.offers(name) {
+			refreshing.Go(func() { e.refresh(ctx, looking) })
+		}
+	}
+	refreshing.Wait()
 	for _, e := range g {
 		now, _ := e.offered()
 		tools = slices.DeleteFunc(tools, func(t gateway.Tool) bool { return index(e.atLoad, t.Name) >= 0 && index(now, t.Name) < 0 })

@@ -8,9 +8,11 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/folderd/folderd/gateway"
 )
@@ -47,6 +49,10 @@ type link struct {
 	session *mcp.ClientSession // nil if it failed
 	alive   context.Context
 	kill    context.CancelFunc
+
+	listChanged atomic.Bool // the extension has said that its tools changed
+	poll        atomic.Bool // its tools may change without its saying so
+	listings    singleflight.Group
 }
 
 func newExtension(name string, s settings, logger *slog.Logger) *extension {
@@ -98,23 +104,24 @@ func (e *extension) run(l *link) {
 }
 
 func (e *extension) start(l *link) (*mcp.ClientSession, error) {
-	deadline := time.AfterFunc(min(startTimeout, max(e.timeout, patienceAtLoad)), l.kill)
+	deadline := time.AfterFunc(min(startTimeout, max(e.timeout, timeoutAtLoad)), l.kill)
 	defer deadline.Stop()
-	client := mcp.NewClient(&mcp.Implementation{Name: "folderd", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	options := &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}
+	if e.settings.URL == "" {
+		options.ToolListChangedHandler = func(context.Context, *mcp.ToolListChangedRequest) { l.listChanged.Store(true) }
+	}
+	client := mcp.NewClient(&mcp.Implementation{Name: "folderd", Version: "1"}, options)
 	session, err := client.Connect(l.alive, e.transport(l.alive), nil)
 	if err != nil {
 		return nil, err
 	}
-	var definitions []*mcp.Tool
-	for definition, err := range session.Tools(l.alive, nil) {
-		if err != nil {
-			l.kill()
-			_ = session.Close() // err is the cause
-			return nil, err
-		}
-		definitions = append(definitions, definition)
+	if err := e.readTools(l.alive, session); err != nil {
+		l.kill()
+		_ = session.Close() // err is the cause
+		return nil, err
 	}
-	e.adopt(definitions)
+	capabilities := session.InitializeResult().Capabilities
+	l.poll.Store(e.settings.URL != "" && capabilities != nil && capabilities.Tools != nil && capabilities.Tools.ListChanged)
 	return session, nil
 }
 
@@ -140,7 +147,7 @@ func (e *extension) transport(alive context.Context) mcp.Transport {
 	for name, value := range e.settings.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	return &mcp.CommandTransport{Command: cmd, TerminateDuration: stopTimeout / 2}
+	return &recordingCommand{command: &mcp.CommandTransport{Command: cmd, TerminateDuration: stopTimeout / 2}}
 }
 
 // close lets the extension end by itself if it will, and waits until it has ended.
@@ -176,7 +183,13 @@ func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	for name, value := range t.headers {
 		r.Header.Set(name, value)
 	}
-	return http.DefaultTransport.RoundTrip(r)
+	response, err := http.DefaultTransport.RoundTrip(r)
+	// Any other request in a call's context is an answer to the extension, or a cancellation, and gets 202.
+	// A 404 means that the session is gone, whatever its body says.
+	if err == nil && response.StatusCode != http.StatusAccepted && response.StatusCode != http.StatusNotFound {
+		response.Body = recordBody(ctx, response.Body)
+	}
+	return response, err
 }
 
 type logWriter struct{ logger *slog.Logger }

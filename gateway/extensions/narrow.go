@@ -13,6 +13,8 @@ import (
 // narrow makes a portable schema of any other, since one that a model vendor rejects takes all the
 // tools down with it. Of several alternatives it keeps the first, and a node without a type becomes
 // a string. It is exact if everything that fits the original also fits the result.
+//
+// The result is only what a model is shown. Calls are checked against the original.
 func narrow(schema any) (_ gateway.Schema, exact bool, _ error) {
 	root, ok := schema.(map[string]any)
 	if !ok {
@@ -36,8 +38,8 @@ type narrower struct {
 	budget int
 }
 
-// spoken are the keywords that go into the description. The extension enforces them itself.
-var spoken = []string{"default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"}
+// describedKeywords are the keywords that go into the description. The extension enforces them itself.
+var describedKeywords = []string{"default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"}
 
 func (n *narrower) node(schema any, followed []string) map[string]any {
 	if n.budget--; n.budget < 0 {
@@ -55,7 +57,7 @@ func (n *narrower) node(schema any, followed []string) map[string]any {
 		// Beside properties of its own, a combinator only adds rules, and the extension checks those.
 		if branches, ok := in[combinator].([]any); ok && in["properties"] == nil {
 			n.exact = n.exact && len(branches) == 1
-			return n.node(merge(firstNotNull(branches), in, combinator), followed)
+			return n.node(merge(n.combine(combinator, branches), in, combinator), followed)
 		}
 	}
 
@@ -83,6 +85,36 @@ func (n *narrower) node(schema any, followed []string) map[string]any {
 	return out
 }
 
+// combine makes one schema of a combinator's branches. It has the properties of every part of an
+// allOf, and the values of every literal in a union; in all else it is the first branch.
+func (n *narrower) combine(combinator string, branches []any) any {
+	combined := merge(firstNotNull(branches), map[string]any{}, "")
+	properties := map[string]any{}
+	var required, literals []any
+	for _, branch := range branches {
+		part, _ := branch.(map[string]any)
+		if ref, ok := part["$ref"].(string); ok {
+			part, _ = n.resolve(ref).(map[string]any)
+		}
+		own, _ := part["properties"].(map[string]any)
+		maps.Copy(properties, own)
+		names, _ := part["required"].([]any)
+		required = append(required, names...)
+		if value, ok := part["const"].(string); ok {
+			literals = append(literals, value)
+		}
+	}
+	_, firstIsLiteral := combined["const"].(string)
+	switch {
+	case combinator == "allOf" && len(branches) > 1 && len(properties) > 0:
+		combined["properties"], combined["required"] = properties, required
+	case combinator != "allOf" && firstIsLiteral:
+		delete(combined, "const")
+		combined["enum"] = literals
+	}
+	return combined
+}
+
 func (n *narrower) typeOf(in map[string]any) any {
 	if name, ok := in["type"].(string); ok && name != "null" {
 		return name
@@ -107,7 +139,7 @@ func (n *narrower) resolve(ref string) any {
 	return at
 }
 
-// merge returns base with the keywords of outer, but for the one that led to base.
+// merge returns base with the keywords of outer, except the one that led to base.
 func merge(base any, outer map[string]any, keyword string) map[string]any {
 	inner, _ := base.(map[string]any)
 	merged := maps.Clone(outer)
@@ -133,7 +165,7 @@ func firstNotNull(alternatives []any) any {
 func describe(in map[string]any) string {
 	description, _ := in["description"].(string)
 	var rules []string
-	for _, keyword := range spoken {
+	for _, keyword := range describedKeywords {
 		if value, ok := in[keyword]; ok {
 			text, _ := json.Marshal(value) // it came from JSON
 			rules = append(rules, keyword+" "+string(text))

@@ -19,6 +19,8 @@ func TestNarrow(t *testing.T) {
 		{`{"type":["null","string"],"enum":["a",null]}`, `{"type":"string","enum":["a"]}`, false},
 		{`{"type":"array"}`, `{"type":"array","items":{"type":"string"}}`, false},
 		{`{"$ref":"#/$defs/tree"}`, `{"type":"object","properties":{"next":{"type":"object"}}}`, false},
+		{`{"anyOf":[{"const":"a"},{"const":"b"}]}`, `{"type":"string","enum":["a","b"]}`, false},
+		{`{"allOf":[{"$ref":"#/$defs/tree"},{"properties":{"b":{"type":"integer"}},"required":["b"]}]}`, `{"type":"object","properties":{"b":{"type":"integer"},"next":{"type":"object"}},"required":["b"]}`, false},
 		{`true`, `{"type":"string"}`, false},
 	} {
 		got, exact, err := narrow(mcptest.As[any](t, []byte(`{"$schema":"x","type":"object","additionalProperties":false,"required":["p"],"properties":{"p":`+c.property+`},

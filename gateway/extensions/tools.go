@@ -50,6 +50,7 @@ func (e *extension) toolOf(d *mcp.Tool) (gateway.Tool, error) {
 	if tool.Input, _, err = narrow(d.InputSchema); err != nil {
 		return tool, err
 	}
+	tool.Input = tool.Input.CheckedBy(validator(d.InputSchema))
 	// Results need not fit a narrowed schema, and a client would refuse those that did not.
 	if output, exact, err := narrow(d.OutputSchema); err == nil && exact {
 		tool.Output = output
@@ -66,19 +67,14 @@ func (e *extension) call(ctx context.Context, call *gateway.Call) (*gateway.Resu
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
-	result, err := e.send(ctx, call)
+	reply, err := e.send(ctx, call)
 	if errors.Is(err, mcp.ErrSessionMissing) { // it was restarted, and refused the call unread
-		result, err = e.send(ctx, call)
+		reply, err = e.send(ctx, call)
 	}
-	switch refusal := refusalIn(err); {
-	case err == nil && result.IsError:
-		return nil, errorOf(result)
-	case err == nil:
-		verbatim, err := json.Marshal(result)
-		return &gateway.Result{Verbatim: verbatim}, err
-	case refusal != nil && refusal.Code == jsonrpc.CodeInvalidParams:
-		return nil, gateway.Errorf(folderv1.Reason_REASON_INVALID_PAYLOAD, "%.2000s", refusal.Message)
-	case refusal != nil, errors.Is(ctx.Err(), context.Canceled):
+	if err == nil {
+		return resultOf(reply)
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil, err
 	}
 	call.Logger().Error("the extension failed", "extension", e.name, "cause", err)
@@ -90,8 +86,8 @@ func (e *extension) call(ctx context.Context, call *gateway.Call) (*gateway.Resu
 		"the extension %q is down; the next call starts it again, but check whether this one took effect", e.name)
 }
 
-// send makes one call, and ends the link if that shows it to be broken.
-func (e *extension) send(ctx context.Context, call *gateway.Call) (*mcp.CallToolResult, error) {
+// send makes one call. If no reply comes, the link is broken, and send ends it.
+func (e *extension) send(ctx context.Context, call *gateway.Call) (*jsonrpc.Response, error) {
 	l := e.link()
 	select {
 	case <-l.ready:
@@ -107,37 +103,52 @@ func (e *extension) send(ctx context.Context, call *gateway.Call) (*mcp.CallTool
 			l.kill()
 		}
 	})()
-	result, err := l.session.CallTool(ctx, &mcp.CallToolParams{Name: call.Tool(), Arguments: call.Arguments, Meta: meta(ctx, call)})
-	if err != nil && refusalIn(err) == nil && !errors.Is(ctx.Err(), context.Canceled) {
+	var raw rawReply
+	_, err := l.session.CallTool(context.WithValue(ctx, rawReplyKey{}, &raw), &mcp.CallToolParams{Name: call.Tool(), Arguments: call.Arguments, Meta: meta(ctx, call)})
+	if reply := raw.get(); reply != nil {
+		return reply, nil
+	}
+	if !errors.Is(ctx.Err(), context.Canceled) {
 		l.kill()
 	}
-	return result, err
+	return nil, cmp.Or(err, errors.New("its reply could not be read"))
 }
 
-// refusalIn returns the JSON-RPC error with which a working extension answered, if it did. The SDK
-// reports its own transport's failures with codes from the range that is left to implementations.
-func refusalIn(err error) *jsonrpc.Error {
-	refusal, ok := errors.AsType[*jsonrpc.Error](err)
-	if !ok || (refusal.Code <= -32000 && refusal.Code >= -32099) {
-		return nil
+func resultOf(reply *jsonrpc.Response) (*gateway.Result, error) {
+	if refusal, ok := errors.AsType[*jsonrpc.Error](reply.Error); ok {
+		if refusal.Code == jsonrpc.CodeInternalError { // its message is for the log, like that of any crash
+			return nil, refusal
+		}
+		return nil, gateway.Errorf(folderv1.Reason_REASON_INVALID_PAYLOAD, "%.2000s", refusal.Message)
 	}
-	return refusal
+	var result mcp.CallToolResult
+	if err := json.Unmarshal(reply.Result, &result); err != nil {
+		return nil, fmt.Errorf("the extension's result: %w", err)
+	}
+	if result.IsError {
+		return nil, errorOf(&result)
+	}
+	return &gateway.Result{Verbatim: reply.Result}, nil
 }
 
-// meta is built from nothing that the client sent.
+// meta says who calls. It copies nothing from the client's own _meta, which could be forged.
 func meta(ctx context.Context, call *gateway.Call) mcp.Meta {
 	a, sent := call.Accountability(), call.Headers(ctx)
 	headers := make(map[string]string, len(sent))
 	for name := range sent {
 		headers[name] = sent.Get(name)
 	}
-	return mcp.Meta{
+	m := mcp.Meta{
 		"folderd/headers": headers,
 		"folderd/accountability": map[string]any{
 			"tenant": a.GetTenant(), "user": a.GetUser(), "role": a.GetRole(), "roles": append([]string{}, a.GetRoles()...),
 			"admin": a.GetAdmin(), "ip": a.GetIp(), "user_agent": a.GetUserAgent(), "origin": a.GetOrigin(),
 		},
 	}
+	if parent := sent.Get("Traceparent"); parent != "" {
+		m["traceparent"] = parent
+	}
+	return m
 }
 
 // errorOf gives a failed result folderd's shape. One that has that shape already keeps its code.

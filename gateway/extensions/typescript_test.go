@@ -72,7 +72,7 @@ func TestTypeScriptExtension(t *testing.T) {
 	if got := ann.Must(t, "repeat", `{"word":"ab","times":"3","between":null}`); string(got.Structured) != `{"text":"ababab"}` {
 		t.Errorf("got %s", got.Text)
 	}
-	ann.Refused(t, "repeat", `{"word":"ab","count":1}`, "INVALID_PAYLOAD", `has no field "count"`)
+	ann.Refused(t, "repeat", `{"count":1}`, "INVALID_PAYLOAD", "word")
 	ann.Refused(t, "repeat", `{"word":"ab","times":9}`, "INVALID_PAYLOAD", "times")
 
 	pid := got.PID

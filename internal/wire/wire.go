@@ -27,6 +27,7 @@ const (
 	MaxConditions    = 1_000
 	MaxParentHops    = 10
 	CallTimeout      = 30 * time.Second
+	RuleTimeout      = 2 * time.Minute // for a plan that has a step with from
 	CredentialMaxAge = 2 * time.Second // the gateway's cache and the service's add up to under 5 s
 )
 

@@ -83,7 +83,9 @@ func (c Client) Tools(t testing.TB) (names []string) {
 type Result struct {
 	Data       json.RawMessage `json:"raw"`
 	Change     string
-	NextCursor string `json:"next_cursor"`
+	Counts     json.RawMessage
+	LeftOut    json.RawMessage `json:"left_out"`
+	NextCursor string          `json:"next_cursor"`
 	Confirm    string
 	Preview    json.RawMessage
 	Note       string
@@ -91,6 +93,8 @@ type Result struct {
 	Error, Code string
 	Step, Index *int
 	Candidates  []string
+	Proposal    string
+	ReviewURL   string `json:"review_url"`
 	RequestID   string `json:"request_id"`
 
 	Text       string          `json:"-"`
@@ -116,9 +120,12 @@ func (c Client) Call(t testing.TB, tool, arguments string) Result {
 	switch text := reply.Content[0].Text; {
 	case reply.IsError:
 		result = As[[]Result](t, []byte(text))[0]
-	case strings.HasPrefix(text, `{"raw":`):
+	case json.Valid([]byte(text)) && strings.HasPrefix(text, "{") && As[Result](t, []byte(text)).Data != nil:
 		result = As[Result](t, []byte(text))
-		if !Equal(t, strings.Replace(text, "raw", "data", 1), string(reply.StructuredContent)) {
+		members := As[map[string]json.RawMessage](t, []byte(text))
+		members["data"] = members["raw"]
+		delete(members, "raw")
+		if !Equal(t, JSON(t, members), string(reply.StructuredContent)) {
 			t.Errorf("the text %s differs from structuredContent %s", text, reply.StructuredContent)
 		}
 	}

@@ -1,4 +1,6 @@
-package gateway
+// Package directus translates Directus's query language and items into the service's typed
+// requests, and writes the service's folders and groups as Directus's records.
+package directus
 
 import (
 	"fmt"
@@ -7,22 +9,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/gateway/internal/schema"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// query is Directus's query object.
-type query struct {
+// Query is Directus's query object.
+type Query struct {
 	Fields    []string          `json:"fields,omitempty" mcp:"commas" description:"Such as *, path, parent.name."`
 	Filter    map[string]any    `json:"filter,omitempty"`
 	Search    string            `json:"search,omitempty" description:"In name, description and tags."`
-	Sort      []string          `json:"sort,omitempty" mcp:"commas" description:"Fields; -name descends."`
+	Sort      []string          `json:"sort,omitempty" mcp:"commas" description:"Fields, path or natural_name; -name descends."`
 	Limit     *int64            `json:"limit" description:"Default 100; -1 for all."`
 	Offset    int64             `json:"offset,omitempty"`
 	Page      int64             `json:"page,omitempty"`
 	Cursor    string            `json:"cursor,omitempty" description:"The last next_cursor."`
-	Aggregate aggregate         `json:"aggregate,omitzero"`
+	Aggregate Aggregate         `json:"aggregate,omitzero"`
 	GroupBy   []string          `json:"groupBy,omitempty" mcp:"commas"`
 	Alias     map[string]string `json:"alias,omitempty" description:"New name to field."`
 	Deep      map[string]any    `json:"deep,omitempty" description:"{parent:{_filter}} limits expanded parents."`
@@ -37,18 +40,24 @@ type query struct {
 // defaultPage is the service's page size, from which a page number without a limit counts.
 const defaultPage = 100
 
-// tests reports whether the query chooses folders by what they hold.
-func (q *query) tests() bool { return len(q.Filter) > 0 || strings.TrimSpace(q.Search) != "" }
+// Filters reports whether the query has a filter or a search.
+func (q *Query) Filters() bool { return len(q.Filter) > 0 || strings.TrimSpace(q.Search) != "" }
 
-// cuts reports whether paging would leave some of n folders out.
-func (q *query) cuts(n int) bool {
+// Truncates reports whether paging would leave some of n folders out.
+func (q *Query) Truncates(n int) bool {
 	return q.Offset > 0 || q.Page > 1 || (q.Limit != nil && *q.Limit >= 0 && *q.Limit < int64(n))
 }
 
-func (q *query) aggregates() bool { return q.Aggregate.given() || len(q.GroupBy) > 0 }
+// Groups reports whether the query asks for groups in place of folders.
+func (q *Query) Groups() bool { return q.Aggregate.Given() || len(q.GroupBy) > 0 }
 
-// selection translates the parts that say which folders, in what order.
-func (q *query) selection(call *Call) (_ *folderv1.Query, err error) {
+// Empty reports whether the query holds nothing but empty values.
+func (q *Query) Empty() bool {
+	return !q.Filters() && !q.Groups() && !q.shapes() && len(q.Sort) == 0 && q.Limit == nil && q.Offset == 0 && q.Page == 0 && q.Cursor == ""
+}
+
+// Selection translates the parts that say which folders, and in what order. $CURRENT_USER stands for user.
+func (q *Query) Selection(user string) (_ *folderv1.Query, err error) {
 	s := &folderv1.Query{Search: strings.TrimSpace(q.Search), Offset: q.Offset}
 	size := int64(defaultPage)
 	if q.Limit != nil {
@@ -68,7 +77,7 @@ func (q *query) selection(call *Call) (_ *folderv1.Query, err error) {
 		s.Offset, s.Limit = (q.Page-1)*size, new(int32(size))
 	}
 	if len(q.Filter) > 0 {
-		if s.Filter, err = parseFilter(q.Filter, call.who.accountability.GetUser()); err != nil {
+		if s.Filter, err = parseFilter(q.Filter, user); err != nil {
 			return nil, err
 		}
 	}
@@ -82,21 +91,32 @@ func (q *query) selection(call *Call) (_ *folderv1.Query, err error) {
 	return s, nil
 }
 
-// parseSort reads name, -name, parent.name, count or -count.id.
+// parseSort reads name, -name, parent.name, metadata.KEY, count or -count.id.
 func parseSort(key string) (_ *folderv1.Sort, err error) {
 	sort := &folderv1.Sort{}
 	key, sort.Descending = strings.CutPrefix(key, "-")
 	first, rest, _ := strings.Cut(key, ".")
-	if sort.Function = functions[first]; sort.GetFunction() != folderv1.Function_FUNCTION_UNSPECIFIED {
-		if key = rest; key == "" || key == "*" {
+	sort.Function = functions[first]
+	if sort.GetFunction() != folderv1.Function_FUNCTION_UNSPECIFIED {
+		if rest == "" || rest == "*" {
 			return sort, nil
 		}
+		key = rest
 	}
 	for ; strings.HasPrefix(key, "parent."); key = key[len("parent."):] {
 		sort.ParentHops++
 	}
+	key, sort.Key = cutMetadataKey(key)
 	sort.Field, err = fieldNamed(key, "sort by (-name descends)")
 	return sort, err
+}
+
+// cutMetadataKey splits "metadata.KEY" in two. Any other field comes back with no key.
+func cutMetadataKey(name string) (field, key string) {
+	if key, ok := strings.CutPrefix(name, "metadata."); ok {
+		return "metadata", key
+	}
+	return name, ""
 }
 
 // fields are those that a query can test, sort and group by, under their names in JSON.
@@ -104,29 +124,33 @@ var fields = func() map[string]folderv1.Field {
 	named := map[string]folderv1.Field{}
 	for number := range folderv1.Field_name {
 		if field := folderv1.Field(number); field != folderv1.Field_FIELD_UNSPECIFIED {
-			named[word(field, "FIELD_")] = field
+			named[Word(field, "FIELD_")] = field
 		}
 	}
 	return named
 }()
 
-// word spells an enum value as JSON does: FIELD_CREATED_AT is created_at.
-func word(value fmt.Stringer, prefix string) string {
+// Word spells an enum value as JSON does: FIELD_CREATED_AT is created_at.
+func Word(value fmt.Stringer, prefix string) string {
 	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
-// fieldNamed returns a field to sort, group or aggregate by, which tags cannot be.
+// fieldNamed returns a field to sort, group or aggregate by. Whether it can serve for that is the service's to say.
 func fieldNamed(name, purpose string) (folderv1.Field, error) {
 	field, ok := fields[name]
 	if !ok {
-		return 0, noField(name, purpose, slices.DeleteFunc(slices.Collect(maps.Keys(fields)), func(field string) bool { return field == "tags" }))
+		return 0, noField(name, purpose, fieldsExcept("tags", "merged_ids"))
 	}
 	return field, nil
 }
 
+func fieldsExcept(unfit ...string) []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(fields)), func(field string) bool { return slices.Contains(unfit, field) })
+}
+
 func noField(name, purpose string, known []string) error {
-	if slices.Contains(known, synonyms[name]) {
-		known = []string{synonyms[name]}
+	if slices.Contains(known, schema.Synonym(name)) {
+		known = []string{schema.Synonym(name)}
 	}
 	slices.Sort(known)
 	return fault.InvalidQuery.Errorf("there is no field %s to %s", fault.Quote(name), purpose).

@@ -1,10 +1,11 @@
-package gateway
+package directus
 
 import (
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -19,6 +20,7 @@ func parseFilter(filter map[string]any, user string) (*folderv1.Filter, error) {
 type scope struct {
 	user  string
 	field string // whose operators are being read; empty where the keys are fields
+	key   string // for the field metadata, the key whose value is tested
 	hops  uint32 // how many parents up
 	depth int
 }
@@ -51,8 +53,11 @@ func (s scope) entry(key string, value any) (*folderv1.Filter, error) {
 		return s.test(key, value)
 	case s.field == "children":
 		return s.children(key, value)
+	case s.field == "metadata" && s.key == "" && !isOperator:
+		return s.test("metadata."+key, value)
 	case s.field == "parent" && !isOperator:
-		if s.hops++; s.hops > wire.MaxParentHops {
+		s.hops++
+		if s.hops > wire.MaxParentHops {
 			return nil, errTooManyHops()
 		}
 		return s.test(key, value)
@@ -66,7 +71,8 @@ func errTooManyHops() error {
 }
 
 func (s scope) deeper() (scope, error) {
-	if s.depth++; s.depth > wire.MaxFilterDepth {
+	s.depth++
+	if s.depth > wire.MaxFilterDepth {
 		return s, fault.LimitExceeded.Errorf("the filter is nested deeper than the limit of %d", wire.MaxFilterDepth).
 			WithRepair("flatten it")
 	}
@@ -80,7 +86,7 @@ func (s scope) group(key string, value any) (*folderv1.Filter, error) {
 	}
 	list, ok := value.([]any)
 	if !ok {
-		return nil, fault.InvalidQuery.Errorf("%s cannot be %s", key, show(value)).WithRepair("send an array of filters")
+		return nil, fault.InvalidQuery.Errorf("%s cannot be %s", key, jsonvalue.Describe(value)).WithRepair("send an array of filters")
 	}
 	if len(list) > wire.MaxConditions {
 		return nil, fault.LimitExceeded.Errorf("the filter has more than the limit of %d conditions", wire.MaxConditions).
@@ -90,7 +96,7 @@ func (s scope) group(key string, value any) (*folderv1.Filter, error) {
 	for i, item := range list {
 		object, ok := item.(map[string]any)
 		if !ok {
-			return nil, fault.InvalidQuery.Errorf("%s cannot hold %s", key, show(item)).WithRepair("send an array of filters")
+			return nil, fault.InvalidQuery.Errorf("%s cannot hold %s", key, jsonvalue.Describe(item)).WithRepair("send an array of filters")
 		}
 		if filters[i], err = s.object(object); err != nil {
 			return nil, err
@@ -113,19 +119,20 @@ func join(key string, filters []*folderv1.Filter) *folderv1.Filter {
 }
 
 // pseudoFields can be filtered on, though the service has no such Field.
-var pseudoFields = []string{"children", "path", "type"}
+var pseudoFields = []string{"children", "type"}
 
 // test reads what a filter says about one field. A bare value stands for _eq.
 func (s scope) test(field string, value any) (*folderv1.Filter, error) {
 	if strings.ReplaceAll(field, " ", "") == "$FOLLOW(directus_folders,parent)" {
 		field = "children"
 	}
+	field, s.key = cutMetadataKey(field)
 	if _, ok := fields[field]; !ok && !slices.Contains(pseudoFields, field) {
 		if strings.HasPrefix(field, "parent.") {
 			return nil, fault.InvalidQuery.Errorf("a filter has no dotted fields like %s", fault.Quote(field)).
 				WithRepair("nest them: {\"parent\": {\"name\": ...}}")
 		}
-		return nil, noField(field, "filter by", slices.AppendSeq([]string{"children", "path"}, maps.Keys(fields)))
+		return nil, noField(field, "filter by", append(fieldsExcept("natural_name", "merged_ids"), "children"))
 	}
 	s.field = field
 	if object, ok := value.(map[string]any); ok {

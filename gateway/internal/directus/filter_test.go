@@ -1,12 +1,15 @@
-package gateway
+package directus
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // Whatever the JSON, the parser gives a filter that can be sent, the same each time, or a refusal.
@@ -17,11 +20,12 @@ func FuzzFilter(f *testing.F) {
 		`{"$FOLLOW(directus_folders,parent)":{"_none":{"children":{"_empty":false}}}}`,
 		`{"created_at":{"_between":["$NOW(-7 days)","2026-01-31"]},"created_by":"$CURRENT_USER"}`,
 		`{"depth":{"_in":"1, 2e0"},"path":{"_under":"/a\\/b"},"type":"files","tags":{"_contains":true}}`,
+		`{"metadata":{"rank":{"_in":[1,2]}},"metadata.a.b":null,"path":{"_glob":"/a/**"},"name":{"_words":"a b"}}`,
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		value, _ := decode([]byte(text))
+		value, _ := jsonvalue.Decode([]byte(text))
 		object, ok := value.(map[string]any)
 		if !ok {
 			t.Skip()
@@ -66,5 +70,13 @@ func TestTimes(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
+	}
+}
+
+// Records are appended by hand for speed. Going through encoding/json would allocate for each one.
+func TestRecordsAreWrittenWithoutAllocatingForEach(t *testing.T) {
+	folders := slices.Repeat([]*folderv1.Folder{{Id: "id", Name: "Reports", Parent: "parent", Tags: []string{"a"}}}, 1000)
+	if got := testing.AllocsPerRun(3, func() { DefaultShape.Records(folders) }); got > 10 {
+		t.Errorf("1,000 records took %v allocations", got)
 	}
 }

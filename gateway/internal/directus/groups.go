@@ -1,21 +1,24 @@
-package gateway
+package directus
 
 import (
 	"slices"
 	"strconv"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-type aggregate struct {
+// Aggregate lists the fields over which to compute each function.
+type Aggregate struct {
 	Count         []string `json:"count,omitempty" mcp:"commas"`
 	CountDistinct []string `json:"countDistinct,omitempty" mcp:"commas"`
 	Min           []string `json:"min,omitempty" mcp:"commas"`
 	Max           []string `json:"max,omitempty" mcp:"commas"`
 }
 
-func (a *aggregate) given() bool { return len(a.Count)+len(a.CountDistinct)+len(a.Min)+len(a.Max) > 0 }
+// Given reports whether any function has a field.
+func (a *Aggregate) Given() bool { return len(a.Count)+len(a.CountDistinct)+len(a.Min)+len(a.Max) > 0 }
 
 var functions = map[string]folderv1.Function{
 	"count":         folderv1.Function_FUNCTION_COUNT,
@@ -24,32 +27,35 @@ var functions = map[string]folderv1.Function{
 	"max":           folderv1.Function_FUNCTION_MAX,
 }
 
-// grouping is what a query's aggregate and groupBy ask for: of the service, and in the result.
-type grouping struct {
-	by         []folderv1.Field
-	aggregates []*folderv1.Aggregate // one for each field of each figure, in order
+// Grouping is what a query's aggregate and groupBy ask for: of the service, and in the result.
+type Grouping struct {
+	By         []folderv1.Field
+	Aggregates []*folderv1.Aggregate // one for each field of each call, in order
 	keys       []string
-	figures    []figure
+	calls      []functionCall
 }
 
-type figure struct {
+// functionCall is one entry of aggregate, such as "min": ["name", "depth"].
+type functionCall struct {
 	function string
 	fields   []string
 }
 
-func (q *query) grouping() (*grouping, error) {
-	g := &grouping{keys: distinct(q.GroupBy)}
+// Grouping translates aggregate and groupBy.
+func (q *Query) Grouping() (*Grouping, error) {
+	g := &Grouping{keys: Distinct(q.GroupBy)}
 	for _, name := range g.keys {
 		field, err := fieldNamed(name, "group by")
 		if err != nil {
 			return nil, err
 		}
-		g.by = append(g.by, field)
+		g.By = append(g.By, field)
 	}
 	a := &q.Aggregate
-	for _, f := range []figure{{"count", a.Count}, {"countDistinct", a.CountDistinct}, {"min", a.Min}, {"max", a.Max}} {
-		if f.fields = distinct(f.fields); len(f.fields) > 0 {
-			g.figures = append(g.figures, f)
+	for _, f := range []functionCall{{"count", a.Count}, {"countDistinct", a.CountDistinct}, {"min", a.Min}, {"max", a.Max}} {
+		f.fields = Distinct(f.fields)
+		if len(f.fields) > 0 {
+			g.calls = append(g.calls, f)
 		}
 		for _, name := range f.fields {
 			one := &folderv1.Aggregate{Function: functions[f.function]}
@@ -62,13 +68,14 @@ func (q *query) grouping() (*grouping, error) {
 			if err != nil {
 				return nil, err
 			}
-			g.aggregates = append(g.aggregates, one)
+			g.Aggregates = append(g.Aggregates, one)
 		}
 	}
 	return g, nil
 }
 
-func distinct(names []string) []string {
+// Distinct returns the first occurrence of each text, in order.
+func Distinct(names []string) []string {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		repeated := seen[name]
@@ -77,33 +84,35 @@ func distinct(names []string) []string {
 	})
 }
 
-// rows writes groups as Directus does: {"parent": ..., "count": "3", "min": {"name": ...}}.
-func (g *grouping) rows(groups []*folderv1.Group) encoded {
-	return appendList(nil, groups, func(b []byte, group *folderv1.Group) []byte {
+// Rows writes groups as Directus does: {"parent": ..., "count": "3", "min": {"name": ...}}.
+func (g *Grouping) Rows(groups []*folderv1.Group) jsonvalue.Encoded {
+	return jsonvalue.AppendList(nil, groups, func(b []byte, group *folderv1.Group) []byte {
 		b = append(b, '{')
 		for i, key := range g.keys {
-			b = appendValue(appendKey(appendComma(b), key), group.GetKeys()[i])
+			b = appendValue(jsonvalue.AppendKey(b, key), group.GetKeys()[i])
 		}
 		values := group.GetValues()
-		for _, f := range g.figures {
-			b = f.appendTo(appendKey(appendComma(b), f.function), values)
+		for _, f := range g.calls {
+			b = f.appendTo(jsonvalue.AppendKey(b, f.function), values)
 			values = values[len(f.fields):]
 		}
 		return append(b, '}')
 	})
 }
 
-func (f figure) appendTo(b []byte, values []*folderv1.Value) []byte {
+func (f functionCall) appendTo(b []byte, values []*folderv1.Value) []byte {
 	write := appendValue
 	if f.function == "count" || f.function == "countDistinct" {
-		write = func(b []byte, v *folderv1.Value) []byte { return appendText(b, strconv.FormatInt(v.GetNumber(), 10)) }
+		write = func(b []byte, v *folderv1.Value) []byte {
+			return jsonvalue.AppendString(b, strconv.FormatInt(v.GetNumber(), 10))
+		}
 	}
 	if f.fields[0] == "*" {
 		return write(b, values[0])
 	}
 	b = append(b, '{')
 	for i, field := range f.fields {
-		b = write(appendKey(appendComma(b), field), values[i])
+		b = write(jsonvalue.AppendKey(b, field), values[i])
 	}
 	return append(b, '}')
 }
@@ -111,7 +120,7 @@ func (f figure) appendTo(b []byte, values []*folderv1.Value) []byte {
 func appendValue(b []byte, value *folderv1.Value) []byte {
 	switch kind := value.GetKind().(type) {
 	case *folderv1.Value_Text:
-		return appendText(b, kind.Text)
+		return jsonvalue.AppendString(b, kind.Text)
 	case *folderv1.Value_Number:
 		return strconv.AppendInt(b, kind.Number, 10)
 	}

@@ -1,21 +1,24 @@
-package gateway
+package directus
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/gateway/internal/schema"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// shape is what a query's fields, alias and deep ask for: of the service, and in the result.
-type shape struct {
-	fields        []string
-	parentFilters []*folderv1.Filter
+// Shape is what a query's fields, alias and deep ask for: of the service, and in the result.
+type Shape struct {
+	Fields        []string
+	ParentFilters []*folderv1.Filter
 	columns       []column
 
 	user     string
@@ -28,46 +31,51 @@ type column struct {
 	ifSet      bool     // left out when empty
 	below      []string // for a parent that is shown as a record, its fields
 	parent     []column // and then its columns
+	only       []string // for metadata, the keys that were named; nil means all
 }
 
-// starFields are what Directus's * stands for.
-var starFields = []string{"id", "name", "parent", "description", "tags"}
+// starFields are what * stands for.
+var starFields = []string{"id", "name", "parent", "description", "tags", "metadata"}
 
 // maxExpansions bounds a record, which aliases of parent would otherwise double at every level.
 const maxExpansions = 32
 
-var defaultShape, _ = (&query{Fields: []string{"*"}}).shapeFor("")
+// DefaultShape is that of a query which names no fields.
+var DefaultShape, _ = (&Query{}).shapeFor("")
 
-func (q *query) shape(call *Call) (*shape, error) {
-	if len(q.Fields)+len(q.Alias)+len(q.Deep) == 0 {
-		return defaultShape, nil
+func (q *Query) shapes() bool { return len(q.Fields)+len(q.Alias)+len(q.Deep) > 0 }
+
+// Shape translates fields, alias and deep. $CURRENT_USER stands for user.
+func (q *Query) Shape(user string) (*Shape, error) {
+	if !q.shapes() {
+		return DefaultShape, nil
 	}
-	return q.shapeFor(call.who.accountability.GetUser())
+	return q.shapeFor(user)
 }
 
-func (q *query) shapeFor(user string) (_ *shape, err error) {
+func (q *Query) shapeFor(user string) (_ *Shape, err error) {
 	const most = 200
 	if len(q.Fields)+len(q.Alias) > most {
 		return nil, fault.LimitExceeded.Errorf("the query names more than the limit of %d fields and aliases", most).
 			WithRepair("name each once")
 	}
-	s, names := &shape{user: user}, q.Fields
+	s, names := &Shape{user: user}, q.Fields
 	if len(names) == 0 {
 		names = []string{"*"}
 	}
 	if s.columns, err = s.level(names, q.Alias, q.Deep, 0); err != nil {
 		return nil, err
 	}
-	slices.Sort(s.fields)
-	s.fields = slices.Compact(s.fields)
-	if !slices.ContainsFunc(s.parentFilters, func(f *folderv1.Filter) bool { return f.GetKind() != nil }) {
-		s.parentFilters = nil
+	slices.Sort(s.Fields)
+	s.Fields = slices.Compact(s.Fields)
+	if !slices.ContainsFunc(s.ParentFilters, func(f *folderv1.Filter) bool { return f.GetKind() != nil }) {
+		s.ParentFilters = nil
 	}
 	return s, nil
 }
 
 // level makes the columns of a folder that lies so many hops up.
-func (s *shape) level(names []string, alias map[string]string, deep map[string]any, hops int) ([]column, error) {
+func (s *Shape) level(names []string, alias map[string]string, deep map[string]any, hops int) ([]column, error) {
 	columns, err := columnsOf(names, alias)
 	if err != nil {
 		return nil, err
@@ -86,11 +94,11 @@ func (s *shape) level(names []string, alias map[string]string, deep map[string]a
 				return nil, err
 			}
 		case c.ifSet: // naming a field that is hidden from the caller would be refused
-			s.fields = append(s.fields, prefix+"*")
+			s.Fields = append(s.Fields, prefix+"*")
 		case c.field == "type":
-			s.fields = append(s.fields, prefix+"id")
+			s.Fields = append(s.Fields, prefix+"id")
 		default:
-			s.fields = append(s.fields, prefix+c.field)
+			s.Fields = append(s.Fields, prefix+c.field)
 		}
 	}
 	return columns, nil
@@ -127,15 +135,22 @@ func columnsOf(names []string, alias map[string]string) ([]column, error) {
 			if writers[field] == nil {
 				return nil, noField(key, "show", showable())
 			}
-			if nested && field != "parent" && first != "*" {
+			if nested && field != "parent" && field != "metadata" && first != "*" {
 				return nil, fault.InvalidQuery.Errorf("%s has no fields of its own", fault.Quote(key)).
-					WithRepair("only parent has, like parent.name")
+					WithRepair("only parent and metadata have, like parent.name")
 			}
 			i := slices.IndexFunc(columns, func(c column) bool { return c.key == key })
-			if i < 0 {
-				i, columns = len(columns), append(columns, column{key: key, field: field, ifSet: key == field && (key == "description" || key == "tags")})
+			isNew := i < 0
+			if isNew {
+				i, columns = len(columns), append(columns, column{key: key, field: field, ifSet: key == field && isEmpty[field] != nil})
 			}
 			columns[i].ifSet = columns[i].ifSet && first == "*"
+			oneKey := nested && field == "metadata" && first != "*" && rest != "*"
+			if !oneKey {
+				columns[i].only = nil
+			} else if isNew || columns[i].only != nil {
+				columns[i].only = append(columns[i].only, rest)
+			}
 			if nested && field == "parent" {
 				columns[i].below = append(columns[i].below, rest)
 			}
@@ -156,14 +171,15 @@ type deepOptions struct {
 	Page   int64    `json:"_page,omitempty"`
 }
 
-var deepSchema = SchemaOf[deepOptions]()
+var deepSchema, _ = schema.Of(reflect.TypeFor[deepOptions]())
 
 // expand makes the columns of the parent of a folder that lies so many hops up.
-func (s *shape) expand(names []string, deep any, hops int) ([]column, error) {
+func (s *Shape) expand(names []string, deep any, hops int) ([]column, error) {
 	if hops == wire.MaxParentHops {
 		return nil, errTooManyHops()
 	}
-	if s.expanded++; s.expanded > maxExpansions {
+	s.expanded++
+	if s.expanded > maxExpansions {
 		return nil, fault.LimitExceeded.Errorf("a record would hold more than the limit of %d parents", maxExpansions).
 			WithRepair("use fewer aliases of parent")
 	}
@@ -179,31 +195,25 @@ func (s *shape) expand(names []string, deep any, hops int) ([]column, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case hops == len(s.parentFilters):
-		s.parentFilters = append(s.parentFilters, filter)
-	case !proto.Equal(filter, s.parentFilters[hops]):
+	case hops == len(s.ParentFilters):
+		s.ParentFilters = append(s.ParentFilters, filter)
+	case !proto.Equal(filter, s.ParentFilters[hops]):
 		return nil, fault.InvalidQuery.Errorf("`deep` filters two names for the same parent differently").
 			WithRepair("give both one filter, or make two reads")
 	}
 	return s.level(names, options.Alias, further, hops+1)
 }
 
-// splitDeep parts a deep object into its own options and the relations beyond it.
+// splitDeep splits a deep object into its own options and the relations beyond it.
 func splitDeep(deep any) (options deepOptions, further map[string]any, err error) {
 	object, ok := deep.(map[string]any)
 	if !ok && deep != nil {
-		return options, nil, fault.InvalidQuery.Errorf("`deep` cannot hold %s", show(deep)).
+		return options, nil, fault.InvalidQuery.Errorf("`deep` cannot hold %s", jsonvalue.Describe(deep)).
 			WithRepair("send it like {\"parent\": {\"_filter\": {...}}}")
 	}
 	own, further := maps.Clone(object), maps.Clone(object)
 	maps.DeleteFunc(own, func(key string, _ any) bool { return !strings.HasPrefix(key, "_") })
 	maps.DeleteFunc(further, func(key string, _ any) bool { return strings.HasPrefix(key, "_") })
-	wrong := deepSchema.root.coerceObject(own)
-	if wrong == nil {
-		wrong = deepSchema.root.bindStruct(&options, own)
-	}
-	if wrong != nil {
-		return options, nil, wrong.within("parent").within("deep").within("query").fault()
-	}
-	return options, further, nil
+	err = deepSchema.ReadPart(&options, own, "query", "deep", "parent")
+	return options, further, err
 }

@@ -1,18 +1,16 @@
-package gateway
+package directus
 
 import (
 	"encoding/json"
 	"maps"
-	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -31,6 +29,7 @@ var operators = func() map[string]operator {
 		"_gt":    {Operator: folderv1.Operator_OPERATOR_GREATER},
 		"_gte":   {Operator: folderv1.Operator_OPERATOR_GREATER_OR_EQUAL},
 		"_under": {Operator: folderv1.Operator_OPERATOR_UNDER},
+		"_words": {Operator: folderv1.Operator_OPERATOR_WORDS},
 	}
 	withInverse := func(name string, op operator) {
 		all["_"+name] = op
@@ -39,6 +38,7 @@ var operators = func() map[string]operator {
 	}
 	withInverse("in", operator{Operator: folderv1.Operator_OPERATOR_IN, list: true})
 	withInverse("between", operator{Operator: folderv1.Operator_OPERATOR_BETWEEN, list: true})
+	withInverse("glob", operator{Operator: folderv1.Operator_OPERATOR_GLOB})
 	withInverse("null", operator{Operator: folderv1.Operator_OPERATOR_NULL})
 	withInverse("empty", operator{Operator: folderv1.Operator_OPERATOR_NULL})
 	for name, op := range map[string]folderv1.Operator{
@@ -66,6 +66,7 @@ const (
 var valueTypes = map[string]valueType{
 	"id": keyValue, "parent": keyValue, "path": keyValue,
 	"version": numberValue, "depth": numberValue, "child_count": numberValue, "holds": numberValue,
+	"descendant_count": numberValue, "total_holds": numberValue,
 	"created_at": timeValue, "updated_at": timeValue,
 }
 
@@ -81,11 +82,11 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 		return nil, fault.InvalidQuery.Errorf("%s is for text, which `%s` is not", name, s.field).
 			WithRepair("use _eq, _in or _null")
 	}
-	c := &folderv1.Condition{Field: fields[s.field], ParentHops: s.hops, Operator: op.Operator, Negate: op.negate, IgnoreCase: op.ignoreCase}
-	if s.field == "path" {
+	c := &folderv1.Condition{Field: fields[s.field], Key: s.key, ParentHops: s.hops, Operator: op.Operator, Negate: op.negate, IgnoreCase: op.ignoreCase}
+	if s.field == "path" && op.Operator != folderv1.Operator_OPERATOR_GLOB {
 		if strings.HasSuffix(name, "contains") || strings.HasSuffix(name, "_with") {
 			return nil, fault.InvalidQuery.Errorf("%s cannot look into `path`", name).
-				WithRepair("use _under for all below a folder, or test `name`")
+				WithRepair("use _under for all below a folder, _glob for a pattern like /A/*/B*, or test `name`")
 		}
 		c.Field = folderv1.Field_FIELD_ID
 	}
@@ -110,7 +111,8 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 		values = slices.DeleteFunc(slices.Clone(values), isNull)
 	case op.list:
 		// One condition cannot hold both a time and a distance from now, so each end gets its own.
-		if values = listOf(value, kind); kind == timeValue && len(values) == 2 {
+		values = listOf(value, kind)
+		if kind == timeValue && len(values) == 2 {
 			if op.negate {
 				return s.group("_or", []any{map[string]any{"_lt": values[0]}, map[string]any{"_gt": values[1]}})
 			}
@@ -148,7 +150,7 @@ func truth(operator string, value any) (bool, error) {
 	case false, "false":
 		return false, nil
 	}
-	return false, fault.InvalidQuery.Errorf("%s cannot be %s", operator, show(value)).WithRepair("send true or false")
+	return false, fault.InvalidQuery.Errorf("%s cannot be %s", operator, jsonvalue.Describe(value)).WithRepair("send true or false")
 }
 
 // listOf takes an array, one value alone, or a string with commas between the values.
@@ -173,7 +175,7 @@ func listOf(value any, kind valueType) []any {
 // add puts a value in the list that fits the field.
 func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 	unfit := func(wanted string) error {
-		return fault.InvalidQuery.Errorf("%s on `%s` cannot take %s", operator, s.field, show(value)).
+		return fault.InvalidQuery.Errorf("%s on `%s` cannot take %s", operator, s.field, jsonvalue.Describe(value)).
 			WithRepair("send %s", wanted)
 	}
 	var text string
@@ -192,7 +194,7 @@ func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 	}
 	switch valueTypes[s.field] {
 	case numberValue:
-		whole, isWhole := integer(json.Number(text))
+		whole, isWhole := jsonvalue.Integer(json.Number(text))
 		n, err := whole.Int64()
 		if !isWhole || err != nil {
 			return unfit("a whole number")
@@ -218,47 +220,4 @@ func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 		c.Texts = append(c.Texts, text)
 	}
 	return nil
-}
-
-// parseTime reads a time, in UTC unless it names a zone.
-func parseTime(text string) (time.Time, bool) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, timestamppb.New(t).IsValid()
-		}
-	}
-	return time.Time{}, false
-}
-
-const (
-	day  = 24 * time.Hour
-	year = 365*day + day/4
-)
-
-var (
-	relativeTime = regexp.MustCompile(`^\$NOW\(\s*([+-]?)\s*(\d+)\s*([a-z]+)\s*\)$`)
-	timeUnits    = map[string]time.Duration{
-		"s": time.Second, "second": time.Second, "m": time.Minute, "minute": time.Minute, "h": time.Hour, "hour": time.Hour,
-		"d": day, "day": day, "w": 7 * day, "week": 7 * day, "month": year / 12, "y": year, "year": year,
-	}
-)
-
-// parseFromNow reads $NOW or $NOW(-7 days). It stays a distance, so that a retry is the same request.
-func parseFromNow(text string) (time.Duration, bool) {
-	match := relativeTime.FindStringSubmatch(text)
-	if match == nil {
-		return 0, text == "$NOW"
-	}
-	n, err := strconv.ParseInt(match[2], 10, 64)
-	unit := timeUnits[match[3]]
-	if len(match[3]) > 2 {
-		unit = timeUnits[strings.TrimSuffix(match[3], "s")]
-	}
-	if err != nil || unit == 0 || n > math.MaxInt64/int64(unit) {
-		return 0, false
-	}
-	if match[1] == "-" {
-		n = -n
-	}
-	return time.Duration(n) * unit, true
 }

@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/gateway/internal/directus"
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/gateway/internal/preview"
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// writer holds the settings of the tools that write.
+type writer struct{ confirmAbove int64 }
+
+// writeOptions are the arguments that every write takes.
+type writeOptions struct {
+	DryRun    bool   `json:"dry_run,omitempty" description:"Preview only."`
+	Confirm   string `json:"confirm,omitempty" description:"From a preview."`
+	RequestID string `json:"request_id,omitempty" description:"Makes a retry apply once."`
+	Brief     *bool  `json:"brief" description:"Counts only, no records."`
+	Cursor    string `json:"cursor,omitempty" description:"A preview's next_cursor."`
+}
+
+// settle fills in the defaults, and returns which page of a preview the call asks for.
+func (o *writeOptions) settle(briefByDefault bool) (*folderv1.EffectQuery, error) {
+	if o.Brief == nil && briefByDefault {
+		o.Brief = new(true)
+	}
+	if o.Cursor == "" {
+		return nil, nil
+	}
+	if o.Confirm != "" {
+		return nil, fault.InvalidPayload.Errorf("`cursor` pages through a preview, while `confirm` applies it").
+			WithRepair("send only one of the two")
+	}
+	o.DryRun = true // someone who turns a page does not expect a write
+	if o.Cursor == preview.RestOfFirstPage {
+		return nil, nil
+	}
+	return &folderv1.EffectQuery{PageToken: o.Cursor}, nil
+}
+
+func (o *writeOptions) brief() bool { return o.Brief != nil && *o.Brief }
+
+// writeOutput describes a write's result. It leaves out data, which may be records, keys or null,
+// and so has no portable type.
+type writeOutput struct {
+	Change     string         `json:"change,omitempty"`
+	Counts     map[string]any `json:"counts,omitempty"`
+	Confirm    string         `json:"confirm,omitempty"`
+	Note       string         `json:"note,omitempty"`
+	NextCursor string         `json:"next_cursor,omitempty"`
+	Preview    map[string]any `json:"preview,omitempty"`
+}
+
+// result makes the answer to any write from the service's outcome, or from its error.
+func (o *writeOptions) result(outcome *folderv1.Outcome, err error, data jsonvalue.Encoded, notes ...string) (*Result, error) {
+	if err != nil {
+		if o.brief() && fault.From(err).Detail.GetPreview() != nil {
+			failure := fault.From(err)
+			preview.Shorten(failure.Detail.GetPreview(), o.Cursor)
+			return nil, failure
+		}
+		return nil, err
+	}
+	switch {
+	case o.brief():
+		data = jsonvalue.Encoded("null")
+		preview.Shorten(outcome.GetPreview(), o.Cursor)
+	case outcome.GetWithheld():
+		notes = append(notes, "Folders that you may not read are left out of this result.")
+		if string(data) == "[]" {
+			data = jsonvalue.Encoded("null")
+		}
+	}
+	if outcome.GetReplayed() {
+		notes = append(notes, "This repeats the result of an earlier call with the same request_id; nothing was applied again.")
+	}
+	return &Result{
+		Data: data, Change: outcome.GetChange(), Counts: cmp.Or(outcome.GetCounts(), &folderv1.Counts{}), Confirm: outcome.GetConfirm(),
+		Preview: outcome.GetPreview(), NextCursor: outcome.GetPreview().GetNextPageToken(), Note: joinNotes(append(notes, outcome.GetNote())...),
+	}, nil
+}
+
+func joinNotes(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(directus.Distinct(notes), func(note string) bool { return note == "" }), " ")
+}
+
+func keyList(ids []string) jsonvalue.Encoded {
+	return jsonvalue.AppendList(nil, ids, jsonvalue.AppendString)
+}
+
+// recursionNote gives the size of a delete whose result lists only the folders that it named.
+func (o *writeOptions) recursionNote(outcome *folderv1.Outcome, named int) string {
+	deleted := outcome.GetCounts().GetDeleted() - outcome.GetCounts().GetMerged()
+	if deleted <= int64(named) || o.DryRun || o.brief() {
+		return ""
+	}
+	return fmt.Sprintf("%d folders were deleted in all, counting those below the ones named.", deleted)
+}
+
+func folderCount(n int64) string {
+	if n == 1 {
+		return "1 folder"
+	}
+	return fmt.Sprintf("%d folders", n)
+}
