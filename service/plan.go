@@ -81,6 +81,12 @@ func (w *writer) runStep(step *folderv1.Step, result *folderv1.StepResult) ([]st
 			result.Ids = ids
 		}
 		return nil, err
+	case *folderv1.Step_Move:
+		return w.move(kind.Move)
+	case *folderv1.Step_Merge:
+		return w.merge(kind.Merge)
+	case *folderv1.Step_Copy:
+		return w.copy(kind.Copy)
 	default:
 		return nil, fault.InvalidPayload.Errorf("the step is of a kind that this server does not know").WithRepair("use create, update, delete, move, merge or copy")
 	}

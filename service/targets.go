@@ -32,13 +32,23 @@ func (t *targets) newEdit(i int, after *store.Folder) *edit {
 
 // selectTargets finds the folders that keys or from name, narrowed by a query. With neither, the
 // query alone selects them.
-func (w *writer) selectTargets(keys *folderv1.Keys, _ string, given *folderv1.Query) (t *targets, err error) {
-	t = &targets{listed: given == nil, implicit: keys == nil}
-	if t.folders, err = w.view.resolve(keys.GetValues(), false); err != nil || given == nil {
-		return t, err
+func (w *writer) selectTargets(keys *folderv1.Keys, from string, query *folderv1.Query) (*targets, error) {
+	if from != "" {
+		if keys != nil {
+			return nil, fault.InvalidPayload.Errorf("the step has both a list of folders and from").WithRepair("give one of the two")
+		}
+		p, matches, err := w.selectMatches(from, query)
+		if err != nil {
+			return nil, err
+		}
+		_, isPlain := p.names()
+		return &targets{folders: foldersOf(matches), implicit: !isPlain, byRule: true}, nil
 	}
-	t.folders, err = w.narrow(t.folders, keys == nil, given)
-	return t, err
+	folders, err := w.view.resolve(keys.GetValues(), false)
+	if err == nil && query != nil {
+		folders, err = w.narrow(folders, keys == nil, query)
+	}
+	return &targets{folders: folders, listed: query == nil, implicit: keys == nil}, err
 }
 
 // narrow returns those of the folders that a query selects, or with wholeTree any that it selects.
@@ -108,8 +118,14 @@ func (w *writer) applyTo(t *targets, edits []*edit) error {
 }
 
 func (w *writer) countRuleEdits(n int) error {
+	err := w.checkRuleEdits(n)
 	w.ruleEdits += n
-	if w.ruleEdits > wire.MaxPage {
+	return err
+}
+
+// checkRuleEdits refuses if the plan's rules cannot change this many more folders.
+func (w *writer) checkRuleEdits(n int) error {
+	if w.ruleEdits+n > wire.MaxPage {
 		return fault.LimitExceeded.Errorf("the plan's rules would change more than %d folders", wire.MaxPage).
 			WithRepair("narrow from or add a filter, and do the rest in another plan")
 	}

@@ -35,6 +35,9 @@ func NormalizeName(name string) string {
 	return cmp.Or(norm.NFC.String(strings.TrimSpace(strings.Map(plainPunctuation, folded))), folded)
 }
 
+// NormalizePart is NormalizeName for a part of a name, whose outer spaces count.
+func NormalizePart(text string) string { return norm.NFC.String(strings.Map(plainPunctuation, Fold(text))) }
+
 func plainPunctuation(r rune) rune {
 	switch {
 	case r < utf8.RuneSelf || r == '\u200c' || r == '\u200d': // The joiners change how a word is written.

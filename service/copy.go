@@ -1,0 +1,172 @@
+package service
+
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+// A copyPlan works out one copy step, a level at a time.
+type copyPlan struct {
+	writer *writer
+	edits  []*edit
+	// planned has the new folders at each place.
+	planned map[store.Place][]*store.Folder
+}
+
+// A pairing is a folder and its copy, which is a draft unless it was there already.
+type pairing struct{ source, copy *store.Folder }
+
+// copy copies each match's subtree to its destination, and returns the id of each match's copy.
+func (w *writer) copy(step *folderv1.RuleStep) ([]string, error) {
+	r, err := w.readRule(step, true)
+	if err != nil {
+		return nil, err
+	}
+	c := &copyPlan{writer: w, planned: map[store.Place][]*store.Folder{}}
+	ancestors, roots, err := c.pairMatches(r)
+	if err != nil {
+		return nil, err
+	}
+	named := len(c.edits)
+	for pairs := roots; len(pairs) > 0; {
+		if pairs, err = c.pairChildren(pairs); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range c.edits[named:] {
+		e.implicit = true
+	}
+	return distinct(mapped(roots, func(p pairing) string { return p.copy.ID })), w.applyRule(r, ancestors, c.edits)
+}
+
+// pairMatches finds or plans the folder at each match's destination. Matches may share one.
+func (c *copyPlan) pairMatches(r *rule) (ancestors []*store.Folder, pairs []pairing, err error) {
+	w := c.writer
+	d, err := w.findDestinations(r.to, r.matches, c.plan)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, f := range d.ancestors {
+		c.planned[f.Place()] = append(c.planned[f.Place()], f)
+	}
+	stored, err := w.view.readableAt(d.matches)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, p := range d.matches {
+		if err := w.view.rights.need(read, p.folder.Ancestry, "copying %s needs read on it", p.folder); err != nil {
+			return nil, nil, err
+		}
+		there := closestByName(slices.Concat(stored[p.place()], c.planned[p.place()]), p.name)
+		switch {
+		case r.to.folder != nil && !r.to.isParent:
+			there = []*store.Folder{r.to.folder}
+		case len(there) == 0:
+			there = append(there, c.plan(p))
+		case len(there) > 1:
+			failure := fault.AmbiguousPath.Errorf("the destination %s matches %d folders", fault.Quote(p.name), len(there)).WithRepair("give one's id as to, or merge them first")
+			failure.Detail.Candidates = mapped(there[:min(len(there), 20)], idOf)
+			return nil, nil, failure
+		}
+		pairs = append(pairs, pairing{p.folder, there[0]})
+	}
+	return d.ancestors, pairs, c.checkOutside(pairs)
+}
+
+// checkOutside refuses to copy a folder to a place inside itself, where each repeat would copy more.
+func (c *copyPlan) checkOutside(pairs []pairing) error {
+	drafts := map[string]*store.Folder{}
+	for _, folders := range c.planned {
+		for _, f := range folders {
+			drafts[f.ID] = f
+		}
+	}
+	for _, pair := range pairs {
+		nearest := pair.copy
+		for drafts[nearest.Parent] != nil {
+			nearest = drafts[nearest.Parent]
+		}
+		if isDraft(nearest) {
+			nearest = c.writer.tx.Folder(nearest.Parent)
+		}
+		if nearest != nil && pair.copy.ID != pair.source.ID && pair.source.Ancestry.Contains(nearest.Ancestry) {
+			return fault.Cycle.Errorf("%s would be copied into itself", c.writer.view.rights.label(pair.source)).WithRepair("choose a destination outside it")
+		}
+	}
+	return nil
+}
+
+// plan adds a copy of a folder, with the content that the caller may see.
+func (c *copyPlan) plan(p *placement) *store.Folder {
+	f := &store.Folder{ID: c.writer.newFolderID(), Parent: p.parent, Name: p.name}
+	copyFields(f, p.folder, described(p.folder)&^c.writer.view.rights.hidden)
+	e := newEdit(noItem, nil, f)
+	e.keepsName = p.name == p.folder.Name
+	place := p.place()
+	c.edits, c.planned[place] = append(c.edits, e), append(c.planned[place], f)
+	return f
+}
+
+// pairChildren finds or plans a copy of each child of the pairs' sources.
+func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) {
+	parents = filtered(parents, func(p pairing) bool { return p.source.ID != p.copy.ID })
+	children, err := c.writer.tx.Children(distinct(mapped(parents, func(p pairing) string { return p.source.ID })))
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(children, oldestFirst)
+	byParent := map[string][]*store.Folder{}
+	for _, child := range children {
+		byParent[child.Parent] = append(byParent[child.Parent], child)
+	}
+	var mayExist []*placement
+	for _, parent := range filtered(parents, func(p pairing) bool { return !isDraft(p.copy) }) {
+		for _, child := range byParent[parent.source.ID] {
+			mayExist = append(mayExist, &placement{folder: child, parent: parent.copy.ID, name: child.Name})
+		}
+	}
+	stored, err := c.writer.view.readableAt(mayExist)
+	if err != nil {
+		return nil, err
+	}
+	for _, parent := range parents {
+		for _, siblings := range groupByPlace(byParent[parent.source.ID]) {
+			place := store.Place{Parent: parent.copy.ID, Name: store.NormalizeName(siblings[0].Name)}
+			there := slices.Concat(slices.SortedFunc(slices.Values(stored[place]), oldestFirst), c.planned[place])
+			pairs = append(pairs, c.pairSiblings(siblings, there, parent.copy.ID)...)
+		}
+		if err := c.writer.checkRuleEdits(len(c.edits)); err != nil {
+			return nil, err
+		}
+	}
+	return pairs, nil
+}
+
+// pairSiblings gives each of some same-named siblings a copy of its own. It uses the folders that are
+// there, those of exactly the same name first, so that a repeat of the step pairs them as before.
+func (c *copyPlan) pairSiblings(siblings, there []*store.Folder, parent string) (pairs []pairing) {
+	byName, used := map[string][]*store.Folder{}, map[*store.Folder]bool{}
+	for _, f := range there {
+		byName[f.Name] = append(byName[f.Name], f)
+	}
+	var unpaired []*store.Folder
+	for _, f := range siblings {
+		if exact := byName[f.Name]; len(exact) > 0 {
+			pairs, used[exact[0]], byName[f.Name] = append(pairs, pairing{f, exact[0]}), true, exact[1:]
+		} else {
+			unpaired = append(unpaired, f)
+		}
+	}
+	there = filtered(there, func(f *store.Folder) bool { return !used[f] })
+	for i, f := range unpaired {
+		if i < len(there) {
+			pairs = append(pairs, pairing{f, there[i]})
+		} else {
+			pairs = append(pairs, pairing{f, c.plan(&placement{folder: f, parent: parent, name: f.Name})})
+		}
+	}
+	return pairs
+}

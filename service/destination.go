@@ -1,0 +1,226 @@
+package service
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/wire"
+	"github.com/folderd/folderd/store"
+)
+
+// A template is a step's to: a path with captures to fill in, or a folder given by its id.
+type template struct {
+	levels []level
+	// folder is set for an id.
+	folder *store.Folder
+	// isParent says that it ends in a slash, so each match keeps its name and goes inside.
+	isParent bool
+}
+
+// parseTemplate parses a step's to, whose captures are those of from.
+func (v *view) parseTemplate(to string, from *pattern) (*template, error) {
+	if !folderpath.Is(to) {
+		id, isParent := strings.CutSuffix(to, "/")
+		folders, err := v.resolve([]string{id}, false)
+		if err != nil {
+			return nil, withoutItem(err)
+		}
+		if !isParent && !v.rights.reads(folders[0]) {
+			return nil, noFolder(id)
+		}
+		return &template{folder: folders[0], isParent: isParent}, nil
+	}
+	p, err := parseLevels(to)
+	if err != nil {
+		return nil, err
+	}
+	for i := range p.levels {
+		if err := bindCaptures(p, &p.levels[i], from); err != nil {
+			return nil, err
+		}
+	}
+	return &template{levels: p.levels, isParent: p.endsInSlash}, nil
+}
+
+// bindCaptures points each capture in a level of to at the capture of that name in from.
+func bindCaptures(to *pattern, l *level, from *pattern) error {
+	for i, given := range l.parts {
+		if !given.wildcard {
+			continue
+		}
+		if given.capture == "" {
+			return to.invalid("to cannot have a *").WithRepair(`capture the text in from, as in "/Old/{name}", and write {name} in to, or end to with "/" to keep each name`)
+		}
+		l.parts[i].slot = slices.Index(from.captures, given.capture)
+		if l.parts[i].slot < 0 {
+			known := mapped(from.captures, func(name string) string { return "{" + name + "}" })
+			return to.invalid("from does not capture {%s}", given.capture).WithRepair("%s", strings.Join(append([]string{"capture it there"}, known...), ", or use "))
+		}
+		l.anyDepth = slices.ContainsFunc(from.levels, func(l level) bool { return l.anyDepth && l.parts[0].capture == given.capture })
+		if l.anyDepth && len(l.parts) > 1 {
+			return to.invalid("{%s} stands for whole levels, and is part of a name here", given.capture).WithRepair("put it between slashes")
+		}
+	}
+	return nil
+}
+
+// fill returns the names in a match's new path.
+func (t *template) fill(m match) (names []string, err error) {
+	for _, l := range t.levels {
+		if l.anyDepth {
+			names = append(names, m.captured[l.parts[0].slot]...)
+			continue
+		}
+		var name string
+		for _, part := range l.parts {
+			if part.wildcard {
+				name += m.captured[part.slot][0]
+			} else {
+				name += part.literal
+			}
+		}
+		names = append(names, name)
+	}
+	if t.isParent || names == nil {
+		return append(names, m.folder.Name), nil
+	}
+	if last := names[len(names)-1]; last != m.folder.Name {
+		return names, checkPathName(last)
+	}
+	return names, nil
+}
+
+// A placement is a folder and the place where a step puts it.
+type placement struct {
+	// folder is a draft without an ancestry if the step makes it.
+	folder       *store.Folder
+	parent, name string
+	// isMatch tells a step's own matches from the folders that only follow from them.
+	isMatch bool
+}
+
+func (p *placement) place() store.Place {
+	return store.Place{Parent: p.parent, Name: store.NormalizeName(p.name)}
+}
+
+// isThere reports whether the folder already has exactly that parent and name.
+func (p *placement) isThere() bool {
+	return !isDraft(p.folder) && p.parent == p.folder.Parent && p.name == p.folder.Name
+}
+
+// destinations are where a step's matches go.
+type destinations struct {
+	// matches has a placement for each match, in their order.
+	matches []*placement
+	// ancestors are the missing folders on the way, parents first.
+	ancestors []*store.Folder
+}
+
+// A route is a match on its way down to its destination.
+type route struct {
+	placement *placement
+	walk      *walk // to the new parent
+}
+
+// findDestinations works out each match's new parent and name, in the tree as it is before the step.
+//
+// Where an ancestor is missing but another match is going to that very place, standIn says which
+// folder will be there. So a rule that moves a folder and its children keeps them together.
+func (w *writer) findDestinations(t *template, matches []match, standIn func(*placement) *store.Folder) (*destinations, error) {
+	d := &destinations{matches: mapped(matches, func(m match) *placement { return &placement{folder: m.folder, isMatch: true} })}
+	if t.folder != nil {
+		for _, p := range d.matches {
+			p.parent, p.name = t.folder.Parent, t.folder.Name
+			if t.isParent {
+				p.parent, p.name = t.folder.ID, p.folder.Name
+			}
+		}
+		return d, nil
+	}
+	routes := make([]route, len(matches))
+	for i, m := range matches {
+		names, err := t.fill(m)
+		if err != nil {
+			return nil, err
+		}
+		if len(names) > maxDepth {
+			return nil, tooDeep(w.view.rights.label(m.folder))
+		}
+		d.matches[i].name = names[len(names)-1]
+		routes[i] = route{d.matches[i], &walk{names: names[:len(names)-1], at: top}}
+	}
+	for len(routes) > 0 {
+		arriving := map[store.Place]*placement{}
+		var going []route
+		for _, r := range routes {
+			if !r.walk.arrived() {
+				going = append(going, r)
+				continue
+			}
+			if r.walk.at.ID != r.placement.folder.Parent && w.isOnlyAName(r.walk.at) {
+				return nil, w.view.rights.mayCreateIn(r.walk.at.Ancestry)
+			}
+			r.placement.parent = r.walk.at.ID
+			if place := r.placement.place(); arriving[place] == nil {
+				arriving[place] = r.placement
+			}
+		}
+		if err := w.descend(d, going, arriving, standIn); err != nil {
+			return nil, err
+		}
+		routes = going
+	}
+	return d, nil
+}
+
+// isOnlyAName reports whether a folder is an ancestor of the caller's own, whose id it must not learn.
+func (w *writer) isOnlyAName(f *store.Folder) bool {
+	return f != top && !isDraft(f) && w.view.rights.actionsAt(f.Ancestry) == 0
+}
+
+// descend takes each route one level down, and plans the ancestors that are missing there.
+func (w *writer) descend(d *destinations, routes []route, arriving map[store.Place]*placement, standIn func(*placement) *store.Folder) error {
+	walks := mapped(routes, func(r route) *walk { return r.walk })
+	stored, err := w.view.candidates(filtered(walks, func(walk *walk) bool { return !isDraft(walk.at) }))
+	if err != nil {
+		return err
+	}
+	planned := map[store.Place]*store.Folder{}
+	for _, walk := range walks {
+		place := walk.next()
+		walk.choose(stored[place])
+		switch {
+		case !walk.stuck:
+			continue
+		case len(walk.tie) > 0:
+			return w.view.pathError(walk)
+		case planned[place] != nil:
+		case arriving[place] != nil:
+			planned[place] = standIn(arriving[place])
+		case w.isOnlyAName(walk.at):
+			return w.view.rights.mayCreateIn(walk.at.Ancestry)
+		case len(d.ancestors) == wire.MaxPage:
+			return fault.LimitExceeded.Errorf("the destinations need more than %d new parents", wire.MaxPage).WithRepair("narrow from, and do the rest in another plan")
+		default:
+			if err := checkPathName(walk.names[walk.taken]); err != nil {
+				return err
+			}
+			planned[place] = &store.Folder{ID: w.newFolderID(), Parent: walk.at.ID, Name: walk.names[walk.taken]}
+			d.ancestors = append(d.ancestors, planned[place])
+		}
+		walk.enter(planned[place])
+	}
+	return nil
+}
+
+// readableAt returns the readable folders at each placement's place. One that the caller may not read
+// is never a destination, and is not in the way.
+func (v *view) readableAt(placements []*placement) (map[store.Place][]*store.Folder, error) {
+	found, err := v.tx.FoldersAt(mapped(placements, (*placement).place))
+	for place, folders := range found {
+		found[place] = filtered(folders, v.rights.reads)
+	}
+	return found, err
+}

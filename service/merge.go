@@ -1,0 +1,254 @@
+package service
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+// A mergePlan works out one merge step. It starts with the folders that share a destination. Each
+// folder that is merged away sends its children to the survivor, where they may collide in turn.
+type mergePlan struct {
+	view *view
+	// placements has the folders that may get another place, in the order in which they were found.
+	placements []*placement
+	byID       map[string]*placement
+	byParent   map[string][]*placement
+	byPlace    map[store.Place][]*placement
+	// losers are the folders that are merged away, and into has the survivor of each.
+	losers []*store.Folder
+	into   map[string]*store.Folder
+}
+
+// merge makes one folder of all that share a destination, and returns the id of each match's survivor.
+func (w *writer) merge(step *folderv1.RuleStep) ([]string, error) {
+	r, err := w.readRule(step, false)
+	if err != nil {
+		return nil, err
+	}
+	m := &mergePlan{
+		view: w.view, byID: map[string]*placement{}, byParent: map[string][]*placement{},
+		byPlace: map[store.Place][]*placement{}, into: map[string]*store.Folder{},
+	}
+	if err := m.start(w, r); err != nil {
+		return nil, err
+	}
+	for done := 0; done < len(m.losers); {
+		losers := m.losers[done:]
+		done = len(m.losers)
+		if err := w.checkRuleEdits(done); err != nil {
+			return nil, err
+		}
+		if err := m.passOnChildren(losers); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.checkSurvivors(); err != nil {
+		return nil, err
+	}
+	if r.isPattern && w.view.caller.overMCP() {
+		w.confirmReason = cmp.Or(w.confirmReason, m.differentlyNamed(r.matches))
+	}
+	ancestors, edits := m.edits(r.matches)
+	survivors := mapped(r.matches, func(match match) string { return m.survivor(match.folder).ID })
+	return distinct(survivors), w.applyRule(r, ancestors, edits)
+}
+
+// start merges the step's own matches.
+func (m *mergePlan) start(w *writer, r *rule) error {
+	switch {
+	case r.to == nil:
+		for _, siblings := range groupByPlace(foldersOf(r.matches)) {
+			m.unite(slices.MinFunc(siblings, oldestFirst), siblings)
+		}
+		return nil
+	case r.to.folder != nil && !r.to.isParent:
+		m.unite(r.to.folder, foldersOf(r.matches))
+		return nil
+	}
+	d, err := w.findDestinations(r.to, r.matches, movedFolder)
+	if err != nil {
+		return err
+	}
+	for _, f := range d.ancestors {
+		m.add(&placement{folder: f, parent: f.Parent, name: f.Name})
+	}
+	for _, p := range d.matches {
+		m.add(p)
+	}
+	return m.collide(d.matches)
+}
+
+// groupByPlace groups folders that are same-named siblings, in the order of each group's first.
+func groupByPlace(folders []*store.Folder) (groups [][]*store.Folder) {
+	index := map[store.Place]int{}
+	for _, f := range folders {
+		place := f.Place()
+		if _, known := index[place]; !known {
+			index[place], groups = len(groups), append(groups, nil)
+		}
+		groups[index[place]] = append(groups[index[place]], f)
+	}
+	return groups
+}
+
+func (m *mergePlan) add(p *placement) {
+	m.placements, m.byID[p.folder.ID] = append(m.placements, p), p
+	m.file(p)
+}
+
+// file makes a placement findable by its parent and its place.
+func (m *mergePlan) file(p *placement) {
+	place := p.place()
+	m.byParent[p.parent], m.byPlace[place] = append(m.byParent[p.parent], p), append(m.byPlace[place], p)
+}
+
+// unite merges the others of a group into its survivor.
+func (m *mergePlan) unite(survivor *store.Folder, group []*store.Folder) {
+	for _, f := range group {
+		if f.ID != survivor.ID {
+			m.losers, m.into[f.ID] = append(m.losers, f), survivor
+		}
+	}
+}
+
+// survivor returns the folder that f has become part of, or f itself.
+func (m *mergePlan) survivor(f *store.Folder) *store.Folder {
+	for m.into[f.ID] != nil {
+		f = m.into[f.ID]
+	}
+	return f
+}
+
+// passOnChildren sends to each loser's survivor its children, and the matches that were going into it.
+func (m *mergePlan) passOnChildren(losers []*store.Folder) error {
+	children, err := m.view.tx.Children(mapped(losers, idOf))
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if m.byID[child.ID] == nil && m.into[child.ID] == nil {
+			m.add(&placement{folder: child, parent: child.Parent, name: child.Name})
+		}
+	}
+	var arriving []*placement
+	for _, loser := range losers {
+		for _, p := range m.byParent[loser.ID] {
+			if m.into[p.folder.ID] == nil {
+				p.parent = m.survivor(loser).ID
+				m.file(p)
+				arriving = append(arriving, p)
+			}
+		}
+	}
+	return m.collide(arriving)
+}
+
+// collide merges all folders at each place where one of the arrivals meets another.
+func (m *mergePlan) collide(arriving []*placement) error {
+	stored, err := m.view.readableAt(arriving)
+	if err != nil {
+		return err
+	}
+	for _, place := range distinct(mapped(arriving, (*placement).place)) {
+		group := slices.Clone(m.byPlace[place])
+		for _, f := range stored[place] {
+			if m.byID[f.ID] == nil { // It stays where it is.
+				group = append(group, &placement{folder: f, parent: f.Parent, name: f.Name})
+			}
+		}
+		group = filtered(group, func(p *placement) bool { return m.into[p.folder.ID] == nil })
+		// Same-named siblings that only follow their parent, and meet no one else, stay as they are.
+		collides := slices.ContainsFunc(group, func(p *placement) bool { return p.isMatch || p.folder.Parent != group[0].folder.Parent })
+		if len(group) > 1 && collides {
+			m.unite(chooseSurvivor(place, group), mapped(group, movedFolder))
+		}
+	}
+	return nil
+}
+
+// chooseSurvivor prefers a folder that is at the place already, then one that exists, then the oldest.
+func chooseSurvivor(place store.Place, group []*placement) *store.Folder {
+	folders := mapped(group, movedFolder)
+	if existing := filtered(folders, func(f *store.Folder) bool { return !isDraft(f) }); existing != nil {
+		folders = existing
+	}
+	if there := filtered(folders, func(f *store.Folder) bool { return f.Place() == place }); there != nil {
+		folders = there
+		if i := slices.IndexFunc(group, func(p *placement) bool { return p.isMatch }); i >= 0 {
+			folders = closestByName(folders, group[i].name) // It is the folder that the destination's path names.
+		}
+	}
+	return slices.MinFunc(folders, oldestFirst)
+}
+
+// checkSurvivors refuses to merge a folder into its own descendant.
+func (m *mergePlan) checkSurvivors() error {
+	for _, loser := range m.losers {
+		survivor := m.survivor(loser)
+		if !isDraft(loser) && loser.Ancestry.Contains(survivor.Ancestry) {
+			return fault.Cycle.Errorf("%s would be merged into %s, which is inside it", m.view.rights.label(loser), m.view.rights.label(survivor)).
+				WithRepair("merge the inner folder into the outer one, or move it out first")
+		}
+	}
+	return nil
+}
+
+// differentlyNamed describes two matches that become one although their names differ, if there are any.
+// A wildcard that to leaves out can flatten a whole level that way, which is seldom what was meant.
+func (m *mergePlan) differentlyNamed(matches []match) string {
+	first := map[string]*store.Folder{} // by survivor
+	for _, f := range foldersOf(matches) {
+		id := m.survivor(f).ID
+		first[id] = cmp.Or(first[id], f)
+		if store.NormalizeName(first[id].Name) != store.NormalizeName(f.Name) {
+			return fmt.Sprintf("it merges folders with different names, such as %s and %s", fault.Quote(first[id].Name), fault.Quote(f.Name))
+		}
+	}
+	return ""
+}
+
+// edits returns the missing ancestors that are still needed, and the edits of the folders that exist.
+func (m *mergePlan) edits(matches []match) (ancestors []*store.Folder, edits []*edit) {
+	byID := map[string]*edit{}
+	editOf := func(f *store.Folder) *edit {
+		if byID[f.ID] == nil {
+			byID[f.ID] = newEdit(noItem, f, draft(f))
+			byID[f.ID].implicit, edits = true, append(edits, byID[f.ID])
+		}
+		return byID[f.ID]
+	}
+	for _, p := range m.placements {
+		switch {
+		case m.into[p.folder.ID] != nil:
+		case isDraft(p.folder):
+			p.folder.Parent, ancestors = p.parent, append(ancestors, p.folder)
+		default:
+			after := editOf(p.folder).after
+			after.Parent, after.Name = p.parent, p.name
+		}
+	}
+	for _, loser := range slices.SortedFunc(slices.Values(m.losers), oldestFirst) {
+		if isDraft(loser) {
+			continue
+		}
+		survivor := m.survivor(loser)
+		e := editOf(loser)
+		e.after, e.forwardAfter = nil, survivor.ID
+		if described(loser) != 0 {
+			for _, field := range editableFields {
+				field.absorb(editOf(survivor).after, loser)
+			}
+		}
+	}
+	for _, match := range matches {
+		if e := byID[match.folder.ID]; e != nil {
+			e.implicit = false
+		}
+	}
+	return ancestors, filtered(edits, (*edit).changed)
+}

@@ -1,0 +1,70 @@
+package service
+
+import (
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+// move sends each of a step's matches to its destination, and returns their ids.
+func (w *writer) move(step *folderv1.RuleStep) ([]string, error) {
+	r, err := w.readRule(step, true)
+	if err != nil {
+		return nil, err
+	}
+	d, err := w.findDestinations(r.to, r.matches, movedFolder)
+	if err != nil {
+		return nil, err
+	}
+	moving := filtered(d.matches, func(p *placement) bool { return !p.isThere() })
+	if err := w.checkDestinationsFree(moving); err != nil {
+		return nil, err
+	}
+	edits := mapped(moving, func(p *placement) *edit {
+		after := draft(p.folder)
+		after.Parent, after.Name = p.parent, p.name
+		return newEdit(noItem, p.folder, after)
+	})
+	return mapped(foldersOf(r.matches), idOf), w.applyRule(r, d.ancestors, edits)
+}
+
+func movedFolder(p *placement) *store.Folder { return p.folder }
+
+// checkDestinationsFree refuses a destination that two folders share, or that another folder keeps.
+func (w *writer) checkDestinationsFree(moving []*placement) error {
+	stored, err := w.view.readableAt(moving)
+	if err != nil {
+		return err
+	}
+	leaving := make(map[string]bool, len(moving))
+	for _, p := range moving {
+		leaving[p.folder.ID] = true
+	}
+	claimed := make(map[store.Place]*placement, len(moving))
+	for _, p := range moving {
+		place := p.place()
+		if other := claimed[place]; other != nil {
+			return w.destinationTaken("%s and %s have the same destination", other.folder, p.folder)
+		}
+		claimed[place] = p
+		for _, f := range stored[place] {
+			if !leaving[f.ID] {
+				return w.destinationTaken("the destination of %s is taken by %s", p.folder, f)
+			}
+		}
+	}
+	return nil
+}
+
+func (w *writer) destinationTaken(problem string, a, b *store.Folder) error {
+	labelA, err := w.view.pathLabel(a)
+	if err != nil {
+		return err
+	}
+	labelB, err := w.view.pathLabel(b)
+	if err != nil {
+		return err
+	}
+	return fault.RecordNotUnique.Errorf(problem, labelA, labelB).
+		WithRepair(`if to is meant as the new parent, end it with "/", or else use merge to make the folders one`)
+}

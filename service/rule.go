@@ -1,0 +1,75 @@
+package service
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+// A rule is a move, merge or copy step whose matches have been found.
+type rule struct {
+	matches []match
+	// to is nil for a merge without one.
+	to *template
+	// isPattern says that from has a wildcard, so the step does not name its folders.
+	isPattern bool
+}
+
+// readRule finds a step's matches, and parses its to.
+func (w *writer) readRule(step *folderv1.RuleStep, needsTo bool) (*rule, error) {
+	if needsTo && step.GetTo() == "" {
+		return nil, fault.InvalidPayload.Errorf("the step has no to").WithRepair(`give the whole new path, or the new parent with "/" at the end`)
+	}
+	from, matches, err := w.selectMatches(step.GetFrom(), step.GetQuery())
+	if err != nil {
+		return nil, err
+	}
+	_, isPlain := from.names()
+	r := &rule{matches: matches, isPattern: !isPlain}
+	if step.GetTo() != "" {
+		r.to, err = w.view.parseTemplate(step.GetTo(), from)
+	}
+	return r, err
+}
+
+// selectMatches returns the folders that from matches and a query, if there is one, selects.
+func (w *writer) selectMatches(from string, query *folderv1.Query) (*pattern, []match, error) {
+	p, matches, err := w.view.matchFrom(from)
+	if err != nil || query == nil {
+		return p, matches, err
+	}
+	byID := make(map[string]match, len(matches))
+	for _, m := range matches {
+		byID[m.folder.ID] = m
+	}
+	selected, err := w.narrow(foldersOf(matches), false, query)
+	return p, mapped(selected, func(f *store.Folder) match { return byID[f.ID] }), err
+}
+
+func foldersOf(matches []match) []*store.Folder {
+	return mapped(matches, func(m match) *store.Folder { return m.folder })
+}
+
+// applyRule applies a rule's edits, along with those that make its missing ancestors.
+func (w *writer) applyRule(r *rule, ancestors []*store.Folder, edits []*edit) error {
+	if err := w.countRuleEdits(len(edits)); err != nil {
+		return err
+	}
+	made := mapped(ancestors, func(f *store.Folder) *edit { return newEdit(noItem, nil, f) })
+	edits = append(made, edits...)
+	for _, e := range edits {
+		e.implicit = e.implicit || r.isPattern
+	}
+	return w.apply(edits, 0)
+}
+
+// oldestFirst orders folders by when they were made, and then by id.
+func oldestFirst(a, b *store.Folder) int {
+	return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID))
+}
+
+// overMCP reports whether the call comes from a tool, and so probably from a model.
+func (c *caller) overMCP() bool { return strings.HasPrefix(c.via, "mcp:") }
