@@ -72,7 +72,7 @@ func TestLongWriteStallsOnlyItsTenant(t *testing.T) {
 
 	blocker, err := db.BeginTx(t.Context(), nil)
 	check(t, err)
-	_, err = blocker.Exec("SELECT FROM folders WHERE tenant = 'busy' AND name = '1000' FOR UPDATE")
+	_, err = blocker.Exec("SELECT FROM folderd.folders WHERE tenant = 'busy' AND name = '1000' FOR UPDATE")
 	check(t, err)
 	results := make(chan error, writers+1)
 	send := func(w write) {

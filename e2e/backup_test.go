@@ -12,13 +12,14 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// These are the steps of docs/operations.md, taken while clients write.
+// These are the steps of docs/database.md, taken while clients write.
 func TestBackupAndRestore(t *testing.T) {
 	t.Run("sqlite", func(t *testing.T) {
 		database, restored := testdb.SQLite(t), testdb.SQLite(t)
 		restoreUnderLoad(t, database, restored, func() {
-			_, err := openSQL(t, database).Exec("VACUUM INTO ?", restored)
-			check(t, err)
+			if out, err := command(t, nil, "backup", restored, "--database", database).CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, out)
+			}
 		})
 		const statistics = "SELECT count(*) FROM sqlite_stat1 WHERE stat LIKE '1000000%'"
 		if kept := count(t, openSQL(t, restored), statistics); kept == 0 || kept != count(t, openSQL(t, database), statistics) {

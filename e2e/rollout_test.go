@@ -30,6 +30,14 @@ func openSQL(t *testing.T, database string) *sql.DB {
 	return db
 }
 
+// formatTable names the table of formats in a new database.
+func formatTable(database string) string {
+	if strings.HasPrefix(database, "postgres") {
+		return "folderd.folderd_format"
+	}
+	return "folderd_format"
+}
+
 func count(t *testing.T, db *sql.DB, query string) (n int) {
 	t.Helper()
 	check(t, db.QueryRow(query).Scan(&n))
@@ -41,7 +49,7 @@ func holdLock(t *testing.T, db *sql.DB, tenant string) (release func()) {
 	t.Helper()
 	tx, err := db.BeginTx(t.Context(), nil)
 	check(t, err)
-	_, err = tx.Exec("SELECT FROM tenants WHERE tenant = $1 FOR UPDATE", tenant)
+	_, err = tx.Exec("SELECT FROM folderd.tenants WHERE tenant = $1 FOR UPDATE", tenant)
 	check(t, err)
 	return func() { check(t, tx.Commit()) }
 }
@@ -59,7 +67,7 @@ func TestReplicasMigrateOnce(t *testing.T) {
 				t.Errorf("a replica started badly; /readyz gives %d", status)
 			}
 		}
-		if twice := count(t, openSQL(t, database), "SELECT count(*) - count(DISTINCT version_id) FROM folderd_format"); twice != 0 {
+		if twice := count(t, openSQL(t, database), "SELECT count(*) - count(DISTINCT version_id) FROM "+formatTable(database)); twice != 0 {
 			t.Errorf("%d migrations ran twice", twice)
 		}
 	})
@@ -68,7 +76,7 @@ func TestReplicasMigrateOnce(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		old := serve(t, database)
-		_, err := openSQL(t, database).Exec("INSERT INTO folderd_format (version_id, is_applied) VALUES (9999, true)")
+		_, err := openSQL(t, database).Exec("INSERT INTO " + formatTable(database) + " (version_id, is_applied) VALUES (9999, true)")
 		check(t, err)
 		const why = "format 9999, from a newer folderd"
 		if status := old.status("/readyz"); status != http.StatusServiceUnavailable || !strings.Contains(old.log(), why) {

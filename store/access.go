@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -100,9 +102,18 @@ func (tx *Tx) GrantsOn(ids []string) (grants []*Grant, err error) {
 	return grants, nil
 }
 
+// tokenTimeout is less than a gateway waits for a token's review, so that it hears which part is silent.
+const tokenTimeout = 4 * time.Second
+
 // TokenByHash finds a token in any tenant, or returns nil.
 func (s *Store) TokenByHash(ctx context.Context, hash string) (*Token, error) {
-	return s.firstToken(ctx, "hash = ?", hash)
+	limited, cancel := context.WithTimeout(ctx, tokenTimeout)
+	defer cancel()
+	token, err := s.firstToken(limited, "hash = ?", hash)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return nil, errUnavailable(fmt.Errorf("the search for a token got no answer in %v", tokenTimeout))
+	}
+	return token, err
 }
 
 // HasTokens reports whether any tenant has a token.

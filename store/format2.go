@@ -5,29 +5,18 @@ import (
 	"database/sql"
 	"io/fs"
 	"slices"
-
-	"github.com/pressly/goose/v3"
 )
 
-// format2 is the migration to format 2. It is one transaction: SQL that changes the tables, then the
-// keys that only Go can derive, then SQL that depends on those.
-func format2(files fs.FS, d *dialect) *goose.Migration {
-	return goose.NewGoMigration(2, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
-		run := func(name string) error {
-			script, err := fs.ReadFile(files, "format2/"+name)
-			if err == nil {
-				_, err = tx.ExecContext(ctx, string(script))
-			}
-			return err
-		}
-		if err := run("tables.sql"); err != nil {
-			return err
-		}
-		if err := deriveFormat2Keys(ctx, tx, d); err != nil {
-			return err
-		}
-		return run("indexes.sql")
-	}}, nil)
+// format2 is the migration to format 2: SQL that changes the tables, then the keys that only Go can
+// derive, then SQL that depends on those.
+func format2(ctx context.Context, tx *sql.Tx, files fs.FS, d *dialect) error {
+	if err := runScript(ctx, tx, files, "format2/tables.sql"); err != nil {
+		return err
+	}
+	if err := deriveFormat2Keys(ctx, tx, d); err != nil {
+		return err
+	}
+	return runScript(ctx, tx, files, "format2/indexes.sql")
 }
 
 func deriveFormat2Keys(ctx context.Context, tx *sql.Tx, d *dialect) error {

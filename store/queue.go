@@ -103,7 +103,7 @@ func (q *queue[T]) nextGroup(key string) []*queued[T] {
 // whileAnyWaits returns a context that ends once every caller in the group has given up.
 func whileAnyWaits[T any](group []*queued[T]) (context.Context, context.CancelFunc) {
 	if len(group) == 1 {
-		return group[0].ctx, func() {}
+		return context.WithCancel(group[0].ctx)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var gone atomic.Int64

@@ -2,19 +2,23 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/libtnb/sqlite"
-	"github.com/pressly/goose/v3"
 	"gorm.io/gorm"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/folderd/folderd/internal/datasource"
 )
 
-const sqliteSettings = "?_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+const sqliteSettings = "_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 	"&_pragma=foreign_keys(1)&_pragma=temp_store(MEMORY)&_pragma=journal_size_limit(67108864)&_txlock=immediate"
 
 // The driver's allocator rounds each page up, so a full cache takes twice this much memory.
@@ -28,41 +32,96 @@ func setCache(miB int) string { return fmt.Sprintf("PRAGMA cache_size = -%d", mi
 
 // sqliteEngine holds on to its connections, so that each can keep its prepared statements.
 type sqliteEngine struct {
-	db              *sql.DB
-	readers, writer chan *sqliteSession
+	db *sql.DB
+	// The sessions that are not in use wait in these. The last is for readFormat alone.
+	readers, writer, prober chan *sqliteSession
+	readerShares            *shares
+	// anchor keeps a database in memory alive while sessions drop their connections. A file needs none.
+	anchor *sql.Conn
 }
 
 func openSQLite(ctx context.Context, config Config) (engine, error) {
-	db, err := sql.Open(sqlite.DriverName, "file:"+strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23").Replace(config.Database)+sqliteSettings)
-	if err != nil {
-		return nil, err
+	readers := max(config.PoolSize-2, 2)
+	e := &sqliteEngine{
+		readers: newSQLiteSessions(readers, readerCacheMiB), readerShares: newShares(readers),
+		writer: newSQLiteSessions(1, writerCacheMiB), prober: newSQLiteSessions(1, readerCacheMiB),
 	}
-	if err := prepareSQLite(ctx, db, config.Database); err != nil {
-		db.Close()
+	open := e.openFile
+	if config.Database == datasource.Memory {
+		open = e.openMemory
+	}
+	if err := open(ctx, config.Database); err != nil {
+		_ = e.close() // The first error is the one that helps.
 		return nil, fmt.Errorf("opening the SQLite database %q: %w", config.Database, err)
-	}
-	e := &sqliteEngine{db: db, readers: make(chan *sqliteSession, config.PoolSize-1), writer: make(chan *sqliteSession, 1)}
-	e.writer <- &sqliteSession{home: e.writer, cacheMiB: writerCacheMiB}
-	for range cap(e.readers) {
-		e.readers <- &sqliteSession{home: e.readers, cacheMiB: readerCacheMiB}
 	}
 	return e, nil
 }
 
-// prepareSQLite migrates, one process at a time.
-func prepareSQLite(ctx context.Context, db *sql.DB, path string) error {
+// openFile creates the file if need be, and migrates it, one process at a time.
+func (e *sqliteEngine) openFile(ctx context.Context, path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return errors.New("that is a directory; name a file in it, such as folderd.db")
+	}
 	// SQLite would make the file readable by all, and gives its side files the same mode.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
 		file.Close()
-	} else if !os.IsExist(err) {
-		return fmt.Errorf("%w; name a file in a directory that exists and can be written", err)
+	} else if !errors.Is(err, fs.ErrExist) {
+		return datasource.ExplainWrite(path, err)
 	}
 	lock := flock.New(path + "-lock")
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return err
+		if ctx.Err() != nil {
+			return err
+		}
+		return datasource.ExplainWrite(lock.Path(), err)
 	}
 	defer lock.Close()
-	return migrate(ctx, db, goose.DialectSQLite3, "sqlite", sqliteDialect)
+
+	if e.db, err = sql.Open(sqlite.DriverName, datasource.SQLiteURI(path)+"?"+sqliteSettings); err != nil {
+		return err
+	}
+	err = e.migrate(ctx)
+	if code := primaryCode(sqliteCode(err)); code == sqlite3.SQLITE_READONLY || code == sqlite3.SQLITE_CANTOPEN {
+		return datasource.ExplainWrite(path, fs.ErrPermission)
+	}
+	return err
+}
+
+// openMemory makes a database that this engine's connections share, and that needs no directory.
+// SQLite limits such a database to 1 GiB. Without spilling, work that is rolled back does not count.
+func (e *sqliteEngine) openMemory(ctx context.Context, _ string) (err error) {
+	if e.db, err = sql.Open(sqlite.DriverName, "file:/"+rand.Text()+"?vfs=memdb&_pragma=cache_spill(0)&"+sqliteSettings); err != nil {
+		return err
+	}
+	if e.anchor, err = e.db.Conn(ctx); err != nil {
+		return err
+	}
+	return e.migrate(ctx)
+}
+
+// migrate takes the writer's lock only if there is work, since another process may hold it for long.
+func (e *sqliteEngine) migrate(ctx context.Context) error {
+	var tables, from int64
+	err := e.db.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema WHERE name = $1", versionTable).Scan(&tables)
+	if err == nil && tables > 0 {
+		err = e.db.QueryRowContext(ctx, selectFormat+versionTable).Scan(&from)
+	}
+	if err != nil {
+		return err
+	}
+	if from >= format {
+		return checkFormat(from)
+	}
+	tx, err := e.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to roll back.
+	if err := migrate(ctx, tx, from, "sqlite", sqliteDialect); err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 func (e *sqliteEngine) grew() {} // the statistics are fixed; see the migration
@@ -71,93 +130,61 @@ func (e *sqliteEngine) pool() *sql.DB { return e.db }
 
 func (e *sqliteEngine) dialector() gorm.Dialector { return sqlite.New(sqlite.Config{Conn: e.db}) }
 
+// close waits for the sessions that are in use.
 func (e *sqliteEngine) close() error {
-	for _, home := range []chan *sqliteSession{e.readers, e.writer} {
+	if e.db == nil {
+		return nil
+	}
+	for _, home := range []chan *sqliteSession{e.readers, e.prober, e.writer} {
 		for range cap(home) {
-			(<-home).release(true)
+			s := <-home
+			s.disconnect()
+			defer func() { home <- s }() // A late caller then gets an error, and does not wait.
 		}
+	}
+	if e.anchor != nil {
+		e.anchor.Close()
 	}
 	return e.db.Close()
 }
 
-func (e *sqliteEngine) acquire(ctx context.Context, write bool) (session, error) {
-	home := e.readers
-	if write {
-		home = e.writer
+func (e *sqliteEngine) acquire(ctx context.Context, b borrower) (session, error) {
+	if b.write {
+		return e.borrow(ctx, e.writer, func() {})
 	}
+	if err := e.readerShares.take(ctx, b); err != nil {
+		return nil, err
+	}
+	return e.borrow(ctx, e.readers, func() { e.readerShares.giveBack(b) })
+}
+
+// borrow takes a session from its home. It calls returned once that is back, or if it fails.
+func (e *sqliteEngine) borrow(ctx context.Context, home chan *sqliteSession, returned func()) (session, error) {
 	select {
 	case <-ctx.Done():
+		returned()
 		return nil, ctx.Err()
 	case s := <-home:
+		s.giveBack = func() {
+			home <- s
+			returned()
+		}
 		if err := s.connect(ctx, e.db); err != nil {
-			s.release(true)
+			s.disconnect()
+			s.giveBack()
 			return nil, err
 		}
+		s.interruptWhenDone(ctx)
 		return s, nil
 	}
 }
 
-type sqliteSession struct {
-	home     chan *sqliteSession
-	cacheMiB int
-	c        *sql.Conn // nil until first used
-	prepared map[string]*sql.Stmt
-}
-
-func (s *sqliteSession) connect(ctx context.Context, db *sql.DB) (err error) {
-	if s.c != nil {
-		return nil
-	}
-	if s.c, err = db.Conn(ctx); err != nil {
-		return err
-	}
-	s.prepared = map[string]*sql.Stmt{}
-	_, err = s.c.ExecContext(ctx, setCache(s.cacheMiB))
-	return err
-}
-
-func (s *sqliteSession) conn() *sql.Conn { return s.c }
-
-func (s *sqliteSession) release(broken bool) {
-	const mostPrepared = 200
-	if broken || len(s.prepared) > mostPrepared {
-		for _, stmt := range s.prepared {
-			stmt.Close()
-		}
-		clear(s.prepared)
-	}
-	if broken && s.c != nil {
-		discard(s.c)
-		s.c = nil
-	}
-	s.home <- s
-}
-
-func (s *sqliteSession) run(ctx context.Context, statements []statement) error {
-	for _, st := range statements {
-		if err := s.runOne(ctx, st); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *sqliteSession) runOne(ctx context.Context, st statement) (err error) {
-	stmt := s.prepared[st.sql]
-	if stmt == nil {
-		if stmt, err = s.c.PrepareContext(ctx, st.sql); err != nil {
-			return err
-		}
-		s.prepared[st.sql] = stmt
-	}
-	if st.scan == nil {
-		_, err := stmt.ExecContext(ctx, st.args...)
-		return err
-	}
-	rows, err := stmt.QueryContext(ctx, st.args...) //nolint:rowserrcheck // read checks it
+func (e *sqliteEngine) readFormat(ctx context.Context) (version int64, err error) {
+	s, err := e.borrow(ctx, e.prober, func() {})
 	if err != nil {
-		return err
+		return 0, err
 	}
-	defer rows.Close()
-	return st.read(rows)
+	err = s.run(ctx, []statement{{sql: selectFormat + versionTable, scan: into(&version)}})
+	s.release(err != nil)
+	return version, err
 }

@@ -10,11 +10,10 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -22,6 +21,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 
+	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/telemetry"
 )
 
@@ -29,6 +29,7 @@ import (
 type Config struct {
 	// Database is a SQLite file or a postgres:// URL.
 	Database string
+	// PoolSize bounds the connections, including the one that is kept for readiness.
 	PoolSize int
 	Logger   *slog.Logger
 	Metrics  prometheus.Registerer
@@ -40,46 +41,28 @@ type Store struct {
 	dialect  *dialect
 	trigrams bool // substring search has an index
 	orm      *gorm.DB
-	lockWait prometheus.Histogram
+
+	lockWait, connectionWait prometheus.Histogram
 
 	writes     *queue[Write]     // by tenant
 	lookups    *queue[statement] // by lane
 	batchConns int
 }
 
-// An engine opens and hands out the connections of SQLite or PostgreSQL.
-type engine interface {
-	// acquire takes a connection. SQLite has only one that may write.
-	acquire(ctx context.Context, write bool) (session, error)
-	// grew tells the engine that a tenant has about doubled.
-	grew()
-	pool() *sql.DB
-	dialector() gorm.Dialector
-	close() error
-}
-
-// A session is one connection, held by one goroutine.
-type session interface {
-	// run runs the statements in order, in one round trip if it can, up to the first error.
-	run(ctx context.Context, statements []statement) error
-	conn() *sql.Conn
-	// release gives the connection back, or drops it if its state is unknown.
-	release(broken bool)
-}
-
 // Open opens the database and brings its schema up to date.
 func Open(ctx context.Context, config Config) (*Store, error) {
-	config.PoolSize = max(cmp.Or(config.PoolSize, 16), 2)
+	if err := datasource.Check(config.Database); err != nil {
+		return nil, err
+	}
+	config.PoolSize = cmp.Or(config.PoolSize, 16)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1)}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
 	var err error
-	switch scheme, _, isURL := strings.Cut(config.Database, "://"); {
-	case scheme == "postgres" || scheme == "postgresql":
+	if datasource.IsPostgres(config.Database) {
 		s.dialect = postgresDialect
 		s.engine, s.trigrams, err = openPostgres(ctx, config)
-	case isURL || strings.Contains(config.Database, "password="):
-		err = errors.New("the database must be the path of a SQLite file or a postgres:// URL")
-	default:
+	} else {
 		s.dialect = sqliteDialect
 		s.engine, err = openSQLite(ctx, config)
 	}
@@ -95,6 +78,11 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		Help:    "The time that each write waited for its tenant's lock.",
 		Buckets: telemetry.Buckets,
 	})
+	s.connectionWait = promauto.With(config.Metrics).NewHistogram(prometheus.HistogramOpts{
+		Name:    "folderd_connection_wait_seconds",
+		Help:    "The time that each use of the database waited for a connection.",
+		Buckets: telemetry.Buckets,
+	})
 	if config.Metrics != nil {
 		config.Metrics.MustRegister(collectors.NewDBStatsCollector(s.engine.pool(), "folderd"))
 	}
@@ -108,13 +96,12 @@ func (s *Store) Close() error {
 	return s.engine.close()
 }
 
-// Ping fails unless the database answers and has a format that this program can use.
+// Ping fails unless the database answers, is not a standby, and has a format that this program can use.
+// It does not wait for the connections that calls use.
 func (s *Store) Ping(ctx context.Context) error {
-	return s.withConnection(ctx, "", false, func(tx *Tx) error {
-		var version int64
-		if err := tx.exec(statement{sql: "SELECT max(version_id) FROM " + versionTable, scan: into(&version)}); err != nil {
-			return err
-		}
-		return checkFormat(version)
-	})
+	version, err := s.engine.readFormat(ctx)
+	if err != nil {
+		return fmt.Errorf("asking the database for its format: %w", err)
+	}
+	return checkFormat(version)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"slices"
 	"strings"
@@ -66,15 +65,6 @@ func expectNames(t *testing.T, s *Store, tenant string, q Query, want ...string)
 	}
 }
 
-func TestBothEnginesHaveEveryMigration(t *testing.T) {
-	for _, engine := range []string{"postgres", "sqlite"} {
-		files, err := fs.ReadDir(migrations, "migrations/"+engine)
-		if err != nil || len(files) != format {
-			t.Errorf("%s has %d migrations (%v), and the format is %d", engine, len(files), err, format)
-		}
-	}
-}
-
 func TestRefusesANewerFormat(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		s := open(t, database)
@@ -91,10 +81,11 @@ func TestRefusesANewerFormat(t *testing.T) {
 
 func TestOpenSaysWhatIsWrongWithoutThePassword(t *testing.T) {
 	for database, want := range map[string]string{
-		"mysql://u:hunter2@127.0.0.1/db":     "postgres:// URL",
-		"host=127.0.0.1 password=hunter2":    "postgres:// URL",
-		"postgres://u:hunter2%@127.0.0.1/db": "percent-encoded",
-		t.TempDir() + "/missing/folderd.db":  "directory that exists",
+		"mysql://u:hunter2@127.0.0.1/db":                       "postgres:// URL",
+		"host=127.0.0.1 password=hunter2":                      "postgres:// URL",
+		"postgres://u:hunter2%@127.0.0.1/db":                   "percent-encoded",
+		"postgres://u:hunter2@127.0.0.1/db?silence_timeout=1m": "whole seconds",
+		t.TempDir() + "/missing/folderd.db":                    "directory that exists",
 	} {
 		_, err := Open(t.Context(), Config{Database: database})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

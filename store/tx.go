@@ -43,31 +43,10 @@ type Tx struct {
 	writes  int // counts writes, held back or not
 }
 
-// withConnection runs fn with a connection, and rolls back any transaction that it leaves open.
-func (s *Store) withConnection(ctx context.Context, tenant string, write bool, fn func(*Tx) error) error {
-	session, err := s.engine.acquire(ctx, write)
-	if err != nil {
-		return mapDriverError(ctx, err)
-	}
-	tx := &Tx{ctx: ctx, store: s, session: session, tenant: tenant}
-	if span := trace.SpanFromContext(ctx); span.IsRecording() {
-		tx.spans = []trace.Span{span}
-	}
-	defer func() {
-		broken := ctx.Err() != nil // an interrupted statement leaves a connection in doubt
-		if tx.open && !broken {
-			broken = tx.exec(statement{sql: "ROLLBACK", prepared: true}) != nil
-		}
-		session.release(broken)
-	}()
-	return fn(tx)
-}
-
 // View runs fn on one snapshot of a tenant. It takes no lock.
 func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) error {
-	return s.withConnection(ctx, tenant, false, func(tx *Tx) error {
-		tx.open = true
-		if err := tx.exec(statement{sql: s.dialect.beginRead, prepared: true}, tx.loadHead(selectHead, nil)); err != nil {
+	return s.withSession(ctx, borrower{tenant: tenant}, func(tx *Tx) error {
+		if err := tx.begin(s.dialect.beginRead, tx.loadHead(selectHead, nil)); err != nil {
 			return err
 		}
 		return fn(tx)
@@ -87,11 +66,11 @@ func (tx *Tx) loadHead(sql string, found *bool) statement {
 // lock begins a write: it takes the tenant's lock and loads what will be needed. Each of these is a
 // statement of its own, because one that waited for the lock would go on to read stale rows.
 func (tx *Tx) lock(prefetch Prefetch) error {
-	tx.open = true
 	var found bool
 	lock := tx.loadHead(selectHead+tx.store.dialect.forUpdate, &found)
 	load := tx.prefetch(prefetch)
-	if err := tx.exec(append([]statement{{sql: tx.store.dialect.beginWrite, prepared: true}, lock}, load...)...); err != nil || found {
+	err := tx.begin(tx.store.dialect.beginWrite, append([]statement{lock}, load...)...)
+	if err != nil || found {
 		return err
 	}
 	create := tx.builder().prepared("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING", nil)
@@ -110,7 +89,8 @@ func (tx *Tx) commit() error {
 		return err
 	}
 	tx.open = false
-	if doubled := bits.Len64(uint64(tx.nodes)) > bits.Len64(uint64(tx.stored.nodes)); doubled && tx.nodes >= 256 {
+	doubled := bits.Len64(uint64(tx.nodes)) > bits.Len64(uint64(tx.stored.nodes))
+	if doubled && tx.nodes >= 256 {
 		tx.store.engine.grew()
 	}
 	return nil
@@ -167,6 +147,9 @@ func (tx *Tx) ormAllTenants(operation func(db *gorm.DB) *gorm.DB) error {
 func (tx *Tx) failed(err error) error {
 	if err == nil {
 		return nil
+	}
+	if tx.ctx.Err() == nil && tx.session.lost() {
+		err = connectionError{err}
 	}
 	return storageError{mapDriverError(tx.ctx, err)}
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/testdb"
@@ -167,5 +170,52 @@ func TestAViewIsOneSnapshot(t *testing.T) {
 			}
 			return err
 		}))
+	})
+}
+
+func TestAFailingWriteIsDroppedAndTheRestAreBatchedAgain(t *testing.T) {
+	each(t, func(t *testing.T, s *Store) {
+		const writes, bad = 20, 7
+		var members []member
+		committedIn, runs := make([]*Tx, writes), make([]int, writes)
+		for i := range writes {
+			members = append(members, member{t.Context(), func(tx *Tx) error {
+				add(tx, i, nil, "name")
+				runs[i]++
+				if i == bad {
+					return fault.Conflict.Errorf("no")
+				}
+				committedIn[i] = tx
+				return nil
+			}})
+		}
+		for i, err := range inOneGroup(t, s, members...) {
+			if (i == bad) != (err != nil) || runs[i] > 2 {
+				t.Errorf("write %d ran %d times, and gave %v", i, runs[i], err)
+			}
+		}
+		if transactions := slices.Compact(slices.Delete(committedIn, bad, bad+1)); len(transactions) != 2 {
+			t.Errorf("the writes before and after the failing one took %d transactions, want 2", len(transactions))
+		}
+		expectNames(t, s, "a", Query{}, slices.Repeat([]string{"name"}, writes-1)...)
+	})
+}
+
+func TestAWriteThatWaitedInVainForTheLockIsToldSo(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, database string) {
+		here, elsewhere := open(t, database), open(t, database)
+		write(t, here, "a", func(*Tx) error {
+			for _, s := range []*Store{here, elsewhere} {
+				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+				defer cancel()
+				err := s.Write(ctx, "a", Write{Run: addOne})
+				if !fault.Timeout.Is(err) || !strings.Contains(err.Error(), "waited for the lock") {
+					t.Errorf("got %v", err)
+				}
+			}
+			return nil
+		})
+		write(t, elsewhere, "a", func(*Tx) error { return nil })
+		expectNames(t, here, "a", Query{})
 	})
 }

@@ -146,11 +146,11 @@ func (f databaseFlags) open(ctx context.Context, c *console, missing ifMissing, 
 		return nil, nil, fmt.Errorf("there is no database at %s; check --database, or name a running server with --url and --token", config.Database)
 	case absent && missing == pretend:
 		c.notef("There is no database at %s yet, so this is tried on an empty tree.", config.Database)
-		dir, err := os.MkdirTemp("", "folderd")
-		if err != nil {
-			return nil, nil, err
+		// The image has no temporary directory. Where there is one, it spares a large import's memory.
+		config.Database = datasource.Memory
+		if dir, err := os.MkdirTemp("", "folderd"); err == nil {
+			config.Database, cleanUp = filepath.Join(dir, defaultDatabase), func() { os.RemoveAll(dir) }
 		}
-		config.Database, cleanUp = filepath.Join(dir, defaultDatabase), func() { os.RemoveAll(dir) }
 	}
 	if s, err = server.Open(ctx, config); err != nil {
 		cleanUp()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/folderd/folderd/server"
 )
@@ -19,7 +20,9 @@ Example:
 }
 
 func (cmd *migrateCmd) Run(ctx context.Context, c *console) error {
-	_, closeAll, err := cmd.open(ctx, c, create, server.Config{Logger: quietLogger(c)})
+	// Warnings say what the migration waits for, and what the database lacks.
+	logger := slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	_, closeAll, err := cmd.open(ctx, c, create, server.Config{Logger: logger})
 	if err != nil {
 		return err
 	}

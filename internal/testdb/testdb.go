@@ -68,7 +68,7 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf("skipped for want of "+format, args...)
 }
 
-// Exec runs SQL on a PostgreSQL database.
+// Exec runs SQL on a PostgreSQL database. It finds folderd's tables by their bare names.
 func Exec(t testing.TB, database, sql string) {
 	t.Helper()
 	ctx := context.Background()
@@ -77,8 +77,10 @@ func Exec(t testing.TB, database, sql string) {
 		t.Fatal(err)
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, sql); err != nil {
-		t.Fatal(err)
+	for _, statement := range []string{"SET search_path = public, folderd", sql} {
+		if _, err := conn.Exec(ctx, statement); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
