@@ -105,7 +105,7 @@ func (s *settings) pgbench(ctx context.Context, f *folderd, out *tabwriter.Write
 	script := filepath.Join(f.dir, "read.sql")
 	err := os.WriteFile(script, fmt.Appendf(nil, `\set i random(0, %d)
 SELECT id::text, parent::text, name, description, tags, version, created_at, created_by, updated_at, updated_by, ancestry,
-(SELECT revision FROM tenants WHERE tenant = 'default') FROM folders WHERE tenant = 'default' AND id = %s`, s.Folders-1, idInSQL), 0o600)
+(SELECT revision FROM folderd.tenants WHERE tenant = 'default') FROM folderd.folders WHERE tenant = 'default' AND id = %s`, s.Folders-1, idInSQL), 0o600)
 	if err != nil {
 		return err
 	}

@@ -36,8 +36,9 @@ func (s *settings) Validate() error {
 func main() {
 	var cli struct {
 		settings
-		Compare compareCmd `cmd:"" default:"withargs" help:"Drive the folders tool, and a peer's beside it."`
-		Scale   scaleCmd   `cmd:"" help:"Compare a tree with one ten times its size, and time the big writes."`
+		Compare    compareCmd    `cmd:"" default:"withargs" help:"Drive the folders tool, and a peer's beside it."`
+		Scale      scaleCmd      `cmd:"" help:"Compare a tree with one ten times its size, and time the big writes."`
+		Neighbours neighboursCmd `cmd:"" help:"Time one tenant's calls beside another's slow reads."`
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
