@@ -83,7 +83,7 @@ func TestApplyReadsFilesAsTheyAreSaved(t *testing.T) {
 		}
 	}
 	for content, message := range map[string]string{
-		" \n":     "is empty",
+		"\r\n":    "is empty",
 		`"steps"`: "holds no plan",
 		utf16[2:]: "save it as UTF-8",
 		strings.ReplaceAll(tidyPlan, "ü", "\xfc"):        "save it as UTF-8",
