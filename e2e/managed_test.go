@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testrelease"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -93,11 +92,7 @@ func TestTransactionPooler(t *testing.T) {
 // The first release takes the migration lock for its session, and makes its tables in public.
 func TestMigrationLockIsSharedWithTheFirstRelease(t *testing.T) {
 	onEachWay(t, func(t *testing.T, database, way string) {
-		old := command(t, nil, "token", "create", "--database", database, "--user", "admin", "--admin")
-		old.Path = testrelease.Binary(t)
-		token, err := old.Output()
-		check(t, err)
-
+		token := runFirstRelease(t, database, "token", "create", "--user", "admin", "--admin")
 		db := openSQL(t, database)
 		holder, err := db.Conn(t.Context())
 		check(t, err)
@@ -112,7 +107,7 @@ func TestMigrationLockIsSharedWithTheFirstRelease(t *testing.T) {
 
 		_, err = holder.ExecContext(t.Context(), "SELECT pg_advisory_unlock_all()")
 		check(t, err)
-		_, err = create(t.Context(), connectTo(t, p.listen(t).url, strings.TrimSpace(string(token))), "upgraded")
+		_, err = create(t.Context(), connectTo(t, p.listen(t).url, token), "upgraded")
 		check(t, err)
 		if count(t, db, "SELECT count(*) FROM public.folders") != 1 || count(t, db, "SELECT count(*) FROM pg_namespace WHERE nspname = 'folderd'") != 0 {
 			t.Error("the tables did not stay in public")

@@ -64,7 +64,12 @@ type process struct {
 
 func launch(t *testing.T, env []string, args ...string) *process {
 	t.Helper()
-	p := &process{cmd: command(t, env, args...), logFile: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
+	return start(t, command(t, env, args...))
+}
+
+func start(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{cmd: cmd, logFile: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
 	log, err := os.Create(p.logFile)
 	check(t, err)
 	defer log.Close()
@@ -78,7 +83,7 @@ func launch(t *testing.T, env []string, args ...string) *process {
 		p.kill()
 		if t.Failed() {
 			trouble := strings.Join(regexp.MustCompile(`(?m)^(?:[^{\n].*|.*"level":"(?:WARN|ERROR)".*)$`).FindAllString(p.log(), 10), "\n")
-			t.Logf("folderd %s at %s logged:\n%.1500s", args[0], p.url, trouble)
+			t.Logf("folderd %s at %s logged:\n%.1500s", cmd.Args[1], p.url, trouble)
 		}
 	})
 	return p

@@ -136,15 +136,15 @@ func TestTerminate(t *testing.T) {
 func TestRollingRestart(t *testing.T) {
 	database := testdb.Postgres(t)
 	token := adminToken(t, database, "default")
-	start := func() *process { return serve(t, database, "--drain-delay", "100ms") }
-	replicas := []*process{start(), start(), start()}
+	startReplica := func() *process { return serve(t, database, "--drain-delay", "100ms") }
+	replicas := []*process{startReplica(), startReplica(), startReplica()}
 	l := startLoad(t, token, withFaults, replicas[0].url, replicas[1].url, replicas[2].url)
 	rounds(t, len(replicas), func(round int) {
 		i := round % len(replicas)
 		l.awaitMore(50, "OK")
 		replicas[i].terminate(t)
 		replicas[i].awaitCleanExit(t)
-		replicas[i] = start()
+		replicas[i] = startReplica()
 		l.replace(i, replicas[i].url)
 	})
 	l.finish()
