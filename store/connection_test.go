@@ -204,35 +204,36 @@ func TestADamagedRowIsAnInternalError(t *testing.T) {
 	})
 }
 
-// A faultyEngine hands out sessions that panic at a statement.
-type faultyEngine struct {
+// An observedEngine hands out sessions that call after at the end of each round trip.
+type observedEngine struct {
 	engine
-	at string
+	after func([]statement)
 }
 
-type faultySession struct {
+type observedSession struct {
 	session
-	at string
+	after func([]statement)
 }
 
-func (e faultyEngine) acquire(ctx context.Context, b borrower) (session, error) {
+func (e observedEngine) acquire(ctx context.Context, b borrower) (session, error) {
 	s, err := e.engine.acquire(ctx, b)
-	return faultySession{s, e.at}, err
+	return observedSession{s, e.after}, err
 }
 
-func (s faultySession) run(ctx context.Context, statements []statement) error {
-	err := s.session.run(ctx, statements)
-	if statements[len(statements)-1].sql == s.at {
-		panic("boom")
-	}
-	return err
+func (s observedSession) run(ctx context.Context, statements []statement) error {
+	defer s.after(statements)
+	return s.session.run(ctx, statements)
 }
 
 // The panic comes after the database has committed, so running a write again would apply it twice.
 func TestAPanicInACommitIsRecoveredAndNotRepeated(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		sound := s.engine
-		s.engine = faultyEngine{sound, "COMMIT"}
+		s.engine = observedEngine{sound, func(sent []statement) {
+			if sent[len(sent)-1].sql == "COMMIT" {
+				panic("boom")
+			}
+		}}
 		runs := 0
 		counted := member{t.Context(), func(*Tx) error { runs++; return nil }}
 		for _, err := range inOneGroup(t, s, counted, counted) {

@@ -34,8 +34,9 @@ func (s *Store) FindWithoutTx(ctx context.Context, tenant string, q *Query) (pag
 const (
 	// largestLookup bounds the rows of a statement that others wait behind.
 	largestLookup = 200
-	// lookupTimeout is how long a lookup waits behind others before it takes a connection of its own.
-	lookupTimeout = 25 * time.Millisecond
+	// batchTenant stands for the tenant of a batch, so that batches have a share of the pool to
+	// themselves. No tenant's name can hold this character.
+	batchTenant = "\x00"
 )
 
 // hasTrigram matches the terms from which pg_trgm gets a trigram in any locale. For others it might
@@ -45,6 +46,8 @@ var hasTrigram = regexp.MustCompile(`[a-z0-9]{3}`)
 // findBatched tries to answer a small query as a prepared statement, in one round trip with the others
 // that are waiting. Waking a PostgreSQL process, or planning, costs more than such a query does.
 // Each statement is sent after its call began and has its own snapshot, so none is stale.
+//
+// docs/performance.md has what batching gains.
 func (s *Store) findBatched(ctx context.Context, tenant string, q *Query) (_ Page, _ Head, ok bool) {
 	if !s.dialect.batchesLookups || q.Limit+q.Offset > largestLookup {
 		return Page{}, Head{}, false
@@ -69,17 +72,24 @@ func (s *Store) findBatched(ctx context.Context, tenant string, q *Query) (_ Pag
 	}
 	st, err := c.selecting(f, c.where(f, indexed), &found.Page, columns, more...)
 	st.sql, st.prepared = with+st.sql, true
-	if err != nil || s.lookups.do(strconv.Itoa(rand.N(s.batchConns)), &queued[statement]{work: st, ctx: ctx}, time.After(lookupTimeout)) != nil {
-		return Page{}, Head{}, false // and found may still be written to
+	if err != nil {
+		return Page{}, Head{}, false
 	}
-	return found.Page, found.Head, with == "" || 0 < found.hits && found.hits < largestLookup
+	connection := strconv.Itoa(rand.N(s.batchConns))
+	if err := s.lookups.do(connection, &queued[statement]{work: st, ctx: ctx}, time.After(s.batchTimeout)); err != nil {
+		return Page{}, Head{}, false // The batch may still be writing to found.
+	}
+	// A search may have missed folders if its hits reached their limit. With no rows, it does not know.
+	complete := with == "" || 0 < found.hits && found.hits < largestLookup
+	return found.Page, found.Head, complete
 }
 
-// runLookups fails the whole group if one fails. Each is then run again by itself.
+// runLookups sends a group of lookups in one round trip. If one fails they all do, and each caller then
+// runs its query by itself.
 func (s *Store) runLookups(_ string, group []*queued[statement]) {
 	ctx, cancel := whileAnyWaits(group)
 	defer cancel()
-	err := s.withConnection(ctx, "", false, func(tx *Tx) error {
+	err := s.withConnection(ctx, batchTenant, false, func(tx *Tx) error {
 		statements := make([]statement, len(group))
 		for i, q := range group {
 			statements[i] = q.work

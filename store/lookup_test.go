@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/folderd/folderd/internal/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -37,20 +39,52 @@ func TestConcurrentLookupsGetTheirOwnFreshRows(t *testing.T) {
 func TestALookupDoesNotWaitForAStuckOne(t *testing.T) {
 	s := open(t, testdb.Postgres(t))
 	write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "one"); return nil })
+	defer holdUpLookups(s)()
+	expectNames(t, s, "a", byID(1), "one")
+}
+
+func TestWaitingLookupsShareARoundTrip(t *testing.T) {
+	const lookups = 5
+	s := open(t, testdb.Postgres(t))
+	write(t, s, "a", addOne)
+	s.batchTimeout = time.Hour
+	var trips atomic.Int64
+	s.engine = observedEngine{s.engine, func([]statement) { trips.Add(1) }}
+	release := sync.OnceFunc(holdUpLookups(s))
+	defer release()
+	var all sync.WaitGroup
+	for range lookups {
+		all.Go(func() { expectNames(t, s, "a", byID(1), "one") })
+	}
+	await(t, "the lookups to queue or run", func() bool {
+		s.lookups.mu.Lock()
+		defer s.lookups.mu.Unlock()
+		return len(s.lookups.waiting["0"])+int(trips.Load()) == lookups
+	})
+	release()
+	all.Wait()
+	if trips.Load() != 2 {
+		t.Errorf("%d lookups and the one before them took %d round trips, want 2", lookups, trips.Load())
+	}
+}
+
+// holdUpLookups leaves the store one connection for batches, and keeps that busy until release is called.
+func holdUpLookups(s *Store) (release func()) {
 	s.batchConns = 1
 	stuck, free := make(chan struct{}), make(chan struct{})
 	var other sync.WaitGroup
-	defer other.Wait()
-	defer close(free)
 	other.Go(func() {
-		_ = s.lookups.do("0", &queued[statement]{ctx: t.Context(), work: statement{sql: "SELECT 1", scan: func(scanner) error {
+		_ = s.lookups.do("0", &queued[statement]{ctx: context.Background(), work: statement{sql: "SELECT 1", scan: func(scanner) error {
 			close(stuck)
 			<-free
 			return nil
 		}}}, nil)
 	})
 	<-stuck
-	expectNames(t, s, "a", byID(1), "one")
+	return func() {
+		close(free)
+		other.Wait()
+	}
 }
 
 func TestOneLookupOfAGroupCannotHarmTheOthers(t *testing.T) {
@@ -60,6 +94,7 @@ func TestOneLookupOfAGroupCannotHarmTheOthers(t *testing.T) {
 	cancel()
 	for _, neighbour := range []queued[statement]{
 		{ctx: t.Context(), work: statement{sql: "SELECT 1 / 0"}},
+		{ctx: t.Context(), work: statement{sql: "SELECT 1", scan: func(scanner) error { panic("boom") }}},
 		{ctx: canceled, work: statement{sql: "SELECT 1"}},
 	} {
 		neighbour.done = make(chan error, 1)

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -44,9 +45,12 @@ type Store struct {
 
 	lockWait, connectionWait prometheus.Histogram
 
-	writes     *queue[Write]     // by tenant
-	lookups    *queue[statement] // by lane
+	writes  *queue[Write]     // by tenant
+	lookups *queue[statement] // by the number of a connection
+	// batchConns is how many connections carry batches of lookups.
 	batchConns int
+	// batchTimeout is how long a lookup waits behind others before it takes a connection of its own.
+	batchTimeout time.Duration
 }
 
 // Open opens the database and brings its schema up to date.
@@ -56,7 +60,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	}
 	config.PoolSize = cmp.Or(config.PoolSize, 16)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1)}
+	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1), batchTimeout: 25 * time.Millisecond}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
 	var err error
 	if datasource.IsPostgres(config.Database) {

@@ -36,7 +36,9 @@ func NormalizeName(name string) string {
 }
 
 // NormalizePart is NormalizeName for a part of a name, whose outer spaces count.
-func NormalizePart(text string) string { return norm.NFC.String(strings.Map(plainPunctuation, Fold(text))) }
+func NormalizePart(text string) string {
+	return norm.NFC.String(strings.Map(plainPunctuation, Fold(text)))
+}
 
 func plainPunctuation(r rune) rune {
 	switch {
