@@ -10,28 +10,36 @@ import (
 type fields int64
 
 const (
-	fieldID          = fields(1) << folderv1.Field_FIELD_ID
-	fieldName        = fields(1) << folderv1.Field_FIELD_NAME
-	fieldParent      = fields(1) << folderv1.Field_FIELD_PARENT
-	fieldDescription = fields(1) << folderv1.Field_FIELD_DESCRIPTION
-	fieldTags        = fields(1) << folderv1.Field_FIELD_TAGS
-	fieldVersion     = fields(1) << folderv1.Field_FIELD_VERSION
-	fieldCreatedAt   = fields(1) << folderv1.Field_FIELD_CREATED_AT
-	fieldCreatedBy   = fields(1) << folderv1.Field_FIELD_CREATED_BY
-	fieldUpdatedAt   = fields(1) << folderv1.Field_FIELD_UPDATED_AT
-	fieldUpdatedBy   = fields(1) << folderv1.Field_FIELD_UPDATED_BY
-	fieldDepth       = fields(1) << folderv1.Field_FIELD_DEPTH
-	fieldChildCount  = fields(1) << folderv1.Field_FIELD_CHILD_COUNT
-	fieldHolds       = fields(1) << folderv1.Field_FIELD_HOLDS
-	fieldMetadata    = fields(1) << folderv1.Field_FIELD_METADATA
-	fieldMergedIDs   = fields(1) << folderv1.Field_FIELD_MERGED_IDS
+	fieldID              = fields(1) << folderv1.Field_FIELD_ID
+	fieldName            = fields(1) << folderv1.Field_FIELD_NAME
+	fieldParent          = fields(1) << folderv1.Field_FIELD_PARENT
+	fieldDescription     = fields(1) << folderv1.Field_FIELD_DESCRIPTION
+	fieldTags            = fields(1) << folderv1.Field_FIELD_TAGS
+	fieldVersion         = fields(1) << folderv1.Field_FIELD_VERSION
+	fieldCreatedAt       = fields(1) << folderv1.Field_FIELD_CREATED_AT
+	fieldCreatedBy       = fields(1) << folderv1.Field_FIELD_CREATED_BY
+	fieldUpdatedAt       = fields(1) << folderv1.Field_FIELD_UPDATED_AT
+	fieldUpdatedBy       = fields(1) << folderv1.Field_FIELD_UPDATED_BY
+	fieldDepth           = fields(1) << folderv1.Field_FIELD_DEPTH
+	fieldChildCount      = fields(1) << folderv1.Field_FIELD_CHILD_COUNT
+	fieldHolds           = fields(1) << folderv1.Field_FIELD_HOLDS
+	fieldMetadata        = fields(1) << folderv1.Field_FIELD_METADATA
+	fieldPath            = fields(1) << folderv1.Field_FIELD_PATH
+	fieldDescendantCount = fields(1) << folderv1.Field_FIELD_DESCENDANT_COUNT
+	fieldTotalHolds      = fields(1) << folderv1.Field_FIELD_TOTAL_HOLDS
+	fieldNaturalName     = fields(1) << folderv1.Field_FIELD_NATURAL_NAME
+	fieldMergedIDs       = fields(1) << folderv1.Field_FIELD_MERGED_IDS
 
 	referenceFields = fieldID | fieldParent
 	textFields      = fieldName | fieldDescription | fieldCreatedBy | fieldUpdatedBy
-	numberFields    = fieldVersion | fieldDepth | fieldChildCount | fieldHolds
+	numberFields    = fieldVersion | fieldDepth | fieldChildCount | fieldHolds | totalFields
+	totalFields     = fieldDescendantCount | fieldTotalHolds
 	timeFields      = fieldCreatedAt | fieldUpdatedAt
 	searchedFields  = fieldName | fieldDescription | fieldTags
 	storedFields    = referenceFields | textFields | timeFields | fieldTags | fieldVersion | fieldMetadata
+	// groupedFields have one value for a folder, and sortedFields can be put in order as well.
+	groupedFields = referenceFields | textFields | numberFields | timeFields
+	sortedFields  = groupedFields | fieldPath | fieldNaturalName | fieldMetadata
 )
 
 func fieldOf(field folderv1.Field) fields { return 1 << field }

@@ -27,7 +27,8 @@ type query struct {
 	store.Query
 	rights     *rights
 	paths      []*string // to be replaced by ids
-	subtrees   []*string // whose keys the store needs
+	subtrees   []*string // whose ancestries the store needs
+	globs      []glob    // to be replaced by tests of ids
 	conditions int
 	childTests int
 	// unbounded says that neither filter nor search narrows it.
@@ -42,7 +43,14 @@ func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv
 		q.SearchID, _ = parseID(q.Search)
 	}
 	for _, key := range sort {
-		if err := q.checkOrderable("sort", key.GetField(), key.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+		allowed := sortedFields
+		if byAggregate(key) {
+			allowed = groupedFields
+		}
+		if err := q.checkOrderable("sort", key.GetField(), allowed, key.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+			return nil, err
+		}
+		if err := checkFieldRef(key.GetField(), key.GetKey(), key.GetParentHops()); err != nil {
 			return nil, err
 		}
 	}
@@ -54,12 +62,25 @@ func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv
 	return q, nil
 }
 
-func (q *query) checkOrderable(use string, field folderv1.Field, orRows bool) error {
-	if !fieldOf(field).intersects(referenceFields|textFields|numberFields|timeFields) && (field != folderv1.Field_FIELD_UNSPECIFIED || !orRows) {
-		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).
-			WithRepair("use one of %s", referenceFields|textFields|numberFields|timeFields)
+// checkOrderable refuses a field that is not among those allowed for a use. With orRows it may be absent.
+func (q *query) checkOrderable(use string, field folderv1.Field, allowed fields, orRows bool) error {
+	if !allowed.intersects(fieldOf(field)) && (field != folderv1.Field_FIELD_UNSPECIFIED || !orRows) {
+		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).WithRepair("use one of %s", allowed)
 	}
 	return q.rights.mayUseFields(fieldOf(field))
+}
+
+// checkFieldRef checks the key and the hops with which a condition or a sort names a field.
+func checkFieldRef(field folderv1.Field, key string, hops uint32) error {
+	switch {
+	case field == folderv1.Field_FIELD_METADATA && key == "":
+		return fault.InvalidQuery.Errorf("metadata is compared and sorted by one key").WithRepair("give the key, as in metadata.colour")
+	case field != folderv1.Field_FIELD_METADATA && key != "":
+		return fault.InvalidQuery.Errorf("%s has no keys", nameOf(field)).WithRepair("leave the key out, or use metadata")
+	case totalFields.intersects(fieldOf(field)) && hops > 0: // It would add up a subtree again for each child.
+		return fault.InvalidQuery.Errorf("%s works only on the folder itself, not on its parent", nameOf(field)).WithRepair("read the parents with it first, and then their children")
+	}
+	return nil
 }
 
 // restrict limits the query to some ids or paths.
@@ -115,10 +136,17 @@ func (q *query) checkFilter(filter *folderv1.Filter, depth, descents int) error 
 		}
 	}
 	if cond := filter.GetCondition(); cond != nil {
-		return q.checkCondition(cond)
+		if err := q.checkCondition(cond); err != nil {
+			return err
+		}
+		if cond.GetOperator() == folderv1.Operator_OPERATOR_GLOB {
+			return q.addGlob(filter)
+		}
 	}
 	return nil
 }
+
+const maxWords = 32
 
 const anyCount = -1
 
@@ -127,17 +155,19 @@ var operators = map[folderv1.Operator]struct {
 	fields fields
 	values int
 }{
-	folderv1.Operator_OPERATOR_IN:               {referenceFields | textFields | numberFields | timeFields, anyCount},
-	folderv1.Operator_OPERATOR_NULL:             {storedFields&^fieldMetadata | numberFields, 0},
-	folderv1.Operator_OPERATOR_CONTAINS:         {textFields | fieldTags, 1},
-	folderv1.Operator_OPERATOR_STARTS_WITH:      {textFields, 1},
-	folderv1.Operator_OPERATOR_ENDS_WITH:        {textFields, 1},
+	folderv1.Operator_OPERATOR_IN:               {groupedFields | fieldMetadata, anyCount},
+	folderv1.Operator_OPERATOR_NULL:             {storedFields | numberFields, 0},
+	folderv1.Operator_OPERATOR_CONTAINS:         {textFields | fieldTags | fieldMetadata, 1},
+	folderv1.Operator_OPERATOR_STARTS_WITH:      {textFields | fieldMetadata, 1},
+	folderv1.Operator_OPERATOR_ENDS_WITH:        {textFields | fieldMetadata, 1},
 	folderv1.Operator_OPERATOR_LESS:             {numberFields | timeFields, 1},
 	folderv1.Operator_OPERATOR_LESS_OR_EQUAL:    {numberFields | timeFields, 1},
 	folderv1.Operator_OPERATOR_GREATER:          {numberFields | timeFields, 1},
 	folderv1.Operator_OPERATOR_GREATER_OR_EQUAL: {numberFields | timeFields, 1},
 	folderv1.Operator_OPERATOR_BETWEEN:          {numberFields | timeFields, 2},
 	folderv1.Operator_OPERATOR_UNDER:            {fieldID, 1},
+	folderv1.Operator_OPERATOR_GLOB:             {fieldPath, 1},
+	folderv1.Operator_OPERATOR_WORDS:            {fieldName | fieldDescription, 1},
 }
 
 func operatorName(o folderv1.Operator) string {
@@ -149,10 +179,16 @@ func (q *query) checkCondition(cond *folderv1.Condition) error {
 	if err := q.rights.mayUseFields(field); err != nil {
 		return err
 	}
+	if err := checkFieldRef(cond.GetField(), cond.GetKey(), cond.GetParentHops()); err != nil {
+		return err
+	}
 	operator := operatorName(cond.GetOperator())
 	rule := operators[cond.GetOperator()]
 	if !rule.fields.intersects(field) {
 		fitting := filtered(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool { return operators[o].fields.intersects(field) })
+		if fitting == nil {
+			return fault.InvalidQuery.Errorf("%s cannot be filtered by", name).WithRepair("test another field, such as name or id")
+		}
 		return fault.InvalidQuery.Errorf("the test %q does not apply to %s", operator, name).
 			WithRepair("use one of: %s", strings.Join(mapped(fitting, operatorName), ", "))
 	}
@@ -172,6 +208,9 @@ func (q *query) checkCondition(cond *folderv1.Condition) error {
 		return fault.InvalidQuery.Errorf("the test %q on %s has %d values", operator, name, fitting).
 			WithRepair("give it %d", rule.values)
 	}
+	if cond.GetOperator() == folderv1.Operator_OPERATOR_WORDS && len(store.Words(cond.GetTexts()[0])) > maxWords {
+		return fault.InvalidQuery.Errorf("the test has more than %d words", maxWords).WithRepair("keep those that matter")
+	}
 	if !field.intersects(referenceFields) {
 		return nil
 	}
@@ -190,55 +229,14 @@ func valueCount(cond *folderv1.Condition) int {
 	return len(cond.GetTexts()) + len(cond.GetNumbers()) + len(cond.GetTimes())
 }
 
-// trivial reports whether a filter, by its form alone, matches all folders or none.
-func trivial(filter *folderv1.Filter) (all, none bool) {
-	switch kind := filter.GetKind().(type) {
-	case nil:
-		return true, false
-	case *folderv1.Filter_All:
-		all = true
-		for _, part := range kind.All.GetFilters() {
-			partAll, partNone := trivial(part)
-			all, none = all && partAll, none || partNone
-		}
-	case *folderv1.Filter_Any:
-		none = true
-		for _, part := range kind.Any.GetFilters() {
-			partAll, partNone := trivial(part)
-			all, none = all || partAll, none && partNone
-		}
-	case *folderv1.Filter_Children:
-		_, noChild := trivial(kind.Children.GetFilter())
-		return noChild && kind.Children.GetNone(), noChild && !kind.Children.GetNone()
-	case *folderv1.Filter_Condition:
-		if all, none = trivialCondition(kind.Condition); kind.Condition.GetNegate() {
-			return none, all
-		}
-	}
-	return all, none
-}
-
-func trivialCondition(cond *folderv1.Condition) (all, none bool) {
-	field, own := fieldOf(cond.GetField()), cond.GetParentHops() == 0
-	switch cond.GetOperator() {
-	case folderv1.Operator_OPERATOR_IN:
-		possible := func(text string) bool { return text != "" && (field != fieldID || text != folderpath.Top) }
-		return false, valueCount(cond) == 0 || own && field.intersects(fieldID|fieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
-	case folderv1.Operator_OPERATOR_NULL:
-		return false, own && !field.intersects(fieldParent|fieldDescription|fieldTags|fieldHolds|fieldChildCount)
-	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH, folderv1.Operator_OPERATOR_ENDS_WITH:
-		return own && field != fieldTags && cond.GetTexts()[0] == "", field == fieldTags && cond.GetTexts()[0] == ""
-	case folderv1.Operator_OPERATOR_UNDER:
-		return own && cond.GetTexts()[0] == folderpath.Top, false
-	}
-	return false, false
-}
-
 // bound reports whether the query can run without bind.
-func (q *query) bound() bool { return q.paths == nil && q.subtrees == nil }
+func (q *query) bound() bool { return q.paths == nil && q.subtrees == nil && q.globs == nil }
 
-// bind settles the query's paths and subtrees.
+// bind settles the query's paths, patterns and subtrees.
 func (v *view) bind(q *query) error {
+	if err := v.bindGlobs(q); err != nil {
+		return err
+	}
 	value := func(ref *string) string { return *ref }
 	folders, walks, err := v.locate(mapped(q.paths, value))
 	if err != nil {

@@ -46,7 +46,12 @@ func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) 
 		if err != nil {
 			return nil, err
 		}
-		return r.response(shown, page.Next, v.tx.Revision)
+		response, err := r.response(shown, page.Next, v.tx.Revision)
+		if err != nil {
+			return nil, err
+		}
+		response.Note, err = v.readNote(r, page.Folders)
+		return response, err
 	})
 }
 
@@ -59,11 +64,11 @@ func (s folderService) readWithoutTx(ctx context.Context, request *folderv1.Read
 		return nil, nil
 	}
 	r, err := newReading(rights, request)
-	if err != nil || !r.bound() || r.grouped() || !r.selection.plain() {
+	if err != nil || !r.bound() || r.grouped() || !r.selection.plain() || testsHolds(r.Filter) {
 		return nil, nil //nolint:nilerr // the full read reports it, if today's rights give it too
 	}
 	page, head, err := s.store.FindWithoutTx(ctx, c.GetTenant(), &r.Query)
-	if err != nil || !rights.isCurrent(head) || head.Revision == 0 {
+	if err != nil || !rights.isCurrent(head) || head.Revision == 0 || r.mayLackKeys(page.Folders) {
 		return nil, err
 	}
 	return r.response(rights.toProtos(page.Folders, r.selection.fields), page.Next, head.Revision)
@@ -108,12 +113,12 @@ func (r *reading) grouped() bool {
 
 func (r *reading) checkGrouping() error {
 	for _, field := range r.request.GetGroupBy() {
-		if err := r.checkOrderable("grouping", field, false); err != nil {
+		if err := r.checkOrderable("grouping", field, groupedFields, false); err != nil {
 			return err
 		}
 	}
 	for _, a := range r.request.GetAggregates() {
-		if err := r.checkOrderable("an aggregate", a.GetField(), a.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+		if err := r.checkOrderable("an aggregate", a.GetField(), groupedFields, a.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
 			return err
 		}
 	}
@@ -165,6 +170,7 @@ func decodeToken(encoded string, token any) bool {
 func (r *reading) order() (order string) {
 	for _, key := range r.Sort {
 		order += fmt.Sprintf("%d.%d.%d.%.1s,", key.GetField(), key.GetParentHops(), key.GetFunction(), strconv.FormatBool(key.GetDescending()))
+		order += key.GetKey()
 	}
 	if r.grouped() {
 		order += fmt.Sprintf("%d", r.request.GetGroupBy())
@@ -195,6 +201,9 @@ func (v *view) groups(r *reading) (*folderv1.ReadResponse, error) {
 		return nil, err
 	}
 	response := &folderv1.ReadResponse{Revision: v.tx.Revision}
+	if response.Note, err = v.holdsNote(r.Filter); err != nil {
+		return nil, err
+	}
 	if int64(len(rows)) > r.Limit {
 		if r.request.GetLimit() < 0 {
 			return nil, tooManyRows()

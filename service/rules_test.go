@@ -32,7 +32,7 @@ func plan(steps ...string) string { return `{"steps": [` + strings.Join(steps, "
 // shape is the tree without the stamps that an undo moves on.
 func shape(t testing.TB, admin *client) *pb.ReadResponse {
 	t.Helper()
-	reply := must(t, admin.Read, `{"limit": -1, "fields": ["path", "parent", "description", "tags", "metadata", "holds", "merged_ids", "child_count", "created_at"]}`)
+	reply := must(t, admin.Read, `{"limit": -1, "fields": ["path", "name", "parent", "description", "tags", "metadata", "holds", "merged_ids", "child_count", "created_at"]}`)
 	return &pb.ReadResponse{Folders: reply.GetFolders()}
 }
 

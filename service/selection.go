@@ -92,7 +92,7 @@ func (s *selection) add(r *rights, path string) error {
 
 // plain reports whether a folder's own row has all that is selected.
 func (s *selection) plain() bool {
-	return !s.path && s.parent == nil && !s.fields.intersects(fieldChildCount|fieldHolds|fieldMergedIDs)
+	return !s.path && s.parent == nil && !s.fields.intersects(fieldChildCount|fieldHolds|totalFields|fieldMergedIDs)
 }
 
 // toProto shows the selected fields of a folder's own row. It does not ask whether the caller may see the parent.
@@ -160,6 +160,9 @@ func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folde
 			m.Holds = holdsByHolder(holds[m.GetId()])
 		}
 	}
+	if err := v.addTotals(shown, folders, s.fields); err != nil {
+		return nil, err
+	}
 	if s.fields.intersects(fieldMergedIDs) {
 		merged, err := v.mergedIDs(distinct(mapped(folders, idOf)))
 		if err != nil {
@@ -173,6 +176,26 @@ func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folde
 		return shown, v.expandParents(shown, s.parent)
 	}
 	return shown, nil
+}
+
+// addTotals sets those of the totals that are selected, in each folder's message.
+func (v *view) addTotals(shown []*folderv1.Folder, folders []*store.Folder, selected fields) error {
+	if !selected.intersects(totalFields) {
+		return nil
+	}
+	totals, err := v.tx.Totals(folders)
+	if err != nil {
+		return err
+	}
+	for i, f := range folders {
+		if selected.intersects(fieldDescendantCount) {
+			shown[i].DescendantCount = &totals[f.Ancestry].Descendants
+		}
+		if selected.intersects(fieldTotalHolds) {
+			shown[i].TotalHolds = &totals[f.Ancestry].Holds
+		}
+	}
+	return nil
 }
 
 func (v *view) expandParents(children []*folderv1.Folder, s *selection) error {

@@ -1,8 +1,6 @@
 package service
 
 import (
-	"slices"
-
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -68,8 +66,12 @@ func (w *writer) narrow(folders []*store.Folder, wholeTree bool, given *folderv1
 	if err := w.view.bind(q); err != nil {
 		return nil, err
 	}
-	if err := w.noteWithoutHolds(given.GetFilter()); err != nil {
+	note, err := w.view.holdsNote(given.GetFilter())
+	if err != nil {
 		return nil, err
+	}
+	if note != "" {
+		w.note(note)
 	}
 	all := given.Limit == nil || given.GetLimit() < 0
 	q.Limit, q.Offset = int64(given.GetLimit()), given.GetOffset()
@@ -82,29 +84,6 @@ func (w *writer) narrow(folders []*store.Folder, wholeTree bool, given *folderv1
 	}
 	w.tx.Remember(page.Folders)
 	return page.Folders, err
-}
-
-// noHoldsNote warns of a filter on holds that cannot tell a full folder from an empty one.
-const noHoldsNote = "No system has reported any holds here, so a filter on holds sees every folder as empty, even one that has files."
-
-func (w *writer) noteWithoutHolds(filter *folderv1.Filter) error {
-	if !testsHolds(filter) {
-		return nil
-	}
-	has, err := w.tx.HasHolds()
-	if !has {
-		w.note(noHoldsNote)
-	}
-	return err
-}
-
-func testsHolds(filter *folderv1.Filter) bool {
-	if filter == nil {
-		return false
-	}
-	field := filter.GetCondition().GetField()
-	return field == folderv1.Field_FIELD_HOLDS || field == folderv1.Field_FIELD_TOTAL_HOLDS || testsHolds(filter.GetChildren().GetFilter()) ||
-		slices.ContainsFunc(filter.GetAll().GetFilters(), testsHolds) || slices.ContainsFunc(filter.GetAny().GetFilters(), testsHolds)
 }
 
 // applyTo applies edits to the targets, and holds a plan's rules to their limit.

@@ -1,8 +1,9 @@
 package service
 
 import (
-	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -12,81 +13,89 @@ import (
 const outlineFields = fieldName | fieldParent | fieldDepth | fieldChildCount | fieldHolds
 
 func (s folderService) Tree(ctx context.Context, request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
-	return inView(ctx, s.Service, func(v *view) (*folderv1.TreeResponse, error) {
-		root, err := v.resolveRoot(request.GetRoot())
+	return inView(ctx, s.Service, func(v *view) (*folderv1.TreeResponse, error) { return v.presentTree(request) })
+}
+
+// presentTree outlines the tree as it is.
+func (v *view) presentTree(request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
+	root, err := v.resolveRoot(request.GetRoot())
+	if err != nil {
+		return nil, err
+	}
+	o := &outline{children: v.firstChildren}
+	if o.root, err = v.outlineRoot(root); err != nil {
+		return nil, err
+	}
+	response, err := o.build(request)
+	if err != nil {
+		return nil, err
+	}
+	response.Revision = v.tx.Revision
+	shown := mapped(response.GetNodes(), (*folderv1.Node).GetFolder)
+	folders := mapped(shown, func(m *folderv1.Folder) *store.Folder { return v.tx.Folder(m.GetId()) })
+	return response, v.addTotals(shown, folders, fieldIf(request.GetTotals(), totalFields))
+}
+
+func (v *view) outlineRoot(root *store.Folder) (*folderv1.Folder, error) {
+	if root == top {
+		count, err := v.count(&store.Query{Scope: v.rights.scope, Filter: childrenOf(top.ID)})
+		return &folderv1.Folder{ChildCount: &count}, err
+	}
+	shown, err := v.present([]*store.Folder{root}, &selection{fields: outlineFields, path: true})
+	if err != nil {
+		return nil, err
+	}
+	return shown[0], nil
+}
+
+// firstChildren returns, for each parent, that many of its first readable children.
+func (v *view) firstChildren(wanted map[string]int64) (map[string][]*folderv1.Folder, error) {
+	if limit, isTop := wanted[top.ID]; isTop { // It is a level by itself.
+		folders, err := v.children(limit, top.ID)
 		if err != nil {
 			return nil, err
 		}
-		room, levels := int64(cmp.Or(request.GetLimit(), 500)), cmp.Or(request.GetDepth(), maxDepth)
-		response := &folderv1.TreeResponse{StartCount: 1, Revision: v.tx.Revision}
-		folders := []*store.Folder{root}
-		if root == top {
-			if folders, err = v.children(room, top.ID); err != nil {
-				return nil, err
-			}
-			if response.StartCount, err = v.count(&store.Query{Scope: v.rights.scope, Filter: childrenOf(top.ID)}); err != nil {
-				return nil, err
-			}
-			response.Truncated = int64(len(folders)) < response.GetStartCount()
-			levels--
-		}
-		for first := true; len(folders) > 0; first, levels = false, levels-1 {
-			shown, err := v.present(folders, &selection{fields: outlineFields, path: first})
-			if err != nil {
-				return nil, err
-			}
-			level := mapped(shown, func(f *folderv1.Folder) *folderv1.Node { return &folderv1.Node{Folder: f} })
-			response.Nodes = append(response.Nodes, level...)
-			if room -= int64(len(level)); levels == 0 {
-				room = 0
-			}
-			if folders, err = v.nextLevel(level, room); err != nil {
-				return nil, err
-			}
-			for _, node := range level {
-				response.Truncated = response.GetTruncated() || node.GetCut()
-			}
-		}
-		return response, nil
-	})
-}
-
-// nextLevel returns as many of the nodes' children as there is room for, in order, and marks the
-// nodes whose children it cuts short.
-func (v *view) nextLevel(level []*folderv1.Node, room int64) ([]*store.Folder, error) {
+		shown, err := v.present(folders, &selection{fields: outlineFields, path: true})
+		return map[string][]*folderv1.Folder{top.ID: shown}, err
+	}
+	counts, err := v.tx.ChildCounts(slices.Collect(maps.Keys(wanted)))
+	if err != nil {
+		return nil, err
+	}
+	// The parents that are listed whole share one query, and each of the others has its own.
+	var folders []*store.Folder
 	var whole []string
 	var wholeCount int64
-	var rest []*store.Folder
-	for _, node := range level {
-		id, count := node.GetFolder().GetId(), node.GetFolder().GetChildCount()
-		if node.Cut = count > room; !node.GetCut() && count > 0 {
-			whole, wholeCount = append(whole, id), wholeCount+count
-		} else if node.GetCut() && room > 0 {
-			var err error
-			if rest, err = v.children(room, id); err != nil {
-				return nil, err
-			}
+	for id, limit := range wanted {
+		if limit == counts[id] {
+			whole, wholeCount = append(whole, id), wholeCount+limit
+			continue
 		}
-		room -= min(count, room)
+		some, err := v.children(limit, id)
+		if err != nil {
+			return nil, err
+		}
+		folders = append(folders, some...)
 	}
-	if whole == nil {
-		return rest, nil
+	if whole != nil {
+		all, err := v.children(wholeCount, whole...)
+		if err != nil {
+			return nil, err
+		}
+		folders = append(folders, all...)
 	}
-	children, err := v.children(wholeCount, whole...)
-	byParent := map[string][]*store.Folder{}
-	for _, child := range children {
-		byParent[child.Parent] = append(byParent[child.Parent], child)
+	shown, err := v.present(folders, &selection{fields: outlineFields})
+	byParent := map[string][]*folderv1.Folder{}
+	for _, m := range shown {
+		byParent[m.GetParent()] = append(byParent[m.GetParent()], m)
 	}
-	var next []*store.Folder
-	for _, id := range whole {
-		next = append(next, byParent[id]...)
-	}
-	return append(next, rest...), err
+	return byParent, err
 }
 
 // children returns the first readable children of the parents, by name.
 func (v *view) children(limit int64, parents ...string) ([]*store.Folder, error) {
 	page, err := v.tx.Find(&store.Query{Scope: v.rights.scope, Filter: childrenOf(parents...), Sort: []*folderv1.Sort{{Field: folderv1.Field_FIELD_NAME}}, Limit: limit})
+	v.tx.Remember(page.Folders)
 	return page.Folders, err
 }
 

@@ -71,7 +71,7 @@ func (g *grouping) field(field folderv1.Field) operand {
 	if seen {
 		return o
 	}
-	o = g.ordered(g.source, 0, field)
+	o = g.ordered(g.source, ownField(field))
 	for _, expr := range []*string{&o.value, &o.folded} {
 		if *expr != "" {
 			name := "g" + strconv.Itoa(len(g.inner))

@@ -10,8 +10,11 @@ type dialect struct {
 	strpos, chr string
 	// rowID names the column by which a statement finds a row again most quickly.
 	rowID string
-	// inRows is the format that tests whether a row is among those whose rowID a query selects.
-	inRows string
+	// inQuery is the format that tests a column against what a query selects. It makes the planner
+	// run that query first, and look up each result.
+	inQuery string
+	// jsonValue is the format that takes the text under a key, its second operand, from a JSON object.
+	jsonValue string
 	// lookupJoin is the format behind builder.lookupJoin. It takes the table of keys, the selected
 	// columns, the source table and the test.
 	lookupJoin string

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,40 +59,6 @@ func (c *compiler) parent(table string) string {
 	return "CASE WHEN " + c.isRoot(table) + " THEN NULL ELSE " + table + ".parent END"
 }
 
-// An operand is a field of one table, as SQL.
-type operand struct {
-	value    string
-	folded   string // for text: its form without case
-	sqlType  string
-	nullable bool
-}
-
-func (c *compiler) operand(s *source, hops uint32, field folderv1.Field) operand {
-	t := s.ancestor(hops)
-	o := operand{sqlType: "bigint", nullable: hops > 0}
-	column := t + "." + strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_"))
-	ifExists := func(value string) string { return "CASE WHEN " + t + ".id IS NOT NULL THEN " + value + " END" }
-	switch field {
-	case folderv1.Field_FIELD_ID:
-		o.value, o.sqlType = column, "uuid"
-	case folderv1.Field_FIELD_PARENT:
-		o.value, o.sqlType, o.nullable = c.parent(t), "uuid", true
-	case folderv1.Field_FIELD_NAME, folderv1.Field_FIELD_DESCRIPTION, folderv1.Field_FIELD_TAGS:
-		o.value, o.folded, o.sqlType = column, column+"_key", "text"
-	case folderv1.Field_FIELD_CREATED_BY, folderv1.Field_FIELD_UPDATED_BY:
-		o.value, o.folded, o.sqlType = column, "lower("+column+")", "text" // ASCII only, on both engines
-	case folderv1.Field_FIELD_DEPTH:
-		o.value = fmt.Sprintf("(length(%s.ancestry) / %d)", t, nodeWidth)
-	case folderv1.Field_FIELD_CHILD_COUNT:
-		o.value = ifExists("coalesce((SELECT n.count FROM child_counts n WHERE n.tenant = $1 AND n.folder = " + t + ".id), 0)")
-	case folderv1.Field_FIELD_HOLDS:
-		o.value = ifExists("(SELECT CAST(coalesce(sum(h.count), 0) AS bigint) FROM holds h WHERE h.tenant = $1 AND h.home = " + t + ".id)")
-	default:
-		o.value = column
-	}
-	return o
-}
-
 func (c *compiler) filter(s *source, filter *folderv1.Filter) string {
 	each := func(operator string, filters *folderv1.Filters) string {
 		var tests []string
@@ -126,6 +91,11 @@ func negated(negate bool, test string) string {
 	return test
 }
 
+// countFields are the numbers for which 0 passes a test for null.
+var countFields = []folderv1.Field{
+	folderv1.Field_FIELD_CHILD_COUNT, folderv1.Field_FIELD_HOLDS, folderv1.Field_FIELD_DESCENDANT_COUNT, folderv1.Field_FIELD_TOTAL_HOLDS,
+}
+
 var comparisons = map[folderv1.Operator]string{
 	folderv1.Operator_OPERATOR_LESS: " < ", folderv1.Operator_OPERATOR_LESS_OR_EQUAL: " <= ",
 	folderv1.Operator_OPERATOR_GREATER: " > ", folderv1.Operator_OPERATOR_GREATER_OR_EQUAL: " >= ",
@@ -140,21 +110,25 @@ func (c *compiler) condition(s *source, cond *folderv1.Condition) string {
 	case cond.GetField() == folderv1.Field_FIELD_PARENT:
 		return c.parentIn(table, cond.GetTexts(), cond.GetNegate())
 	case operator == folderv1.Operator_OPERATOR_UNDER:
-		key, found := c.query.Subtrees[cond.GetTexts()[0]]
+		ancestry, found := c.query.Subtrees[cond.GetTexts()[0]]
 		if !found {
 			return never
 		}
-		return c.below(table+".ancestry", key)
+		return c.below(table+".ancestry", ancestry)
+	case operator == folderv1.Operator_OPERATOR_IN && len(cond.GetTexts())+len(cond.GetNumbers())+len(cond.GetTimes()) == 0:
+		return never // Returning here binds no argument that would go unused, which PostgreSQL refuses.
 	}
 
-	o := c.operand(s, cond.GetParentHops(), cond.GetField())
+	o := c.operand(s, cond)
 	switch {
 	case operator == folderv1.Operator_OPERATOR_NULL && o.sqlType == "text":
 		return "coalesce(" + o.value + ", '') = ''"
-	case operator == folderv1.Operator_OPERATOR_NULL && (cond.GetField() == folderv1.Field_FIELD_HOLDS || cond.GetField() == folderv1.Field_FIELD_CHILD_COUNT):
+	case operator == folderv1.Operator_OPERATOR_NULL && slices.Contains(countFields, cond.GetField()):
 		return "coalesce(" + o.value + ", 0) = 0"
 	case operator == folderv1.Operator_OPERATOR_NULL:
 		return o.value + " IS NULL"
+	case operator == folderv1.Operator_OPERATOR_WORDS:
+		return c.words(o.value, cond.GetTexts()[0])
 	case o.sqlType != "bigint":
 		return c.textCondition(o, cond)
 	}

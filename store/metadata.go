@@ -1,6 +1,12 @@
 package store
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
 
 // metadataPrefix is the part of a value that the table folder_metadata indexes. A whole value may be
 // too long for an index, so a query checks it against the folder's own row.
@@ -38,4 +44,22 @@ func (tx *Tx) insertMetadata(entries []metadataEntry) statement {
 func (tx *Tx) deleteMetadata(entries []metadataEntry) statement {
 	b := tx.builder()
 	return b.deleteRows("folder_metadata", b.table(metadataColumns(entries)...), "f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder")
+}
+
+// metadataEquality returns a condition of the query that folder_metadata can answer, or nil.
+func (q *Query) metadataEquality() (found *folderv1.Condition) {
+	required(q.Filter, func(cond *folderv1.Condition) {
+		isEquality := cond.GetField() == folderv1.Field_FIELD_METADATA && cond.GetOperator() == folderv1.Operator_OPERATOR_IN
+		if isEquality && !cond.GetIgnoreCase() && !slices.Contains(cond.GetTexts(), "") {
+			found = cmp.Or(found, cond)
+		}
+	})
+	return found
+}
+
+// inMetadataIndex returns a test that every folder passes which has one of the condition's values.
+func (c *compiler) inMetadataIndex(cond *folderv1.Condition) string {
+	prefixes := texts("", cond.GetTexts(), metadataPrefix).texts
+	return fmt.Sprintf(c.dialect.inQuery, "f.id",
+		"SELECT m.folder FROM folder_metadata m WHERE m.tenant = $1 AND m.name = "+c.arg(cond.GetKey())+" AND "+in(c.builder, "m.prefix", "text", prefixes))
 }

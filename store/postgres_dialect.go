@@ -9,7 +9,8 @@ var postgresDialect = &dialect{
 	strpos:       "strpos",
 	chr:          "chr",
 	rowID:        "ctid",
-	inRows:       "ctid = ANY (ARRAY(%s))",
+	inQuery:      "%s = ANY (ARRAY(%s))",
+	jsonValue:    `(%s::jsonb ->> %s::text) COLLATE "C"`,
 	lookupJoin:   "SELECT f.* FROM %s, LATERAL (SELECT %s FROM %s f WHERE f.tenant = $1 AND %s OFFSET 0) f",
 	comparableID: `%s::text COLLATE "C"`,
 

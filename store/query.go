@@ -18,7 +18,7 @@ type Query struct {
 	IDs []string
 	// Filter names the top as "".
 	Filter *folderv1.Filter
-	// Subtrees has the key of each folder that the filter asks to be under, if it exists.
+	// Subtrees has the ancestry of each folder that the filter asks to be under, if it exists.
 	Subtrees map[string]Ancestry
 	// Search is looked for in the fields SearchIn. SearchID, if set, also matches id or parent.
 	Search, SearchID string
@@ -60,9 +60,12 @@ func (c *compiler) selecting(f *source, where string, page *Page, columns string
 	q := c.query
 	var keys []sortKey
 	for _, sort := range append(slices.Clip(q.Sort), &folderv1.Sort{Field: folderv1.Field_FIELD_ID}) {
-		keys = append(keys, sortKeys(c.ordered(f, sort.GetParentHops(), sort.GetField()), sort.GetDescending())...)
+		keys = append(keys, sortKeys(c.ordered(f, sort), sort.GetDescending())...)
 		if sort.GetField() == folderv1.Field_FIELD_NAME {
-			where += " AND f.name_key <> ''" // always so, and what the index of names asks for
+			where += " AND f.name_key <> ''" // This always holds, and lets the partial index be used.
+		}
+		if sort.GetField() == folderv1.Field_FIELD_NATURAL_NAME {
+			where += " AND f.natural_key <> ''"
 		}
 		if sort.GetField() == folderv1.Field_FIELD_ID && sort.GetParentHops() == 0 {
 			break
@@ -135,6 +138,9 @@ func (c *compiler) where(f *source, indexed string) string {
 	if q.Filter.GetKind() != nil {
 		tests = append(tests, c.filter(f, q.Filter))
 	}
+	if cond := q.metadataEquality(); cond != nil {
+		tests = append(tests, c.inMetadataIndex(cond))
+	}
 	if q.Search != "" {
 		tests = append(tests, c.search())
 	}
@@ -151,15 +157,6 @@ func (c *compiler) window() string {
 		window += " OFFSET " + c.count(c.query.Offset)
 	}
 	return window
-}
-
-// ordered is a field as it sorts, groups and counts.
-func (c *compiler) ordered(s *source, hops uint32, field folderv1.Field) operand {
-	o := c.operand(s, hops, field)
-	if field == folderv1.Field_FIELD_DESCRIPTION {
-		o.value, o.folded, o.nullable = "nullif("+o.value+", '')", "nullif("+o.folded+", '')", true
-	}
-	return o
 }
 
 type sortKey struct {

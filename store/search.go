@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,9 +18,9 @@ func required(filter *folderv1.Filter, yield func(*folderv1.Condition)) {
 	}
 }
 
-// anchored reports whether the query names its folders, or their parents.
+// anchored reports whether the query names its folders, their parents, or a value in their metadata.
 func (q *Query) anchored() bool {
-	anchored := q.IDs != nil
+	anchored := q.IDs != nil || q.metadataEquality() != nil
 	required(q.Filter, func(cond *folderv1.Condition) {
 		isReference := cond.GetField() == folderv1.Field_FIELD_ID || cond.GetField() == folderv1.Field_FIELD_PARENT
 		anchored = anchored || isReference && cond.GetOperator() == folderv1.Operator_OPERATOR_IN
@@ -52,14 +53,17 @@ func (q *Query) term() string {
 			return
 		}
 		text := cond.GetTexts()[0]
-		if whole := cond.GetOperator() == folderv1.Operator_OPERATOR_IN; !whole && !cond.GetIgnoreCase() {
+		if cond.GetOperator() == folderv1.Operator_OPERATOR_WORDS {
+			text = slices.MaxFunc(append(Words(text), ""), func(a, b string) int { return len(a) - len(b) })
+		} else if cond.GetOperator() != folderv1.Operator_OPERATOR_IN && !cond.GetIgnoreCase() {
 			// Folding can merge the ends of an exact part with what stands beside it.
 			if text == "" || !isASCII(text) {
 				return
 			}
 			text = text[:len(text)-1]
 		}
-		if text = Fold(text); len(text) > len(term) {
+		text = Fold(text)
+		if len(text) > len(term) {
 			term = text
 		}
 	})
@@ -72,7 +76,7 @@ func (q *Query) term() string {
 func (c *compiler) search() string {
 	var tests []string
 	for _, field := range c.query.SearchIn {
-		tests = append(tests, c.contains(c.operand(&source{name: "f"}, 0, field).folded, Fold(c.query.Search)))
+		tests = append(tests, c.contains(c.operand(&source{name: "f"}, ownField(field)).folded, Fold(c.query.Search)))
 	}
 	if id := c.query.SearchID; id != "" {
 		tests = append(tests, in(c.builder, "f.id", "uuid", []string{id}), c.parentIn("f", []string{id}, false))
@@ -93,4 +97,17 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 		return "", nil
 	}
 	return b.dialect.searchIndex(tx, b, term)
+}
+
+// Words returns the words of a text, as the operator that finds them compares them.
+func Words(text string) []string { return strings.Fields(Unaccent(text)) }
+
+// words tests that a name or description holds every word of a text.
+func (c *compiler) words(column, text string) string {
+	plain := "coalesce(" + column + "_plain, " + column + "_key)"
+	tests := []string{"length(" + plain + ") >= 0"} // This is null past the top, as any comparison is.
+	for _, word := range Words(text) {
+		tests = append(tests, c.contains(plain, word))
+	}
+	return joined("AND", tests)
 }

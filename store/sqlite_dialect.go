@@ -11,7 +11,8 @@ var sqliteDialect = &dialect{
 	strpos:       "instr",
 	chr:          "char",
 	rowID:        "rowid",
-	inRows:       "rowid IN (%s)",
+	inQuery:      "%s IN (%s)",
+	jsonValue:    "(SELECT value FROM json_each(%s) WHERE key = %s)",
 	lookupJoin:   "SELECT %[2]s FROM %[1]s CROSS JOIN %[3]s f WHERE f.tenant = $1 AND %[4]s",
 	comparableID: "%s",
 

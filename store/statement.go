@@ -184,7 +184,7 @@ func (b *builder) updateFolders(v, match string, columns, values []string) state
 // In SQLite the table must have row ids.
 func (b *builder) deleteRows(table, v, match string) statement {
 	rows := b.lookupJoin(v, "f."+b.dialect.rowID+" AS row_id", table, match)
-	return b.prepared("DELETE FROM "+table+" WHERE "+fmt.Sprintf(b.dialect.inRows, rows), nil)
+	return b.prepared("DELETE FROM "+table+" WHERE "+fmt.Sprintf(b.dialect.inQuery, b.dialect.rowID, rows), nil)
 }
 
 const (

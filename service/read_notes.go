@@ -1,0 +1,80 @@
+package service
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+const wordsNote = "No folder holds that exact text. The filter _words, on name or description, finds words in any order and ignores accents."
+
+// readNote says why a read may have found less than its caller expects.
+func (v *view) readNote(r *reading, found []*store.Folder) (string, error) {
+	holds, err := v.holdsNote(r.Filter)
+	if err != nil {
+		return "", err
+	}
+	notes := []string{holds}
+	if r.isFruitlessSearch(found) {
+		notes = append(notes, wordsNote)
+	}
+	if r.mayLackKeys(found) {
+		merged, err := v.mergedNotes(r.IDs)
+		if err != nil {
+			return "", err
+		}
+		notes = append(notes, merged...)
+	}
+	return strings.TrimSpace(strings.Join(notes, " ")), nil
+}
+
+func (r *reading) isFirstPage() bool { return r.After == nil && r.Offset == 0 && r.Limit > 0 }
+
+func (r *reading) isFruitlessSearch(found []*store.Folder) bool {
+	return len(found) == 0 && r.isFirstPage() && r.Search != "" && r.SearchID == ""
+}
+
+// mayLackKeys reports whether the read named folders, and found fewer than it had room for.
+func (r *reading) mayLackKeys(found []*store.Folder) bool {
+	return r.isFirstPage() && int64(len(found)) < min(int64(len(r.IDs)), r.Limit)
+}
+
+// mergedNotes names the readable survivors of the first few of the ids that were merged away.
+func (v *view) mergedNotes(ids []string) (notes []string, err error) {
+	survivorOf, err := v.survivors(ids)
+	if err != nil {
+		return nil, err
+	}
+	merged := filtered(distinct(ids), func(id string) bool { return v.rights.reads(survivorOf(id)) && survivorOf(id).ID != id })
+	for _, id := range merged[:min(len(merged), 5)] {
+		label, err := v.pathLabel(survivorOf(id))
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, fmt.Sprintf("The folder %s was merged into %s.", id, label))
+	}
+	return notes, nil
+}
+
+// holdsNote warns of a filter on holds that cannot tell a full folder from an empty one.
+func (v *view) holdsNote(filter *folderv1.Filter) (string, error) {
+	if !testsHolds(filter) {
+		return "", nil
+	}
+	has, err := v.tx.HasHolds()
+	if has {
+		return "", err
+	}
+	return "No system has reported any holds here, so a filter on holds sees every folder as empty, even one that has files.", err
+}
+
+func testsHolds(filter *folderv1.Filter) bool {
+	if filter == nil {
+		return false
+	}
+	return fieldOf(filter.GetCondition().GetField()).intersects(fieldHolds|fieldTotalHolds) || testsHolds(filter.GetChildren().GetFilter()) ||
+		slices.ContainsFunc(filter.GetAll().GetFilters(), testsHolds) || slices.ContainsFunc(filter.GetAny().GetFilters(), testsHolds)
+}

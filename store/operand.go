@@ -1,0 +1,94 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// An operand is a field of one table, as SQL.
+type operand struct {
+	value string
+	// folded is set for text. It is the form without case, by which the text sorts first.
+	folded   string
+	sqlType  string
+	nullable bool
+}
+
+// A fieldRef names a field of a folder or of one of its ancestors. Conditions and sorts are such.
+type fieldRef interface {
+	GetField() folderv1.Field
+	GetParentHops() uint32
+	GetKey() string
+}
+
+func ownField(field folderv1.Field) fieldRef { return &folderv1.Sort{Field: field} }
+
+func (c *compiler) operand(s *source, ref fieldRef) operand {
+	t := s.ancestor(ref.GetParentHops())
+	o := operand{sqlType: "bigint", nullable: ref.GetParentHops() > 0}
+	column := t + "." + strings.ToLower(strings.TrimPrefix(ref.GetField().String(), "FIELD_"))
+	ifExists := func(value string) string { return "CASE WHEN " + t + ".id IS NOT NULL THEN " + value + " END" }
+	switch ref.GetField() {
+	case folderv1.Field_FIELD_ID:
+		o.value, o.sqlType = column, "uuid"
+	case folderv1.Field_FIELD_PARENT:
+		o.value, o.sqlType, o.nullable = c.parent(t), "uuid", true
+	case folderv1.Field_FIELD_NAME, folderv1.Field_FIELD_DESCRIPTION, folderv1.Field_FIELD_TAGS:
+		o.value, o.folded, o.sqlType = column, column+"_key", "text"
+	case folderv1.Field_FIELD_NATURAL_NAME:
+		o.value, o.folded, o.sqlType = t+".name", t+".natural_key", "text"
+	case folderv1.Field_FIELD_PATH:
+		o.value, o.sqlType = c.foldedPath(t), "text"
+	case folderv1.Field_FIELD_CREATED_BY, folderv1.Field_FIELD_UPDATED_BY:
+		o.value, o.folded, o.sqlType = column, "lower("+column+")", "text" // Both engines lower only ASCII here.
+	case folderv1.Field_FIELD_METADATA:
+		o.value = ifExists("coalesce(" + fmt.Sprintf(c.dialect.jsonValue, column, c.arg(ref.GetKey())) + ", '')")
+		o.folded, o.sqlType = "lower("+o.value+")", "text"
+	case folderv1.Field_FIELD_DEPTH:
+		o.value = fmt.Sprintf("(length(%s.ancestry) / %d)", t, nodeWidth)
+	case folderv1.Field_FIELD_CHILD_COUNT:
+		o.value = ifExists("coalesce(" + childCountOf(t) + ", 0)")
+	case folderv1.Field_FIELD_HOLDS:
+		o.value = ifExists("CAST(coalesce(" + holdsOf(t) + ", 0) AS bigint)")
+	case folderv1.Field_FIELD_DESCENDANT_COUNT:
+		o.value = "(SELECT count(*)" + subtreeOf(t, ">") + ")"
+	case folderv1.Field_FIELD_TOTAL_HOLDS:
+		o.value = "(SELECT CAST(coalesce(sum(" + holdsOf("d") + "), 0) AS bigint)" + subtreeOf(t, ">=") + ")"
+	default:
+		o.value = column
+	}
+	return o
+}
+
+// ordered is a field as it sorts, groups and counts, where an empty text is null.
+func (c *compiler) ordered(s *source, ref fieldRef) operand {
+	o := c.operand(s, ref)
+	if ref.GetField() == folderv1.Field_FIELD_DESCRIPTION || ref.GetField() == folderv1.Field_FIELD_METADATA {
+		o.value, o.folded, o.nullable = "nullif("+o.value+", '')", "nullif("+o.folded+", '')", true
+	}
+	return o
+}
+
+// childCountOf and holdsOf give null for none.
+func childCountOf(table string) string {
+	return "(SELECT n.count FROM child_counts n WHERE n.tenant = $1 AND n.folder = " + table + ".id)"
+}
+
+func holdsOf(table string) string {
+	return "(SELECT sum(h.count) FROM holds h WHERE h.tenant = $1 AND h.home = " + table + ".id)"
+}
+
+// subtreeOf selects from the folders, named d, below a table's folder, or with ">=" from that one too.
+func subtreeOf(table, from string) string {
+	return " FROM folders d WHERE d.tenant = $1 AND d.ancestry " + from + " " + table + ".ancestry AND d.ancestry < " + table + ".ancestry || '" + pastDigits + "'"
+}
+
+// foldedPath is a folder's path in a form that sorts depth first, with siblings by name. The climb is
+// bounded by the folder's depth, so it ends even in a damaged database.
+func (c *compiler) foldedPath(table string) string {
+	step := c.lookupJoin("up", "f.parent, f.name_key || "+c.dialect.chr+"(1) || up.path AS path, up.depth - 1 AS depth", "folders", "f.id = up.parent AND up.depth > 1")
+	return fmt.Sprintf("(WITH RECURSIVE up (parent, path, depth) AS (SELECT %[1]s.parent, %[1]s.name_key, length(%[1]s.ancestry) / %[2]d UNION ALL %[3]s) "+
+		"SELECT path FROM up ORDER BY depth LIMIT 1)", table, nodeWidth, step)
+}
