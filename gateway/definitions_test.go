@@ -113,7 +113,17 @@ func TestPromptsAndTheirExamples(t *testing.T) {
 			fits(t, d.OutputSchema, w.Must(t, name, example).Structured)
 		}
 	}
-	if examples < 3 {
+	w.create(t, "/In/IMG_2026-01-a", "/Clients/Acme/2019/Contracts", "/Old/Acme", "/Template/Contracts")
+	plan := definitions(t, w.Client)["folder_plan"]
+	for line := range strings.Lines(plan.Description) {
+		if strings.HasPrefix(line, ` {"action"`) {
+			examples++
+			example := `{"dry_run":true,"steps":[` + line + `]}`
+			fits(t, plan.InputSchema, json.RawMessage(example))
+			fits(t, plan.OutputSchema, w.Must(t, "folder_plan", example).Structured)
+		}
+	}
+	if examples < 10 {
 		t.Errorf("found %d examples", examples)
 	}
 	hello := string(w.Request(t, "initialize", row{"protocolVersion": "2025-06-18", "capabilities": row{}, "clientInfo": row{"name": "test", "version": "1"}}))

@@ -34,7 +34,7 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 		c.via, observed.Name = name, name
 		result, err := c.dispatch(ctx, tool, arguments)
 		if err != nil {
-			return c.addNoChangeNote(err, tool, arguments)
+			return c.explain(err, tool, arguments)
 		}
 		reply, err = result.answer()
 		return err
@@ -43,6 +43,21 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 		return failed(failure)
 	}
 	return reply
+}
+
+// explain adds to a built-in tool's refusal what only the gateway knows.
+func (c *Caller) explain(err error, tool *Tool, raw []byte) error {
+	if !tool.builtIn || isUncertain(err) {
+		return err
+	}
+	value, _ := jsonvalue.Decode(raw) // arguments that do not decode count as a write's
+	arguments, _ := value.(map[string]any)
+	failure := *fault.From(err) // a copy, since a hook may return one error many times
+	redirect(&failure, tool.Name, arguments)
+	if !tool.onlyReads(arguments) {
+		c.addNoChangeNote(&failure)
+	}
+	return &failure
 }
 
 func (g *Gateway) listTools(ctx context.Context, who *identity) (tools []Tool, failure *fault.Error) {

@@ -71,6 +71,11 @@ func TestFilters(t *testing.T) {
 			`{"updated_at":{"_between":["2001-01-01","$NOW(1 year)"]}}`:           all,
 			`{"updated_at":{"_nbetween":["$NOW(-1 day)","2999-01-01"]}}`:          "",
 			`{"created_by":"$CURRENT_USER"}`:                                      all,
+			`{"path":{"_glob":"/a/**"}}`:                                          "B C null",
+			`{"path":{"_nglob":"/A/*"}}`:                                          "A C Z",
+			`{"description":{"_words":"NÓTES q&a"}}`:                              "B",
+			`{"total_holds":{"_gt":0}}`:                                           "A B C",
+			`{"descendant_count":3}`:                                              "A",
 			`{"type":"files"}`:                                                    all,
 			`{"type":{"_neq":"files"}}`:                                           "",
 		} {

@@ -63,6 +63,9 @@ func Errorf(reason folderv1.Reason, format string, args ...any) error {
 
 // with returns a checked copy that has the built-in tools too.
 func (h *Hooks) with(builtIn ...Tool) (Hooks, error) {
+	for i := range builtIn {
+		builtIn[i].builtIn = true
+	}
 	all := Hooks{
 		Timeout: cmp.Or(h.Timeout, wire.CallTimeout),
 		tools:   slices.Concat(builtIn, h.tools),

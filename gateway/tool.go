@@ -41,7 +41,7 @@ type Tool struct {
 	// Timeout bounds the handler. 0 means 30 seconds, and below 0 no limit.
 	Timeout time.Duration
 
-	atomic bool // see defineAtomic
+	builtIn bool // it is one of the gateway's own
 }
 
 func (t *Tool) onlyReads(arguments map[string]any) bool {

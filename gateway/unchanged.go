@@ -8,7 +8,6 @@ import (
 
 	"connectrpc.com/connect/v2"
 
-	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 )
 
@@ -21,7 +20,6 @@ type atomicWriteKey struct{}
 
 // defineAtomic is Define for a built-in tool that writes.
 func defineAtomic[In any](tool Tool, handle func(context.Context, *Call, In) (*Result, error)) Tool {
-	tool.atomic = true
 	return Define(tool, func(ctx context.Context, call *Call, in In) (*Result, error) {
 		result, err := handle(context.WithValue(ctx, atomicWriteKey{}, true), call, in)
 		if isUncertain(err) || (err == nil && result.Change != "") {
@@ -47,21 +45,14 @@ func isUncertain(err error) bool {
 }
 
 // addNoChangeNote tells the caller of a write that was refused whether the call left any trace.
-func (c *Caller) addNoChangeNote(err error, tool *Tool, arguments []byte) error {
-	value, _ := jsonvalue.Decode(arguments) // arguments that do not decode count as a write's
-	object, _ := value.(map[string]any)
-	if !tool.atomic || tool.onlyReads(object) || isUncertain(err) {
-		return err
-	}
+func (c *Caller) addNoChangeNote(failure *fault.Error) {
 	note := ". Nothing was changed."
 	if c.mayHaveWritten.Load() {
 		note = ". A hook may have made changes before this refusal; folder_history lists any."
 	}
-	failure := *fault.From(err)
 	last := &failure.Repair
 	if *last == "" {
 		last = &failure.Problem
 	}
 	*last = strings.TrimSuffix(*last, ".") + note
-	return &failure
 }

@@ -30,6 +30,25 @@ func TestTagsAndMetadata(t *testing.T) {
 	w.Refused(t, "folders", `{"action":"create","data":{"name":"N","metadata":{"k":[1]}}}`, "INVALID_PAYLOAD", "send text")
 }
 
+func TestSortsAndMetadataFilters(t *testing.T) {
+	w := start(t, server.Config{})
+	w.Must(t, "folders", `{"action":"create","data":[{"name":"Ch10","metadata":{"rank":"a"}},{"name":"Ch2","metadata":{"rank":"b"}},{"name":"Vidéos"},{"path":"/Ch10/Zeal"}]}`)
+	for query, want := range map[string]string{
+		`"sort":"natural_name"`: "Ch2 Ch10 Vidéos Zeal",
+		`"sort":"path"`:         "Ch10 Zeal Ch2 Vidéos",
+		`"sort":"-metadata.rank","filter":{"metadata.rank":{"_nnull":true}}`: "Ch2 Ch10",
+		`"filter":{"metadata":{"rank":"b"}}`:                                 "Ch2",
+		`"filter":{"parent":{"metadata.rank":{"_in":["a"]}}}`:                "Zeal",
+	} {
+		if got := w.Must(t, "folders", `{"action":"read","query":{`+query+`}}`); names(t, got) != want {
+			t.Errorf("%s: got %s, want %s", query, got.Text, want)
+		}
+	}
+	if got := w.Expect(t, "folders", `{"action":"read","query":{"search":"videos"}}`, `[]`); !strings.Contains(got.Note, "words") {
+		t.Errorf("a search that found nothing gave %s", got.Text)
+	}
+}
+
 func TestFillerAndNotes(t *testing.T) {
 	w := startSmall(t, "")
 	const nilUUID = "00000000-0000-0000-0000-000000000000"
@@ -70,6 +89,60 @@ func TestStepsNameTheirRepair(t *testing.T) {
 		`{"action":"delete","from":"/Z","query":{"cursor":"c","limit":1}}`: "send `cursor` beside",
 	} {
 		w.Refused(t, "folder_plan", `{"steps":[`+step+`]}`, "INVALID_PAYLOAD", want)
+	}
+}
+
+// Each of these is a slip that a model makes when it goes by the prompts alone.
+func TestSlipsWithPatternsAreRedirected(t *testing.T) {
+	w := startSmall(t, "")
+	w.create(t, "/Z/B")
+	defer w.unchanged(t)()
+	plan := func(step string) string { return `{"steps":[` + step + `]}` }
+	for _, c := range [][4]string{
+		{"folders", `{"action":"move","from":"/Z","to":"/A/"}`, "INVALID_PAYLOAD", "rules belong in folder_plan"},
+		{"folders", `{"action":"delete","from":"/Z/*"}`, "INVALID_PAYLOAD", "rules belong in folder_plan"},
+		{"folders", `{"action":"read","keys":["/*/B"]}`, "NOT_FOUND", "_glob"},
+		{"folder_tree", `{"root":"/A*"}`, "NOT_FOUND", "not a pattern"},
+		{"folder_plan", plan(`{"action":"delete","keys":["/Z/*"]}`), "NOT_FOUND", "use from"},
+		{"folder_plan", plan(`{"action":"move","from":"/Z/*","to":"/A/"}`), "RECORD_NOT_UNIQUE", "to keep the folders apart"},
+		{"folder_plan", plan(`{"action":"move","from":"/Z/(.*)x","to":"/A/$1"}`), "NOT_FOUND", "{x:REGEX}"},
+		{"folder_plan", plan(`{"action":"copy","from":"/Z","to":"/{A,B}/Z"}`), "INVALID_PAYLOAD", "a step for each"},
+		{"folder_plan", plan(`{"action":"copy","from":"/Z","to":"/*/Z"}`), "INVALID_PAYLOAD", "a step for each"},
+	} {
+		w.Refused(t, c[0], c[1], c[2], c[3])
+	}
+}
+
+// The cases are from other products' bug reports.
+func TestNamesAsPeopleTypeThem(t *testing.T) {
+	w := start(t, server.Config{})
+	w.create(t, "/Editor’s Picks", "/Shot at 9.41\u202fAM", "/Work/Downloads", "/Downloads")
+	w.Expect(t, "folders", `{"action":"create","data":{"path":"/Editor's Picks/2026"},"query":{"fields":"path"}}`, `[{"path":"/Editor’s Picks/2026"}]`)
+	w.Expect(t, "folders", `{"action":"read","keys":["/Shot at 9.41 AM"],"query":{"fields":"name"}}`, `[{"name":"Shot at 9.41\u202fAM"}]`)
+	for patch, want := range map[string]string{`{"parent":"/Work"}`: "Downloads", `{"name":"/Work/x"}`: "one name"} {
+		if got := w.Must(t, "folders", `{"action":"update","keys":["/Downloads"],"dry_run":true,"data":`+patch+`}`); !strings.Contains(got.Note, want) {
+			t.Errorf("%s gave %s", patch, got.Text)
+		}
+	}
+	w.Refused(t, "folders", `{"action":"create","data":{"path":"/A/B/../C"}}`, "INVALID_PAYLOAD", `".."`)
+	w.Refused(t, "folders", `{"action":"create","data":{"name":"\u200b"}}`, "INVALID_PAYLOAD", "blank")
+
+	unique := start(t, server.Config{UniqueNames: true})
+	unique.Must(t, "folders", createNamed("Team "))
+	unique.Refused(t, "folders", createNamed("Team"), "RECORD_NOT_UNIQUE", "")
+}
+
+func TestMergingDifferentNamesNeedsConfirm(t *testing.T) {
+	w := start(t, server.Config{})
+	ids := w.create(t, "/Old/a", "/Old/b", "/New")
+	const steps = `"steps":[{"action":"merge","from":"/Old/*","to":"/New"}]`
+	asked := w.Refused(t, "folder_plan", `{`+steps+`}`, "CONFIRMATION_REQUIRED", "")
+	if !strings.Contains(asked.Text, `{"before":"/Old/a","merged_into":"/New"}`) {
+		t.Errorf("got %s", asked.Text)
+	}
+	w.Expect(t, "folder_plan", `{"steps":[{"action":"merge","from":"/Old/*","to":"/New","query":{"fields":"path"}}],"brief":false,"confirm":"`+asked.Confirm+`"}`, `[[{"path":"/New"}]]`)
+	if got := w.Refused(t, "folders", `{"action":"delete","keys":["`+ids[0]+`"]}`, "NOT_FOUND", ""); !strings.Contains(got.Text, `"merged_into":"`+ids[2]) {
+		t.Errorf("got %s", got.Text)
 	}
 }
 

@@ -51,7 +51,8 @@ func bindCaptures(to *pattern, l *level, from *pattern) error {
 			continue
 		}
 		if given.capture == "" {
-			return to.invalid("to cannot have a *").WithRepair(`capture the text in from, as in "/Old/{name}", and write {name} in to, or end to with "/" to keep each name`)
+			return to.invalid("to cannot have a *").WithRepair(`capture the text in from, as in "/Old/{name}", and write {name} in to, ` +
+				`or end to with "/" to keep each name; to copy one folder to several places, send a step for each`)
 		}
 		l.parts[i].slot = slices.Index(from.captures, given.capture)
 		if l.parts[i].slot < 0 {

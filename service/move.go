@@ -17,7 +17,7 @@ func (w *writer) move(step *folderv1.RuleStep) ([]string, error) {
 		return nil, err
 	}
 	moving := filtered(d.matches, func(p *placement) bool { return !p.isThere() })
-	if err := w.checkDestinationsFree(moving); err != nil {
+	if err := w.checkDestinationsFree(moving, r.to); err != nil {
 		return nil, err
 	}
 	edits := mapped(moving, func(p *placement) *edit {
@@ -31,7 +31,11 @@ func (w *writer) move(step *folderv1.RuleStep) ([]string, error) {
 func movedFolder(p *placement) *store.Folder { return p.folder }
 
 // checkDestinationsFree refuses a destination that two folders share, or that another folder keeps.
-func (w *writer) checkDestinationsFree(moving []*placement) error {
+func (w *writer) checkDestinationsFree(moving []*placement, to *template) error {
+	repair := `if to is meant as the new parent, end it with "/", or else use merge to make the folders one`
+	if to.isParent {
+		repair = "to keep the folders apart, capture what differs in from and write it in to, or else use merge to make them one"
+	}
 	stored, err := w.view.readableAt(moving)
 	if err != nil {
 		return err
@@ -44,19 +48,19 @@ func (w *writer) checkDestinationsFree(moving []*placement) error {
 	for _, p := range moving {
 		place := p.place()
 		if other := claimed[place]; other != nil {
-			return w.destinationTaken("%s and %s have the same destination", other.folder, p.folder)
+			return w.destinationTaken(repair, "%s and %s have the same destination", other.folder, p.folder)
 		}
 		claimed[place] = p
 		for _, f := range stored[place] {
 			if !leaving[f.ID] {
-				return w.destinationTaken("the destination of %s is taken by %s", p.folder, f)
+				return w.destinationTaken(repair, "the destination of %s is taken by %s", p.folder, f)
 			}
 		}
 	}
 	return nil
 }
 
-func (w *writer) destinationTaken(problem string, a, b *store.Folder) error {
+func (w *writer) destinationTaken(repair, problem string, a, b *store.Folder) error {
 	labelA, err := w.view.pathLabel(a)
 	if err != nil {
 		return err
@@ -65,6 +69,5 @@ func (w *writer) destinationTaken(problem string, a, b *store.Folder) error {
 	if err != nil {
 		return err
 	}
-	return fault.RecordNotUnique.Errorf(problem, labelA, labelB).
-		WithRepair(`if to is meant as the new parent, end it with "/", or else use merge to make the folders one`)
+	return fault.RecordNotUnique.Errorf(problem, labelA, labelB).WithRepair("%s", repair)
 }

@@ -167,7 +167,8 @@ func (p *pattern) parseCapture(l *level) error {
 	wildcard := part{wildcard: true, capture: name, slot: len(p.captures)}
 	switch {
 	case !hasExpr && strings.Contains(name, ","):
-		return p.invalid("braces hold a capture, not a list").WithRepair("for one of several texts write %s", fault.Quote("{x:"+strings.ReplaceAll(name, ",", "|")+"}"))
+		return p.invalid("braces hold a capture, not a list").WithRepair("in from, match one of several texts with %s; for several destinations, send a step for each",
+			fault.Quote("{x:"+strings.ReplaceAll(name, ",", "|")+"}"))
 	case !captureName.MatchString(name):
 		return p.invalid("%s is not a name for a capture", fault.Quote(name)).WithRepair("write it like {year} or {year:[0-9]{4}}, or " + escapeRepair)
 	case expr == "**":

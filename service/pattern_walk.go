@@ -198,7 +198,8 @@ func (v *view) mustMatch(p *pattern) ([]match, error) {
 	if failed.anyDepth {
 		upTo = p.text
 	}
-	failure := fault.NotFound.Errorf("no folder that you may read matches %s", fault.Quote(upTo)).WithRepair("look at the names at that level, and correct the pattern")
+	failure := fault.NotFound.Errorf("no folder that you may read matches %s", fault.Quote(upTo)).
+		WithRepair("look at the names at that level, and correct the pattern; only *, **, {x} and {x:REGEX} are special in it")
 	if upTo != p.text {
 		failure.Problem += ", the start of the pattern"
 	}

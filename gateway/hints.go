@@ -1,0 +1,37 @@
+package gateway
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+)
+
+// redirect amends the repair of a built-in tool's refusal when the call belongs in another
+// argument or tool. The service cannot say this, since it does not know the tools.
+func redirect(failure *fault.Error, tool string, arguments map[string]any) {
+	switch {
+	case tool == "folders" && fault.InvalidPayload.Is(failure) && isRule(arguments):
+		failure.Repair += `; rules belong in folder_plan, like {"steps": [{"action": "move", "from": "/A/*", "to": "/B/"}]}`
+	case fault.NotFound.Is(failure) && strings.Contains(failure.Problem, "*") && hasWildcardKey(arguments):
+		failure.Repair = `a key is not a pattern; to match several folders, use from in folder_plan, or the filter {"path": {"_glob": PATTERN}}`
+	}
+}
+
+func isRule(arguments map[string]any) bool {
+	action, _ := arguments["action"].(string)
+	return arguments["from"] != nil || slices.Contains([]string{"move", "merge", "copy"}, action)
+}
+
+// hasWildcardKey reports whether an argument that names one folder has a * in it.
+func hasWildcardKey(arguments map[string]any) bool {
+	keys, _ := arguments["keys"].([]any)
+	steps, _ := arguments["steps"].([]any)
+	return slices.ContainsFunc(slices.Concat(keys, steps, []any{arguments["root"], arguments["folder"], arguments["under"]}), func(value any) bool {
+		if step, ok := value.(map[string]any); ok {
+			return hasWildcardKey(step)
+		}
+		key, _ := value.(string)
+		return strings.Contains(key, "*")
+	})
+}
