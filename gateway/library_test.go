@@ -226,13 +226,17 @@ func (l library) jobs() []job {
 	}
 }
 
-// small makes a call that must be under 1 KB in and 2 KB out. Out is the text that a model reads;
-// a refusal has no second copy in structuredContent, so there the whole result counts.
+// small makes a call that must be under 1 KB in and 2 KB out. Out is the whole result, except for a
+// dry run. There it is the text that a model reads, without its second copy in structuredContent.
 func (a agent) small(t *testing.T, tool, arguments string) mcptest.Result {
 	t.Helper()
 	result := a.call(t, tool, mcptest.As[row](t, []byte(arguments)))
 	t.Logf("%s: %d bytes in, %d of text out, %d in all %s", tool, len(arguments), len(result.Text), result.Size, result.Code)
-	if len(arguments) >= 1000 || len(result.Text) >= 2000 || (result.Preview == nil || result.Code != "") && result.Size >= 2000 {
+	out := result.Size
+	if result.Preview != nil && result.Code == "" {
+		out = len(result.Text)
+	}
+	if len(arguments) >= 1000 || out >= 2000 {
 		t.Errorf("%s is too long: %s", arguments, result.Text)
 	}
 	return result
@@ -262,7 +266,11 @@ func TestTidyingALibrary(t *testing.T) {
 		_, before := listingOf(t, w)
 		for _, job := range shelves.jobs() {
 			t.Run(job.name, func(t *testing.T) {
+				previewed := a.small(t, "folder_plan", `{"dry_run":true,"steps":[`+job.steps+`]}`)
 				done := a.confirmed(t, "folder_plan", `"steps":[`+job.steps+`]`)
+				if string(done.Counts) != string(previewed.Counts) {
+					t.Errorf("the dry run counted %s, and the real one %s", previewed.Counts, done.Counts)
+				}
 				got, _ := listingOf(t, w)
 				if !maps.Equal(got, job.want) {
 					t.Errorf("the tree is not as expected: %s", firstDifference(got, job.want))
