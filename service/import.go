@@ -11,11 +11,12 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// importChunk is how many entries are in memory as folders at once.
-const importChunk = 4000
+// importChunk is how many entries are in memory as folders at once. Tests make it smaller.
+var importChunk = 4000
 
 func (s folderService) Import(ctx context.Context, stream folderv1connect.FolderServiceImportServerStream) (*folderv1.ImportResponse, error) {
-	_, err := inView(ctx, s.Service, func(v *view) (any, error) { // before taking in a million entries
+	// A caller who may create nothing is refused before it sends a million entries.
+	_, err := inView(ctx, s.Service, func(v *view) (any, error) {
 		if !v.rights.anywhere().has(create) {
 			return nil, v.rights.mayCreateIn(top.Ancestry)
 		}
@@ -24,78 +25,55 @@ func (s folderService) Import(ctx context.Context, stream folderv1connect.Folder
 	if err != nil {
 		return nil, err
 	}
-	im, err := receiveImport(stream)
+	file, err := receiveImport(stream)
 	if err != nil {
 		return nil, err
 	}
 	// A slow write runs only once, so it may use up its entries.
-	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_IMPORT, request: im.options, entries: im.digest, slow: true}
+	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_IMPORT, request: file.options, entries: file.digest, slow: true}
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.ImportResponse, error) {
-		r := &importRun{importing: im, tx: w.tx, view: w.view, writer: w}
+		r := &importRun{file: file, tx: w.tx, view: w.view, writer: w, reply: &folderv1.ImportResponse{}}
 		var err error
-		if len(im.entries) >= importChunk && !im.options.GetDryRun() {
+		if len(file.entries) >= importChunk && !file.options.GetDryRun() {
 			err = w.tx.InBulk(r.run)
 		} else {
 			err = r.run()
 		}
-		return &folderv1.ImportResponse{Unchanged: r.unchanged, Mends: im.repairs.byLine(), MendCount: im.repairs.count}, err
+		r.reply.Mends, r.reply.MendCount = file.repairs.byLine(), file.repairs.count
+		return r.reply, err
 	})
 }
 
-// An importRun matches entries with the tree and applies the difference, parents first.
+// An importRun matches a file's entries with the tree, and then applies the difference, parents first.
 type importRun struct {
-	*importing
-	tx        *store.Tx
-	view      *view
-	writer    *writer
-	under     string
-	unchanged int64
+	file   *importFile
+	tx     *store.Tx
+	view   *view
+	writer *writer
+	// under is the id of the folder that takes the place of the top.
+	under string
+	reply *folderv1.ImportResponse
 }
 
 func (r *importRun) run() error {
-	if err := r.findUnder(); err != nil {
-		return err
-	}
-	if err := r.findParents(); err != nil {
-		return err
-	}
-	var harmless int64 // problems that apply noted and went past; after any other, only look for more
-	// An entry past the depth limit is a problem already, and there may be a million levels of them.
-	for rest := r.entries; len(rest) > 0 && rest[0].depth <= maxDepth; {
-		level, _ := slices.BinarySearchFunc(rest, rest[0].depth+1, func(e *entry, depth int32) int { return int(e.depth - depth) })
-		chunk := rest[:min(level, importChunk)]
-		r.writer.noteProblem = func(item int, err error) { r.problems.add(chunk[item].line, "%v", err) }
-		edits, err := r.match(chunk)
-		if err == nil && r.problems.count == harmless {
-			if err = r.writer.apply(edits, 0); err == nil {
-				harmless = r.problems.count
-			}
-		}
-		if err := r.asProblem(chunk, err); err != nil {
+	for _, phase := range []func() error{r.findUnder, r.findParents, r.matchByName, r.measure, r.orderMoves, r.applyEntries} {
+		if err := phase(); err != nil {
 			return err
 		}
-		if rest = rest[len(chunk):]; len(r.writer.effects) >= importChunk || len(r.writer.effects) == 0 {
-			if err := r.writer.flushEffects(); err != nil {
-				return err
-			}
-			if err := r.tx.Flush(); err != nil {
-				return err
-			}
-		}
-		clear(chunk)
 	}
-	if r.problems.count > 0 {
-		problems := r.problems.byLine()
-		failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored", r.problems.count, plural(r.problems.count, "problem", "problems")).
-			WithRepair("the first is on line %d: %s", problems[0].GetLine(), problems[0].GetMessage())
-		failure.Detail.Problems = problems[:min(len(problems), maxProblems)]
-		return failure
+	count := r.file.problems.count
+	if count == 0 {
+		return nil
 	}
-	return nil
+	problems := r.file.problems.byLine()
+	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored", count, plural(count, "problem", "problems")).
+		WithRepair("the first is on line %d: %s", problems[0].GetLine(), problems[0].GetMessage())
+	failure.Detail.Problems = problems[:min(len(problems), maxProblems)]
+	return failure
 }
 
 func (r *importRun) findUnder() error {
-	switch under := r.options.GetUnder(); {
+	switch under := r.file.options.GetUnder(); {
 	case under == "" || under == folderpath.Top:
 		return nil
 	case folderpath.Is(under):
@@ -113,109 +91,202 @@ func (r *importRun) findUnder() error {
 	}
 }
 
+// highest returns the entries that have no parent in the file.
+func (r *importRun) highest() []*entry {
+	return filtered(r.file.entries, func(e *entry) bool { return e.parent == nil })
+}
+
+func (r *importRun) loadParents(entries []*entry) error {
+	return r.tx.Load(mapped(entries, func(e *entry) string { return e.parentID })...)
+}
+
 // findParents settles the parent of each of the highest entries.
 func (r *importRun) findParents() error {
-	highest := filtered(r.entries, func(e *entry) bool { return e.parent == nil })
-	if err := r.tx.Load(mapped(highest, func(e *entry) string { return e.parentID })...); err != nil {
+	highest := r.highest()
+	if err := r.loadParents(highest); err != nil {
 		return err
 	}
 	for _, e := range highest {
-		if f := r.tx.Folder(e.parentID); f != nil && r.view.rights.actionsAt(f.Ancestry) != 0 {
+		parent := r.tx.Folder(e.parentID)
+		switch {
+		case parent != nil && r.view.rights.actionsAt(parent.Ancestry) != 0:
 			continue
-		}
-		if e.parentID != "" && r.options.GetRepair() {
-			r.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", e.parentID, fault.Quote(e.name))
-		} else if e.parentID != "" {
-			r.problems.add(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too, or use --repair to put the folder at the top", e.parentID, fault.Quote(e.name))
+		case e.parentID == "":
+		case r.file.options.GetRepair():
+			r.file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", e.parentID, fault.Quote(e.name))
+		default:
+			r.file.problems.add(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too, or use --repair to put the folder at the top", e.parentID, fault.Quote(e.name))
 		}
 		e.parentID = r.under
+	}
+	r.linkUnder(highest)
+	return nil
+}
+
+// linkUnder makes the folder of --under the parent of the top entries, if the file has that folder too.
+func (r *importRun) linkUnder(highest []*entry) {
+	under := r.file.byKey[r.under]
+	root := under
+	for root != nil && root.parent != nil {
+		root = root.parent
+	}
+	if root == nil || root.parentID == r.under {
+		return // In the second case the folder would go inside itself, which apply refuses.
+	}
+	for _, e := range filtered(highest, func(e *entry) bool { return e.parentID == r.under }) {
+		e.parent = under
+	}
+	r.file.order(nil)
+}
+
+// measure gives the reply the shape of the file's tree.
+func (r *importRun) measure() error {
+	if levels := r.file.levels(); levels != nil {
+		r.reply.TopCount, r.reply.Depth = int64(len(levels[0])), int32(len(levels))
 	}
 	return nil
 }
 
-// match finds the entries that are there already, and returns the edits for the rest.
-func (r *importRun) match(chunk []*entry) ([]*edit, error) {
-	var ids []string
-	var places []store.Place
-	for _, e := range chunk {
+// orderMoves makes an entry whose parent is not in the file wait for the nearest entry above that
+// parent. Each folder then goes to a parent that is in its final place, and no cycle arises on the way.
+func (r *importRun) orderMoves() error {
+	if !r.file.options.GetUpdate() {
+		return nil
+	}
+	hanging := filtered(r.highest(), func(e *entry) bool { return e.parentID != top.ID })
+	if err := r.loadParents(hanging); err != nil {
+		return err
+	}
+	if err := r.view.loadAncestors(r.tx.Folder, mapped(hanging, func(e *entry) *store.Folder { return r.tx.Folder(e.parentID) })); err != nil {
+		return err
+	}
+	waitsFor := map[*entry]*entry{}
+	for _, e := range hanging {
+		above := r.tx.Folder(e.parentID)
+		for steps := 0; above != nil && r.file.byKey[above.ID] == nil && steps < maxDepth; steps++ {
+			above = r.tx.Folder(above.Parent)
+		}
+		if r.view.rights.reads(above) && r.file.byKey[above.ID] != nil {
+			waitsFor[e] = r.file.byKey[above.ID]
+		}
+	}
+	if len(waitsFor) > 0 {
+		r.file.order(waitsFor)
+	}
+	return nil
+}
+
+// applyEntries writes a chunk at a time. After a problem that apply cannot go past, it only looks for more.
+func (r *importRun) applyEntries() error {
+	problems := &r.file.problems
+	r.file.checkDepth()
+	r.file.byKey = nil
+	var passed int64 // the problems that apply noted and went past
+	for _, level := range r.file.levels() {
+		for chunk := range slices.Chunk(level, importChunk) {
+			r.writer.noteProblem = func(item int, err error) { problems.add(chunk[item].line, "%v", err) }
+			edits, err := r.editsFor(chunk)
+			if err == nil && problems.count == passed {
+				err = r.writer.apply(edits, 0)
+				if err == nil {
+					passed = problems.count
+				}
+			}
+			if err := r.asProblem(chunk, err); err != nil {
+				return err
+			}
+			if err := r.freeMemory(); err != nil {
+				return err
+			}
+			clear(chunk)
+		}
+	}
+	return nil
+}
+
+// freeMemory sends what has been written, unless that is so little that it can wait for more.
+func (r *importRun) freeMemory() error {
+	if held := len(r.writer.effects); held > 0 && held < importChunk {
+		return nil
+	}
+	if err := r.writer.flushEffects(); err != nil {
+		return err
+	}
+	return r.tx.Flush()
+}
+
+// editsFor returns the edits that make the tree match some entries.
+func (r *importRun) editsFor(chunk []*entry) ([]*edit, error) {
+	// A folder that was found by its name can differ only in its content.
+	mayDiffer := func(e *entry) bool { return e.hasUUID || (e.existed && e.content != nil) }
+	if err := r.tx.Load(mapped(filtered(chunk, mayDiffer), func(e *entry) string { return e.id })...); err != nil {
+		return nil, err
+	}
+	var edits, withChosenID []*edit
+	for i, e := range chunk {
 		if e.parent != nil {
 			e.parentID = e.parent.id
 		}
-		if e.id != "" {
-			ids = append(ids, e.id)
-		} else if e.parent == nil || e.parent.existed {
-			places = append(places, store.Place{Parent: e.parentID, Name: store.NormalizeName(e.name)})
-		}
-	}
-	if err := r.tx.Load(ids...); err != nil {
-		return nil, err
-	}
-	siblings, err := r.tx.FoldersAt(places)
-	if err != nil {
-		return nil, err
-	}
-	var edits, chosen []*edit
-	for i, e := range chunk {
-		wanted, given := e.folder()
+		wanted, _ := e.folder(nil)
 		if err := r.view.rights.mayUseFields(described(wanted)); err != nil {
 			return nil, inItem(i, 0, err)
 		}
-		there := r.tx.Folder(e.id)
-		if e.id == "" && len(siblings) > 0 {
-			there = r.matchByName(e, siblings[wanted.Place()])
-		}
-		switch {
-		case there != nil && (e.id == "" || r.view.rights.reads(there)):
-			e.id, e.existed, e.noAccess = there.ID, true, r.view.rights.actionsAt(there.Ancestry) == 0
-			if edit := r.reconcile(e, there, wanted, given&^r.view.rights.hidden); edit != nil {
-				edit.item, edits = i, append(edits, edit)
-			}
-		case e.id == "":
-			e.id = r.writer.newFolderID()
-			wanted.ID = e.id
-			edits = append(edits, newEdit(i, nil, wanted))
+		var change *edit
+		switch there := r.tx.Folder(e.id); {
+		case e.existed && !mayDiffer(e):
+			r.reply.Unchanged++
+		case e.existed || r.view.rights.reads(there):
+			change = r.reconcile(i, e, there)
+		case e.hasUUID:
+			change = newEdit(i, nil, wanted)
+			withChosenID = append(withChosenID, change)
 		default:
-			edits = append(edits, newEdit(i, nil, wanted))
-			chosen = append(chosen, edits[len(edits)-1])
+			change = newEdit(i, nil, wanted)
 		}
-	}
-	for _, e := range edits { // asked here, since apply would give away the parent's id
-		if parent := chunk[e.item].parent; e.placed() && parent != nil && parent.noAccess {
-			return nil, inItem(e.item, 0, r.view.rights.mayCreateIn(top.Ancestry))
+		if change == nil {
+			continue
 		}
+		if change.placed() && e.parent != nil && e.parent.noAccess {
+			// This is asked here, since apply would give away the parent's id.
+			return nil, inItem(i, 0, r.view.rights.mayCreateIn(top.Ancestry))
+		}
+		setsName := change.before == nil || change.before.Name != e.name
+		if err := e.checkNewName(); err != nil && setsName {
+			r.file.problems.add(e.line, "%v, or use --repair", err)
+		}
+		change.keepsName = e.keepsName()
+		edits = append(edits, change)
 	}
-	return edits, r.writer.claimIDs(chosen, 0)
+	return edits, r.writer.claimIDs(withChosenID, 0)
 }
 
-// matchByName returns the existing folder that an entry without an id stands for, if there is one.
-// Names must match exactly, since a file may hold both "Logos" and "logos".
-func (r *importRun) matchByName(e *entry, siblings []*store.Folder) *store.Folder {
-	same := filtered(siblings, func(f *store.Folder) bool { return f.Name == e.name && r.view.rights.onPath(f, everything) })
-	if same == nil {
-		return nil
+// comparableFields returns those of an entry's fields that the caller can compare with the folder's.
+func (v *view) comparableFields(there, wanted *store.Folder, given fields) fields {
+	if wanted.Parent == top.ID && !v.rights.actionsAt(there.Ancestry.Parent()).has(read) {
+		given &^= fieldParent // to this caller it is at the top
 	}
-	if len(same) > 1 && (e.hasChildren || e.notes != nil && r.options.GetUpdate()) {
-		r.problems.add(e.line, "the tree has %d folders called %s in that place, so it is unclear which is meant; rename one, or import by id", len(same), fault.Quote(e.name))
-	}
-	return same[0]
+	return given &^ v.rights.hidden
 }
 
 // reconcile returns the edit, if one is needed and allowed, that makes a folder match its entry.
-func (r *importRun) reconcile(e *entry, there, wanted *store.Folder, given fields) *edit {
-	if !r.view.rights.actionsAt(there.Ancestry.Parent()).has(read) && wanted.Parent == top.ID {
-		given &^= fieldParent // to this caller it is at the top
+func (r *importRun) reconcile(item int, e *entry, there *store.Folder) *edit {
+	update := r.file.options.GetUpdate()
+	if e.sourceID() != "" && !update {
+		// Another export may number the same folders differently, which is no reason to refuse it.
+		e.content.sourceID = there.Metadata[sourceIDKey]
 	}
-	switch different := differences(there, wanted) & given; {
+	wanted, given := e.folder(there.Metadata)
+	switch different := differences(there, wanted) & r.view.comparableFields(there, wanted, given); {
 	case different == 0 || !r.view.rights.reads(there):
-		r.unchanged++
-	case !r.options.GetUpdate() && different == fieldParent && e.parent == nil && e.parentID == r.under:
-		r.problems.add(e.line, "%s is in the tree with another parent; name that parent with --under to leave it there, or use --update to move it", r.view.rights.label(there))
-	case !r.options.GetUpdate():
-		r.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.view.rights.label(there), different)
+		r.reply.Unchanged++
+	case !update && different == fieldParent && e.parent == nil && e.parentID == r.under:
+		r.file.problems.add(e.line, "%s is in the tree with another parent; name that parent with --under to leave it there, or use --update to move it", r.view.rights.label(there))
+	case !update:
+		r.file.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.view.rights.label(there), different)
 	default:
 		after := draft(there)
 		copyFields(after, wanted, different)
-		return newEdit(noItem, there, after)
+		return newEdit(item, there, after)
 	}
 	return nil
 }
@@ -230,6 +301,6 @@ func (r *importRun) asProblem(chunk []*entry, err error) error {
 	if fault.Forbidden.Is(err) {
 		return fault.Forbidden.Errorf("line %d: %s", line, failure.Problem).WithRepair("%s", failure.Repair)
 	}
-	r.problems.add(line, "%s", failure.Error())
+	r.file.problems.add(line, "%s", failure.Error())
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"regexp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -20,43 +22,78 @@ import (
 const (
 	maxImportBytes = 512 << 20
 	maxProblems    = 50
+	// sourceIDKey is the metadata key that keeps an id which is not a UUID.
+	sourceIDKey = "source_id"
 )
 
 // An entry is a folder to import. There may be a million, so it is kept small.
 type entry struct {
+	// id is the UUID that the file gives, or else the one that matching settles on.
 	id, name string
-	parentID string // of a parent that is not, or not yet known to be, an entry
+	// parentID names a parent that is not, or is not yet known to be, an entry.
+	parentID string
 	parent   *entry
-	notes    *notes
+	content  *content
 	line     int64
-	depth    int32 // below the highest entries, from 1
-	// existed says that the tree had it before the import.
+	// depth counts from 1 for the entries that wait for no other.
+	depth int32
+	// hasUUID says that the file gives the id, and fromPath that the name is a part of a path.
+	hasUUID, fromPath bool
+	// existed says that matching by name found it in the tree.
 	existed, hasChildren bool
 	// noAccess says that it is only a name to the caller, on the way to the caller's own folders.
 	noAccess bool
 }
 
-// notes are the description and tags of an entry, as far as it gives them.
-type notes struct {
+// content is what an entry says about its folder beyond its name and place.
+type content struct {
+	given       fields
 	description string
 	tags        []string
-	given       fields
+	// metadata has an empty value for a key that the folder is to lack.
+	metadata      map[string]string
+	wholeMetadata bool
+	// sourceID is the entry's id if that is not a UUID.
+	sourceID string
 }
 
-// folder returns the entry as a draft, and which of its fields the entry speaks about.
-func (e *entry) folder() (*store.Folder, fields) {
-	n := cmp.Or(e.notes, &notes{})
-	return &store.Folder{ID: e.id, Parent: e.parentID, Name: e.name, Description: n.description, Tags: n.tags}, n.given | fieldName | fieldParent
+var noContent = &content{}
+
+func (e *entry) sourceID() string { return cmp.Or(e.content, noContent).sourceID }
+
+// key is what other entries name as their parent, or "".
+func (e *entry) key() string { return cmp.Or(e.sourceID(), e.id) }
+
+// folder returns the entry as a draft, and which of its fields the entry speaks about. Its metadata
+// is laid over what the folder has.
+func (e *entry) folder(metadata map[string]string) (*store.Folder, fields) {
+	c := cmp.Or(e.content, noContent)
+	f := &store.Folder{ID: e.id, Parent: e.parentID, Name: e.name, Description: c.description, Tags: c.tags}
+	given := c.given | placeFields | fieldIf(c.sourceID != "", fieldMetadata)
+	if c.wholeMetadata {
+		metadata = nil
+	}
+	f.Metadata = withMetadata(metadata, c.metadata)
+	if c.sourceID != "" {
+		f.Metadata = withMetadata(f.Metadata, map[string]string{sourceIDKey: c.sourceID})
+	}
+	return f, given
 }
 
-// remarks counts problems or mends, and keeps the first.
+// agrees reports whether two entries for one folder say the same about it.
+func (c *content) agrees(other *content) bool {
+	return c.description == other.description && slices.Equal(c.tags, other.tags) && maps.Equal(c.metadata, other.metadata)
+}
+
+// remarks counts problems or repairs, and keeps the first.
 type remarks struct {
 	list  []*folderv1.Remark
 	count int64
 }
 
 func (r *remarks) add(line int64, format string, args ...any) {
-	if r.count++; len(r.list) < wire.MaxItems {
+	r.count++
+	if len(r.list) < wire.MaxItems {
 		r.list = append(r.list, &folderv1.Remark{Line: line, Message: fmt.Sprintf(format, args...)})
 	}
 }
@@ -66,24 +103,27 @@ func (r *remarks) byLine() []*folderv1.Remark {
 	return r.list
 }
 
-// An importing is the entries of an import, checked as far as that can be done without the tree.
-type importing struct {
+// An importFile is the entries of an import, checked as far as that can be done without the tree.
+type importFile struct {
 	options           *folderv1.ImportOptions
 	digest            []byte
 	entries           []*entry
 	problems, repairs remarks
 
-	byID   map[string]*entry
-	byPath map[child]*entry
+	// byKey has the entries that have an id, whether or not it is a UUID.
+	byKey map[string]*entry
+	// byPath has the others, and those with a path, while the file is being received.
+	byPath map[pathStep]*entry
 }
 
-type child struct {
+// A pathStep is a name under a parent, as the file gives them.
+type pathStep struct {
 	parent         *entry
 	parentID, name string
 }
 
-func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*importing, error) {
-	im := &importing{options: &folderv1.ImportOptions{}, byID: map[string]*entry{}, byPath: map[child]*entry{}}
+func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*importFile, error) {
+	file := &importFile{options: &folderv1.ImportOptions{}, byKey: map[string]*entry{}, byPath: map[pathStep]*entry{}}
 	digest, bytes := sha256.New(), 0
 	for first := true; ; first = false {
 		request, err := stream.Receive()
@@ -97,173 +137,197 @@ func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*imp
 				return nil, fault.InvalidPayload.Errorf("options came after the first message").
 					WithRepair("send them first, and once")
 			}
-			im.options = request.GetOptions()
+			file.options = request.GetOptions()
 		}
 		for _, given := range request.GetEntries() {
-			if im.options.GetRequestId() != "" {
+			if file.options.GetRequestId() != "" {
 				encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(given)
 				if err != nil {
 					return nil, err
 				}
 				fmt.Fprintf(digest, "%d %s", len(encoded), encoded)
 			}
-			im.add(given)
-			if bytes += proto.Size(given); len(im.entries) > wire.MaxImport || bytes > maxImportBytes {
+			file.add(given)
+			bytes += proto.Size(given)
+			if len(file.entries) > wire.MaxImport || bytes > maxImportBytes {
 				return nil, fault.LimitExceeded.Errorf("an import takes at most %d folders and %d MiB", wire.MaxImport, maxImportBytes>>20).
 					WithRepair("split the file, parents first")
 			}
 		}
 	}
-	im.digest = digest.Sum(nil)
-	im.order()
-	return im, nil
+	file.digest, file.byPath = digest.Sum(nil), nil
+	file.linkParents()
+	file.order(nil)
+	return file, nil
 }
 
-func (im *importing) add(given *folderv1.ImportEntry) {
-	e := &entry{line: given.GetLine(), name: given.GetName(), id: im.id(given, "id", given.GetId()), parentID: im.id(given, "parent", given.GetParent())}
-	if set := fieldIf(given.Description != nil, fieldDescription) | fieldIf(given.Tags != nil, fieldTags); set != 0 {
-		e.notes = &notes{description: given.GetDescription(), tags: given.GetTags().GetValues(), given: set}
-	}
+func (file *importFile) add(given *folderv1.ImportEntry) {
+	e := file.newEntry(given)
 	switch {
 	case given.GetPath() != "":
-	case e.id == "":
-		im.once(e)
-		return
+		file.addPath(e, given)
+	case e.key() == "":
+		file.entryAt(e)
 	default:
-		im.check(e)
-		im.keep(e)
-		return
+		file.checkName(e)
+		if file.register(e) {
+			file.entries = append(file.entries, e)
+		}
 	}
+}
+
+func (file *importFile) newEntry(given *folderv1.ImportEntry) *entry {
+	e := &entry{line: given.GetLine(), name: given.GetName()}
+	e.parentID, _ = file.parseKey(e.line, "parent", given.GetParent())
+	c := content{
+		given:       fieldIf(given.Description != nil, fieldDescription) | fieldIf(given.Tags != nil, fieldTags) | fieldIf(given.Metadata != nil, fieldMetadata),
+		description: given.GetDescription(), tags: given.GetTags().GetValues(),
+		metadata: given.GetMetadata().GetValues(), wholeMetadata: given.GetMetadata().GetWhole(),
+	}
+	if key, isUUID := file.parseKey(e.line, "id", given.GetId()); isUUID {
+		e.id, e.hasUUID = key, true
+	} else {
+		c.sourceID = key
+	}
+	if c.given != 0 || c.sourceID != "" {
+		e.content = new(c)
+		f, _ := e.folder(nil)
+		f.Name = "checked apart"
+		if err := checkContent(f); err != nil {
+			file.problems.add(e.line, "%v", err)
+		}
+	}
+	return e
+}
+
+// damagedUUID matches a UUID in which a few characters are wrong, missing or added.
+var damagedUUID = regexp.MustCompile(`^[[:xdigit:]]{6}\w{0,3}(-\w{3,5}){3}-\w{0,14}$`)
+
+// parseKey returns a UUID in its usual form, and any other id as it is.
+func (file *importFile) parseKey(line int64, what, text string) (key string, isUUID bool) {
+	if id, ok := parseID(text); ok {
+		return id, true
+	}
+	if damagedUUID.MatchString(text) {
+		file.problems.add(line, "the %s %s is not a UUID, but so like one that it seems damaged; correct it", what, fault.Quote(text))
+		return "", false
+	}
+	return text, false
+}
+
+func (file *importFile) addPath(e *entry, given *folderv1.ImportEntry) {
 	w, err := newWalk(given.GetPath())
 	switch {
 	case err != nil:
-		im.problems.add(e.line, "%v", err)
+		file.problems.add(e.line, "%v", err)
 	case given.GetName() != "" || given.GetParent() != "":
-		im.problems.add(e.line, "it has both a path and a name or parent; give one or the other")
+		file.problems.add(e.line, "it has both a path and a name or parent; give one or the other")
 	case len(w.names) > 0:
 		for _, name := range w.names[:len(w.names)-1] {
-			e.parent = im.once(&entry{line: e.line, name: name, parent: e.parent})
+			e.parent = file.entryAt(&entry{line: e.line, name: name, parent: e.parent, fromPath: true})
 		}
-		e.name = w.names[len(w.names)-1]
-		im.once(e)
+		e.name, e.fromPath = w.names[len(w.names)-1], true
+		file.entryAt(e)
 	}
 }
 
-func (im *importing) id(given *folderv1.ImportEntry, what, text string) string {
-	id, ok := parseID(text)
-	if !ok && text != "" {
-		im.problems.add(given.GetLine(), "the %s %s is not a UUID; correct it, or say where each folder goes by a path, such as Marketing/Logos, in place of id and parent", what, fault.Quote(text))
-	}
-	return id
-}
-
-// once returns the one entry for a name under a parent, with what e adds to it.
-func (im *importing) once(e *entry) *entry {
-	place := child{e.parent, e.parentID, e.name}
-	known := im.byPath[place]
+// entryAt returns the one entry for a name under a parent, with what e adds to it.
+func (file *importFile) entryAt(e *entry) *entry {
+	step := pathStep{e.parent, e.parentID, e.name}
+	known := file.byPath[step]
 	if known == nil {
-		im.check(e)
-		im.keep(e)
-		im.byPath[place] = e
+		file.checkName(e)
+		if e.key() == "" || file.register(e) {
+			file.entries = append(file.entries, e)
+		}
+		file.byPath[step] = e
 		return e
 	}
-	if e.id != "" && known.id != "" && e.id != known.id {
-		im.problems.add(e.line, "line %d has this path with another id; give such folders a name and a parent's id in place of a path", known.line)
-	} else if e.id != "" && known.id == "" {
-		known.id, known.line = e.id, e.line
-		im.register(known)
+	if e.key() != "" && known.key() != "" && e.key() != known.key() {
+		file.problems.add(e.line, "line %d has this path with another id; give such folders a name and a parent's id in place of a path", known.line)
+		return known
 	}
-	if e.notes != nil {
-		had, _ := known.folder()
-		has, _ := e.folder()
-		if has.Name = had.Name; known.notes != nil && differences(had, has) != 0 {
-			im.problems.add(e.line, "line %d has this path with another description or other tags; remove one of the two", known.line)
-		}
-		known.notes, known.line = e.notes, e.line
-		im.check(known)
+	gainsKey := known.key() == "" && e.key() != ""
+	file.combine(known, e)
+	if gainsKey {
+		known.id, known.hasUUID, known.line = e.id, e.hasUUID, e.line
+		file.register(known)
 	}
 	return known
 }
 
-func (im *importing) check(e *entry) {
-	if err := checkLabel("name", e.name, maxName); err != nil {
-		if e.name = repairName(e.name); im.options.GetRepair() {
-			im.repairs.add(e.line, "%s, so it is now %s", fault.From(err).Problem, fault.Quote(e.name))
-		} else {
-			im.problems.add(e.line, "%v, or use --repair", err)
-		}
+// combine gives an entry the content of another that stands for the same folder.
+func (file *importFile) combine(kept, other *entry) {
+	if other.content == nil {
+		return
 	}
-	if f, _ := e.folder(); e.notes != nil {
-		if err := checkContent(f); err != nil {
-			im.problems.add(e.line, "%v", err)
-		}
+	had, has := cmp.Or(kept.content, noContent), other.content
+	if had.given != 0 && has.given != 0 && !had.agrees(has) {
+		file.problems.add(max(kept.line, other.line), "line %d has this folder too, with another description, other tags or other metadata; remove one of the two", min(kept.line, other.line))
+		return
+	}
+	combined := *had
+	if has.given != 0 {
+		combined, kept.line = *has, other.line
+		combined.given |= had.given
+	}
+	combined.sourceID = cmp.Or(had.sourceID, has.sourceID)
+	kept.content = &combined
+}
+
+func (file *importFile) checkName(e *entry) {
+	err := checkLabel("name", e.name, maxName)
+	if err == nil && file.options.GetRepair() {
+		// Without repair this waits until the name is stored, since a folder may have it already.
+		err = e.checkNewName()
+	}
+	if err == nil {
+		return
+	}
+	e.name = repairName(e.name)
+	if e.checkNewName() != nil {
+		e.name = repairName("")
+	}
+	if file.options.GetRepair() {
+		file.repairs.add(e.line, "%s, so it is now %s", fault.From(err).Problem, fault.Quote(e.name))
+	} else {
+		file.problems.add(e.line, "%v, or use --repair", err)
 	}
 }
 
-func (im *importing) keep(e *entry) {
-	if e.id == "" || im.register(e) {
-		im.entries = append(im.entries, e)
+// keepsName reports whether the entry is exempt from the rules for new names. One with a UUID and a
+// name is, because it may come from an export of folders that are older than those rules.
+func (e *entry) keepsName() bool { return e.hasUUID && !e.fromPath }
+
+func (e *entry) checkNewName() error {
+	if e.keepsName() {
+		return nil
 	}
+	if err := checkNewName(e.name); err != nil || !e.fromPath {
+		return err
+	}
+	return checkPathName(e.name)
 }
 
 // register notes an entry's id, unless another has it. An exact repeat, as from pages that overlap,
 // is no problem.
-func (im *importing) register(e *entry) bool {
-	other := im.byID[e.id]
+func (file *importFile) register(e *entry) bool {
+	other := file.byKey[e.key()]
 	if other == nil {
-		im.byID[e.id] = e
+		file.byKey[e.key()] = e
 		return true
 	}
-	a, _ := e.folder()
-	b, _ := other.folder()
-	if differences(a, b) != 0 || e.parent != other.parent {
-		im.problems.add(e.line, "line %d has the id %s too, for a different folder; remove one, or give it another id", other.line, e.id)
+	samePlace := e.name == other.name && e.parent == other.parent && e.parentID == other.parentID
+	if !samePlace || !cmp.Or(e.content, noContent).agrees(cmp.Or(other.content, noContent)) {
+		file.problems.add(e.line, "line %d has the id %s too, for a different folder; remove one, or give it another id", other.line, keyText(e.key()))
 	}
 	return false
 }
 
-// order links entries to their parents, finds cycles, and puts parents first.
-func (im *importing) order() {
-	for _, e := range im.entries {
-		if parent := im.byID[e.parentID]; parent != nil {
-			e.parent, e.parentID = parent, ""
-		}
+// keyText writes an id for a message.
+func keyText(key string) string {
+	if _, isUUID := parseID(key); isUUID {
+		return key
 	}
-	im.byID, im.byPath = nil, nil
-
-	const climbing = -1
-	var chain []*entry
-	for _, start := range im.entries {
-		for start.depth == 0 {
-			at := start
-			for chain = chain[:0]; at != nil && at.depth == 0; at = at.parent {
-				at.depth, chain = climbing, append(chain, at)
-			}
-			if at != nil && at.depth == climbing {
-				im.breakCycle(chain[slices.Index(chain, at):])
-				for _, e := range chain {
-					e.depth = 0
-				}
-				continue
-			}
-			for _, e := range slices.Backward(chain) {
-				if e.depth = 1; e.parent != nil {
-					e.depth, e.parent.hasChildren = e.parent.depth+1, true
-				}
-				if e.depth == maxDepth+1 {
-					im.problems.add(e.line, "%v", tooDeep(fault.Quote(e.name)))
-				}
-			}
-		}
-	}
-	slices.SortStableFunc(im.entries, func(a, b *entry) int { return cmp.Compare(a.depth, b.depth) })
-}
-
-func (im *importing) breakCycle(cycle []*entry) {
-	first := slices.MinFunc(cycle, func(a, b *entry) int { return cmp.Compare(a.line, b.line) })
-	if first.parent = nil; im.options.GetRepair() {
-		im.repairs.add(first.line, "%s was its own ancestor, in a cycle of %d, so it now goes at the top", fault.Quote(first.name), len(cycle))
-	} else {
-		im.problems.add(first.line, "%s is its own ancestor, in a cycle of %d; give it another parent, or use --repair to put it at the top", fault.Quote(first.name), len(cycle))
-	}
+	return fault.Quote(key)
 }

@@ -112,7 +112,7 @@ func TestImportListsEachProblemWithItsLine(t *testing.T) {
 		lines   []int64
 	}{
 		{"of the file", []string{
-			`"name": "fine"`, `"name": ""`, `"id": "7", "name": "x"`, `"name": "orphan", "parent": "#9"`, `"id": "#5", "name": "loop", "parent": "#5"`,
+			`"name": "fine"`, `"name": ""`, `"id": "abcdef00-0000-4000-8000-00000000007", "name": "x"`, `"name": "orphan", "parent": "#9"`, `"id": "#5", "name": "loop", "parent": "#5"`,
 			`"path": "/x//y"`, `"name": "y", "tags": {"values": [""]}`, `"id": "#6", "name": "one"`, `"id": "#6", "name": "other"`, `"path": "/p", "name": "p"`,
 		}, []int64{2, 3, 4, 5, 6, 7, 9, 10}},
 		{"differences from the tree", []string{`"id": "#1", "name": "renamed"`, `"path": "/a/b", "description": "new"`}, []int64{1, 2}},

@@ -57,7 +57,7 @@ func TestDirectusExportsKeepTheirIDs(t *testing.T) {
 		for _, name := range []string{"directus-export.json", "directus-export.csv", "directus-export-bom.csv"} {
 			sh := shell{T: t, suffix: []string{"--database", database, "--tenant", strings.ReplaceAll(name, ".", "-")}}
 			contains(t, sh.ok("import", sample(name)), "Read 26 rows: 26 created.")
-			equal(t, sh.piping(readFile(t, sample(name))).ok("import"), "Read 26 rows: nothing changed, 26 already there.\n")
+			equal(t, sh.piping(readFile(t, sample(name))).ok("import"), "Read 26 rows: nothing changed, 26 already there. The file's tree has 6 folders at the top and is 4 levels deep.\n")
 			sameFolders(t, sh.ok("export"), readFile(t, sample("directus-export.json")))
 			contains(t, sh.ok("import", sample("directus-rest-page.json")), "10 already there")
 		}
