@@ -44,7 +44,7 @@ func checkPreview(t *testing.T, preview *pb.Preview, before, after model) {
 
 func TestRandomPlansPreviewApplyAndUndo(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
-		for seed := range 2 {
+		for seed := range seeds(t, 2) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d, admin, m := newDice(seed), s.Admin(t, t.Name()), model{}
 				var history []past

@@ -82,7 +82,7 @@ func checkQueries(t *testing.T, c *client, rows table, a asker, rounds int) {
 
 func TestRandomQueriesAgreeWithModel(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
-		for seed := range 2 {
+		for seed := range seeds(t, 2) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d := newDice(seed)
 				admin := grow(t, s, t.Name(), d)

@@ -117,7 +117,7 @@ func newMembers(t *testing.T, s *testserver.Server, admin *client, d dice, m mod
 
 func TestEveryCallerSeesWhatTheModelSays(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
-		for seed := range 3 {
+		for seed := range seeds(t, 3) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d := newDice(seed)
 				admin := grow(t, s, t.Name(), d)

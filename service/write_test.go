@@ -14,7 +14,7 @@ import (
 
 func TestRandomWritesAgreeWithModel(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
-		for seed := range 2 {
+		for seed := range seeds(t, 2) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d, admin, m := newDice(seed), s.Admin(t, t.Name()), model{}
 				for range 70 {
