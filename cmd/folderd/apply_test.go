@@ -169,3 +169,14 @@ func TestDryRunShowsStepsValuesAndCarriedFolders(t *testing.T) {
 	contains(t, s.ok("apply", plan, "--dry-run"), "steps[0]: 1 moved", "steps[1]: 1 updated", "(carries 1 folder)", `tags: [] -> ["legal"]`)
 	contains(t, s.ok("apply", plan, "--dry-run", "--limit", "1"), "and 1 more")
 }
+
+func TestApplyRunsRules(t *testing.T) {
+	s := withTree(onDatabase(t, testdb.SQLite(t)), "/Uploads/IMG_2025-beach\n/Clients/Aurora\n/clients (old)/aurora\n")
+	plan := planFile(t, `[
+		{"action": "move", "from": "/Uploads/IMG_{year}-{rest}", "to": "/Uploads/{year}/{rest}"},
+		{"action": "merge", "from": "/clients (old)", "to": "/Clients"}]`)
+	contains(t, s.ok("apply", plan, "--dry-run"), "1 created, 1 moved, 2 merged.",
+		"> /clients (old)/aurora merged into /Clients/Aurora", "~ /Uploads/IMG_2025-beach -> /Uploads/2025/beach")
+	contains(t, s.ok("apply", plan), "2 merged", "folderd undo")
+	lacks(t, s.ok("tree"), "clients (old)", "IMG_")
+}
