@@ -27,6 +27,8 @@ type route struct {
 	sent    int // bytes that went toward the target
 	limit   int // the value of sent at which it falls silent, or 0 for never
 	silent  bool
+	// onlyOne says that the limit silences just the connection that reaches it, and is then lifted.
+	onlyOne bool
 }
 
 func startRelay(t *testing.T, target string) *relay {
@@ -82,9 +84,15 @@ func (r *relay) fallSilentAfter(bytes int) {
 	r.inspect(func(way *route) { way.limit = way.sent + bytes })
 }
 
-func (r *relay) isSilent() (silent bool) {
-	r.inspect(func(way *route) { silent = way.silent })
-	return silent
+// loseOneAfter is fallSilentAfter for just the connection that sends the last of those bytes.
+func (r *relay) loseOneAfter(bytes int) {
+	r.inspect(func(way *route) { way.limit, way.onlyOne = way.sent+bytes, true })
+}
+
+// reachedLimit reports whether the bytes of fallSilentAfter or loseOneAfter have passed.
+func (r *relay) reachedLimit() (reached bool) {
+	r.inspect(func(way *route) { reached = way.limit == 0 })
+	return reached
 }
 
 func (r *relay) bytesSent() (sent int) {
@@ -105,15 +113,22 @@ func (r *relay) connect(front net.Conn) {
 		return
 	}
 	r.sockets = append(r.sockets, back)
-	go r.pipe(r.route, back, front, true)
-	go r.pipe(r.route, front, back, false)
+	f := &flow{route: r.route}
+	go r.pipe(f, back, front, true)
+	go r.pipe(f, front, back, false)
 }
 
-func (r *relay) pipe(way *route, to, from net.Conn, toTarget bool) {
+// A flow is one connection through the relay.
+type flow struct {
+	route  *route
+	silent bool
+}
+
+func (r *relay) pipe(f *flow, to, from net.Conn, toTarget bool) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, readErr := from.Read(buffer)
-		n, silent := r.admit(way, n, toTarget)
+		n, silent := r.admit(f, n, toTarget)
 		_, writeErr := to.Write(buffer[:n])
 		if silent {
 			return
@@ -126,18 +141,20 @@ func (r *relay) pipe(way *route, to, from net.Conn, toTarget bool) {
 	}
 }
 
-// admit returns how many of n bytes may pass, and whether the route is silent after them.
-func (r *relay) admit(way *route, n int, toTarget bool) (passed int, silent bool) {
+// admit returns how many of n bytes may pass, and whether the connection is silent after them.
+func (r *relay) admit(f *flow, n int, toTarget bool) (passed int, silent bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if way.silent {
+	way := f.route
+	if f.silent || way.silent {
 		return 0, true
 	}
 	if toTarget {
 		if way.limit > 0 && way.sent+n >= way.limit {
-			n, way.silent = way.limit-way.sent, true
+			n, way.limit = way.limit-way.sent, 0
+			f.silent, way.silent = true, !way.onlyOne
 		}
 		way.sent += n
 	}
-	return n, way.silent
+	return n, f.silent
 }

@@ -95,7 +95,7 @@ func TestReplicaLostInMidWrite(t *testing.T) {
 				}
 				link.fallSilentAfter(size * percent / 100)
 				go createMany(t.Context(), connectTo(t, lost.url, token)) //nolint:errcheck // it never hears back
-				await(t, "the relay to fall silent", link.isSilent)
+				await(t, "the relay to fall silent", link.reachedLimit)
 
 				c := connectTo(t, survivor.url, token)
 				mustCreate(t, c, "after the loss")
@@ -105,6 +105,28 @@ func TestReplicaLostInMidWrite(t *testing.T) {
 				await(t, "the survivor to log what it did", func() bool { return strings.Contains(survivor.log(), endedBackend) })
 			})
 		})
+	}
+}
+
+// Only the connection of one write falls silent, so its replica goes on hearing from the database.
+func TestOneConnectionLostInMidWrite(t *testing.T) {
+	t.Parallel()
+	database := testdb.Postgres(t)
+	db, token, link := openSQL(t, database), adminToken(t, database, "default"), startRelay(t, database)
+	p := serve(t, impatient(t, link.url))
+	link.loseOneAfter(100_000)
+	c, imported := connectTo(t, p.url, token), make(chan error, 1)
+	go func() { // An import may take an hour.
+		imported <- importFolders(t, c, 1000, func(i int) *folderv1.ImportEntry { return &folderv1.ImportEntry{Path: fmt.Sprint("/lost/", i)} })
+	}()
+	await(t, "the relay to fall silent", link.reachedLimit)
+
+	mustCreate(t, c, "after the loss")
+	if err := <-imported; codeOf(err) != "UNAVAILABLE" {
+		t.Errorf("the import: %v", err)
+	}
+	if stored := count(t, db, "SELECT count(*) FROM folderd.folders"); stored != 1 {
+		t.Errorf("%d folders are stored, want 1", stored)
 	}
 }
 
@@ -153,7 +175,7 @@ func TestReplicaLostInMidMigration(t *testing.T) {
 		link := startRelay(t, way)
 		link.fallSilentAfter(8000) // which is within the migrations' text
 		launch(t, nil, "migrate", "--database", link.url)
-		await(t, "the relay to fall silent", link.isSilent)
+		await(t, "the relay to fall silent", link.reachedLimit)
 
 		survivor := serve(t, impatient(t, way))
 		if log := survivor.log(); !strings.Contains(log, endedBackend) || !strings.Contains(log, "waiting for the migration lock") {

@@ -43,7 +43,7 @@ func (m *monitor) run(ctx context.Context) {
 		case request := <-m.requests:
 			request(ctx)
 		case <-due.C:
-			err := m.ask(ctx, m.endStalledWriters)
+			err := m.ask(ctx, func(ctx context.Context) error { return errors.Join(m.endStalledWriters(ctx), m.cutOrphans(ctx)) })
 			// Calls and readiness report trouble with the connection.
 			if _, disconnected := errors.AsType[connectionError](err); err != nil && !disconnected {
 				m.logger.Warn("could not free the locks of lost replicas; will try again", "cause", err)
@@ -103,7 +103,7 @@ func (m *monitor) ask(ctx context.Context, question func(context.Context) error)
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		m.logger.Warn("PostgreSQL does not answer, so its connections are being closed", "waited", m.config.answerTimeout().String())
-		m.pool.cut(start)
+		m.pool.cut(func(c *connectionState) bool { return c.opened.Before(start) })
 	}
 	m.pool.retire()
 	m.disconnect()
@@ -132,6 +132,20 @@ func (m *monitor) disconnect() {
 		m.conn.Close(ctx)
 		m.conn = nil
 	}
+}
+
+// cutOrphans closes the pool's direct connections whose backend has ended. News of that may never arrive,
+// if only that one connection has fallen silent, and an import would then hold up its tenant for an hour.
+func (m *monitor) cutOrphans(ctx context.Context) error {
+	start := time.Now()
+	var backends []int64
+	if err := m.conn.QueryRow(ctx, "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database()").Scan(&backends); err != nil {
+		return err
+	}
+	m.pool.cut(func(c *connectionState) bool {
+		return !c.pooled && c.opened.Before(start) && !slices.Contains(backends, c.backend)
+	})
+	return nil
 }
 
 // A stalledWriter is a backend in one of folderd's write transactions that is waiting for its client.

@@ -31,7 +31,8 @@ type connectionState struct {
 	socket     net.Conn
 	opened     time.Time
 	generation int64
-	pooled     bool // it goes through a pooler
+	pooled     bool  // it goes through a pooler
+	backend    int64 // the process id, which a pooler makes up
 	lastTaken  time.Time
 }
 
@@ -58,7 +59,10 @@ func newPostgresPool(config *postgresConfig, size int, settings func() string) *
 
 // admit configures a new connection, and keeps its state until it closes.
 func (p *postgresPool) admit(ctx context.Context, conn *pgx.Conn, settings string) (err error) {
-	state := &connectionState{socket: conn.PgConn().Conn(), opened: time.Now(), lastTaken: time.Now(), generation: p.generation.Load()}
+	state := &connectionState{
+		socket: conn.PgConn().Conn(), backend: int64(conn.PgConn().PID()),
+		opened: time.Now(), lastTaken: time.Now(), generation: p.generation.Load(),
+	}
 	if state.pooled, err = p.config.configure(ctx, conn, settings); err != nil {
 		return err
 	}
@@ -83,6 +87,9 @@ func stateOf(conn *pgx.Conn) *connectionState {
 func (p *postgresPool) checkBeforeReuse(ctx context.Context, conn *pgx.Conn) error {
 	state := stateOf(conn)
 	if state.generation != p.generation.Load() {
+		return driver.ErrBadConn
+	}
+	if _, open := p.open.Load(state); !open { // It has been cut.
 		return driver.ErrBadConn
 	}
 	if time.Since(state.lastTaken) > time.Second {
@@ -114,11 +121,11 @@ func (p *postgresPool) take(ctx context.Context) (conn *sql.Conn, pooled bool, e
 // retire keeps the connections that are open now from being used again. Calls that have one go on.
 func (p *postgresPool) retire() { p.generation.Add(1) }
 
-// cut closes the connections that were opened before a time, which fails the calls that wait on them.
-func (p *postgresPool) cut(before time.Time) {
-	p.retire()
+// cut closes the connections that are known to be dead, which fails the calls that wait on them.
+func (p *postgresPool) cut(dead func(*connectionState) bool) {
 	for key := range p.open.Range {
-		if state := key.(*connectionState); state.opened.Before(before) {
+		if state := key.(*connectionState); dead(state) {
+			p.open.Delete(state)
 			go state.socket.Close() // Closing TLS first tries to write, which may take a while.
 		}
 	}
