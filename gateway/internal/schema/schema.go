@@ -7,10 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 )
 
 // Node is a portable schema, or a part of one. It does not change once it is made.
