@@ -187,7 +187,7 @@ func TestTimeLimit(t *testing.T) {
 
 	release := holdLock(t, db, "default")
 	_, err = create(t.Context(), c, "too late")
-	if codeOf(err) != "TIMEOUT" || !strings.Contains(err.Error(), "30 s") {
+	if codeOf(err) != "TIMEOUT" || !strings.Contains(err.Error(), "30 s while it waited for the lock") {
 		t.Errorf("a write that waits: %v", err)
 	}
 	release()

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -34,8 +35,9 @@ func (s *Store) Write(ctx context.Context, tenant string, w Write) error {
 	// reaches the caller before the caller's own timer reports a plain time-out.
 	const waiting, started, abandoned = 0, 1, 2
 	var state atomic.Int32
+	var left time.Duration
 	if deadline, ok := ctx.Deadline(); ok {
-		left := time.Until(deadline)
+		left = time.Until(deadline)
 		timer := time.AfterFunc(left-min(left/10, time.Second), func() {
 			if state.CompareAndSwap(waiting, abandoned) {
 				cancel()
@@ -47,7 +49,7 @@ func (s *Store) Write(ctx context.Context, tenant string, w Write) error {
 	w.Run = func(tx *Tx) error {
 		state.CompareAndSwap(waiting, started)
 		if state.Load() == abandoned {
-			return errLockWait()
+			return errLockWait(left)
 		}
 		return run(tx)
 	}
@@ -57,13 +59,14 @@ func (s *Store) Write(ctx context.Context, tenant string, w Write) error {
 		state.CompareAndSwap(waiting, abandoned)
 	}
 	if state.Load() == abandoned {
-		return errLockWait()
+		return errLockWait(left)
 	}
 	return err
 }
 
-func errLockWait() error {
-	return fault.Timeout.Errorf("the write ran out of time while it waited for the lock, which another write holds, so it changed nothing").
+func errLockWait(limit time.Duration) error {
+	return fault.Timeout.Errorf("the write ran out of its %g s while it waited for the lock, which another write holds, so it changed nothing",
+		math.Ceil(limit.Seconds())).
 		WithRepair("send it again as it is, with the same request_id")
 }
 
