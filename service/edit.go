@@ -217,32 +217,3 @@ func (w *writer) putTombstone(e *edit, total *effect) {
 		w.tx.PutTombstone(e.id, &store.Tombstone{ID: e.id, Parent: last.Parent, Version: last.Version, MergedInto: e.forwardAfter})
 	}
 }
-
-// refreshRights keeps rights true when folders that carry grants may have moved, gone or come back.
-func (b *batch) refreshRights() (err error) {
-	had := b.view.rights
-	var anyone, own bool
-	for _, e := range b.edits {
-		restored := e.before == nil && e.after != nil && e.after.Version > 1
-		if restored || e.leaves() || e.moved() {
-			anyone = true
-			own = own || restored || had.granted[e.before.Ancestry.Node()]|had.beneath[e.before.Ancestry.Node()] != 0
-		}
-	}
-	if anyone {
-		b.tx.AccessChanged()
-	}
-	if !own {
-		return nil
-	}
-	if b.view.rights, err = b.writer.service.rightsIn(b.tx, b.view.caller); err != nil {
-		return err
-	}
-	// A grant on a restored folder was still dormant when the moves into it were checked.
-	for _, e := range filtered(b.edits, (*edit).moved) {
-		if err := had.mayNotGain(e.before, b.view.rights.actionsAt(e.after.Ancestry)); err != nil {
-			return b.withItemIndex(e, err)
-		}
-	}
-	return nil
-}

@@ -2,10 +2,8 @@ package service
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"github.com/google/uuid"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -203,27 +201,6 @@ func (v *view) pathError(w *walk) error {
 	}
 	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", missing).
 		WithRepair("the nearest names there are %s", strings.Join(near, ", "))
-}
-
-// nearestNames returns, quoted, the few children's names most like name that the caller may see.
-func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error) {
-	page, err := v.tx.Find(&store.Query{Scope: store.Scope{All: true}, Filter: childrenOf(parent.ID), Limit: 2000})
-	if err != nil {
-		return nil, err
-	}
-	name = store.NormalizeName(name[:min(len(name), 4*maxName)])
-	likeness := map[string]float64{}
-	var names []string
-	for _, f := range page.Folders {
-		if _, seen := likeness[f.Name]; !seen && v.rights.onPath(f, read) {
-			likeness[f.Name], names = levenshtein.Match(name, store.NormalizeName(f.Name), nil), append(names, f.Name)
-		}
-	}
-	if names == nil {
-		return nil, nil
-	}
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(likeness[b], likeness[a]) })
-	return mapped(names[:min(len(names), 5)], fault.Quote), nil
 }
 
 func noFolder(ref string) *fault.Error {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
@@ -64,14 +65,40 @@ func (s folderService) readWithoutTx(ctx context.Context, request *folderv1.Read
 		return nil, nil
 	}
 	r, err := newReading(rights, request)
-	if err != nil || !r.bound() || r.grouped() || !r.selection.plain() || testsHolds(r.Filter) {
-		return nil, nil //nolint:nilerr // the full read reports it, if today's rights give it too
+	if err != nil {
+		return nil, nil //nolint:nilerr // The full read reports it, if today's rights give it too.
 	}
-	page, head, err := s.store.FindWithoutTx(ctx, c.GetTenant(), &r.Query)
-	if err != nil || !rights.isCurrent(head) || head.Revision == 0 || r.mayLackKeys(page.Folders) {
+	r.tryExactPath()
+	if !r.bound() || r.grouped() || !r.selection.plain() || testsHolds(r.Filter) {
+		return nil, nil
+	}
+	found, err := s.store.FindWithoutTx(ctx, c.GetTenant(), &r.Query)
+	if err != nil || !rights.isCurrent(found.Head) {
 		return nil, err
 	}
-	return r.response(rights.toProtos(page.Folders, r.selection.fields), page.Next, head.Revision)
+	if found.Forwarded || r.ExactPath != nil && found.Folders == nil || len(r.IDs) > 1 && r.mayLackKeys(found.Folders) {
+		return nil, nil // The full read can say what became of the folder.
+	}
+	response, err := r.response(rights.toProtos(found.Folders, r.selection.fields), found.Next, found.Head.Revision)
+	if err == nil && r.isFruitlessSearch(found.Folders) {
+		response.Note = wordsNote
+	}
+	return response, err
+}
+
+// maxExactPath is how many names a path may have for the store to follow it within one statement.
+const maxExactPath = 12
+
+// tryExactPath has the store follow the read's one path. An exact match always comes first, so a
+// readable folder that is found this way is the one that the path names.
+func (r *reading) tryExactPath() {
+	if len(r.IDs) != 1 || len(r.paths) != 1 {
+		return
+	}
+	names, err := folderpath.Split(r.IDs[0])
+	if err == nil && len(names) > 0 && len(names) <= maxExactPath {
+		r.ExactPath, r.IDs, r.paths = names, nil, nil
+	}
 }
 
 func newReading(rights *rights, request *folderv1.ReadRequest) (r *reading, err error) {

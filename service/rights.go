@@ -1,7 +1,6 @@
 package service
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -56,6 +55,9 @@ type rights struct {
 	byID    map[string]actions     // the same grants by the folder's id, for states of the tree that have no ancestries
 	beneath map[store.Node]actions // for each ancestor of a granted folder, what is granted below it
 	hidden  fields
+	// grants has what is granted on each id, dormant grants included, and folders those that are in the tree.
+	grants  map[string]actions
+	folders []*store.Folder
 	scope   store.Scope // what may be read
 	epoch   int64
 }
@@ -156,79 +158,4 @@ func (r *rights) mayUseFields(named fields) error {
 			WithRepair("leave it out, or ask an admin to show it")
 	}
 	return nil
-}
-
-func (c *caller) subjects() []string {
-	subjects := []string{"user:" + c.GetUser()}
-	for _, role := range c.GetRoles() {
-		subjects = append(subjects, "role:"+role)
-	}
-	return subjects
-}
-
-func (c *caller) rightsKey() string { return c.GetTenant() + "\n" + strings.Join(c.subjects(), "\n") }
-
-// lastRights returns the caller's rights as they last were, or nil. They still hold if stillHold says so.
-func (s *Service) lastRights(c *caller) *rights {
-	if c.GetAdmin() {
-		return adminRights
-	}
-	r, _ := s.rights.GetIfPresent(c.rightsKey())
-	return r
-}
-
-func (r *rights) isCurrent(head store.Head) bool {
-	return r == adminRights || r != nil && r.epoch == head.AccessEpoch
-}
-
-// rightsIn returns the caller's rights as they are in the transaction.
-func (s *Service) rightsIn(tx *store.Tx, c *caller) (*rights, error) {
-	if r := s.lastRights(c); r.isCurrent(tx.Head) && (r == adminRights || tx.AccessCommitted()) {
-		return r, nil
-	}
-	r, err := loadRights(tx, c.subjects())
-	if err == nil && tx.AccessCommitted() {
-		s.rights.Set(c.rightsKey(), r)
-	}
-	return r, err
-}
-
-func loadRights(tx *store.Tx, subjects []string) (*rights, error) {
-	r := &rights{granted: map[store.Node]actions{}, byID: map[string]actions{}, beneath: map[store.Node]actions{}, epoch: tx.AccessEpoch}
-	hidden, err := store.ForSubjects[store.HiddenField](tx, subjects...)
-	if err != nil {
-		return nil, err
-	}
-	for _, h := range hidden {
-		r.hidden |= 1 << h.Field
-	}
-	grants, err := store.ForSubjects[store.Grant](tx, subjects...)
-	if err != nil {
-		return nil, err
-	}
-	if err := tx.Load(mapped(grants, func(g *store.Grant) string { return g.Folder })...); err != nil {
-		return nil, err
-	}
-	var readable []*store.Folder
-	for _, grant := range grants {
-		granted := actions(grant.Actions)
-		if grant.Folder == "" {
-			r.top |= granted
-		}
-		f := tx.Folder(grant.Folder)
-		if f == nil { // the top, or a deleted folder, on which a grant lies dormant
-			continue
-		}
-		if granted.has(read) && !r.granted[f.Ancestry.Node()].has(read) {
-			readable = append(readable, f)
-		}
-		r.granted[f.Ancestry.Node()] |= granted
-		r.byID[f.ID] |= granted
-		for ancestor := range f.Ancestry.Parent().Upward() {
-			r.beneath[ancestor.Node()] |= granted
-		}
-	}
-	r.scope = store.Subtrees(slices.DeleteFunc(readable, func(f *store.Folder) bool { return r.actionsAt(f.Ancestry.Parent()).has(read) }))
-	r.scope.All = r.top.has(read)
-	return r, nil
 }

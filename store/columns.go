@@ -112,20 +112,30 @@ func allColumns(folders []*Folder) (columns []column) {
 	return columns
 }
 
-// folderColumns selects, from a table named f, what scanFolder reads.
-var folderColumns = func() string {
-	selected := make([]string, len(storedColumns))
-	for i, c := range storedColumns {
-		selected[i] = "f." + c.name
-		if c.isID {
-			selected[i] = "CAST(" + selected[i] + " AS text)"
-		}
-		if c.nullable {
-			selected[i] = "coalesce(" + selected[i] + ", '')"
-		}
+// folderColumns selects, from a table named f, what scanFolder reads. Each column keeps its name, with
+// an underscore before it.
+var folderColumns = listColumns(func(c storedColumn) string {
+	selected := "f." + c.name
+	if c.isID {
+		selected = "CAST(" + selected + " AS text)"
 	}
-	return strings.Join(selected, ", ")
-}()
+	if c.nullable {
+		selected = "coalesce(" + selected + ", '')"
+	}
+	return selected + " AS _" + c.name
+})
+
+// outerFolderColumns passes on folderColumns from an outer join, with an empty folder for no row.
+var outerFolderColumns = listColumns(func(c storedColumn) string {
+	if _, isNumber := c.field(&Folder{}).(*int64); isNumber {
+		return "coalesce(_" + c.name + ", 0)"
+	}
+	return "coalesce(_" + c.name + ", '')"
+})
+
+func listColumns(sql func(storedColumn) string) string {
+	return strings.Join(texts("", storedColumns, sql).texts, ", ")
+}
 
 func scanFolder(row scanner, more ...any) (*Folder, error) {
 	f := &Folder{}

@@ -59,6 +59,23 @@ func (tx *Tx) Children(parents []string) ([]*Folder, error) {
 	return children, nil
 }
 
+// EachChildName visits the name and ancestry of a folder's children, up to a limit. The parent "" is
+// the top. visit must not use the transaction.
+func (tx *Tx) EachChildName(parent string, limit int64, visit func(name string, ancestry Ancestry)) error {
+	b, hasParent := tx.builder(), "f.parent IS NULL"
+	if parent != "" {
+		hasParent = "f.parent = " + b.typed(parent, "uuid")
+	}
+	return tx.flushAndExec(b.unprepared("SELECT f.name, f.ancestry FROM folders f WHERE f.tenant = $1 AND "+hasParent+" LIMIT "+b.count(limit), func(row scanner) error {
+		var name, ancestry string
+		err := row.Scan(&name, &ancestry)
+		if err == nil {
+			visit(name, Ancestry(ancestry))
+		}
+		return err
+	}))
+}
+
 func compareIDs(a, b *Folder) int { return strings.Compare(a.ID, b.ID) }
 
 // ChildCounts returns how many children each of the folders has.

@@ -25,7 +25,7 @@ func TestConcurrentLookupsGetTheirOwnFreshRows(t *testing.T) {
 					if err := s.Write(t.Context(), tenant, Write{Run: func(tx *Tx) error { add(tx, n, nil, name); return nil }}); err != nil {
 						t.Error(err)
 					}
-					page, _, err := s.FindWithoutTx(t.Context(), tenant, &Query{Scope: Scope{All: true}, IDs: []string{idOf(n)}, Limit: 1})
+					page, err := s.FindWithoutTx(t.Context(), tenant, &Query{Scope: Scope{All: true}, IDs: []string{idOf(n)}, Limit: 1})
 					if got := fmt.Sprint(namesOf(page.Folders)); err != nil || got != "["+name+"]" {
 						t.Errorf("%s read %s: %v", name, got, err)
 					}
@@ -119,7 +119,7 @@ func TestSearchIsWholeWhenOtherTenantsHoldTheTerm(t *testing.T) {
 		})
 		write(t, s, "a", func(tx *Tx) error { add(tx, 2, nil, "last report"); return nil })
 		search := &Query{Scope: Scope{All: true}, Search: "report", SearchIn: []folderv1.Field{folderv1.Field_FIELD_NAME}, Limit: 100}
-		page, _, err := s.FindWithoutTx(t.Context(), "a", search)
+		page, err := s.FindWithoutTx(t.Context(), "a", search)
 		if got := fmt.Sprint(namesOf(page.Folders)); err != nil || got != "[first report last report]" {
 			t.Errorf("found %s: %v", got, err)
 		}

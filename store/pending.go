@@ -12,6 +12,7 @@ type pending struct {
 	stored      map[string]*Folder // what the database has for each; nil if nothing
 	childCounts map[string]int64   // what to add to each parent's count
 	tombstones  []string           // the ids whose tombstones were written
+	displaced   []string
 	changes     []*Change
 	images      []Image
 }
@@ -56,7 +57,7 @@ func (tx *Tx) MoveDescendants(moves []Move) error {
 	for _, move := range moves {
 		byLength[len(move.From)] = append(byLength[len(move.From)], move)
 	}
-	var statements []statement
+	statements := inChunks(moves, tx.advanceEpochForGrantsBelow)
 	// The deepest go first, so that a subtree has left another before that one moves.
 	for _, length := range slices.Backward(slices.Sorted(maps.Keys(byLength))) {
 		statements = append(statements, inChunks(byLength[length], func(moves []Move) statement {
@@ -68,6 +69,7 @@ func (tx *Tx) MoveDescendants(moves []Move) error {
 			return b.updateFolders(v, belowAncestry, []string{"ancestry"}, []string{"v.target || substr(f.ancestry, length(v.ancestry) + 1)"})
 		})...)
 	}
+	tx.displacedAny = true
 	tx.writes++
 	err := tx.flushAndExec(statements...)
 	tx.cache.folders = nil
@@ -123,6 +125,7 @@ func (tx *Tx) flushAndExec(statements ...statement) error {
 	tx.pending = pending{}
 	tx.sendFolders(s, p)
 	tx.sendTombstones(s, p.tombstones)
+	send(s, p.displaced, nil, tx.advanceEpochForGrantsOn)
 	send(s, p.changes, nil, tx.insertChanges)
 	send(s, p.images, func(i Image) int { return i.Before.Bytes() + i.After.Bytes() }, tx.insertImages)
 	if s.err != nil {

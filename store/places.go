@@ -116,3 +116,16 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 		})
 	})
 }
+
+// idAtExactPath returns an expression for the id that Query.ExactPath selects, or null.
+func (b *builder) idAtExactPath(names []string) (id string) {
+	for _, name := range names {
+		hasParent := "p.parent = " + id
+		if id == "" {
+			hasParent = "p.parent IS NULL"
+		}
+		id = "(SELECT CASE WHEN count(*) = 1 THEN " + b.dialect.cast("min(CAST(p.id AS text))", "uuid") + " END FROM folders p WHERE p.tenant = $1 AND " +
+			hasParent + " AND p.name_key = " + b.arg(Fold(name)) + " AND p.name_key <> '' AND p.name = " + b.arg(name) + ")"
+	}
+	return id
+}

@@ -16,6 +16,9 @@ type Query struct {
 	Scope Scope
 	// IDs, unless nil, are the only folders to consider.
 	IDs []string
+	// ExactPath, unless nil, selects the folder that has exactly these names from the top down. It
+	// selects nothing if siblings share one of them.
+	ExactPath []string
 	// Filter names the top as "".
 	Filter *folderv1.Filter
 	// Subtrees has the ancestry of each folder that the filter asks to be under, if it exists.
@@ -48,15 +51,15 @@ func (tx *Tx) Find(q *Query) (Page, error) {
 		return Page{}, err
 	}
 	var page Page
-	st, err := c.selecting(f, where, &page, "")
+	st, err := c.selecting(f, where, &page, nil)
 	if err == nil {
 		err = tx.flushAndExec(st)
 	}
 	return page, err
 }
 
-// selecting returns the statement that fills a page. Further columns, if any, are scanned into more.
-func (c *compiler) selecting(f *source, where string, page *Page, columns string, more ...any) (statement, error) {
+// selecting returns the statement that fills a page. With facts, it reads those as well.
+func (c *compiler) selecting(f *source, where string, page *Page, facts *tenantFacts) (statement, error) {
 	q := c.query
 	var keys []sortKey
 	for _, sort := range append(slices.Clip(q.Sort), &folderv1.Sort{Field: folderv1.Field_FIELD_ID}) {
@@ -81,19 +84,31 @@ func (c *compiler) selecting(f *source, where string, page *Page, columns string
 	}
 
 	// The last key is always the id, which needs no column of its own.
-	selected, values := folderColumns+columns, make(Cursor, len(keys)-1)
+	var keyColumns, keyNames string
+	var more []any
+	values := make(Cursor, len(keys)-1)
 	for i := range values {
-		selected += ", CAST(" + keys[i].expr + " AS text)"
-		more = append(more, &values[i])
+		name := "key" + strconv.Itoa(i)
+		keyColumns, keyNames, more = keyColumns+", CAST("+keys[i].expr+" AS text) AS "+name, keyNames+", "+name, append(more, &values[i])
+	}
+	sql := "SELECT " + folderColumns + keyColumns + " FROM " + c.from(f) + " WHERE " + where + orderBy(keys) + c.window()
+	if facts != nil {
+		// With one row on the left, the join keeps the page's order, and gives a row even for an empty page.
+		sql = "SELECT " + outerFolderColumns + keyNames + facts.columns + " FROM tenants t LEFT JOIN (" + sql + ") page ON true WHERE t.tenant = $1"
+		more = append(more, facts.into...)
 	}
 	var last Cursor
-	st := c.unprepared("SELECT "+selected+" FROM "+c.from(f)+" WHERE "+where+orderBy(keys)+c.window(), func(row scanner) error {
-		if int64(len(page.Folders)) == q.Limit {
+	st := c.unprepared(sql, func(row scanner) error {
+		if q.Limit > 0 && int64(len(page.Folders)) == q.Limit {
 			page.Next = last
 			return nil
 		}
 		folder, err := scanFolder(row, more...)
-		if page.Folders = append(page.Folders, folder); int64(len(page.Folders)) == q.Limit {
+		if folder.ID == "" || q.Limit == 0 {
+			return err
+		}
+		page.Folders = append(page.Folders, folder)
+		if int64(len(page.Folders)) == q.Limit {
 			last = append(slices.Clone(values), &folder.ID)
 		}
 		return err
@@ -108,14 +123,14 @@ func (q *Query) lookup() bool {
 		return false
 	}
 	if q.Filter.GetKind() == nil {
-		return len(q.IDs) == 1
+		return len(q.IDs) == 1 || q.ExactPath != nil
 	}
 	return q.IDs == nil && q.anchored() && len(q.Filter.GetCondition().GetTexts()) == 1
 }
 
 func (tx *Tx) where(c *compiler, f *source) (string, error) {
 	q := c.query
-	if listing := q.IDs == nil && q.Filter.GetKind() == nil && q.Search == "" && len(q.Sort) == 0; listing && c.paged && !q.Scope.All {
+	if listing := !q.anchored() && q.Filter.GetKind() == nil && q.Search == "" && len(q.Sort) == 0; listing && c.paged && !q.Scope.All {
 		var err error
 		if c.dense, err = tx.dense(q.Scope, q.Limit+q.Offset); err != nil {
 			return "", err
@@ -137,6 +152,9 @@ func (c *compiler) where(f *source, indexed string) string {
 	}
 	if q.Filter.GetKind() != nil {
 		tests = append(tests, c.filter(f, q.Filter))
+	}
+	if q.ExactPath != nil {
+		tests = append(tests, "f.id = "+c.idAtExactPath(q.ExactPath))
 	}
 	if cond := q.metadataEquality(); cond != nil {
 		tests = append(tests, c.inMetadataIndex(cond))

@@ -20,7 +20,7 @@ func required(filter *folderv1.Filter, yield func(*folderv1.Condition)) {
 
 // anchored reports whether the query names its folders, their parents, or a value in their metadata.
 func (q *Query) anchored() bool {
-	anchored := q.IDs != nil || q.metadataEquality() != nil
+	anchored := q.IDs != nil || q.ExactPath != nil || q.metadataEquality() != nil
 	required(q.Filter, func(cond *folderv1.Condition) {
 		isReference := cond.GetField() == folderv1.Field_FIELD_ID || cond.GetField() == folderv1.Field_FIELD_PARENT
 		anchored = anchored || isReference && cond.GetOperator() == folderv1.Operator_OPERATOR_IN

@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/maypok86/otter/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -49,6 +50,8 @@ type Store struct {
 	lookups *queue[statement] // by the number of a connection
 	// batchConns is how many connections carry batches of lookups.
 	batchConns int
+	// commonTerms are search words that many folders were found to hold. It only chooses plans.
+	commonTerms *otter.Cache[string, bool]
 	// batchTimeout is how long a lookup waits behind others before it takes a connection of its own.
 	batchTimeout time.Duration
 }
@@ -62,6 +65,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1), batchTimeout: 25 * time.Millisecond}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
+	s.commonTerms = otter.Must(&otter.Options[string, bool]{MaximumSize: 1000})
 	var err error
 	if datasource.IsPostgres(config.Database) {
 		s.dialect = postgresDialect

@@ -58,7 +58,7 @@ func namesOf(folders []*Folder) []string {
 func expectNames(t *testing.T, s *Store, tenant string, q Query, want ...string) {
 	t.Helper()
 	q.Scope.All, q.Limit = true, int64(len(want))+10
-	page, _, err := s.FindWithoutTx(t.Context(), tenant, &q)
+	page, err := s.FindWithoutTx(t.Context(), tenant, &q)
 	must(t, err)
 	if got := namesOf(page.Folders); !slices.Equal(got, want) {
 		t.Errorf("found %q, want %q", got, want)

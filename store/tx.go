@@ -40,7 +40,9 @@ type Tx struct {
 
 	cache   cache
 	pending pending
-	writes  int // counts writes, held back or not
+	// displacedAny says that a folder has moved, gone or come back, and so the epoch may have advanced.
+	displacedAny bool
+	writes       int // counts writes, held back or not
 }
 
 // View runs fn on one snapshot of a tenant. It takes no lock.
@@ -83,7 +85,7 @@ func (tx *Tx) commit() error {
 	if tx.Head != tx.stored {
 		b := tx.builder()
 		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", nodes = "+b.arg(tx.nodes)+
-			", access_epoch = "+b.arg(tx.AccessEpoch)+" WHERE tenant = $1", nil))
+			", access_epoch = access_epoch + "+b.arg(tx.AccessEpoch-tx.stored.AccessEpoch)+" WHERE tenant = $1", nil))
 	}
 	if err := tx.flushAndExec(append(statements, statement{sql: "COMMIT", prepared: true})...); err != nil {
 		return err
@@ -103,7 +105,9 @@ func (tx *Tx) AccessChanged() {
 }
 
 // AccessCommitted reports whether the rights seen now are committed ones, and so fit to cache.
-func (tx *Tx) AccessCommitted() bool { return tx.AccessEpoch == tx.stored.AccessEpoch }
+func (tx *Tx) AccessCommitted() bool {
+	return tx.AccessEpoch == tx.stored.AccessEpoch && !tx.displacedAny
+}
 
 // A storageError is one after which the transaction cannot go on.
 type storageError struct{ error }

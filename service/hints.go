@@ -1,0 +1,60 @@
+package service
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/store"
+)
+
+const (
+	maxHints = 5
+	// Among more than fewSiblings names the nearest may be near by chance, so only a typo counts: the
+	// fewest edits, and at most maxTypoEdits.
+	fewSiblings  = 100
+	maxTypoEdits = 2
+	// A parent with more than maxHintedSiblings children gives no hints, since finding them would be slow.
+	maxHintedSiblings = 200_000
+)
+
+// nearestNames returns, quoted, the names most like name among the children that the caller may see.
+func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error) {
+	name = store.NormalizeName(name[:min(len(name), 4*maxName)])
+	first, typos, fewestEdits, siblings := map[string]bool{}, map[string]bool{}, maxTypoEdits, 0
+	nearEnough := levenshtein.NewParams().MaxCost(maxTypoEdits + 1)
+	err := v.tx.EachChildName(parent.ID, maxHintedSiblings+1, func(child string, ancestry store.Ancestry) {
+		siblings++
+		if !v.rights.onPath(&store.Folder{Ancestry: ancestry}, read) {
+			return
+		}
+		if len(first) <= fewSiblings {
+			first[child] = true
+		}
+		edits := levenshtein.Distance(name, store.NormalizeName(child), nearEnough)
+		if edits < fewestEdits {
+			fewestEdits = edits
+			clear(typos)
+		}
+		if edits == fewestEdits && len(typos) <= maxHints {
+			typos[child] = true
+		}
+	})
+	var names []string
+	switch {
+	case err != nil || siblings > maxHintedSiblings:
+	case len(first) <= fewSiblings:
+		likeness := func(child string) float64 { return levenshtein.Match(name, store.NormalizeName(child), nil) }
+		names = slices.Sorted(maps.Keys(first))
+		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(likeness(b), likeness(a)) })
+	case len(typos) <= maxHints: // With more, a list might leave out the right one.
+		names = slices.Sorted(maps.Keys(typos))
+	}
+	if len(names) == 0 {
+		return nil, err
+	}
+	return mapped(names[:min(len(names), maxHints)], fault.Quote), nil
+}
