@@ -22,6 +22,9 @@ type Config struct {
 	HistoryRetention time.Duration
 	// OIDC accepts the JWTs of an issuer, beside folderd's own tokens.
 	OIDC OIDC
+	// Clock tells the time by which changes are dated, and by which tokens, request ids, allowances and
+	// proposals expire. It defaults to time.Now, and is for tests.
+	Clock func() time.Time
 
 	// RateLimit is the calls a second allowed to each caller. 0 means 1,000, and below 0 no limit.
 	RateLimit int

@@ -20,7 +20,7 @@ import (
 )
 
 func serviceNames() []string {
-	return []string{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName}
+	return []string{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName, folderv1connect.ReviewServiceName}
 }
 
 // mountRPC serves the services, and reflection on them, over Connect, gRPC and gRPC-Web.

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 
 	"connectrpc.com/connect/v2"
@@ -71,6 +72,8 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		TrustedProxies:     config.TrustedProxies,
 		DelegatesReadOnly:  config.Gateway.ReadOnly,
 		DelegatesNoDeletes: config.Gateway.NoDeletes,
+		PublicURL:          config.Gateway.PublicURL,
+		Clock:              config.Clock,
 		Logger:             config.Logger,
 		Metrics:            s.metrics,
 	})
@@ -128,12 +131,18 @@ func (s *Server) Serve(ctx context.Context) error {
 		services: serviceNames(), ready: s.service.Ping, drain: s.service.Drain,
 	}
 	l.OnListen = func(url string) {
+		s.service.SetListenURL(onLoopbackIfUnspecified(url))
 		if s.config.HTTP.OnListen != nil {
 			s.config.HTTP.OnListen(url) // first, because it may make a token
 		}
 		s.adviseFirstToken(ctx)
 	}
 	return l.serve(ctx)
+}
+
+// onLoopbackIfUnspecified turns a URL whose host stands for every interface into one that a browser can open.
+func onLoopbackIfUnspecified(url string) string {
+	return strings.NewReplacer("://[::]:", "://127.0.0.1:", "://0.0.0.0:", "://127.0.0.1:", "://:", "://127.0.0.1:").Replace(url)
 }
 
 const defaultTokenAdvice = "make one with: folderd token create --user admin --admin --database DATABASE, " +

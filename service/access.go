@@ -15,10 +15,12 @@ import (
 
 func (s accessService) WhoAmI(ctx context.Context, _ *folderv1.WhoAmIRequest) (*folderv1.WhoAmIResponse, error) {
 	return inView(ctx, s.Service, func(v *view) (*folderv1.WhoAmIResponse, error) {
+		reviewer, err := v.holdsReviewSomewhere()
 		return &folderv1.WhoAmIResponse{
 			Accountability: v.caller.Accountability, Credential: v.caller.credential, Delegate: v.caller.delegate(),
 			HiddenFields: v.rights.hidden.list(), Revision: v.tx.Revision,
-		}, nil
+			Agent: v.caller.agent, Allowance: v.caller.allowance, Reviewer: reviewer,
+		}, err
 	})
 }
 

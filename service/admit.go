@@ -59,7 +59,7 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		slots, timeout = s.bulkSlots, time.Hour
 	case folderv1connect.FolderServiceApplyProcedure:
 		timeout = planTimeout
-	case folderv1connect.FolderServiceUndoProcedure:
+	case folderv1connect.FolderServiceUndoProcedure, folderv1connect.ReviewServiceApproveProcedure:
 		timeout = time.Hour
 	case folderv1connect.AccessServiceWhoAmIProcedure, folderv1connect.AccessServiceReviewTokenProcedure:
 		forDelegates = true
@@ -69,8 +69,12 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 			WithRepair("add Accountability-Tenant and Accountability-User headers, or use a user's token")
 	}
 	if c.readOnly && spec.IdempotencyLevel != connect.IdempotencyNoSideEffects {
-		return fault.Forbidden.Errorf("this way in is read-only (--read-only)").
-			WithRepair("ask the operator if you need to write")
+		return readOnlyError()
+	}
+	if c.agent {
+		if err := checkAgentMayCall(spec); err != nil {
+			return err
+		}
 	}
 	tenant := c.GetTenant()
 	if c.delegateOnly { // a gateway's own calls serve all its users, so no one tenant's backlog may stop them
@@ -88,4 +92,8 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		defer cancel()
 	}
 	return call(ctx)
+}
+
+func readOnlyError() error {
+	return fault.Forbidden.Errorf("this way in is read-only (--read-only)").WithRepair("ask the operator if you need to write")
 }

@@ -24,6 +24,7 @@ type credential struct {
 	admin, delegate, allTenants bool
 	operator                    bool      // it comes from direct access to the database
 	expires                     time.Time // zero for never
+	allowance                   *int64    // set for an agent token
 }
 
 // A caller is who makes a call, as its headers and nothing else say.
@@ -36,6 +37,12 @@ type caller struct {
 	// delegateOnly is a delegate that speaks for no one.
 	delegateOnly        bool
 	readOnly, noDeletes bool
+	// agent says that the credential is a model's. An agent always has an allowance.
+	agent bool
+	// allowance is how many folders the caller may change in an hour without approval, or nil for any number.
+	allowance *int64
+	// approval is set only where the service runs an approved proposal in its author's name.
+	approval *approval
 }
 
 type callerKey struct{}
@@ -92,7 +99,7 @@ func (s *Service) verify(ctx context.Context, secret string) (*credential, error
 		}
 		return s.storedCredential(ctx, hash)
 	})
-	if err == nil && !c.expires.IsZero() && !time.Now().Before(c.expires) {
+	if err == nil && !c.expires.IsZero() && !s.now().Before(c.expires) {
 		err = fault.Unauthenticated.Errorf("the token has expired").WithRepair("get a new one")
 	}
 	return c, err
@@ -107,16 +114,20 @@ func (s *Service) storedCredential(ctx context.Context, hash string) (*credentia
 		return nil, fault.Unauthenticated.Errorf("the token is not known here").
 			WithRepair(`check that it was copied whole, or make one with "folderd token create"`)
 	case token.RevokedAt != 0:
-		return nil, fault.Unauthenticated.Errorf("the token was revoked").WithRepair("ask an admin for a new one")
+		return nil, tokenRevoked()
 	}
 	c := &credential{
 		id: token.ID, tenant: token.Tenant, user: token.Holder, roles: token.Roles,
-		admin: token.Admin, delegate: token.Delegate, allTenants: token.AllTenants,
+		admin: token.Admin, delegate: token.Delegate, allTenants: token.AllTenants, allowance: allowanceOf(token),
 	}
 	if token.ExpiresAt != 0 {
 		c.expires = time.UnixMicro(token.ExpiresAt)
 	}
 	return c, nil
+}
+
+func tokenRevoked() error {
+	return fault.Unauthenticated.Errorf("the token was revoked").WithRepair("ask an admin for a new one")
 }
 
 func (c *credential) accountability() *folderv1.Accountability {
@@ -162,13 +173,19 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 			WithRepair("use one of that tenant's, or one made with --all-tenants")
 	default:
 		withRole(c.Accountability)
-		c.readOnly, c.noDeletes = s.config.DelegatesReadOnly, s.config.DelegatesNoDeletes
+		s.restrictAsConfigured(c)
 	}
 	if tenant := c.GetTenant(); tenant == "" || len(tenant) > maxTenantBytes || tenant != wire.Clean(tenant) {
 		return nil, fault.InvalidPayload.Errorf("a tenant's name must be 1 to %d bytes of text, without control characters", maxTenantBytes)
 	}
 	if tool := header.Get(wire.Tool); tool != "" {
 		c.via = "mcp:" + wire.Clean(tool)
+	}
+	if err := s.recogniseAgent(ctx, c); err != nil {
+		return nil, err
+	}
+	if err := c.lowerAllowance(header.Values(wire.Allowance)); err != nil {
+		return nil, err
 	}
 	return c, c.restrict(header.Values(wire.Restrict))
 }

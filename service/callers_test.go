@@ -2,9 +2,11 @@ package service_test
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,7 +24,11 @@ import (
 )
 
 // The kinds of caller, in the order of a row's answers. The reader's grant is on "/", and the others' on /Team.
-var callerKinds = []string{"none", "expired", "revoked", "foreign admin", "reader", "write-only", "editor", "sharer", "admin", "bare delegate"}
+// The agent holds every action there, and the reviewer holds read and review.
+var callerKinds = []string{
+	"none", "expired", "revoked", "foreign admin", "reader", "write-only", "editor", "sharer", "admin", "bare delegate",
+	"agent", "admin agent", "reviewer",
+}
 
 var answers = map[string]fault.Reason{
 	"ok": allowed, "U": fault.Unauthenticated, "F": fault.Forbidden, "N": fault.NotFound, "K": fault.InvalidForeignKey, "P": fault.InvalidPayload,
@@ -33,41 +39,46 @@ var answers = map[string]fault.Reason{
 type row struct{ name, answers, request string }
 
 var rpcRows = []row{
-	{"Create", "            U U U K  F  ok ok F  ok F", `{"folders": [{"name": "new", "parent": "#2"}], "fields": ["path"]}`},
-	{"Read", "              U U U ok ok ok ok ok ok F", `{"keys": {"values": ["#2"]}}`},
-	{"Update", "            U U U N  F  ok ok F  ok F", `{"folders": [{"id": "#2", "patch": {"description": "d"}}]}`},
-	{"Delete", "            U U U N  F  ok ok F  ok F", `{"ids": ["$folder"]}`},
-	{"Apply", "             U U U K  F  ok ok F  ok F", `{"steps": [` + patching("$folder", `"parent": "#1"`) + `]}`},
-	{"Tree", "              U U U N  ok F  ok ok ok F", `{"root": "#2"}`},
-	{"ListChanges", "       U U U ok ok ok ok ok ok F", `{}`},
-	{"Undo", "              U U U N  N  N  ok N  ok F", `{"change": "$change"}`},
-	{"Watch", "             U U U ok ok F  F  F  ok F", `{}`},
-	{"SetHolds", "          U U U N  F  ok ok F  ok F", `{"holds": [{"folder": "$folder", "holder": "files", "count": 1}]}`},
-	{"Import", "            U U U P  F  ok ok F  ok F", `{"entries": [{"name": "imported", "parent": "#2"}]}`},
-	{"Export", "            U U U N  ok F  ok ok ok F", `{"root": "#2"}`},
-	{"WhoAmI", "            U U U ok ok ok ok ok ok ok", `{}`},
-	{"ReviewToken", "       U U U F  F  F  F  F  F  ok", `{"token": "fld_x"}`},
-	{"CheckAccess", "       U U U ok ok ok ok ok ok F", `{"folders": ["#2"]}`},
-	{"CreateToken", "       U U U ok F  F  F  F  ok F", `{"user": "new"}`},
-	{"ListTokens", "        U U U ok F  F  F  F  ok F", `{}`},
-	{"RevokeToken", "       U U U N  F  F  F  F  ok F", `{"id": "$token"}`},
-	{"CreateGrant", "       U U U N  F  F  F  ok ok F", `{"subject": {"user": "new"}, "folder": "#2", "actions": ["ACTION_READ"]}`},
-	{"ListGrants", "        U U U ok ok ok ok ok ok F", `{}`},
-	{"RevokeGrant", "       U U U N  N  N  N  ok ok F", `{"id": "$grant"}`},
-	{"CreateHiddenField", " U U U ok F  F  F  F  ok F", `{"subject": {"user": "new"}, "field": "FIELD_TAGS"}`},
-	{"ListHiddenFields", "  U U U ok F  F  F  F  ok F", `{}`},
-	{"RevokeHiddenField", " U U U N  F  F  F  F  ok F", `{"id": "$hidden"}`},
+	{"Create", "            U U U K  F  ok ok F  ok F  ok ok F", `{"folders": [{"name": "new", "parent": "#2"}], "fields": ["path"]}`},
+	{"Read", "              U U U ok ok ok ok ok ok F  ok ok ok", `{"keys": {"values": ["#2"]}}`},
+	{"Update", "            U U U N  F  ok ok F  ok F  ok ok F", `{"folders": [{"id": "#2", "patch": {"description": "d"}}]}`},
+	{"Delete", "            U U U N  F  ok ok F  ok F  ok ok F", `{"ids": ["$folder"]}`},
+	{"Apply", "             U U U K  F  ok ok F  ok F  ok ok F", `{"steps": [` + patching("$folder", `"parent": "#1"`) + `]}`},
+	{"Tree", "              U U U N  ok F  ok ok ok F  ok ok ok", `{"root": "#2"}`},
+	{"ListChanges", "       U U U ok ok ok ok ok ok F  ok ok ok", `{}`},
+	{"Diff", "              U U U ok F  F  F  F  ok F  ok ok ok", `{"since": {"revision": 0}}`},
+	{"Undo", "              U U U N  N  N  ok N  ok F  N  ok N", `{"change": "$change"}`},
+	{"Watch", "             U U U ok ok F  F  F  ok F  F  ok F", `{}`},
+	{"SetHolds", "          U U U N  F  ok ok F  ok F  F  F  F", `{"holds": [{"folder": "$folder", "holder": "files", "count": 1}]}`},
+	{"Import", "            U U U P  F  ok ok F  ok F  ok ok F", `{"entries": [{"name": "imported", "parent": "#2"}]}`},
+	{"Export", "            U U U N  ok F  ok ok ok F  ok ok ok", `{"root": "#2"}`},
+	{"WhoAmI", "            U U U ok ok ok ok ok ok ok ok ok ok", `{}`},
+	{"ReviewToken", "       U U U F  F  F  F  F  F  ok F  F  F", `{"token": "fld_x"}`},
+	{"CheckAccess", "       U U U ok ok ok ok ok ok F  ok ok ok", `{"folders": ["#2"]}`},
+	{"CreateToken", "       U U U ok F  F  F  F  ok F  F  F  F", `{"user": "new"}`},
+	{"ListTokens", "        U U U ok F  F  F  F  ok F  F  F  F", `{}`},
+	{"RevokeToken", "       U U U N  F  F  F  F  ok F  F  F  F", `{"id": "$token"}`},
+	{"CreateGrant", "       U U U N  F  F  F  ok ok F  F  F  F", `{"subject": {"user": "new"}, "folder": "#2", "actions": ["ACTION_READ"]}`},
+	{"ListGrants", "        U U U ok ok ok ok ok ok F  ok ok ok", `{}`},
+	{"RevokeGrant", "       U U U N  N  N  N  ok ok F  F  F  N", `{"id": "$grant"}`},
+	{"CreateHiddenField", " U U U ok F  F  F  F  ok F  F  F  F", `{"subject": {"user": "new"}, "field": "FIELD_TAGS"}`},
+	{"ListHiddenFields", "  U U U ok F  F  F  F  ok F  F  F  F", `{}`},
+	{"RevokeHiddenField", " U U U N  F  F  F  F  ok F  F  F  F", `{"id": "$hidden"}`},
+	{"ListProposals", "     U U U ok ok ok ok ok ok F  ok ok ok", `{}`},
+	{"GetProposal", "       U U U N  N  N  ok N  ok F  N  N  ok", `{"proposal": "$proposal"}`},
+	{"Approve", "           U U U N  F  F  F  F  ok F  F  F  ok", `{$approval}`},
+	{"Reject", "            U U U N  F  F  F  F  ok F  F  F  ok", `{"proposal": "$proposal"}`},
 }
 
 var toolRows = []row{
-	{"folders", "        U U U K  F  ok ok F  ok U", `{"action": "create", "data": {"name": "new", "parent": "#2"}}`},
-	{"folders", "        U U U ok ok ok ok ok ok U", `{"action": "read", "keys": ["#2"]}`},
-	{"folders", "        U U U N  F  ok ok F  ok U", `{"action": "update", "keys": ["#2"], "data": {"description": "e"}}`},
-	{"folders", "        U U U N  F  ok ok F  ok U", `{"action": "delete", "keys": ["$folder"]}`},
-	{"folder_tree", "    U U U N  ok F  ok ok ok U", `{"root": "#2"}`},
-	{"folder_plan", "    U U U K  F  ok ok F  ok U", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#1"}}]}`},
-	{"folder_history", " U U U ok ok ok ok ok ok U", `{}`},
-	{"folder_undo", "    U U U N  N  N  ok N  ok U", `{"change": "$change"}`},
+	{"folders", "        U U U K  F  ok ok F  ok U  ok ok F", `{"action": "create", "data": {"name": "new", "parent": "#2"}}`},
+	{"folders", "        U U U ok ok ok ok ok ok U  ok ok ok", `{"action": "read", "keys": ["#2"]}`},
+	{"folders", "        U U U N  F  ok ok F  ok U  ok ok F", `{"action": "update", "keys": ["#2"], "data": {"description": "e"}}`},
+	{"folders", "        U U U N  F  ok ok F  ok U  ok ok F", `{"action": "delete", "keys": ["$folder"]}`},
+	{"folder_tree", "    U U U N  ok F  ok ok ok U  ok ok ok", `{"root": "#2"}`},
+	{"folder_plan", "    U U U K  F  ok ok F  ok U  ok ok F", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#1"}}]}`},
+	{"folder_history", " U U U ok ok ok ok ok ok U  ok ok ok", `{}`},
+	{"folder_undo", "    U U U N  N  N  ok N  ok U  N  ok N", `{"change": "$change"}`},
 }
 
 type team struct {
@@ -82,13 +93,17 @@ func newTeam(t *testing.T, s *testserver.Server) team {
 	admin.Grant(t, "write-only", "/Team", create, update, remove)
 	admin.Grant(t, "editor", "/Team", read, create, update, remove)
 	admin.Grant(t, "sharer", "/Team", read, share)
+	admin.Grant(t, "agent", "/Team", read, create, update, remove, share, reviewAction)
+	admin.Grant(t, "reviewer", "/Team", read, reviewAction)
 	expiry := time.Now().Add(time.Second)
 	callers := map[string]*client{
 		"expired": s.Token(t, "default", &pb.CreateTokenRequest{User: "admin", Admin: true, ExpiresAt: timestamppb.New(expiry)}),
 		"none":    s.Client(""), "revoked": s.Admin(t, "default"), "foreign admin": s.Admin(t, "other"), "admin": admin,
 		"bare delegate": s.Token(t, "default", &pb.CreateTokenRequest{User: "editor", Delegate: true}),
+		"agent":         s.Token(t, "default", &pb.CreateTokenRequest{User: "agent", Agent: true}),
+		"admin agent":   s.Agent(t, "default", "admin agent", 100),
 	}
-	for _, user := range []string{"reader", "write-only", "editor", "sharer"} {
+	for _, user := range []string{"reader", "write-only", "editor", "sharer", "reviewer"} {
 		callers[user] = s.User(t, "default", user)
 	}
 	must(t, callers["revoked"].WhoAmI, `{}`)
@@ -102,11 +117,20 @@ func (tm team) prepare(t *testing.T, request string) string {
 	made := func() *pb.CreateResponse {
 		return must(t, tm.callers["editor"].Create, `{"folders": [{"name": "Zebra's child", "parent": "#2"}]}`)
 	}
+	proposed := func() string {
+		step := fmt.Sprintf(`{"create": {"folders": [{"name": "Zebra's %s", "parent": "#2"}]}}`, rand.Text())
+		return refused(t, fault.ApprovalRequired, tm.callers["editor"].Apply, `{"propose": true, "steps": [%s]}`, step).Detail.GetProposal()
+	}
 	for mark, makeOne := range map[string]func() string{
-		"$folder": func() string { return made().GetFolders()[0].GetId() },
-		"$change": func() string { return made().GetOutcome().GetChange() },
-		"$token":  func() string { return tm.User(t, "default", "other").TokenID },
-		"$grant":  func() string { return admin.Grant(t, "other", id(2), read).GetId() },
+		"$folder":   func() string { return made().GetFolders()[0].GetId() },
+		"$change":   func() string { return made().GetOutcome().GetChange() },
+		"$proposal": proposed,
+		"$approval": func() string {
+			proposal := proposed()
+			return fmt.Sprintf(`"proposal": %q, "confirm": %q`, proposal, shown(t, admin, proposal).GetConfirm())
+		},
+		"$token": func() string { return tm.User(t, "default", "other").TokenID },
+		"$grant": func() string { return admin.Grant(t, "other", id(2), read).GetId() },
 		"$hidden": func() string {
 			return must(t, admin.CreateHiddenField, `{"subject": {"user": "other"}, "field": "FIELD_TAGS"}`).GetHiddenField().GetId()
 		},
@@ -129,7 +153,7 @@ func (tm team) check(t *testing.T, rows []row, call func(t *testing.T, c *client
 				run := func() {
 					reply, reason := call(t, tm.callers[kind], r.name, request)
 					equal(t, reply, pb.Reason(reason), pb.Reason(answers[want[i]]))
-					reads := kind == "reader" || kind == "editor" || kind == "sharer" || kind == "admin"
+					reads := slices.Contains([]string{"reader", "editor", "sharer", "admin", "agent", "admin agent", "reviewer"}, kind)
 					if !reads && (strings.Contains(reply, "Zebra") || strings.Contains(reply, "Team")) {
 						t.Errorf("the reply names a folder: %s", reply)
 					}

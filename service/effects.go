@@ -107,21 +107,26 @@ func (w *writer) flushEffects() error {
 	}
 	w.counts.storeIn(&w.change.Detail)
 
-	previewing := w.job.request.GetDryRun() || w.needsConfirmation()
-	sameNamed, err := w.noteNames(effects, previewing)
+	if err := w.weigh(effects); err != nil {
+		return err
+	}
+	reviewed := w.needsApproval() || w.view.caller.approval != nil
+	listing := w.onlyPreviews() || reviewed
+	sameNamed, err := w.noteNames(effects, listing)
 	if err != nil {
 		return err
 	}
-	if previewing || w.job.request.GetConfirm() != "" {
+	if listing || w.job.request.GetConfirm() != "" {
 		for _, e := range effects {
 			w.addToDigest(e)
 		}
 	}
-	if previewing {
-		if err := w.listEffects(effects, sameNamed, w.view.caller.GetAdmin()); err != nil {
+	if listing {
+		if err := w.listEffects(effects, sameNamed, reviewed || w.view.caller.GetAdmin()); err != nil {
 			return err
 		}
-	} else {
+	}
+	if !w.onlyPreviews() {
 		for i, e := range effects {
 			w.tx.AddImage(store.Image{
 				Position: position + int64(i), Folder: e.id,

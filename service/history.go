@@ -135,7 +135,7 @@ func (v *view) changeMessage(change *store.Change) *folderv1.Change {
 	d := change.Detail
 	m := &folderv1.Change{
 		Id: change.ID, Revision: change.Revision, Time: timestamp(change.MadeAt), Kind: folderv1.ChangeKind(change.Kind),
-		Counts: countsOf(change), Undoes: d.Undoes,
+		Counts: countsOf(change), Undoes: d.Undoes, Proposal: d.Proposal,
 	}
 	switch owner := v.historyOwner(); {
 	case owner == "" || owner == change.MadeBy:
@@ -143,8 +143,9 @@ func (v *view) changeMessage(change *store.Change) *folderv1.Change {
 			Tenant: v.caller.GetTenant(), User: change.MadeBy, Roles: d.Roles, Admin: d.Admin, Ip: d.IP, UserAgent: d.UserAgent, Origin: d.Origin,
 		})
 		m.Credential, m.Delegate, m.Via, m.Summary = d.Credential, d.Delegate, d.Via, d.Summary
+		m.ApprovedBy = d.ApprovedBy
 	case !v.rights.hidden.intersects(fieldCreatedBy | fieldUpdatedBy):
-		m.Accountability = &folderv1.Accountability{User: change.MadeBy}
+		m.Accountability, m.ApprovedBy = &folderv1.Accountability{User: change.MadeBy}, d.ApprovedBy
 	}
 	return m
 }

@@ -10,13 +10,35 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-func (w *writer) needsConfirmation() bool {
-	limit := w.job.request.GetConfirmAbove()
-	return w.job.request.GetConfirm() == "" && (w.confirmReason != "" || limit > 0 && w.implicitCount > limit)
+// mayBeReviewed reports whether the write is an approved one, or could turn out to need approval.
+func (w *writer) mayBeReviewed() bool {
+	return w.view.caller.allowance != nil || w.view.caller.approval != nil || w.job.asksForApproval()
 }
 
-// finish decides what becomes of the edits: a preview, a refusal or a change.
+// needsApproval reports whether the effects so far make the write a proposal.
+func (w *writer) needsApproval() bool {
+	return w.job.mayBecomeProposal(w.view.caller) && (w.meter.exceeded() || w.job.asksForApproval() && w.change.Size() > 0)
+}
+
+func (w *writer) needsConfirmation() bool {
+	if w.job.request.GetConfirm() != "" || w.view.caller.approval != nil {
+		return false
+	}
+	limit := w.job.request.GetConfirmAbove()
+	return w.confirmReason != "" || limit > 0 && w.implicitCount > limit
+}
+
+// onlyPreviews reports whether the write will be rolled back once its effects are listed.
+func (w *writer) onlyPreviews() bool {
+	return w.job.request.GetDryRun() || w.needsApproval() || w.needsConfirmation()
+}
+
+// finish decides what becomes of the edits: a proposal, a preview, a refusal or a change.
 func (w *writer) finish() (*folderv1.Outcome, error) {
+	if len(w.dropped) > 0 && w.view.caller.agent {
+		return nil, fault.Forbidden.Errorf("creating that deleted id anew would drop the grants that lay on it, and an agent cannot manage grants").
+			WithRepair("leave the id out, or undo the delete")
+	}
 	if err := w.flushEffects(); err != nil {
 		return nil, err
 	}
@@ -29,15 +51,17 @@ func (w *writer) finish() (*folderv1.Outcome, error) {
 		return nil, fault.Conflict.Errorf("the effects are no longer those that confirm stands for, because the tree or the request has changed").
 			WithRepair("run it again without confirm, as a dry run, and look at the new preview")
 	}
+	if err := w.checkApproved(); err != nil {
+		return nil, err
+	}
 	outcome := &folderv1.Outcome{Counts: w.counts.toProto(), Withheld: w.withheld, Note: w.finalNote()}
-	if w.list == nil {
+	if !w.onlyPreviews() {
 		outcome.Change = w.commit()
 		return outcome, nil
 	}
 
 	w.list.Identity = confirm
-	seen := w.list.seenBy(&viewer{before: w.rightsBefore, after: w.view.rights, needs: read, seesAccess: w.view.caller.GetAdmin()})
-	preview, err := seen.page(request.GetPreview())
+	preview, err := w.seenByCaller().page(request.GetPreview())
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +70,30 @@ func (w *writer) finish() (*folderv1.Outcome, error) {
 	}
 	outcome.Preview, outcome.Confirm = preview, confirm
 	return outcome, nil
+}
+
+func (w *writer) seenByCaller() *seenList {
+	return w.list.seenBy(&viewer{before: w.rightsBefore, after: w.view.rights, needs: read, seesAccess: w.view.caller.GetAdmin()})
+}
+
+// checkApproved returns an *unapproved if the write needs approval, or has one for other effects than these.
+func (w *writer) checkApproved() error {
+	approval := w.view.caller.approval
+	if approval == nil && !w.needsApproval() {
+		return nil
+	}
+	w.list.Identity = w.approvalDigest()
+	if approval != nil && approval.confirm == w.list.Identity {
+		return nil
+	}
+	u := &unapproved{list: w.list, carried: int64(len(w.carried)), at: w.view.now, because: "you asked for approval"}
+	if w.meter.exceeded() {
+		u.because = "this is past " + w.meter.String()
+	}
+	if u.carried > 0 {
+		u.carriedSeen = w.seenByCaller().summary().GetCarried()
+	}
+	return u
 }
 
 func (w *writer) finalNote() string {
@@ -57,6 +105,12 @@ func (w *writer) finalNote() string {
 	}
 	if w.job.request.GetDryRun() && len(w.generated) > 0 && !w.job.brief() && w.job.kind != folderv1.ChangeKind_CHANGE_KIND_IMPORT {
 		w.note("The real run will give the new folders other ids, unless you choose them.")
+	}
+	if w.job.request.GetDryRun() && w.meter.exceeded() {
+		w.note("The real run will wait for a person's approval, because it is past " + w.meter.String() + ".")
+	}
+	if w.job.asksForApproval() && w.change.Size() == 0 {
+		w.note("It changes nothing, so there is nothing to approve.")
 	}
 	return strings.Join(w.notes, " ")
 }
@@ -75,6 +129,7 @@ func (w *writer) confirmationRequired(preview *folderv1.Preview, confirm string)
 
 // commit adds the write to history, and returns the change's id, or "" if it changed nothing.
 func (w *writer) commit() (id string) {
+	w.meter.charge(w.view)
 	if w.change.Size() > 0 {
 		id = w.view.record(w.job.kind, &w.change)
 	}
@@ -86,10 +141,17 @@ func (w *writer) commit() (id string) {
 
 // record attributes a change to the caller, adds it to history, and returns its id.
 func (v *view) record(kind folderv1.ChangeKind, change *store.Change) string {
-	c, d := v.caller, &change.Detail
-	change.ID, change.Kind, change.MadeAt, change.MadeBy = newID(), int64(kind), v.now.UnixMicro(), c.GetUser()
-	d.Roles, d.Admin, d.IP, d.UserAgent, d.Origin = c.GetRoles(), c.GetAdmin(), c.GetIp(), c.GetUserAgent(), c.GetOrigin()
-	d.Credential, d.Delegate, d.Via = c.credential, c.delegate(), c.via
+	change.ID, change.Kind, change.MadeAt, change.MadeBy = newID(), int64(kind), v.now.UnixMicro(), v.caller.GetUser()
+	v.caller.attribute(&change.Detail)
 	v.tx.Record(change)
 	return change.ID
+}
+
+// attribute writes down who the caller is, by which way it came, and who approved its write.
+func (c *caller) attribute(d *store.ChangeDetail) {
+	d.Roles, d.Admin, d.IP, d.UserAgent, d.Origin = c.GetRoles(), c.GetAdmin(), c.GetIp(), c.GetUserAgent(), c.GetOrigin()
+	d.Credential, d.Delegate, d.Via = c.credential, c.delegate(), c.via
+	if c.approval != nil {
+		d.Proposal, d.ApprovedBy = c.approval.proposal.ID, c.approval.reviewer.GetUser()
+	}
 }

@@ -1,5 +1,5 @@
-// Package service implements FolderService and AccessService. Every rule about the tree, permissions
-// and history lives here.
+// Package service implements FolderService, AccessService and ReviewService. Every rule about the tree,
+// permissions, history and approval lives here.
 //
 // A read runs in a view: one snapshot, seen with one caller's rights. A write runs in a writer, which
 // is a view under the tenant's lock. Each kind of write turns its request into edits, and all edits go
@@ -15,7 +15,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect/v2"
@@ -41,10 +43,14 @@ type Config struct {
 	RateLimit        int
 	MaxInFlight      int
 	TrustedProxies   []netip.Prefix
-	// DelegatesReadOnly and DelegatesNoDeletes restrict every call that a delegate makes.
+	// DelegatesReadOnly and DelegatesNoDeletes restrict every call that a delegate or an agent makes.
 	DelegatesReadOnly, DelegatesNoDeletes bool
 	Logger                                *slog.Logger
 	Metrics                               prometheus.Registerer
+	// PublicURL is the base of each proposal's review_url.
+	PublicURL string
+	// Clock tells the time for every rule. It defaults to time.Now.
+	Clock func() time.Time
 }
 
 // The values of Config.Cascade.
@@ -54,7 +60,7 @@ const (
 	cascadeAlways  = "always"
 )
 
-// Service is both RPC services, over one database.
+// Service is the RPC services, over one database.
 type Service struct {
 	config Config
 	store  *store.Store
@@ -68,6 +74,10 @@ type Service struct {
 	credentials *otter.Cache[string, *credential]
 	rights      *otter.Cache[string, *rights]
 	revisions   *otter.Cache[string, int64]
+	allowances  *otter.Cache[string, *int64] // of the tokens that delegates name; nil if not an agent's
+	effects     *otter.Cache[string, *proposedEffects]
+
+	baseURL atomic.Value // a string, to which a proposal's path is added
 
 	draining chan struct{}
 	drain    sync.Once
@@ -76,6 +86,9 @@ type Service struct {
 // Open opens the database.
 func Open(ctx context.Context, config Config) (*Service, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	if config.Clock == nil {
+		config.Clock = time.Now
+	}
 	switch config.Cascade = cmp.Or(config.Cascade, cascadeRequest); config.Cascade {
 	case cascadeRequest, cascadeNever, cascadeAlways:
 	default:
@@ -88,7 +101,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{
+	s := &Service{
 		config:      config,
 		store:       db,
 		calls:       telemetry.NewCalls("rpc", config.Logger, config.Metrics),
@@ -100,9 +113,15 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		credentials: newCache[*credential](wire.CredentialMaxAge),
 		rights:      newCache[*rights](10 * time.Minute),
 		revisions:   newCache[int64](watchInterval),
+		allowances:  newCache[*int64](10 * time.Minute),
+		effects:     newEffectsCache(),
 		draining:    make(chan struct{}),
-	}, nil
+	}
+	s.baseURL.Store(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
+	return s, nil
 }
+
+func (s *Service) now() time.Time { return s.config.Clock() }
 
 func newCache[V any](maxAge time.Duration) *otter.Cache[string, V] {
 	return otter.Must(&otter.Options[string, V]{MaximumSize: 10_000, ExpiryCalculator: otter.ExpiryWriting[string, V](maxAge)})
@@ -118,20 +137,22 @@ func cached[V any](ctx context.Context, cache *otter.Cache[string, V], key strin
 	}))
 }
 
-// folderService and accessService carry the RPC methods, which work only behind the interceptors.
+// These types carry the RPC methods, which work only behind the interceptors.
 type (
 	folderService struct {
 		*Service
 		folderv1connect.UnimplementedFolderServiceHandler
 	}
 	accessService struct{ *Service }
+	reviewService struct{ *Service }
 )
 
-// Server returns both services behind their interceptors, ready for any transport.
+// Server returns the services behind their interceptors, ready for any transport.
 func (s *Service) Server() *connect.Server {
 	server := connect.NewServer(s.admit, validation())
 	folderv1connect.RegisterFolderServiceHandler(server, folderService{Service: s})
 	folderv1connect.RegisterAccessServiceHandler(server, accessService{s})
+	folderv1connect.RegisterReviewServiceHandler(server, reviewService{s})
 	return server
 }
 
@@ -144,7 +165,7 @@ func (s *Service) Drain() { s.drain.Do(func() { close(s.draining) }) }
 // Close closes the database.
 func (s *Service) Close() error { return s.store.Close() }
 
-// Maintain removes expired history and request ids until ctx ends.
+// Maintain removes expired history, proposals and request ids until ctx ends.
 func (s *Service) Maintain(ctx context.Context) {
 	retention, every := s.config.HistoryRetention, time.Minute
 	if retention > 0 {
@@ -156,12 +177,22 @@ func (s *Service) Maintain(ctx context.Context) {
 			return
 		case <-time.After(every):
 		}
-		err := s.store.PruneRequests(ctx, time.Now().Add(-requestIDLifetime).UnixMicro())
-		if err == nil && retention > 0 {
-			err = s.store.PruneChanges(ctx, time.Now().Add(-retention).UnixMicro())
-		}
+		err := s.prune(ctx)
 		if err != nil && ctx.Err() == nil {
 			s.config.Logger.Warn("could not remove expired history; will try again", "cause", err)
 		}
 	}
+}
+
+func (s *Service) prune(ctx context.Context) error {
+	now, retention := s.now(), s.config.HistoryRetention
+	err := s.store.PruneRequests(ctx, now.Add(-requestIDLifetime).UnixMicro())
+	if err != nil || retention == 0 {
+		return err
+	}
+	if err := s.store.PruneChanges(ctx, now.Add(-retention).UnixMicro()); err != nil {
+		return err
+	}
+	// A proposal outlives the request ids that lead to it.
+	return s.store.PruneProposals(ctx, now.Add(-max(retention, requestIDLifetime)).UnixMicro())
 }

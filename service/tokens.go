@@ -1,7 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -40,6 +43,9 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 			Tenant: c.GetTenant(), ID: newID(), Hash: hashSecret(secret), Holder: request.GetUser(), Roles: append([]string{}, request.GetRoles()...),
 			Admin: request.GetAdmin(), Delegate: request.GetDelegate(), AllTenants: request.GetAllTenants(), MadeAt: v.now.UnixMicro(),
 		}
+		if request.GetAgent() {
+			token.Agent, token.Allowance = true, *cmp.Or(request.Allowance, new(int64(defaultAllowance)))
+		}
 		if request.GetExpiresAt() != nil {
 			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
 		}
@@ -71,7 +77,7 @@ func (s accessService) RevokeToken(ctx context.Context, request *folderv1.Revoke
 		if err == nil && token.RevokedAt == 0 {
 			token.RevokedAt = v.now.UnixMicro()
 			v.audit("revoked %s", describeToken(token))
-			err = store.Save(v.tx, token)
+			err = cmp.Or(store.Save(v.tx, token), v.tx.LapseMadeWith(token.ID))
 		}
 		return &folderv1.RevokeTokenResponse{Revision: v.tx.Revision}, err
 	})
@@ -87,12 +93,17 @@ func describeToken(t *store.Token) string {
 	case t.Admin:
 		kind = "admin token "
 	}
+	if t.Agent {
+		kind = strings.Replace(kind, "token", "agent token", 1)
+		return fmt.Sprintf("%s%s for %s, with an allowance of %d", kind, t.ID, fault.Quote(t.Holder), t.Allowance)
+	}
 	return kind + t.ID + " for " + fault.Quote(t.Holder)
 }
 
 func tokenMessage(t *store.Token) *folderv1.Token {
 	return &folderv1.Token{
 		Id: t.ID, User: t.Holder, Roles: t.Roles, Admin: t.Admin, Delegate: t.Delegate, AllTenants: t.AllTenants,
+		Agent: t.Agent, Allowance: t.Allowance,
 		CreatedAt: timestamp(t.MadeAt), ExpiresAt: timestamp(t.ExpiresAt), RevokedAt: timestamp(t.RevokedAt),
 	}
 }

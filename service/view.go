@@ -21,7 +21,7 @@ type view struct {
 
 func (s *Service) newView(tx *store.Tx, c *caller) (*view, error) {
 	r, err := s.rightsIn(tx, c)
-	return &view{tx: tx, rights: r, caller: c, now: time.Now()}, err
+	return &view{tx: tx, rights: r, caller: c, now: s.now()}, err
 }
 
 // inView builds a reply from one snapshot.

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"hash"
 	"slices"
 
@@ -86,6 +87,11 @@ type writer struct {
 	// confirmReason, if set, says why the write needs confirm however small it is.
 	confirmReason string
 
+	// meter is nil unless the caller has an allowance.
+	meter *meter
+	// carried has the folders that the moves carry along, if the write may be reviewed.
+	carried []store.Node
+
 	// step is the running step of a plan, stepCounts what it has changed, and steps the counts of those before.
 	step       int32
 	stepCounts tally
@@ -109,7 +115,7 @@ type writer struct {
 	dropped []*store.Grant
 
 	change store.Change
-	// list is set once the write turns out to be previewed, and not stored.
+	// list is set if the write is previewed, proposed or approved.
 	list *effectList
 
 	notes                        []string
@@ -120,33 +126,71 @@ type writer struct {
 	cannotUndo bool
 }
 
+// An answer is how a write ends if it does not fail: with a reply, or with a proposal that is pending.
+type answer[R outcomeReply] struct {
+	reply   R
+	pending *store.Proposal
+	// because says why the proposal was made, if this call made it.
+	because string
+}
+
 // write is the one path of every change to the tree. run makes the edits and the reply, and write
-// adds request ids, dry runs, confirmation and history.
+// adds request ids, dry runs, confirmation, allowances, proposals and history.
 func write[R outcomeReply](ctx context.Context, s *Service, j job, run func(*writer) (R, error)) (R, error) {
-	options := store.Write{Prefetch: j.prefetch, Alone: j.slow || j.refs > 1000, Discard: j.request.GetDryRun()}
-	return underLock(ctx, s, options, func(v *view) (R, error) {
-		reply, found, err := replay[R](v, j)
+	c := callerOf(ctx)
+	options := store.Write{Prefetch: j.prefetch, Alone: j.slow || j.refs > 1000 || c.approval != nil, Discard: j.request.GetDryRun()}
+	if c.allowance != nil {
+		options.Prefetch.Users = []string{c.GetUser()}
+	}
+	result, err := underLock(ctx, s, options, func(v *view) (answer[R], error) {
+		earlier, found, err := earlierAnswer[R](v, j)
 		if found || err != nil {
-			return reply, err
+			return earlier, err
 		}
-		w := s.newWriter(v, j)
-		if reply, err = run(w); err != nil {
-			return reply, err
-		}
-		outcome, err := w.finish()
-		if err != nil {
-			return reply, err
-		}
-		m := reply.ProtoReflect()
-		m.Set(m.Descriptor().Fields().ByName("outcome"), protoreflect.ValueOfMessage(outcome.ProtoReflect()))
-		m.Set(m.Descriptor().Fields().ByName("revision"), protoreflect.ValueOfInt64(v.tx.Revision))
-		return reply, remember(v, j, reply)
+		reply, err := runJob(ctx, s, v, j, run)
+		return answer[R]{reply: reply}, err
 	})
+	needsApproval, rolledBack := errors.AsType[*unapproved](err)
+	if rolledBack && c.approval == nil {
+		result, err = propose[R](ctx, s, j, needsApproval)
+	}
+	if err == nil && result.pending != nil {
+		err = s.approvalRequired(ctx, j, result.pending.ID, result.because)
+	}
+	return result.reply, err
+}
+
+// runJob carries out a write under the tenant's lock, and stores its reply for a retry.
+func runJob[R outcomeReply](ctx context.Context, s *Service, v *view, j job, run func(*writer) (R, error)) (reply R, err error) {
+	approval := v.caller.approval
+	if approval != nil {
+		if err := approval.begin(ctx, s, v); err != nil {
+			return reply, err
+		}
+	}
+	w := s.newWriter(v, j)
+	if w.meter, err = newMeter(v); err != nil {
+		return reply, err
+	}
+	if reply, err = run(w); err != nil {
+		return reply, err
+	}
+	outcome, err := w.finish()
+	if err != nil {
+		return reply, err
+	}
+	m := reply.ProtoReflect()
+	m.Set(m.Descriptor().Fields().ByName("outcome"), protoreflect.ValueOfMessage(outcome.ProtoReflect()))
+	m.Set(m.Descriptor().Fields().ByName("revision"), protoreflect.ValueOfInt64(v.tx.Revision))
+	if approval != nil {
+		return reply, approval.complete(v, reply)
+	}
+	return reply, remember(v, j, reply)
 }
 
 func (s *Service) newWriter(v *view, j job) *writer {
 	w := &writer{tx: v.tx, view: v, service: s, job: j, rightsBefore: v.rights, touched: map[string]*effect{}}
-	if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 || j.usesRules {
+	if j.request.GetDryRun() || j.request.GetConfirm() != "" || j.request.GetConfirmAbove() > 0 || j.usesRules || w.mayBeReviewed() {
 		w.generated, w.digest, w.lastNode = map[string]int{}, sha256.New(), v.tx.LastNode()
 	}
 	return w

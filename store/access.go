@@ -19,6 +19,9 @@ type Token struct {
 	Admin, Delegate, AllTenants bool
 	MadeAt                      int64
 	ExpiresAt, RevokedAt        int64
+	// Agent marks a model's token. Only such a token has an Allowance.
+	Agent     bool
+	Allowance int64
 }
 
 // Grant gives a subject actions on a folder, or with an empty Folder on the top.

@@ -1,11 +1,14 @@
 package store
 
+import "slices"
+
 // A cache is what a Tx has read or written, so that it need not ask the database again.
 type cache struct {
 	folders     map[string]*Folder    // nil for an id that is known to be absent
 	tombstones  map[string]*Tombstone // nil for an id that is known to have none
 	childCounts map[string]int64      // by parent
 	occupants   map[Place]int         // how many folders are at some places
+	usage       map[string]*Usage     // by user
 }
 
 // set stores a value in a map that may not have been made yet.
@@ -36,6 +39,8 @@ type Prefetch struct {
 	Parents []string
 	// Names are the places that SharedPlaces will be asked about.
 	Names []NewName
+	// Users are those whose Usage is needed.
+	Users []string
 }
 
 // NewName is a name that a folder will get: below Parent, or else where the folder Renamed is.
@@ -45,10 +50,11 @@ func (p *Prefetch) add(other Prefetch) {
 	p.Folders = append(p.Folders, other.Folders...)
 	p.Parents = append(p.Parents, other.Parents...)
 	p.Names = append(p.Names, other.Names...)
+	p.Users = append(p.Users, other.Users...)
 }
 
 func (tx *Tx) prefetch(p Prefetch) []statement {
-	return append(append(tx.loadFolders(p.Folders), tx.loadChildCounts(p.Parents)...), tx.loadVacantPlaces(p.Names)...)
+	return slices.Concat(tx.loadFolders(p.Folders), tx.loadChildCounts(p.Parents), tx.loadVacantPlaces(p.Names), tx.loadUsage(p.Users))
 }
 
 // Flush sends the writes held back and forgets what was loaded, to bound a long write's memory.

@@ -70,7 +70,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 			images, err5 := tx.Images([]ImageRange{{1, 0, 9}}, "")
 			same(images[1], []Image{{1, 0, idOf(2), nil, &image, "", ""}})
 			request, err6 := tx.Request("bob", "r1", 0)
-			same(request, &Request{"a", "bob", "r1", 20, "digest", []byte("reply")})
+			same(request, &Request{"a", "bob", "r1", 20, "digest", []byte("reply"), ""})
 			grants, err7 := ForSubjects[Grant](tx, "role:r")
 			same(grants, []*Grant{{"a", idOf(22), "role:r", "", 6, 1, "ann"}})
 			hidden, err8 := ForSubjects[HiddenField](tx, "role:r")
@@ -79,6 +79,6 @@ func TestFormat1OpensWhole(t *testing.T) {
 		}))
 		token, err := s.TokenByHash(t.Context(), "hash")
 		must(t, err)
-		same(token, &Token{"a", idOf(21), "hash", "bob", []string{"r"}, true, false, false, 1, 2, 3})
+		same(token, &Token{"a", idOf(21), "hash", "bob", []string{"r"}, true, false, false, 1, 2, 3, false, 0})
 	})
 }

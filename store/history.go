@@ -39,6 +39,9 @@ type ChangeDetail struct {
 	Merged int64 `json:"merged,omitempty"`
 	// Forwards counts the images in which only a forward changes, and neither side has a folder.
 	Forwards int64 `json:"forwards,omitempty"`
+	// Proposal is the one that the change carried out, and ApprovedBy the user who approved it.
+	Proposal   string `json:"proposal,omitempty"`
+	ApprovedBy string `json:"approved_by,omitempty"`
 }
 
 // Size is the number of the change's images.
@@ -181,6 +184,8 @@ type Request struct {
 	MadeAt int64
 	Digest string
 	Reply  []byte
+	// Proposal is set for a request that became one. That has the reply, once it is approved.
+	Proposal string
 }
 
 // Request returns a user's request made after a time, or nil.

@@ -15,6 +15,7 @@ type pending struct {
 	displaced   []string
 	changes     []*Change
 	images      []Image
+	charges     map[string][]Charge // by user
 }
 
 // Put replaces a folder. before is nil to create it, and after is nil to delete it.
@@ -126,6 +127,7 @@ func (tx *Tx) flushAndExec(statements ...statement) error {
 	tx.sendFolders(s, p)
 	tx.sendTombstones(s, p.tombstones)
 	send(s, p.displaced, nil, tx.advanceEpochForGrantsOn)
+	tx.sendCharges(s, p.charges)
 	send(s, p.changes, nil, tx.insertChanges)
 	send(s, p.images, func(i Image) int { return i.Before.Bytes() + i.After.Bytes() }, tx.insertImages)
 	if s.err != nil {

@@ -91,6 +91,7 @@ func background(t testing.TB, http *server.HTTP, serve func(context.Context) err
 type Client struct {
 	folderv1connect.FolderServiceClient
 	folderv1connect.AccessServiceClient
+	folderv1connect.ReviewServiceClient
 	// Token is the secret, and TokenID what RevokeToken takes.
 	Token, TokenID string
 }
@@ -101,6 +102,7 @@ func (s *Server) Client(token string) *Client {
 	return &Client{
 		FolderServiceClient: folderv1connect.NewFolderServiceClient(client),
 		AccessServiceClient: folderv1connect.NewAccessServiceClient(client),
+		ReviewServiceClient: folderv1connect.NewReviewServiceClient(client),
 		Token:               token,
 	}
 }
@@ -127,6 +129,12 @@ func (s *Server) Admin(t testing.TB, tenant string) *Client {
 func (s *Server) User(t testing.TB, tenant, user string, roles ...string) *Client {
 	t.Helper()
 	return s.Token(t, tenant, &folderv1.CreateTokenRequest{User: user, Roles: roles})
+}
+
+// Agent returns a client with an agent token. Its user is an admin, so only what binds an agent holds it back.
+func (s *Server) Agent(t testing.TB, tenant, user string, allowance int64) *Client {
+	t.Helper()
+	return s.Token(t, tenant, &folderv1.CreateTokenRequest{User: user, Admin: true, Agent: true, Allowance: &allowance})
 }
 
 // Grant gives a user actions on a folder.

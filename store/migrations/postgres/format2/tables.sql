@@ -49,3 +49,41 @@ UPDATE holds SET home = folder;
 
 -- On a side where the folder does not exist, the folder to which its id forwards.
 ALTER TABLE images ADD COLUMN before_forward uuid, ADD COLUMN after_forward uuid;
+
+ALTER TABLE tokens
+    ADD COLUMN agent     boolean NOT NULL DEFAULT false,
+    ADD COLUMN allowance bigint NOT NULL DEFAULT 0; -- read only for an agent
+
+-- How many folders each user has changed under an allowance, minute by minute, in the last hour.
+CREATE TABLE allowance_use (
+    tenant  text COLLATE "C" NOT NULL,
+    made_by text COLLATE "C" NOT NULL,
+    charges bytea NOT NULL, -- allowance.go has the encoding
+    PRIMARY KEY (tenant, made_by)
+) WITH (fillfactor = 20);
+
+CREATE TABLE proposals (
+    tenant      text COLLATE "C" NOT NULL,
+    id          uuid NOT NULL,
+    state       bigint NOT NULL,           -- folder.v1.ProposalState; a pending one has lapsed once it expires
+    made_at     bigint NOT NULL,
+    expires_at  bigint NOT NULL,
+    made_by     text COLLATE "C" NOT NULL,
+    credential  text COLLATE "C" NOT NULL, -- the id of the author's token
+    fingerprint text COLLATE "C" NOT NULL, -- the same for requests that ask for the same
+    detail      text NOT NULL,             -- JSON
+    PRIMARY KEY (tenant, id)
+);
+CREATE INDEX proposals_pending ON proposals (tenant, made_by) WHERE state = 1;
+
+-- A proposal's request, effects and reply stand apart because they may be large.
+CREATE TABLE proposal_parts (
+    tenant   text COLLATE "C" NOT NULL,
+    proposal uuid NOT NULL,
+    part     text COLLATE "C" NOT NULL,
+    content  bytea NOT NULL,
+    PRIMARY KEY (tenant, proposal, part)
+);
+
+-- The proposal that a request became, or empty. Such a request has no reply of its own.
+ALTER TABLE requests ADD COLUMN proposal text COLLATE "C" NOT NULL DEFAULT '';

@@ -61,3 +61,37 @@ DROP TABLE format1_holds;
 
 ALTER TABLE images ADD COLUMN before_forward text;
 ALTER TABLE images ADD COLUMN after_forward text;
+
+ALTER TABLE tokens ADD COLUMN agent integer NOT NULL DEFAULT 0;
+ALTER TABLE tokens ADD COLUMN allowance integer NOT NULL DEFAULT 0;
+
+CREATE TABLE allowance_use (
+    tenant  text NOT NULL,
+    made_by text NOT NULL,
+    charges blob NOT NULL,
+    PRIMARY KEY (tenant, made_by)
+) WITHOUT ROWID;
+
+CREATE TABLE proposals (
+    tenant      text NOT NULL,
+    id          text NOT NULL,
+    state       integer NOT NULL,
+    made_at     integer NOT NULL,
+    expires_at  integer NOT NULL,
+    made_by     text NOT NULL,
+    credential  text NOT NULL,
+    fingerprint text NOT NULL,
+    detail      text NOT NULL,
+    PRIMARY KEY (tenant, id)
+);
+CREATE INDEX proposals_pending ON proposals (tenant, made_by) WHERE state = 1;
+
+CREATE TABLE proposal_parts (
+    tenant   text NOT NULL,
+    proposal text NOT NULL,
+    part     text NOT NULL,
+    content  blob NOT NULL,
+    PRIMARY KEY (tenant, proposal, part)
+);
+
+ALTER TABLE requests ADD COLUMN proposal text NOT NULL DEFAULT '';

@@ -1,0 +1,102 @@
+package service
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"connectrpc.com/connect/v2"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/store"
+)
+
+// defaultAllowance is that of an agent token made without one, and of everyone with the agent role.
+const defaultAllowance = 100
+
+// recogniseAgent marks an agent's call, and puts it under the agent's allowance and the server's restrictions.
+func (s *Service) recogniseAgent(ctx context.Context, c *caller) error {
+	allowance := c.presented.allowance
+	if c.presented.delegate && !c.delegateOnly {
+		var err error
+		if allowance, err = s.allowanceOfToken(ctx, c.GetTenant(), c.credential); err != nil {
+			return err
+		}
+	}
+	if allowance == nil && !c.delegateOnly && s.config.OIDC.HasAgentRole(c.GetRoles()) {
+		allowance = new(int64(defaultAllowance))
+	}
+	if allowance != nil {
+		c.agent, c.allowance = true, allowance
+		s.restrictAsConfigured(c)
+	}
+	return nil
+}
+
+// restrictAsConfigured applies the server's --read-only and --no-deletes.
+func (s *Service) restrictAsConfigured(c *caller) {
+	c.readOnly = c.readOnly || s.config.DelegatesReadOnly
+	c.noDeletes = c.noDeletes || s.config.DelegatesNoDeletes
+}
+
+// allowanceOfToken returns the allowance of an agent token, and nil for any other credential. The service
+// looks it up itself, so that no gateway has to know what an agent is. It never changes, so it is cached.
+func (s *Service) allowanceOfToken(ctx context.Context, tenant, credential string) (*int64, error) {
+	id, isToken := parseID(credential)
+	if !isToken {
+		return nil, nil
+	}
+	return cached(ctx, s.allowances, tenant+"\n"+id, func(ctx context.Context) (allowance *int64, err error) {
+		err = s.store.View(ctx, tenant, func(tx *store.Tx) error {
+			token, err := store.Get[store.Token](tx, id)
+			allowance = allowanceOf(token)
+			return err
+		})
+		return allowance, err
+	})
+}
+
+func allowanceOf(token *store.Token) *int64 {
+	if token == nil || !token.Agent {
+		return nil
+	}
+	return new(token.Allowance)
+}
+
+// lowerAllowance applies the values of the allowance header. None of them can raise it.
+func (c *caller) lowerAllowance(values []string) error {
+	if len(values) == 0 {
+		return nil
+	}
+	for text := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		limit, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+		if err != nil || limit < 0 {
+			return fault.InvalidPayload.Errorf("the header %s is %s", wire.Allowance, fault.Quote(text)).
+				WithRepair("send a number of folders, 0 or more")
+		}
+		if c.allowance == nil || limit < *c.allowance {
+			c.allowance = &limit
+		}
+	}
+	return nil
+}
+
+// checkAgentMayCall refuses what no agent may do, not even an admin. Of the calls with side effects it
+// lets through only those that an allowance covers, so a new one is closed to agents until it is listed.
+func checkAgentMayCall(spec connect.Spec) error {
+	switch spec.Procedure {
+	case folderv1connect.FolderServiceCreateProcedure, folderv1connect.FolderServiceUpdateProcedure,
+		folderv1connect.FolderServiceDeleteProcedure, folderv1connect.FolderServiceApplyProcedure,
+		folderv1connect.FolderServiceUndoProcedure, folderv1connect.FolderServiceImportProcedure:
+		return nil
+	case folderv1connect.AccessServiceListTokensProcedure, folderv1connect.AccessServiceListHiddenFieldsProcedure:
+	default:
+		if spec.IdempotencyLevel == connect.IdempotencyNoSideEffects {
+			return nil
+		}
+	}
+	return fault.Forbidden.Errorf("an agent cannot set holds, decide proposals, or manage tokens, grants or hidden fields").
+		WithRepair("ask a person to do it with their own token")
+}

@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// Proposal is a write that waits, or waited, for a person's decision.
+type Proposal struct {
+	Tenant string `gorm:"primaryKey"`
+	ID     string `gorm:"primaryKey"`
+	// State is a folderv1.ProposalState. It may still say pending after ExpiresAt, so read it with StateAt.
+	State             int64
+	MadeAt, ExpiresAt int64
+	MadeBy            string
+	// Credential is the id of the author's token.
+	Credential string
+	// Fingerprint is the same for requests that ask for the same.
+	Fingerprint string
+	Detail      ProposalDetail `gorm:"serializer:json"`
+}
+
+// ProposalDetail is the part of a proposal that nothing searches.
+type ProposalDetail struct {
+	Kind   int64  `json:"kind"`
+	Reason string `json:"reason,omitempty"`
+	// Change says who asked and by which way, and has the counts, as the record of the change would.
+	Change ChangeDetail `json:"change"`
+	// Agent and NoDeletes are the restrictions that the author was under.
+	Agent     bool `json:"agent,omitempty"`
+	NoDeletes bool `json:"no_deletes,omitempty"`
+
+	// Confirm stands for the stored effects.
+	Confirm string `json:"confirm"`
+	// Carried counts the folders that the moves carry along, and CarriedSeen those that the author may read.
+	Carried     int64 `json:"carried,omitempty"`
+	CarriedSeen int64 `json:"carried_seen,omitempty"`
+	// Replaced counts the approvals that found other effects than those stored, and replaced them.
+	Replaced int64 `json:"replaced,omitempty"`
+	// Obstacle and ObstacleCode are the error that the request gave when an approval last tried it.
+	Obstacle     string `json:"obstacle,omitempty"`
+	ObstacleCode string `json:"obstacle_code,omitempty"`
+
+	DecidedBy string `json:"decided_by,omitempty"`
+	DecidedAt int64  `json:"decided_at,omitempty"`
+	Comment   string `json:"comment,omitempty"`
+	// ChangeID is the change that an approval made.
+	ChangeID string `json:"change_id,omitempty"`
+}
+
+const (
+	statePending = folderv1.ProposalState_PROPOSAL_STATE_PENDING
+	stateLapsed  = folderv1.ProposalState_PROPOSAL_STATE_LAPSED
+	// storedAsPending has its number written out, since only then does it match the partial index.
+	storedAsPending = "state = 1"
+)
+
+// StateAt returns where the proposal stands at a time.
+func (p *Proposal) StateAt(now int64) folderv1.ProposalState {
+	state := folderv1.ProposalState(p.State)
+	if state == statePending && p.ExpiresAt <= now {
+		return stateLapsed
+	}
+	return state
+}
+
+// ProposalQuery selects either pending proposals or closed ones. Other fields narrow it if they are set.
+type ProposalQuery struct {
+	Pending bool
+	// Now decides which have expired.
+	Now int64
+
+	MadeBy, Fingerprint string
+	// Before is an id.
+	Before string
+	Limit  int
+}
+
+// Proposal returns the proposal with an id, or nil.
+func (tx *Tx) Proposal(id string) (*Proposal, error) { return first[Proposal](tx, "id = ?", id) }
+
+// Proposals returns the proposals that match, newest first.
+func (tx *Tx) Proposals(q ProposalQuery) (proposals []*Proposal, err error) {
+	err = tx.orm(func(db *gorm.DB) *gorm.DB {
+		test := "(" + storedAsPending + " AND expires_at > ?)"
+		if !q.Pending {
+			test = "NOT " + test
+		}
+		db = db.Where(test, q.Now).Where(&Proposal{MadeBy: q.MadeBy, Fingerprint: q.Fingerprint})
+		if q.Before != "" {
+			db = db.Where("id < ?", q.Before)
+		}
+		return db.Order("id DESC").Limit(q.Limit).Find(&proposals)
+	})
+	return proposals, err
+}
+
+// SaveProposal inserts or replaces a proposal.
+func (tx *Tx) SaveProposal(p *Proposal) error { return tx.upsert(p) }
+
+func (tx *Tx) upsert(record any) error {
+	tx.writes++
+	return tx.orm(func(db *gorm.DB) *gorm.DB { return db.Clauses(clause.OnConflict{UpdateAll: true}).Create(record) })
+}
+
+// LapseExpired marks as lapsed the pending proposals that have expired by a time.
+func (tx *Tx) LapseExpired(now int64) error { return tx.lapse("expires_at <= ?", now) }
+
+// LapseMadeWith marks as lapsed the pending proposals that were made with a token.
+func (tx *Tx) LapseMadeWith(token string) error { return tx.lapse("credential = ?", token) }
+
+func (tx *Tx) lapse(test string, value any) error {
+	tx.writes++
+	return tx.orm(func(db *gorm.DB) *gorm.DB {
+		return db.Model(&Proposal{}).Where(storedAsPending).Where(test, value).Update("state", int64(stateLapsed))
+	})
+}
+
+// Part names one of the large values that belong to a proposal.
+type Part string
+
+// The parts of a proposal. Only an approved one has a reply.
+const (
+	PartRequest Part = "request"
+	PartEffects Part = "effects"
+	PartReply   Part = "reply"
+)
+
+type proposalPart struct {
+	Tenant   string `gorm:"primaryKey"`
+	Proposal string `gorm:"primaryKey"`
+	Part     string `gorm:"primaryKey"`
+	Content  []byte
+}
+
+// SavePart inserts or replaces a part of a proposal.
+func (tx *Tx) SavePart(proposal string, part Part, content []byte) error {
+	return tx.upsert(&proposalPart{Tenant: tx.tenant, Proposal: proposal, Part: string(part), Content: append([]byte{}, content...)})
+}
+
+// Part returns a part of a proposal, or nil.
+func (tx *Tx) Part(proposal string, part Part) ([]byte, error) {
+	row, err := first[proposalPart](tx, "proposal = ? AND part = ?", proposal, string(part))
+	if row == nil {
+		return nil, err
+	}
+	return row.Content, err
+}
+
+// PruneProposals removes the proposals that expired, or would have, before a time.
+func (s *Store) PruneProposals(ctx context.Context, before int64) error {
+	var tenants []string
+	err := s.withConnection(ctx, "", false, func(tx *Tx) error {
+		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB {
+			return db.Model(&Proposal{}).Distinct().Where("expires_at < ?", before).Pluck("tenant", &tenants)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	prune := func(tx *Tx) error {
+		const old = " FROM proposals WHERE tenant = $1 AND expires_at < $2"
+		args := []any{tx.tenant, before}
+		return tx.exec(
+			statement{sql: "DELETE FROM proposal_parts WHERE tenant = $1 AND proposal IN (SELECT id" + old + ")", args: args},
+			statement{sql: "DELETE" + old, args: args},
+		)
+	}
+	for _, tenant := range tenants {
+		if err := s.Write(ctx, tenant, Write{Alone: true, Run: prune}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
