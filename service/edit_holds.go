@@ -11,15 +11,23 @@ import (
 // checkHolds works out for which folder each affected hold counts afterwards. It refuses the batch
 // if a hold would lose its folder, or be forwarded without follows_merges.
 func (b *batch) checkHolds() error {
+	blocking, err := b.blockingHolds()
+	if blocking == nil {
+		return err
+	}
+	return b.inUse(blocking)
+}
+
+// blockingHolds returns the holds that are in the way, and notes those that only get another home.
+func (b *batch) blockingHolds() (blocking []store.Hold, err error) {
 	holds, err := b.affectedHolds()
 	if len(holds) == 0 {
-		return err
+		return nil, err
 	}
 	homeOf, err := b.survivorsAfter(mapped(holds, func(h store.Hold) string { return h.Folder }))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var blocking []store.Hold
 	for _, h := range holds {
 		switch home := homeOf(h.Folder); {
 		case home == nil || home.ID != h.Folder && !h.FollowsMerges:
@@ -29,10 +37,7 @@ func (b *batch) checkHolds() error {
 			b.rehomed = append(b.rehomed, h)
 		}
 	}
-	if blocking == nil {
-		return nil
-	}
-	return b.inUse(blocking)
+	return blocking, nil
 }
 
 // affectedHolds returns the holds that count for a folder which leaves the tree, or for one to which

@@ -193,9 +193,10 @@ func (s *seenList) toProto(e *seenEffect) *folderv1.Effect {
 			m.MergedInto = e.MergedInto
 		}
 	}
-	if e.Kind == folderv1.EffectKind_EFFECT_KIND_MOVED && (e.before == nil || e.after == nil) {
+	stays := e.Kind > folderv1.EffectKind_EFFECT_KIND_MERGED && e.Kind != folderv1.EffectKind_EFFECT_KIND_CREATED
+	if stays && (e.before == nil || e.after == nil) { // It came from, or went to, a place that the viewer may not see.
 		m.Before, m.After = cmp.Or(m.GetBefore(), hiddenName), cmp.Or(m.GetAfter(), hiddenName)
-		m.Fields = fieldParent.list()
+		m.Fields = (e.Fields & fieldParent).list()
 		return m
 	}
 	hidden := s.viewer.after.hidden

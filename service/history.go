@@ -5,147 +5,180 @@ import (
 	"context"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
 
-// historyOwner returns the user to whose changes the caller is limited, or "" for an admin.
-func (v *view) historyOwner() string {
-	if v.caller.GetAdmin() {
-		return ""
-	}
-	return v.caller.GetUser()
+const (
+	defaultFoldersPerChange = 10
+	// maxHistoryBytes stops a page from listing more folders where paths or values are very long.
+	maxHistoryBytes = 32 << 20
+)
+
+// A changeListing finds one page of ListChanges.
+type changeListing struct {
+	view  *view
+	query store.ChangeQuery
+	// under is the id of the folder to look within, or "" for the whole tree.
+	under string
+	// from is the position from which to list folders, and perChange how many of each change.
+	from, perChange int64
+	limit           int
+	// room is how many more folders the page may list.
+	room int64
+
+	found []*listedChange
+	// nextBefore is the revision below which the next page goes on, or 0 if there is none.
+	nextBefore int64
+}
+
+// A listedChange is a change, and those of its images that a page lists.
+type listedChange struct {
+	change *store.Change
+	ranges []store.ImageRange
+	// next is the position of the first image that did not fit, if more is set.
+	next int64
+	more bool
 }
 
 func (s folderService) ListChanges(ctx context.Context, request *folderv1.ListChangesRequest) (*folderv1.ListChangesResponse, error) {
-	q := store.ChangeQuery{ID: strings.ToLower(request.GetChange()), MadeBy: request.GetUser(), Kind: int64(request.GetKind())}
-	if request.GetSince() != nil {
-		q.Since = new(request.GetSince().AsTime().UnixMicro())
+	l, err := newChangeListing(request)
+	if err != nil {
+		return nil, err
 	}
-	if request.GetUntil() != nil {
-		q.Until = new(request.GetUntil().AsTime().UnixMicro())
-	}
-	var from int64
-	if request.GetPageToken() != "" && (!decodeToken(request.GetPageToken(), &q.Before) || q.Before < 1) ||
-		request.GetFoldersToken() != "" && (!decodeToken(request.GetFoldersToken(), &from) || from < 0 || q.ID == "") {
-		return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or a folders_token came without its change").
-			WithRepair("pass it as it came, or start again without it")
-	}
-	limit, perChange := int(cmp.Or(request.GetLimit(), defaultLimit)), int64(10)
-	if request.FolderLimit != nil {
-		perChange = int64(request.GetFolderLimit())
-	}
-	if request.GetFolder() != "" { // or a few big changes would use up the page's room
-		perChange = min(perChange, 1)
-	}
-	q.Limit = limit + 1
-
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListChangesResponse, error) {
+		l.view = v
 		response := &folderv1.ListChangesResponse{Revision: v.tx.Revision}
-		possible, err := v.narrowHistory(&q, request.GetFolder())
-		if !possible {
+		possible, err := l.narrow(request)
+		if err != nil || !possible {
 			return response, err
 		}
-		changes, err := v.tx.Changes(q)
-		if err != nil {
+		if err := l.find(); err != nil {
 			return nil, err
 		}
-		if len(changes) > limit {
-			changes = changes[:limit]
-			response.NextPageToken = encodeToken(changes[limit-1].Revision)
+		if l.nextBefore > 0 {
+			response.NextPageToken = encodeToken(l.nextBefore)
 		}
-		room := int64(wire.MaxItems)
-		ranges := mapped(changes, func(change *store.Change) store.ImageRange {
-			count := max(0, min(perChange, change.Size()-from, room))
-			room -= count
-			return store.ImageRange{Revision: change.Revision, From: from, To: from + count}
-		})
-		if response.Changes, err = v.presentChanges(changes, ranges, q.Folder); err != nil {
-			return nil, err
-		}
-		for i, change := range changes {
-			if q.Folder == "" && ranges[i].To < change.Size() {
-				response.Changes[i].NextFoldersToken = encodeToken(ranges[i].To)
-			}
-		}
-		return response, nil
+		response.Changes, err = l.present()
+		return response, err
 	})
 }
 
-// narrowHistory limits a query to a folder and to what the caller may list. It reports whether
-// anything can still match.
-func (v *view) narrowHistory(q *store.ChangeQuery, folder string) (bool, error) {
-	if owner := v.historyOwner(); owner != "" {
-		if q.MadeBy != "" && q.MadeBy != owner {
-			return false, nil
-		}
-		q.MadeBy = owner
+func newChangeListing(request *folderv1.ListChangesRequest) (*changeListing, error) {
+	l := &changeListing{
+		query:     store.ChangeQuery{ID: strings.ToLower(request.GetChange()), MadeBy: request.GetUser(), Kind: int64(request.GetKind())},
+		perChange: defaultFoldersPerChange,
+		limit:     int(cmp.Or(request.GetLimit(), defaultLimit)),
+		room:      wire.MaxItems,
 	}
-	if folder == "" {
-		return true, nil
+	if request.GetSince() != nil {
+		l.query.Since = new(request.GetSince().AsTime().UnixMicro())
 	}
-	var isID bool
-	if q.Folder, isID = parseID(folder); !isID {
-		folders, err := v.resolve([]string{folder}, true)
-		if err != nil || folders[0] == top {
-			return err == nil, err
-		}
-		q.Folder = folders[0].ID
+	if request.GetUntil() != nil {
+		l.query.Until = new(request.GetUntil().AsTime().UnixMicro())
 	}
-	readable, err := v.readableIDs([]string{q.Folder})
-	return err == nil && readable(q.Folder), err
+	if request.GetPageToken() != "" && (!decodeToken(request.GetPageToken(), &l.query.Before) || l.query.Before < 1) ||
+		request.GetFoldersToken() != "" && (!decodeToken(request.GetFoldersToken(), &l.from) || l.from < 0 || l.query.ID == "") {
+		return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or a folders_token came without its change").
+			WithRepair("pass it as it came, or start again without it")
+	}
+	if request.FolderLimit != nil {
+		l.perChange = int64(request.GetFolderLimit())
+	}
+	if request.GetFolder() != "" { // Otherwise a few big changes would use up the page's room.
+		l.perChange = min(l.perChange, 1)
+	}
+	return l, nil
 }
 
-// presentChanges shows changes, each with the readable folders in its range of images.
-func (v *view) presentChanges(changes []*store.Change, ranges []store.ImageRange, folder string) ([]*folderv1.Change, error) {
-	images, err := v.tx.Images(filtered(ranges, func(r store.ImageRange) bool { return r.From < r.To }), folder)
+// narrow limits the listing to the request's moment and folders, and to what the caller may list. It
+// reports whether anything can still match.
+func (l *changeListing) narrow(request *folderv1.ListChangesRequest) (possible bool, err error) {
+	v, q := l.view, &l.query
+	if request.GetSinceMoment() != nil {
+		if q.After, err = v.revisionAt(request.GetSinceMoment()); err != nil {
+			return false, err
+		}
+	}
+	if !v.rights.anywhere().has(seesPast) {
+		if q.MadeBy != "" && q.MadeBy != v.caller.GetUser() {
+			return false, nil
+		}
+		q.MadeBy = v.caller.GetUser()
+	}
+	if err := v.mayFilterByUser(q.MadeBy); err != nil {
+		return false, err
+	}
+	q.Folder, possible, err = v.historyRoot(request.GetFolder())
+	if err != nil || !possible {
+		return false, err
+	}
+	l.under, possible, err = v.historyRoot(request.GetUnder())
+	return possible, err
+}
+
+// find fills the page. It looks into the changes only where it cannot tell from their records alone.
+func (l *changeListing) find() error {
+	v, q := l.view, l.query
+	if l.under != "" || !v.caller.GetAdmin() && q.MadeBy != v.caller.GetUser() {
+		return l.scan()
+	}
+	q.Limit = l.limit + 1
+	changes, err := v.tx.Changes(q)
+	if len(changes) > l.limit {
+		changes = changes[:l.limit]
+		l.nextBefore = changes[l.limit-1].Revision
+	}
+	l.found = mapped(changes, l.firstImages)
+	return err
+}
+
+// firstImages lists as many of a change's images as fit.
+func (l *changeListing) firstImages(change *store.Change) *listedChange {
+	count := max(0, min(l.perChange, change.Size()-l.from, l.room))
+	l.room -= count
+	listed := &listedChange{change: change, next: l.from + count, more: l.from+count < change.Size()}
+	if count > 0 {
+		listed.ranges = []store.ImageRange{{Revision: change.Revision, From: l.from, To: listed.next}}
+	}
+	return listed
+}
+
+func (l *changeListing) present() ([]*folderv1.Change, error) {
+	var ranges []store.ImageRange
+	for _, listed := range l.found {
+		ranges = append(ranges, listed.ranges...)
+	}
+	page, err := loadImages(l.view.tx, ranges, l.query.Folder)
 	if err != nil {
 		return nil, err
 	}
-	var ids []string
-	for _, list := range images {
-		for _, image := range list {
-			ids = append(ids, image.Folder, cmp.Or(image.Before, top).Parent, cmp.Or(image.After, top).Parent)
-		}
+	if err := page.loadPast(l.view.tx); err != nil {
+		return nil, err
 	}
-	readable, err := v.readableIDs(ids)
+	p, err := l.view.newChangePresenter(page)
 	if err != nil {
 		return nil, err
 	}
-	side := func(f *store.Folder) *folderv1.Folder {
-		if f == nil {
-			return nil
-		}
-		return toProto(f, storedFields&^v.rights.hidden&^fieldIf(!readable(f.Parent), fieldParent))
-	}
-	return mapped(changes, func(change *store.Change) *folderv1.Change {
-		m := v.changeMessage(change)
-		for _, image := range images[change.Revision] {
-			if readable(image.Folder) {
-				m.Folders = append(m.Folders, &folderv1.FolderChange{Id: image.Folder, Before: side(image.Before), After: side(image.After)})
+	bytes := 0
+	return mapped(l.found, func(listed *listedChange) *folderv1.Change {
+		m := l.view.changeMessage(listed.change)
+		for _, image := range page.images[listed.change.Revision] {
+			if bytes > maxHistoryBytes && l.query.Folder == "" {
+				listed.next, listed.more = image.Position, true
+				break
 			}
+			if shown := p.show(listed.change, image); shown != nil {
+				m.Folders, bytes = append(m.Folders, shown), bytes+proto.Size(shown)
+			}
+		}
+		if listed.more && l.query.Folder == "" {
+			m.NextFoldersToken = encodeToken(listed.next)
 		}
 		return m
 	}), nil
-}
-
-func (v *view) changeMessage(change *store.Change) *folderv1.Change {
-	d := change.Detail
-	m := &folderv1.Change{
-		Id: change.ID, Revision: change.Revision, Time: timestamp(change.MadeAt), Kind: folderv1.ChangeKind(change.Kind),
-		Counts: countsOf(change), Undoes: d.Undoes, Proposal: d.Proposal,
-	}
-	switch owner := v.historyOwner(); {
-	case owner == "" || owner == change.MadeBy:
-		m.Accountability = withRole(&folderv1.Accountability{
-			Tenant: v.caller.GetTenant(), User: change.MadeBy, Roles: d.Roles, Admin: d.Admin, Ip: d.IP, UserAgent: d.UserAgent, Origin: d.Origin,
-		})
-		m.Credential, m.Delegate, m.Via, m.Summary = d.Credential, d.Delegate, d.Via, d.Summary
-		m.ApprovedBy = d.ApprovedBy
-	case !v.rights.hidden.intersects(fieldCreatedBy | fieldUpdatedBy):
-		m.Accountability, m.ApprovedBy = &folderv1.Accountability{User: change.MadeBy}, d.ApprovedBy
-	}
-	return m
 }

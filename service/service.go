@@ -139,10 +139,7 @@ func cached[V any](ctx context.Context, cache *otter.Cache[string, V], key strin
 
 // These types carry the RPC methods, which work only behind the interceptors.
 type (
-	folderService struct {
-		*Service
-		folderv1connect.UnimplementedFolderServiceHandler
-	}
+	folderService struct{ *Service }
 	accessService struct{ *Service }
 	reviewService struct{ *Service }
 )
@@ -150,7 +147,7 @@ type (
 // Server returns the services behind their interceptors, ready for any transport.
 func (s *Service) Server() *connect.Server {
 	server := connect.NewServer(s.admit, validation())
-	folderv1connect.RegisterFolderServiceHandler(server, folderService{Service: s})
+	folderv1connect.RegisterFolderServiceHandler(server, folderService{s})
 	folderv1connect.RegisterAccessServiceHandler(server, accessService{s})
 	folderv1connect.RegisterReviewServiceHandler(server, reviewService{s})
 	return server

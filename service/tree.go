@@ -13,7 +13,12 @@ import (
 const outlineFields = fieldName | fieldParent | fieldDepth | fieldChildCount | fieldHolds
 
 func (s folderService) Tree(ctx context.Context, request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
-	return inView(ctx, s.Service, func(v *view) (*folderv1.TreeResponse, error) { return v.presentTree(request) })
+	return inView(ctx, s.Service, func(v *view) (*folderv1.TreeResponse, error) {
+		if request.GetAt() != nil {
+			return v.treeAt(request)
+		}
+		return v.presentTree(request)
+	})
 }
 
 // presentTree outlines the tree as it is.

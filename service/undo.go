@@ -2,111 +2,200 @@ package service
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
 
+// bulkUndo is the number of edits from which an undo is written as an import is.
+const bulkUndo = 10_000
+
+// An undo takes back some changes as one. It works out a reversal for each folder that they touched,
+// finds those that later work blocks, and applies the rest as one batch.
+type undo struct {
+	writer  *writer
+	view    *view
+	tx      *store.Tx
+	partial bool
+
+	// since is the revision before the oldest change to take back, and selected has their revisions.
+	since    int64
+	selected map[int64]bool
+	// outside are the folders that those changes took beyond what the caller reviews.
+	outside map[string]bool
+
+	reversals []*reversal // in the order of their folders' first changes
+	byID      map[string]*reversal
+	// past starts at since. It loads folders as they are needed.
+	past *timeline
+}
+
 func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) (*folderv1.UndoResponse, error) {
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_UNDO, request: request, slow: true}
-	return write(ctx, s.Service, j, func(w *writer) (*folderv1.UndoResponse, error) {
-		shown, err := w.runAndPresent(request, func() ([]string, error) { return w.undo(request) })
-		return &folderv1.UndoResponse{Folders: shown}, err
-	})
+	return write(ctx, s.Service, j, func(w *writer) (*folderv1.UndoResponse, error) { return w.undo(request) })
 }
 
-// undo applies a change's inverse, and returns the first of the folders that remain.
-func (w *writer) undo(request *folderv1.UndoRequest) ([]string, error) {
-	images, err := w.imagesToUndo(strings.ToLower(request.GetChange()))
-	if err != nil {
-		return nil, err
-	}
-	if err := w.checkVersions(request.GetVersions()); err != nil {
-		return nil, err
-	}
-	if err := w.tx.Load(mapped(images, func(image store.Image) string { return image.Folder })...); err != nil {
-		return nil, err
-	}
-	edits := make([]*edit, len(images))
-	var remaining []string
-	for i, image := range images {
-		if edits[i], err = w.inverse(image); err != nil {
+func (w *writer) undo(request *folderv1.UndoRequest) (response *folderv1.UndoResponse, err error) {
+	u := &undo{writer: w, view: w.view, tx: w.tx, partial: request.GetPartial(), selected: map[int64]bool{}, outside: map[string]bool{}}
+	response = &folderv1.UndoResponse{}
+	response.Folders, err = w.runAndPresent(request, func() ([]string, error) {
+		if err := u.plan(request); err != nil {
 			return nil, err
 		}
-		edits[i].forwardAfter, edits[i].implicit = image.BeforeForward, image.Before == nil
-		if image.Before != nil && len(remaining) < defaultLimit {
-			remaining = append(remaining, image.Folder)
+		if err := u.explainObstacles(response); err != nil {
+			return nil, err
 		}
-	}
-	err = w.apply(edits, 0)
-	for _, reason := range []fault.Reason{fault.NotEmpty, fault.InvalidForeignKey, fault.Cycle, fault.TooDeep, fault.RecordNotUnique} {
-		if reason.Is(err) {
-			return nil, blocked("%s", fault.From(err).Problem)
-		}
-	}
-	return remaining, err
+		return u.apply()
+	})
+	return response, err
 }
 
-func blocked(format string, args ...any) error {
-	return fault.Conflict.Errorf("later work is in the way of this undo: %s", fmt.Sprintf(format, args...)).
-		WithRepair("undo the later changes first, newest to oldest, or make the change by hand")
+func (u *undo) plan(request *folderv1.UndoRequest) error {
+	selectFolders := u.selectChange
+	if request.GetSince() != nil {
+		selectFolders = u.selectSince
+	}
+	ids, err := selectFolders(request)
+	if err != nil {
+		return err
+	}
+	if err := u.writer.checkVersions(request.GetVersions()); err != nil {
+		return err
+	}
+	if err := u.reverse(ids); err != nil {
+		return err
+	}
+	for _, r := range u.reversals {
+		// A moment names no folder, and a change's id does not say how much its undo deletes.
+		r.implicit = r.leaves() || request.GetSince() != nil && r.after != nil
+	}
+	return u.findObstacles()
 }
 
-func (w *writer) imagesToUndo(id string) ([]store.Image, error) {
-	changes, err := w.tx.Changes(store.ChangeQuery{ID: id, MadeBy: w.view.historyOwner(), Limit: 1})
+// selectChange selects one change, and returns its folders.
+func (u *undo) selectChange(request *folderv1.UndoRequest) ([]string, error) {
+	change, err := u.view.findChange(request.GetChange())
 	if err != nil {
 		return nil, err
 	}
-	if len(changes) == 0 {
-		return nil, fault.NotFound.Errorf("there is no change %s of yours, or history no longer has it", id).
-			WithRepair("take an id from history")
+	if change == nil || !u.view.owns(change) && !u.view.rights.anywhere().has(seesPast) {
+		return nil, noChange(request.GetChange())
 	}
-	change := changes[0]
-	if change.Kind == int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS) {
-		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo", id).
+	if isAccessChange(change) && u.view.owns(change) {
+		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo", change.ID).
 			WithRepair("make or revoke it again instead")
 	}
-	w.undoing, w.change.Detail.Undoes = change, id
-	images, err := w.tx.Images([]store.ImageRange{{Revision: change.Revision, To: change.Size()}}, "")
-	return images[change.Revision], err
+	u.since, u.past = change.Revision-1, newTimeline(change.Revision-1)
+	ids, err := u.selectReviewed([]*store.Change{change})
+	if err == nil && len(u.selected) == 0 {
+		return nil, noChange(request.GetChange())
+	}
+	u.writer.change.Detail.Undoes = change.ID
+	return ids, err
 }
 
-// inverse returns the edit that takes back what a change did to one folder. It compares and restores
-// only the fields that the change set.
-func (w *writer) inverse(image store.Image) (*edit, error) {
-	now := w.tx.Folder(image.Folder)
+// selectSince selects the changes since a moment that the caller may see, and returns their folders.
+func (u *undo) selectSince(request *folderv1.UndoRequest) (ids []string, err error) {
+	v, user := u.view, request.GetUser()
+	if user != "" && user != v.caller.GetUser() {
+		if err := v.rights.mayReview("undoing another user's changes"); err != nil {
+			return nil, err
+		}
+	}
+	if err := v.mayFilterByUser(user); err != nil {
+		return nil, err
+	}
+	if u.since, err = v.revisionAt(request.GetSince()); err != nil {
+		return nil, err
+	}
+	u.past = newTimeline(u.since)
+	candidates := 0
+	for q := (store.ChangeQuery{MadeBy: user, After: u.since, OldestFirst: true, Limit: 1000}); ; {
+		changes, err := u.tx.Changes(q)
+		if err != nil {
+			return nil, err
+		}
+		if len(changes) == 0 {
+			break
+		}
+		q.After = changes[len(changes)-1].Revision
+		changes = slices.DeleteFunc(changes, isAccessChange)
+		folders, err := u.selectReviewed(changes)
+		if err != nil {
+			return nil, err
+		}
+		ids, candidates = append(ids, folders...), candidates+len(changes)
+	}
 	switch {
-	case now != nil && w.view.rights.actionsAt(now.Ancestry) == 0:
-		return nil, fault.Forbidden.Errorf("you no longer have access to the folder %s", image.Folder).
-			WithRepair("ask an admin to undo the change")
-	case image.Before == nil && image.After == nil && now == nil:
-		return &edit{effect: effect{id: image.Folder}, item: noItem}, nil
-	case image.After == nil && now == nil:
-		return newEdit(noItem, nil, image.Before), nil
-	case image.After == nil:
-		return nil, blocked("%s exists again", w.view.rights.label(now))
-	case now == nil:
-		return nil, blocked("the folder %s has been deleted", image.Folder)
+	case len(u.selected) < candidates && user == "":
+		u.writer.note("This leaves other users' changes as they are wherever you do not hold review.")
+	case len(u.selected) == 0:
+		u.writer.note("No change to folders since that moment matches, so there is nothing to undo.")
 	}
-	e, set := newEdit(noItem, now, nil), differences(now, image.After)
-	if image.Before != nil {
-		e.after, set = draft(now), differences(image.Before, image.After)
-		copyFields(e.after, image.Before, set)
-		if err := w.view.rights.mayUseFields(set); err != nil {
-			return nil, err
+	return ids, nil
+}
+
+// selectReviewed selects those of the changes that are the caller's own or touch what it reviews, and
+// returns their folders.
+func (u *undo) selectReviewed(changes []*store.Change) (ids []string, err error) {
+	r := u.view.rights
+	changes = filtered(changes, func(change *store.Change) bool { return u.view.owns(change) || r.anywhere().has(seesPast) })
+	refs, err := u.tx.ImageRefs(mapped(changes, func(change *store.Change) store.ImageRange { return store.WholeChange(change.Revision) }), "")
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range changes {
+		u.writer.undoing = change
+		if u.view.owns(change) || r.top.has(seesPast) && !isAccessChange(change) {
+			u.selected[change.Revision] = true
 		}
 	}
-	if changed := differences(now, image.After) & set; changed != 0 {
-		if err := w.view.rights.mayChange(e.before, e.after); err != nil {
-			return nil, err
-		}
-		if changed &^= w.view.rights.hidden; changed == 0 || !w.view.rights.reads(now) {
-			return nil, blocked("%s has changed since", w.view.rights.label(now))
-		}
-		return nil, blocked("%s has another %s now", w.view.rights.label(now), changed)
+	others := filtered(refs, func(ref store.ImageRef) bool { return !u.selected[ref.Revision] })
+	if err := u.past.load(u.tx, mapped(others, folderOfRef)...); err != nil {
+		return nil, err
 	}
-	return e, nil
+	for _, ref := range others {
+		if some, _ := r.reviewsImage(u.past, ref); some {
+			u.selected[ref.Revision] = true
+		}
+	}
+	for _, ref := range others {
+		_, all := r.reviewsImage(u.past, ref)
+		if all || !u.selected[ref.Revision] {
+			continue
+		}
+		if !u.partial {
+			return nil, fault.Forbidden.Errorf("a change to undo also reaches folders on which you do not hold review").
+				WithRepair("set partial to undo only the part that you review, or ask an admin")
+		}
+		u.outside[ref.Folder] = true
+	}
+	return mapped(filtered(refs, func(ref store.ImageRef) bool { return u.selected[ref.Revision] }), folderOfRef), nil
+}
+
+// edits returns the edits that change something and are not blocked.
+func (u *undo) edits() (edits []*edit) {
+	for _, r := range u.reversals {
+		if r.active() {
+			edits = append(edits, &r.edit)
+		}
+	}
+	return edits
+}
+
+// apply makes the edits, and returns the first of the folders that remain.
+func (u *undo) apply() (remaining []string, err error) {
+	edits := u.edits()
+	for _, e := range edits {
+		if e.after != nil && len(remaining) < defaultLimit {
+			remaining = append(remaining, e.id)
+		}
+	}
+	apply := func() error { return u.writer.apply(edits, 0) }
+	if len(edits) < bulkUndo || u.writer.job.request.GetDryRun() {
+		return remaining, apply()
+	}
+	return remaining, u.tx.InBulk(apply)
 }

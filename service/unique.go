@@ -8,14 +8,12 @@ import (
 )
 
 // checkUniqueNames refuses, under --unique-names, to give a folder a name or a parent where a
-// sibling's name matches its own loosely.
+// sibling's name matches its own loosely. An undo has a milder rule, which nameRivals has applied by then.
 func (b *batch) checkUniqueNames() error {
-	if !b.writer.service.config.UniqueNames {
+	if !b.writer.service.config.UniqueNames || b.writer.undoing != nil {
 		return nil
 	}
-	named := filtered(b.edits, func(e *edit) bool {
-		return e.after != nil && (e.placed() || e.before.Place() != e.after.Place())
-	})
+	named := filtered(b.edits, (*edit).takesPlace)
 	siblings, err := b.tx.FoldersAt(mapped(named, func(e *edit) store.Place { return e.after.Place() }))
 	if err != nil {
 		return err
@@ -26,13 +24,7 @@ func (b *batch) checkUniqueNames() error {
 	}
 	for _, e := range named {
 		alike := siblings[e.after.Place()]
-		i := slices.IndexFunc(alike, func(other *store.Folder) bool {
-			// An undo may bring back duplicates that were there before. Only a later one is in its way.
-			if b.writer.undoing != nil && (turn[other.ID] > 0 || other.UpdatedAt <= b.writer.undoing.MadeAt) {
-				return false
-			}
-			return turn[other.ID] < turn[e.id]
-		})
+		i := slices.IndexFunc(alike, func(other *store.Folder) bool { return turn[other.ID] < turn[e.id] })
 		if i < 0 {
 			continue
 		}

@@ -49,22 +49,6 @@ func (c *Change) Size() int64 {
 	return c.Detail.Created + c.Detail.Updated + c.Detail.Moved + c.Detail.Deleted + c.Detail.Forwards
 }
 
-// Image is one folder before and after a change. Either is nil where it did not exist.
-type Image struct {
-	Revision, Position int64
-	Folder             string
-	Before, After      *Folder
-	// On a side where the folder does not exist, its id may forward to the folder that it was merged into.
-	BeforeForward, AfterForward string
-}
-
-// AddImage adds an image to the change that Record will make next.
-func (tx *Tx) AddImage(image Image) {
-	image.Revision = tx.Revision + 1
-	tx.pending.images = append(tx.pending.images, image)
-	tx.writes++
-}
-
 // Record adds a change, with the next revision.
 func (tx *Tx) Record(change *Change) {
 	tx.Revision++
@@ -86,18 +70,6 @@ func (tx *Tx) insertChanges(changes []*Change) statement {
 		numbers("kind", changes, func(c *Change) int64 { return c.Kind }),
 		texts("made_by", changes, func(c *Change) string { return c.MadeBy }),
 		texts("detail", changes, func(c *Change) string { return toJSON(&c.Detail) }),
-	)
-}
-
-func (tx *Tx) insertImages(images []Image) statement {
-	return tx.builder().insert("images", "",
-		numbers("revision", images, func(i Image) int64 { return i.Revision }),
-		numbers("position", images, func(i Image) int64 { return i.Position }),
-		uuids("folder", images, func(i Image) string { return i.Folder }),
-		texts("before_image", images, func(i Image) string { return toJSON(i.Before) }),
-		texts("after_image", images, func(i Image) string { return toJSON(i.After) }),
-		uuids("before_forward", images, func(i Image) string { return i.BeforeForward }),
-		uuids("after_forward", images, func(i Image) string { return i.AfterForward }),
 	)
 }
 
@@ -134,46 +106,6 @@ func (tx *Tx) Changes(q ChangeQuery) (changes []*Change, err error) {
 		return db.Order(clause.OrderByColumn{Column: clause.Column{Name: "revision"}, Desc: !q.OldestFirst}).Limit(q.Limit).Find(&changes)
 	})
 	return changes, err
-}
-
-const imageColumns = "f.revision, f.position, CAST(f.folder AS text), f.before_image, f.after_image, " +
-	"coalesce(CAST(f.before_forward AS text), ''), coalesce(CAST(f.after_forward AS text), '')"
-
-// ImageRange is the images of one change from a position up to, but without, another.
-type ImageRange struct{ Revision, From, To int64 }
-
-// Images returns the images in each range, by revision and in order. With a folder, it returns
-// that folder's image in each range's change.
-func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, error) {
-	images := map[int64][]Image{}
-	if len(ranges) == 0 {
-		return images, nil
-	}
-	b := tx.builder()
-	v := b.table(
-		numbers("revision", ranges, func(r ImageRange) int64 { return r.Revision }),
-		numbers("low", ranges, func(r ImageRange) int64 { return r.From }),
-		numbers("high", ranges, func(r ImageRange) int64 { return r.To }),
-	)
-	match := "f.position >= v.low AND f.position < v.high"
-	if folder != "" {
-		match = "f.folder = " + b.typed(folder, "uuid")
-	}
-	return images, tx.flushAndExec(b.unprepared(
-		b.lookupJoin(v, imageColumns, "images", "f.revision = v.revision AND "+match)+" ORDER BY 1, 2",
-		func(row scanner) error {
-			var image Image
-			var before, after []byte
-			if err := row.Scan(&image.Revision, &image.Position, &image.Folder, &before, &after, &image.BeforeForward, &image.AfterForward); err != nil {
-				return err
-			}
-			if err := json.Unmarshal(before, &image.Before); err != nil {
-				return err
-			}
-			err := json.Unmarshal(after, &image.After)
-			images[image.Revision] = append(images[image.Revision], image)
-			return err
-		}))
 }
 
 // Request is the stored reply to a write that had a request id.
@@ -227,19 +159,26 @@ func (tx *Tx) pruneSome(before int64) error {
 	if err != nil {
 		return err
 	}
-	var through, size int64
+	var through, latest, size int64
 	for _, change := range oldest {
 		if change.MadeAt >= before || size > 20_000 {
 			break
 		}
-		through, size = change.Revision, size+change.Size()
+		through, latest, size = change.Revision, max(latest, change.MadeAt), size+change.Size()
 	}
 	if through == 0 {
 		return errNonePruned
 	}
-	images, changes := tx.builder(), tx.builder()
+	images, changes, mark := tx.builder(), tx.builder(), tx.builder()
 	return tx.exec(
+		mark.unprepared("UPDATE tenants SET pruned_through = "+mark.arg(latest)+" WHERE tenant = $1 AND pruned_through < $2", nil),
 		images.unprepared("DELETE FROM images WHERE tenant = $1 AND revision <= "+images.arg(through), nil),
 		changes.unprepared("DELETE FROM changes WHERE tenant = $1 AND revision <= "+changes.arg(through), nil),
 	)
+}
+
+// PrunedThrough returns a time that no change which history has lost is later than.
+func (tx *Tx) PrunedThrough() (micros int64, err error) {
+	err = tx.exec(tx.builder().prepared("SELECT pruned_through FROM tenants WHERE tenant = $1", into(&micros)))
+	return micros, err
 }

@@ -87,3 +87,11 @@ CREATE TABLE proposal_parts (
 
 -- The proposal that a request became, or empty. Such a request has no reply of its own.
 ALTER TABLE requests ADD COLUMN proposal text COLLATE "C" NOT NULL DEFAULT '';
+
+-- No change that history has lost is later than this time. Format 1 did not record it, so it starts
+-- just before the oldest change that is kept, or else now.
+ALTER TABLE tenants ADD COLUMN pruned_through bigint NOT NULL DEFAULT 0;
+UPDATE tenants t SET pruned_through = coalesce(
+    (SELECT c.made_at - 1 FROM changes c WHERE c.tenant = t.tenant ORDER BY c.revision LIMIT 1),
+    (extract(epoch FROM now()) * 1000000)::bigint)
+WHERE revision > 0 AND NOT EXISTS (SELECT 1 FROM changes c WHERE c.tenant = t.tenant AND c.revision = 1);

@@ -95,3 +95,9 @@ CREATE TABLE proposal_parts (
 );
 
 ALTER TABLE requests ADD COLUMN proposal text NOT NULL DEFAULT '';
+
+ALTER TABLE tenants ADD COLUMN pruned_through integer NOT NULL DEFAULT 0;
+UPDATE tenants SET pruned_through = coalesce(
+    (SELECT c.made_at - 1 FROM changes c WHERE c.tenant = tenants.tenant ORDER BY c.revision LIMIT 1),
+    unixepoch() * 1000000)
+WHERE revision > 0 AND NOT EXISTS (SELECT 1 FROM changes c WHERE c.tenant = tenants.tenant AND c.revision = 1);

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+)
+
+// sampledTrigrams is how many trigrams of a text are looked up in SQLite's index, which keeps no text
+// to compare with.
+const sampledTrigrams = 16
+
+// trigramSample returns a query for trigrams from all through a folder's search text, or "" if it has none.
+func trigramSample(f *Folder) string {
+	runes := []rune(searchBody(f))
+	var trigrams []string
+	count := len(runes) - 2
+	for i, n := 0, min(count, sampledTrigrams); i < n; i++ {
+		start := i * (count - 1) / max(n-1, 1)
+		trigrams = append(trigrams, `"`+strings.ReplaceAll(string(runes[start:start+3]), `"`, `""`)+`"`)
+	}
+	return strings.Join(trigrams, " ")
+}
+
+func folderID(f *Folder) string { return f.ID }
+
+func (c *derivedCheck) checkSearchTexts(folders []*Folder) error {
+	tx, b := c.tx, c.tx.builder()
+	var wrongIDs []string
+	var find statement
+	rewrite := tx.insertTexts(replacing("id", "body"))
+	if b.dialect.textsByTrigger {
+		v := b.table(uuids("id", folders, folderID), texts("sample", folders, trigramSample))
+		find = b.prepared(b.lookupJoin(v, "f.id", "folders", "f.id = v.id AND CASE v.sample WHEN '' THEN 0 "+
+			"ELSE NOT EXISTS (SELECT 1 FROM folder_texts WHERE folder_texts MATCH v.sample AND rowid = f.seq) END"), collectTexts(&wrongIDs))
+		rewrite = func(folders []*Folder) statement {
+			b := tx.builder()
+			v := b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))
+			return b.prepared("INSERT OR REPLACE INTO folder_texts (rowid, body) "+b.lookupJoin(v, "f.seq, v.body", "folders", "f.id = v.id"), nil)
+		}
+	} else {
+		find = b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))+
+			" WHERE (SELECT t.body FROM folder_texts t WHERE t.tenant = $1 AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrongIDs))
+	}
+	if err := tx.exec(find); err != nil {
+		return err
+	}
+	tx.Remember(folders)
+	var wrong []*Folder
+	for _, id := range wrongIDs {
+		c.report(id, "has a wrong search text")
+		wrong = append(wrong, tx.Folder(id))
+	}
+	return mend(c, wrong, rewrite)
+}
+
+const metadataEntryColumns = "f.name, f.prefix, CAST(f.folder AS text)"
+
+func collectMetadata(entries *[]metadataEntry) func(scanner) error {
+	return func(row scanner) error {
+		var e metadataEntry
+		err := row.Scan(&e.key, &e.prefix, &e.folder)
+		*entries = append(*entries, e)
+		return err
+	}
+}
+
+// checkMetadata finds the entries that the index of metadata lacks.
+func (c *derivedCheck) checkMetadata(folders []*Folder) error {
+	var expected, missing []metadataEntry
+	for _, f := range folders {
+		expected = append(expected, metadataOnlyIn(f, nil)...)
+	}
+	err := c.tx.exec(inChunks(expected, func(entries []metadataEntry) statement {
+		b := c.tx.builder()
+		return b.prepared("SELECT v.name, v.prefix, CAST(v.folder AS text) FROM "+b.table(metadataColumns(entries)...)+
+			" WHERE (SELECT 1 FROM folder_metadata f WHERE f.tenant = $1 AND f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder) IS NULL",
+			collectMetadata(&missing))
+	})...)
+	if err != nil {
+		return err
+	}
+	for _, e := range missing {
+		c.report(e.folder, fmt.Sprintf("is missing from the index of the metadata key %q", e.key))
+	}
+	return mend(c, missing, c.tx.insertMetadata)
+}
+
+// checkStrayMetadata finds the entries in the index of metadata that no folder has.
+func (c *derivedCheck) checkStrayMetadata() error {
+	tx := c.tx
+	for last := (metadataEntry{}); ; {
+		var entries, strays []metadataEntry
+		b, later := tx.builder(), always
+		if last.folder != "" {
+			later = "(f.name, f.prefix, f.folder) > (" + b.arg(last.key) + ", " + b.arg(last.prefix) + ", " + b.typed(last.folder, "uuid") + ")"
+		}
+		err := tx.exec(b.unprepared("SELECT "+metadataEntryColumns+" FROM folder_metadata f WHERE f.tenant = $1 AND "+later+
+			" ORDER BY f.name, f.prefix, f.folder LIMIT "+b.count(checkBatch), collectMetadata(&entries)))
+		if err != nil || entries == nil {
+			return err
+		}
+		if err := tx.Load(texts("", entries, func(e metadataEntry) string { return e.folder }).texts...); err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if f := tx.Folder(e.folder); f == nil || metadataPrefix(f.Metadata[e.key]) != e.prefix {
+				strays = append(strays, e)
+				c.report(e.folder, fmt.Sprintf("is indexed under a value of the metadata key %q that it does not have", e.key))
+			}
+		}
+		if err := mend(c, strays, tx.deleteMetadata); err != nil {
+			return err
+		}
+		tx.cache, last = cache{}, entries[len(entries)-1]
+	}
+}

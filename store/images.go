@@ -1,0 +1,217 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Image is one folder before and after a change. Either is nil where it did not exist.
+type Image struct {
+	Revision, Position int64
+	Folder             string
+	Before, After      *Folder
+	// On a side where the folder does not exist, its id may forward to the folder that it was merged into.
+	BeforeForward, AfterForward string
+}
+
+// AddImage adds an image to the change that Record will make next.
+func (tx *Tx) AddImage(image Image) {
+	image.Revision = tx.Revision + 1
+	tx.pending.images = append(tx.pending.images, image)
+	tx.writes++
+}
+
+func (tx *Tx) insertImages(images []Image) statement {
+	return tx.builder().insert("images", "",
+		numbers("revision", images, func(i Image) int64 { return i.Revision }),
+		numbers("position", images, func(i Image) int64 { return i.Position }),
+		uuids("folder", images, func(i Image) string { return i.Folder }),
+		texts("before_image", images, func(i Image) string { return toJSON(i.Before) }),
+		texts("after_image", images, func(i Image) string { return toJSON(i.After) }),
+		uuids("before_forward", images, func(i Image) string { return i.BeforeForward }),
+		uuids("after_forward", images, func(i Image) string { return i.AfterForward }),
+	)
+}
+
+const (
+	imageRefColumns = "f.revision, f.position, CAST(f.folder AS text)"
+	imageColumns    = imageRefColumns + ", f.before_image, f.after_image, " +
+		"coalesce(CAST(f.before_forward AS text), ''), coalesce(CAST(f.after_forward AS text), '')"
+)
+
+// A damagedImageError says that an image's JSON cannot be read.
+type damagedImageError struct {
+	revision int64
+	folder   string
+	cause    error
+}
+
+func (e *damagedImageError) Error() string {
+	return fmt.Sprintf("the record of folder %s at revision %d is damaged: %v", e.folder, e.revision, e.cause)
+}
+
+func scanImage(row scanner) (image Image, err error) {
+	var before, after []byte
+	if err := row.Scan(&image.Revision, &image.Position, &image.Folder, &before, &after, &image.BeforeForward, &image.AfterForward); err != nil {
+		return image, err
+	}
+	if err := cmp.Or(json.Unmarshal(before, &image.Before), json.Unmarshal(after, &image.After)); err != nil {
+		return image, &damagedImageError{image.Revision, image.Folder, err}
+	}
+	return image, nil
+}
+
+// ImageRange is the images of one change from a position up to, but without, another.
+type ImageRange struct{ Revision, From, To int64 }
+
+// WholeChange is the range of all of a change's images.
+func WholeChange(revision int64) ImageRange { return ImageRange{Revision: revision, To: math.MaxInt64} }
+
+// scanRanges selects from the images in each range, or with a folder from its image in each range's change.
+func (tx *Tx) scanRanges(ranges []ImageRange, folder, selected string, scan func(scanner) error) error {
+	if len(ranges) == 0 {
+		return nil
+	}
+	return tx.flushAndExec(inChunks(ranges, func(ranges []ImageRange) statement {
+		b := tx.builder()
+		v := b.table(
+			numbers("revision", ranges, func(r ImageRange) int64 { return r.Revision }),
+			numbers("low", ranges, func(r ImageRange) int64 { return r.From }),
+			numbers("high", ranges, func(r ImageRange) int64 { return r.To }),
+		)
+		match := "f.position >= v.low AND f.position < v.high"
+		if folder != "" {
+			match = "f.folder = " + b.typed(folder, "uuid")
+		}
+		return b.unprepared(b.lookupJoin(v, selected, "images", "f.revision = v.revision AND "+match), scan)
+	})...)
+}
+
+// Images returns the images in each range, by revision and in order. With a folder, it returns
+// that folder's image in each range's change.
+func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, error) {
+	images := map[int64][]Image{}
+	err := tx.scanRanges(ranges, folder, imageColumns, func(row scanner) error {
+		image, err := scanImage(row)
+		images[image.Revision] = append(images[image.Revision], image)
+		return err
+	})
+	for _, list := range images {
+		slices.SortFunc(list, func(a, b Image) int { return cmp.Compare(a.Position, b.Position) })
+	}
+	return images, err
+}
+
+// ImageRef says which folder an image is of.
+type ImageRef struct {
+	Revision, Position int64
+	Folder             string
+}
+
+// ImageRefs is Images for a caller that needs no content. The refs are in order, oldest first.
+func (tx *Tx) ImageRefs(ranges []ImageRange, folder string) (refs []ImageRef, err error) {
+	err = tx.scanRanges(ranges, folder, imageRefColumns, func(row scanner) error {
+		var ref ImageRef
+		err := row.Scan(&ref.Revision, &ref.Position, &ref.Folder)
+		refs = append(refs, ref)
+		return err
+	})
+	slices.SortFunc(refs, func(a, b ImageRef) int {
+		return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Position, b.Position))
+	})
+	return refs, err
+}
+
+// EachImageOf visits the images of the folders after one revision and through another. Each folder's
+// come newest first. visit must not use the transaction.
+func (tx *Tx) EachImageOf(ids []string, after, through int64, visit func(Image)) error {
+	return tx.scanImagesOf(ids, after, through, func(row scanner) error {
+		image, err := scanImage(row)
+		if err == nil {
+			visit(image)
+		}
+		return err
+	})
+}
+
+func (tx *Tx) scanImagesOf(ids []string, after, through int64, scan func(scanner) error) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return tx.flushAndExec(inChunks(ids, func(ids []string) statement {
+		b := tx.builder()
+		v := b.table(idColumn(ids))
+		return b.prepared(b.lookupJoin(v, imageColumns, "images", b.imagesOfFolder(after, through))+" ORDER BY 1 DESC, 2 DESC", scan)
+	})...)
+}
+
+// imagesOfFolder matches the images of the folder v.id between two revisions. The revisions are
+// compared together with the folder, so that no plan can read them by revision alone.
+func (b *builder) imagesOfFolder(after, through int64) string {
+	return "f.folder = v.id AND (f.folder, f.revision) > (v.id, " + b.typed(after, "bigint") + ") AND f.revision + 0 <= " + b.typed(through, "bigint")
+}
+
+// A Placement is where a folder stood for a stretch of history.
+type Placement struct {
+	// Until is the revision that ended the stretch, or Present.
+	Until int64
+	// Folder has an id, a parent and a name, and in the present an ancestry. It is nil if there was none.
+	Folder *Folder
+}
+
+// Present stands for a revision later than any.
+const Present = math.MaxInt64
+
+// Placements returns where each of the folders has stood from a revision on, oldest first. The last
+// placement of each is the present one.
+func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, error) {
+	placements, present := make(map[string][]Placement, len(ids)), make(map[string]*Folder, len(ids))
+	statements := inChunks(ids, func(ids []string) statement {
+		b := tx.builder()
+		selected := "CAST(f.id AS text), coalesce(CAST(f.parent AS text), ''), f.name, f.ancestry"
+		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
+			f := &Folder{}
+			err := row.Scan(&f.ID, &f.Parent, &f.Name, (*string)(&f.Ancestry))
+			present[f.ID] = f
+			return err
+		})
+	})
+	statements = append(statements, inChunks(ids, func(ids []string) statement {
+		b := tx.builder()
+		v := b.table(idColumn(ids))
+		return b.prepared(b.lookupJoin(v, "CAST(f.folder AS text), f.revision, f.before_image", "images", b.imagesOfFolder(since, Present)), func(row scanner) error {
+			id, placement, err := scanPlacement(row)
+			placements[id] = append(placements[id], placement)
+			return err
+		})
+	})...)
+	if err := tx.flushAndExec(statements...); err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		slices.SortFunc(placements[id], func(a, b Placement) int { return cmp.Compare(a.Until, b.Until) })
+		placements[id] = append(placements[id], Placement{Until: Present, Folder: present[id]})
+	}
+	return placements, nil
+}
+
+func scanPlacement(row scanner) (id string, p Placement, err error) {
+	var image []byte
+	if err := row.Scan(&id, &p.Until, &image); err != nil {
+		return id, p, err
+	}
+	var place *struct {
+		Parent string `json:"parent"`
+		Name   string `json:"name"`
+	}
+	if err := json.Unmarshal(image, &place); err != nil {
+		return id, p, &damagedImageError{p.Until, id, err}
+	}
+	if place != nil {
+		p.Folder = &Folder{ID: id, Parent: place.Parent, Name: place.Name}
+	}
+	return id, p, nil
+}
