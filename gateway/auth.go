@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"connectrpc.com/connect/v2"
-	"github.com/maypok86/otter/v2"
 
+	"github.com/folderd/folderd/internal/cache"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/telemetry"
 	"github.com/folderd/folderd/internal/wire"
@@ -31,22 +31,16 @@ type identity struct {
 
 type identityKey struct{}
 
-type (
-	tokenDigest = [sha256.Size]byte
-	review      = *folderv1.ReviewTokenResponse
-)
+type review = *folderv1.ReviewTokenResponse
 
 // reviews asks the service whose a token is, and remembers the answer briefly.
 type reviews struct {
 	access folderv1connect.AccessServiceClient
-	cache  *otter.Cache[tokenDigest, review]
+	cache  cache.Cache[review] // by the token's digest
 }
 
 func newReviews(access folderv1connect.AccessServiceClient) *reviews {
-	return &reviews{access: access, cache: otter.Must(&otter.Options[tokenDigest, review]{
-		MaximumSize:      10_000,
-		ExpiryCalculator: otter.ExpiryWriting[tokenDigest, review](wire.CredentialMaxAge),
-	})}
+	return &reviews{access: access, cache: cache.New[review](10_000, wire.CredentialMaxAge)}
 }
 
 // review fails with Unauthenticated only when the token is at fault, since a client that hears
@@ -55,16 +49,14 @@ func (r *reviews) review(ctx context.Context, token, requestID string) (review, 
 	if token == "" || len(token) > maxTokenBytes || !utf8.ValidString(token) {
 		return nil, fault.Unauthenticated.Errorf("send the header Authorization: Bearer TOKEN, with a token from: folderd token create")
 	}
-	ask := func(ctx context.Context, _ tokenDigest) (review, error) {
-		// Other requests wait for this answer, so it must outlive the one that asks.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
-		defer cancel()
+	ask := func(ctx context.Context) (review, error) {
 		ctx, info := connect.NewClientContext(ctx)
 		info.RequestHeader().Set(wire.RequestID, requestID)
 		telemetry.Inject(ctx, info.RequestHeader())
 		return r.access.ReviewToken(ctx, &folderv1.ReviewTokenRequest{Token: token})
 	}
-	answer, err := r.cache.Get(ctx, sha256.Sum256([]byte(token)), otter.LoaderFunc[tokenDigest, review](ask))
+	digest := sha256.Sum256([]byte(token))
+	answer, err := r.cache.Load(ctx, string(digest[:]), reviewTimeout, ask)
 	switch {
 	case err != nil:
 		return nil, fault.Unavailable.Errorf("%s, so your token could not be checked", whyUnchecked(err)).

@@ -48,7 +48,7 @@ func (s *Service) allowanceOfToken(ctx context.Context, tenant, credential strin
 	if !isToken {
 		return nil, nil
 	}
-	return cached(ctx, s.allowances, tenant+"\n"+id, func(ctx context.Context) (allowance *int64, err error) {
+	return s.allowances.Load(ctx, tenant+"\n"+id, wire.CallTimeout, func(ctx context.Context) (allowance *int64, err error) {
 		err = s.store.View(ctx, tenant, func(tx *store.Tx) error {
 			token, err := store.Get[store.Token](tx, id)
 			allowance = allowanceOf(token)

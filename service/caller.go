@@ -92,7 +92,7 @@ func (s *Service) verify(ctx context.Context, secret string) (*credential, error
 	if c, ok := s.local.Load(hash); ok {
 		return c.(*credential), nil
 	}
-	c, err := cached(ctx, s.credentials, hash, func(ctx context.Context) (*credential, error) {
+	c, err := s.credentials.Load(ctx, hash, wire.CallTimeout, func(ctx context.Context) (*credential, error) {
 		if s.config.OIDC != nil && strings.Count(secret, ".") == 2 {
 			who, expires, err := s.config.OIDC.Verify(ctx, secret)
 			return &credential{id: "oidc", tenant: who.GetTenant(), user: who.GetUser(), roles: who.GetRoles(), admin: who.GetAdmin(), expires: expires}, err

@@ -132,7 +132,7 @@ func (s *Service) netEffects(v *view, covered span) (*effectList, error) {
 		return nil, err
 	}
 	key := "diff " + last.ID + " " + covered.String()
-	if kept, found := s.effects.GetIfPresent(key); found {
+	if kept, found := s.effects.Get(key); found {
 		return kept.List, nil
 	}
 	d := &differ{tx: v.tx, span: covered, past: newTimeline(covered.since), list: newEffectList()}

@@ -11,12 +11,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/folderd/folderd/internal/cache"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -35,12 +34,8 @@ type proposedEffects struct {
 // 100,000 moves has about 25 MB.
 const maxCachedEffects = 128 << 20
 
-func newEffectsCache() *otter.Cache[string, *proposedEffects] {
-	return otter.Must(&otter.Options[string, *proposedEffects]{
-		MaximumWeight:    maxCachedEffects,
-		Weigher:          func(_ string, effects *proposedEffects) uint32 { return uint32(min(effects.jsonBytes, math.MaxInt32)) },
-		ExpiryCalculator: otter.ExpiryAccessing[string, *proposedEffects](30 * time.Minute),
-	})
+func newEffectsCache() cache.Cache[*proposedEffects] {
+	return cache.NewWeighted(maxCachedEffects, 30*time.Minute, func(effects *proposedEffects) int { return effects.jsonBytes })
 }
 
 // effectsKey differs for each version of a proposal's effects.
@@ -67,7 +62,7 @@ func (s *Service) encodeEffects(p *store.Proposal, effects *proposedEffects) ([]
 
 // effectsOf returns a proposal's stored effects.
 func (s *Service) effectsOf(ctx context.Context, tx *store.Tx, p *store.Proposal) (*proposedEffects, error) {
-	if effects, ok := s.effects.GetIfPresent(effectsKey(p)); ok {
+	if effects, ok := s.effects.Get(effectsKey(p)); ok {
 		return effects, nil
 	}
 	compressed, err := tx.Part(p.ID, store.PartEffects)
@@ -75,7 +70,7 @@ func (s *Service) effectsOf(ctx context.Context, tx *store.Tx, p *store.Proposal
 		return nil, err
 	}
 	// Those who ask at once share one decoding.
-	return cached(ctx, s.effects, effectsKey(p), func(context.Context) (*proposedEffects, error) {
+	return s.effects.Load(ctx, effectsKey(p), wire.CallTimeout, func(context.Context) (*proposedEffects, error) {
 		reader, err := gzip.NewReader(bytes.NewReader(compressed))
 		if err != nil {
 			return nil, err

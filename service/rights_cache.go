@@ -22,7 +22,7 @@ func (s *Service) lastRights(c *caller) *rights {
 	if c.GetAdmin() {
 		return adminRights
 	}
-	r, _ := s.rights.GetIfPresent(c.rightsKey())
+	r, _ := s.rights.Get(c.rightsKey())
 	return r
 }
 

@@ -21,9 +21,9 @@ import (
 	"time"
 
 	"connectrpc.com/connect/v2"
-	"github.com/maypok86/otter/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/folderd/folderd/internal/cache"
 	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/internal/oidc"
 	"github.com/folderd/folderd/internal/telemetry"
@@ -53,6 +53,9 @@ type Config struct {
 	Clock func() time.Time
 }
 
+// cacheSize is how many entries each of the small caches keeps.
+const cacheSize = 10_000
+
 // The values of Config.Cascade.
 const (
 	cascadeRequest = "request"
@@ -71,11 +74,11 @@ type Service struct {
 
 	local       sync.Map // the credentials that exist only in this process, by secret
 	operatorKey []byte   // signs the tokens of OperatorToken
-	credentials *otter.Cache[string, *credential]
-	rights      *otter.Cache[string, *rights]
-	revisions   *otter.Cache[string, int64]
-	allowances  *otter.Cache[string, *int64] // of the tokens that delegates name; nil if not an agent's
-	effects     *otter.Cache[string, *proposedEffects]
+	credentials cache.Cache[*credential]
+	rights      cache.Cache[*rights]
+	revisions   cache.Cache[int64]
+	allowances  cache.Cache[*int64] // of the tokens that delegates name; nil if not an agent's
+	effects     cache.Cache[*proposedEffects]
 
 	baseURL atomic.Value // a string, to which a proposal's path is added
 
@@ -110,10 +113,10 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		watches:     limit.NewSlots("Watch streams", config.MaxInFlight),
 		bulkSlots:   limit.NewSlots("imports and exports", 4),
 		operatorKey: []byte(newSecret()),
-		credentials: newCache[*credential](wire.CredentialMaxAge),
-		rights:      newCache[*rights](10 * time.Minute),
-		revisions:   newCache[int64](watchInterval),
-		allowances:  newCache[*int64](10 * time.Minute),
+		credentials: cache.New[*credential](cacheSize, wire.CredentialMaxAge),
+		rights:      cache.New[*rights](cacheSize, 10*time.Minute),
+		revisions:   cache.New[int64](cacheSize, watchInterval),
+		allowances:  cache.New[*int64](cacheSize, 10*time.Minute),
 		effects:     newEffectsCache(),
 		draining:    make(chan struct{}),
 	}
@@ -122,20 +125,6 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 }
 
 func (s *Service) now() time.Time { return s.config.Clock() }
-
-func newCache[V any](maxAge time.Duration) *otter.Cache[string, V] {
-	return otter.Must(&otter.Options[string, V]{MaximumSize: 10_000, ExpiryCalculator: otter.ExpiryWriting[string, V](maxAge)})
-}
-
-// cached returns a cache's value, or loads it once for all who wait. One of them giving up does not
-// fail the others.
-func cached[V any](ctx context.Context, cache *otter.Cache[string, V], key string, load func(context.Context) (V, error)) (V, error) {
-	return cache.Get(ctx, key, otter.LoaderFunc[string, V](func(ctx context.Context, _ string) (V, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.CallTimeout)
-		defer cancel()
-		return load(ctx)
-	}))
-}
 
 // These types carry the RPC methods, which work only behind the interceptors.
 type (

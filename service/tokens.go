@@ -68,7 +68,7 @@ func (s accessService) RevokeToken(ctx context.Context, request *folderv1.Revoke
 	if err := callerOf(ctx).mayManageTokens(); err != nil {
 		return nil, err
 	}
-	defer s.credentials.InvalidateAll() // other replicas find out when their entries expire
+	defer s.credentials.Clear() // other replicas find out when their entries expire
 	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.RevokeTokenResponse, error) {
 		token, err := mustGet[store.Token](v, "token", request.GetId())
 		if err == nil && token.AllTenants {

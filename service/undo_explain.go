@@ -174,7 +174,9 @@ func nameTaken(r *reversal, sibling string) *obstacle {
 }
 
 func isHeld(holder string) *obstacle {
-	return &obstacle{say: func(_ *undo, folder string) (string, error) { return folder + " is held by " + fault.Quote(holder), nil }}
+	return &obstacle{say: func(_ *undo, folder string) (string, error) {
+		return folder + " is held by " + fault.Quote(holder), nil
+	}}
 }
 
 // explainObstacles refuses a whole undo that is blocked, and lists what a partial one leaves out.

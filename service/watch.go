@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/store"
@@ -79,7 +80,7 @@ func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest
 // latestRevision polls the database, once for all of a tenant's streams. That is how a stream on any
 // replica learns of a change.
 func (s *Service) latestRevision(ctx context.Context, tenant string) (int64, error) {
-	return cached(ctx, s.revisions, tenant, func(ctx context.Context) (revision int64, err error) {
+	return s.revisions.Load(ctx, tenant, wire.CallTimeout, func(ctx context.Context) (revision int64, err error) {
 		err = s.store.View(ctx, tenant, func(tx *store.Tx) error {
 			revision = tx.Revision
 			return nil

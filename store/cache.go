@@ -2,8 +2,8 @@ package store
 
 import "slices"
 
-// A cache is what a Tx has read or written, so that it need not ask the database again.
-type cache struct {
+// A txCache is what a Tx has read or written, so that it need not ask the database again.
+type txCache struct {
 	folders     map[string]*Folder    // nil for an id that is known to be absent
 	tombstones  map[string]*Tombstone // nil for an id that is known to have none
 	childCounts map[string]int64      // by parent
@@ -60,6 +60,6 @@ func (tx *Tx) prefetch(p Prefetch) []statement {
 // Flush sends the writes held back and forgets what was loaded, to bound a long write's memory.
 func (tx *Tx) Flush() error {
 	err := tx.flushAndExec()
-	tx.cache = cache{}
+	tx.cache = txCache{}
 	return err
 }

@@ -111,6 +111,6 @@ func (c *derivedCheck) checkStrayMetadata() error {
 		if err := mend(c, strays, tx.deleteMetadata); err != nil {
 			return err
 		}
-		tx.cache, last = cache{}, entries[len(entries)-1]
+		tx.cache, last = txCache{}, entries[len(entries)-1]
 	}
 }

@@ -96,7 +96,7 @@ func (s *Store) findBatched(ctx context.Context, tenant string, q *Query) *Looku
 func (s *Store) termsToTry(term string) (terms []string) {
 	words := strings.Fields(term)
 	for _, word := range words[max(len(words)-3, 0):] {
-		if _, isCommon := s.commonTerms.GetIfPresent(word); !isCommon && word != term && hasTrigram.MatchString(word) {
+		if _, isCommon := s.commonTerms.Get(word); !isCommon && word != term && hasTrigram.MatchString(word) {
 			terms = append(terms, word)
 		}
 	}

@@ -16,13 +16,13 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 
+	"github.com/folderd/folderd/internal/cache"
 	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/telemetry"
 )
@@ -51,7 +51,7 @@ type Store struct {
 	// batchConns is how many connections carry batches of lookups.
 	batchConns int
 	// commonTerms are search words that many folders were found to hold. It only chooses plans.
-	commonTerms *otter.Cache[string, bool]
+	commonTerms cache.Cache[bool]
 	// batchTimeout is how long a lookup waits behind others before it takes a connection of its own.
 	batchTimeout time.Duration
 }
@@ -65,7 +65,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1), batchTimeout: 25 * time.Millisecond}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
-	s.commonTerms = otter.Must(&otter.Options[string, bool]{MaximumSize: 1000})
+	s.commonTerms = cache.New[bool](1000, 0)
 	var err error
 	if datasource.IsPostgres(config.Database) {
 		s.dialect = postgresDialect

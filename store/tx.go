@@ -38,7 +38,7 @@ type Tx struct {
 	tenant  string
 	open    bool // a transaction may have begun, and has not ended
 
-	cache   cache
+	cache   txCache
 	pending pending
 	// displacedAny says that a folder has moved, gone or come back, and so the epoch may have advanced.
 	displacedAny bool
@@ -76,7 +76,7 @@ func (tx *Tx) lock(prefetch Prefetch) error {
 		return err
 	}
 	create := tx.builder().prepared("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING", nil)
-	tx.cache = cache{} // It was read without the lock.
+	tx.cache = txCache{} // It was read without the lock.
 	return tx.exec(create, lock)
 }
 

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/maypok86/otter/v2"
 	"golang.org/x/time/rate"
 
+	"github.com/folderd/folderd/internal/cache"
 	"github.com/folderd/folderd/internal/fault"
 )
 
@@ -20,17 +20,12 @@ const (
 // Rate limits the calls of each caller.
 type Rate struct {
 	perSecond int
-	buckets   *otter.Cache[[2]string, *rate.Limiter]
+	buckets   cache.Cache[*rate.Limiter]
 }
 
 // NewRate allows perSecond calls a second, and as many in a burst. A negative number allows all.
 func NewRate(perSecond int) *Rate {
-	return &Rate{
-		perSecond: cmp.Or(perSecond, DefaultRate),
-		buckets: otter.Must(&otter.Options[[2]string, *rate.Limiter]{
-			MaximumSize: 100_000,
-		}),
-	}
+	return &Rate{perSecond: cmp.Or(perSecond, DefaultRate), buckets: cache.New[*rate.Limiter](100_000, 0)}
 }
 
 // Allow counts one call, or refuses it.
@@ -38,9 +33,11 @@ func (r *Rate) Allow(tenant, user string) error {
 	if r.perSecond < 0 {
 		return nil
 	}
-	bucket, _ := r.buckets.ComputeIfAbsent([2]string{tenant, user}, func() (*rate.Limiter, bool) {
-		return rate.NewLimiter(rate.Limit(r.perSecond), r.perSecond), false
-	})
+	key := tenant + "\x00" + user
+	bucket, found := r.buckets.Get(key)
+	if !found {
+		bucket = r.buckets.SetIfAbsent(key, rate.NewLimiter(rate.Limit(r.perSecond), r.perSecond))
+	}
 	if !bucket.Allow() {
 		return fault.RateLimited.Errorf("you are past the rate limit of %d calls a second", r.perSecond).
 			WithRepair("wait a moment, or put many items in one call")
