@@ -28,7 +28,7 @@ func TestEveryWorkloadRuns(t *testing.T) {
 	s.Binary = peer.binary
 	for _, command := range []interface {
 		Run(context.Context, *settings) error
-	}{&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token}, &scaleCmd{Factor: 1}, neighboursCmd{}} {
+	}{&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token}, &scaleCmd{Factor: 1}, neighboursCmd{}, &watchersCmd{Streams: 4, Large: 1100}} {
 		if err := command.Run(t.Context(), s); err != nil {
 			t.Errorf("%T: %v", command, err)
 		}

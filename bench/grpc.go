@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/metadata"
 )
 
-// grpcTransport carries a client's unary calls over grpc-go, so that the figures are those that a
+// grpcTransport carries a client's calls over grpc-go, so that the figures are those that a
 // standard gRPC client gets.
 type grpcTransport struct {
 	conn  *grpc.ClientConn
@@ -17,6 +17,11 @@ type grpcTransport struct {
 
 func (t grpcTransport) NewClientStream(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
 	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+t.token)
+	if spec.StreamType != connect.StreamTypeUnary {
+		desc := &grpc.StreamDesc{ClientStreams: spec.StreamType&connect.StreamTypeClient != 0, ServerStreams: spec.StreamType&connect.StreamTypeServer != 0}
+		stream, err := t.conn.NewStream(ctx, desc, spec.Procedure)
+		return grpcStream{stream}, err
+	}
 	return &grpcCall{ctx: ctx, conn: t.conn, procedure: spec.Procedure}, nil
 }
 
@@ -39,3 +44,11 @@ func (c *grpcCall) Send(request any) error {
 func (c *grpcCall) Receive(reply any) error {
 	return c.conn.Invoke(c.ctx, c.procedure, c.request, reply)
 }
+
+// A grpcStream ends with its context.
+type grpcStream struct{ grpc.ClientStream }
+
+func (grpcStream) SendHeaders() error          { return nil }
+func (grpcStream) Close() error                { return nil }
+func (s grpcStream) Send(message any) error    { return s.SendMsg(message) }
+func (s grpcStream) Receive(message any) error { return s.RecvMsg(message) }

@@ -39,6 +39,7 @@ func main() {
 		Compare    compareCmd    `cmd:"" default:"withargs" help:"Drive the folders tool, and a peer's beside it."`
 		Scale      scaleCmd      `cmd:"" help:"Compare a tree with one ten times its size, and time the big writes."`
 		Neighbours neighboursCmd `cmd:"" help:"Time one tenant's calls beside another's slow reads."`
+		Watchers   watchersCmd   `cmd:"" help:"Time writes and reads beside many Watch streams."`
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

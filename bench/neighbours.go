@@ -38,7 +38,7 @@ func (neighboursCmd) Run(ctx context.Context, s *settings) error {
 		return err
 	}
 	small := large.as(token)
-	if _, err := small.on(0).Create(ctx, &folderv1.CreateRequest{Folders: []*folderv1.NewFolder{{Id: id(0), Name: name(0)}}}); err != nil {
+	if err := small.create(ctx, 0, 1); err != nil {
 		return err
 	}
 
@@ -64,10 +64,7 @@ func smallTenantWorkloads(r rpc, addr string) []workload {
 		{"read by path", func(ctx context.Context, connection int) error {
 			return r.read(ctx, connection, &folderv1.ReadRequest{Keys: keys(path(0))}, 1, id(0))
 		}},
-		{"single write", func(ctx context.Context, connection int) error {
-			response, err := r.on(connection).Update(ctx, &folderv1.UpdateRequest{Keys: keys(id(0)), Patch: &folderv1.Patch{Description: new(time.Now().String())}})
-			return cmp.Or(err, expect("the number updated", response.GetOutcome().GetCounts().GetUpdated(), 1))
-		}},
+		{"single write", r.describe(0)},
 		{"/readyz", func(context.Context, int) error {
 			response, err := http.Get("http://" + addr + "/readyz")
 			if err != nil {

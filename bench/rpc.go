@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"connectrpc.com/connect/v2"
 	"google.golang.org/grpc"
@@ -59,6 +61,24 @@ func (r rpc) readByKey(pick func() int) call {
 	return func(ctx context.Context, connection int) error {
 		key := id(pick())
 		return r.read(ctx, connection, &folderv1.ReadRequest{Keys: keys(key)}, 1, key)
+	}
+}
+
+// create makes the tree's folders from one number up to another, in one change.
+func (r rpc) create(ctx context.Context, from, to int) error {
+	request := &folderv1.CreateRequest{Fields: []string{"id"}}
+	for i := from; i < to; i++ {
+		request.Folders = append(request.Folders, &folderv1.NewFolder{Id: id(i), Name: name(i), Parent: id(parentOf(i))})
+	}
+	_, err := r.on(0).Create(ctx, request)
+	return err
+}
+
+// describe gives a folder a new description at each call.
+func (r rpc) describe(i int) call {
+	return func(ctx context.Context, connection int) error {
+		response, err := r.on(connection).Update(ctx, &folderv1.UpdateRequest{Keys: keys(id(i)), Patch: &folderv1.Patch{Description: new(time.Now().String())}})
+		return cmp.Or(err, expect("the number updated", response.GetOutcome().GetCounts().GetUpdated(), 1))
 	}
 }
 

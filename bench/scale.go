@@ -71,11 +71,11 @@ func (s *settings) compareCalls(ctx context.Context, small, large, crowded *scen
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
 		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n", w.name, ms(r[0].p50),
-			beside(r[1].p50, r[0].p50), beside(r[2].p50, r[0].p50), beside(r[3].p50, r[1].p50), beside(r[4].p50, r[0].p50))
+			ratio(r[1].p50, r[0].p50), ratio(r[2].p50, r[0].p50), ratio(r[3].p50, r[1].p50), ratio(r[4].p50, r[0].p50))
 	}
 	return nil
 }
 
-func beside(d, base time.Duration) string {
+func ratio(d, base time.Duration) string {
 	return fmt.Sprintf("%s (%.2fx)", ms(d), d.Seconds()/base.Seconds())
 }

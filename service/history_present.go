@@ -55,10 +55,10 @@ func (v *view) newChangePresenter(page *imagePage) (*changePresenter, error) {
 
 // show returns an image as the caller may see it, or nil.
 //
-// An image of the caller's own change shows whole if the caller may read the folder today. So does any
-// image in a feed, which has no past. Otherwise a side shows only if the caller reviews its place.
+// An image of the caller's own change shows whole if the caller may read the folder today.
+// Otherwise a side shows only if the caller reviews its place.
 func (p *changePresenter) show(change *store.Change, image store.Image) *folderv1.FolderChange {
-	whole := (p.past == nil || p.view.owns(change)) && p.readable(image.Folder)
+	whole := p.view.owns(change) && p.readable(image.Folder)
 	before, seesBefore := p.side(image.Before, image.Revision-1, whole)
 	after, seesAfter := p.side(image.After, image.Revision, whole)
 	if !seesBefore && !seesAfter {
@@ -77,36 +77,13 @@ func (p *changePresenter) side(f *store.Folder, revision int64, whole bool) (m *
 	if f == nil {
 		return nil, false
 	}
-	if !whole && (p.past == nil || !r.heldIn(p.past.at(revision), f.ID).has(seesPast)) {
+	if !whole && !r.heldIn(p.past.at(revision), f.ID).has(seesPast) {
 		return &folderv1.Folder{Id: f.ID, Path: hiddenName}, false
 	}
-	seesParent := p.readable(f.Parent) || p.past != nil && r.heldIn(p.past.at(revision), f.Parent).has(seesPast)
+	seesParent := p.readable(f.Parent) || r.heldIn(p.past.at(revision), f.Parent).has(seesPast)
 	m = toProto(f, storedFields&^r.hidden&^fieldIf(!seesParent, fieldParent))
-	if p.past != nil {
-		m.Path = r.pathAt(p.past, revision, f.ID)
-	}
+	m.Path = r.pathAt(p.past, revision, f.ID)
 	return m, true
-}
-
-// presentChanges shows changes for a feed, each with the readable folders in its range of images.
-func (v *view) presentChanges(changes []*store.Change, ranges []store.ImageRange, folder string) ([]*folderv1.Change, error) {
-	page, err := loadImages(v.tx, ranges, folder)
-	if err != nil {
-		return nil, err
-	}
-	p, err := v.newChangePresenter(page)
-	if err != nil {
-		return nil, err
-	}
-	return mapped(changes, func(change *store.Change) *folderv1.Change {
-		m := v.changeMessage(change)
-		for _, image := range page.images[change.Revision] {
-			if shown := p.show(change, image); shown != nil {
-				m.Folders = append(m.Folders, shown)
-			}
-		}
-		return m
-	}), nil
 }
 
 // changeMessage shows a change without its folders.

@@ -76,7 +76,8 @@ type Service struct {
 	operatorKey []byte   // signs the tokens of OperatorToken
 	credentials cache.Cache[*credential]
 	rights      cache.Cache[*rights]
-	revisions   cache.Cache[int64]
+	heads       cache.Cache[store.Head] // by tenant, for Watch
+	feedPages   cache.Cache[*feedPage]
 	allowances  cache.Cache[*int64] // of the tokens that delegates name; nil if not an agent's
 	effects     cache.Cache[*proposedEffects]
 
@@ -115,7 +116,8 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		operatorKey: []byte(newSecret()),
 		credentials: cache.New[*credential](cacheSize, wire.CredentialMaxAge),
 		rights:      cache.New[*rights](cacheSize, 10*time.Minute),
-		revisions:   cache.New[int64](cacheSize, watchInterval),
+		heads:       cache.New[store.Head](cacheSize, watchInterval),
+		feedPages:   newFeedCache(),
 		allowances:  cache.New[*int64](cacheSize, 10*time.Minute),
 		effects:     newEffectsCache(),
 		draining:    make(chan struct{}),

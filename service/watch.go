@@ -1,13 +1,14 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/store"
@@ -16,60 +17,58 @@ import (
 const (
 	watchInterval     = 100 * time.Millisecond
 	heartbeatInterval = 5 * time.Second
-	// watchBatch is how many images a stream holds at once. All else stays in the database until the
-	// reader is ready, so a slow one costs no memory and no writer waits for it.
-	watchBatch = 1000
+	// progressInterval is how soon a heartbeat tells of changes that lay wholly outside a stream's root.
+	progressInterval = time.Second
 	// maxMessageBytes keeps a streamed message well under the 4 MiB that clients accept by default.
 	maxMessageBytes = 1 << 20
 )
 
-// A feed is a place in a tenant's history.
-type feed struct {
-	revision int64 // the last change that was read whole
-	position int64 // the next image of the change after it
+// A watcher is one Watch stream. It reads the database itself only when its rights may have changed.
+type watcher struct {
+	service *Service
+	caller  *caller
+	stream  folderv1connect.FolderServiceWatchServerStream
+	// root is the id of the folder to follow, or "" for the whole tree.
+	root string
+
+	position feedPosition
+	// inChange says that a part of the next change has been sent, so its end must be sent too.
+	inChange     bool
+	sentAt       time.Time
+	sentRevision int64
+
+	// checked is the snapshot from which rights, rootLineage and lost come.
+	checked     store.Head
+	rights      *rights
+	rootLineage []string
+	// lost says why the root can no longer be read. The stream ends with it once it has caught up.
+	lost error
 }
 
 func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest, stream folderv1connect.FolderServiceWatchServerStream) error {
-	c, f := callerOf(ctx), &feed{revision: request.GetAfterRevision()}
-	var lastSent time.Time
-	for first := true; ; first = false {
-		if _, err := s.verify(ctx, c.secret); err != nil {
-			return err
-		}
-		head, err := s.latestRevision(ctx, c.GetTenant())
+	w, err := inView(ctx, s.Service, func(v *view) (*watcher, error) {
+		w := &watcher{service: s.Service, caller: v.caller, stream: stream}
+		return w, w.open(v, request)
+	})
+	if err != nil {
+		return err
+	}
+	if err := w.send(&folderv1.WatchResponse{Revision: w.position.revision}); err != nil {
+		return err
+	}
+	for {
+		caughtUp, err := w.advance(ctx)
 		if err != nil {
 			return err
 		}
-		var messages []*folderv1.WatchResponse
-		start := f.revision
-		if first || head > f.revision {
-			messages, err = inView(ctx, s.Service, func(v *view) ([]*folderv1.WatchResponse, error) {
-				if first && request.AfterRevision == nil {
-					start, f.revision = v.tx.Revision, v.tx.Revision
-				}
-				return f.next(v)
-			})
-			if err != nil {
-				return err
-			}
-		}
-		pause := watchInterval
-		if len(messages) > 0 {
-			pause = 0
-		}
-		if first || len(messages) == 0 && time.Since(lastSent) >= heartbeatInterval {
-			messages = append([]*folderv1.WatchResponse{{Revision: start}}, messages...)
-		}
-		for _, message := range messages {
-			if err := stream.Send(message); err != nil {
-				return fault.Canceled.Errorf("the reader has gone").Because(err)
-			}
-			lastSent = time.Now()
+		var pause time.Duration
+		if caughtUp {
+			pause = watchInterval
 		}
 		select {
 		case <-s.draining:
 			return fault.Unavailable.Errorf("the server is stopping").
-				WithRepair("watch again with after_revision %d", f.revision)
+				WithRepair("watch again with after_revision %d", w.position.revision)
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
@@ -77,60 +76,126 @@ func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest
 	}
 }
 
-// latestRevision polls the database, once for all of a tenant's streams. That is how a stream on any
-// replica learns of a change.
-func (s *Service) latestRevision(ctx context.Context, tenant string) (int64, error) {
-	return s.revisions.Load(ctx, tenant, wire.CallTimeout, func(ctx context.Context) (revision int64, err error) {
-		err = s.store.View(ctx, tenant, func(tx *store.Tx) error {
-			revision = tx.Revision
-			return nil
-		})
-		return revision, err
-	})
+// open finds the root and the place to start, and refuses a stream that could send nothing.
+func (w *watcher) open(v *view, request *folderv1.WatchRequest) error {
+	root, err := v.resolveRoot(request.GetRoot())
+	if err != nil {
+		return err
+	}
+	w.root, w.position.revision = root.ID, v.tx.Revision
+	if err := w.checkRights(v); err != nil {
+		return err
+	}
+	if request.AfterRevision != nil && request.GetAfterRevision() != v.tx.Revision {
+		w.position.revision = request.GetAfterRevision()
+		_, err = changesAfter(v.tx, w.position.revision, 1)
+	}
+	return err
 }
 
-// next reads on from the feed's place, and moves it.
-func (f *feed) next(v *view) ([]*folderv1.WatchResponse, error) {
-	if err := v.rights.need(read, top.Ancestry, `Watch needs read on "/"`, nil); err != nil {
-		return nil, err
-	}
-	if f.revision == v.tx.Revision {
-		return nil, nil
-	}
-	changes, err := v.tx.Changes(store.ChangeQuery{After: f.revision, OldestFirst: true, Limit: 200})
-	if err != nil {
-		return nil, err
-	}
-	if len(changes) == 0 || changes[0].Revision != f.revision+1 {
-		return nil, fault.RevisionExpired.Errorf("history does not go on from revision %d, and now stands at %d", f.revision, v.tx.Revision).
-			WithRepair("read the tree again, and watch from that reply's revision")
-	}
-	var ranges []store.ImageRange
-	for room, from := int64(watchBatch), f.position; room > 0 && len(ranges) < len(changes); from = 0 {
-		change := changes[len(ranges)]
-		count := min(change.Size()-from, room)
-		ranges, room = append(ranges, store.ImageRange{Revision: change.Revision, From: from, To: from + count}), room-count
-	}
-	shown, err := v.presentChanges(changes[:len(ranges)], ranges, "")
-	if err != nil {
-		return nil, err
-	}
-	var messages []*folderv1.WatchResponse
-	for i, change := range shown {
-		parts := inMessages(change.GetFolders())
-		change.Folders = nil
-		for _, folders := range parts {
-			part := proto.CloneOf(change)
-			part.Folders = folders
-			messages = append(messages, &folderv1.WatchResponse{Change: part, More: true, Revision: f.revision})
+// checkRights notes the caller's present rights, and whether they still cover the root.
+func (w *watcher) checkRights(v *view) error {
+	w.checked, w.rights, w.lost = v.tx.Head, v.rights, nil
+	if w.root == top.ID {
+		if v.rights.top.has(read) {
+			return nil
 		}
-		if f.position = ranges[i].To; f.position == changes[i].Size() {
-			last := messages[len(messages)-1]
-			f.revision, f.position = change.GetRevision(), 0
-			last.More, last.Revision = false, f.revision
+		return fault.Forbidden.Errorf(`Watch needs read on "/"`).WithRepair("give a root that you may read, or ask an admin for that grant")
+	}
+	root, err := v.resolveRoot(w.root)
+	if refusal(err) != nil {
+		w.lost = err
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	err = v.loadAncestors(v.tx.Folder, []*store.Folder{root})
+	w.rootLineage = mapped(tree(v.tx.Folder).lineage(root), idOf)
+	return err
+}
+
+// advance sends the next page of history, if there is one, and a heartbeat if that is due.
+func (w *watcher) advance(ctx context.Context) (caughtUp bool, err error) {
+	s, tenant := w.service, w.caller.GetTenant()
+	if _, err := s.verify(ctx, w.caller.secret); err != nil {
+		return false, err
+	}
+	head, err := s.latestHead(ctx, tenant)
+	if err != nil {
+		return false, err
+	}
+	page := &feedPage{next: w.position}
+	if head.Revision > w.position.revision {
+		if page, err = s.feedPageAt(ctx, tenant, w.position, head.Revision, w.root != top.ID); err != nil {
+			return false, err
 		}
 	}
-	return messages, nil
+	if max(head.AccessEpoch, page.accessEpoch) > w.checked.AccessEpoch || w.root != top.ID && w.mayDisplaceRoot(page) {
+		if _, err := inView(ctx, s, func(v *view) (any, error) { return nil, w.checkRights(v) }); err != nil {
+			return false, err
+		}
+	}
+	for _, change := range page.changes {
+		if err := w.sendChange(change); err != nil {
+			return false, err
+		}
+	}
+	w.position = page.next
+	if w.lost != nil && w.position.revision >= w.checked.Revision {
+		return false, w.lost
+	}
+	quiet := time.Since(w.sentAt)
+	if quiet >= heartbeatInterval || quiet >= progressInterval && w.position.revision > w.sentRevision {
+		err = w.send(&folderv1.WatchResponse{Revision: w.position.revision})
+	}
+	return w.position.revision >= head.Revision, err
+}
+
+// sendChange sends what the caller may see of a change. With a root, it skips one that has nothing there.
+func (w *watcher) sendChange(change *feedChange) error {
+	if w.root != top.ID && slices.ContainsFunc(change.images, w.mustWithhold) {
+		return cmp.Or[error](w.lost, fault.RevisionExpired.Errorf("at revision %d the root was in a place that you may not read", change.Revision).
+			WithRepair("read the root again, and watch from that reply's revision"))
+	}
+	folders := slices.DeleteFunc(mapped(change.images, w.show), func(m *folderv1.FolderChange) bool { return m == nil })
+	if w.root != top.ID && len(folders) == 0 && (!w.inChange || !change.ends) {
+		return nil
+	}
+	w.inChange = !change.ends
+	parts, viewer := inMessages(folders), &view{rights: w.rights, caller: w.caller}
+	for i, part := range parts {
+		message := &folderv1.WatchResponse{Change: viewer.changeMessage(change.Change), Revision: change.Revision}
+		message.Change.Folders = part
+		message.More = !change.ends || i < len(parts)-1
+		if message.GetMore() {
+			message.Revision--
+		}
+		if err := w.send(message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// show returns an image as the caller may see it, or nil.
+func (w *watcher) show(image *feedImage) *folderv1.FolderChange {
+	switch {
+	case w.root != top.ID:
+		return w.showWithinRoot(image)
+	case w.rights.hidden != 0:
+		return showImage(image.Image, storedFields&^w.rights.hidden)
+	}
+	return image.whole
+}
+
+func (w *watcher) send(message *folderv1.WatchResponse) error {
+	w.sentRevision = message.GetRevision()
+	if err := w.stream.Send(message); err != nil {
+		return fault.Canceled.Errorf("the reader has gone").Because(err)
+	}
+	w.sentAt = time.Now()
+	return nil
 }
 
 // inMessages splits items into lists, at least one, that each fit a message.

@@ -1,18 +1,24 @@
 package service_test
 
 import (
+	"log/slog"
 	"sync"
 	"testing"
 	"time"
 
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connectinprocess"
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"
+	"github.com/folderd/folderd/service"
 )
 
 // A mirror is a client's copy of the tree, at a revision.
@@ -107,6 +113,43 @@ func TestWatchSendsBigChangesInParts(t *testing.T) {
 		for _, size := range []int{1101, 0} {
 			equal(t, "several parts", m.follow(t, stream) > 1, true)
 			equal(t, "the mirror's size", len(m.tree), size)
+		}
+	})
+}
+
+func TestStreamsShareTheirReads(t *testing.T) {
+	onDatabases(t, func(t *testing.T, database string) {
+		metrics := prometheus.NewRegistry()
+		s, err := service.Open(t.Context(), service.Config{Database: database, RateLimit: -1, Metrics: metrics, Logger: slog.New(slog.DiscardHandler)})
+		wantReason(t, err, allowed)
+		t.Cleanup(func() { s.Close() })
+		admin := &client{FolderServiceClient: folderv1connect.NewFolderServiceClient(
+			connect.NewClient(connectinprocess.New(s.Server()), dial.Bearer(s.OperatorToken("default"))))}
+		databaseUses := func() (count uint64) {
+			families, err := metrics.Gather()
+			wantReason(t, err, allowed)
+			for _, family := range families {
+				if family.GetName() == "folderd_connection_wait_seconds" {
+					count = family.GetMetric()[0].GetHistogram().GetSampleCount()
+				}
+			}
+			return count
+		}
+
+		plant(t, admin, "/a")
+		streams := make([]folderv1connect.FolderServiceWatchClientStream, 200)
+		for i := range streams {
+			streams[i] = watchRoot(t, admin, []string{"/", "/a"}[i%2], 1)
+			_, err := streams[i].Receive()
+			wantReason(t, err, allowed)
+		}
+		before := databaseUses()
+		must(t, admin.Create, `{"folders": [{"id": "#2", "path": "/a/b"}]}`)
+		for _, stream := range streams {
+			equal(t, "the new folder", nextChange(t, stream).GetFolders()[0].GetId(), id(2))
+		}
+		if uses := databaseUses() - before; uses == 0 || uses >= 100 {
+			t.Errorf("one change to %d streams used the database %d times", len(streams), uses)
 		}
 	})
 }

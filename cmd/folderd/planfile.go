@@ -78,10 +78,9 @@ func readPlan(c *console, path string) (json.RawMessage, error) {
 // translatePlan returns the request that folder_plan would send for these arguments, and the tool's
 // remarks on them. It runs the real tool against a recorder, so a file and an agent mean the same.
 func translatePlan(ctx context.Context, c *console, as *folderv1.Accountability, arguments json.RawMessage) (*folderv1.ApplyRequest, string, error) {
-	recorder, service := &planRecorder{}, connect.NewServer()
-	folderv1connect.RegisterFolderServiceHandler(service, recorder)
+	request := &folderv1.ApplyRequest{}
 	// A person at the command line chooses whether to confirm, as with import and undo.
-	g, err := gateway.New(connectinprocess.New(service), "", gateway.Config{ConfirmAbove: -1, Logger: quietLogger(c)})
+	g, err := gateway.New(connectinprocess.New(planRecorder(request)), "", gateway.Config{ConfirmAbove: -1, Logger: quietLogger(c)})
 	if err != nil {
 		return nil, "", err
 	}
@@ -98,18 +97,22 @@ func translatePlan(ctx context.Context, c *console, as *folderv1.Accountability,
 	}
 	var result struct{ Note string }
 	err = json.Unmarshal(text, &result)
-	return recorder.request, result.Note, err
+	return request, result.Note, err
 }
 
-// A planRecorder keeps the plan that it is sent, and runs nothing.
-type planRecorder struct {
-	folderv1connect.UnimplementedFolderServiceHandler
-	request *folderv1.ApplyRequest
-}
-
-func (r *planRecorder) Apply(_ context.Context, request *folderv1.ApplyRequest) (*folderv1.ApplyResponse, error) {
-	r.request = request
-	return &folderv1.ApplyResponse{}, nil
+// planRecorder returns a service that has only Apply. It keeps the plan that it is sent, and runs nothing.
+func planRecorder(request *folderv1.ApplyRequest) *connect.Server {
+	service := connect.NewServer()
+	service.Register(connect.Method{
+		Spec: connect.Spec{Procedure: folderv1connect.FolderServiceApplyProcedure, StreamType: connect.StreamTypeUnary},
+		Handler: func(_ context.Context, _ connect.Spec, stream connect.ServerStream) error {
+			if err := stream.Receive(request); err != nil {
+				return err
+			}
+			return stream.Send(&folderv1.ApplyResponse{})
+		},
+	})
+	return service
 }
 
 // callTool makes one MCP call to a gateway in this process, and returns the text of its result.

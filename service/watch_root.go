@@ -1,0 +1,72 @@
+package service
+
+import (
+	"slices"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// readsAlong reports whether today's grants give read at the end of a lineage of ids. A dormant grant
+// counts, so that its holder still learns of the delete that made it so.
+func (r *rights) readsAlong(lineage []string) bool {
+	return r.top.has(read) || slices.ContainsFunc(lineage, func(id string) bool { return r.grants[id].has(read) })
+}
+
+// covers reports whether a folder with this lineage is the stream's root, or below it.
+func (w *watcher) covers(lineage []string) bool { return slices.Contains(lineage, w.root) }
+
+// mustWithhold reports whether an image is from a time when the root stood where the caller may not
+// read. The stream cannot go past such an image, or the caller's copy would silently lack it.
+func (w *watcher) mustWithhold(image *feedImage) bool {
+	unreadable := func(lineage []string) bool {
+		at := slices.Index(lineage, w.root)
+		return at >= 0 && !w.rights.readsAlong(lineage[:at+1])
+	}
+	return unreadable(image.lineageBefore) || unreadable(image.lineageAfter)
+}
+
+// showWithinRoot returns the sides of an image that lie within the root, or nil if neither does. So a
+// folder that moves out looks deleted, and one that moves in looks new.
+func (w *watcher) showWithinRoot(image *feedImage) *folderv1.FolderChange {
+	was, is := w.covers(image.lineageBefore), w.covers(image.lineageAfter)
+	if !was && !is {
+		return nil
+	}
+	r := w.rights
+	if was && is && r.hidden == 0 && image.Folder != w.root {
+		return image.whole
+	}
+	m := &folderv1.FolderChange{Id: image.Folder}
+	if was {
+		m.Before = toProto(image.Before, r.fieldsAlong(image.lineageBefore))
+	}
+	if is {
+		m.After = toProto(image.After, r.fieldsAlong(image.lineageAfter))
+	}
+	if image.survivorAfter != nil && r.readsAlong(image.survivorAfter) {
+		m.MergedInto = image.AfterForward
+	}
+	// If the new parent comes in too, reading that one again covers this one.
+	parentComesIn := image.Folder != w.root && image.newParentBefore != nil && !w.covers(image.newParentBefore)
+	m.ReadAgain = image.Before != nil && !was && !parentComesIn
+	return m
+}
+
+// fieldsAlong returns the fields that show of a readable folder with this lineage.
+func (r *rights) fieldsAlong(lineage []string) fields {
+	return storedFields &^ r.hidden &^ fieldIf(!r.readsAlong(lineage[:len(lineage)-1]), fieldParent)
+}
+
+// mayDisplaceRoot reports whether the page moves or deletes the root, or a folder above it, later than
+// the stream last looked.
+func (w *watcher) mayDisplaceRoot(page *feedPage) bool {
+	for _, change := range page.changes {
+		for _, image := range change.images {
+			displaced := image.Before != nil && (image.After == nil || image.After.Parent != image.Before.Parent)
+			if displaced && change.Revision > w.checked.Revision && slices.Contains(w.rootLineage, image.Folder) {
+				return true
+			}
+		}
+	}
+	return false
+}
