@@ -1,5 +1,6 @@
 // Command filestore is the kind of program that folderd is for. It keeps files by folder id, holds
-// the folders that have any, and follows the change feed so that it always knows their paths.
+// the folders that have any, and follows the change feed so that it always knows their paths,
+// also when folders are merged.
 //
 //	export FOLDERD_TOKEN=$(folderd token create --user filestore)
 //	folderd grant add --user filestore --actions read,update --folder /
@@ -50,6 +51,10 @@ func main() {
 }
 
 func routes(files *store, tree *mirror) http.Handler {
+	// A file is found under the id of any folder that has been merged with its own.
+	folderOf := func(r *http.Request) string {
+		return files.find(tree.aliases(r.PathValue("folder")), r.PathValue("name"))
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		all, err := files.list()
@@ -67,7 +72,7 @@ func routes(files *store, tree *mirror) http.Handler {
 		reply(w, err)
 	})
 	mux.HandleFunc("GET /{folder}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		content, err := files.get(r.PathValue("folder"), r.PathValue("name"))
+		content, err := files.get(folderOf(r), r.PathValue("name"))
 		if err == nil {
 			w.Header().Set("Content-Type", "application/octet-stream")
 			_, err = w.Write(content)
@@ -75,10 +80,10 @@ func routes(files *store, tree *mirror) http.Handler {
 		reply(w, err)
 	})
 	mux.HandleFunc("PUT /{folder}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, files.put(r.Context(), r.PathValue("folder"), r.PathValue("name"), http.MaxBytesReader(w, r.Body, 32<<20)))
+		reply(w, files.put(r.Context(), folderOf(r), r.PathValue("name"), http.MaxBytesReader(w, r.Body, 32<<20)))
 	})
 	mux.HandleFunc("DELETE /{folder}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, files.remove(r.Context(), r.PathValue("folder"), r.PathValue("name")))
+		reply(w, files.remove(r.Context(), folderOf(r), r.PathValue("name")))
 	})
 	return mux
 }

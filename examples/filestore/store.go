@@ -20,6 +20,8 @@ import (
 const holder = "filestore"
 
 // store keeps each file at DIR/FOLDER-ID/NAME, so renames and moves in the tree touch nothing here.
+// Nor do merges: files and holds stay under the id of a folder that was merged away, so undoing the
+// merge gives each folder its own files back.
 //
 // A hold goes up before a file is written and comes down after one is removed. A crash in between
 // leaves a folder held for too much, never a file in a folder that can be deleted.
@@ -52,6 +54,20 @@ func (s *store) locate(folder, name string) (string, error) {
 		return "", errAddress
 	}
 	return filepath.Join(s.dir, folder, name), nil
+}
+
+// find returns the first of these folders that has a file of this name, or else the first of them.
+func (s *store) find(folders []string, name string) string {
+	for _, folder := range folders {
+		path, err := s.locate(folder, name)
+		if err != nil {
+			break
+		}
+		if _, err := os.Stat(path); err == nil {
+			return folder
+		}
+	}
+	return folders[0]
 }
 
 func (s *store) get(folder, name string) ([]byte, error) {
@@ -118,7 +134,7 @@ func (s *store) settle(ctx context.Context, folder string, count int) error {
 }
 
 func (s *store) hold(ctx context.Context, folder string, count int) error {
-	hold := &folderv1.FolderHold{Folder: folder, Holder: holder, Count: int64(count)}
+	hold := &folderv1.FolderHold{Folder: folder, Holder: holder, Count: int64(count), FollowsMerges: true}
 	if _, err := s.service.SetHolds(ctx, &folderv1.SetHoldsRequest{Holds: []*folderv1.FolderHold{hold}}); err != nil {
 		return fmt.Errorf("holding the folder %s: %w", folder, err)
 	}
