@@ -177,7 +177,7 @@ func TestReflection(t *testing.T) {
 	defer stream.Close()
 	names, err := stream.ListServices()
 	check(t, err)
-	if want := []protoreflect.FullName{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName}; !slices.Equal(names, want) {
+	if want := []protoreflect.FullName{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName, folderv1connect.ReviewServiceName}; !slices.Equal(names, want) {
 		t.Errorf("services: %v", names)
 	}
 	files, err := stream.FileContainingSymbol(folderv1connect.FolderServiceName)

@@ -132,6 +132,9 @@ func TestRead(t *testing.T) {
 			`{"id": "#3", "name": "aXb", "parent": "#2", "parent_folder": {"id": "#2", "depth": 2, "parent": "#1", "parent_folder": {"id": "#1", "name": "100%"}}}`))
 		equal(t, "a filtered parent", must(t, admin.Read, expanded, where("NAME", "NULL", "")).GetFolders()[0].GetParentFolder().GetParentFolder(), nil)
 
+		equal(t, "fields as a reply spells them", must(t, admin.Read, `{"keys": {"values": ["#3"]}, "fields": ["childCount", "parent.childCount"]}`).GetFolders()[0],
+			parse[*pb.Folder](t, `{"id": "#3", "child_count": 0, "parent": "#2", "parent_folder": {"id": "#2", "child_count": 1}}`))
+
 		token := must(t, admin.Read, `{"limit": 2}`).GetNextPageToken()
 		refused(t, fault.InvalidQuery, admin.Read, `{"page_token": %q, "sort": [{"field": "FIELD_NAME"}]}`, token)
 		must(t, admin.Delete, `{"ids": ["#2"], "recursive": true}`)

@@ -180,7 +180,7 @@ func TestUnknownJSONFieldIsRefused(t *testing.T) {
 		defer response.Body.Close()
 		body, _ := io.ReadAll(response.Body)
 		equal(t, "status", response.StatusCode, http.StatusBadRequest)
-		contains(t, string(body), "dryrun", "schema")
+		contains(t, string(body), "dryrun", "CreateRequest has", "dryRun")
 		wantPaths(t, admin)
 	})
 }
