@@ -22,13 +22,16 @@ const (
 type effectToken struct {
 	List   string `json:"l,omitempty"`
 	Offset int    `json:"o"`
+	// Effect and Depth name a branch of an outline: the first Depth names in the path of the effect with that index.
+	Effect *int `json:"e,omitempty"`
+	Depth  int  `json:"d,omitempty"`
 }
 
 // page returns the summary of the list, and the page of its effects or branches that the query asks for.
 func (s *seenList) page(query *folderv1.EffectQuery) (*folderv1.Preview, error) {
 	token := effectToken{List: s.list.Identity}
 	if query.GetPageToken() != "" && (!decodeToken(query.GetPageToken(), &token) || token.Offset < 0) {
-		return nil, fault.InvalidQuery.Errorf("the cursor is damaged").WithRepair("pass it as it came, or start again without it")
+		return nil, damagedEffectToken()
 	}
 	if token.List != s.list.Identity {
 		return nil, fault.Conflict.Errorf("the effects are no longer those that the cursor belongs to").WithRepair("start again without it")
@@ -38,9 +41,13 @@ func (s *seenList) page(query *folderv1.EffectQuery) (*folderv1.Preview, error) 
 		return nil, err
 	}
 	preview, limit := s.summary(), int(cmp.Or(query.GetLimit(), defaultEffects))
+	if query.GetOutline() {
+		preview.Branches, err = s.outline(effects, token, limit)
+		return preview, err
+	}
 	var shown, total int
 	if query.GetFold() {
-		branches := s.fold(effects, under)
+		branches := s.fold(effects, len(under))
 		preview.Branches = pageOf(branches, token.Offset, limit, s.branchToProto)
 		shown, total = len(preview.GetBranches()), len(branches)
 	} else {
@@ -52,6 +59,10 @@ func (s *seenList) page(query *folderv1.EffectQuery) (*folderv1.Preview, error) 
 		preview.NextPageToken, preview.Truncated = encodeToken(token), true
 	}
 	return preview, nil
+}
+
+func damagedEffectToken() error {
+	return fault.InvalidQuery.Errorf("the cursor is damaged").WithRepair("pass it as it came, or start again without it")
 }
 
 func pageOf[T any, M proto.Message](items []T, offset, limit int, show func(T) M) (page []M) {

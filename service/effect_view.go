@@ -144,6 +144,8 @@ type seenList struct {
 	viewer  *viewer
 	root    *pathNode
 	effects []*seenEffect // by kind, deletes first
+	// created has the ids of the new folders, once a branch has needed them.
+	created map[string]bool
 }
 
 func (l *effectList) seenBy(vw *viewer) *seenList {
@@ -201,8 +203,7 @@ func (s *seenList) toProto(e *seenEffect) *folderv1.Effect {
 	}
 	hidden := s.viewer.after.hidden
 	m.Fields = (e.Fields &^ hidden).list()
-	if e.New != nil && (described(e.Old)|described(e.New))&^hidden != 0 {
-		content := (described(e.Old) | described(e.New)) &^ hidden
+	if content := s.contentSetBy(e); content != 0 {
 		m.NewValues = toProto(e.New, content)
 		if e.before != nil {
 			m.OldValues = toProto(e.Old, content)

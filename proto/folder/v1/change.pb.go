@@ -622,7 +622,7 @@ type Preview struct {
 	SameNamed int64 `protobuf:"varint,7,opt,name=same_named,json=sameNamed,proto3" json:"same_named,omitempty"`
 	// Set when there is another page.
 	NextPageToken string `protobuf:"bytes,8,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// With EffectQuery.fold, the effects folded by kind and place.
+	// With EffectQuery.fold or outline, the effects folded by kind and place.
 	Branches []*Branch `protobuf:"bytes,9,rep,name=branches,proto3" json:"branches,omitempty"`
 	// Every access shift, summed for each user or role and each set of actions. At most 100 groups.
 	AccessGroups  []*AccessGroup `protobuf:"bytes,10,rep,name=access_groups,json=accessGroups,proto3" json:"access_groups,omitempty"`
@@ -971,7 +971,10 @@ type EffectQuery struct {
 	// Returns branches, which fold like effects together, in place of single effects.
 	Fold bool `protobuf:"varint,5,opt,name=fold,proto3" json:"fold,omitempty"`
 	// Only effects that shift the access of this user or role.
-	Subject       *Subject `protobuf:"bytes,6,opt,name=subject,proto3" json:"subject,omitempty"`
+	Subject *Subject `protobuf:"bytes,6,opt,name=subject,proto3" json:"subject,omitempty"`
+	// Returns one branch for each kind, with smaller branches nested inside it, about limit in all.
+	// A branch's next_page_token, as page_token, outlines that branch alone.
+	Outline       bool `protobuf:"varint,7,opt,name=outline,proto3" json:"outline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1048,6 +1051,13 @@ func (x *EffectQuery) GetSubject() *Subject {
 	return nil
 }
 
+func (x *EffectQuery) GetOutline() bool {
+	if x != nil {
+		return x.Outline
+	}
+	return false
+}
+
 // Effects of one kind at and below one path.
 type Branch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1063,8 +1073,28 @@ type Branch struct {
 	NewParents int64 `protobuf:"varint,5,opt,name=new_parents,json=newParents,proto3" json:"new_parents,omitempty"`
 	// How many folders the moves among them carry along.
 	Carried int64 `protobuf:"varint,6,opt,name=carried,proto3" json:"carried,omitempty"`
-	// The effect itself, when there is only one.
-	Effect        *Effect `protobuf:"bytes,7,opt,name=effect,proto3" json:"effect,omitempty"`
+	// The effect itself, when there is only one. In an outline it is otherwise the effect on the folder at
+	// path, if there is exactly one such, and is then left out of branches.
+	Effect *Effect `protobuf:"bytes,7,opt,name=effect,proto3" json:"effect,omitempty"`
+	// In an outline, some or all of the branches that it divides into. They are in natural order, but of
+	// more than 20 the largest come first.
+	Branches []*Branch `protobuf:"bytes,8,rep,name=branches,proto3" json:"branches,omitempty"`
+	// In an outline, how many of its effects come after those in branches.
+	Unlisted int64 `protobuf:"varint,9,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
+	// Set when there are such effects. It leads to them.
+	NextPageToken string `protobuf:"bytes,10,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Where its moves come from: up to four places, the commonest first.
+	Origins []*Origin `protobuf:"bytes,11,rep,name=origins,proto3" json:"origins,omitempty"`
+	// How many of its moves also rename the folder.
+	Renamed int64 `protobuf:"varint,12,opt,name=renamed,proto3" json:"renamed,omitempty"`
+	// How many of its effects set a description, tags or metadata.
+	Edited int64 `protobuf:"varint,13,opt,name=edited,proto3" json:"edited,omitempty"`
+	// Which of those three fields they set.
+	Fields []Field `protobuf:"varint,14,rep,packed,name=fields,proto3,enum=folder.v1.Field" json:"fields,omitempty"`
+	// How many of its folders would newly stand beside a sibling of the same name.
+	SameNamed int64 `protobuf:"varint,15,opt,name=same_named,json=sameNamed,proto3" json:"same_named,omitempty"`
+	// For the outermost branches of an outline, one of the effects.
+	Example       *Effect `protobuf:"bytes,16,opt,name=example,proto3" json:"example,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1148,6 +1178,124 @@ func (x *Branch) GetEffect() *Effect {
 	return nil
 }
 
+func (x *Branch) GetBranches() []*Branch {
+	if x != nil {
+		return x.Branches
+	}
+	return nil
+}
+
+func (x *Branch) GetUnlisted() int64 {
+	if x != nil {
+		return x.Unlisted
+	}
+	return 0
+}
+
+func (x *Branch) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *Branch) GetOrigins() []*Origin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+func (x *Branch) GetRenamed() int64 {
+	if x != nil {
+		return x.Renamed
+	}
+	return 0
+}
+
+func (x *Branch) GetEdited() int64 {
+	if x != nil {
+		return x.Edited
+	}
+	return 0
+}
+
+func (x *Branch) GetFields() []Field {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *Branch) GetSameNamed() int64 {
+	if x != nil {
+		return x.SameNamed
+	}
+	return 0
+}
+
+func (x *Branch) GetExample() *Effect {
+	if x != nil {
+		return x.Example
+	}
+	return nil
+}
+
+// A place from which folders are moved.
+type Origin struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deepest path that their old parents share.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// How many folders.
+	Count         int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_folder_v1_change_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Origin) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Origin) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 // The access shifts that are alike for one user or role.
 type AccessGroup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1167,7 +1315,7 @@ type AccessGroup struct {
 
 func (x *AccessGroup) Reset() {
 	*x = AccessGroup{}
-	mi := &file_folder_v1_change_proto_msgTypes[9]
+	mi := &file_folder_v1_change_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1327,7 @@ func (x *AccessGroup) String() string {
 func (*AccessGroup) ProtoMessage() {}
 
 func (x *AccessGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[9]
+	mi := &file_folder_v1_change_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1340,7 @@ func (x *AccessGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessGroup.ProtoReflect.Descriptor instead.
 func (*AccessGroup) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{9}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AccessGroup) GetSubject() *Subject {
@@ -1248,7 +1396,7 @@ type Moment struct {
 
 func (x *Moment) Reset() {
 	*x = Moment{}
-	mi := &file_folder_v1_change_proto_msgTypes[10]
+	mi := &file_folder_v1_change_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1408,7 @@ func (x *Moment) String() string {
 func (*Moment) ProtoMessage() {}
 
 func (x *Moment) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[10]
+	mi := &file_folder_v1_change_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1421,7 @@ func (x *Moment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Moment.ProtoReflect.Descriptor instead.
 func (*Moment) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{10}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Moment) GetKind() isMoment_Kind {
@@ -1435,7 +1583,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x06folder\x18\x01 \x01(\tR\x06folder\x12,\n" +
 	"\asubject\x18\x02 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
-	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\xf3\x01\n" +
+	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\x8d\x02\n" +
 	"\vEffectQuery\x12\x1e\n" +
 	"\x05limit\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\x05limit\x12(\n" +
 	"\n" +
@@ -1444,7 +1592,8 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x05under\x18\x04 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x12\x12\n" +
 	"\x04fold\x18\x05 \x01(\bR\x04fold\x12,\n" +
-	"\asubject\x18\x06 \x01(\v2\x12.folder.v1.SubjectR\asubject\"\xdd\x01\n" +
+	"\asubject\x18\x06 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12\x18\n" +
+	"\aoutline\x18\a \x01(\bR\aoutline\"\xa5\x04\n" +
 	"\x06Branch\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.folder.v1.EffectKindR\x04kind\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
@@ -1453,7 +1602,21 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\vnew_parents\x18\x05 \x01(\x03R\n" +
 	"newParents\x12\x18\n" +
 	"\acarried\x18\x06 \x01(\x03R\acarried\x12)\n" +
-	"\x06effect\x18\a \x01(\v2\x11.folder.v1.EffectR\x06effect\"\xbd\x01\n" +
+	"\x06effect\x18\a \x01(\v2\x11.folder.v1.EffectR\x06effect\x12-\n" +
+	"\bbranches\x18\b \x03(\v2\x11.folder.v1.BranchR\bbranches\x12\x1a\n" +
+	"\bunlisted\x18\t \x01(\x03R\bunlisted\x12&\n" +
+	"\x0fnext_page_token\x18\n" +
+	" \x01(\tR\rnextPageToken\x12+\n" +
+	"\aorigins\x18\v \x03(\v2\x11.folder.v1.OriginR\aorigins\x12\x18\n" +
+	"\arenamed\x18\f \x01(\x03R\arenamed\x12\x16\n" +
+	"\x06edited\x18\r \x01(\x03R\x06edited\x12(\n" +
+	"\x06fields\x18\x0e \x03(\x0e2\x10.folder.v1.FieldR\x06fields\x12\x1d\n" +
+	"\n" +
+	"same_named\x18\x0f \x01(\x03R\tsameNamed\x12+\n" +
+	"\aexample\x18\x10 \x01(\v2\x11.folder.v1.EffectR\aexample\"2\n" +
+	"\x06Origin\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\"\xbd\x01\n" +
 	"\vAccessGroup\x12,\n" +
 	"\asubject\x18\x01 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x02 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
@@ -1499,7 +1662,7 @@ func file_folder_v1_change_proto_rawDescGZIP() []byte {
 }
 
 var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_folder_v1_change_proto_goTypes = []any{
 	(ChangeKind)(0),               // 0: folder.v1.ChangeKind
 	(EffectKind)(0),               // 1: folder.v1.EffectKind
@@ -1512,24 +1675,25 @@ var file_folder_v1_change_proto_goTypes = []any{
 	(*AccessShift)(nil),           // 8: folder.v1.AccessShift
 	(*EffectQuery)(nil),           // 9: folder.v1.EffectQuery
 	(*Branch)(nil),                // 10: folder.v1.Branch
-	(*AccessGroup)(nil),           // 11: folder.v1.AccessGroup
-	(*Moment)(nil),                // 12: folder.v1.Moment
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*Accountability)(nil),        // 14: folder.v1.Accountability
-	(*Folder)(nil),                // 15: folder.v1.Folder
-	(Field)(0),                    // 16: folder.v1.Field
-	(*Subject)(nil),               // 17: folder.v1.Subject
-	(Action)(0),                   // 18: folder.v1.Action
-	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*Origin)(nil),                // 11: folder.v1.Origin
+	(*AccessGroup)(nil),           // 12: folder.v1.AccessGroup
+	(*Moment)(nil),                // 13: folder.v1.Moment
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*Accountability)(nil),        // 15: folder.v1.Accountability
+	(*Folder)(nil),                // 16: folder.v1.Folder
+	(Field)(0),                    // 17: folder.v1.Field
+	(*Subject)(nil),               // 18: folder.v1.Subject
+	(Action)(0),                   // 19: folder.v1.Action
+	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
 }
 var file_folder_v1_change_proto_depIdxs = []int32{
-	13, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
+	14, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
 	0,  // 1: folder.v1.Change.kind:type_name -> folder.v1.ChangeKind
-	14, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
+	15, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
 	4,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
 	3,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
-	15, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
-	15, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
+	16, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
+	16, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
 	4,  // 7: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
 	6,  // 8: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
 	4,  // 9: folder.v1.Preview.counts:type_name -> folder.v1.Counts
@@ -1537,29 +1701,33 @@ var file_folder_v1_change_proto_depIdxs = []int32{
 	8,  // 11: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
 	4,  // 12: folder.v1.Preview.steps:type_name -> folder.v1.Counts
 	10, // 13: folder.v1.Preview.branches:type_name -> folder.v1.Branch
-	11, // 14: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
-	16, // 15: folder.v1.Effect.fields:type_name -> folder.v1.Field
+	12, // 14: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
+	17, // 15: folder.v1.Effect.fields:type_name -> folder.v1.Field
 	1,  // 16: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
-	15, // 17: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
-	15, // 18: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
+	16, // 17: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
+	16, // 18: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
 	8,  // 19: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
-	17, // 20: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
-	18, // 21: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
-	18, // 22: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
+	18, // 20: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
+	19, // 21: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
+	19, // 22: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
 	1,  // 23: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
-	17, // 24: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
+	18, // 24: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
 	1,  // 25: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
 	7,  // 26: folder.v1.Branch.effect:type_name -> folder.v1.Effect
-	17, // 27: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
-	18, // 28: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
-	18, // 29: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
-	13, // 30: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
-	19, // 31: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	10, // 27: folder.v1.Branch.branches:type_name -> folder.v1.Branch
+	11, // 28: folder.v1.Branch.origins:type_name -> folder.v1.Origin
+	17, // 29: folder.v1.Branch.fields:type_name -> folder.v1.Field
+	7,  // 30: folder.v1.Branch.example:type_name -> folder.v1.Effect
+	18, // 31: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
+	19, // 32: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
+	19, // 33: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
+	14, // 34: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
+	20, // 35: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_change_proto_init() }
@@ -1571,7 +1739,7 @@ func file_folder_v1_change_proto_init() {
 	file_folder_v1_folder_proto_init()
 	file_folder_v1_query_proto_init()
 	file_folder_v1_change_proto_msgTypes[5].OneofWrappers = []any{}
-	file_folder_v1_change_proto_msgTypes[10].OneofWrappers = []any{
+	file_folder_v1_change_proto_msgTypes[11].OneofWrappers = []any{
 		(*Moment_Revision)(nil),
 		(*Moment_Time)(nil),
 		(*Moment_FromNow)(nil),
@@ -1583,7 +1751,7 @@ func file_folder_v1_change_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_change_proto_rawDesc), len(file_folder_v1_change_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
