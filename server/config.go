@@ -38,6 +38,9 @@ type Config struct {
 	// By default it names the folderd command and Server.Operator.
 	FirstTokenAdvice string
 
+	// NoUI turns off the review pages, which are otherwise at /ui/. They take their address from
+	// Gateway.PublicURL.
+	NoUI bool
 	// Gateway configures MCP. The server fills in its Issuer, Scopes, Metrics, and the four settings above.
 	Gateway gateway.Config
 	// HTTP says where to listen.

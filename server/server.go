@@ -22,6 +22,7 @@ import (
 	"github.com/folderd/folderd/internal/oidc"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service"
+	"github.com/folderd/folderd/web"
 )
 
 // Server is the service and its built-in gateway, over an open database.
@@ -114,12 +115,20 @@ func (s *Server) ServeStdio(ctx context.Context, as *folderv1.Accountability, in
 	return s.gateway.ServeStdio(ctx, as, in, out)
 }
 
-// Serve serves RPC, MCP and health until ctx ends. Then it fails readiness, ends Watch streams and
-// waits for the calls in flight. It may be called once.
+// Serve serves RPC, MCP, the review pages and health until ctx ends. Then it fails readiness, ends Watch
+// streams and waits for the calls in flight. It may be called once.
 func (s *Server) Serve(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mountRPC(mux, s.rpc)
 	mountGateway(mux, s.gateway)
+	if !s.config.NoUI {
+		err := web.Mount(mux, connectinprocess.New(s.rpc), web.Config{
+			PublicURL: s.config.Gateway.PublicURL, TrustedProxies: s.config.TrustedProxies, Clock: s.config.Clock, Logger: s.config.Logger,
+		})
+		if err != nil {
+			return err
+		}
+	}
 
 	var maintenance sync.WaitGroup
 	defer maintenance.Wait()

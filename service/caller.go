@@ -164,6 +164,9 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 	case !delegated:
 		c.Accountability, c.credential, c.delegateOnly = c.presented.accountability(), c.presented.id, c.presented.delegate
 		c.Ip = wire.ClientIP(info.PeerAddr, header.Values("X-Forwarded-For"), s.config.TrustedProxies)
+		if info.PeerAddr == "" { // The review pages, in this process, have worked out their visitor's address.
+			c.Ip = wire.Clean(header.Get("X-Forwarded-For"))
+		}
 		c.UserAgent, c.Origin = wire.Clean(header.Get("User-Agent")), wire.Clean(header.Get("Origin"))
 	case c.GetTenant() == "" || c.GetUser() == "":
 		return nil, fault.Forbidden.Errorf("a delegate must say for whom it speaks").

@@ -23,6 +23,7 @@ type serveCmd struct {
 	HistoryRetention span   `group:"Storage" placeholder:"TIME" help:"Forget changes older than this, such as 90d (default: keep them for ever)."`
 	ruleFlags        `group:"Storage"`
 	listenFlags      `group:"Listener"`
+	NoUI             bool `group:"Listener" name:"no-ui" help:"Do not serve the review pages at /ui/."`
 	mcpFlags         `group:"MCP"`
 	mcpHTTPFlags     `group:"MCP"`
 	OIDC             oidcFlags `group:"OIDC" embed:"" prefix:"oidc-"`
@@ -30,7 +31,7 @@ type serveCmd struct {
 }
 
 func (serveCmd) Help() string {
-	return `Serves Connect, gRPC and gRPC-Web, with MCP at /mcp and probes at /healthz and /readyz. On a database with no token yet, it makes one if it runs in a terminal, and otherwise logs how to.
+	return `Serves Connect, gRPC and gRPC-Web, with MCP at /mcp, the review pages at /ui/, and probes at /healthz and /readyz. On a database with no token yet, it makes one if it runs in a terminal, and otherwise logs how to.
 
 Examples:
 
@@ -48,7 +49,7 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	config := server.Config{
 		PoolSize: int(cmd.PoolSize), UniqueNames: cmd.UniqueNames, Cascade: cmd.Cascade,
 		HistoryRetention: time.Duration(cmd.HistoryRetention), RateLimit: zeroIsOff(cmd.RateLimit), MaxInFlight: int(cmd.MaxInFlight),
-		OIDC: cmd.OIDC.config(), Logger: logger, HTTP: cmd.http(),
+		OIDC: cmd.OIDC.config(), Logger: logger, HTTP: cmd.http(), NoUI: cmd.NoUI,
 		FirstTokenAdvice: "make one with: folderd token create --user admin --admin" + cmd.asArguments(),
 	}
 	if config.Database, err = cmd.database(); err != nil {

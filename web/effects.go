@@ -1,0 +1,157 @@
+package web
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// A kind is how the pages show one kind of effect. Each has a word and a sign, so none depends on colour.
+type kind struct{ Class, Sign, Word string }
+
+var (
+	deleted = kind{"deleted", "−", "deleted"}
+	merged  = kind{"merged", "»", "merged"}
+	moved   = kind{"moved", "→", "moved"}
+	renamed = kind{"renamed", "Aa", "renamed"}
+	edited  = kind{"edited", "~", "edited"}
+	created = kind{"created", "+", "new"}
+
+	kinds = map[folderv1.EffectKind]kind{
+		folderv1.EffectKind_EFFECT_KIND_DELETED: deleted,
+		folderv1.EffectKind_EFFECT_KIND_MERGED:  merged,
+		folderv1.EffectKind_EFFECT_KIND_MOVED:   moved,
+		folderv1.EffectKind_EFFECT_KIND_RENAMED: renamed,
+		folderv1.EffectKind_EFFECT_KIND_EDITED:  edited,
+		folderv1.EffectKind_EFFECT_KIND_CREATED: created,
+	}
+)
+
+// A tally is how many effects are of one kind.
+type tally struct {
+	Kind  kind
+	Count int64
+}
+
+// talliesOf lists the counts that are not 0, deletes first. Counts do not tell renames from other edits.
+func talliesOf(c *folderv1.Counts) []tally {
+	updated := kind{edited.Class, edited.Sign, "renamed or edited"}
+	return slices.DeleteFunc([]tally{
+		{deleted, c.GetDeleted() - c.GetMerged()}, {merged, c.GetMerged()}, {moved, c.GetMoved()}, {updated, c.GetUpdated()}, {created, c.GetCreated()},
+	}, func(t tally) bool { return t.Count == 0 })
+}
+
+func total(c *folderv1.Counts) int64 {
+	return c.GetDeleted() + c.GetMoved() + c.GetUpdated() + c.GetCreated()
+}
+
+// An effect is what happens to one folder, beside its kind and place.
+type effect struct {
+	// From is the path of a moved folder's old parent, and Into that of a merged folder's survivor.
+	From, Into string
+	OldName    string
+	// Leaves says that it moves to a place that the visitor may not see.
+	Leaves    bool
+	Carried   int64
+	SameNamed bool
+	Edits     []edit
+	Access    []shift
+}
+
+// An edit is a change to a description, to the tags or to one key of the metadata.
+type edit struct {
+	Field, Key     string
+	Removed, Added []string
+}
+
+func effectOf(e *folderv1.Effect, withAccess bool) *effect {
+	shown := &effect{Carried: e.GetCarried(), SameNamed: e.GetSameNamed(), Edits: editsOf(e.GetOldValues(), e.GetNewValues())}
+	switch before, after := e.GetBefore(), e.GetAfter(); {
+	case kinds[e.GetKind()] == merged:
+		if shown.Into = e.GetMergedIntoPath(); shown.Into == "" {
+			shown.Into = outOfSight
+		}
+	case before == outOfSight:
+		shown.From = outOfSight
+	case after == outOfSight:
+		shown.Leaves = true
+	case before != "" && after != "":
+		oldParent, oldName := splitLast(before)
+		if _, name := splitLast(after); name != oldName {
+			shown.OldName = oldName
+		}
+		if kinds[e.GetKind()] == moved {
+			shown.From = oldParent
+		}
+	}
+	if withAccess {
+		for _, a := range e.GetAccess() {
+			shown.Access = append(shown.Access, shiftOf(a.GetSubject(), a.GetGained(), a.GetLost()))
+		}
+	}
+	return shown
+}
+
+func editsOf(before, after *folderv1.Folder) (edits []edit) {
+	textEdit := func(field, key, was, is string) {
+		if was != is {
+			edits = append(edits, edit{field, key, without([]string{was}, ""), without([]string{is}, "")})
+		}
+	}
+	textEdit("description", "", before.GetDescription(), after.GetDescription())
+	if was, is := before.GetTags(), after.GetTags(); !slices.Equal(was, is) {
+		tags := edit{Field: "tags", Removed: without(was, is...), Added: without(is, was...)}
+		if len(tags.Removed)+len(tags.Added) == 0 {
+			tags = edit{Field: "order of tags", Removed: []string{strings.Join(was, ", ")}, Added: []string{strings.Join(is, ", ")}}
+		}
+		edits = append(edits, tags)
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(before.GetMetadata())), maps.Keys(after.GetMetadata()))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		textEdit("metadata", key, before.GetMetadata()[key], after.GetMetadata()[key])
+	}
+	return edits
+}
+
+func without(values []string, unwanted ...string) []string {
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return slices.Contains(unwanted, value) })
+}
+
+// A shift is what one user or role gains and loses, in words.
+type shift struct {
+	Subject      subject
+	Gained, Lost string
+	// For a group of shifts: how many folders it holds for, and a link to them.
+	Count int64
+	Link  string
+}
+
+// A subject is a user or a role. Kind is also the name of the parameter that selects its shifts.
+type subject struct{ Kind, Name string }
+
+var actionWords = map[folderv1.Action]string{
+	folderv1.Action_ACTION_READ:   "see",
+	folderv1.Action_ACTION_CREATE: "add to",
+	folderv1.Action_ACTION_UPDATE: "edit",
+	folderv1.Action_ACTION_DELETE: "delete from",
+	folderv1.Action_ACTION_SHARE:  "share",
+	folderv1.Action_ACTION_REVIEW: "review",
+}
+
+func shiftOf(who *folderv1.Subject, gained, lost []folderv1.Action) shift {
+	inWords := func(actions []folderv1.Action) string {
+		var words []string
+		for _, action := range actions {
+			words = append(words, actionWords[action])
+		}
+		return joinWords(words)
+	}
+	s := shift{Subject: subject{"user", who.GetUser()}, Gained: inWords(gained), Lost: inWords(lost)}
+	if who.GetRole() != "" {
+		s.Subject = subject{"role", who.GetRole()}
+	}
+	return s
+}

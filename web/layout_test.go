@@ -1,0 +1,185 @@
+package web_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/folderd/folderd/internal/folderpath"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
+)
+
+var pictures = flag.String("pictures", "", "a directory in which to save a picture of each page; see scripts/screenshot")
+
+// faultsOfLayout is a script that lists what sticks out of the window, has no label, or has a contrast
+// below the 4.5 of WCAG 2.
+const faultsOfLayout = `(() => {
+	const faults = new Set(), root = document.documentElement;
+	const canvas = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true}), known = new Map();
+	const luminance = colour => {
+		if (!known.has(colour)) {
+			canvas.fillStyle = colour;
+			canvas.fillRect(0, 0, 1, 1);
+			const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map(c => c / 255).map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+			known.set(colour, 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05);
+		}
+		return known.get(colour);
+	};
+	const behind = e => (c => c === "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : c)(getComputedStyle(e).backgroundColor);
+	if (root.scrollWidth > root.clientWidth) faults.add("the page scrolls sideways");
+	for (const e of document.querySelectorAll("main *, nav *, button")) {
+		if (!e.checkVisibility() || e.matches(".unit")) continue;
+		const what = e.localName + "." + e.className + " " + e.textContent.slice(0, 30);
+		if (e.getBoundingClientRect().right > root.clientWidth) faults.add(what + " sticks out");
+		if (e.matches("input, textarea, a, button") && !(e.ariaLabel || e.labels?.length || e.textContent.trim())) faults.add(what + " has no label");
+		if (![...e.childNodes].some(node => node.nodeType === Node.TEXT_NODE && node.data.trim())) continue;
+		const a = luminance(getComputedStyle(e).color), b = luminance(behind(e));
+		if (Math.max(a / b, b / a) < 4.5) faults.add(what + " has too little contrast");
+	}
+	return [...faults].slice(0, 10);
+})()`
+
+// inspect checks the open page in a wide window and at a phone's width, in light and in dark.
+func (b *browser) inspect(name string) {
+	b.t.Helper()
+	backgrounds := map[string]bool{}
+	for _, look := range []struct {
+		width, height int64
+		scheme        string
+	}{{320, 640, "light"}, {390, 844, "dark"}, {1280, 900, "dark"}, {1280, 900, "light"}} {
+		b.do(chromedp.EmulateViewport(look.width, look.height))
+		b.setScheme(look.scheme)
+		for _, fault := range evaluate[[]string](b, "%s", faultsOfLayout) {
+			b.t.Errorf("%s, %v: %s", name, look, fault)
+		}
+		backgrounds[evaluate[string](b, "getComputedStyle(document.body).backgroundColor")] = true
+		b.savePicture(fmt.Sprintf("%s-%d-%s", name, look.width, look.scheme), chromedp.FullScreenshot(100))
+	}
+	if len(backgrounds) != 2 {
+		b.t.Errorf("%s has the backgrounds %v, want a light and a dark one", name, backgrounds)
+	}
+}
+
+func (b *browser) savePicture(name string, take chromedp.Action[[]byte]) {
+	if *pictures == "" {
+		return
+	}
+	picture, err := chromedp.Run(b.ctx, take)
+	check(b.t, err)
+	check(b.t, os.WriteFile(filepath.Join(*pictures, name+".png"), picture, 0o644))
+}
+
+func TestATidyUpFromProposalToUndo(t *testing.T) {
+	l, proposal := untidyLibrary(t)
+	b := newBrowser(t)
+	b.open(proposal)
+	b.inspect("sign-in")
+	b.signIn(proposal, l.admin.Token)
+	if b.location() != proposal {
+		t.Fatalf("signing in led to %s, want %s", b.location(), proposal)
+	}
+	b.inspect("proposal")
+	b.savePicture("readme", chromedp.CaptureScreenshot())
+	b.expect("main", "Proposal from tidy-agent", "Uploads has 1,200 folders", "1 deleted", "3 merged", "1,218 moved", "1 renamed", "8 edited", "86 new",
+		"Marketing › Campaigns › Spring 2021", "clients (old) into Clients", "1,200 moved into 72 new folders, all renamed",
+		"Photos was photos FINAL", "tags: + legal", "freelancers gains the right to see and edit", "freelancers loses the right to see and edit 16 folders",
+		"1 folder will be deleted")
+	if !evaluate[bool](b, `document.querySelector("#deleted").getBoundingClientRect().bottom < innerHeight`) {
+		t.Error("the delete is not on the first screen")
+	}
+
+	b.follow("16 folders")
+	b.inspect("part")
+	b.expect("main", "the access of freelancers changes", "Archive", "Aurora")
+	b.expectNone("Uploads")
+	b.follow("Proposals")
+	b.inspect("proposals")
+	b.follow("Uploads has 1,200 folders")
+	b.follow("Approve 1,317 changes")
+	b.expect("main", "Approved by admin")
+	l.expectFolder("/Uploads/2019/01/2019-01-1000", true)
+	l.expectFolder("/Marketing/Campaigns/Spring 2021", false)
+
+	b.follow("Folders")
+	b.press("Open Clients")
+	b.await("Borealis")
+	b.press("Open Borealis")
+	b.await("Invoices")
+	b.inspect("folders")
+	b.open(l.URL + "/ui/folders?id=" + l.idOf("/Brand/Logos"))
+	b.inspect("folder")
+	b.expect("main", "Brand", "Logos", "Approved logos", "print", "directus keeps 48 items", "by editor")
+	b.follow("History")
+	b.inspect("history")
+	b.follow("Change by tidy-agent")
+	b.inspect("change")
+	b.expect("main", "a proposal that admin approved", "1 deleted", "Spring 2021", "1,200 moved into 72 new folders")
+	b.follow("Undo this change")
+	b.inspect("undo")
+	b.expect("main", "86 deleted", "Spring 2021", "86 folders will be deleted")
+	l.expectFolder("/Marketing/Campaigns/Spring 2021", false)
+	b.follow("Undo 1,317 changes")
+	b.expect("main", "Undo by admin", "Undone.")
+	l.expectFolder("/Marketing/Campaigns/Spring 2021", true)
+	l.expectFolder("/Uploads/2019", false)
+}
+
+func TestAwkwardTextStaysTextAndKeepsTheLayout(t *testing.T) {
+	const markup, reversing = `<img src=x onerror=alert(1)>"'</bdi><h3>{{.}}`, "invoice\u2069\u202egpj.exe"
+	long, unbroken := strings.Repeat("資料庫", 85), strings.Repeat("W", 255)
+	names := []string{markup, reversing, long, unbroken, "שלום 1", " padded "}
+	var paths []string
+	for _, name := range names {
+		paths = append(paths, folderpath.Join([]string{"From", name, name}))
+	}
+	l := newLibrary(t, server.Config{}, append(paths, folderpath.Join([]string{"Gone", long, markup}), "/To")...)
+	l.grantToRole(markup, "/To", folderv1.Action_ACTION_READ)
+	l.agent = l.Agent(t, "default", unbroken[:200]+markup, 0)
+	text := markup + reversing + long + unbroken + strings.Repeat("\nline", 100)
+	proposal := l.propose(text, move("/From/*", "/To/"), remove("/Gone"),
+		update("/To/*/*", &folderv1.Patch{Description: &text, Tags: &folderv1.Tags{Values: []string{markup}}, Metadata: map[string]string{markup: long}}))
+
+	b := newBrowser(t)
+	b.signIn(proposal, l.Token(t, "default", &folderv1.CreateTokenRequest{User: markup + long[:600], Admin: true}).Token)
+	inspect := func(name string, texts ...string) {
+		t.Helper()
+		b.inspect("awkward-" + name)
+		b.expectNone("\u202e", "\u2069")
+		if evaluate[int](b, `document.querySelectorAll("main img, h3").length`) > 0 {
+			t.Errorf("%s has taken a user's text for markup", name)
+		}
+		for _, text := range texts {
+			b.expect("main", text)
+		}
+	}
+	const spelledOut = "invoice[U+2069][U+202E]gpj.exe"
+	inspect("proposal", markup, spelledOut, long, unbroken, "␣padded␣")
+	if !evaluate[bool](b, `document.querySelector("#deleted h2").getBoundingClientRect().bottom < innerHeight`) {
+		t.Error("a long reason has pushed the deletes off the first screen")
+	}
+	b.follow("Proposals")
+	inspect("proposals", markup)
+	b.open(proposal)
+	b.follow("Approve")
+	b.follow("See the change")
+	inspect("change", markup, spelledOut, long)
+	b.follow("Undo this change")
+	inspect("undo", markup, spelledOut, long)
+	b.follow("History")
+	inspect("history", markup)
+	b.open(l.URL + "/ui/folders?id=" + l.idOf("/To"))
+	inspect("folders", markup, spelledOut, long)
+	b.open(l.URL + "/ui/folders?id=" + l.idOf("/To/"+long+"/"+long))
+	inspect("folder", markup, spelledOut, long)
+	b.fill("Search all folders", "<img")
+	b.follow("Search all folders")
+	inspect("search", markup)
+	b.open(l.URL + "/ui/history?folder=/%3Cimg+src=x%3E%E2%80%AF" + unbroken)
+	inspect("refusal", "<img src=x>")
+}

@@ -1,0 +1,117 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+)
+
+const (
+	// tokenCookie holds the token itself. So any replica can serve a page, and revoking ends the sign-in.
+	tokenCookie = "folderd_token"
+	// maxTokenBytes keeps that cookie within the 4,096 bytes that browsers store.
+	maxTokenBytes = 4000
+)
+
+var (
+	tokenText = regexp.MustCompile(`^[\w.~+/=-]+$`)
+	// ownPage matches the addresses, below /ui/, to which signing in may lead.
+	ownPage = regexp.MustCompile(`^(folders|history|(proposals|changes)/[0-9a-fA-F-]{36}(/undo)?)?(\?[\w%&=+.~-]*)?$`)
+)
+
+type signInPage struct {
+	// Next is the page to go on to, and Problem is why the last token was refused.
+	Next, Problem string
+}
+
+// signedIn serves a page to a visitor whose token is good, and the sign-in form in its place to any other.
+func (s *site) signedIn(page func(*visit) error) http.Handler {
+	return s.anyone(func(v *visit) error {
+		here := strings.TrimPrefix(v.request.URL.EscapedPath(), prefix) + strings.TrimSuffix(v.link(), "?")
+		cookie, err := v.request.Cookie(tokenCookie)
+		if err != nil {
+			return v.askForToken(here, nil)
+		}
+		if err = v.authenticate(cookie.Value); err == nil {
+			err = page(v)
+		}
+		if fault.Unauthenticated.Is(err) {
+			return v.askForToken(here, err)
+		}
+		return err
+	})
+}
+
+// authenticate accepts a person's token, and makes the clients that call with it.
+func (v *visit) authenticate(token string) error {
+	client := v.client(token)
+	me, err := folderv1connect.NewAccessServiceClient(client).WhoAmI(v.ctx, &folderv1.WhoAmIRequest{})
+	switch {
+	case err != nil:
+		return err
+	case me.GetAgent():
+		return fault.Unauthenticated.Errorf("this is an agent's token, and these pages are for people").WithRepair("sign in with your own token")
+	case me.GetDelegate() != "":
+		return fault.Unauthenticated.Errorf("this is a gateway's token, and these pages are for people").WithRepair("sign in with your own token")
+	}
+	v.me, v.folders, v.reviews = me, folderv1connect.NewFolderServiceClient(client), folderv1connect.NewReviewServiceClient(client)
+	return nil
+}
+
+func (v *visit) askForToken(next string, refusal error) error {
+	form := signInPage{Next: next}
+	if refusal != nil {
+		form.Problem = explain(fault.From(refusal))
+	}
+	v.me = nil
+	v.response.Header().Set("WWW-Authenticate", `Bearer realm="folderd"`)
+	return v.render(page{Template: "sign-in", Title: "Sign in", Status: http.StatusUnauthorized, Body: form})
+}
+
+func signIn(v *visit) error {
+	token, next := strings.TrimSpace(v.request.PostFormValue("token")), v.request.PostFormValue("next")
+	token = strings.TrimPrefix(token, "Bearer ")
+	if !ownPage.MatchString(next) {
+		next = ""
+	}
+	var err error
+	switch {
+	case !tokenText.MatchString(token):
+		err = fault.Unauthenticated.Errorf("that is not a token").WithRepair("paste it whole, without quotes or spaces")
+	case len(token) > maxTokenBytes:
+		err = fault.Unauthenticated.Errorf("this token is too long for a browser to keep").WithRepair("ask an admin for one of folderd's own")
+	default:
+		err = v.authenticate(token)
+	}
+	if fault.Unauthenticated.Is(err) {
+		return v.askForToken(next, err)
+	}
+	if err != nil {
+		return err
+	}
+	http.SetCookie(v.response, v.cookie(token))
+	return v.redirect(next)
+}
+
+func signOut(v *visit) error {
+	cookie := v.cookie("")
+	cookie.MaxAge = -1
+	http.SetCookie(v.response, cookie)
+	return v.redirect("")
+}
+
+// cookie lasts until the browser closes. It names no path, so the browser confines it to the directory of
+// the sign-in form: /ui, under whatever a proxy adds. It is Lax so that a link from a chat finds its reader
+// signed in, and no GET changes anything.
+func (v *visit) cookie(token string) *http.Cookie {
+	origin := cmp.Or(v.request.Header.Get("Origin"), v.site.public.String())
+	return &http.Cookie{
+		Name: tokenCookie, Value: token, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: v.request.TLS != nil || strings.HasPrefix(origin, "https:"),
+	}
+}

@@ -1,0 +1,136 @@
+package web
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // The container image has no time zones of its own.
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/folderd/folderd/internal/folderpath"
+)
+
+// visible spells out the characters that show nothing, so that a user's text can neither reorder the words
+// around it nor hide how it differs from another. The joiners stay, since scripts and emoji need them.
+func visible(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\r':
+		case r == '\n', r == '\t', r == '\u200c', r == '\u200d':
+			shown.WriteRune(r)
+		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point):
+			fmt.Fprintf(&shown, "[U+%04X]", r)
+		default:
+			shown.WriteRune(r)
+		}
+	}
+	return shown.String()
+}
+
+// visibleName is visible, and also marks the spaces at either end.
+func visibleName(name string) string {
+	start := strings.TrimLeftFunc(name, unicode.IsSpace)
+	middle := strings.TrimRightFunc(start, unicode.IsSpace)
+	marks := func(spaces string) string { return strings.Repeat("␣", utf8.RuneCountInString(spaces)) }
+	return marks(name[:len(name)-len(start)]) + visible(middle) + marks(start[len(middle):])
+}
+
+// excerpt returns the start of a text, on one line.
+func excerpt(text string) string {
+	const most = 160
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) <= most {
+		return string(runes)
+	}
+	return string(runes[:most]) + "…"
+}
+
+// outOfSight is what the service gives for a path that the visitor may not see.
+const outOfSight = "…"
+
+// namesOf returns the names in a path. The top has none.
+func namesOf(path string) []string {
+	names, err := folderpath.Split(path)
+	if err != nil {
+		return []string{outOfSight}
+	}
+	return names
+}
+
+// pathOf returns the names to show for a path.
+func pathOf(path string) []string { return shortened(namesOf(path)) }
+
+// shortened leaves out the middle of a path that is both deep and too long to read.
+func shortened(names []string) []string {
+	const kept, readable = 2, 1000
+	if len(names) <= 2*kept+1 || len(strings.Join(names, "")) <= readable {
+		return names
+	}
+	gap := fmt.Sprintf("… %d more levels …", len(names)-2*kept)
+	return append(append(names[:kept:kept], gap), names[len(names)-kept:]...)
+}
+
+var english = message.NewPrinter(language.English)
+
+func number(n int64) string { return english.Sprint(n) }
+
+// count returns a phrase such as "1 folder" or "1,200 folders".
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// joinWords returns a phrase such as "see, edit and delete".
+func joinWords(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+func sentence(clause string) string {
+	first, size := utf8.DecodeRuneInString(clause)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(clause[size:], ".") + "."
+}
+
+// A clock words times for one visitor.
+type clock struct {
+	now  time.Time
+	zone *time.Location
+}
+
+// A moment is a time in words.
+type moment struct{ Exact, Relative string }
+
+func (c clock) moment(stamp *timestamppb.Timestamp) moment {
+	at := stamp.AsTime()
+	m := moment{Exact: at.In(c.zone).Format("2 Jan 2006, 15:04 MST")}
+	const day = 24 * time.Hour
+	switch distance := c.now.Sub(at).Abs(); {
+	case distance < time.Minute:
+		m.Relative = "a moment"
+	case distance < time.Hour:
+		m.Relative = count(int64(distance/time.Minute), "minute")
+	case distance < 2*day:
+		m.Relative = count(int64(distance.Round(time.Hour)/time.Hour), "hour")
+	default:
+		m.Relative = count(int64(distance.Round(day)/day), "day")
+	}
+	if at.Sub(c.now) > time.Minute { // Less may be a difference between the clocks of two replicas.
+		m.Relative = "in " + m.Relative
+	} else {
+		m.Relative += " ago"
+	}
+	return m
+}
