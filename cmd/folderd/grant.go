@@ -42,7 +42,7 @@ func subjectText(s *folderv1.Subject) string {
 
 type grantAddCmd struct {
 	subjectFlags
-	Actions []string `required:"" enum:"read,create,update,delete,share" placeholder:"ACTION" help:"Any of read, create, update, delete and share."`
+	Actions []string `required:"" enum:"read,create,update,delete,share,review" placeholder:"ACTION" help:"Any of read, create, update, delete, share and review."`
 	Folder  string   `required:"" placeholder:"PATH|ID" help:"The folder; / is the whole tree."`
 	jsonFlag
 	target `group:"Connection"`

@@ -17,7 +17,7 @@ func (hideCmd) Help() string { return hideAddCmd{}.Help() }
 
 type hideAddCmd struct {
 	subjectFlags
-	Field string `required:"" enum:"description,tags,created_by,updated_by" placeholder:"FIELD" help:"description, tags, created_by or updated_by."`
+	Field string `required:"" enum:"description,tags,metadata,created_by,updated_by" placeholder:"FIELD" help:"description, tags, metadata, created_by or updated_by."`
 	jsonFlag
 	target `group:"Connection"`
 }

@@ -1,37 +1,51 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 type historyCmd struct {
-	Change string `arg:"" optional:"" help:"Show this one change, with all its folders."`
-	Folder string `placeholder:"PATH|ID" help:"Only changes to this folder. A deleted one is named by id."`
-	User   string `placeholder:"USER" help:"Only this user's."`
-	Kind   string `enum:"any,create,update,delete,plan,import,undo,access" default:"any" placeholder:"KIND" help:"Only create, update, delete, plan, import, undo or access."`
-	Since  moment `placeholder:"WHEN" help:"Only from this time on: 7d (ago), 2027-01-31."`
-	Until  moment `placeholder:"WHEN" help:"Only before this time."`
-	Limit  uint32 `default:"20" help:"Changes to show; 0 is all."`
+	Change string        `arg:"" optional:"" help:"Show this one change, with all its folders."`
+	Under  string        `placeholder:"PATH|ID" help:"Only changes to this folder, and to all that is or was below it."`
+	Folder string        `placeholder:"PATH|ID" help:"Only changes to this folder. A deleted one is named by id."`
+	User   string        `placeholder:"USER" help:"Only this user's."`
+	Kind   string        `enum:"any,create,update,delete,plan,import,undo,access" default:"any" placeholder:"KIND" help:"Only create, update, delete, plan, import, undo or access."`
+	Since  historyMoment `placeholder:"MOMENT" help:"Only from then on: 7d (ago), 2027-01-31, a revision, or a change's id."`
+	Until  historyMoment `placeholder:"MOMENT" help:"Only before this time. With --net, any moment."`
+	Net    bool          `help:"Show the net effects since --since, or of the one change, in place of the list."`
+	Limit  uint32        `default:"20" help:"Changes to show, or effects with --net; 0 is all."`
 	jsonFlag
 	target `group:"Connection"`
 }
 
 func (historyCmd) Help() string {
-	return `Lists changes, newest first: all of them for an admin, and their own for others.
+	return `Lists changes, newest first: your own, and other users' wherever you hold review. An admin sees them all.
 
 Examples:
 
 	folderd history --since 7d --user ana
+	folderd history --under /Clients/Acme --since 8h --net
 	folderd history --folder /Marketing --json`
+}
+
+func (cmd *historyCmd) Validate() error {
+	switch {
+	case cmd.Net && (cmd.Folder != "" || cmd.User != "" || cmd.Kind != "any"):
+		return errors.New("--net sums up all changes, so it takes no --folder, --user or --kind; narrow it with --under")
+	case cmd.Net && cmd.Change == "" && cmd.Since.moment == nil:
+		return errors.New("--net needs --since, or a change's id")
+	case cmd.Net && cmd.Change != "" && (cmd.Since.moment != nil || cmd.Until.moment != nil):
+		return errors.New("--net takes either a change's id, or --since and --until")
+	case !cmd.Net && cmd.Until.moment != nil && cmd.Until.time == nil:
+		return errors.New("without --net, --until must be a time; write it like 12h or 2027-01-31")
+	}
+	return nil
 }
 
 func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
@@ -40,6 +54,9 @@ func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
+	if cmd.Net {
+		return cmd.showNet(ctx, c, service)
+	}
 	reply, err := cmd.list(ctx, service)
 	if err != nil {
 		return err
@@ -50,7 +67,7 @@ func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
 	if cmd.JSON {
 		return c.json(reply)
 	}
-	places, err := parentPaths(ctx, service, reply.GetChanges())
+	survivors, err := survivorPaths(ctx, service, reply.GetChanges())
 	if err != nil {
 		return err
 	}
@@ -58,7 +75,7 @@ func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
 		if i > 0 {
 			c.printf("")
 		}
-		printChange(c, change, places)
+		printChange(c, change, survivors)
 	}
 	switch {
 	case len(reply.GetChanges()) == 0:
@@ -72,9 +89,12 @@ func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
 // list gathers pages: of changes up to the limit, or of one change's folders.
 func (cmd *historyCmd) list(ctx context.Context, service *connection) (*folderv1.ListChangesResponse, error) {
 	request := &folderv1.ListChangesRequest{
-		Change: cmd.Change, Folder: cmd.Folder, User: cmd.User, Since: cmd.Since.toward(past), Until: cmd.Until.toward(past),
+		Change: cmd.Change, Folder: cmd.Folder, Under: cmd.Under, User: cmd.User, Since: cmd.Since.time, Until: cmd.Until.time,
 		Kind:        folderv1.ChangeKind(folderv1.ChangeKind_value["CHANGE_KIND_"+strings.ToUpper(cmd.Kind)]),
 		FolderLimit: new(uint32(5)),
+	}
+	if request.GetSince() == nil { // A time is only a filter here, so it may lie before what history keeps.
+		request.SinceMoment = cmd.Since.moment
 	}
 	if cmd.Change != "" {
 		request.FolderLimit = new(uint32(wire.MaxItems))
@@ -107,68 +127,17 @@ func (cmd *historyCmd) list(ctx context.Context, service *connection) (*folderv1
 	}
 }
 
-// places knows where folders are now, by id.
-type places map[string]string
-
-// parentPaths finds the parents between which the changes moved folders.
-func parentPaths(ctx context.Context, service *connection, changes []*folderv1.Change) (places, error) {
-	found := places{}
-	for _, change := range changes {
-		for _, f := range change.GetFolders() {
-			if from, to := f.GetBefore(), f.GetAfter(); from != nil && to != nil && from.GetParent() != to.GetParent() {
-				found[from.GetParent()], found[to.GetParent()] = from.GetParent(), to.GetParent()
-			}
-		}
+func (cmd *historyCmd) showNet(ctx context.Context, c *console, service *connection) error {
+	reply, err := gatherEffects(cmd.Limit, func(page *folderv1.EffectQuery) (*folderv1.DiffResponse, error) {
+		return service.Diff(ctx, &folderv1.DiffRequest{Change: cmd.Change, Since: cmd.Since.moment, Until: cmd.Until.moment, Under: cmd.Under, Preview: page})
+	})
+	if err != nil {
+		return err
 	}
-	delete(found, "")
-	for ids := range slices.Chunk(slices.Collect(maps.Keys(found)), wire.MaxItems) {
-		reply, err := service.Read(ctx, &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: ids}, Fields: []string{"path"}})
-		if err != nil {
-			return nil, err
-		}
-		for _, folder := range reply.GetFolders() {
-			found[folder.GetId()] = folder.GetPath()
-		}
+	if cmd.JSON {
+		return c.json(reply)
 	}
-	return found, nil
-}
-
-func printChange(c *console, change *folderv1.Change, parents places) {
-	c.printf("%s  %s  %s by %s (%s)", change.GetId(), localTime(change.GetTime()),
-		enumWord(change.GetKind(), "CHANGE_KIND_"), change.GetAccountability().GetUser(), change.GetVia())
-	summary := cmp.Or(change.GetSummary(), countsText(change.GetCounts()))
-	if change.GetUndoes() != "" {
-		summary += ", reversing " + change.GetUndoes()
-	}
-	c.printf("  %s", summary)
-	for _, folder := range change.GetFolders() {
-		c.printf("  %s", folderChangeText(folder, parents))
-	}
-	if change.GetNextFoldersToken() != "" {
-		c.printf("  … for the rest: folderd history %s", change.GetId())
-	}
-}
-
-func folderChangeText(f *folderv1.FolderChange, parents places) string {
-	before, after := f.GetBefore(), f.GetAfter()
-	switch {
-	case before == nil:
-		return "+ " + plainly(after.GetName())
-	case after == nil:
-		return fmt.Sprintf("- %s  [%s]", plainly(before.GetName()), f.GetId())
-	}
-	var edits []string
-	if before.GetName() != after.GetName() {
-		edits = append(edits, "renamed to "+plainly(after.GetName()))
-	}
-	if from, to := before.GetParent(), after.GetParent(); from != to {
-		edits = append(edits, fmt.Sprintf("moved from %s to %s", cmp.Or(parents[from], folderpath.Top), cmp.Or(parents[to], folderpath.Top)))
-	}
-	if before.GetDescription() != after.GetDescription() {
-		edits = append(edits, "description changed")
-	}
-	if !slices.Equal(before.GetTags(), after.GetTags()) {
-		edits = append(edits, fmt.Sprintf("tags now %q", after.GetTags()))
-	}
-	return fmt.Sprintf("~ %s: %s", plainly(before.GetName()), cmp.Or(strings.Join(edits, ", "), "a hidden field changed"))
+	c.printf("From revision %d to %d: %s.", reply.GetSinceRevision(), reply.GetUntilRevision(), countsText(reply.GetPreview().GetCounts()))
+	printPreview(c.printf, reply.GetPreview())
+	return nil
 }

@@ -21,12 +21,14 @@ type commands struct {
 	Apply       applyCmd       `cmd:"" group:"Folders" help:"Run a plan of changes from a JSON file."`
 	Tree        treeCmd        `cmd:"" group:"Folders" help:"Show an outline of the tree."`
 	History     historyCmd     `cmd:"" group:"Folders" help:"Show who changed what."`
-	Undo        undoCmd        `cmd:"" group:"Folders" help:"Reverse a change."`
+	Undo        undoCmd        `cmd:"" group:"Folders" help:"Reverse a change, or all changes since a moment."`
+	Proposal    proposalCmd    `cmd:"" group:"Folders" help:"Read, approve and reject the writes that wait for a person."`
 	Sync        syncCmd        `cmd:"" group:"Folders" help:"Keep the tree in step with another system."`
 	Token       tokenCmd       `cmd:"" group:"Access" help:"Make, list and revoke bearer tokens."`
 	Grant       grantCmd       `cmd:"" group:"Access" help:"Say who may do what in which folders."`
 	Hide        hideCmd        `cmd:"" group:"Access" help:"Hide fields from users and roles."`
 	Migrate     migrateCmd     `cmd:"" group:"Operate" help:"Create the database's tables, or bring them up to date."`
+	Check       checkCmd       `cmd:"" group:"Operate" help:"Look for damage in a database, and repair it."`
 	Backup      backupCmd      `cmd:"" group:"Operate" help:"Copy a SQLite database, also while it is in use."`
 	Healthcheck healthcheckCmd `cmd:"" group:"Operate" help:"Ask a server whether it is ready."`
 	Version     versionCmd     `cmd:"" group:"Operate" help:"Print the version."`

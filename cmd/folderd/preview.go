@@ -18,6 +18,17 @@ func printPreview(printf func(string, ...any), preview *folderv1.Preview) {
 			printf("  steps[%d]: %s", i, countsText(counts))
 		}
 	}
+	printEffects(printf, preview)
+	if n := preview.GetCarried(); n > 0 {
+		printf("The moves carry %s along.", count(n, "more folder"))
+	}
+	if n := preview.GetSameNamed(); n > 0 {
+		printf("This puts %s beside a sibling of the same name.", count(n, "folder"))
+	}
+	printAccess(printf, preview)
+}
+
+func printEffects(printf func(string, ...any), preview *folderv1.Preview) {
 	for _, effect := range preview.GetEffects() {
 		printf("  %s", effectText(effect))
 		for _, line := range valueLines(effect.GetOldValues(), effect.GetNewValues()) {
@@ -28,13 +39,6 @@ func printPreview(printf func(string, ...any), preview *folderv1.Preview) {
 	if preview.GetTruncated() && unlisted > 0 {
 		printf("  and %s more", thousands(unlisted))
 	}
-	if n := preview.GetCarried(); n > 0 {
-		printf("The moves carry %s along.", count(n, "more folder"))
-	}
-	if n := preview.GetSameNamed(); n > 0 {
-		printf("This puts %s beside a sibling of the same name.", count(n, "folder"))
-	}
-	printAccess(printf, preview)
 }
 
 // printAccess prefers the groups, which cover every shift, to the list of the first few.

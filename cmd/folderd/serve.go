@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"regexp"
 	"strings"
 	"time"
 
-	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/tune"
-	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )
 
@@ -31,7 +28,7 @@ type serveCmd struct {
 }
 
 func (serveCmd) Help() string {
-	return `Serves Connect, gRPC and gRPC-Web, with MCP at /mcp, the review pages at /ui/, and probes at /healthz and /readyz. On a database with no token yet, it makes one if it runs in a terminal, and otherwise logs how to.
+	return `Serves Connect, gRPC and gRPC-Web, with MCP at /mcp, the review pages at /ui/, and probes at /healthz and /readyz. On a database with no token yet, it makes an admin's and an agent's if it runs in a terminal, and otherwise logs how to.
 
 Examples:
 
@@ -75,42 +72,6 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	return errors.Join(s.Serve(ctx), s.Close())
-}
-
-const welcomeText = `
-This database had no token, so here is one for the user "admin". It is not shown again.
-
-  %[2]s
-
-Make a folder:
-
-  curl %[1]s/folder.v1.FolderService/Create \
-    -H 'Authorization: Bearer %[2]s' \
-    -H 'Content-Type: application/json' \
-    -d '{"folders": [{"path": "/Marketing/2026"}]}'
-
-Give it to an MCP client:
-
-  {"mcpServers": {"folderd": {"type": "http", "url": "%[1]s/mcp",
-    "headers": {"Authorization": "Bearer %[2]s"}}}}
-
-`
-
-// welcome prints a first token for a new database. It does so only on a terminal, to keep the secret out of logs.
-func (cmd *serveCmd) welcome(ctx context.Context, c *console, s *server.Server, url string) error {
-	if !c.outIsTerminal {
-		return nil
-	}
-	if has, err := s.HasTokens(ctx); has || err != nil {
-		return err
-	}
-	made, err := client.From(s.Operator(defaultTenant)).CreateToken(ctx, &folderv1.CreateTokenRequest{User: "admin", Admin: true})
-	if err != nil {
-		return err
-	}
-	scheme, addr, _ := strings.Cut(url, "://")
-	_, err = fmt.Fprintf(c.out, welcomeText, scheme+"://"+reachable(addr), made.GetSecret())
-	return err
 }
 
 // asArguments repeats the flags for a command to paste, but not a URL, which may hold a password.

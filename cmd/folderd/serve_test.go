@@ -81,8 +81,11 @@ func TestFirstTokenInATerminalWorksAsPasted(t *testing.T) {
 	contains(t, post(t, curl[1], curl[2], curl[3]), "200 OK")
 	client := entry.MCPServers["folderd"]
 	contains(t, callFolders(t, client.URL, strings.TrimPrefix(client.Headers["Authorization"], "Bearer "), `{"action":"read"}`), "Marketing")
+	base, agent := strings.TrimSuffix(client.URL, "/mcp"), strings.TrimPrefix(client.Headers["Authorization"], "Bearer ")
+	contains(t, post(t, base+"/folder.v1.AccessService/WhoAmI", agent, "{}"), `"agent":true`)
+	contains(t, out.String(), base+"/ui/")
 	contains(t, log.String(), "level=INFO")
-	lacks(t, log.String(), curl[2])
+	lacks(t, log.String(), curl[2], agent)
 
 	url, again, _ := sh.start("serve")
 	shell{T: t}.ok("healthcheck", "--url", url)

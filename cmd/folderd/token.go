@@ -27,6 +27,8 @@ type tokenCreateCmd struct {
 	User       string   `required:"" placeholder:"USER" help:"Whose it is; for a delegate, a label."`
 	Role       []string `placeholder:"ROLE" help:"A role of that user; may be repeated."`
 	Admin      bool     `help:"May do anything in the tenant."`
+	Agent      bool     `help:"For a model: a write past its allowance waits for a person's approval."`
+	Allowance  *uint32  `placeholder:"N" env:"FOLDERD_AGENT_ALLOWANCE" help:"With --agent: the folders that it may change in an hour without approval (default: 100)."`
 	Delegate   bool     `help:"For a gateway: no rights of its own, but speaks for users."`
 	AllTenants bool     `help:"A delegate for every tenant. Needs --database."`
 	Expires    moment   `placeholder:"WHEN" help:"End it after a time or on a date: 30d, 2027-01-31 (default: never)."`
@@ -41,7 +43,26 @@ Examples:
 
 	folderd token create --user admin --admin
 	folderd token create --user ana --role editors --expires 30d
+	folderd token create --user agent --admin --agent --allowance 20
 	folderd token create --user gateway --delegate --all-tenants --output gateway.token`
+}
+
+func (cmd *tokenCreateCmd) Validate() error {
+	if cmd.Allowance != nil && !cmd.Agent {
+		return errors.New("only an agent token has an allowance; add --agent")
+	}
+	return nil
+}
+
+func (cmd *tokenCreateCmd) request() *folderv1.CreateTokenRequest {
+	request := &folderv1.CreateTokenRequest{
+		User: cmd.User, Roles: cmd.Role, Admin: cmd.Admin, Agent: cmd.Agent, Delegate: cmd.Delegate, AllTenants: cmd.AllTenants,
+		ExpiresAt: cmd.Expires.toward(future),
+	}
+	if cmd.Allowance != nil {
+		request.Allowance = new(int64(*cmd.Allowance))
+	}
+	return request
 }
 
 func (cmd *tokenCreateCmd) Run(ctx context.Context, c *console) error {
@@ -55,10 +76,7 @@ func (cmd *tokenCreateCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	write := func(w io.Writer) error {
-		made, err := service.CreateToken(ctx, &folderv1.CreateTokenRequest{
-			User: cmd.User, Roles: cmd.Role, Admin: cmd.Admin, Delegate: cmd.Delegate, AllTenants: cmd.AllTenants,
-			ExpiresAt: cmd.Expires.toward(future),
-		})
+		made, err := service.CreateToken(ctx, cmd.request())
 		if err != nil {
 			return err
 		}
@@ -144,6 +162,10 @@ func tokenKind(t *folderv1.Token) string {
 		return "delegate (all tenants)"
 	case t.GetDelegate():
 		return "delegate"
+	case t.GetAgent() && t.GetAdmin():
+		return fmt.Sprintf("admin agent (allowance %d)", t.GetAllowance())
+	case t.GetAgent():
+		return fmt.Sprintf("agent (allowance %d)", t.GetAllowance())
 	case t.GetAdmin():
 		return "admin"
 	}

@@ -10,10 +10,12 @@ import (
 )
 
 type treeCmd struct {
-	Root  string `arg:"" optional:"" help:"The path or id to start at (default: the top)."`
-	Depth uint32 `placeholder:"N" help:"Levels to show (default: as many as fit)."`
-	Limit uint32 `default:"500" help:"Folders to show, upper levels first; at most 100000."`
-	IDs   bool   `name:"ids" env:"FOLDERD_IDS" help:"Show each folder's id."`
+	Root   string        `arg:"" optional:"" help:"The path or id to start at (default: the top)."`
+	Depth  uint32        `placeholder:"N" help:"Levels to show (default: as many as fit)."`
+	Limit  uint32        `default:"500" help:"Folders to show, upper levels first; at most 100000."`
+	IDs    bool          `name:"ids" env:"FOLDERD_IDS" help:"Show each folder's id."`
+	Totals bool          `help:"Count all the folders and holds below each folder."`
+	At     historyMoment `placeholder:"MOMENT" help:"Show the tree as it was: 2h (ago), 2027-01-31, a revision, or just before a change's id."`
 	jsonFlag
 	target `group:"Connection"`
 }
@@ -22,7 +24,8 @@ func (treeCmd) Help() string {
 	return `Examples:
 
 	folderd tree --depth 2
-	folderd tree /Marketing --ids`
+	folderd tree /Marketing --ids
+	folderd tree /Clients --at 2h`
 }
 
 func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
@@ -31,7 +34,7 @@ func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
-	reply, err := service.Tree(ctx, &folderv1.TreeRequest{Root: cmd.Root, Depth: cmd.Depth, Limit: cmd.Limit})
+	reply, err := service.Tree(ctx, &folderv1.TreeRequest{Root: cmd.Root, Depth: cmd.Depth, Limit: cmd.Limit, Totals: cmd.Totals, At: cmd.At.moment})
 	if err != nil {
 		return err
 	}
@@ -59,6 +62,8 @@ func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
 		c.printf("… %s more", thousands(more))
 	}
 	switch {
+	case len(first) == 0 && cmd.At.moment != nil:
+		c.notef("At that moment there were no folders where you review.")
 	case len(first) == 0:
 		c.notef("There are no folders that you may read. To bring some in: folderd import FILE")
 	case reply.GetTruncated():
@@ -93,6 +98,12 @@ func (cmd *treeCmd) details(folder *folderv1.Folder, children map[string][]*fold
 	}
 	for _, hold := range folder.GetHolds() {
 		details = append(details, fmt.Sprintf("held by %s: %s", hold.GetHolder(), thousands(hold.GetCount())))
+	}
+	if n := folder.GetDescendantCount(); n > 0 {
+		details = append(details, count(n, "folder")+" below")
+	}
+	if n := folder.GetTotalHolds(); n > 0 {
+		details = append(details, thousands(n)+" held in all")
 	}
 	if len(details) == 0 {
 		return ""

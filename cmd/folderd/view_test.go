@@ -47,6 +47,33 @@ func TestHistory(t *testing.T) {
 	sh.fails("history", id(1))
 }
 
+func TestThePastIsShownAndPutBack(t *testing.T) {
+	sh := onDatabase(t, testdb.SQLite(t))
+	sh.piping("/a/b\n/z\n").ok("import")
+	before := sh.ok("tree")
+	first := uuidPattern.FindString(sh.piping(`[{"action": "move", "from": "/a/b", "to": "/a/c"}]`).ok("apply", "-"))
+	sh.piping(`[{"action": "move", "from": "/a/c", "to": "/a/d"}]`).ok("apply", "-")
+	sh.piping("/z/1\n/z/2\n").ok("import")
+
+	for _, at := range []string{"1", first} {
+		equal(t, sh.ok("tree", "--at", at), before)
+	}
+	equal(t, sh.ok("tree", "/z", "--totals", "--depth", "1"), "/z  [2 folders below]\n├── 1\n└── 2\n")
+	equal(t, sh.ok("history", "--net", "--since", first, "--under", "/a"), "From revision 1 to 4: 1 updated.\n  ~ /a/b -> /a/d\n")
+	contains(t, sh.ok("history", "--net", "--since", "1", "--limit", "1"), "and 2 more")
+	under := sh.ok("history", "--under", "/a", "--since", "2")
+	contains(t, under, "~ /a/c: renamed to d")
+	lacks(t, under, "/a/b", "/z")
+	contains(t, sh.fails("tree", "--at", "noon"), "is not a moment")
+
+	created := uuidPattern.FindString(sh.ok("history", "--limit", "1"))
+	sh.piping("/z/1/late\n").ok("import")
+	contains(t, sh.fails("undo", created), "CONFLICT")
+	contains(t, sh.ok("undo", created, "--partial"), "1 deleted", "Left out: 1 folder.\n  /z/1: ")
+	sh.ok("undo", "--since", first)
+	equal(t, sh.ok("tree"), before)
+}
+
 func TestUsersTextCannotSteerATerminal(t *testing.T) {
 	const name, description = "\u202egnp.exe\u2028", "\x1b[2J\u009b"
 	sh := onDatabase(t, testdb.SQLite(t))

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testrelease"
+)
+
+// repaired checks that a database is found damaged in these words, and sound after a repair.
+func repaired(sh shell, words ...string) (output string) {
+	sh.Helper()
+	found := sh.run("check")
+	if found.status != exitFailure {
+		sh.Fatalf("check exits with %d:\n%s%s", found.status, found.out, found.err)
+	}
+	contains(sh.T, found.out+found.err, append(words, "folderd check --repair")...)
+	output = sh.ok("check", "--repair")
+	contains(sh.T, sh.ok("check"), "nothing is wrong")
+	return output
+}
+
+// The first release lets two lines of an import edit one folder, which gives its child a wrong ancestry.
+func TestRepairOfWhatTheFirstReleaseDamaged(t *testing.T) {
+	const public, private, a, secret = 1, 2, 3, 4
+	row := func(n int, name string, parent int) string {
+		if parent == 0 {
+			return id(n) + "," + name + ",\n"
+		}
+		return id(n) + "," + name + "," + id(parent) + "\n"
+	}
+	damaged := func(t *testing.T, database string, more ...string) shell {
+		for _, file := range append([]string{
+			"id,name,parent\n" + row(public, "Public", 0) + row(private, "Private", 0) + row(a, "A", private) + row(secret, "secret", a),
+			"id,path,description\n" + id(a) + ",/Public/A,\n,/Private/A,a fresh one\n",
+		}, more...) {
+			old := exec.Command(testrelease.Binary(t), "import", "--update", "--database", database)
+			old.Stdin = strings.NewReader(file)
+			if out, err := old.CombinedOutput(); err != nil {
+				t.Fatalf("the first release: %v\n%s", err, out)
+			}
+		}
+		return onDatabase(t, database)
+	}
+
+	t.Run("a wrong ancestry", func(t *testing.T) {
+		testdb.Each(t, func(t *testing.T, database string) {
+			sh := damaged(t, database)
+			lacks(t, repaired(sh, `"secret"`, "ancestry"), "Repaired:")
+			equal(t, sh.ok("tree"), "/Private\n└── A\n    └── secret\n/Public\n")
+			sh.piping(`[{"action": "delete", "keys": ["/Public"], "recursive": true}]`).ok("apply", "-")
+			equal(t, sh.ok("tree"), "/Private\n└── A\n    └── secret\n")
+		})
+	})
+	t.Run("a cycle", func(t *testing.T) {
+		testdb.Each(t, func(t *testing.T, database string) {
+			sh := damaged(t, database, "id,name,parent\n"+row(private, "Private", secret))
+			if r := sh.run("export", "--format", "paths"); r.status != 0 {
+				contains(t, r.err, "folderd check")
+			}
+			contains(t, repaired(sh, "cycle"), "Repaired:")
+			tree := sh.ok("tree")
+			contains(t, tree, "Private", "A\n", "secret", "/Public")
+			sh.piping("/Public/new\n").ok("import")
+			contains(t, sh.ok("check"), "5 folders")
+		})
+	})
+}
+
+func TestEveryKindOfDamageIsFound(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, database string) {
+		sh := onDatabase(t, database)
+		sh.piping("path,metadata.rank\n/a,1\n/a/Été,2\n/a/Été/c,\n/gone,\n").ok("import")
+		sh.piping(`[{"action": "merge", "from": "/gone", "to": "/a"}]`).ok("apply", "-")
+		sh.piping("/other\n").ok("import", "--tenant", "other")
+		whole, db := sh.ok("export"), testdb.Open(t, database)
+		damage := func(statement string) {
+			if _, err := db.Exec(statement); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for statement, want := range map[string]string{
+			`UPDATE folders SET ancestry = (SELECT ancestry FROM folders WHERE name = 'a') || 'zz' WHERE name = 'c'`: `"c"`,
+			`UPDATE folders SET name_key = 'x' WHERE name = 'Été'`:                                                  `"Été"`,
+			`UPDATE folders SET natural_key = 'x' WHERE name = 'c'`:                                                 `"c"`,
+			`UPDATE child_counts SET count = 7`:                                                                     `"a"`,
+			`DELETE FROM child_counts`:                                                                              `"Été"`,
+			`DELETE FROM folder_metadata`:                                                                           `"a"`,
+			`UPDATE tombstones SET merged_into = id`:                                                                "forwards to itself",
+		} {
+			t.Log(statement)
+			damage(statement)
+			contains(t, sh.ok("check", "--tenant", "other"), "nothing is wrong")
+			repaired(sh, want)
+			equal(t, sh.ok("export"), whole)
+		}
+
+		damage(`UPDATE folders SET version = 9 WHERE name = 'c'`)
+		r := sh.run("check", "--repair")
+		contains(t, r.out+r.err, "is not as its last change", "cannot be repaired")
+		contains(t, sh.fails("check", "--tenant", "none"), "has no tenant")
+	})
+}

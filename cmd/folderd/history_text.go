@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// survivorPaths returns, by id, the present path of each folder into which the changes merged another.
+// One that has left the tree has its id in place of a path.
+func survivorPaths(ctx context.Context, service *connection, changes []*folderv1.Change) (map[string]string, error) {
+	found := map[string]string{}
+	for _, change := range changes {
+		for _, f := range change.GetFolders() {
+			found[f.GetMergedInto()] = f.GetMergedInto()
+		}
+	}
+	delete(found, "")
+	for ids := range slices.Chunk(slices.Collect(maps.Keys(found)), wire.MaxItems) {
+		reply, err := service.Read(ctx, &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: ids}, Fields: []string{"path"}})
+		if err != nil {
+			return nil, err
+		}
+		for _, folder := range reply.GetFolders() {
+			found[folder.GetId()] = folder.GetPath()
+		}
+	}
+	return found, nil
+}
+
+func printChange(c *console, change *folderv1.Change, survivors map[string]string) {
+	author := cmp.Or(change.GetAccountability().GetUser(), "another user")
+	if change.GetVia() != "" {
+		author += " (" + change.GetVia() + ")"
+	}
+	if change.GetApprovedBy() != "" {
+		author += ", approved by " + change.GetApprovedBy()
+	}
+	c.printf("%s  %s  %s by %s", change.GetId(), localTime(change.GetTime()), enumWord(change.GetKind(), "CHANGE_KIND_"), author)
+	summary := cmp.Or(change.GetSummary(), countsText(change.GetCounts()))
+	if change.GetUndoes() != "" {
+		summary += ", reversing " + change.GetUndoes()
+	}
+	c.printf("  %s", summary)
+	for _, folder := range change.GetFolders() {
+		c.printf("  %s", folderChangeText(folder, survivors))
+	}
+	if change.GetNextFoldersToken() != "" {
+		c.printf("  … for the rest: folderd history %s", change.GetId())
+	}
+}
+
+func folderChangeText(f *folderv1.FolderChange, survivors map[string]string) string {
+	before, after := f.GetBefore(), f.GetAfter()
+	switch {
+	case before == nil:
+		return "+ " + pathText(after)
+	case f.GetMergedInto() != "":
+		return fmt.Sprintf("> %s merged into %s  [%s]", pathText(before), survivors[f.GetMergedInto()], f.GetId())
+	case after == nil:
+		return fmt.Sprintf("- %s  [%s]", pathText(before), f.GetId())
+	case before.GetName() == "":
+		return fmt.Sprintf("~ %s: moved in from where you do not review", pathText(after))
+	case after.GetName() == "":
+		return fmt.Sprintf("~ %s: moved out to where you do not review", pathText(before))
+	}
+	subject := pathText(before)
+	var edits []string
+	if before.GetName() != after.GetName() {
+		edits = append(edits, "renamed to "+plainly(after.GetName()))
+	}
+	if before.GetParent() != after.GetParent() {
+		subject = plainly(before.GetName())
+		edits = append(edits, fmt.Sprintf("moved from %s to %s", parentText(before), parentText(after)))
+	}
+	if before.GetDescription() != after.GetDescription() {
+		edits = append(edits, "description changed")
+	}
+	if !slices.Equal(before.GetTags(), after.GetTags()) {
+		edits = append(edits, fmt.Sprintf("tags now %q", after.GetTags()))
+	}
+	if !maps.Equal(before.GetMetadata(), after.GetMetadata()) {
+		edits = append(edits, "metadata changed")
+	}
+	return fmt.Sprintf("~ %s: %s", subject, cmp.Or(strings.Join(edits, ", "), "a hidden field changed"))
+}
+
+// pathText is the path that a folder had at the time. An older service sends only its name.
+func pathText(f *folderv1.Folder) string { return cmp.Or(f.GetPath(), plainly(f.GetName())) }
+
+// parentText is the path that a folder's parent had at the time. An older service sends only its id.
+func parentText(f *folderv1.Folder) string {
+	if f.GetPath() == "" {
+		return cmp.Or(f.GetParent(), folderpath.Top)
+	}
+	return cmp.Or(strings.TrimSuffix(f.GetPath(), folderpath.Join([]string{f.GetName()})), folderpath.Top)
+}
