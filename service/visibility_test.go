@@ -115,17 +115,22 @@ func newMembers(t *testing.T, s *testserver.Server, admin *client, d dice, m mod
 	return members
 }
 
+// markNames adds a number to each name, so that it can be told from all others, and returns the tree.
+func markNames(t *testing.T, admin *client) model {
+	marked := &pb.UpdateRequest{}
+	for i, f := range everything(t, admin).GetFolders() {
+		marked.Folders = append(marked.Folders, &pb.FolderPatch{Id: f.GetId(), Patch: &pb.Patch{Name: new(fmt.Sprint(f.GetName(), "~", i, "~"))}})
+	}
+	return modelOf(send(t, admin.Update, marked).GetFolders())
+}
+
 func TestEveryCallerSeesWhatTheModelSays(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		for seed := range seeds(t, 3) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d := newDice(seed)
 				admin := grow(t, s, t.Name(), d)
-				marked := &pb.UpdateRequest{} // so that each name can be told from all others
-				for i, f := range everything(t, admin).GetFolders() {
-					marked.Folders = append(marked.Folders, &pb.FolderPatch{Id: f.GetId(), Patch: &pb.Patch{Name: new(fmt.Sprint(f.GetName(), "~", i, "~"))}})
-				}
-				m := modelOf(send(t, admin.Update, marked).GetFolders())
+				m := markNames(t, admin)
 				members := newMembers(t, s, admin, d, m)
 				for range 2 {
 					all := table(everything(t, admin).GetFolders())
