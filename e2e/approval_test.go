@@ -84,7 +84,7 @@ func TestAProposalIsReadWithoutTheTenantsLock(t *testing.T) {
 		id := proposeCreates(t, connectTo(t, serve(t, database).url, agent), "n", size)
 		review := reviewAt(t, serve(t, database).url, admin)
 
-		lock, err := testdb.Open(t, database).BeginTx(ctx, nil)
+		lock, err := testdb.OpenTables(t, database).BeginTx(ctx, nil)
 		check(t, err)
 		defer func() { check(t, lock.Rollback()) }()
 		_, err = lock.ExecContext(ctx, `UPDATE tenants SET revision = revision`)

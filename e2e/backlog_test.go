@@ -18,7 +18,7 @@ import (
 func TestBacklogIsShed(t *testing.T) {
 	const share, excess = 100, 20
 	database := testdb.Postgres(t)
-	db, busyToken, calmToken := openSQL(t, database), adminToken(t, database, "default"), adminToken(t, database, "calm")
+	db, busyToken, calmToken := testdb.Open(t, database), adminToken(t, database, "default"), adminToken(t, database, "calm")
 	p := serve(t, database, "--pool-size", "2", "--max-in-flight", fmt.Sprint(2*share))
 	front := gateway(t, database, p.url)
 	busy, calm := connectTo(t, p.url, busyToken), connectTo(t, p.url, calmToken)
@@ -66,7 +66,7 @@ func TestBacklogIsShed(t *testing.T) {
 func TestLongWriteStallsOnlyItsTenant(t *testing.T) {
 	const writers = 200
 	database := testdb.Postgres(t)
-	db, p := openSQL(t, database), serve(t, database, "--pool-size", "3")
+	db, p := testdb.Open(t, database), serve(t, database, "--pool-size", "3")
 	busy, calm := connectTo(t, p.url, adminToken(t, database, "busy")), connectTo(t, p.url, adminToken(t, database, "calm"))
 	check(t, importFolders(t, busy, 2000, func(i int) *folderv1.ImportEntry { return &folderv1.ImportEntry{Path: fmt.Sprint("/big/", i)} }))
 

@@ -22,7 +22,7 @@ func TestBackupAndRestore(t *testing.T) {
 			}
 		})
 		const statistics = "SELECT count(*) FROM sqlite_stat1 WHERE stat LIKE '1000000%'"
-		if kept := count(t, openSQL(t, restored), statistics); kept == 0 || kept != count(t, openSQL(t, database), statistics) {
+		if kept := count(t, testdb.Open(t, restored), statistics); kept == 0 || kept != count(t, testdb.Open(t, database), statistics) {
 			t.Errorf("the copy has %d of the planner's fixed statistics", kept)
 		}
 	})

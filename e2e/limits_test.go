@@ -164,7 +164,7 @@ func TestRateLimit(t *testing.T) {
 func TestTimeLimit(t *testing.T) {
 	onlyInSoak(t)
 	database := testdb.Postgres(t)
-	db, p := openSQL(t, database), serve(t, database)
+	db, p := testdb.Open(t, database), serve(t, database)
 	c := connectTo(t, p.url, adminToken(t, database, "default"))
 	name := strings.Repeat("n", 250)
 	check(t, importFolders(t, c, 20_000, func(i int) *folderv1.ImportEntry {

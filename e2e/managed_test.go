@@ -48,7 +48,7 @@ func TestFailoverByWayOfAStandby(t *testing.T) {
 		c := connectTo(t, serve(t, strings.Replace(primary.URL, second.Host, first.Host+","+second.Host, 1)).url, token)
 		_, err := create(t.Context(), c, "past the standby")
 		check(t, err)
-		copied := openSQL(t, standby.URL)
+		copied := testdb.Open(t, standby.URL)
 		await(t, "the standby to catch up", func() bool { return count(t, copied, "SELECT count(*) FROM folderd.folders") == 3 })
 		check(t, primary.Crash())
 		check(t, standby.Promote())
@@ -81,7 +81,7 @@ func TestTransactionPooler(t *testing.T) {
 			AND lower(name) NOT IN ('application_name', 'client_encoding', 'datestyle', 'timezone', 'standard_conforming_strings'))
 		+ (SELECT count(*) FROM pg_prepared_statements)
 		+ (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())`
-	neighbour := openSQL(t, withParameter(t, pooled, "default_query_exec_mode", "exec"))
+	neighbour := testdb.Open(t, withParameter(t, pooled, "default_query_exec_mode", "exec"))
 	for range 6 { // the pooler takes its connections in turn
 		if n := count(t, neighbour, leftovers); n != 0 {
 			t.Errorf("another client of the pooler finds %d settings, statements or locks of folderd's", n)
@@ -93,7 +93,7 @@ func TestTransactionPooler(t *testing.T) {
 func TestMigrationLockIsSharedWithTheFirstRelease(t *testing.T) {
 	onEachWay(t, func(t *testing.T, database, way string) {
 		token := runFirstRelease(t, database, "token", "create", "--user", "admin", "--admin")
-		db := openSQL(t, database)
+		db := testdb.Open(t, database)
 		holder, err := db.Conn(t.Context())
 		check(t, err)
 		defer holder.Close()

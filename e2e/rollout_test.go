@@ -11,24 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	_ "github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite"
-
 	"github.com/folderd/folderd/internal/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
-
-func openSQL(t *testing.T, database string) *sql.DB {
-	t.Helper()
-	driver := "pgx"
-	if !strings.HasPrefix(database, "postgres") {
-		driver, database = "sqlite", "file:"+database+"?_pragma=busy_timeout(20000)"
-	}
-	db, err := sql.Open(driver, database)
-	check(t, err)
-	t.Cleanup(func() { db.Close() })
-	return db
-}
 
 // formatTable names the table of formats in a new database.
 func formatTable(database string) string {
@@ -67,7 +52,7 @@ func TestReplicasMigrateOnce(t *testing.T) {
 				t.Errorf("a replica started badly; /readyz gives %d", status)
 			}
 		}
-		if twice := count(t, openSQL(t, database), "SELECT count(*) - count(DISTINCT version_id) FROM "+formatTable(database)); twice != 0 {
+		if twice := count(t, testdb.Open(t, database), "SELECT count(*) - count(DISTINCT version_id) FROM "+formatTable(database)); twice != 0 {
 			t.Errorf("%d migrations ran twice", twice)
 		}
 	})
@@ -76,7 +61,7 @@ func TestReplicasMigrateOnce(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		old := serve(t, database)
-		_, err := openSQL(t, database).Exec("INSERT INTO " + formatTable(database) + " (version_id, is_applied) VALUES (9999, true)")
+		_, err := testdb.Open(t, database).Exec("INSERT INTO " + formatTable(database) + " (version_id, is_applied) VALUES (9999, true)")
 		check(t, err)
 		const why = "format 9999, from a newer folderd"
 		if status := old.status("/readyz"); status != http.StatusServiceUnavailable || !strings.Contains(old.log(), why) {
@@ -92,7 +77,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 
 func TestTerminate(t *testing.T) {
 	database := testdb.Postgres(t)
-	db, token := openSQL(t, database), adminToken(t, database, "default")
+	db, token := testdb.Open(t, database), adminToken(t, database, "default")
 	p := serve(t, database, "--drain-delay", "2s")
 	c := connectTo(t, p.url, token)
 	watch, err := c.Watch(t.Context(), &folderv1.WatchRequest{})

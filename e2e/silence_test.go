@@ -112,7 +112,7 @@ func TestReplicaLostInMidWrite(t *testing.T) {
 func TestOneConnectionLostInMidWrite(t *testing.T) {
 	t.Parallel()
 	database := testdb.Postgres(t)
-	db, token, link := openSQL(t, database), adminToken(t, database, "default"), startRelay(t, database)
+	db, token, link := testdb.Open(t, database), adminToken(t, database, "default"), startRelay(t, database)
 	p := serve(t, impatient(t, link.url))
 	link.loseOneAfter(100_000)
 	c, imported := connectTo(t, p.url, token), make(chan error, 1)
@@ -133,7 +133,7 @@ func TestOneConnectionLostInMidWrite(t *testing.T) {
 // Two replicas freeze together. One holds the tenant's lock, and the other is next in line for it.
 func TestFrozenReplicas(t *testing.T) {
 	onEachWay(t, func(t *testing.T, database, way string) {
-		db, token := openSQL(t, database), adminToken(t, database, "default")
+		db, token := testdb.Open(t, database), adminToken(t, database, "default")
 		frozen, survivor := []*process{serve(t, way), serve(t, impatient(t, way))}, serve(t, impatient(t, way))
 		release := holdLock(t, db, "default")
 		results := make(chan error, len(frozen))
@@ -189,7 +189,7 @@ func TestReplicaLostInMidMigration(t *testing.T) {
 func TestOnlyLostBackendsAreEnded(t *testing.T) {
 	t.Parallel()
 	database := testdb.Postgres(t)
-	db, token := openSQL(t, database), adminToken(t, database, "default")
+	db, token := testdb.Open(t, database), adminToken(t, database, "default")
 	adminToken(t, database, "other")
 	testdb.Exec(t, database, fmt.Sprintf(`
 		CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(%v); RETURN NULL; END';
@@ -208,7 +208,7 @@ func TestOnlyLostBackendsAreEnded(t *testing.T) {
 func TestServerDropsALostReplicasConnections(t *testing.T) {
 	t.Parallel()
 	database := testdb.Postgres(t)
-	db, token, link := openSQL(t, database), adminToken(t, database, "default"), startRelay(t, database)
+	db, token, link := testdb.Open(t, database), adminToken(t, database, "default"), startRelay(t, database)
 	p := serve(t, withParameter(t, link.url, "silence_timeout", "2"))
 	mustCreate(t, connectTo(t, p.url, token), "before the loss")
 	link.fallSilent()
@@ -222,7 +222,7 @@ func TestServerDropsALostReplicasConnections(t *testing.T) {
 // fillPools makes so many calls wait at once that each pool on their way holds several connections.
 func fillPools(t *testing.T, database string, call func()) {
 	const calls = 6
-	db := openSQL(t, database)
+	db := testdb.Open(t, database)
 	blocker, err := db.BeginTx(t.Context(), nil)
 	check(t, err)
 	_, err = blocker.Exec("LOCK folderd.changes")
@@ -244,7 +244,7 @@ func TestDatabaseComesBackElsewhere(t *testing.T) {
 	c := connectTo(t, p.url, token)
 	fillPools(t, database, func() { _, _ = c.ListChanges(t.Context(), &folderv1.ListChangesRequest{}) })
 
-	db, inFlight := openSQL(t, database), make(chan error)
+	db, inFlight := testdb.Open(t, database), make(chan error)
 	release := holdLock(t, db, "default")
 	go func() {
 		_, err := create(t.Context(), c, "in flight")

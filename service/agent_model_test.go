@@ -113,7 +113,7 @@ func randomWrites(d dice, m model, changes []string) []attempt {
 		{"Delete", protojson.Format(d.delete(m, maps.Clone(m)))},
 		{"Apply", protojson.Format(&pb.ApplyRequest{Steps: steps})},
 		{"Apply", plan(ruleStep(rule, one(), one()))},
-		{"Import", fmt.Sprintf(`{"entries": [{"id": %q, "name": "imported", "parent": %q}], "update": true}`, pick(d, one(), d.id()), one())},
+		{"Import", fmt.Sprintf(`{"entries": [{"id": %q, "name": "imported", "parent": %q}], "options": {"update": true}}`, pick(d, one(), d.id()), one())},
 		{"Undo", fmt.Sprintf(`{"change": %q, "partial": true}`, pick(d, changes...))},
 		{"Undo", fmt.Sprintf(`{"since": {"change": %q}, "partial": true}`, pick(d, changes...))},
 		{"folders", fmt.Sprintf(`{"action": "create", "data": {"name": "new", "parent": %q}}`, one())},

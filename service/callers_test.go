@@ -47,7 +47,7 @@ var rpcRows = []row{
 	{"Tree", "              U U U N  ok F  ok ok ok F  ok ok ok", `{"root": "#2"}`},
 	{"ListChanges", "       U U U ok ok ok ok ok ok F  ok ok ok", `{}`},
 	{"Diff", "              U U U ok F  F  F  F  ok F  ok ok ok", `{"since": {"revision": 0}}`},
-	{"Undo", "              U U U N  N  N  ok N  ok F  N  ok N", `{"change": "$change"}`},
+	{"Undo", "              U U U N  N  N  ok N  ok F  ok ok F", `{"change": "$change"}`},
 	{"Watch", "             U U U ok ok F  F  F  ok F  F  ok F", `{}`},
 	{"SetHolds", "          U U U N  F  ok ok F  ok F  F  F  F", `{"holds": [{"folder": "$folder", "holder": "files", "count": 1}]}`},
 	{"Import", "            U U U P  F  ok ok F  ok F  ok ok F", `{"entries": [{"name": "imported", "parent": "#2"}]}`},
@@ -78,7 +78,7 @@ var toolRows = []row{
 	{"folder_tree", "    U U U N  ok F  ok ok ok U  ok ok ok", `{"root": "#2"}`},
 	{"folder_plan", "    U U U K  F  ok ok F  ok U  ok ok F", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#1"}}]}`},
 	{"folder_history", " U U U ok ok ok ok ok ok U  ok ok ok", `{}`},
-	{"folder_undo", "    U U U N  N  N  ok N  ok U  N  ok N", `{"change": "$change"}`},
+	{"folder_undo", "    U U U N  N  N  ok N  ok U  ok ok F", `{"change": "$change"}`},
 }
 
 type team struct {

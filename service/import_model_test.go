@@ -206,6 +206,7 @@ func TestRandomImportsMatchTheModel(t *testing.T) {
 				for range 40 {
 					m = checkImport(t, d, admin, m, d.importRequest(m))
 				}
+				s.CheckSound(t, t.Name())
 			})
 		}
 	})

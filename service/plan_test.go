@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -47,17 +48,26 @@ func TestRandomPlansPreviewApplyAndUndo(t *testing.T) {
 		for seed := range seeds(t, 2) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d, admin, m := newDice(seed), s.Admin(t, t.Name()), model{}
+				agent := s.Agent(t, t.Name(), "bot", 0)
 				var history []past
 				for range 30 {
 					steps, after, reason := d.plan(m)
-					if reason != allowed {
+					var change string
+					switch {
+					case reason != allowed:
 						checkFailingPlan(t, admin, steps, reason)
-					} else if change := previewAndApply(t, admin, steps, m, after); change != "" {
+					case d.oneIn(3) && !maps.Equal(m, after):
+						change = proposeAndApprove(t, agent, admin, steps, m, after)
+					default:
+						change = previewAndApply(t, admin, steps, m, after)
+					}
+					if change != "" {
 						history, m = append(history, past{change, m}), after
 					}
 				}
 				undos := undoAll(t, admin, history, m)
 				undoAll(t, admin, undos, model{})
+				s.CheckSound(t, t.Name())
 			})
 		}
 	})
@@ -88,6 +98,19 @@ func previewAndApply(t *testing.T, admin *client, steps []*pb.Step, before, afte
 	equal(t, "no change", wet.GetOutcome().GetChange() == "", proto.Size(before.countsTo(after)) == 0)
 	after.check(t, admin)
 	return wet.GetOutcome().GetChange()
+}
+
+func proposeAndApprove(t *testing.T, agent, reviewer *client, steps []*pb.Step, before, after model) (change string) {
+	t.Helper()
+	var proposal string
+	unchanged(t, reviewer, func() {
+		_, err := agent.Apply(t.Context(), &pb.ApplyRequest{Steps: steps})
+		proposal = wantReason(t, err, fault.ApprovalRequired).Detail.GetProposal()
+	})
+	checkPreview(t, shown(t, reviewer, proposal).GetPreview(), before, after)
+	change = approve(t, reviewer, proposal, allowed).GetOutcome().GetChange()
+	after.check(t, reviewer)
+	return change
 }
 
 // A past is a change, and the tree before it.

@@ -321,13 +321,13 @@ func TestRandomRulesAgreeWithTheModelAndUndoExactly(t *testing.T) {
 					}
 					l = after
 					l.check(t, admin)
-					checkDatabase(t, s, t.Name())
+					s.CheckSound(t, t.Name())
 				}
 				for i, change := range slices.Backward(changes) {
 					must(t, admin.Undo, `{"change": %q}`, change)
 					earlier[i].check(t, admin)
 				}
-				checkDatabase(t, s, t.Name())
+				s.CheckSound(t, t.Name())
 			})
 		}
 		if len(applied) < 5 && os.Getenv("FOLDERD_TEST_SEED") == "" {

@@ -28,7 +28,9 @@ func TestAnOlderDeleteCannotBringBackStaleContent(t *testing.T) {
 		equal(t, "the version after the rename", versionOf(t, admin, "#1"), 3)
 		second := applied(t, admin, deleting("#1"))
 
-		unchanged(t, admin, func() { contains(t, refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, first).Message, `"/b"`, second) })
+		unchanged(t, admin, func() {
+			contains(t, refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, first).Message, `"/b"`, second)
+		})
 		undone(t, admin, second)
 		wantPaths(t, admin, "/b")
 		equal(t, "the version once it is back", versionOf(t, admin, "#1"), 4)

@@ -26,6 +26,7 @@ func TestRandomWritesAgreeWithModel(t *testing.T) {
 					m = after
 					m.check(t, admin)
 				}
+				s.CheckSound(t, t.Name())
 			})
 		}
 	})

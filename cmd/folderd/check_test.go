@@ -60,7 +60,7 @@ func TestRepairOfWhatTheFirstReleaseDamaged(t *testing.T) {
 			if r := sh.run("export", "--format", "paths"); r.status != 0 {
 				contains(t, r.err, "folderd check")
 			}
-			contains(t, repaired(sh, "cycle"), "Repaired:")
+			contains(t, repaired(sh, "is inside itself"), "Repaired:")
 			tree := sh.ok("tree")
 			contains(t, tree, "Private", "A\n", "secret", "/Public")
 			sh.piping("/Public/new\n").ok("import")
@@ -75,7 +75,7 @@ func TestEveryKindOfDamageIsFound(t *testing.T) {
 		sh.piping("path,metadata.rank\n/a,1\n/a/Été,2\n/a/Été/c,\n/gone,\n").ok("import")
 		sh.piping(`[{"action": "merge", "from": "/gone", "to": "/a"}]`).ok("apply", "-")
 		sh.piping("/other\n").ok("import", "--tenant", "other")
-		whole, db := sh.ok("export"), testdb.Open(t, database)
+		whole, db := sh.ok("export"), testdb.OpenTables(t, database)
 		damage := func(statement string) {
 			if _, err := db.Exec(statement); err != nil {
 				t.Fatal(err)
@@ -83,12 +83,12 @@ func TestEveryKindOfDamageIsFound(t *testing.T) {
 		}
 		for statement, want := range map[string]string{
 			`UPDATE folders SET ancestry = (SELECT ancestry FROM folders WHERE name = 'a') || 'zz' WHERE name = 'c'`: `"c"`,
-			`UPDATE folders SET name_key = 'x' WHERE name = 'Été'`:                                                  `"Été"`,
-			`UPDATE folders SET natural_key = 'x' WHERE name = 'c'`:                                                 `"c"`,
-			`UPDATE child_counts SET count = 7`:                                                                     `"a"`,
-			`DELETE FROM child_counts`:                                                                              `"Été"`,
-			`DELETE FROM folder_metadata`:                                                                           `"a"`,
-			`UPDATE tombstones SET merged_into = id`:                                                                "forwards to itself",
+			`UPDATE folders SET name_key = 'x' WHERE name = 'Été'`:                                                   `"Été"`,
+			`UPDATE folders SET natural_key = 'x' WHERE name = 'c'`:                                                  `"c"`,
+			`UPDATE child_counts SET count = 7`:                                                                      `"a"`,
+			`DELETE FROM child_counts`:                                                                               `"Été"`,
+			`DELETE FROM folder_metadata`:                                                                            `"a"`,
+			`UPDATE tombstones SET merged_into = id`:                                                                 "forwards to itself",
 		} {
 			t.Log(statement)
 			damage(statement)

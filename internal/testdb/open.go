@@ -2,19 +2,23 @@ package testdb
 
 import (
 	"database/sql"
+	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite" // It registers the driver.
+	_ "github.com/jackc/pgx/v5/stdlib" // These register the drivers.
+	_ "modernc.org/sqlite"
 
 	"github.com/folderd/folderd/internal/datasource"
 )
 
-// Open gives a test the tables of a database that folderd has made, to look at or to damage.
+// Open connects a test to a database, beside any folderd that uses it.
 func Open(t testing.TB, database string) *sql.DB {
 	t.Helper()
-	db, err := open(database)
+	driver := "pgx"
+	if !datasource.IsPostgres(database) {
+		driver, database = "sqlite", "file:"+database+"?_pragma=busy_timeout(20000)"
+	}
+	db, err := sql.Open(driver, database)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -22,14 +26,15 @@ func Open(t testing.TB, database string) *sql.DB {
 	return db
 }
 
-func open(database string) (*sql.DB, error) {
-	if !datasource.IsPostgres(database) {
-		return sql.Open("sqlite", database+"?_pragma=busy_timeout(30000)")
+// OpenTables is Open for statements that give folderd's tables by their bare names.
+func OpenTables(t testing.TB, database string) *sql.DB {
+	t.Helper()
+	switch {
+	case !datasource.IsPostgres(database):
+	case strings.Contains(database, "?"):
+		database += "&search_path=folderd,public"
+	default:
+		database += "?search_path=folderd,public"
 	}
-	config, err := pgx.ParseConfig(database)
-	if err != nil {
-		return nil, err
-	}
-	config.RuntimeParams["search_path"] = "folderd, public"
-	return stdlib.OpenDB(*config), nil
+	return Open(t, database)
 }
