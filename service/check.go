@@ -78,10 +78,10 @@ func (c *checker) problem(format string, args ...any) {
 	}
 }
 
-// folderProblem names the folder too, if it can be read. One that is too damaged for that goes by its id.
+// folderProblem names the folder too, if it has been loaded.
 func (c *checker) folderProblem(id, problem string) {
-	if len(c.report.Problems) < maxFindings && c.tx.Load(id) == nil && c.tx.Folder(id) != nil {
-		id = fault.Quote(c.tx.Folder(id).Name) + " (" + id + ")"
+	if f := c.tx.Folder(id); f != nil {
+		id = fault.Quote(f.Name) + " (" + id + ")"
 	}
 	c.problem("the folder %s %s", id, problem)
 }

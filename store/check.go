@@ -128,6 +128,7 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 			return err
 		}
 		folders = append(folders, f)
+		c.tx.Remember([]*Folder{f})
 		if wrong := wrongColumns(f, stored); wrong != nil {
 			stale = append(stale, f)
 			c.report(f.ID, "has a wrong "+strings.Join(wrong, " and "))

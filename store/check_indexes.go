@@ -44,7 +44,6 @@ func (c *derivedCheck) checkSearchTexts(folders []*Folder) error {
 	if err := tx.exec(find); err != nil {
 		return err
 	}
-	tx.Remember(folders)
 	var wrong []*Folder
 	for _, id := range wrongIDs {
 		c.report(id, "has a wrong search text")

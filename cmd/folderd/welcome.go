@@ -53,7 +53,7 @@ func (cmd *serveCmd) welcome(ctx context.Context, c *console, s *server.Server, 
 	}
 	scheme, addr, _ := strings.Cut(url, "://")
 	return welcomeText.Execute(c.out, map[string]any{
-		"URL": scheme + "://" + reachable(addr), "Pages": true,
+		"URL": scheme + "://" + reachable(addr), "Pages": !cmd.NoUI,
 		"Admin": admin.GetSecret(), "Agent": agent.GetSecret(), "Allowance": agent.GetToken().GetAllowance(),
 	})
 }
