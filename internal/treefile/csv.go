@@ -139,6 +139,7 @@ func (c *csvParser) holdsFolder(line int, cells []string) bool {
 		c.note(line, "skipped a repeat of the header")
 	case isRule(text) || (len(cells) == 1 && isRowCount(text)):
 		c.note(line, "skipped a table's rule or its count of rows")
+	case line == 1 && strings.HasPrefix(text, "sep=") && blank(text[len("sep="):]): // Excel's line that names the delimiter
 	case strings.HasPrefix(text, "#") && (len(cells) < width || (c.header.line == 0 && c.sample.rows == 0)):
 		c.note(line, "skipped a comment")
 	case c.header.line == 0 && c.sample.rows == 0 && len(cells) < width:

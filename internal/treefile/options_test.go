@@ -18,6 +18,7 @@ func TestFlagsSayWhatAFileMeans(t *testing.T) {
 		{"name,description\nx,A/B\n", "--column path=description --column name=", []string{"/A/B"}},
 		{"#,名前,親\n1,A,\n2,B,1\n", "--column id=# --column name=名前 --column parent=親", []string{"1|A|", "2|B|1"}},
 		{"x, A, \ny, B, x\n", "--column id=1 --column name=2 --column parent=3", []string{"x|A|", "y|B|x"}},
+		{"sep=;\n1;A;\n2;B;1\n", "--column id=1 --column name=2 --column parent=3", []string{"1|A|", "2|B|1"}},
 		{"Report\n\na;b;Name;tags\nA; B/C ;;t\nA;;;\n", "--levels a,b,name", []string{`/A/B\/C ["t"]`, "/A"}},
 		{"# ids\n1 - A\n22 - A > 3 - B\n", `--strip '\d+ - ' --separator ' > '`, []string{"/A", "/A/3 - B"}},
 		{"/home/ana\n/home/ana/docs\n", "--strip ^/home/ana", []string{"/docs"}},
