@@ -50,6 +50,9 @@ func bindCaptures(to *pattern, l *level, from *pattern) error {
 		if !given.wildcard {
 			continue
 		}
+		if given.capture == "" && l.anyDepth {
+			return to.invalid("to cannot have a **").WithRepair(`capture those levels in from, as in "/{above:**}/IMG_{rest}", and write "/{above}/{rest}" in to`)
+		}
 		if given.capture == "" {
 			return to.invalid("to cannot have a *").WithRepair(`capture the text in from, as in "/Old/{name}", and write {name} in to, ` +
 				`or end to with "/" to keep each name; to copy one folder to several places, send a step for each`)

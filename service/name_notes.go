@@ -17,7 +17,8 @@ func (w *writer) noteNames(effects []*effect, wantAll bool) (sameNamed map[strin
 		if e.after == nil {
 			continue
 		}
-		if !w.notedPathName && w.undoing == nil && (e.before == nil || e.before.Name != e.after.Name) && looksLikePath(e.after.Name) {
+		named := w.undoing == nil && (e.before == nil || e.before.Name != e.after.Name)
+		if !w.notedPathName && named && looksLikePath(e.after.Name) && !w.inheritedSlashes[e.after.Name] {
 			w.notedPathName = true
 			w.note(fmt.Sprintf("%s is stored as one name, slashes included; to put a folder at a path, give its path or parent.", fault.Quote(e.after.Name)))
 		}

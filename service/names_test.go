@@ -55,6 +55,9 @@ func TestNotesOnNames(t *testing.T) {
 			{admin, `{"update": {"folders": [{"id": "#5", "patch": {"name": "NEW"}}]}}`, sameName},
 			{admin, `{"update": {"folders": [{"id": "#5", "patch": {"name": "/Work/x"}}]}}`, likePath},
 			{admin, `{"update": {"folders": [{"id": "#5", "patch": {"name": "Sales / EMEA"}}]}}`, ""},
+			{admin, `{"update": {"folders": [{"id": "#5", "patch": {"name": "Birch A/S"}}]}}`, likePath},
+			{admin, `{"copy": {"from": "/P/{c:Birch.*}", "to": "/Archive/{c}/2026"}}`, ""},
+			{admin, `{"copy": {"from": "#5", "to": "/Archive/a\\/b"}}`, likePath},
 			{ann, `{"create": {"folders": [{"name": "Büro", "parent": "#1"}]}}`, ""},
 		} {
 			note := must(t, c.caller.Apply, plan(c.step)).GetOutcome().GetNote()

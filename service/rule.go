@@ -16,6 +16,8 @@ type rule struct {
 	to *template
 	// isPattern says that from has a wildcard, so the step does not name its folders.
 	isPattern bool
+	// escapesSlash says that to itself puts a slash into a name.
+	escapesSlash bool
 }
 
 // readRule finds a step's matches, and parses its to.
@@ -28,7 +30,7 @@ func (w *writer) readRule(step *folderv1.RuleStep, needsTo bool) (*rule, error) 
 		return nil, err
 	}
 	_, isPlain := from.names()
-	r := &rule{matches: matches, isPattern: !isPlain}
+	r := &rule{matches: matches, isPattern: !isPlain, escapesSlash: strings.Contains(step.GetTo(), `\/`)}
 	if step.GetTo() != "" {
 		r.to, err = w.view.parseTemplate(step.GetTo(), from)
 	}
@@ -62,6 +64,12 @@ func (w *writer) applyRule(r *rule, ancestors []*store.Folder, edits []*edit) er
 	edits = append(made, edits...)
 	for _, e := range edits {
 		e.implicit = e.implicit || r.isPattern
+		if e.after != nil && !r.escapesSlash && looksLikePath(e.after.Name) {
+			if w.inheritedSlashes == nil {
+				w.inheritedSlashes = map[string]bool{}
+			}
+			w.inheritedSlashes[e.after.Name] = true
+		}
 	}
 	return w.apply(edits, 0)
 }

@@ -104,6 +104,7 @@ func TestRulesThatAreRefused(t *testing.T) {
 		{"move", "/A/x", "/Twin/", fault.AmbiguousPath, "2 folders"},
 		{"move", "/B/*", "/A/", fault.AmbiguousPath, `/B/\\*`},
 		{"move", "/A/*", "/B/*", fault.InvalidPayload, "capture the text in from"},
+		{"move", "/A/**/{n}", "/B/**/{n}", fault.InvalidPayload, "{above:**}"},
 		{"move", "/A/{n}", "/B/{m}", fault.InvalidPayload, "or use {n}"},
 		{"move", "/A/{x,y}", "/B/", fault.InvalidPayload, "{x:x|y}"},
 		{"move", "/A/{n:(}", "/B/", fault.InvalidPayload, "RE2"},
@@ -142,6 +143,12 @@ func TestUpdateAndDeleteByPattern(t *testing.T) {
 		reply := must(t, admin.Apply, plan(`{"update": {"from": "/C/**/Contracts", "patch": {"add_tags": ["legal", "keep"], "remove_tags": ["old"]}}}`))
 		equal(t, "a brief result", reply.GetResults()[0], &pb.StepResult{Counts: &pb.Counts{Updated: 2}})
 		equal(t, "the tags", column(must(t, admin.Read, `{"keys": {"values": ["#3", "#6"]}}`).GetFolders(), (*pb.Folder).GetTags), [][]string{{"keep", "legal"}, {"legal", "keep"}})
+		for _, patch := range []string{
+			`"name": "{c}"`, `"parent": "/Old/{c}"`, `"description": "Of {c}"`, `"tags": {"values": ["{c}"]}`, `"add_tags": ["{c}"]`, `"metadata": {"client": "{c}"}`,
+		} {
+			contains(t, refused(t, fault.InvalidPayload, admin.Apply, plan(`{"update": {"from": "/C/{c}", "patch": {`+patch+`}}}`)).Message, "use the action move")
+		}
+		must(t, admin.Apply, plan(`{"update": {"from": "/C/{other}", "patch": {"description": "{c}"}}}`))
 
 		const emptyLeaves = `{"delete": {"from": "/C/**", "query": {"filter": {"all": {"filters": [
 			{"condition": {"field": "FIELD_HOLDS", "operator": "OPERATOR_NULL"}}, {"children": {"none": true}}]}}}}}`

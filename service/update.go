@@ -62,6 +62,9 @@ func (w *writer) update(u updating, from string) ([]string, error) {
 	if u.GetPatch() == nil {
 		return w.updateEach(u.GetFolders())
 	}
+	if err := checkNoCaptures(u.GetPatch(), from); err != nil {
+		return nil, err
+	}
 	patches, err := w.readPatches([]*folderv1.Patch{u.GetPatch()})
 	if err != nil {
 		return nil, err
@@ -71,6 +74,28 @@ func (w *writer) update(u updating, from string) ([]string, error) {
 		return nil, err
 	}
 	return w.patch(selected, func(int) *folderv1.Patch { return patches[0] })
+}
+
+// checkNoCaptures refuses a patch that mentions a capture of its step's from. Only a to is filled in,
+// so every match would get the text "{x}" itself.
+func checkNoCaptures(patch *folderv1.Patch, from string) error {
+	if !folderpath.Is(from) {
+		return nil
+	}
+	p, err := parsePattern(from)
+	if err != nil {
+		return err
+	}
+	texts := slices.Concat([]string{patch.GetName(), patch.GetParent(), patch.GetDescription()},
+		patch.GetTags().GetValues(), patch.GetAddTags(), patch.GetRemoveTags(), slices.Collect(maps.Values(patch.GetMetadata())))
+	for _, name := range p.captures {
+		capture := "{" + name + "}"
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, capture) }) {
+			return fault.InvalidPayload.Errorf("an update does not fill in the capture %s", capture).
+				WithRepair("to rename or move by pattern, use the action move with %[1]s in to; to store the text %[1]s itself, give the capture another name", capture)
+		}
+	}
+	return nil
 }
 
 func (w *writer) updateEach(items []*folderv1.FolderPatch) ([]string, error) {

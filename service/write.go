@@ -120,6 +120,8 @@ type writer struct {
 
 	notes                        []string
 	notedPathName, notedSameName bool
+	// inheritedSlashes has the names with a slash that rules took over from folders, and so need no note.
+	inheritedSlashes map[string]bool
 	// withheld says that the reply leaves out folders which the caller may not read.
 	withheld bool
 	// cannotUndo says that the caller would not be allowed to undo this.
