@@ -28,7 +28,7 @@ func TestEveryWorkloadRuns(t *testing.T) {
 	s.Binary = peer.binary
 	for _, command := range []interface {
 		Run(context.Context, *settings) error
-	}{&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token}, &scaleCmd{Factor: 1}, neighboursCmd{}, &watchersCmd{Streams: 4, Large: 1100}} {
+	}{&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token}, &scaleCmd{Factor: 1, Writes: 10}, &rulesCmd{Matches: 2000}, stepsCmd{}, &upgradeCmd{From: peer.binary}, neighboursCmd{}, &watchersCmd{Streams: 4, Large: 1100}} {
 		if err := command.Run(t.Context(), s); err != nil {
 			t.Errorf("%T: %v", command, err)
 		}
@@ -40,7 +40,8 @@ func TestAWrongReplyFailsEveryWorkload(t *testing.T) {
 		fmt.Fprintf(w, `{"result":{"content":[{"text":%q}]}}`, `{"raw":[{"id":"x","name":"x","parent":"x"}]}`)
 	}))
 	defer wrong.Close()
-	for _, w := range newEndpoint(wrong.URL, "", 1).workloads(10_000) {
+	e := newEndpoint(wrong.URL, "", 1)
+	for _, w := range append(e.workloads(10_000), e.readsBesideKey(10_000)...) {
 		if err := w.call(t.Context(), 0); err == nil || !strings.Contains(err.Error(), "wrong reply") {
 			t.Errorf("%s: %v", w.name, err)
 		}

@@ -63,9 +63,13 @@ func (c *compareCmd) Run(ctx context.Context, s *settings) error {
 		return err
 	}
 
+	ours := newEndpoint("http://"+f.addr+"/mcp", f.token, s.Connections)
+	if err := s.compareReads(ctx, ours.workloads(t)[0], ours.readsBesideKey(t)); err != nil {
+		return err
+	}
 	out := table("over MCP\tcalls/s\tp50 ms\tp99 ms\tpeer calls/s\tp50 ms\tp99 ms\tratio")
 	defer out.Flush()
-	for i, w := range newEndpoint("http://"+f.addr+"/mcp", f.token, s.Connections).workloads(t) {
+	for i, w := range ours.workloads(t) {
 		if !strings.Contains(w.name, s.Only) {
 			continue
 		}
@@ -93,6 +97,23 @@ func (c *compareCmd) Run(ctx context.Context, s *settings) error {
 		}
 	}
 	fmt.Fprintf(out, "\nready in %s ms; %d MiB idle, %d MiB at the peak\n", ms(ready), idle, memory(f.server, "VmHWM"))
+	return nil
+}
+
+// compareReads measures reads in turns with a read by key.
+func (s *settings) compareReads(ctx context.Context, byKey workload, reads []workload) error {
+	out := table("over MCP\tcalls/s\tp50 ms\tp99 ms\tof the rate by key")
+	defer out.Flush()
+	for _, w := range reads {
+		if !strings.Contains(w.name, s.Only) {
+			continue
+		}
+		r, err := s.measure(ctx, w.call, byKey.call)
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		fmt.Fprintf(out, "%s\t%s\t%.2f\n", w.name, r[0], r[0].perSecond/r[1].perSecond)
+	}
 	return nil
 }
 

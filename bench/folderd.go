@@ -98,27 +98,47 @@ func (f *folderd) newToken(ctx context.Context, flags ...string) (string, error)
 
 // load runs folderd import on some folders, and returns its time and peak memory.
 func (f *folderd) load(ctx context.Context, from, to int, parent func(int) int) (took time.Duration, peakMiB int, err error) {
+	const largestImport = 1_000_000
 	file := filepath.Join(f.dir, "tree.csv")
-	if err := writeCSV(file, from, to, parent); err != nil {
-		return 0, 0, err
+	for ; from < to; from += largestImport {
+		if err := writeCSV(file, from, min(to, from+largestImport), parent); err != nil {
+			return 0, 0, err
+		}
+		cost, err := f.run(ctx, "import", file)
+		if err != nil {
+			return 0, 0, err
+		}
+		took, peakMiB = took+cost.took, max(peakMiB, cost.peakMiB)
 	}
-	var out bytes.Buffer
-	cmd, start := f.command(ctx, "import", file), time.Now()
-	cmd.Stdout, cmd.Stderr = &out, &out
+	return took, peakMiB, nil
+}
+
+// finished is what a command printed and cost.
+type finished struct {
+	output  []byte
+	took    time.Duration
+	peakMiB int
+}
+
+// run runs a command on the database.
+func (f *folderd) run(ctx context.Context, args ...string) (finished, error) {
+	var out, notes bytes.Buffer
+	cmd, start := f.command(ctx, args...), time.Now()
+	cmd.Stdout, cmd.Stderr = &out, &notes
 	if err := cmd.Start(); err != nil {
-		return 0, 0, err
+		return finished{}, err
 	}
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
-	for {
+	for peakMiB := 0; ; {
 		select {
 		case <-time.After(50 * time.Millisecond):
 			peakMiB = max(peakMiB, memory(cmd, "VmHWM"))
 		case err := <-done:
 			if err != nil {
-				err = fmt.Errorf("folderd import: %w: %s", err, &out)
+				err = fmt.Errorf("folderd %s: %w: %s%s", args[0], err, &out, &notes)
 			}
-			return time.Since(start), peakMiB, err
+			return finished{out.Bytes(), time.Since(start), peakMiB}, err
 		}
 	}
 }

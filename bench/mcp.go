@@ -25,29 +25,41 @@ func newEndpoint(url, token string, connections int) *endpoint {
 
 type record struct{ ID, Name, Parent string }
 
-// folders calls the tool with arguments made by a format, and expects so many records.
-func (e *endpoint) folders(ctx context.Context, count int, format string, args ...any) ([]record, error) {
-	body := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"folders","arguments":` + fmt.Sprintf(format, args...) + "}}"
+// call calls a tool, and returns the text of its result.
+func (e *endpoint) call(ctx context.Context, tool, arguments string) (string, error) {
+	body := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","arguments":` + arguments + "}}"
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, strings.NewReader(body))
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + e.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 	response, err := e.client.Do(request)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	var reply struct {
 		Result struct{ Content [1]struct{ Text string } }
 	}
+	if json.Unmarshal(text, &reply) != nil || reply.Result.Content[0].Text == "" {
+		return "", fmt.Errorf("wrong reply: %s %.500s", response.Status, text)
+	}
+	return reply.Result.Content[0].Text, nil
+}
+
+// folders calls that tool with arguments made by a format, and expects so many records.
+func (e *endpoint) folders(ctx context.Context, count int, format string, args ...any) ([]record, error) {
+	text, err := e.call(ctx, "folders", fmt.Sprintf(format, args...))
+	if err != nil {
+		return nil, err
+	}
 	var content struct{ Raw []record }
-	if json.Unmarshal(text, &reply) != nil || json.Unmarshal([]byte(reply.Result.Content[0].Text), &content) != nil || len(content.Raw) != count {
-		return nil, fmt.Errorf("wrong reply, where %d records were due: %s %.500s", count, response.Status, text)
+	if json.Unmarshal([]byte(text), &content) != nil || len(content.Raw) != count {
+		return nil, fmt.Errorf("wrong reply, where %d records were due: %.500s", count, text)
 	}
 	return content.Raw, nil
 }
@@ -97,8 +109,12 @@ func (e *endpoint) workloads(t tree) []workload {
 			return e.under(ctx, parent, 10, `{"action":"read","query":{"filter":{"parent":{"_eq":%q}}}}`, parent)
 		}},
 		{"name _icontains, one match", func(ctx context.Context, _ int) error {
-			i := t.any()
+			i := withCode(t.any())
 			return e.one(ctx, i, name(i), `{"action":"read","query":{"filter":{"name":{"_icontains":%q}}}}`, strings.ToUpper(code(i)))
+		}},
+		{"name _icontains, a common and a rare word", func(ctx context.Context, _ int) error {
+			i := withCode(t.anyLeaf()) + 1
+			return e.one(ctx, i, name(i), `{"action":"read","query":{"filter":{"name":{"_icontains":%q}}}}`, name(i)[1:])
 		}},
 		{"rename one", func(ctx context.Context, connection int) error {
 			// Each connection has folders of its own, since a peer may read back another's rename.
@@ -110,6 +126,25 @@ func (e *endpoint) workloads(t tree) []workload {
 		}},
 		{"create one", create(1)},
 		{"create 100", create(100)},
+	}
+}
+
+// readsBesideKey returns the reads that are compared with a read by key, and not with a peer's.
+func (e *endpoint) readsBesideKey(t tree) []workload {
+	nothing := func(format string, arg func() string) call {
+		return func(ctx context.Context, _ int) error {
+			_, err := e.folders(ctx, 0, format, arg())
+			return err
+		}
+	}
+	return []workload{
+		{"read by path", func(ctx context.Context, _ int) error {
+			i := t.anyLeaf()
+			return e.one(ctx, i, name(i), `{"action":"read","keys":[%q]}`, path(i))
+		}},
+		{"read of a missing key", nothing(`{"action":"read","keys":[%q]}`, func() string { return id(int(t) + t.any()) })},
+		{"children of a leaf", nothing(`{"action":"read","query":{"filter":{"parent":{"_eq":%q}}}}`, func() string { return id(t.anyLeaf()) })},
+		{"name _icontains, no match", nothing(`{"action":"read","query":{"filter":{"name":{"_icontains":%q}}}}`, func() string { return code(int(t) + t.any()) })},
 	}
 }
 

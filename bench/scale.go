@@ -10,6 +10,7 @@ import (
 
 type scaleCmd struct {
 	Factor int `default:"10" help:"How many times larger the second tree is."`
+	Writes int `default:"100000" help:"How many writes an agent makes before its allowance is measured again."`
 }
 
 func (c *scaleCmd) Run(ctx context.Context, s *settings) error {
@@ -31,6 +32,12 @@ func (c *scaleCmd) Run(ctx context.Context, s *settings) error {
 		return err
 	}
 	if err := s.compareCalls(ctx, small, large, crowded); err != nil {
+		return err
+	}
+	if err := s.compareHistory(ctx, small, large); err != nil {
+		return err
+	}
+	if err := large.compareAllowance(ctx, c.Writes); err != nil {
 		return err
 	}
 	if err := cmp.Or(small.bigWrites(ctx), large.bigWrites(ctx)); err != nil {

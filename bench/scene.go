@@ -97,16 +97,20 @@ func (sc *scene) workloads(ctx context.Context, r rpc) ([]workload, error) {
 			return r.read(ctx, connection, &folderv1.ReadRequest{PageToken: half.GetNextPageToken()}, 100, "")
 		}},
 		{"rare search", func(ctx context.Context, connection int) error {
-			i := sc.pick()
+			i := withCode(sc.pick())
 			return r.read(ctx, connection, &folderv1.ReadRequest{Search: code(i)}, 1, id(i))
 		}},
-		{"single write", func(ctx context.Context, connection int) error {
-			text := "Edit " + strconv.Itoa(rand.Int())
-			response, err := r.on(connection).Update(ctx,
-				&folderv1.UpdateRequest{Keys: keys(id(sc.pick())), Patch: &folderv1.Patch{Description: &text}})
-			return cmp.Or(err, expect("the number updated", response.GetOutcome().GetCounts().GetUpdated(), 1))
-		}},
+		{"single write", sc.singleWrite(r)},
 	}, err
+}
+
+func (sc *scene) singleWrite(r rpc) call {
+	return func(ctx context.Context, connection int) error {
+		text := "Edit " + strconv.Itoa(rand.Int())
+		response, err := r.on(connection).Update(ctx,
+			&folderv1.UpdateRequest{Keys: keys(id(sc.pick())), Patch: &folderv1.Patch{Description: &text}})
+		return cmp.Or(err, expect("the number updated", response.GetOutcome().GetCounts().GetUpdated(), 1))
+	}
 }
 
 // crowd lets 200 small tenants teach the connections their plans.
@@ -135,7 +139,7 @@ func (sc *scene) crowd(ctx context.Context) error {
 			r.read(ctx, connection, &folderv1.ReadRequest{Keys: keys(id(15))}, 1, id(15)),
 			r.read(ctx, connection, &folderv1.ReadRequest{Keys: keys(path(15))}, 1, id(15)),
 			r.read(ctx, connection, childrenOf(0), 10, ""),
-			r.read(ctx, connection, &folderv1.ReadRequest{Search: code(15)}, 1, id(15)),
+			r.read(ctx, connection, &folderv1.ReadRequest{Search: code(14)}, 1, id(14)),
 		)
 	})
 	return err

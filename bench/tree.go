@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -42,7 +43,16 @@ func code(i int) string {
 
 var words = strings.Fields("Archive Assets Campaign Clients Contracts Drafts Events Invoices Logos Photos Products Reports Videos")
 
-func name(i int) string { return words[i%len(words)] + " " + code(i) }
+// name is a common word and a rare one: the number of an odd folder, and the code of an even one.
+func name(i int) string {
+	if i%2 == 1 {
+		return words[i%len(words)] + " " + strconv.Itoa(i)
+	}
+	return words[i%len(words)] + " " + code(i)
+}
+
+// withCode returns the folder, or else a sibling, whose name has its code.
+func withCode(i int) int { return i - i%2 }
 
 func path(i int) string {
 	if i == none {
@@ -52,6 +62,9 @@ func path(i int) string {
 }
 
 func (t tree) any() int { return rand.N(int(t)) }
+
+// anyLeaf returns a folder of the lowest levels. No other's number begins with its own.
+func (t tree) anyLeaf() int { return int(t)/10 + rand.N(int(t)-int(t)/10) }
 
 // anyParent returns a folder that has all ten children.
 func (t tree) anyParent() int { return rand.N(int(t)/10 - 1) }

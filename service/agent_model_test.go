@@ -83,7 +83,10 @@ func (r *routes) prepare(t *testing.T, d dice, token string, a attempt) func() f
 	case isTool:
 		url := pick(d, r.gateways...)
 		return func() fault.Reason {
-			_, reason := callTool(t, url, token, a.name, a.request)
+			reply, reason := callTool(t, url, token, a.name, a.request)
+			if reason == fault.Internal && strings.Contains(reply, "a person to approve") { // The first release has no name for this code.
+				return fault.ApprovalRequired
+			}
 			return reason
 		}
 	case d.oneIn(2):

@@ -9,6 +9,9 @@ type txCache struct {
 	childCounts map[string]int64      // by parent
 	occupants   map[Place]int         // how many folders are at some places
 	usage       map[string]*Usage     // by user
+	// newParents is nil until a move has carried folders along, and places until KeepPlaces is called.
+	newParents newParents
+	places     placeCache
 }
 
 // set stores a value in a map that may not have been made yet.

@@ -18,7 +18,17 @@ func collect(folders *[]*Folder) func(scanner) error {
 func (tx *Tx) Load(ids ...string) error { return tx.exec(tx.loadFolders(ids)...) }
 
 // Folder returns a folder that was loaded or written, or nil if there is none with this id.
-func (tx *Tx) Folder(id string) *Folder { return tx.cache.folders[id] }
+func (tx *Tx) Folder(id string) *Folder {
+	f := tx.cache.folders[id]
+	if f == nil {
+		return nil
+	}
+	if ancestry := tx.cache.newParents.current(f.Ancestry); ancestry != f.Ancestry {
+		f = new(*f)
+		f.Ancestry, tx.cache.folders[id] = ancestry, f
+	}
+	return f
+}
 
 // Remember lets Folder return folders that a query of this transaction has just found.
 func (tx *Tx) Remember(folders []*Folder) {

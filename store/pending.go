@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
@@ -26,6 +25,10 @@ func (tx *Tx) Put(before, after *Folder) {
 		set(&p.stored, id, before)
 	}
 	set(&tx.cache.folders, id, after)
+	if tx.cache.newParents != nil && before != nil && after != nil && before.Parent != after.Parent {
+		tx.cache.newParents[after.Ancestry.Node()] = after.Ancestry.Parent()
+	}
+	tx.cache.places.replace(before, after)
 	tx.count(before, -1)
 	tx.count(after, 1)
 	tx.writes++
@@ -46,35 +49,6 @@ func (tx *Tx) count(f *Folder, n int) {
 			tx.cache.occupants[place] += n
 		}
 	}
-}
-
-// Move is a change of a folder's ancestry.
-type Move struct{ From, To Ancestry }
-
-// MoveDescendants gives the descendants of moved folders their new ancestries, and forgets the
-// folders that were loaded. The moved folders themselves are left to Put.
-func (tx *Tx) MoveDescendants(moves []Move) error {
-	byLength := map[int][]Move{}
-	for _, move := range moves {
-		byLength[len(move.From)] = append(byLength[len(move.From)], move)
-	}
-	statements := inChunks(moves, tx.advanceEpochForGrantsBelow)
-	// The deepest go first, so that a subtree has left another before that one moves.
-	for _, length := range slices.Backward(slices.Sorted(maps.Keys(byLength))) {
-		statements = append(statements, inChunks(byLength[length], func(moves []Move) statement {
-			b := tx.builder()
-			v := b.table(
-				texts("ancestry", moves, func(m Move) string { return string(m.From) }),
-				texts("target", moves, func(m Move) string { return string(m.To) }),
-			)
-			return b.updateFolders(v, belowAncestry, []string{"ancestry"}, []string{"v.target || substr(f.ancestry, length(v.ancestry) + 1)"})
-		})...)
-	}
-	tx.displacedAny = true
-	tx.writes++
-	err := tx.flushAndExec(statements...)
-	tx.cache.folders = nil
-	return err
 }
 
 const (

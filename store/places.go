@@ -40,8 +40,16 @@ func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
 	found := make(map[Place][]*Folder, len(places))
 	var wanted []Place
 	for _, place := range places {
-		if _, seen := found[place]; !seen {
-			found[place], wanted = nil, append(wanted, place)
+		if _, seen := found[place]; seen {
+			continue
+		}
+		ids, known := tx.cache.places[place]
+		found[place] = nil
+		for _, id := range ids {
+			found[place] = append(found[place], tx.Folder(id))
+		}
+		if !known {
+			wanted = append(wanted, place)
 		}
 	}
 	if wanted == nil {
@@ -61,7 +69,38 @@ func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
 		place := f.Place()
 		found[place] = append(found[place], f)
 	}
+	if tx.cache.places != nil {
+		for _, place := range wanted {
+			tx.cache.places[place] = texts("", found[place], folderID).texts
+		}
+	}
 	return found, nil
+}
+
+// KeepPlaces makes FoldersAt remember its answers, and Put keep them true, until the next Flush. That
+// spares a plan of many steps the round trips of following each step's paths.
+func (tx *Tx) KeepPlaces() { tx.cache.places = placeCache{} }
+
+// A placeCache has the ids of all folders at some places, in order.
+type placeCache map[Place][]string
+
+func (c placeCache) replace(before, after *Folder) {
+	if len(c) == 0 {
+		return
+	}
+	if before != nil {
+		place := before.Place()
+		if i, found := slices.BinarySearch(c[place], before.ID); found {
+			c[place] = slices.Delete(c[place], i, i+1)
+		}
+	}
+	if after != nil {
+		place := after.Place()
+		if ids, known := c[place]; known {
+			i, _ := slices.BinarySearch(ids, after.ID)
+			c[place] = slices.Insert(ids, i, after.ID)
+		}
+	}
 }
 
 // occupants counts the folders at the place v. It stops early, since only 0, 1 and more matter.

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+type rulesCmd struct {
+	Matches int `default:"100000" help:"How many folders the larger rules change. The smaller ones change a tenth as many."`
+}
+
+// A ruleJob is a command whose cost is measured.
+type ruleJob struct {
+	name string
+	// step is that of a plan, in which ROOT stands for the folder that has the uploads.
+	step string
+	// undoes is the name of the job to take back, if there is no step.
+	undoes string
+}
+
+var ruleJobs = []ruleJob{
+	{name: "refile", step: `{"action":"move","from":"ROOT/IMG_{y}-{m}-{rest}","to":"ROOT/{y}/{m}/"}`},
+	{name: "undo the refile", undoes: "refile"},
+	{name: "rename", step: `{"action":"move","from":"ROOT/IMG_{rest}","to":"ROOT/{rest}"}`},
+	{name: "undo the rename", undoes: "rename"},
+	{name: "copy", step: `{"action":"copy","from":"ROOT","to":"ROOT copy"}`},
+	{name: "merge", step: `{"action":"merge","from":"ROOT copy","to":"ROOT"}`},
+	{name: "undo the merge", undoes: "merge"},
+	{name: "undo the copy", undoes: "copy"},
+	{name: "recursive delete", step: `{"action":"delete","keys":["ROOT"],"recursive":true}`},
+	{name: "undo the delete", undoes: "recursive delete"},
+}
+
+func (c *rulesCmd) Run(ctx context.Context, s *settings) error {
+	f, err := s.newFolderd(ctx)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
+		return err
+	}
+	if err := settle(ctx, f.database); err != nil {
+		return err
+	}
+	few, err := f.runRules(ctx, c.Matches/10)
+	if err != nil {
+		return err
+	}
+	many, err := f.runRules(ctx, c.Matches)
+	if err != nil {
+		return err
+	}
+	out := table(fmt.Sprintf("in %d folders\t%d, s\t%d, s\tgrowth\ttimes the import\tpeak MiB\tgrowth", s.Folders, c.Matches/10, c.Matches))
+	for i, job := range append([]ruleJob{{name: "import"}}, ruleJobs...) {
+		small, large := few[i], many[i]
+		fmt.Fprintf(out, "%s\t%.2f\t%.2f\t%.1f\t%.2f\t%d\t%.1f\n", job.name, small.took.Seconds(), large.took.Seconds(),
+			large.took.Seconds()/small.took.Seconds(), large.took.Seconds()/many[0].took.Seconds(), large.peakMiB, float64(large.peakMiB)/float64(small.peakMiB))
+	}
+	return out.Flush()
+}
+
+// runRules imports uploads into a new folder, and runs every job on them. It returns the import's cost first.
+func (f *folderd) runRules(ctx context.Context, size int) ([]finished, error) {
+	const years, months = 6, 12
+	// The folders that the refile makes count toward the limit of a plan.
+	root, uploads := fmt.Sprint("/Uploads ", size), size-years*(months+1)
+	var paths strings.Builder
+	for i := range uploads {
+		fmt.Fprintf(&paths, "%s/IMG_%d-%02d-%s\n", root, 2020+i%years, 1+i/years%months, code(i))
+	}
+	file := filepath.Join(f.dir, "input")
+	var costs []finished
+	changes := map[string]string{}
+	for _, job := range append([]ruleJob{{name: "import"}}, ruleJobs...) {
+		input, args := paths.String(), []string{"import", file, "--format", "paths"}
+		if job.step != "" {
+			input, args = "["+strings.ReplaceAll(job.step, "ROOT", root)+"]", []string{"apply", file}
+		} else if job.undoes != "" {
+			args = []string{"undo", changes[job.undoes]}
+		}
+		if err := os.WriteFile(file, []byte(input), 0o600); err != nil {
+			return nil, err
+		}
+		cost, err := f.run(ctx, append(args, "--json")...)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", job.name, err)
+		}
+		change, changed := outcomeOf(cost.output)
+		if changed < uploads || changed > size {
+			return nil, fmt.Errorf("wrong reply: %s changed %d folders, not about %d", job.name, changed, size)
+		}
+		costs, changes[job.name] = append(costs, cost), change
+	}
+	return costs, nil
+}
+
+// outcomeOf reads the change, and how many folders it has, from what a command prints with --json.
+func outcomeOf(output []byte) (change string, folders int) {
+	var reply struct {
+		Outcome struct {
+			Change string
+			Counts struct {
+				Created int `json:",string"`
+				Updated int `json:",string"`
+				Moved   int `json:",string"`
+				Deleted int `json:",string"`
+			}
+		}
+	}
+	if json.Unmarshal(output, &reply) != nil {
+		return "", 0
+	}
+	c := reply.Outcome.Counts
+	return reply.Outcome.Change, c.Created + c.Updated + c.Moved + c.Deleted
+}
