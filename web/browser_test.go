@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -60,20 +61,30 @@ func (b *browser) setScheme(scheme string) {
 	check(b.t, err)
 }
 
-// tabTo presses Tab until the focus is on a control whose label or text starts with the given text.
+// focusBefore is a script that puts the focus just before the first control that has a label. It reports
+// whether there is one.
+const focusBefore = `(label => {
+	const controls = [...document.querySelectorAll("a, button, input, textarea, summary")].filter(e => e.checkVisibility());
+	const control = controls.find(e => (e.ariaLabel ?? (e.labels?.[0] ?? e).innerText).replace(/\s+/g, " ").trim().startsWith(label));
+	if (!control) return false;
+	const start = Object.assign(document.createElement("span"), {tabIndex: 0, onblur: () => setTimeout(() => start.remove())});
+	(control.matches("summary") ? control.parentElement : control).before(start);
+	start.focus();
+	window.control = control;
+	return true;
+})(%q)`
+
+// tabTo presses Tab to reach the control whose label or text starts with the given text. To save time, it
+// starts from just before that control.
 func (b *browser) tabTo(label string) {
 	b.t.Helper()
-	const focused = `(e => e === document.body ? "" : e.ariaLabel ?? (e.labels?.[0] ?? e).innerText)(document.activeElement)`
-	for range 200 {
-		if strings.HasPrefix(oneLine(evaluate[string](b, focused)), label) {
-			if evaluate[string](b, "getComputedStyle(document.activeElement).outlineStyle") == "none" {
-				b.t.Errorf("%q does not show that it has the focus", label)
-			}
-			return
-		}
-		b.do(chromedp.KeyEvent(kb.Tab))
+	if !evaluate[bool](b, focusBefore, label) {
+		b.t.Fatalf("there is no %q on this page:\n%s", label, b.text("body"))
 	}
-	b.t.Fatalf("Tab does not reach %q on this page:\n%s", label, b.text("body"))
+	b.do(chromedp.KeyEvent(kb.Tab))
+	if !evaluate[bool](b, `document.activeElement === control && getComputedStyle(control).outlineStyle !== "none"`) {
+		b.t.Fatalf("Tab does not reach %q, or it does not show that it has the focus", label)
+	}
 }
 
 // press presses Enter on a control that stays on the page.
@@ -94,7 +105,8 @@ func (b *browser) follow(label string) {
 func (b *browser) fill(label, text string) {
 	b.t.Helper()
 	b.tabTo(label)
-	b.do(chromedp.KeyEvent(text))
+	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
+	check(b.t, err)
 }
 
 // signIn opens a page while signed out, and fills in the form that stands in its place.

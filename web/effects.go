@@ -16,8 +16,10 @@ var (
 	merged  = kind{"merged", "»", "merged"}
 	moved   = kind{"moved", "→", "moved"}
 	renamed = kind{"renamed", "Aa", "renamed"}
-	edited  = kind{"edited", "~", "edited"}
+	edited  = kind{"edited", "✎", "edited"}
 	created = kind{"created", "+", "new"}
+	// restored stands for created in an undo.
+	restored = kind{"created", "+", "restored"}
 
 	kinds = map[folderv1.EffectKind]kind{
 		folderv1.EffectKind_EFFECT_KIND_DELETED: deleted,
@@ -29,6 +31,14 @@ var (
 	}
 )
 
+// kindOf returns how to show an effect of a write of some kind.
+func kindOf(effect folderv1.EffectKind, write folderv1.ChangeKind) kind {
+	if kinds[effect] == created && write == folderv1.ChangeKind_CHANGE_KIND_UNDO {
+		return restored
+	}
+	return kinds[effect]
+}
+
 // A tally is how many effects are of one kind.
 type tally struct {
 	Kind  kind
@@ -36,10 +46,11 @@ type tally struct {
 }
 
 // talliesOf lists the counts that are not 0, deletes first. Counts do not tell renames from other edits.
-func talliesOf(c *folderv1.Counts) []tally {
+func talliesOf(c *folderv1.Counts, write folderv1.ChangeKind) []tally {
 	updated := kind{edited.Class, edited.Sign, "renamed or edited"}
 	return slices.DeleteFunc([]tally{
-		{deleted, c.GetDeleted() - c.GetMerged()}, {merged, c.GetMerged()}, {moved, c.GetMoved()}, {updated, c.GetUpdated()}, {created, c.GetCreated()},
+		{deleted, c.GetDeleted() - c.GetMerged()}, {merged, c.GetMerged()}, {moved, c.GetMoved()}, {updated, c.GetUpdated()},
+		{kindOf(folderv1.EffectKind_EFFECT_KIND_CREATED, write), c.GetCreated()},
 	}, func(t tally) bool { return t.Count == 0 })
 }
 

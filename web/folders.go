@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -78,6 +80,9 @@ func (v *visit) open(id string, body *foldersPage) error {
 
 // folder reads one folder. It returns nil for one that is missing or hidden.
 func (v *visit) folder(id string, fields ...string) (*folderv1.Folder, error) {
+	if uuid.Validate(id) != nil {
+		return nil, noPage(v)
+	}
 	found, err := v.folders.Read(v.ctx, &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{id}}, Fields: fields})
 	if len(found.GetFolders()) == 0 {
 		return nil, err

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -33,6 +34,16 @@ type change struct {
 	IsAccess bool
 }
 
+var (
+	onFolderID = regexp.MustCompile(` on [0-9a-f-]{36} `)
+	anyID      = regexp.MustCompile(` [0-9a-f-]{36}\b`)
+)
+
+// ShortSummary says what a change to access did, without the ids.
+func (c change) ShortSummary() string {
+	return excerpt(anyID.ReplaceAllString(onFolderID.ReplaceAllString(c.GetSummary(), " on a folder "), ""))
+}
+
 // A changeLine is one of a change's folders. OldPath is set if it had another path before.
 type changeLine struct {
 	Kind          kind
@@ -41,15 +52,18 @@ type changeLine struct {
 
 func (v *visit) change(c *folderv1.Change) change {
 	shown := change{
-		Change: c, User: c.GetAccountability().GetUser(), When: v.clock.moment(c.GetTime()), Tallies: talliesOf(c.GetCounts()),
+		Change: c, User: c.GetAccountability().GetUser(), When: v.clock.moment(c.GetTime()), Tallies: talliesOf(c.GetCounts(), c.GetKind()),
 		IsAccess: c.GetKind() == folderv1.ChangeKind_CHANGE_KIND_ACCESS,
+	}
+	if !v.reviewsAll { // The counts cover the whole change, of which this visitor may see only a part.
+		shown.Tallies = nil
 	}
 	for _, f := range c.GetFolders() {
 		before, after := f.GetBefore(), f.GetAfter()
 		line := changeLine{Kind: edited, Path: cmp.Or(after, before).GetPath()}
 		switch {
 		case before == nil:
-			line.Kind = created
+			line.Kind = kindOf(folderv1.EffectKind_EFFECT_KIND_CREATED, c.GetKind())
 		case after == nil && f.GetMergedInto() != "":
 			line.Kind = merged
 		case after == nil:
@@ -160,9 +174,9 @@ func showChange(v *visit) error {
 	return v.renderFitting(outlineRows, func(rows int) (page, error) {
 		diff, err := v.folders.Diff(v.ctx, &folderv1.DiffRequest{Change: c.GetId(), Preview: v.effectQuery(rows)})
 		if v.wantsPart() {
-			return v.part(p.Tab, p.Title, diff.GetPreview()), err
+			return v.part(p.Tab, p.Title, diff.GetPreview(), c.GetKind()), err
 		}
-		p.Body = changePage{change: c, Outline: v.outline(diff.GetPreview(), "")}
+		p.Body = changePage{change: c, Outline: v.outline(diff.GetPreview(), c.GetKind(), "")}
 		return p, err
 	})
 }

@@ -122,7 +122,7 @@ func TestATidyUpFromProposalToUndo(t *testing.T) {
 	b.expect("main", "a proposal that admin approved", "1 deleted", "Spring 2021", "1,200 moved into 72 new folders")
 	b.follow("Undo this change")
 	b.inspect("undo")
-	b.expect("main", "86 deleted", "Spring 2021", "86 folders will be deleted")
+	b.expect("main", "86 deleted", "4 restored", "Spring 2021", "86 folders will be deleted")
 	l.expectFolder("/Marketing/Campaigns/Spring 2021", false)
 	b.follow("Undo 1,317 changes")
 	b.expect("main", "Undo by admin", "Undone.")
@@ -141,7 +141,7 @@ func TestAwkwardTextStaysTextAndKeepsTheLayout(t *testing.T) {
 	l := newLibrary(t, server.Config{}, append(paths, folderpath.Join([]string{"Gone", long, markup}), "/To")...)
 	l.grantToRole(markup, "/To", folderv1.Action_ACTION_READ)
 	l.agent = l.Agent(t, "default", unbroken[:200]+markup, 0)
-	text := markup + reversing + long + unbroken + strings.Repeat("\nline", 100)
+	text := markup + reversing + long + unbroken + strings.Repeat("\nline", 60)
 	proposal := l.propose(text, move("/From/*", "/To/"), remove("/Gone"),
 		update("/To/*/*", &folderv1.Patch{Description: &text, Tags: &folderv1.Tags{Values: []string{markup}}, Metadata: map[string]string{markup: long}}))
 

@@ -33,11 +33,16 @@ type outline struct {
 type section struct {
 	tally
 	Summary string
-	// Example is one of many moves, whole.
-	Example *folderv1.Effect
+	Example *example
 	Rows    *rowList
 	// Rooted says that Rows is the one row of the place that all its effects share.
 	Rooted bool
+}
+
+// An example shows what a rule does to one of many folders, since their own rows may all be folded away.
+type example struct {
+	Before, After string
+	Effect        *effect
 }
 
 // A rowList is the rows inside one branch.
@@ -99,14 +104,14 @@ type partPage struct {
 }
 
 // part returns the page for a part of the effects. It has no form, so nothing is decided on a part alone.
-func (v *visit) part(tab, title string, preview *folderv1.Preview) page {
+func (v *visit) part(tab, title string, preview *folderv1.Preview, write folderv1.ChangeKind) page {
 	return page{Template: "part", Tab: tab, Title: title, Body: partPage{
-		Outline: v.outline(preview, v.query.Get("list")), Subject: v.subject(), Whole: v.link("page", "", "list", "", "user", "", "role", ""),
+		Outline: v.outline(preview, write, v.query.Get("list")), Subject: v.subject(), Whole: v.link("page", "", "list", "", "user", "", "role", ""),
 	}}
 }
 
-// outline arranges a preview. list tells it from the others in a reply that has several.
-func (v *visit) outline(preview *folderv1.Preview, list string) *outline {
+// outline arranges the effects of a write. list tells it from the others in a reply that has several.
+func (v *visit) outline(preview *folderv1.Preview, write folderv1.ChangeKind, list string) *outline {
 	o := &outline{
 		Anchor: list, Carried: preview.GetCarried(), SameNamed: preview.GetSameNamed(),
 		Deletes:    preview.GetCounts().GetDeleted() - preview.GetCounts().GetMerged(),
@@ -117,8 +122,9 @@ func (v *visit) outline(preview *folderv1.Preview, list string) *outline {
 		s.Count, s.Link = group.GetCount(), v.link(s.Subject.Kind, s.Subject.Name, "list", list)
 		o.Access = append(o.Access, s)
 	}
+	// Gains come first, since they may expose something.
 	slices.SortStableFunc(o.Access, func(a, b shift) int { return cmp.Compare(min(len(b.Gained), 1), min(len(a.Gained), 1)) })
-	builder := rowBuilder{visit: v, list: list, withAccess: o.MoreAccess || v.subject().Name != "" || list != ""}
+	builder := rowBuilder{visit: v, write: write, list: list, withAccess: o.MoreAccess || v.subject().Name != "" || list != ""}
 	for _, branch := range preview.GetBranches() {
 		o.Sections = append(o.Sections, builder.section(branch))
 	}
@@ -127,14 +133,15 @@ func (v *visit) outline(preview *folderv1.Preview, list string) *outline {
 
 type rowBuilder struct {
 	visit *visit
+	write folderv1.ChangeKind
 	list  string
 	// withAccess shows each folder's access shifts, where the page does not sum them all up.
 	withAccess bool
 }
 
 func (b rowBuilder) section(branch *folderv1.Branch) *section {
-	s := &section{tally: tally{kinds[branch.GetKind()], branch.GetCount()}, Summary: summarise(branch, branch.GetCount())}
 	root := b.row(branch, 0)
+	s := &section{tally: tally{root.Kind, branch.GetCount()}, Summary: summarise(branch, root.Kind)}
 	s.Rows, root.Open = &rowList{Shown: []*row{root}}, true
 	s.Rooted = len(root.Names) > 0
 	if !s.Rooted {
@@ -153,8 +160,8 @@ func (b rowBuilder) section(branch *folderv1.Branch) *section {
 		root.Inside.foldAfter(room)
 	}
 	openSmallest(root.Inside.Shown, room-len(root.Inside.Shown))
-	if example := branch.GetExample(); s.Kind == moved && s.Count > openRows && example.GetBefore() != outOfSight && example.GetAfter() != outOfSight {
-		s.Example = example
+	if e := branch.GetExample(); s.Count > openRows && folderpath.Is(e.GetBefore()) && folderpath.Is(e.GetAfter()) {
+		s.Example = &example{e.GetBefore(), e.GetAfter(), effectOf(e, false)}
 	}
 	return s
 }
@@ -164,7 +171,7 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 	names := namesOf(branch.GetPath())
 	// Same-named folders at the very path of the row above still show their name.
 	start := max(0, min(depth, len(names)-1))
-	r := &row{Kind: kinds[branch.GetKind()], Names: shortened(names[start:]), count: branch.GetCount()}
+	r := &row{Kind: kindOf(branch.GetKind(), b.write), Names: shortened(names[start:]), count: branch.GetCount()}
 	below := branch.GetCount()
 	if branch.GetEffect() != nil {
 		r.Effect, below = effectOf(branch.GetEffect(), b.withAccess), below-1
@@ -174,7 +181,7 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 	}
 	r.Inside = &rowList{Unlisted: branch.GetUnlisted()}
 	if r.Effect == nil {
-		r.Summary, r.Origins = summarise(branch, below), branch.GetOrigins()
+		r.Summary, r.Origins = summarise(branch, r.Kind), branch.GetOrigins()
 	} else {
 		r.Summary = "and " + number(below) + " " + r.Kind.Word + " inside it"
 	}
@@ -206,6 +213,7 @@ func openSmallest(rows []*row, room int) {
 	for _, r := range rows {
 		if r.Inside != nil && r.Inside.Unlisted == 0 && len(r.Inside.Shown) <= room {
 			r.Open, room, inner = true, room-len(r.Inside.Shown), append(inner, r.Inside.Shown...)
+			r.Origins = nil // The rows inside say where they come from.
 		}
 	}
 	if inner != nil {
@@ -214,8 +222,8 @@ func openSmallest(rows []*row, room int) {
 }
 
 // summarise words a branch, as in "1,200 moved into 72 new folders".
-func summarise(b *folderv1.Branch, n int64) string {
-	k := kinds[b.GetKind()]
+func summarise(b *folderv1.Branch, k kind) string {
+	n := b.GetCount()
 	parts := []string{number(n) + " " + k.Word}
 	some := func(m int64, what string) {
 		switch {
@@ -223,22 +231,18 @@ func summarise(b *folderv1.Branch, n int64) string {
 		case m == n:
 			parts = append(parts, "all "+what)
 		default:
-			parts = append(parts, number(m)+" "+what)
+			parts = append(parts, number(m)+" of them "+what)
 		}
 	}
 	if k == moved && b.GetParents() > 1 {
-		if b.GetNewParents() == b.GetParents() {
-			parts[0] += " into " + count(b.GetParents(), "new folder")
-		} else if parts[0] += " into " + count(b.GetParents(), "folder"); b.GetNewParents() > 0 {
-			parts[0] += " (" + number(b.GetNewParents()) + " new)"
-		}
+		parts[0] += " into " + destinations(b.GetParents(), b.GetNewParents())
 	}
 	some(b.GetRenamed(), "renamed")
 	var fields []string
 	for _, field := range b.GetFields() {
 		fields = append(fields, strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_")))
 	}
-	if k == created {
+	if k == created || k == restored {
 		some(b.GetEdited(), "with "+strings.Join(fields, " or "))
 	} else {
 		some(b.GetEdited(), "with changed "+strings.Join(fields, " or "))
@@ -248,6 +252,16 @@ func summarise(b *folderv1.Branch, n int64) string {
 		parts = append(parts, "taking "+number(b.GetCarried())+" more along")
 	}
 	return strings.Join(parts, ", ")
+}
+
+func destinations(all, fresh int64) string {
+	switch fresh {
+	case 0:
+		return count(all, "folder")
+	case all:
+		return count(all, "new folder")
+	}
+	return count(all, "folder") + " (" + number(fresh) + " new)"
 }
 
 // splitLast returns the path of a folder's parent, and the folder's name.

@@ -20,7 +20,7 @@ type proposal struct {
 
 func (v *visit) proposal(p *folderv1.Proposal) proposal {
 	return proposal{
-		Proposal: p, Standing: strings.ToLower(strings.TrimPrefix(p.GetState().String(), "PROPOSAL_STATE_")), Tallies: talliesOf(p.GetCounts()),
+		Proposal: p, Standing: strings.ToLower(strings.TrimPrefix(p.GetState().String(), "PROPOSAL_STATE_")), Tallies: talliesOf(p.GetCounts(), p.GetKind()),
 		Made: v.clock.moment(p.GetCreatedAt()), Lapses: v.clock.moment(p.GetExpiresAt()), Decided: v.clock.moment(p.GetDecidedAt()),
 	}
 }
@@ -70,17 +70,17 @@ func showProposal(v *visit) error {
 		if err != nil {
 			return page{}, err
 		}
-		title := "Proposal from " + got.GetProposal().GetAuthor()
+		title, write := "Proposal from "+got.GetProposal().GetAuthor(), got.GetProposal().GetKind()
 		if v.wantsPart() {
 			lists := map[string]*folderv1.Preview{"": got.GetPreview(), "added": got.GetAdded(), "dropped": got.GetDropped()}
-			return v.part("proposals", title, lists[v.query.Get("list")]), nil
+			return v.part("proposals", title, lists[v.query.Get("list")], write), nil
 		}
 		body := proposalPage{
-			proposal: v.proposal(got.GetProposal()), Outline: v.outline(got.GetPreview(), ""),
+			proposal: v.proposal(got.GetProposal()), Outline: v.outline(got.GetPreview(), write, ""),
 			CanDecide: got.GetCanDecide(), Confirm: got.GetConfirm(), Total: total(got.GetPreview().GetCounts()),
 		}
 		if body.GetStale() && body.Standing == "pending" {
-			body.Added, body.Dropped = v.outline(got.GetAdded(), "added"), v.outline(got.GetDropped(), "dropped")
+			body.Added, body.Dropped = v.outline(got.GetAdded(), write, "added"), v.outline(got.GetDropped(), write, "dropped")
 		}
 		return page{Template: "proposal", Tab: "proposals", Title: title, Body: body}, nil
 	})

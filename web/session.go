@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
@@ -50,7 +52,8 @@ func (s *site) signedIn(page func(*visit) error) http.Handler {
 // authenticate accepts a person's token, and makes the clients that call with it.
 func (v *visit) authenticate(token string) error {
 	client := v.client(token)
-	me, err := folderv1connect.NewAccessServiceClient(client).WhoAmI(v.ctx, &folderv1.WhoAmIRequest{})
+	access := folderv1connect.NewAccessServiceClient(client)
+	me, err := access.WhoAmI(v.ctx, &folderv1.WhoAmIRequest{})
 	switch {
 	case err != nil:
 		return err
@@ -60,6 +63,12 @@ func (v *visit) authenticate(token string) error {
 		return fault.Unauthenticated.Errorf("this is a gateway's token, and these pages are for people").WithRepair("sign in with your own token")
 	}
 	v.me, v.folders, v.reviews = me, folderv1connect.NewFolderServiceClient(client), folderv1connect.NewReviewServiceClient(client)
+	top, err := access.CheckAccess(v.ctx, &folderv1.CheckAccessRequest{Folders: []string{folderpath.Top}})
+	if err != nil {
+		return err
+	}
+	held := top.GetAccess()[0].GetActions()
+	v.reviewsAll = slices.Contains(held, folderv1.Action_ACTION_READ) && slices.Contains(held, folderv1.Action_ACTION_REVIEW)
 	return nil
 }
 

@@ -62,16 +62,16 @@ func previewUndo(v *visit) error {
 	if err != nil {
 		return err
 	}
-	const title = "Preview of an undo"
+	const title, write = "Preview of an undo", folderv1.ChangeKind_CHANGE_KIND_UNDO
 	return v.renderFitting(outlineRows, func(rows int) (page, error) {
 		request.DryRun, request.Preview = true, v.effectQuery(rows)
 		tried, err := v.folders.Undo(v.ctx, request)
 		preview := tried.GetOutcome().GetPreview()
 		if v.wantsPart() {
-			return v.part("history", title, preview), err
+			return v.part("history", title, preview, write), err
 		}
 		body := undoPage{
-			Change: c, Onward: request.GetSince() != nil, Outline: v.outline(preview, ""), Total: total(preview.GetCounts()),
+			Change: c, Onward: request.GetSince() != nil, Outline: v.outline(preview, write, ""), Total: total(preview.GetCounts()),
 			LeftOutCount: tried.GetLeftOutCount(), Action: v.link(), Confirm: tried.GetOutcome().GetConfirm(), RequestID: rand.Text(),
 		}
 		for _, left := range tried.GetLeftOut()[:min(rows, len(tried.GetLeftOut()))] {

@@ -28,9 +28,11 @@ type visit struct {
 	clock     clock
 
 	// The rest is set once the visitor's token has been accepted.
-	me      *folderv1.WhoAmIResponse
-	folders folderv1connect.FolderServiceClient
-	reviews folderv1connect.ReviewServiceClient
+	me *folderv1.WhoAmIResponse
+	// reviewsAll says that the visitor reviews the whole tree.
+	reviewsAll bool
+	folders    folderv1connect.FolderServiceClient
+	reviews    folderv1connect.ReviewServiceClient
 }
 
 // anyone serves a page that needs no sign-in. An error becomes a page that says what to do next.

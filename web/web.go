@@ -70,7 +70,7 @@ func Mount(mux *http.ServeMux, transport connect.Transport, config Config) error
 	origins := http.NewCrossOriginProtection()
 	origins.SetDenyHandler(s.anyone(refuseOtherOrigin))
 	if public.Host != "" { // A proxy may pass on another Host than the one in the browser's Origin.
-		if err := origins.AddTrustedOrigin(public.Scheme + "://" + strings.ToLower(public.Host)); err != nil {
+		if err := origins.AddTrustedOrigin(originOf(public)); err != nil {
 			return err
 		}
 	}
@@ -79,6 +79,12 @@ func Mount(mux *http.ServeMux, transport connect.Transport, config Config) error
 	mux.Handle("GET /{$}", toPages)
 	mux.Handle("GET /ui", toPages)
 	return nil
+}
+
+// originOf spells a URL's origin as a browser does.
+func originOf(u *url.URL) string {
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
 }
 
 // routes has each form post to the address of its own page, so that signing in again can lead back there.
