@@ -41,6 +41,7 @@ func main() {
 		Rules      rulesCmd      `cmd:"" help:"Time rules that change many folders, and their undos, beside an import."`
 		Steps      stepsCmd      `cmd:"" help:"Time many moves as the steps of a plan, beside the same in one update."`
 		Upgrade    upgradeCmd    `cmd:"" help:"Time the migration of a database that an older release has filled."`
+		Pages      pagesCmd      `cmd:"" help:"Time the review pages over a large tree and large proposals."`
 		Neighbours neighboursCmd `cmd:"" help:"Time one tenant's calls beside another's slow reads."`
 		Watchers   watchersCmd   `cmd:"" help:"Time writes and reads beside many Watch streams."`
 	}

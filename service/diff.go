@@ -45,7 +45,7 @@ func (s folderService) Diff(ctx context.Context, request *folderv1.DiffRequest) 
 			return nil, noChange(request.GetChange())
 		}
 		preview, err := seen.page(request.GetPreview())
-		return &folderv1.DiffResponse{Preview: preview, SinceRevision: covered.since, UntilRevision: covered.until}, err
+		return &folderv1.DiffResponse{Preview: preview, SinceRevision: covered.since, UntilRevision: covered.until, Revision: v.tx.Revision}, err
 	})
 }
 

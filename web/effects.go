@@ -158,7 +158,7 @@ func shiftOf(who *folderv1.Subject, gained, lost []folderv1.Action) shift {
 		for _, action := range actions {
 			words = append(words, actionWords[action])
 		}
-		return joinWords(words)
+		return joinWords(words, "and")
 	}
 	s := shift{Subject: subject{"user", who.GetUser()}, Gained: inWords(gained), Lost: inWords(lost)}
 	if who.GetRole() != "" {

@@ -243,9 +243,9 @@ func summarise(b *folderv1.Branch, k kind) string {
 		fields = append(fields, strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_")))
 	}
 	if k == created || k == restored {
-		some(b.GetEdited(), "with "+strings.Join(fields, " or "))
+		some(b.GetEdited(), "with "+joinWords(fields, "or"))
 	} else {
-		some(b.GetEdited(), "with changed "+strings.Join(fields, " or "))
+		some(b.GetEdited(), "with changed "+joinWords(fields, "or"))
 	}
 	some(b.GetSameNamed(), "beside a folder of the same name")
 	if n > 1 && b.GetCarried() > 0 {

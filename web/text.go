@@ -48,7 +48,11 @@ func excerpt(text string) string {
 	if len(runes) <= most {
 		return string(runes)
 	}
-	return string(runes[:most]) + "…"
+	start := string(runes[:most])
+	if space := strings.LastIndex(start, " "); space > len(start)/2 {
+		start = start[:space]
+	}
+	return start + "…"
 }
 
 // outOfSight is what the service gives for a path that the visitor may not see.
@@ -89,11 +93,11 @@ func count(n int64, noun string) string {
 }
 
 // joinWords returns a phrase such as "see, edit and delete".
-func joinWords(words []string) string {
+func joinWords(words []string, conjunction string) string {
 	if len(words) < 2 {
 		return strings.Join(words, "")
 	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
 }
 
 func sentence(clause string) string {
