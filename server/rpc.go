@@ -27,7 +27,7 @@ func serviceNames() []string {
 func mountRPC(mux *http.ServeMux, services *connect.Server) {
 	strictJSON := connectproto.NewJSONCodec()
 	strictJSON.UnmarshalOptions.DiscardUnknown = false
-	connecthttp.Mount(longReadMux{mux}, withSmallTrailers(services),
+	connecthttp.Mount(streamMux{mux}, withSmallTrailers(services),
 		connecthttp.WithCodecs(boundedCodec{connectproto.NewBinaryCodec()}, boundedCodec{strictJSON}),
 		connecthttp.WithReadMaxBytes(wire.MaxRequestBytes),
 		connecthttp.WithCompressMinBytes(32<<10))
@@ -35,7 +35,7 @@ func mountRPC(mux *http.ServeMux, services *connect.Server) {
 	// Reflection shows only the public schema, so it needs no token.
 	reflection := connect.NewServer()
 	grpcreflect.Register(reflection, grpcreflect.WithNamer(grpcreflect.NamerFunc(serviceNames)))
-	connecthttp.Mount(longReadMux{mux}, reflection, connecthttp.WithReadMaxBytes(maxAnonymousBytes))
+	connecthttp.Mount(streamMux{mux}, reflection, connecthttp.WithReadMaxBytes(maxAnonymousBytes))
 }
 
 // maxAnonymousBytes bounds a message that needs no token. Each holds no more than a name.
@@ -65,10 +65,13 @@ func (c boundedCodec) UnmarshalRead(ctx context.Context, src io.Reader, message 
 	return nil
 }
 
-// longReadMux gives the clients of streaming requests an hour to send them.
-type longReadMux struct{ *http.ServeMux }
+// streamMux gives the clients of streaming requests an hour to send them, and joins the flushes of Watch.
+type streamMux struct{ *http.ServeMux }
 
-func (m longReadMux) Handle(pattern string, handler http.Handler) {
+func (m streamMux) Handle(pattern string, handler http.Handler) {
+	if pattern == folderv1connect.FolderServiceWatchProcedure {
+		handler = withJoinedFlushes(handler)
+	}
 	if pattern != folderv1connect.FolderServiceImportProcedure && !strings.HasPrefix(pattern, "/grpc.reflection.") {
 		m.ServeMux.Handle(pattern, handler)
 		return
