@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/internal/telemetry"
 	"github.com/folderd/folderd/internal/wire"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
@@ -86,6 +87,9 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		return err
 	}
 	defer slots.Release(tenant)
+	claim := s.claimFor(tenant, spec)
+	defer claim.Close()
+	ctx = limit.WithClaim(ctx, claim)
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)

@@ -48,6 +48,9 @@ type batch struct {
 // apply is the one way in which folders change. It authorises the edits, checks the rules of the
 // tree, and writes. items is the length of the request's list.
 func (w *writer) apply(edits []*edit, items int) error {
+	if err := w.tx.Hold(len(edits) * editOverhead); err != nil {
+		return err
+	}
 	b := &batch{tx: w.tx, view: w.view, writer: w, edits: edits, items: items}
 	for _, phase := range []func() error{
 		b.index,

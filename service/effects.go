@@ -100,6 +100,7 @@ func (w *writer) flushEffects() error {
 	position := w.change.Size()
 	for _, e := range effects {
 		w.counts.add(e)
+		w.footprint += e.footprint()
 		if e.implicit {
 			w.implicitCount++
 		}
@@ -107,6 +108,9 @@ func (w *writer) flushEffects() error {
 	}
 	w.counts.storeIn(&w.change.Detail)
 
+	if err := w.checkChangeBytes(w.footprint); err != nil {
+		return err
+	}
 	if err := w.weigh(effects); err != nil {
 		return err
 	}

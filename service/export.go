@@ -13,7 +13,7 @@ import (
 )
 
 func (s folderService) Export(ctx context.Context, request *folderv1.ExportRequest, stream folderv1connect.FolderServiceExportServerStream) error {
-	_, err := inView(ctx, s.Service, func(v *view) (any, error) {
+	_, err := inView(withoutClaim(ctx), s.Service, func(v *view) (any, error) {
 		root, err := v.resolveRoot(request.GetRoot())
 		if err != nil {
 			return nil, err
@@ -52,23 +52,27 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 	return err
 }
 
-// export sends a subtree, a page at a time.
+// export sends a subtree, a page at a time. Pages get shorter where folders or their paths are long.
 func (v *view) export(root *store.Folder, send func([]*folderv1.Folder) error) error {
 	var paths [maxDepth + 1]string // of the latest folder at each depth, which depth first is an ancestor
 	if root != top {
 		paths[root.Ancestry.Depth()-1] = tree(v.tx.Folder).path(v.tx.Folder(root.Parent))
 	}
-	for after := top.Ancestry; ; {
-		folders, err := v.tx.Walk(root.Ancestry, after, 2000)
+	const firstPage, largestPage, pageBytes = 100, 2000, 8 << 20
+	for after, pageSize := top.Ancestry, firstPage; ; {
+		folders, err := v.tx.Walk(root.Ancestry, after, pageSize)
 		if err != nil || len(folders) == 0 {
 			return err
 		}
 		shown := v.rights.toProtos(folders, storedFields&^v.rights.hidden)
+		bytes := 0
 		for i, f := range folders {
 			depth := f.Ancestry.Depth()
 			paths[depth] = folderpath.Child(paths[depth-1], f.Name)
 			shown[i].Path, after = paths[depth], f.Ancestry
+			bytes += f.Footprint() + len(paths[depth])
 		}
+		pageSize = min(largestPage, 1+len(folders)*pageBytes/bytes)
 		if err := send(shown); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/limit"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/store"
@@ -29,9 +30,13 @@ func (s folderService) Import(ctx context.Context, stream folderv1connect.Folder
 	if err != nil {
 		return nil, err
 	}
-	// A slow write runs only once, so it may use up its entries.
+	// An import uses up its entries, so it must run only once. It is slow, which keeps it out of shared
+	// transactions, and it waits for all its memory beforehand.
+	if err := limit.ClaimOf(ctx).Wait(ctx, file.bytes+len(file.entries)*entryOverhead); err != nil {
+		return nil, err
+	}
 	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_IMPORT, request: file.options, entries: file.digest, slow: true}
-	return write(ctx, s.Service, j, func(w *writer) (*folderv1.ImportResponse, error) {
+	return write(withoutClaim(ctx), s.Service, j, func(w *writer) (*folderv1.ImportResponse, error) {
 		r := &importRun{file: file, tx: w.tx, view: w.view, writer: w, reply: &folderv1.ImportResponse{}}
 		var err error
 		if len(file.entries) >= importChunk && !file.options.GetDryRun() {

@@ -107,6 +107,7 @@ func (r *remarks) byLine() []*folderv1.Remark {
 type importFile struct {
 	options           *folderv1.ImportOptions
 	digest            []byte
+	bytes             int // of the messages received
 	entries           []*entry
 	problems, repairs remarks
 
@@ -124,7 +125,7 @@ type pathStep struct {
 
 func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*importFile, error) {
 	file := &importFile{options: &folderv1.ImportOptions{}, byKey: map[string]*entry{}, byPath: map[pathStep]*entry{}}
-	digest, bytes := sha256.New(), 0
+	digest := sha256.New()
 	for first := true; ; first = false {
 		request, err := stream.Receive()
 		if errors.Is(err, io.EOF) {
@@ -148,8 +149,8 @@ func receiveImport(stream folderv1connect.FolderServiceImportServerStream) (*imp
 				fmt.Fprintf(digest, "%d %s", len(encoded), encoded)
 			}
 			file.add(given)
-			bytes += proto.Size(given)
-			if len(file.entries) > wire.MaxImport || bytes > maxImportBytes {
+			file.bytes += proto.Size(given)
+			if len(file.entries) > wire.MaxImport || file.bytes > maxImportBytes {
 				return nil, fault.LimitExceeded.Errorf("an import takes at most %d folders and %d MiB", wire.MaxImport, maxImportBytes>>20).
 					WithRepair("split the file, parents first")
 			}

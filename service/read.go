@@ -10,6 +10,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
@@ -25,7 +26,12 @@ type reading struct {
 }
 
 func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
-	if response, err := s.readWithoutTx(ctx, request); response != nil || err != nil {
+	var response *folderv1.ReadResponse
+	err := limit.ClaimOf(ctx).Run(ctx, func() (err error) {
+		response, err = s.readWithoutTx(ctx, request)
+		return err
+	})
+	if response != nil || err != nil {
 		return response, err
 	}
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ReadResponse, error) {
@@ -79,7 +85,11 @@ func (s folderService) readWithoutTx(ctx context.Context, request *folderv1.Read
 	if found.Forwarded || r.ExactPath != nil && found.Folders == nil || len(r.IDs) > 1 && r.mayLackKeys(found.Folders) {
 		return nil, nil // The full read can say what became of the folder.
 	}
-	response, err := r.response(rights.toProtos(found.Folders, r.selection.fields), found.Next, found.Head.Revision)
+	shown, meter := rights.toProtos(found.Folders, r.selection.fields), replyMeter{hold: limit.ClaimOf(ctx).Hold}
+	if err := meter.addFolders(shown); err != nil {
+		return nil, err
+	}
+	response, err := r.response(shown, found.Next, found.Head.Revision)
 	if err == nil && r.isFruitlessSearch(found.Folders) {
 		response.Note = wordsNote
 	}
@@ -109,6 +119,7 @@ func newReading(rights *rights, request *folderv1.ReadRequest) (r *reading, err 
 	if r.selection, err = newSelection(rights, request); err != nil {
 		return nil, err
 	}
+	r.Trim = r.selection.dropUnselected
 	if request.GetKeys() != nil {
 		if err := r.restrict(request.GetKeys().GetValues()); err != nil {
 			return nil, err

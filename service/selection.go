@@ -131,8 +131,16 @@ func (r *rights) toProtos(folders []*store.Folder, selected fields) []*folderv1.
 	})
 }
 
-// present shows readable folders.
+// present shows readable folders, and counts them toward the limit on a reply.
 func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folder, error) {
+	shown, err := v.show(folders, s)
+	if err != nil {
+		return nil, err
+	}
+	return shown, v.reply.addFolders(shown)
+}
+
+func (v *view) show(folders []*store.Folder, s *selection) ([]*folderv1.Folder, error) {
 	shown := v.rights.toProtos(folders, s.fields)
 	if s.path {
 		if err := v.loadAncestors(v.tx.Folder, folders); err != nil {
@@ -140,6 +148,9 @@ func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folde
 		}
 		for i, f := range folders {
 			shown[i].Path = tree(v.tx.Folder).path(f)
+			if err := v.reply.add(len(shown[i].GetPath())); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if s.fields.intersects(fieldChildCount) {
@@ -218,7 +229,9 @@ func (v *view) expandParents(children []*folderv1.Folder, s *selection) error {
 		}
 		parents = page.Folders
 	}
-	shown, err := v.present(parents, s)
+	counted := v.reply.bytes
+	shown, err := v.show(parents, s)
+	v.reply.bytes = counted // The parents count with each of their children.
 	byID := map[string]*folderv1.Folder{}
 	for _, parent := range shown {
 		byID[parent.GetId()] = parent

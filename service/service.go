@@ -71,6 +71,7 @@ type Service struct {
 
 	rate                         *limit.Rate
 	inFlight, watches, bulkSlots *limit.Slots
+	memory                       *limit.Budget
 
 	local       sync.Map // the credentials that exist only in this process, by secret
 	operatorKey []byte   // signs the tokens of OperatorToken
@@ -113,6 +114,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		inFlight:    limit.NewSlots("calls", config.MaxInFlight),
 		watches:     limit.NewSlots("Watch streams", config.MaxInFlight),
 		bulkSlots:   limit.NewSlots("imports and exports", 4),
+		memory:      newMemoryBudget(),
 		operatorKey: []byte(newSecret()),
 		credentials: cache.New[*credential](cacheSize, wire.CredentialMaxAge),
 		rights:      cache.New[*rights](cacheSize, 10*time.Minute),

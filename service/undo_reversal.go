@@ -49,6 +49,7 @@ func (r *reversal) block(o *obstacle) {
 func (u *undo) reverse(ids []string) error {
 	ids = distinct(ids)
 	u.byID = make(map[string]*reversal, len(ids))
+	footprint := 0
 	for ids := range slices.Chunk(ids, imageChunk) {
 		reversals, err := u.startReversals(ids)
 		if err != nil {
@@ -71,6 +72,10 @@ func (u *undo) reverse(ids []string) error {
 			if err := u.finishReversal(r); err != nil {
 				return err
 			}
+			footprint += r.footprint()
+		}
+		if err := u.writer.checkChangeBytes(footprint); err != nil {
+			return err
 		}
 		u.reversals = append(u.reversals, reversals...)
 	}

@@ -46,6 +46,7 @@ type watcher struct {
 }
 
 func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest, stream folderv1connect.FolderServiceWatchServerStream) error {
+	ctx = withoutClaim(ctx)
 	w, err := inView(ctx, s.Service, func(v *view) (*watcher, error) {
 		w := &watcher{service: s.Service, caller: v.caller, stream: stream}
 		return w, w.open(v, request)

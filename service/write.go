@@ -82,6 +82,8 @@ type writer struct {
 	effects []*effect // in the order in which the folders were first touched
 	touched map[string]*effect
 	counts  tally
+	// footprint is the sum of that of the effects which have been flushed.
+	footprint int
 	// implicitCount is how many folders the request changes without naming them.
 	implicitCount int64
 	// confirmReason, if set, says why the write needs confirm however small it is.

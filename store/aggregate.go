@@ -5,13 +5,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // Aggregate groups the folders that q selects. Each row has the values of groupBy, then those of
 // aggregates, as text or nil. There is one row more than q.Limit if another page follows.
 func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folderv1.Aggregate) ([][]*string, error) {
-	c, f := &compiler{builder: tx.builder(), query: q}, &source{name: "f"}
+	c, f := &compiler{builder: tx.builder(), tx: tx, query: q}, &source{name: "f"}
 	where, err := tx.where(c, f)
 	if err != nil {
 		return nil, err
@@ -47,13 +48,28 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 	}
 
 	var result [][]*string
+	var textBytes int
 	err = tx.flushAndExec(c.unprepared(sql+c.window(), func(row scanner) error {
 		values, dest := make([]*string, len(selected)), make([]any, len(selected))
 		for i := range values {
 			dest[i] = &values[i]
 		}
 		result = append(result, values)
-		return row.Scan(dest...)
+		if err := row.Scan(dest...); err != nil {
+			return err
+		}
+		bytes := 0
+		for _, value := range values {
+			if value != nil {
+				bytes += len(*value)
+			}
+		}
+		textBytes += bytes
+		if textBytes > wire.MaxReplyBytes {
+			return wire.ReplyTooLarge()
+		}
+		const perValue = 150 // as a string here, and as a message in the reply
+		return tx.keep(3*bytes + perValue*len(values))
 	}))
 	return result, err
 }

@@ -7,6 +7,8 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 	"gorm.io/gorm"
+
+	"github.com/folderd/folderd/internal/limit"
 )
 
 // An engine opens and hands out the connections of SQLite or PostgreSQL.
@@ -64,7 +66,7 @@ func (s *Store) withSession(ctx context.Context, b borrower, fn func(*Tx) error)
 	if err != nil {
 		return mapDriverError(ctx, err)
 	}
-	tx := &Tx{ctx: ctx, store: s, session: session, tenant: b.tenant}
+	tx := &Tx{ctx: ctx, store: s, session: session, tenant: b.tenant, claim: limit.ClaimOf(ctx)}
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
 		tx.spans = []trace.Span{span}
 	}

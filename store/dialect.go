@@ -18,6 +18,8 @@ type dialect struct {
 	// lookupJoin is the format behind builder.lookupJoin. It takes the table of keys, the selected
 	// columns, the source table and the test.
 	lookupJoin string
+	// fence ends a subquery that must run for each row, and not become a join.
+	fence string
 	// comparableID is the format that makes an id fit for min and max.
 	comparableID string
 

@@ -12,11 +12,13 @@ import (
 // A compiler turns one Query into SQL.
 type compiler struct {
 	*builder
-	query   *Query
-	paged   bool // it stops at the query's limit, unlike an aggregate
-	dense   bool // see Tx.dense
-	sources int
-	roots   string // the test, with %s for a table, that a folder is one of the scope's roots
+	tx       *Tx // nil for a lookup in a batch
+	query    *Query
+	paged    bool // it stops at the query's limit, unlike an aggregate
+	dense    bool // see Tx.dense
+	sources  int
+	descents int    // how many tests of children enclose the filter that is being compiled
+	roots    string // the test, with %s for a table, that a folder is one of the scope's roots
 }
 
 // A source is a table of folders in a FROM clause, with the ancestors that were asked of it.
@@ -38,7 +40,7 @@ func (c *compiler) from(s *source) string {
 	tables := []string{"folders " + s.name}
 	for hop := range s.hops {
 		parent := s.ancestor(hop + 1)
-		tables = append(tables, "folders "+parent+" ON "+parent+".tenant = $1 AND "+parent+".id = "+c.parent(s.ancestor(hop)))
+		tables = append(tables, "folders "+parent+" ON "+parent+".tenant = "+sameTenant+" AND "+parent+".id = "+c.parent(s.ancestor(hop)))
 	}
 	return strings.Join(tables, " LEFT JOIN ")
 }
@@ -73,11 +75,7 @@ func (c *compiler) filter(s *source, filter *folderv1.Filter) string {
 	case *folderv1.Filter_Any:
 		return each("OR", kind.Any)
 	case *folderv1.Filter_Children:
-		c.sources++
-		child := &source{name: "c" + strconv.Itoa(c.sources)}
-		test := c.filter(child, kind.Children.GetFilter())
-		return negated(kind.Children.GetNone(), "EXISTS (SELECT 1 FROM "+c.from(child)+" WHERE "+child.name+".tenant = $1 AND "+
-			child.name+".parent = "+s.ancestor(kind.Children.GetParentHops())+".id AND "+test+")")
+		return negated(kind.Children.GetNone(), c.hasChild(s, kind.Children))
 	case *folderv1.Filter_Condition:
 		return negated(kind.Condition.GetNegate(), c.condition(s, kind.Condition))
 	}

@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-func collect(folders *[]*Folder) func(scanner) error {
+func (tx *Tx) collect(folders *[]*Folder) func(scanner) error {
 	return func(row scanner) error {
 		f, err := scanFolder(row)
 		*folders = append(*folders, f)
-		return err
+		return cmp.Or(err, tx.keep(f.Footprint()))
 	}
 }
 
@@ -43,7 +43,7 @@ func (tx *Tx) loadFolders(ids []string) []statement {
 		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.id = v.id"), func(row scanner) error {
 			f, err := scanFolder(row)
 			tx.cache.folders[f.ID] = f
-			return err
+			return cmp.Or(err, tx.keep(f.Footprint()))
 		})
 	})
 }
@@ -53,10 +53,10 @@ func (tx *Tx) Children(parents []string) ([]*Folder, error) {
 	var children []*Folder
 	statements := inChunks(withoutTop(parents), func(ids []string) statement {
 		b := tx.builder()
-		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.parent = v.id"), collect(&children))
+		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.parent = v.id"), tx.collect(&children))
 	})
 	if slices.Contains(parents, "") {
-		statements = append(statements, tx.builder().prepared("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND f.parent IS NULL", collect(&children)))
+		statements = append(statements, tx.builder().prepared("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND f.parent IS NULL", tx.collect(&children)))
 	}
 	if statements == nil {
 		return nil, nil
@@ -126,7 +126,7 @@ func ancestryColumn(roots []Ancestry) column {
 // Descendants returns every folder below the roots, which must not overlap, parents first.
 func (tx *Tx) Descendants(roots []Ancestry) ([]*Folder, error) {
 	var folders []*Folder
-	err := tx.EachDescendant(roots, func(f *Folder) { folders = append(folders, f) })
+	err := tx.scanBelow(roots, folderColumns, tx.collect(&folders))
 	slices.SortFunc(folders, func(a, b *Folder) int { return cmp.Compare(a.Ancestry, b.Ancestry) })
 	return folders, err
 }
@@ -171,7 +171,7 @@ func (tx *Tx) Walk(root, after Ancestry, limit int) ([]*Folder, error) {
 	b := tx.builder()
 	from := "f.ancestry >= " + b.arg(string(max(root, after+"!"))) // "!" sorts before every digit.
 	err := tx.flushAndExec(b.unprepared("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND "+from+
-		" AND f.ancestry < "+b.arg(string(root)+pastDigits)+" ORDER BY f.ancestry LIMIT "+b.count(int64(limit)), collect(&folders)))
+		" AND f.ancestry < "+b.arg(string(root)+pastDigits)+" ORDER BY f.ancestry LIMIT "+b.count(int64(limit)), tx.collect(&folders)))
 	return folders, err
 }
 
@@ -180,6 +180,6 @@ func (tx *Tx) FirstDeeperThan(roots []Ancestry, depth int) (Ancestry, error) {
 	var found string
 	b := tx.builder()
 	err := tx.flushAndExec(b.prepared("SELECT v.ancestry FROM "+b.table(ancestryColumn(roots))+
-		" WHERE (SELECT max(length(f.ancestry)) FROM folders f WHERE f.tenant = $1 AND "+belowAncestry+") > "+b.arg(depth*nodeWidth)+" LIMIT 1", into(&found)))
+		" WHERE (SELECT max(length(f.ancestry)) FROM folders f WHERE f.tenant = "+sameTenant+" AND "+belowAncestry+") > "+b.arg(depth*nodeWidth)+" LIMIT 1", into(&found)))
 	return Ancestry(found), err
 }

@@ -97,7 +97,7 @@ func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, err
 	err := tx.scanRanges(ranges, folder, imageColumns, func(row scanner) error {
 		image, err := scanImage(row)
 		images[image.Revision] = append(images[image.Revision], image)
-		return err
+		return cmp.Or(err, tx.keep(image.Before.Footprint()+image.After.Footprint()))
 	})
 	for _, list := range images {
 		slices.SortFunc(list, func(a, b Image) int { return cmp.Compare(a.Position, b.Position) })
@@ -133,7 +133,7 @@ func (tx *Tx) EachImageOf(ids []string, after, through int64, visit func(Image))
 		if err == nil {
 			visit(image)
 		}
-		return err
+		return cmp.Or(err, tx.Hold(image.Before.Footprint())) // A visitor may keep what it has to restore.
 	})
 }
 

@@ -41,7 +41,7 @@ func (s *Store) FindWithoutTx(ctx context.Context, tenant string, q *Query) (*Lo
 	}
 	found := &Lookup{}
 	return found, s.withConnection(ctx, tenant, false, func(tx *Tx) error {
-		c, f := &compiler{builder: tx.builder(), query: q, paged: true}, &source{name: "f"}
+		c, f := &compiler{builder: tx.builder(), tx: tx, query: q, paged: true}, &source{name: "f"}
 		where, err := tx.where(c, f)
 		if err != nil {
 			return err

@@ -58,7 +58,7 @@ func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
 	var folders []*Folder
 	err := tx.flushAndExec(tx.byPlace(wanted, func(b *builder, v, hasParent string) statement {
 		return b.prepared(b.lookupJoin(v, folderColumns, "folders", hasParent+foldedNameMatches)+" UNION ALL "+
-			b.lookupJoin(v, folderColumns, "folders", hasParent+looseNameMatches), collect(&folders))
+			b.lookupJoin(v, folderColumns, "folders", hasParent+looseNameMatches), tx.collect(&folders))
 	})...)
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func (c placeCache) replace(before, after *Folder) {
 // occupants counts the folders at the place v. It stops early, since only 0, 1 and more matter.
 func occupants(hasParent string) string {
 	count := func(nameMatches string) string {
-		return "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE f.tenant = $1 AND " + hasParent + nameMatches + " LIMIT 2) s)"
+		return "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE f.tenant = " + sameTenant + " AND " + hasParent + nameMatches + " LIMIT 2) s)"
 	}
 	return count(foldedNameMatches) + " + " + count(looseNameMatches)
 }
@@ -142,7 +142,7 @@ func (tx *Tx) SharedPlaces(places []Place) (map[Place]bool, error) {
 func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 	return inChunks(names, func(names []NewName) statement {
 		b := tx.builder()
-		places := "(SELECT coalesce(v.parent, (SELECT r.parent FROM folders r WHERE r.tenant = $1 AND r.id = v.renamed)) AS parent, v.name FROM " + b.table(
+		places := "(SELECT coalesce(v.parent, (SELECT r.parent FROM folders r WHERE r.tenant = " + sameTenant + " AND r.id = v.renamed)) AS parent, v.name FROM " + b.table(
 			uuids("parent", names, func(n NewName) string { return n.Parent }),
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
 			texts("name", names, func(n NewName) string { return NormalizeName(n.Name) }),
@@ -163,7 +163,7 @@ func (b *builder) idAtExactPath(names []string) (id string) {
 		if id == "" {
 			hasParent = "p.parent IS NULL"
 		}
-		id = "(SELECT CASE WHEN count(*) = 1 THEN " + b.dialect.cast("min(CAST(p.id AS text))", "uuid") + " END FROM folders p WHERE p.tenant = $1 AND " +
+		id = "(SELECT CASE WHEN count(*) = 1 THEN " + b.dialect.cast("min(CAST(p.id AS text))", "uuid") + " END FROM folders p WHERE p.tenant = " + sameTenant + " AND " +
 			hasParent + " AND p.name_key = " + b.arg(Fold(name)) + " AND p.name_key <> '' AND p.name = " + b.arg(name) + ")"
 	}
 	return id

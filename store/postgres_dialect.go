@@ -11,7 +11,8 @@ var postgresDialect = &dialect{
 	rowID:        "ctid",
 	inQuery:      "%s = ANY (ARRAY(%s))",
 	jsonValue:    `(%s::jsonb ->> %s::text) COLLATE "C"`,
-	lookupJoin:   "SELECT f.* FROM %s, LATERAL (SELECT %s FROM %s f WHERE f.tenant = $1 AND %s OFFSET 0) f",
+	lookupJoin:   "SELECT f.* FROM %s, LATERAL (SELECT %s FROM %s f WHERE f.tenant = " + sameTenant + " AND %s OFFSET 0) f",
+	fence:        " OFFSET 0",
 	comparableID: `%s::text COLLATE "C"`,
 
 	batchesLookups: true,

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -31,6 +32,10 @@ type Query struct {
 	// After continues from the Next of an earlier page.
 	After         Cursor
 	Limit, Offset int64
+
+	// Trim, if set, drops from each folder what a reply will not show. The query then fails as soon as
+	// the rest passes the limit on a reply. Such folders must not be remembered or written.
+	Trim func(*Folder)
 }
 
 // Cursor is a place in a query's order: the values of its sort keys, nil for null.
@@ -45,7 +50,7 @@ type Page struct {
 
 // Find runs a query.
 func (tx *Tx) Find(q *Query) (Page, error) {
-	c, f := &compiler{builder: tx.builder(), query: q, paged: true}, &source{name: "f"}
+	c, f := &compiler{builder: tx.builder(), tx: tx, query: q, paged: true}, &source{name: "f"}
 	where, err := tx.where(c, f)
 	if err != nil {
 		return Page{}, err
@@ -98,20 +103,28 @@ func (c *compiler) selecting(f *source, where string, page *Page, facts *tenantF
 		more = append(more, facts.into...)
 	}
 	var last Cursor
+	var textBytes int
 	st := c.unprepared(sql, func(row scanner) error {
 		if q.Limit > 0 && int64(len(page.Folders)) == q.Limit {
 			page.Next = last
 			return nil
 		}
 		folder, err := scanFolder(row, more...)
-		if folder.ID == "" || q.Limit == 0 {
+		if err != nil || folder.ID == "" || q.Limit == 0 {
 			return err
+		}
+		if q.Trim != nil {
+			q.Trim(folder)
+			textBytes += folder.Bytes() - len(folder.Ancestry)
+			if textBytes > wire.MaxReplyBytes {
+				return wire.ReplyTooLarge()
+			}
 		}
 		page.Folders = append(page.Folders, folder)
 		if int64(len(page.Folders)) == q.Limit {
 			last = append(slices.Clone(values), &folder.ID)
 		}
-		return err
+		return c.tx.keep(folder.Footprint())
 	})
 	st.prepared = q.lookup()
 	return st, nil
@@ -145,7 +158,7 @@ func (c *compiler) where(f *source, indexed string) string {
 	q := c.query
 	tests := []string{"f.tenant = $1"}
 	if indexed != "" {
-		tests = append(tests, indexed)
+		tests = []string{"f.tenant = " + sameTenant, indexed} // The folders are looked up for each hit.
 	}
 	if q.IDs != nil {
 		tests = append(tests, in(c.builder, "f.id", "uuid", withoutTop(q.IDs)))

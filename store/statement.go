@@ -187,6 +187,12 @@ func (b *builder) deleteRows(table, v, match string) statement {
 	return b.prepared("DELETE FROM "+table+" WHERE "+fmt.Sprintf(b.dialect.inQuery, b.dialect.rowID, rows), nil)
 }
 
+// sameTenant is the tenant, for a lookup that runs once for each row of something else.
+//
+// The SELECT hides the value from PostgreSQL's planner. It takes a tenant that its statistics lack to
+// have one row, and would as soon scan all that tenant's rows by the primary key as use the right index.
+const sameTenant = "(SELECT $1)"
+
 const (
 	always = "1 = 1"
 	never  = "1 = 0"

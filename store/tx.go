@@ -11,6 +11,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 	"gorm.io/gorm"
+
+	"github.com/folderd/folderd/internal/limit"
 )
 
 const selectHead = "SELECT revision, nodes, access_epoch FROM tenants WHERE tenant = $1"
@@ -37,6 +39,10 @@ type Tx struct {
 	session session
 	tenant  string
 	open    bool // a transaction may have begun, and has not ended
+
+	// claim is that of the call which is running, and keptBytes what the running statements have loaded.
+	claim     *limit.Claim
+	keptBytes int
 
 	cache   txCache
 	pending pending
@@ -114,13 +120,20 @@ type storageError struct{ error }
 
 func (e storageError) Unwrap() error { return e.error }
 
+// afterExec is set only in tests, to count the work of each statement.
+var afterExec func(*Tx, []statement)
+
 // exec runs statements that do not depend on the writes held back.
 func (tx *Tx) exec(statements ...statement) error {
 	if len(statements) == 0 {
 		return nil
 	}
 	start := time.Now()
+	tx.keptBytes = 0
 	err := tx.session.run(tx.ctx, statements)
+	if afterExec != nil && err == nil {
+		afterExec(tx, statements)
+	}
 	if len(tx.spans) > 0 {
 		texts := make([]string, len(statements))
 		for i, st := range statements {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/limit"
 )
 
 // Write is one all-or-nothing piece of work under a tenant's lock.
@@ -175,5 +176,6 @@ func (tx *Tx) runOne(q *queued[Write], abort func()) (err error) {
 			err = storageError{panicError(value)}
 		}
 	}()
+	tx.claim = limit.ClaimOf(q.ctx)
 	return q.work.Run(tx)
 }

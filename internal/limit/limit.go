@@ -1,4 +1,5 @@
-// Package limit turns calls away at once when a caller is too fast or the process is full.
+// Package limit turns calls away at once when a caller is too fast or the process is full, and makes
+// large calls wait for memory.
 package limit
 
 import (

@@ -31,6 +31,20 @@ const (
 	CredentialMaxAge = 2 * time.Second // the gateway's cache and the service's add up to under 5 s
 )
 
+// Limits on the folders of one call. Tests make them smaller.
+var (
+	// MaxReplyBytes is for a reply, in binary Protobuf.
+	MaxReplyBytes = 128 << 20
+	// MaxChangeBytes is for the memory that a change takes, and so its undo.
+	MaxChangeBytes = 1 << 30
+)
+
+// ReplyTooLarge is the refusal of a reply that would pass MaxReplyBytes.
+func ReplyTooLarge() error {
+	return fault.LimitExceeded.Errorf("the reply would be larger than the limit of %d MiB", MaxReplyBytes>>20).
+		WithRepair("ask for fewer fields, read in smaller pages, or set brief on a write")
+}
+
 // Headers that any caller may send.
 const (
 	// RequestID ties a call's log lines and its error together.

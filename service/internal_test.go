@@ -1,0 +1,21 @@
+package service
+
+import (
+	"testing"
+
+	"github.com/folderd/folderd/internal/limit"
+)
+
+// SetImportChunk makes imports work in smaller chunks until the test ends. The test must not be parallel.
+func SetImportChunk(t testing.TB, entries int) {
+	usual := importChunk
+	importChunk = entries
+	t.Cleanup(func() { importChunk = usual })
+}
+
+// SetMemoryBudget gives the services that open before the test ends another budget. The test must not be parallel.
+func SetMemoryBudget(t testing.TB, free, share, total int) {
+	usual := newMemoryBudget
+	newMemoryBudget = func() *limit.Budget { return limit.NewBudget(free, share, total) }
+	t.Cleanup(func() { newMemoryBudget = usual })
+}
