@@ -26,6 +26,10 @@ type folderd struct {
 	addr, token           string
 	server                *exec.Cmd
 	cleanups              []func()
+	// outsideIDs makes load give each folder its code as metadata.
+	outsideIDs bool
+	// capMiB, if set, is the most memory that the next server may have.
+	capMiB int
 }
 
 func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
@@ -62,11 +66,16 @@ func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
 	return f, err
 }
 
-func (f *folderd) close() {
+func (f *folderd) stop() {
 	if f.server != nil {
 		_ = f.server.Process.Kill()
 		_ = f.server.Wait()
+		f.server = nil
 	}
+}
+
+func (f *folderd) close() {
+	f.stop()
 	for _, cleanup := range f.cleanups {
 		cleanup()
 	}
@@ -101,7 +110,7 @@ func (f *folderd) load(ctx context.Context, from, to int, parent func(int) int) 
 	const largestImport = 1_000_000
 	file := filepath.Join(f.dir, "tree.csv")
 	for ; from < to; from += largestImport {
-		if err := writeCSV(file, from, min(to, from+largestImport), parent); err != nil {
+		if err := writeCSV(file, from, min(to, from+largestImport), parent, f.outsideIDs); err != nil {
 			return 0, 0, err
 		}
 		cost, err := f.run(ctx, "import", file)
@@ -168,6 +177,9 @@ func (f *folderd) serve(ctx context.Context) (time.Duration, error) {
 	}
 	defer log.Close()
 	server, start := f.command(ctx, "serve", "--listen", f.addr, "--rate-limit", "0"), time.Now()
+	if f.capMiB > 0 {
+		server = capped(ctx, server, f.capMiB)
+	}
 	server.Stderr = log
 	if err := server.Start(); err != nil {
 		return 0, err
@@ -181,6 +193,33 @@ func (f *folderd) serve(ctx context.Context) (time.Duration, error) {
 	}
 	text, _ := os.ReadFile(log.Name())
 	return 0, fmt.Errorf("folderd did not get ready: %s", text)
+}
+
+// capped returns the command under a limit on its data segment, which on Linux covers all memory that a
+// process can write to. GOMEMLIMIT is lower, as in a deployment, and more so here: this limit also counts
+// what Go has mapped but does not use.
+func capped(ctx context.Context, cmd *exec.Cmd, miB int) *exec.Cmd {
+	shell := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d "$0" && exec "$@"`, strconv.Itoa(miB << 10)}, cmd.Args...)...)
+	shell.Env = append(cmd.Environ(), fmt.Sprintf("GOMEMLIMIT=%dMiB", miB*3/4))
+	return shell
+}
+
+// fatalError returns the line with which the server's runtime gave up, if it did.
+func (f *folderd) fatalError() []byte {
+	text, _ := os.ReadFile(filepath.Join(f.dir, "log"))
+	return regexp.MustCompile(`fatal error: .*`).Find(text)
+}
+
+// cpuTime returns the processor time that a process has used. It is 0 except on Linux.
+func cpuTime(cmd *exec.Cmd) time.Duration {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", cmd.Process.Pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) < 13 {
+		return 0
+	}
+	user, _ := strconv.Atoi(fields[11])
+	system, _ := strconv.Atoi(fields[12])
+	return time.Duration(user+system) * 10 * time.Millisecond
 }
 
 // memory returns a line of a process's status, such as VmRSS, in MiB. It is 0 except on Linux.

@@ -44,6 +44,8 @@ func main() {
 		Pages      pagesCmd      `cmd:"" help:"Time the review pages over a large tree and large proposals."`
 		Neighbours neighboursCmd `cmd:"" help:"Time one tenant's calls beside another's slow reads."`
 		Watchers   watchersCmd   `cmd:"" help:"Time writes and reads beside many Watch streams."`
+		Memory     memoryCmd     `cmd:"" help:"Make the largest reads and writes under a memory cap."`
+		Reads      readsCmd      `cmd:"" help:"Compare reads that should cost alike, and time calls on awkward shapes."`
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

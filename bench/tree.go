@@ -77,17 +77,27 @@ func (t tree) leafUnder(i int) int {
 	return i
 }
 
+// outsideKey is the metadata key under which a folder may have its code.
+const outsideKey = "outside"
+
 // writeCSV writes the folders from one number up to another, each under the parent that is given for it.
-func writeCSV(file string, from, to int, parent func(int) int) error {
+func writeCSV(file string, from, to int, parent func(int) int, outsideIDs bool) error {
 	f, err := os.Create(file)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	w := bufio.NewWriter(f)
-	fmt.Fprintln(w, "id,name,parent")
-	for i := from; i < to; i++ {
-		fmt.Fprintf(w, "%s,%s,%s\n", id(i), name(i), id(parent(i)))
+	fmt.Fprint(w, "id,name,parent")
+	if outsideIDs {
+		fmt.Fprint(w, ",metadata."+outsideKey)
 	}
+	for i := from; i < to; i++ {
+		fmt.Fprintf(w, "\n%s,%s,%s", id(i), name(i), id(parent(i)))
+		if outsideIDs {
+			fmt.Fprint(w, ","+code(i))
+		}
+	}
+	fmt.Fprintln(w)
 	return w.Flush()
 }

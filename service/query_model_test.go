@@ -3,13 +3,16 @@ package service_test
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/folderd/folderd/internal/folderpath"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -36,8 +39,42 @@ func (rows table) keep(test func(*pb.Folder) bool) table {
 
 func fold(text string) string { return strings.ToLower(norm.NFC.String(text)) }
 
-// valueOf returns a string, an int64, or nil for null.
+func unaccent(text string) string { return accents.ReplaceAllString(norm.NFD.String(fold(text)), "") }
+
+var accents, digits = regexp.MustCompile(`\pM`), regexp.MustCompile(`\d+`)
+
+// rankKey is the metadata key that queries ask about.
+const rankKey = "rank"
+
+// withTotals returns copies of the rows that have descendant_count and total_holds.
+func (rows table) withTotals() table {
+	copies := table(column(rows, proto.CloneOf[*pb.Folder]))
+	for _, f := range copies {
+		f.DescendantCount, f.TotalHolds = new(int64(-1)), new(int64(0))
+	}
+	for _, f := range copies {
+		for above := f; above != nil; above = copies.get(above.GetParent()) {
+			*above.DescendantCount++
+			*above.TotalHolds += valueOf(f, pb.Field_FIELD_HOLDS).(int64)
+		}
+	}
+	return copies
+}
+
+func pathNames(f *pb.Folder) []string {
+	names, _ := folderpath.Split(f.GetPath()) // No folder has no names.
+	return names
+}
+
+// valueOf returns a string, an int64, or nil for null. For a field that only sorts, it returns a list to compare.
 func valueOf(f *pb.Folder, field pb.Field) any {
+	if f != nil && field == pb.Field_FIELD_PATH {
+		return column(pathNames(f), fold)
+	}
+	if f != nil && field == pb.Field_FIELD_NATURAL_NAME {
+		padded := func(number string) string { return strings.Repeat("0", 9-len(number)) + number }
+		return []string{digits.ReplaceAllStringFunc(strings.TrimSpace(unaccent(f.GetName())), padded), f.GetName()}
+	}
 	var holds int64
 	for _, hold := range f.GetHolds() {
 		holds += hold.GetCount()
@@ -49,6 +86,8 @@ func valueOf(f *pb.Folder, field pb.Field) any {
 		pb.Field_FIELD_UPDATED_AT: f.GetUpdatedAt().AsTime().UnixMicro(), pb.Field_FIELD_UPDATED_BY: f.GetUpdatedBy(),
 		pb.Field_FIELD_VERSION: f.GetVersion(), pb.Field_FIELD_DEPTH: int64(f.GetDepth()),
 		pb.Field_FIELD_CHILD_COUNT: f.GetChildCount(), pb.Field_FIELD_HOLDS: holds,
+		pb.Field_FIELD_DESCENDANT_COUNT: f.GetDescendantCount(), pb.Field_FIELD_TOTAL_HOLDS: f.GetTotalHolds(),
+		pb.Field_FIELD_METADATA: f.GetMetadata()[rankKey],
 	}[field]
 	if f == nil || value == "" {
 		return nil
@@ -63,6 +102,9 @@ func order(a, b any) int {
 	}
 	if a, ok := a.(string); ok {
 		return cmp.Or(cmp.Compare(fold(a), fold(b.(string))), cmp.Compare(a, b.(string)))
+	}
+	if a, ok := a.([]string); ok {
+		return slices.Compare(a, b.([]string))
 	}
 	return cmp.Compare(a.(int64), b.(int64))
 }
@@ -83,7 +125,7 @@ func (rows table) matches(f *pb.Folder, filter *pb.Filter) bool {
 		f = rows.up(f, c.GetParentHops())
 		value := valueOf(f, c.GetField())
 		if c.GetOperator() == pb.Operator_OPERATOR_NULL {
-			return c.GetNegate() != (value == nil || (c.GetField() == pb.Field_FIELD_HOLDS || c.GetField() == pb.Field_FIELD_CHILD_COUNT) && value == int64(0))
+			return c.GetNegate() != (value == nil || value == int64(0))
 		}
 		missing := f == nil || c.GetField() == pb.Field_FIELD_PARENT && value == nil
 		return !missing && c.GetNegate() != rows.passes(f, value, c)
@@ -114,6 +156,11 @@ func (rows table) passes(f *pb.Folder, value any, c *pb.Condition) bool {
 		return strings.HasPrefix(text, texts[0])
 	case pb.Operator_OPERATOR_ENDS_WITH:
 		return strings.HasSuffix(text, texts[0])
+	case pb.Operator_OPERATOR_WORDS:
+		return !slices.ContainsFunc(strings.Fields(unaccent(texts[0])), func(word string) bool { return !strings.Contains(unaccent(text), word) })
+	case pb.Operator_OPERATOR_GLOB:
+		levels, _ := folderpath.Split(c.GetTexts()[0])
+		return globMatches(levels, pathNames(f))
 	case pb.Operator_OPERATOR_LESS:
 		return number < numbers[0]
 	case pb.Operator_OPERATOR_LESS_OR_EQUAL:
@@ -126,6 +173,18 @@ func (rows table) passes(f *pb.Folder, value any, c *pb.Condition) bool {
 		return numbers[0] <= number && number <= numbers[1]
 	}
 	return slices.Contains(modelOf(rows).lineage(f.GetParent()), texts[0])
+}
+
+// globMatches knows levels that are a name, * or **.
+func globMatches(levels, names []string) bool {
+	loose := func(name string) string { return strings.TrimSpace(fold(name)) }
+	switch {
+	case len(levels) == 0 || len(names) == 0:
+		return len(levels) == len(names)
+	case levels[0] == "**":
+		return len(levels) == 1 || globMatches(levels[1:], names) || globMatches(levels, names[1:])
+	}
+	return (levels[0] == "*" || loose(levels[0]) == loose(names[0])) && globMatches(levels[1:], names[1:])
 }
 
 func found(f *pb.Folder, search string) bool {
@@ -204,12 +263,43 @@ type asker struct {
 	hidden pb.Field
 }
 
-func (a asker) field(butNot ...pb.Field) pb.Field {
-	for {
-		if field := pb.Field(1 + a.IntN(int(pb.Field_FIELD_HOLDS))); field != a.hidden && !slices.Contains(butNot, field) {
-			return field
+// field returns a field that has one value, or one of some others.
+func (a asker) field(others ...pb.Field) pb.Field {
+	fields := slices.Concat(totals, others)
+	for field := pb.Field_FIELD_ID; field <= pb.Field_FIELD_HOLDS; field++ {
+		if field != pb.Field_FIELD_TAGS {
+			fields = append(fields, field)
 		}
 	}
+	return pick(a.dice, slices.DeleteFunc(fields, func(field pb.Field) bool { return field == a.hidden })...)
+}
+
+var totals = []pb.Field{pb.Field_FIELD_DESCENDANT_COUNT, pb.Field_FIELD_TOTAL_HOLDS}
+
+// reference returns the key and the hops with which a field may be asked about.
+func reference(field pb.Field, hops uint32) (string, uint32) {
+	if field == pb.Field_FIELD_METADATA {
+		return rankKey, hops
+	}
+	if slices.Contains(totals, field) {
+		return "", 0
+	}
+	return "", hops
+}
+
+func (a asker) sort() *pb.Sort {
+	key := &pb.Sort{Field: a.field(pb.Field_FIELD_METADATA, pb.Field_FIELD_PATH, pb.Field_FIELD_NATURAL_NAME), Descending: a.oneIn(2)}
+	key.Key, key.ParentHops = reference(key.GetField(), pick[uint32](a.dice, 0, 0, 1, 2))
+	return key
+}
+
+// glob makes up a pattern from a folder's path.
+func (a asker) glob() string {
+	var levels []string
+	for _, name := range pathNames(pick(a.dice, a.source...)) {
+		levels = append(levels, pick(a.dice, name, strings.ToUpper(name), "*", "**"))
+	}
+	return folderpath.Join(slices.CompactFunc(levels, func(a, b string) bool { return a == "**" && b == "**" }))
 }
 
 // part returns a text, or a piece of it, in some letter case.
@@ -237,9 +327,15 @@ func (a asker) filter(depth int) *pb.Filter {
 }
 
 func (a asker) condition(hops uint32) *pb.Condition {
-	c := &pb.Condition{Field: a.field(), ParentHops: hops, Negate: a.oneIn(3), IgnoreCase: a.oneIn(2), Operator: pb.Operator_OPERATOR_IN}
+	c := &pb.Condition{Field: a.field(pb.Field_FIELD_TAGS, pb.Field_FIELD_METADATA, pb.Field_FIELD_PATH), Negate: a.oneIn(3), IgnoreCase: a.oneIn(2), Operator: pb.Operator_OPERATOR_IN}
+	c.Key, c.ParentHops = reference(c.GetField(), hops)
 	sample := func() any { return valueOf(pick(a.dice, a.source...), c.GetField()) }
 	switch field := c.GetField(); {
+	case field == pb.Field_FIELD_PATH:
+		c.Operator, c.Texts, c.Negate = pb.Operator_OPERATOR_GLOB, []string{a.glob()}, c.GetNegate() && hops == 0
+	case (field == pb.Field_FIELD_NAME || field == pb.Field_FIELD_DESCRIPTION) && a.oneIn(3):
+		text, _ := sample().(string)
+		c.Operator, c.Texts = pb.Operator_OPERATOR_WORDS, []string{a.part(unaccent(text)) + " " + a.part(text)}
 	case a.oneIn(6):
 		c.Operator = pb.Operator_OPERATOR_NULL
 	case field == pb.Field_FIELD_ID && a.oneIn(2):

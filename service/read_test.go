@@ -12,7 +12,7 @@ import (
 	"github.com/folderd/folderd/server"
 )
 
-// grow makes a varied tree: by several users, at different times, with edits and holds.
+// grow makes a varied tree: by several users, at different times, with edits, metadata and holds.
 func grow(t *testing.T, s *testserver.Server, tenant string, d dice) *client {
 	var admins []*client
 	for _, user := range []string{"ann", "Bob", "bob"} {
@@ -26,6 +26,11 @@ func grow(t *testing.T, s *testserver.Server, tenant string, d dice) *client {
 			wantReason(t, err, allowed)
 			m = after
 		}
+	}
+	for range 12 {
+		applied(t, admins[0], patching(pick(d, m.ids(nil)...), pick(d,
+			fmt.Sprintf(`"metadata": {%q: %q}`, pick(d, rankKey, rankKey, "other"), pick(d, "a", "A", "b", "10", "9")),
+			fmt.Sprintf(`"name": %q`, pick(d, "Ch2", "ch10", "Ch02", "Äpfel")))))
 	}
 	must(t, admins[0].SetHolds, `{"holds": [%s]}`, list(10, func(int) string {
 		return fmt.Sprintf(`{"folder": %q, "holder": %q, "count": %d}`, pick(d, m.ids(nil)...), pick(d, "files", "docs"), d.IntN(4))
@@ -51,11 +56,12 @@ func pages(t *testing.T, c *client, request *pb.ReadRequest) (folders []*pb.Fold
 // checkQueries compares random reads and aggregations with what the rows give.
 func checkQueries(t *testing.T, c *client, rows table, a asker, rounds int) {
 	t.Helper()
+	rows, a.source = rows.withTotals(), a.source.withTotals()
 	for range rounds {
 		request := a.selection()
 		request.Limit = new(pick[int32](a.dice, 3, 7, 100))
 		for range a.IntN(3) {
-			request.Sort = append(request.Sort, &pb.Sort{Field: a.field(pb.Field_FIELD_TAGS), ParentHops: pick[uint32](a.dice, 0, 0, 1, 2), Descending: a.oneIn(2)})
+			request.Sort = append(request.Sort, a.sort())
 		}
 		want := rows.read(request)
 		request.Offset = pick[int64](a.dice, 0, 0, 2)
@@ -64,10 +70,10 @@ func checkQueries(t *testing.T, c *client, rows table, a asker, rounds int) {
 
 		request.Sort, request.Offset, request.Aggregates = nil, 0, []*pb.Aggregate{{Function: pb.Function_FUNCTION_COUNT}}
 		for range a.IntN(3) {
-			request.GroupBy = append(request.GroupBy, a.field(pb.Field_FIELD_TAGS))
+			request.GroupBy = append(request.GroupBy, a.field())
 		}
 		for range 2 {
-			request.Aggregates = append(request.Aggregates, &pb.Aggregate{Function: pb.Function(1 + a.IntN(4)), Field: a.field(pb.Field_FIELD_TAGS)})
+			request.Aggregates = append(request.Aggregates, &pb.Aggregate{Function: pb.Function(1 + a.IntN(4)), Field: a.field()})
 		}
 		wantGroups := want.groups(request.GetGroupBy(), request.GetAggregates())
 		if i := a.IntN(3); a.oneIn(2) {

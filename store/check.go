@@ -111,8 +111,8 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 	for _, column := range derivedColumns {
 		selected += ", coalesce(f." + column.name + ", '')"
 	}
-	selected += ", (SELECT count(*) FROM folders c WHERE c.tenant = $1 AND c.parent = f.id) AS children" +
-		", coalesce((SELECT n.count FROM child_counts n WHERE n.tenant = $1 AND n.folder = f.id), 0) AS counted"
+	selected += ", (SELECT count(*) FROM folders c WHERE c.tenant = " + sameTenant + " AND c.parent = f.id) AS children" +
+		", coalesce((SELECT n.count FROM child_counts n WHERE n.tenant = " + sameTenant + " AND n.folder = f.id), 0) AS counted"
 
 	var folders, stale []*Folder
 	var miscounted []childCount
@@ -175,7 +175,7 @@ func (c *derivedCheck) checkStrays(table, column, problem string) error {
 		var strays []string
 		b := c.tx.builder()
 		err := c.tx.exec(b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(idColumn(ids))+
-			" WHERE (SELECT 1 FROM folders f WHERE f.tenant = $1 AND f.id = v.id) IS NULL", collectTexts(&strays)))
+			" WHERE (SELECT 1 FROM folders f WHERE f.tenant = "+sameTenant+" AND f.id = v.id) IS NULL", collectTexts(&strays)))
 		if err != nil {
 			return err
 		}

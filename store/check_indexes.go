@@ -39,7 +39,7 @@ func (c *derivedCheck) checkSearchTexts(folders []*Folder) error {
 		}
 	} else {
 		find = b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))+
-			" WHERE (SELECT t.body FROM folder_texts t WHERE t.tenant = $1 AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrongIDs))
+			" WHERE (SELECT t.body FROM folder_texts t WHERE t.tenant = "+sameTenant+" AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrongIDs))
 	}
 	if err := tx.exec(find); err != nil {
 		return err
@@ -72,7 +72,7 @@ func (c *derivedCheck) checkMetadata(folders []*Folder) error {
 	err := c.tx.exec(inChunks(expected, func(entries []metadataEntry) statement {
 		b := c.tx.builder()
 		return b.prepared("SELECT v.name, v.prefix, CAST(v.folder AS text) FROM "+b.table(metadataColumns(entries)...)+
-			" WHERE (SELECT 1 FROM folder_metadata f WHERE f.tenant = $1 AND f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder) IS NULL",
+			" WHERE (SELECT 1 FROM folder_metadata f WHERE f.tenant = "+sameTenant+" AND f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder) IS NULL",
 			collectMetadata(&missing))
 	})...)
 	if err != nil {

@@ -73,16 +73,16 @@ func (c *compiler) ordered(s *source, ref fieldRef) operand {
 
 // childCountOf and holdsOf give null for none.
 func childCountOf(table string) string {
-	return "(SELECT n.count FROM child_counts n WHERE n.tenant = $1 AND n.folder = " + table + ".id)"
+	return "(SELECT n.count FROM child_counts n WHERE n.tenant = " + sameTenant + " AND n.folder = " + table + ".id)"
 }
 
 func holdsOf(table string) string {
-	return "(SELECT sum(h.count) FROM holds h WHERE h.tenant = $1 AND h.home = " + table + ".id)"
+	return "(SELECT sum(h.count) FROM holds h WHERE h.tenant = " + sameTenant + " AND h.home = " + table + ".id)"
 }
 
 // subtreeOf selects from the folders, named d, below a table's folder, or with ">=" from that one too.
 func subtreeOf(table, from string) string {
-	return " FROM folders d WHERE d.tenant = $1 AND d.ancestry " + from + " " + table + ".ancestry AND d.ancestry < " + table + ".ancestry || '" + pastDigits + "'"
+	return " FROM folders d WHERE d.tenant = " + sameTenant + " AND d.ancestry " + from + " " + table + ".ancestry AND d.ancestry < " + table + ".ancestry || '" + pastDigits + "'"
 }
 
 // foldedPath is a folder's path in a form that sorts depth first, with siblings by name. The climb is

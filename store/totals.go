@@ -45,7 +45,7 @@ func (tx *Tx) Totals(folders []*Folder) (map[Ancestry]*Totals, error) {
 	}
 	// Most folders have no children and no holds, so the rows that add anything are far fewer than all.
 	ancestryOf := func(id string) string {
-		return "coalesce((SELECT f.ancestry FROM folders f WHERE f.tenant = $1 AND f.id = " + id + "), '')"
+		return "coalesce((SELECT f.ancestry FROM folders f WHERE f.tenant = " + sameTenant + " AND f.id = " + id + "), '')"
 	}
 	return totals, tx.exec(
 		b.prepared("SELECT "+ancestryOf("n.folder")+", n.count, 0 FROM child_counts n WHERE n.tenant = $1", add),
