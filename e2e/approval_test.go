@@ -27,8 +27,8 @@ func reviewAt(t *testing.T, url, token string) folderv1connect.ReviewServiceClie
 func proposeCreates(t *testing.T, agent client, name string, n int) (proposal string) {
 	t.Helper()
 	request := &folderv1.CreateRequest{}
-	for range n {
-		request.Folders = append(request.Folders, &folderv1.NewFolder{Name: name})
+	for i := range n {
+		request.Folders = append(request.Folders, &folderv1.NewFolder{Name: fmt.Sprint(name, "-", i)})
 	}
 	_, err := agent.Create(t.Context(), request)
 	if !fault.ApprovalRequired.Is(err) {
@@ -99,7 +99,7 @@ func TestAProposalIsReadWithoutTheTenantsLock(t *testing.T) {
 			shown, err := review.GetProposal(ctx, &folderv1.GetProposalRequest{Proposal: id, Preview: page})
 			check(t, err)
 			for _, effect := range shown.GetPreview().GetEffects() {
-				seen[effect.GetId()] = true
+				seen[effect.GetAfter()] = true
 			}
 			if page.PageToken = shown.GetPreview().GetNextPageToken(); page.GetPageToken() == "" {
 				break
