@@ -197,9 +197,9 @@ func (s *Service) approvalRequired(ctx context.Context, j job, id, because strin
 	if err != nil {
 		return err
 	}
-	failure := fault.ApprovalRequired.Errorf("nothing was changed: this request is already waiting for a person to approve it, as the proposal %s", id)
+	failure := fault.ApprovalRequired.Errorf("this request is already waiting for a person to approve it, as the proposal %s", id)
 	if because != "" {
-		failure = fault.ApprovalRequired.Errorf("nothing was changed: %s, so it waits for a person to approve it, as the proposal %s", because, id)
+		failure = fault.ApprovalRequired.Errorf("%s, so it is not applied until a person approves it, as the proposal %s", because, id)
 	}
 	failure.Detail.Proposal, failure.Detail.ReviewUrl, failure.Detail.Preview = id, shown.GetProposal().GetReviewUrl(), shown.GetPreview()
 	if failure.Detail.GetReviewUrl() == "" {
