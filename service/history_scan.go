@@ -83,6 +83,15 @@ func (l *changeListing) scanChanges(changes []*store.Change, since int64) error 
 	}
 	matches, open := map[int64][]int64{}, filtered(changes, l.mustLookInto)
 	for from := l.from; len(open) > 0; from += scanBatch {
+		if from == l.from+scanBatch { // The first batch of a large change has not been enough.
+			done, err := l.matchCandidates(open[0], from, since, matches)
+			if err != nil {
+				return err
+			}
+			if done {
+				break
+			}
+		}
 		if err := l.matchImages(open, from, since, matches); err != nil {
 			return err
 		}
@@ -103,14 +112,21 @@ func (l *changeListing) scanChanges(changes []*store.Change, since int64) error 
 
 // matchImages looks at one batch of each change's images, and adds the positions of those that match.
 func (l *changeListing) matchImages(changes []*store.Change, from, since int64, matches map[int64][]int64) error {
-	v, owned := l.view, map[int64]bool{}
 	ranges := mapped(changes, func(change *store.Change) store.ImageRange {
-		owned[change.Revision] = v.owns(change)
 		return store.ImageRange{Revision: change.Revision, From: from, To: from + scanBatch}
 	})
-	refs, err := v.tx.ImageRefs(ranges, l.query.Folder)
+	refs, err := l.view.tx.ImageRefs(ranges, l.query.Folder)
 	if err != nil {
 		return err
+	}
+	return l.matchRefs(changes, refs, since, matches)
+}
+
+// matchRefs adds the positions of those of the changes' images that match.
+func (l *changeListing) matchRefs(changes []*store.Change, refs []store.ImageRef, since int64, matches map[int64][]int64) error {
+	v, owned := l.view, map[int64]bool{}
+	for _, change := range changes {
+		owned[change.Revision] = v.owns(change)
 	}
 	past := newTimeline(since)
 	if err := past.load(v.tx, mapped(refs, folderOfRef)...); err != nil {

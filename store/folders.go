@@ -155,6 +155,24 @@ func (tx *Tx) EachAncestryBelow(roots []Ancestry, visit func(Ancestry)) error {
 	})
 }
 
+// IDsBelow returns the ids of the folders below the roots, up to a limit. Where roots nest, an id repeats.
+func (tx *Tx) IDsBelow(roots []Ancestry, limit int64) (ids []string, err error) {
+	for roots := range slices.Chunk(roots, chunkRows) {
+		b := tx.builder()
+		below := b.lookupJoin(b.table(ancestryColumn(roots)), "CAST(f.id AS text)", "folders", belowAncestry)
+		err := tx.flushAndExec(b.prepared(below+" LIMIT "+b.count(limit-int64(len(ids))), func(row scanner) error {
+			var id string
+			err := row.Scan(&id)
+			ids = append(ids, id)
+			return err
+		}))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
 func (tx *Tx) scanBelow(roots []Ancestry, selected string, scan func(scanner) error) error {
 	if len(roots) == 0 {
 		return nil

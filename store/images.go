@@ -113,16 +113,33 @@ type ImageRef struct {
 
 // ImageRefs is Images for a caller that needs no content. The refs are in order, oldest first.
 func (tx *Tx) ImageRefs(ranges []ImageRange, folder string) (refs []ImageRef, err error) {
-	err = tx.scanRanges(ranges, folder, imageRefColumns, func(row scanner) error {
+	err = tx.scanRanges(ranges, folder, imageRefColumns, collectRefs(&refs))
+	slices.SortFunc(refs, compareRefs)
+	return refs, err
+}
+
+// ImageRefsOf returns the refs of the folders' images in one change, in order.
+func (tx *Tx) ImageRefsOf(ids []string, revision int64) (refs []ImageRef, err error) {
+	err = tx.flushAndExec(inChunks(ids, func(ids []string) statement {
+		b := tx.builder()
+		v := b.table(idColumn(ids))
+		return b.prepared(b.lookupJoin(v, imageRefColumns, "images", b.imagesOfFolder(revision-1, revision)), collectRefs(&refs))
+	})...)
+	slices.SortFunc(refs, compareRefs)
+	return refs, err
+}
+
+func collectRefs(refs *[]ImageRef) func(scanner) error {
+	return func(row scanner) error {
 		var ref ImageRef
 		err := row.Scan(&ref.Revision, &ref.Position, &ref.Folder)
-		refs = append(refs, ref)
+		*refs = append(*refs, ref)
 		return err
-	})
-	slices.SortFunc(refs, func(a, b ImageRef) int {
-		return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Position, b.Position))
-	})
-	return refs, err
+	}
+}
+
+func compareRefs(a, b ImageRef) int {
+	return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Position, b.Position))
 }
 
 // EachImageOf visits the images of the folders after one revision and through another. Each folder's
