@@ -152,7 +152,7 @@ func TestAReadOfAMergedIDNamesTheSurvivor(t *testing.T) {
 		admin := s.Admin(t, "default")
 		plant(t, admin, "/A", "/B")
 		must(t, admin.Apply, mergeInto("/A", "/B"))
-		for _, keys := range []string{`"#1"`, `"#1", "#2"`} {
+		for _, keys := range []string{`"#1"`, `"#1", "#2"`, `"#1", "#9"`} {
 			contains(t, must(t, admin.Read, `{"keys": {"values": [%s]}}`, keys).GetNote(), `#1 was merged into "/B"`)
 		}
 	})

@@ -82,7 +82,7 @@ func (s folderService) readWithoutTx(ctx context.Context, request *folderv1.Read
 	if err != nil || !rights.isCurrent(found.Head) {
 		return nil, err
 	}
-	if found.Forwarded || r.ExactPath != nil && found.Folders == nil || len(r.IDs) > 1 && r.mayLackKeys(found.Folders) {
+	if found.Forwarded || r.ExactPath != nil && found.Folders == nil || found.Folders != nil && r.mayLackKeys(found.Folders) {
 		return nil, nil // The full read can say what became of the folder.
 	}
 	shown, meter := rights.toProtos(found.Folders, r.selection.fields), replyMeter{hold: limit.ClaimOf(ctx).Hold}

@@ -15,7 +15,7 @@ type Lookup struct {
 	Page
 	// Head is the tenant's, from the same snapshot as the page.
 	Head Head
-	// Forwarded says that the query's one id belongs to a folder that was merged away.
+	// Forwarded says that the page is empty, and one of the query's ids belongs to a folder that was merged away.
 	Forwarded bool
 }
 
@@ -27,8 +27,8 @@ type tenantFacts struct {
 
 func (c *compiler) factsFor(found *Lookup) *tenantFacts {
 	facts := &tenantFacts{", t.revision, t.access_epoch", []any{&found.Head.Revision, &found.Head.AccessEpoch}}
-	if ids := withoutTop(c.query.IDs); len(ids) == 1 {
-		facts.columns += ", _id IS NULL AND EXISTS (SELECT 1 FROM tombstones WHERE tenant = $1 AND id = " + c.typed(ids[0], "uuid") + " AND merged_into <> id)"
+	if ids := withoutTop(c.query.IDs); len(ids) > 0 {
+		facts.columns += ", _id IS NULL AND EXISTS (SELECT 1 FROM tombstones WHERE tenant = $1 AND " + in(c.builder, "id", "uuid", ids) + " AND merged_into <> id)"
 		facts.into = append(facts.into, &found.Forwarded)
 	}
 	return facts
