@@ -42,6 +42,7 @@ func main() {
 		Steps      stepsCmd      `cmd:"" help:"Time many moves as the steps of a plan, beside the same in one update."`
 		Upgrade    upgradeCmd    `cmd:"" help:"Time the migration of a database that an older release has filled."`
 		Pages      pagesCmd      `cmd:"" help:"Time the review pages over a large tree and large proposals."`
+		Grants     grantsCmd     `cmd:"" help:"Time a user who has thousands of grants."`
 		Neighbours neighboursCmd `cmd:"" help:"Time one tenant's calls beside another's slow reads."`
 		Watchers   watchersCmd   `cmd:"" help:"Time writes and reads beside many Watch streams."`
 		Memory     memoryCmd     `cmd:"" help:"Make the largest reads and writes under a memory cap."`

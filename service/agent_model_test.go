@@ -190,7 +190,7 @@ func guarded(t *testing.T, admin *client) string {
 
 func TestAnAgentCannotGetPastItsAllowance(t *testing.T) {
 	onDatabases(t, func(t *testing.T, database string) {
-		now := &clock{}
+		now := newClock()
 		r := newRoutes(t, server.Config{Database: database, Clock: now.read})
 		for seed := range seeds(t, 1) {
 			d, tenant := newDice(seed), fmt.Sprint("seed", seed)

@@ -13,11 +13,17 @@ import (
 	"github.com/folderd/folderd/server"
 )
 
-// A clock runs as far ahead of the real time as a test has advanced it.
-type clock struct{ ahead atomic.Int64 }
+// A clock stands still until a test advances it.
+type clock struct{ micros atomic.Int64 }
 
-func (c *clock) read() time.Time         { return time.Now().Add(time.Duration(c.ahead.Load())) }
-func (c *clock) advance(d time.Duration) { c.ahead.Add(int64(d)) }
+func newClock() *clock {
+	c := &clock{}
+	c.micros.Store(time.Now().UnixMicro())
+	return c
+}
+
+func (c *clock) read() time.Time         { return time.UnixMicro(c.micros.Load()) }
+func (c *clock) advance(d time.Duration) { c.micros.Add(d.Microseconds()) }
 
 func creates(n int, name string) string {
 	return fmt.Sprintf(`{"folders": [%s]}`, repeat(n, fmt.Sprintf(`{"name": %q}`, name)))
@@ -47,7 +53,7 @@ func TestWhatAWriteCosts(t *testing.T) {
 
 func TestAnAllowanceIsForAnySixtyMinutes(t *testing.T) {
 	onDatabases(t, func(t *testing.T, database string) {
-		now := &clock{}
+		now := newClock()
 		s := testserver.Start(t, server.Config{Database: database, Clock: now.read})
 		agent := s.Agent(t, "default", "bot", 5)
 		must(t, agent.Create, creates(3, "first"))
@@ -105,7 +111,7 @@ func TestTheServersRestrictionsBindAnAgentOverRPC(t *testing.T) {
 
 func TestAProposalLapsesAfterSevenDays(t *testing.T) {
 	onDatabases(t, func(t *testing.T, database string) {
-		now := &clock{}
+		now := newClock()
 		s := testserver.Start(t, server.Config{Database: database, Clock: now.read})
 		admin, agent := s.Admin(t, "default"), s.Agent(t, "default", "bot", 0)
 		old := proposed(t, agent, "Create", creates(1, "a"))

@@ -99,7 +99,7 @@ func (w *writer) checkApproved() error {
 func (w *writer) finalNote() string {
 	switch {
 	case w.cannotUndo && w.view.caller.noDeletes:
-		w.note("You cannot undo this change this way in, which does not allow deletes; an admin can.")
+		w.note("You cannot undo this change here, because deletes are turned off (--no-deletes); an admin can.")
 	case w.cannotUndo:
 		w.note("Your rights do not let you undo this change; an admin can.")
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/testserver"
+	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )
 
@@ -92,5 +93,15 @@ func TestUndoBringsBackSameNamedSiblingsOneByOne(t *testing.T) {
 			must(t, admin.Undo, `{"since": {"change": %q}}`, applied(t, admin, remove("#1")))
 			wantPaths(t, admin, "/Reports", "/Reports", "/Reports")
 		}
+	})
+}
+
+func TestACreateThatCannotBeUndoneSaysSo(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		restricted, err := admin.Create(withHeaders(t, "Folderd-Restrict", "no-deletes"), parse[*pb.CreateRequest](t, creates(1, "a")))
+		wantReason(t, err, allowed)
+		contains(t, restricted.GetOutcome().GetNote(), "cannot undo")
+		equal(t, "the note of a create that can be undone", must(t, admin.Create, creates(1, "b")).GetOutcome().GetNote(), "")
 	})
 }
