@@ -121,7 +121,7 @@ func slowRead() *folderv1.ReadRequest {
 	filters := &folderv1.Filters{}
 	for n := range 20 {
 		filters.Filters = append(filters.Filters, &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: &folderv1.Condition{
-			Field: folderv1.Field_FIELD_NAME, Operator: folderv1.Operator_OPERATOR_CONTAINS, Texts: []string{fmt.Sprintf("%02d", n)},
+			Field: folderv1.Field_FIELD_NAME, Operator: folderv1.Operator_OPERATOR_CONTAINS, Texts: []string{fmt.Sprintf("#%c", 'a'+n)},
 		}}})
 	}
 	return &folderv1.ReadRequest{Filter: &folderv1.Filter{Kind: &folderv1.Filter_Any{Any: filters}}}

@@ -84,7 +84,7 @@ func (r *routes) prepare(t *testing.T, d dice, token string, a attempt) func() f
 		url := pick(d, r.gateways...)
 		return func() fault.Reason {
 			reply, reason := callTool(t, url, token, a.name, a.request)
-			if reason == fault.Internal && strings.Contains(reply, "a person to approve") { // The first release has no name for this code.
+			if reason == fault.Internal && strings.Contains(reply, "as the proposal") { // The first release has no name for this code.
 				return fault.ApprovalRequired
 			}
 			return reason

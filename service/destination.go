@@ -77,15 +77,15 @@ func (t *template) fill(m match) (names []string, err error) {
 			names = append(names, m.captured[l.parts[0].slot]...)
 			continue
 		}
-		var name string
+		var name strings.Builder
 		for _, part := range l.parts {
 			if part.wildcard {
-				name += m.captured[part.slot][0]
+				name.WriteString(m.captured[part.slot][0])
 			} else {
-				name += part.literal
+				name.WriteString(part.literal)
 			}
 		}
-		names = append(names, name)
+		names = append(names, name.String())
 	}
 	if t.isParent || names == nil {
 		return append(names, m.folder.Name), nil

@@ -173,14 +173,6 @@ func (l *effectList) seenBy(vw *viewer) *seenList {
 	return seen
 }
 
-// seesAll reports whether the viewer sees every effect at both its old and its new place.
-func (s *seenList) seesAll() bool {
-	return int64(len(s.effects)) == s.list.Counts.folders() && !slices.ContainsFunc(s.effects, func(e *seenEffect) bool {
-		_, survives := s.list.After[e.MergedInto]
-		return survives && e.survivor == nil
-	})
-}
-
 func (s *seenList) toProto(e *seenEffect) *folderv1.Effect {
 	m := &folderv1.Effect{Kind: e.Kind, Before: e.before.path(), After: e.after.path(), Carried: e.Carried, SameNamed: e.SameNamed}
 	if !e.Generated {

@@ -125,7 +125,7 @@ func (p *pattern) parseLevel(start int) (level, error) {
 	for l.end < len(p.text) && p.text[l.end] != '/' {
 		switch rest := p.text[l.end:]; rest[0] {
 		case '\\':
-			if len(rest) == 1 || !strings.Contains(`*{}/\`, rest[1:2]) {
+			if len(rest) == 1 || !strings.ContainsRune(`*{}/\`, rune(rest[1])) {
 				return l, p.invalid("it has a lone backslash").WithRepair(escapeRepair)
 			}
 			literal.WriteByte(rest[1])

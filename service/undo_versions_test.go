@@ -9,9 +9,9 @@ import (
 	"github.com/folderd/folderd/server"
 )
 
-func versionOf(t *testing.T, c *client, folder string) int64 {
+func firstFoldersVersion(t *testing.T, c *client) int64 {
 	t.Helper()
-	return must(t, c.Read, `{"keys": {"values": [%q]}}`, folder).GetFolders()[0].GetVersion()
+	return oneFolder(t, c, "#1", "version").GetVersion()
 }
 
 func undone(t *testing.T, c *client, change string) string {
@@ -26,7 +26,7 @@ func TestAnOlderDeleteCannotBringBackStaleContent(t *testing.T) {
 		first := applied(t, admin, deleting("#1"))
 		undone(t, admin, first)
 		applied(t, admin, patching("#1", `"name": "b"`))
-		equal(t, "the version after the rename", versionOf(t, admin, "#1"), 3)
+		equal(t, "the version after the rename", firstFoldersVersion(t, admin), 3)
 		second := applied(t, admin, deleting("#1"))
 
 		unchanged(t, admin, func() {
@@ -34,7 +34,7 @@ func TestAnOlderDeleteCannotBringBackStaleContent(t *testing.T) {
 		})
 		undone(t, admin, second)
 		wantPaths(t, admin, "/b")
-		equal(t, "the version once it is back", versionOf(t, admin, "#1"), 4)
+		equal(t, "the version once it is back", firstFoldersVersion(t, admin), 4)
 		refused(t, fault.Conflict, admin.Update, `{"folders": [{"id": "#1", "patch": {"name": "stale"}}], "versions": {"#1": 3}}`)
 	})
 }
@@ -43,10 +43,10 @@ func TestAVersionGrowsHoweverAnIDComesBack(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
 		made := plant(t, admin, "/a", "/b")
-		last := versionOf(t, admin, "#1")
+		last := firstFoldersVersion(t, admin)
 		grew := func(how string) {
 			t.Helper()
-			version := versionOf(t, admin, "#1")
+			version := firstFoldersVersion(t, admin)
 			if version <= last {
 				t.Fatalf("after %s the version is %d, and it has been %d", how, version, last)
 			}

@@ -107,11 +107,11 @@ type childCount struct {
 }
 
 func (c *derivedCheck) checkFolders(ids []string) error {
-	selected := folderColumns
+	columns := []string{folderColumns}
 	for _, column := range derivedColumns {
-		selected += ", coalesce(f." + column.name + ", '')"
+		columns = append(columns, "coalesce(f."+column.name+", '')")
 	}
-	selected += ", (SELECT count(*) FROM folders c WHERE c.tenant = " + sameTenant + " AND c.parent = f.id) AS children" +
+	selected := strings.Join(columns, ", ") + ", (SELECT count(*) FROM folders c WHERE c.tenant = " + sameTenant + " AND c.parent = f.id) AS children" +
 		", coalesce((SELECT n.count FROM child_counts n WHERE n.tenant = " + sameTenant + " AND n.folder = f.id), 0) AS counted"
 
 	var folders, stale []*Folder

@@ -73,13 +73,13 @@ func unlessFolded(text string, form func(string) string) string {
 
 // searchBody is the text that the trigram index holds for a folder. SQLite's triggers build the same.
 func searchBody(f *Folder) string {
-	body := Fold(f.Name + "\n" + f.Description + joinTags(f.Tags...))
+	lines := []string{Fold(f.Name + "\n" + f.Description + joinTags(f.Tags...))}
 	for _, plain := range []string{unlessFolded(f.Name, Unaccent), unlessFolded(f.Description, Unaccent)} {
 		if plain != "" {
-			body += "\n" + plain
+			lines = append(lines, plain)
 		}
 	}
-	return body
+	return strings.Join(lines, "\n")
 }
 
 func (c storedColumn) of(folders []*Folder) column {

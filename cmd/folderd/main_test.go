@@ -181,7 +181,7 @@ func readFile(t *testing.T, path string) string {
 func TestEveryCommandHasAnExampleAndEveryFlagIsDocumented(t *testing.T) {
 	t.Setenv("FOLDERD_TOKEN", "hunter2")
 	t.Setenv("FOLDERD_DATABASE", "postgres://ana:hunter2@127.0.0.1/x")
-	manual := readFile(t, "../../docs/cli.md")
+	manual := readFile(t, "../../docs/cli.md") + readFile(t, "../../docs/import.md")
 	var visit func(node *kong.Node, words []string)
 	visit = func(node *kong.Node, words []string) {
 		help := shell{T: t}.ok(append(words, "--help")...)

@@ -37,7 +37,7 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	var stale error
-	for round := 0; round < maxRounds+len(p.refused); round++ {
+	for round := 1; round <= maxRounds+len(p.refused); round++ { // A round that a refusal cuts short does not count.
 		done, err := p.round(ctx)
 		stale = nil
 		refusal, isRefusal := errors.AsType[*refusedError](err)

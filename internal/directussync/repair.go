@@ -13,8 +13,9 @@ import (
 func (d *decision) repairRemote() {
 	d.keepSurvivors()
 	d.keepFoldersWithFiles()
-	for d.placeOrphans() || d.breakCycles() {
-		// Each repair can expose another. All of them move toward what Directus has, so this ends.
+	// Each repair can expose another. All of them move toward what Directus has, so this ends.
+	for repaired := true; repaired; {
+		repaired = d.placeOrphans() || d.breakCycles()
 	}
 }
 
@@ -143,8 +144,9 @@ func (d *decision) repairLocal() {
 			d.skipDelete(id, "cannot be deleted: "+d.refused[id])
 		}
 	}
-	for d.skipCycles() || d.skipOrphans() {
-		// Each skip moves toward what folderd has, which is a sound tree, so this ends.
+	// Each skip moves toward what folderd has, which is a sound tree, so this ends.
+	for skipped := true; skipped; {
+		skipped = d.skipCycles() || d.skipOrphans()
 	}
 }
 

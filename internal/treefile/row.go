@@ -2,6 +2,7 @@ package treefile
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -108,9 +109,7 @@ func (p *parser) metadata(r *row) *folderv1.ImportMetadata {
 		}
 		metadata.Values[key] = value
 	}
-	for key, value := range r.metadata {
-		metadata.Values[key] = value
-	}
+	maps.Copy(metadata.Values, r.metadata)
 	return metadata
 }
 
