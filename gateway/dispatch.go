@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
@@ -137,7 +135,7 @@ func (c *Caller) dispatch(ctx context.Context, tool *Tool, arguments []byte) (*R
 		if err != nil {
 			return nil, err
 		}
-		if result, err := call.run(ctx, hooks.Timeout, listener); result != nil || err != nil {
+		if result, err := call.runHook(ctx, hooks.Timeout, listener); result != nil || err != nil {
 			return result, err
 		}
 		arguments, err = jsonvalue.Marshal(call.Arguments)
@@ -149,8 +147,12 @@ func (c *Caller) dispatch(ctx context.Context, tool *Tool, arguments []byte) (*R
 	if err != nil {
 		return nil, err
 	}
+	run := call.runHook
+	if tool.builtIn && len(hooks.filters) == 0 { // A list filter may have replaced its handler.
+		run = call.runBuiltIn
+	}
 	if tool.Handler != nil {
-		if result, err := call.run(ctx, cmp.Or(tool.Timeout, wire.CallTimeout), tool.Handler); result != nil || err != nil {
+		if result, err := run(ctx, cmp.Or(tool.Timeout, wire.CallTimeout), tool.Handler); result != nil || err != nil {
 			return result, err
 		}
 	}
@@ -174,45 +176,3 @@ func (c *Caller) check(tool *Tool, raw []byte) (*Call, error) {
 	return &Call{Caller: c, Arguments: arguments}, nil
 }
 
-func (c *Call) run(ctx context.Context, timeout time.Duration, handler Handler) (*Result, error) {
-	return runHook(ctx, timeout, func(ctx context.Context) (*Result, error) { return handler(ctx, c) })
-}
-
-// runHook turns a hook's panic into an error, and returns at the time limit even if the hook ignores ctx.
-func runHook[T any](ctx context.Context, timeout time.Duration, hook func(context.Context) (T, error)) (T, error) {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		defer func() {
-			if p := recover(); p != nil {
-				done <- outcome{err: panicked(p)}
-			}
-		}()
-		value, err := hook(ctx)
-		done <- outcome{value, err}
-	}()
-	select {
-	case o := <-done:
-		// A guard that gave up at its deadline without an error has not approved the call.
-		if ctx.Err() == nil {
-			return o.value, o.err
-		}
-	case <-ctx.Done():
-	}
-	var none T
-	if timeout > 0 && fault.Timeout.Is(ctx.Err()) {
-		return none, fault.Timeout.Errorf("the call ran out of time (the limit is %v)", timeout).
-			WithRepair("ask for less at once, and retry a write with the same request_id").Because(ctx.Err())
-	}
-	return none, ctx.Err()
-}
-
-func panicked(p any) error { return fmt.Errorf("panic: %v\n%s", p, debug.Stack()) }
