@@ -75,10 +75,10 @@ func (e *effect) footprint() int {
 }
 
 // checkChangeBytes refuses a change that is too large to undo. The undo of one change is never refused,
-// since it needs what that change did.
+// since it needs what that change did. Nor is an import, which has limits of its own that callers rely on.
 func (w *writer) checkChangeBytes(bytes int) error {
 	undo, _ := w.job.request.(*folderv1.UndoRequest)
-	if bytes <= wire.MaxChangeBytes || undo.GetChange() != "" {
+	if bytes <= wire.MaxChangeBytes || undo.GetChange() != "" || w.job.kind == folderv1.ChangeKind_CHANGE_KIND_IMPORT {
 		return nil
 	}
 	return fault.LimitExceeded.Errorf("the folders of this change take more than %d MiB, which is the limit for one change", wire.MaxChangeBytes>>20).

@@ -73,7 +73,6 @@ func TestAChangeTooLargeToUndoIsRefused(t *testing.T) {
 		must(t, admin.Create, `{"folders": [%s]}`, described(150, "#3"))
 		revision := must(t, admin.Read, `{}`).GetRevision()
 		refused(t, fault.LimitExceeded, admin.Create, `{"folders": [%s]}`, described(300, "#1"))
-		refused(t, fault.LimitExceeded, importer(admin), `{"entries": [%s]}`, described(300, "#1"))
 		refused(t, fault.LimitExceeded, admin.Delete, `{"ids": ["/a"], "recursive": true}`)
 		refused(t, fault.LimitExceeded, admin.Apply, plan(ruleStep("copy", "/a", "/copy")))
 		refused(t, fault.LimitExceeded, admin.Update, `{"query": {%s}, "patch": {"description": %q}}`, filterOn("PARENT", "IN", `"texts": ["#2"]`), strings.Repeat("e", 4000))
@@ -84,6 +83,16 @@ func TestAChangeTooLargeToUndoIsRefused(t *testing.T) {
 		wire.MaxChangeBytes /= 2 // As for a change that an earlier release accepted.
 		defer func() { wire.MaxChangeBytes *= 2 }()
 		equal(t, "the restored", must(t, admin.Undo, `{"change": %q}`, deleted).GetOutcome().GetCounts().GetCreated(), 151)
+	})
+}
+
+func TestAnImportWithinItsOwnLimitsSaysWhatItsUndoNeeds(t *testing.T) {
+	withLimit(t, &wire.MaxChangeBytes, 1<<20, func(t *testing.T, admin *client) {
+		plant(t, admin, "/a", "/b")
+		outcome := must(t, importer(admin), `{"entries": [%s]}`, described(300, "#1")).GetOutcome()
+		contains(t, outcome.GetNote(), "takes about 1 MiB of memory")
+		equal(t, "the note of a small one", must(t, importer(admin), `{"entries": [%s]}`, described(3, "#2")).GetOutcome().GetNote(), "")
+		equal(t, "what its undo deletes", must(t, admin.Undo, `{"change": %q}`, outcome.GetChange()).GetOutcome().GetCounts().GetDeleted(), 300)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -102,6 +103,9 @@ func (w *writer) finalNote() string {
 		w.note("You cannot undo this change here, because deletes are turned off (--no-deletes); an admin can.")
 	case w.cannotUndo:
 		w.note("Your rights do not let you undo this change; an admin can.")
+	}
+	if w.footprint > wire.MaxChangeBytes {
+		w.note(fmt.Sprintf("Undoing this change takes about %d MiB of memory; if the server has less, reverse it a subtree at a time.", w.footprint>>20))
 	}
 	if w.job.request.GetDryRun() && len(w.generated) > 0 && !w.job.brief() && w.job.kind != folderv1.ChangeKind_CHANGE_KIND_IMPORT {
 		w.note("The real run will give the new folders other ids, unless you choose them.")
