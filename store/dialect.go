@@ -18,8 +18,10 @@ type dialect struct {
 	// lookupJoin is the format behind builder.lookupJoin. It takes the table of keys, the selected
 	// columns, the source table and the test.
 	lookupJoin string
-	// fence ends a subquery that must run for each row, and not become a join.
+	// fence ends a subquery that must run as it is written, and not be merged into the query around it.
 	fence string
+	// scopeIndex follows the name of the folders' table when a dense scope is read in order of id.
+	scopeIndex string
 	// comparableID is the format that makes an id fit for min and max.
 	comparableID string
 

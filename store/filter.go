@@ -38,6 +38,9 @@ func (s *source) ancestor(hops uint32) string {
 // from returns the source's FROM item. It must be called after every use of the source.
 func (c *compiler) from(s *source) string {
 	tables := []string{"folders " + s.name}
+	if c.dense {
+		tables[0] += c.dialect.scopeIndex
+	}
 	for hop := range s.hops {
 		parent := s.ancestor(hop + 1)
 		tables = append(tables, "folders "+parent+" ON "+parent+".tenant = "+sameTenant+" AND "+parent+".id = "+c.parent(s.ancestor(hop)))

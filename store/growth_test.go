@@ -105,6 +105,16 @@ func (tree countedTree) workOf(t *testing.T, request proto.Message, asUser bool)
 		_, err = c.Tree(t.Context(), request)
 	case *pb.ApplyRequest:
 		_, err = c.Apply(t.Context(), request)
+	case *pb.UndoRequest:
+		_, err = c.Undo(t.Context(), request)
+	case *pb.SetHoldsRequest:
+		_, err = c.SetHolds(t.Context(), request)
+	case *pb.ListChangesRequest:
+		_, err = c.ListChanges(t.Context(), request)
+	case *pb.DiffRequest:
+		_, err = c.Diff(t.Context(), request)
+	default:
+		t.Fatalf("no call takes a %T", request)
 	}
 	if err != nil {
 		t.Fatalf("%v: %v", request, err)

@@ -175,6 +175,9 @@ func (c *compiler) where(f *source, indexed string) string {
 	if q.Search != "" {
 		tests = append(tests, c.search())
 	}
+	if c.dense {
+		tests = append(tests, "f.ancestry <> ''") // This always holds, and lets the partial index be used.
+	}
 	if !q.Scope.All {
 		tests = append(tests, c.scope(c.dense || indexed != "" || q.anchored()))
 	}

@@ -14,6 +14,8 @@ var sqliteDialect = &dialect{
 	inQuery:      "%s IN (%s)",
 	jsonValue:    "(SELECT value FROM json_each(%s) WHERE key = %s)",
 	lookupJoin:   "SELECT %[2]s FROM %[1]s CROSS JOIN %[3]s f WHERE f.tenant = $1 AND %[4]s",
+	fence:        " LIMIT -1",
+	scopeIndex:   " INDEXED BY folders_scope",
 	comparableID: "%s",
 
 	textsByTrigger: true,

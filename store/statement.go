@@ -169,14 +169,14 @@ func (b *builder) lookupJoin(v, selected, source, match string) string {
 }
 
 // updateFolders returns the statement that sets columns in the folders that match a row of v. Each
-// value is an expression over v and the folder, f.
+// value is an expression over v and the folder, f. Without the fence, SQLite would scan all folders first.
 func (b *builder) updateFolders(v, match string, columns, values []string) statement {
 	selected, sets := "f."+b.dialect.rowID+" AS row_id", make([]string, len(columns))
 	for i, name := range columns {
 		selected += ", " + values[i] + " AS " + name
 		sets[i] = name + " = m." + name
 	}
-	return b.prepared("UPDATE folders SET "+strings.Join(sets, ", ")+" FROM ("+b.lookupJoin(v, selected, "folders", match)+
+	return b.prepared("UPDATE folders SET "+strings.Join(sets, ", ")+" FROM ("+b.lookupJoin(v, selected, "folders", match)+b.dialect.fence+
 		") m WHERE folders."+b.dialect.rowID+" = m.row_id", nil)
 }
 
