@@ -41,17 +41,11 @@ func (c *compareCmd) Run(ctx context.Context, s *settings) error {
 		defer empty()
 		theirs = peer.workloads(t)
 	}
-	f, err := s.newFolderd(ctx)
+	f, err := s.newLoadedFolderd(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.close()
-	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
-		return err
-	}
-	if err := settle(ctx, f.database); err != nil {
-		return err
-	}
 	ready, err := f.serve(ctx)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -64,6 +65,20 @@ func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
 	}
 	f.token, err = f.newToken(ctx, "--user", "admin", "--admin")
 	return f, err
+}
+
+// newLoadedFolderd returns a folderd whose database has the usual tree.
+func (s *settings) newLoadedFolderd(ctx context.Context) (*folderd, error) {
+	f, err := s.newFolderd(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, _, err = f.load(ctx, 0, s.Folders, parentOf)
+	if err = cmp.Or(err, settle(ctx, f.database)); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
 }
 
 func (f *folderd) stop() {

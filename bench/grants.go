@@ -15,14 +15,11 @@ type grantsCmd struct {
 
 // Run times a user with very many grants: its reads beside another's moves, and a plan that moves granted folders.
 func (c *grantsCmd) Run(ctx context.Context, s *settings) error {
-	f, err := s.newFolderd(ctx)
+	f, err := s.newLoadedFolderd(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.close()
-	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
-		return err
-	}
 	if _, err := f.serve(ctx); err != nil {
 		return err
 	}

@@ -18,16 +18,13 @@ import (
 type neighboursCmd struct{}
 
 func (neighboursCmd) Run(ctx context.Context, s *settings) error {
-	f, err := s.newFolderd(ctx)
+	f, err := s.newLoadedFolderd(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.close()
-	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
-		return err
-	}
 	token, err := f.newToken(ctx, "--tenant", "small", "--user", "admin", "--admin")
-	if err = cmp.Or(err, settle(ctx, f.database)); err != nil {
+	if err != nil {
 		return err
 	}
 	if _, err := f.serve(ctx); err != nil {

@@ -36,17 +36,11 @@ var ruleJobs = []ruleJob{
 }
 
 func (c *rulesCmd) Run(ctx context.Context, s *settings) error {
-	f, err := s.newFolderd(ctx)
+	f, err := s.newLoadedFolderd(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.close()
-	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
-		return err
-	}
-	if err := settle(ctx, f.database); err != nil {
-		return err
-	}
 	few, err := f.runRules(ctx, c.Matches/10)
 	if err != nil {
 		return err

@@ -12,17 +12,11 @@ type stepsCmd struct{}
 
 // Run moves the same folders to and fro over MCP, by a plan with a step for each and by one update.
 func (stepsCmd) Run(ctx context.Context, s *settings) error {
-	f, err := s.newFolderd(ctx)
+	f, err := s.newLoadedFolderd(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.close()
-	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
-		return err
-	}
-	if err := settle(ctx, f.database); err != nil {
-		return err
-	}
 	if _, err := f.serve(ctx); err != nil {
 		return err
 	}

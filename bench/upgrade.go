@@ -19,17 +19,11 @@ func (c *upgradeCmd) Run(ctx context.Context, s *settings) error {
 	defer current.close()
 	older := *s
 	older.Binary = c.From
-	f, err := older.newFolderd(ctx)
+	f, err := older.newLoadedFolderd(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.close()
-	if _, _, err := f.load(ctx, 0, s.Folders, parentOf); err != nil {
-		return err
-	}
-	if err := settle(ctx, f.database); err != nil {
-		return err
-	}
 	f.binary = current.binary
 	out := table(fmt.Sprintf("%d folders\ts\tpeak MiB", s.Folders))
 	defer out.Flush()

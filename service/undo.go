@@ -179,7 +179,7 @@ func (u *undo) selectReviewed(changes []*store.Change) (ids []string, err error)
 func (u *undo) edits() (edits []*edit) {
 	for _, r := range u.reversals {
 		if r.active() {
-			edits = append(edits, &r.edit)
+			edits = append(edits, new(r.edit))
 		}
 	}
 	return edits
@@ -188,6 +188,7 @@ func (u *undo) edits() (edits []*edit) {
 // apply makes the edits, and returns the first of the folders that remain.
 func (u *undo) apply() (remaining []string, err error) {
 	edits := u.edits()
+	u.reversals, u.byID = nil, nil // They take twice the memory of their edits.
 	for _, e := range edits {
 		if e.after != nil && len(remaining) < defaultLimit {
 			remaining = append(remaining, e.id)

@@ -20,8 +20,15 @@ func inPostgresBulk(tx *Tx, write func() error) error {
 		WHERE oid = to_regclass('folder_texts_body') AND pg_has_role(relowner, 'USAGE')`})
 }
 
+// crowdedCache is how many loaded folders leave a process no room for a larger page cache.
+const crowdedCache = 500_000
+
 func inSQLiteBulk(tx *Tx, write func() error) (err error) {
-	if err := tx.exec(statement{sql: setCache(bulkCacheMiB)}); err != nil {
+	cacheMiB := bulkCacheMiB
+	if len(tx.cache.folders) > crowdedCache {
+		cacheMiB = writerCacheMiB
+	}
+	if err := tx.exec(statement{sql: setCache(cacheMiB)}); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, tx.exec(statement{sql: setCache(writerCacheMiB)})) }()

@@ -74,10 +74,10 @@ func folderChangeText(f *folderv1.FolderChange, survivors map[string]string) str
 	subject := pathText(before)
 	var edits []string
 	if before.GetName() != after.GetName() {
-		edits = append(edits, "renamed to "+plainly(after.GetName()))
+		edits = append(edits, "renamed to "+displayName(after.GetName()))
 	}
 	if before.GetParent() != after.GetParent() {
-		subject = plainly(before.GetName())
+		subject = displayName(before.GetName())
 		edits = append(edits, fmt.Sprintf("moved from %s to %s", parentText(before), parentText(after)))
 	}
 	if before.GetDescription() != after.GetDescription() {
@@ -93,7 +93,7 @@ func folderChangeText(f *folderv1.FolderChange, survivors map[string]string) str
 }
 
 // pathText is the path that a folder had at the time. An older service sends only its name.
-func pathText(f *folderv1.Folder) string { return cmp.Or(f.GetPath(), plainly(f.GetName())) }
+func pathText(f *folderv1.Folder) string { return cmp.Or(f.GetPath(), displayName(f.GetName())) }
 
 // parentText is the path that a folder's parent had at the time. An older service sends only its id.
 func parentText(f *folderv1.Folder) string {

@@ -55,7 +55,7 @@ func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
 		children[folder.GetId()] = nil
 	}
 	for _, folder := range first {
-		c.printf("%s%s", plainly(folder.GetPath()), cmd.details(folder, children))
+		c.printf("%s%s", displayName(folder.GetPath()), cmd.details(folder, children))
 		cmd.printBelow(c, folder, children, "")
 	}
 	if more := reply.GetStartCount() - int64(len(first)); more > 0 {
@@ -80,7 +80,7 @@ func (cmd *treeCmd) printBelow(c *console, parent *folderv1.Folder, children map
 		if i == len(listed)-1 && more <= 0 {
 			branch, below = "└── ", "    "
 		}
-		c.printf("%s%s%s%s", indent, branch, plainly(folder.GetName()), cmd.details(folder, children))
+		c.printf("%s%s%s%s", indent, branch, displayName(folder.GetName()), cmd.details(folder, children))
 		cmd.printBelow(c, folder, children, indent+below)
 	}
 	if len(listed) > 0 && more > 0 {
@@ -111,8 +111,8 @@ func (cmd *treeCmd) details(folder *folderv1.Folder, children map[string][]*fold
 	return "  [" + strings.Join(details, ", ") + "]"
 }
 
-// plainly quotes a name only if it has spaces that would not show, or could pass for the outline.
-func plainly(name string) string {
+// displayName quotes a name only if it has spaces that would not show, or could pass for the outline.
+func displayName(name string) string {
 	if strings.TrimSpace(name) != name || strings.Contains(name, "  ") || strings.ContainsAny(name, "├└│…") || strings.HasPrefix(name, `"`) {
 		return strconv.Quote(name)
 	}
