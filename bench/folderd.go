@@ -29,8 +29,8 @@ type folderd struct {
 	cleanups              []func()
 	// outsideIDs makes load give each folder its code as metadata.
 	outsideIDs bool
-	// capMiB, if set, is the most memory that the next server may have.
-	capMiB int
+	// capMiB, if set, is the most memory that the next server may have. It may map spareMiB more.
+	capMiB, spareMiB int
 }
 
 func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
@@ -193,7 +193,7 @@ func (f *folderd) serve(ctx context.Context) (time.Duration, error) {
 	defer log.Close()
 	server, start := f.command(ctx, "serve", "--listen", f.addr, "--rate-limit", "0"), time.Now()
 	if f.capMiB > 0 {
-		server = capped(ctx, server, f.capMiB)
+		server = f.capped(ctx, server)
 	}
 	server.Stderr = log
 	if err := server.Start(); err != nil {
@@ -213,9 +213,9 @@ func (f *folderd) serve(ctx context.Context) (time.Duration, error) {
 // capped returns the command under a limit on its data segment, which on Linux covers all memory that a
 // process can write to. GOMEMLIMIT is lower, as in a deployment, and more so here: this limit also counts
 // what Go has mapped but does not use.
-func capped(ctx context.Context, cmd *exec.Cmd, miB int) *exec.Cmd {
-	shell := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d "$0" && exec "$@"`, strconv.Itoa(miB << 10)}, cmd.Args...)...)
-	shell.Env = append(cmd.Environ(), fmt.Sprintf("GOMEMLIMIT=%dMiB", miB*3/4))
+func (f *folderd) capped(ctx context.Context, cmd *exec.Cmd) *exec.Cmd {
+	shell := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d "$0" && exec "$@"`, strconv.Itoa((f.capMiB + f.spareMiB) << 10)}, cmd.Args...)...)
+	shell.Env = append(cmd.Environ(), fmt.Sprintf("GOMEMLIMIT=%dMiB", f.capMiB*3/4))
 	return shell
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -25,8 +26,10 @@ type memoryCmd struct {
 type memoryCase struct {
 	name   string
 	capMiB int
-	load   func(context.Context, *folderd, rpc) error
-	call   func(context.Context, rpc) error
+	// spareMiB is address space past the cap, for a heap that large slices leave full of holes.
+	spareMiB int
+	load     func(context.Context, *folderd, rpc) error
+	call     func(context.Context, rpc) error
 }
 
 func (c *memoryCmd) Run(ctx context.Context, s *settings) error {
@@ -51,7 +54,7 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 	}
 	return []memoryCase{
 		{
-			"every field of 50,000 children and their long parent, refused", c.ReadCap,
+			"every field of 50,000 children and their long parent, refused", c.ReadCap, 0,
 			func(ctx context.Context, _ *folderd, r rpc) error {
 				parent := &folderv1.NewFolder{Id: id(0), Name: "parent", Description: strings.Repeat("d", 4096)}
 				return r.createUnder(ctx, parent, 50_000, plainFolder)
@@ -59,14 +62,14 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 			refusedRead(&folderv1.ReadRequest{Limit: all, Fields: []string{"*", "parent.*"}}),
 		},
 		{
-			"the paths of 5,000 leaves under 99 long names, refused", c.ReadCap,
+			"the paths of 5,000 leaves under 99 long names, refused", c.ReadCap, 0,
 			func(ctx context.Context, _ *folderd, r rpc) error {
 				return r.createUnder(ctx, &folderv1.NewFolder{Id: id(0), Path: strings.Repeat("/"+strings.Repeat("年", 255), 99)}, 5000, plainFolder)
 			},
 			refusedRead(&folderv1.ReadRequest{Limit: all, Fields: []string{"path"}}),
 		},
 		{
-			fmt.Sprintf("%d reads of %d folders at once", s.Connections, s.Folders), c.ReadCap, imported(s.Folders),
+			fmt.Sprintf("%d reads of %d folders at once", s.Connections, s.Folders), c.ReadCap, 0, imported(s.Folders),
 			func(ctx context.Context, r rpc) error {
 				var reads errgroup.Group
 				for connection := range r.clients {
@@ -76,13 +79,13 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 			},
 		},
 		{
-			fmt.Sprintf("delete and restore %d heavy folders", c.Heavy), c.WriteCap,
+			fmt.Sprintf("delete and restore %d heavy folders", c.Heavy), c.WriteCap, 0,
 			func(ctx context.Context, _ *folderd, r rpc) error {
 				return r.createUnder(ctx, plainFolder(0), c.Heavy, heavyFolder)
 			},
 			deleteAndRestore(1 + c.Heavy),
 		},
-		{fmt.Sprintf("undo and redo an import of %d plain folders", c.Plain), c.WriteCap, imported(c.Plain), undoAndRedo(c.Plain)},
+		{fmt.Sprintf("undo and redo an import of %d plain folders", c.Plain), c.WriteCap, 1024, imported(c.Plain), undoAndRedo(c.Plain)},
 	}
 }
 
@@ -106,7 +109,7 @@ func (mc memoryCase) run(ctx context.Context, s *settings) error {
 		return err
 	}
 	f.stop()
-	f.capMiB = mc.capMiB
+	f.capMiB, f.spareMiB = mc.capMiB, mc.spareMiB
 	if r, err = start(); err != nil {
 		return err
 	}
@@ -114,7 +117,11 @@ func (mc memoryCase) run(ctx context.Context, s *settings) error {
 	if err := mc.call(ctx, r); err != nil {
 		return fmt.Errorf("%w\n%s", err, f.fatalError())
 	}
-	fmt.Printf("%s: cap %d MiB, peak %d MiB, %.1f s\n", mc.name, mc.capMiB, memory(f.server, "VmHWM"), time.Since(began).Seconds())
+	peakMiB := memory(f.server, "VmHWM")
+	fmt.Printf("%s: cap %d MiB, peak %d MiB, %.1f s\n", mc.name, mc.capMiB, peakMiB, time.Since(began).Seconds())
+	if peakMiB > mc.capMiB {
+		return errors.New("the server used more memory than the cap")
+	}
 	return nil
 }
 

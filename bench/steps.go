@@ -10,6 +10,12 @@ import (
 
 type stepsCmd struct{}
 
+// These are the formats of a step that gives a folder a new parent.
+const (
+	updateStep = `{"action":"update","keys":[%q],"data":[{"parent":%q}]}`
+	moveStep   = `{"action":"move","from":%q,"to":"%s/"}`
+)
+
 // Run moves the same folders to and fro over MCP, by a plan with a step for each and by one update.
 func (stepsCmd) Run(ctx context.Context, s *settings) error {
 	f, err := s.newLoadedFolderd(ctx)
@@ -27,10 +33,12 @@ func (stepsCmd) Run(ctx context.Context, s *settings) error {
 		name         string
 		first, count int
 		byPath       bool
+		step         string
 	}{
-		{"leaves", s.Folders - moves, moves, false},
-		{"leaves, by path", s.Folders - 2*moves, moves, true},
-		{"folders with ten children", s.Folders/10 - 1 - moves/2, moves / 2, false},
+		{"leaves", s.Folders - moves, moves, false, updateStep},
+		{"leaves, by path", s.Folders - 2*moves, moves, true, updateStep},
+		{"leaves, by path in move steps", s.Folders - 3*moves, moves, true, moveStep},
+		{"folders with ten children", s.Folders/10 - 1 - moves/2, moves / 2, false, updateStep},
 	} {
 		var update, plan []time.Duration
 		for turn := range 2 * int(s.Turns) {
@@ -38,7 +46,7 @@ func (stepsCmd) Run(ctx context.Context, s *settings) error {
 			parentAt := func(turn, i int) int { return parentOf(i)/10*10 + (parentOf(i)+turn)%10 }
 			tool, format, item, times := "folders", `{"action":"update","brief":true,"data":[%s]}`, `{"id":%q,"parent":%q}`, &update
 			if turn%2 == 1 {
-				tool, format, item, times = "folder_plan", `{"brief":true,"steps":[%s]}`, `{"action":"update","keys":[%q],"data":[{"parent":%q}]}`, &plan
+				tool, format, item, times = "folder_plan", `{"brief":true,"steps":[%s]}`, kind.step, &plan
 			}
 			var items []string
 			for i := kind.first; i < kind.first+kind.count; i++ {

@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 func (s folderService) Apply(ctx context.Context, request *folderv1.ApplyRequest) (*folderv1.ApplyResponse, error) {
@@ -51,7 +49,7 @@ func (w *writer) runPlan(request *folderv1.ApplyRequest) (*folderv1.ApplyRespons
 	if _, err := newSelection(w.view.rights, request); err != nil {
 		return nil, err
 	}
-	if err := w.followPathsAhead(request.GetSteps()); err != nil {
+	if err := w.lookAhead(request.GetSteps()); err != nil {
 		return nil, err
 	}
 	response, rows := &folderv1.ApplyResponse{}, 0
@@ -71,31 +69,6 @@ func (w *writer) runPlan(request *folderv1.ApplyRequest) (*folderv1.ApplyRespons
 		w.steps, response.Results = append(w.steps, w.stepCounts), append(response.Results, result)
 	}
 	return response, nil
-}
-
-// followPathsAhead looks up the paths of all update steps together, so that each step finds them cached.
-func (w *writer) followPathsAhead(steps []*folderv1.Step) error {
-	var refs []string
-	for _, step := range steps {
-		u := step.GetUpdate()
-		refs = append(append(refs, u.GetKeys().GetValues()...), u.GetPatch().GetParent())
-		for _, f := range u.GetFolders() {
-			refs = append(refs, f.GetId(), f.GetPatch().GetParent())
-		}
-	}
-	paths := distinct(filtered(refs, folderpath.Is))
-	if len(steps) < 2 || len(paths) == 0 {
-		return nil
-	}
-	w.tx.KeepPlaces()
-	folders, _, err := w.view.locate(paths)
-	if refusal(err) != nil {
-		return nil // The step that has the bad path reports it.
-	}
-	if err == nil {
-		_, err = w.tx.ChildCounts(mapped(filtered(folders, func(f *store.Folder) bool { return f != nil }), idOf))
-	}
-	return err
 }
 
 // runStep returns the ids of the folders to show. A delete puts its ids into the result instead.

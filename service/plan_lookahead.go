@@ -1,0 +1,67 @@
+package service
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/folderpath"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+// A plainMove is a move step without wildcards. Its name is empty if the folder keeps its own.
+type plainMove struct{ from, parent, name string }
+
+func plainMoveOf(step *folderv1.RuleStep) (m plainMove, isPlain bool) {
+	to := step.GetTo()
+	slash := strings.LastIndexByte(to, '/')
+	if slash < 0 || strings.ContainsAny(step.GetFrom()+to, `*{\`) {
+		return m, false
+	}
+	return plainMove{step.GetFrom(), cmp.Or(to[:slash], folderpath.Top), to[slash+1:]}, true
+}
+
+// lookAhead loads what a plan's updates and plain moves will ask for, so that each step finds it cached
+// and needs no round trip of its own. It changes no result.
+func (w *writer) lookAhead(steps []*folderv1.Step) error {
+	var updated []string
+	var moves []plainMove
+	for _, step := range steps {
+		u := step.GetUpdate()
+		updated = append(append(updated, u.GetKeys().GetValues()...), u.GetPatch().GetParent())
+		for _, f := range u.GetFolders() {
+			updated = append(updated, f.GetId(), f.GetPatch().GetParent())
+		}
+		if m, isPlain := plainMoveOf(step.GetMove()); isPlain {
+			moves = append(moves, m)
+		}
+	}
+	refs := slices.Concat(
+		mapped(moves, func(m plainMove) string { return m.from }),
+		mapped(moves, func(m plainMove) string { return m.parent }),
+		distinct(filtered(updated, folderpath.Is)), // The ids were loaded with the lock.
+	)
+	if len(steps) < 2 || len(refs) == 0 {
+		return nil
+	}
+	w.tx.KeepPlaces()
+	folders, _, err := w.view.locate(refs)
+	if refusal(err) != nil {
+		return nil // The step that has the bad reference reports it.
+	}
+	if err != nil {
+		return err
+	}
+	var destinations []store.Place
+	for i, m := range moves {
+		if folder, parent := folders[i], folders[len(moves)+i]; folder != nil && parent != nil {
+			destinations = append(destinations, store.Place{Parent: parent.ID, Name: store.NormalizeName(cmp.Or(m.name, folder.Name))})
+		}
+	}
+	if _, err := w.tx.FoldersAt(destinations); err != nil {
+		return err
+	}
+	_, err = w.tx.ChildCounts(mapped(filtered(folders, func(f *store.Folder) bool { return f != nil }), idOf))
+	return err
+}
