@@ -17,7 +17,8 @@ import (
 // The kernel refuses the server any memory past the cap, which ends it and so the run.
 type memoryCmd struct {
 	ReadCap  int `default:"1024" help:"The cap for the reads, in MiB."`
-	WriteCap int `default:"1536" help:"The cap for the writes and their undos, in MiB."`
+	WriteCap int `default:"1536" help:"The cap for the heavy folders, in MiB."`
+	PlainCap int `default:"2048" help:"The cap for the plain folders, in MiB."`
 	Heavy    int `default:"30000" help:"How many folders with a full description and 64 full tags to delete and restore."`
 	Plain    int `default:"1000000" help:"How many plain folders to import, before that is undone and redone."`
 }
@@ -85,7 +86,7 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 			},
 			deleteAndRestore(1 + c.Heavy),
 		},
-		{fmt.Sprintf("undo and redo an import of %d plain folders", c.Plain), c.WriteCap, 1024, imported(c.Plain), undoAndRedo(c.Plain)},
+		{fmt.Sprintf("undo and redo an import of %d plain folders", c.Plain), c.PlainCap, 1024, imported(c.Plain), undoAndRedo(c.Plain)},
 	}
 }
 

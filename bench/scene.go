@@ -80,7 +80,9 @@ func (sc *scene) pick() int { return sc.leafUnder(sc.granted[rand.N(len(sc.grant
 
 // workloads are the same for every caller, within the granted folders.
 func (sc *scene) workloads(ctx context.Context, r rpc) ([]workload, error) {
-	half, err := sc.admin.on(0).Read(ctx, &folderv1.ReadRequest{Offset: int64(sc.tree / 2)})
+	// The first of these ids lies past the middle of all. An offset would take minutes in a very large tree.
+	half, err := sc.admin.on(0).Read(ctx, &folderv1.ReadRequest{Keys: keys(id(1), id(3)), Limit: new(int32(1))})
+	err = cmp.Or(err, expect("having a cursor", half.GetNextPageToken() != "", true))
 	return []workload{
 		{"read by key", r.readByKey(sc.pick)},
 		{"read by path", func(ctx context.Context, connection int) error {

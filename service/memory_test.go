@@ -90,7 +90,7 @@ func TestAnImportWithinItsOwnLimitsSaysWhatItsUndoNeeds(t *testing.T) {
 	withLimit(t, &wire.MaxChangeBytes, 1<<20, func(t *testing.T, admin *client) {
 		plant(t, admin, "/a", "/b")
 		outcome := must(t, importer(admin), `{"entries": [%s]}`, list(2500, func(i int) string { return fmt.Sprintf(`{"name": "%d", "parent": "#1"}`, i) })).GetOutcome()
-		contains(t, outcome.GetNote(), "takes about 2 MiB of memory")
+		contains(t, outcome.GetNote(), "can take 4 MiB of memory")
 		equal(t, "the note of a small one", must(t, importer(admin), `{"entries": [%s]}`, described(3, "#2")).GetOutcome().GetNote(), "")
 		equal(t, "what its undo deletes", must(t, admin.Undo, `{"change": %q}`, outcome.GetChange()).GetOutcome().GetCounts().GetDeleted(), 2500)
 	})

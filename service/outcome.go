@@ -105,7 +105,8 @@ func (w *writer) finalNote() string {
 		w.note("Your rights do not let you undo this change; an admin can.")
 	}
 	if w.footprint > wire.MaxChangeBytes {
-		w.note(fmt.Sprintf("Undoing this change takes about %d MiB of memory; if the server has less, reverse it a subtree at a time.", w.footprint>>20))
+		// The garbage collector needs about as much room again as the folders take.
+		w.note(fmt.Sprintf("Undoing this change can take %d MiB of memory; if the server has less, reverse it a subtree at a time.", 2*w.footprint>>20))
 	}
 	if w.job.request.GetDryRun() && len(w.generated) > 0 && !w.job.brief() && w.job.kind != folderv1.ChangeKind_CHANGE_KIND_IMPORT {
 		w.note("The real run will give the new folders other ids, unless you choose them.")
