@@ -84,10 +84,8 @@ func (tx *Tx) CheckDerived(repair bool, report func(folder, problem string)) err
 	if err := c.checkStrays("child_counts", "folder", "has a child count"); err != nil {
 		return err
 	}
-	if !tx.store.dialect.textsByTrigger {
-		if err := c.checkStrays("folder_texts", "id", "has a search text"); err != nil {
-			return err
-		}
+	if err := c.checkSearchIndex(); err != nil {
+		return err
 	}
 	return c.checkStrayMetadata()
 }
@@ -146,9 +144,6 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 		return err
 	}
 	if err := mend(c, miscounted, c.tx.setChildCounts); err != nil {
-		return err
-	}
-	if err := c.checkSearchTexts(folders); err != nil {
 		return err
 	}
 	return c.checkMetadata(folders)

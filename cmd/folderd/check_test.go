@@ -1,10 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/testdb"
 	"github.com/folderd/folderd/internal/testrelease"
 )
@@ -81,12 +84,18 @@ func TestEveryKindOfDamageIsFound(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+		textOfSummer := `rowid = (SELECT seq FROM folders WHERE name = 'Été')`
+		if datasource.IsPostgres(database) {
+			textOfSummer = `id = (SELECT id FROM folders WHERE name = 'Été')`
+		}
 		for statement, want := range map[string]string{
 			`UPDATE folders SET ancestry = (SELECT ancestry FROM folders WHERE name = 'a') || 'zz' WHERE name = 'c'`: `"c"`,
 			`UPDATE folders SET name_key = 'x' WHERE name = 'Été'`:                                                   `"Été"`,
 			`UPDATE folders SET natural_key = 'x' WHERE name = 'c'`:                                                  `"c"`,
 			`UPDATE child_counts SET count = 7`:                                                                      `"a"`,
 			`DELETE FROM child_counts`:                                                                               `"Été"`,
+			`DELETE FROM folder_texts WHERE ` + textOfSummer:                                                         `"Été"`,
+			`UPDATE folder_texts SET body = 'winter' WHERE ` + textOfSummer:                                          "wrong search text",
 			`DELETE FROM folder_metadata`:                                                                            `"a"`,
 			`UPDATE tombstones SET merged_into = id`:                                                                 "forwards to itself",
 		} {
@@ -102,4 +111,28 @@ func TestEveryKindOfDamageIsFound(t *testing.T) {
 		contains(t, r.out+r.err, "is not as its last change", "cannot be repaired")
 		contains(t, sh.fails("check", "--tenant", "none"), "has no tenant")
 	})
+}
+
+// SQLite's search index is checked a range of rows at a time, and the rows of all tenants are mixed in it.
+func TestALostSearchTextIsFoundAnywhereInSQLite(t *testing.T) {
+	database := filepath.Join(t.TempDir(), "folderd.db")
+	sh := onDatabase(t, database)
+	var many strings.Builder
+	for i := range 9000 {
+		fmt.Fprintf(&many, "/Photos %d\n", i)
+	}
+	sh.piping("/Photos first\n").ok("import", "--tenant", "other")
+	sh.piping(many.String()).ok("import")
+	sh.piping("/Photos last\n").ok("import", "--tenant", "other")
+
+	if _, err := testdb.OpenTables(t, database).Exec(`DELETE FROM folder_texts WHERE rowid IN (2, 4095, 4096, 9001, 9002)`); err != nil {
+		t.Fatal(err)
+	}
+	for tenant, want := range map[string]int{"default": 4, "other": 1} {
+		found := sh.run("check", "--tenant", tenant)
+		if got := strings.Count(found.out+found.err, "has a wrong search text"); got != want {
+			t.Errorf("%s has %d wrong search texts, want %d:\n%s", tenant, got, want, found.out)
+		}
+	}
+	repaired(sh, `"Photos last"`)
 }

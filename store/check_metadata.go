@@ -1,56 +1,6 @@
 package store
 
-import (
-	"fmt"
-	"strings"
-)
-
-// sampledTrigrams is how many trigrams of a text are looked up in SQLite's index, which keeps no text
-// to compare with.
-const sampledTrigrams = 16
-
-// trigramSample returns a query for trigrams from all through a folder's search text, or "" if it has none.
-func trigramSample(f *Folder) string {
-	runes := []rune(searchBody(f))
-	var trigrams []string
-	count := len(runes) - 2
-	for i, n := 0, min(count, sampledTrigrams); i < n; i++ {
-		start := i * (count - 1) / max(n-1, 1)
-		trigrams = append(trigrams, `"`+strings.ReplaceAll(string(runes[start:start+3]), `"`, `""`)+`"`)
-	}
-	return strings.Join(trigrams, " ")
-}
-
-func folderID(f *Folder) string { return f.ID }
-
-func (c *derivedCheck) checkSearchTexts(folders []*Folder) error {
-	tx, b := c.tx, c.tx.builder()
-	var wrongIDs []string
-	var find statement
-	rewrite := tx.insertTexts(replacing("id", "body"))
-	if b.dialect.textsByTrigger {
-		v := b.table(uuids("id", folders, folderID), texts("sample", folders, trigramSample))
-		find = b.prepared(b.lookupJoin(v, "f.id", "folders", "f.id = v.id AND CASE v.sample WHEN '' THEN 0 "+
-			"ELSE NOT EXISTS (SELECT 1 FROM folder_texts WHERE folder_texts MATCH v.sample AND rowid = f.seq) END"), collectTexts(&wrongIDs))
-		rewrite = func(folders []*Folder) statement {
-			b := tx.builder()
-			v := b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))
-			return b.prepared("INSERT OR REPLACE INTO folder_texts (rowid, body) "+b.lookupJoin(v, "f.seq, v.body", "folders", "f.id = v.id"), nil)
-		}
-	} else {
-		find = b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))+
-			" WHERE (SELECT t.body FROM folder_texts t WHERE t.tenant = "+sameTenant+" AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrongIDs))
-	}
-	if err := tx.exec(find); err != nil {
-		return err
-	}
-	var wrong []*Folder
-	for _, id := range wrongIDs {
-		c.report(id, "has a wrong search text")
-		wrong = append(wrong, tx.Folder(id))
-	}
-	return mend(c, wrong, rewrite)
-}
+import "fmt"
 
 const metadataEntryColumns = "f.name, f.prefix, CAST(f.folder AS text)"
 
