@@ -28,7 +28,11 @@ func TestEveryWorkloadRuns(t *testing.T) {
 	s.Binary = peer.binary
 	for _, command := range []interface {
 		Run(context.Context, *settings) error
-	}{&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token}, &scaleCmd{Factor: 1, Writes: 10}, &rulesCmd{Matches: 2000}, stepsCmd{}, &grantsCmd{Grants: 20}, &upgradeCmd{From: peer.binary}, neighboursCmd{}, readsCmd{}, &watchersCmd{Streams: 4, Large: 1100}} {
+	}{
+		&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token},
+		&scaleCmd{Factor: 1, Writes: 10}, &rulesCmd{Matches: 2000}, stepsCmd{}, &grantsCmd{Grants: 20}, &upgradeCmd{From: peer.binary},
+		neighboursCmd{}, readsCmd{}, &watchersCmd{Streams: 4, Large: 1100}, &pagesCmd{Factor: 2},
+	} {
 		if err := command.Run(t.Context(), s); err != nil {
 			t.Errorf("%T: %v", command, err)
 		}

@@ -7,6 +7,7 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,7 +63,7 @@ func (c *pagesCmd) Run(ctx context.Context, s *settings) error {
 		reviewPage{"top of the tree", admin, "folders", name(sc.wide)},
 		reviewPage{"a tenth of the tree", admin, "folders?id=" + id(0), name(firstChild(0))},
 		reviewPage{"wide parent", admin, "folders?id=" + id(sc.wide), "Show more"},
-		reviewPage{"rare search", admin, "folders?q=" + code(leaf), name(leaf)},
+		reviewPage{"rare search", admin, "folders?q=" + url.QueryEscape(name(leaf)), id(leaf)},
 		reviewPage{"common search", admin, "folders?q=archive", "Show more"},
 		reviewPage{"search that finds nothing", admin, "folders?q=quay+aioli", "No folder matches"},
 		reviewPage{"history", admin, "history", "made grant"},
