@@ -53,13 +53,14 @@ func (c *console) fail(err error) {
 
 // errorText gives the service's own message. If the service did not answer, it gives the network's error.
 func errorText(err error) string {
+	if fault.Canceled.Is(err) {
+		return "interrupted; a write is all or nothing, and history shows which"
+	}
 	if _, ok := errors.AsType[*connect.Error](err); !ok {
 		return strings.ReplaceAll(err.Error(), "\n", "; ")
 	}
 	failure := fault.From(err)
 	switch {
-	case fault.Canceled.Is(failure):
-		return "interrupted; a write is all or nothing, and history shows which"
 	case failure.Cause != nil:
 		return fmt.Sprintf("no answer from a folderd service (%v); check --url, and that the server is running", failure.Cause)
 	case fault.Internal.Is(failure):

@@ -245,6 +245,21 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedCommandSaysSo(t *testing.T) {
+	t.Chdir(t.TempDir())
+	sh := onDatabase(t, testdb.SQLite(t))
+	sh.piping("/a\n").ok("import")
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	for _, line := range []string{"check", "migrate", "backup copy.db", "tree", "export", "history", "token list"} {
+		var out output
+		if status := run(ctx, append(strings.Fields(line), sh.suffix...), &console{out: &out, err: &out}); status != exitFailure {
+			t.Errorf("%s: status %d, want %d", line, status, exitFailure)
+		}
+		contains(t, out.String(), "folderd: interrupted;")
+	}
+}
+
 func TestErrorsHoldNoSecret(t *testing.T) {
 	t.Chdir(t.TempDir())
 	token := onDatabase(t, testdb.SQLite(t)).token("--user", "ana")
