@@ -175,4 +175,3 @@ func (c *Caller) check(tool *Tool, raw []byte) (*Call, error) {
 	}
 	return &Call{Caller: c, Arguments: arguments}, nil
 }
-
