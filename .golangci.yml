@@ -20,7 +20,7 @@ linters:
     depguard:
       rules:
         generated-clients-only:
-          files: ["**/gateway/**", "**/web/**", "**/client/*.go", "**/internal/directussync/**", "!$test"]
+          files: ["**/gateway/**", "**/web/**", "**/client/*.go", "**/cmd/folderd/internal/directussync/**", "!$test"]
           deny:
             - pkg: github.com/folderd/folderd/service
               desc: this package reaches the service only through the generated clients

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

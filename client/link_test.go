@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/client"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // The image has no temporary directory.

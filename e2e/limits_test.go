@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // guard bounds every wait. Only a test that is failing reaches it.

@@ -11,8 +11,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testrelease"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testrelease"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 

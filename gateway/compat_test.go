@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/gateway/internal/mcptest"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/server"
 )
 

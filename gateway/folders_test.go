@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/gateway/internal/mcptest"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

@@ -11,7 +11,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/folderd/folderd/gateway"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/gateway/internal/mcptest"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/server"
 )
 

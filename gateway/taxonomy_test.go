@@ -11,7 +11,7 @@ import (
 
 	"github.com/folderd/folderd/gateway/internal/mcptest"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

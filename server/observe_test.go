@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"

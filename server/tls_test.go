@@ -18,7 +18,7 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 
 	"github.com/folderd/folderd/internal/dial"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"

@@ -19,8 +19,8 @@ import (
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/gateway/extensions"
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testrelease"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testrelease"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

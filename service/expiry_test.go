@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
 

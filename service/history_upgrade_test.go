@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
 

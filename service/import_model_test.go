@@ -11,8 +11,8 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 	"github.com/folderd/folderd/service"

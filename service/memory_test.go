@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/internal/wire"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"

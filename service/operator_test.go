@@ -9,7 +9,7 @@ import (
 
 	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/service"

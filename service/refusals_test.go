@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
 

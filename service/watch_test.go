@@ -14,7 +14,7 @@ import (
 
 	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"

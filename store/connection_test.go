@@ -15,7 +15,7 @@ import (
 
 	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // patiently bounds a wait that only a failing test uses up.

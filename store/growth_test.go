@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/datasource"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 	"github.com/folderd/folderd/store"

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 func queryInt(t *testing.T, database, sql string) (n int) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

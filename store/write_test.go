@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 type member struct {

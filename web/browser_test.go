@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/folderd/folderd/internal/testbrowser"
+	"github.com/folderd/folderd/internal/testing/testbrowser"
 )
 
 // A browser is a tab of a real Chromium, which a test works with the keyboard alone.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

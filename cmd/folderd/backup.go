@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/folderd/folderd/internal/backup"
+	"github.com/folderd/folderd/cmd/folderd/internal/backup"
 	"github.com/folderd/folderd/internal/datasource"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testrelease"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testrelease"
 )
 
 func filesIn(t *testing.T, dir string) (names []string) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/datasource"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testrelease"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testrelease"
 )
 
 // repaired checks that a database is found damaged in these words, and sound after a repair.

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/folderd/folderd/cmd/folderd/internal/treefile"
 	"github.com/folderd/folderd/internal/folderpath"
-	"github.com/folderd/folderd/internal/treefile"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 

@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/folderd/folderd/cmd/folderd/internal/treefile"
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/treefile"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 

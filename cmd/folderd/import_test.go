@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 func sample(name string) string {
-	return filepath.Join("..", "..", "internal", "treefile", "testdata", name)
+	return filepath.Join("internal", "treefile", "testdata", name)
 }
 
 func id(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }

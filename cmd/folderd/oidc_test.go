@@ -13,7 +13,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // getWithoutToken returns a reply's status, challenge and body as one text.

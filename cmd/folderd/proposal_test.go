@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // propose has an agent send a plan that is past its allowance, and returns the proposal's id.

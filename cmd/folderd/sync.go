@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/folderd/folderd/internal/directussync"
+	"github.com/folderd/folderd/cmd/folderd/internal/directussync"
 )
 
 type syncCmd struct {

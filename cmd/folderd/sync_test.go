@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/folderd/folderd/internal/directussync/directustest"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 func TestSyncDirectus(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 func TestTracesURL(t *testing.T) {

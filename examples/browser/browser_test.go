@@ -12,9 +12,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/folderd/folderd/internal/testbrowser"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testbrowser"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/gateway/extensions"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

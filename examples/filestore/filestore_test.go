@@ -20,7 +20,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/folderd/folderd/client"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/gateway/internal/mcptest"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 func typescript(t *testing.T, env object) object {

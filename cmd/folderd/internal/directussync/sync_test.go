@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/client"
-	"github.com/folderd/folderd/internal/directussync"
-	dt "github.com/folderd/folderd/internal/directussync/directustest"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/cmd/folderd/internal/directussync"
+	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/dial"
-	"github.com/folderd/folderd/internal/testrelease"
+	"github.com/folderd/folderd/internal/testing/testrelease"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 

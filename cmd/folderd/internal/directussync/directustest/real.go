@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // HowToInstall says what the tests against a real Directus need.

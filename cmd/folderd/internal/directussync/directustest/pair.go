@@ -17,8 +17,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/folderd/folderd/client"
-	"github.com/folderd/folderd/internal/directussync"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/cmd/folderd/internal/directussync"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 

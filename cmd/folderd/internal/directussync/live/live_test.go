@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	dt "github.com/folderd/folderd/internal/directussync/directustest"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
 

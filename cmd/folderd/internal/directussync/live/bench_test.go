@@ -1,4 +1,4 @@
-package main
+package live
 
 import (
 	"fmt"
@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/client"
-	"github.com/folderd/folderd/internal/directussync"
-	"github.com/folderd/folderd/internal/directussync/directustest"
-	"github.com/folderd/folderd/internal/testdb"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/cmd/folderd/internal/directussync"
+	"github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
 
@@ -53,15 +53,24 @@ func BenchmarkIdleSync(b *testing.B) {
 	}
 }
 
-// fillDirectus writes straight to Directus's tables, since its API would take many minutes.
+// fillDirectus makes a tree with ten folders to a parent.
+// It writes straight to Directus's tables, since its API would take many minutes.
 func fillDirectus(b *testing.B, database string, size int) {
 	rows := make([]string, size)
 	for i := range rows {
-		rows[i] = fmt.Sprintf("('%s', '%s', NULLIF('%s', '')::uuid)", id(i), name(i), id(parentOf(i)))
+		rows[i] = fmt.Sprintf("('%s', '%s', NULLIF('%s', '')::uuid)", folderID(i), fmt.Sprint("Folder ", i), folderID(i/10-1))
 	}
 	testdb.Exec(b, database, "DELETE FROM directus_files")
 	testdb.Exec(b, database, "INSERT INTO directus_folders (id, name, parent) VALUES "+strings.Join(rows, ", ")+" ON CONFLICT DO NOTHING")
 	testdb.Exec(b, database, fmt.Sprintf(`INSERT INTO directus_files (id, storage, filename_download, folder)
 		SELECT gen_random_uuid(), 'local', 'note.txt', id FROM directus_folders ORDER BY id LIMIT %d`, size/2))
 	testdb.Exec(b, database, "ANALYZE")
+}
+
+// folderID scatters ids as those of Directus are. A negative number stands for the top, which has no id.
+func folderID(i int) string {
+	if i < 0 {
+		return ""
+	}
+	return fmt.Sprintf("%08x-0000-4000-8000-000000000000", uint32(i)*2654435761)
 }

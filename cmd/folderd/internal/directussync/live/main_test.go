@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/folderd/folderd/internal/directussync/directustest"
-	"github.com/folderd/folderd/internal/testdb"
+	"github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // TestMain makes a skip visible. "go test ./..." hides all output of a package that passes, but it

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"testing"
 
-	dt "github.com/folderd/folderd/internal/directussync/directustest"
+	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testserver"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	dt "github.com/folderd/folderd/internal/directussync/directustest"
+	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
 	"github.com/folderd/folderd/server"
 )
 
