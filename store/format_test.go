@@ -9,25 +9,25 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pressly/goose/v3"
-
 	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // makeFormat1 stops at the first migration, and adds rows as that format has them.
 func makeFormat1(t *testing.T, database string) {
-	driver, dialect, dir := "sqlite", goose.DialectSQLite3, "sqlite"
+	driver, dir := "sqlite", "sqlite"
 	if strings.HasPrefix(database, "postgres") {
-		driver, dialect, dir = "pgx", goose.DialectPostgres, "postgres"
+		driver, dir = "pgx", "postgres"
 	}
 	db, err := sql.Open(driver, database)
 	must(t, err)
 	defer db.Close()
-	files, err := fs.Sub(migrations, "migrations/"+dir)
-	must(t, err)
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithTableName(versionTable))
-	must(t, err)
-	_, err = provider.UpTo(t.Context(), 1)
+	for _, name := range []string{"formats.sql", "00001_schema.sql"} {
+		script, err := fs.ReadFile(migrations, "migrations/"+dir+"/"+name)
+		must(t, err)
+		_, err = db.Exec(string(script))
+		must(t, err)
+	}
+	_, err = db.Exec("INSERT INTO folderd_format (version_id, is_applied) VALUES (1, true)")
 	must(t, err)
 	rows, err := os.ReadFile("testdata/format1.sql")
 	must(t, err)

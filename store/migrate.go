@@ -13,7 +13,7 @@ var migrations embed.FS
 
 const (
 	// format is the number of the newest migration, which is the same for both engines.
-	format = 2
+	format = 3
 	// versionTable has a row for each format that the database has had. Every release reads it.
 	versionTable = "folderd_format"
 	selectFormat = "SELECT coalesce(max(version_id), 0) FROM "
@@ -23,7 +23,7 @@ const (
 type migration func(ctx context.Context, tx *sql.Tx, files fs.FS, d *dialect) error
 
 // migrationsInOrder starts with the migration to format 1.
-var migrationsInOrder = [format]migration{format1, format2}
+var migrationsInOrder = [format]migration{format1, format2, format3}
 
 func format1(ctx context.Context, tx *sql.Tx, files fs.FS, _ *dialect) error {
 	return runScript(ctx, tx, files, "00001_schema.sql")

@@ -58,7 +58,7 @@ func (tx *Tx) dense(scope Scope, wanted int64) (bool, error) {
 		size = &scopeSize{}
 		b := tx.builder()
 		below := b.lookupJoin(b.table(texts("ancestry", scope.Roots, func(f *Folder) string { return string(f.Ancestry) })), "1 AS one", "folders", belowAncestry)
-		err := tx.flushAndExec(b.prepared("SELECT count(*), (SELECT nodes FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
+		err := tx.flushAndExec(b.prepared("SELECT count(*), (SELECT last_node FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
 		if err != nil {
 			return false, err
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/folderd/folderd/internal/limit"
 )
 
-const selectHead = "SELECT revision, nodes, access_epoch FROM tenants WHERE tenant = $1"
+const selectHead = "SELECT revision, last_node, access_epoch FROM tenants WHERE tenant = $1"
 
 // Head is a tenant's counters.
 type Head struct {
@@ -44,6 +44,7 @@ type Tx struct {
 	claim     *limit.Claim
 	keptBytes int
 
+	policy  Policy // zero until it is read
 	cache   txCache
 	pending pending
 	// displacedAny says that a folder has moved, gone or come back, and so the epoch may have advanced.
@@ -77,7 +78,7 @@ func (tx *Tx) lock(prefetch Prefetch) error {
 	var found bool
 	lock := tx.loadHead(selectHead+tx.store.dialect.forUpdate, &found)
 	load := tx.prefetch(prefetch)
-	err := tx.begin(tx.store.dialect.beginWrite, append([]statement{lock}, load...)...)
+	err := tx.begin(tx.store.dialect.beginWrite, append([]statement{lock, tx.loadPolicy()}, load...)...)
 	if err != nil || found {
 		return err
 	}
@@ -90,7 +91,7 @@ func (tx *Tx) commit() error {
 	var statements []statement
 	if tx.Head != tx.stored {
 		b := tx.builder()
-		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", nodes = "+b.arg(tx.nodes)+
+		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", last_node = "+b.arg(tx.nodes)+
 			", access_epoch = access_epoch + "+b.arg(tx.AccessEpoch-tx.stored.AccessEpoch)+" WHERE tenant = $1", nil))
 	}
 	if err := tx.flushAndExec(append(statements, statement{sql: "COMMIT", prepared: true})...); err != nil {
