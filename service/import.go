@@ -61,7 +61,8 @@ type importRun struct {
 }
 
 func (r *importRun) run() error {
-	for _, phase := range []func() error{r.findUnder, r.findParents, r.matchByName, r.measure, r.orderMoves, r.applyEntries} {
+	phases := []func() error{r.findUnder, r.keepParents, r.findParents, r.matchByName, r.measure, r.orderMoves, r.applyEntries}
+	for _, phase := range phases {
 		if err := phase(); err != nil {
 			return err
 		}
@@ -73,6 +74,9 @@ func (r *importRun) run() error {
 	problems := r.file.problems.byLine()
 	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored", count, plural(count, "problem", "problems")).
 		WithRepair("the first is on line %d: %s", problems[0].GetLine(), problems[0].GetMessage())
+	if r.file.repairWouldDo() {
+		failure.Problem += " (--repair would put such folders at the top, or mend their names)"
+	}
 	failure.Detail.Problems = problems[:min(len(problems), maxProblems)]
 	return failure
 }
@@ -105,6 +109,29 @@ func (r *importRun) loadParents(entries []*entry) error {
 	return r.tx.Load(mapped(entries, func(e *entry) string { return e.parentID })...)
 }
 
+// keepParents treats each entry that leaves its parent unsaid as if it named the one that its folder has.
+func (r *importRun) keepParents() error {
+	keeping := filtered(r.file.entries, func(e *entry) bool { return e.keepsParent })
+	if len(keeping) == 0 || r.file.options.GetUnder() != "" {
+		return nil
+	}
+	if err := r.tx.Load(mapped(keeping, func(e *entry) string { return e.id })...); err != nil {
+		return err
+	}
+	for _, e := range keeping {
+		folder := r.tx.Folder(e.id)
+		if folder == nil || !r.view.rights.actionsAt(folder.Ancestry.Parent()).has(read) {
+			continue
+		}
+		e.parent = r.file.byKey[folder.Parent]
+		if e.parent == nil {
+			e.parentID = folder.Parent
+		}
+	}
+	r.file.order(nil)
+	return nil
+}
+
 // findParents settles the parent of each of the highest entries.
 func (r *importRun) findParents() error {
 	highest := r.highest()
@@ -120,7 +147,7 @@ func (r *importRun) findParents() error {
 		case r.file.options.GetRepair():
 			r.file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", e.parentID, fault.Quote(e.name))
 		default:
-			r.file.problems.add(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too, or use --repair to put the folder at the top", e.parentID, fault.Quote(e.name))
+			r.file.addMendable(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too", e.parentID, fault.Quote(e.name))
 		}
 		e.parentID = r.under
 	}
@@ -257,7 +284,7 @@ func (r *importRun) editsFor(chunk []*entry) ([]*edit, error) {
 		}
 		setsName := change.before == nil || change.before.Name != e.name
 		if err := e.checkNewName(); err != nil && setsName {
-			r.file.problems.add(e.line, "%v, or use --repair", err)
+			r.file.addMendable(e.line, "%v", err)
 		}
 		change.keepsName = e.keepsName()
 		edits = append(edits, change)

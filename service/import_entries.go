@@ -43,6 +43,8 @@ type entry struct {
 	existed, hasChildren bool
 	// noAccess says that it is only a name to the caller, on the way to the caller's own folders.
 	noAccess bool
+	// keepsParent says that the file does not tell where an existing folder belongs.
+	keepsParent bool
 }
 
 // content is what an entry says about its folder beyond its name and place.
@@ -110,6 +112,8 @@ type importFile struct {
 	bytes             int // of the messages received
 	entries           []*entry
 	problems, repairs remarks
+	// mendable counts the problems that the repair option would mend.
+	mendable int64
 
 	// byKey has the entries that have an id, whether or not it is a UUID.
 	byKey map[string]*entry
@@ -187,6 +191,7 @@ func (file *importFile) newEntry(given *folderv1.ImportEntry) *entry {
 	}
 	if key, isUUID := file.parseKey(e.line, "id", given.GetId()); isUUID {
 		e.id, e.hasUUID = key, true
+		e.keepsParent = given.GetKeepParent() && given.GetParent() == "" && given.GetPath() == ""
 	} else {
 		c.sourceID = key
 	}
@@ -292,8 +297,20 @@ func (file *importFile) checkName(e *entry) {
 	if file.options.GetRepair() {
 		file.repairs.add(e.line, "%s, so it is now %s", fault.From(err).Problem, fault.Quote(e.name))
 	} else {
-		file.problems.add(e.line, "%v, or use --repair", err)
+		file.addMendable(e.line, "%v", err)
 	}
+}
+
+// addMendable records a problem that the repair option would mend.
+func (file *importFile) addMendable(line int64, format string, args ...any) {
+	file.mendable++
+	file.problems.add(line, format, args...)
+}
+
+// repairWouldDo reports whether the repair option is worth naming. If more than a fifth of the
+// entries need it, the file was probably misread, and mending would store a wrong tree.
+func (file *importFile) repairWouldDo() bool {
+	return file.mendable == file.problems.count && file.mendable*5 <= int64(len(file.entries))
 }
 
 // keepsName reports whether the entry is exempt from the rules for new names. One with a UUID and a

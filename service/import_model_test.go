@@ -59,6 +59,9 @@ func (d dice) importRequest(m model) *pb.ImportRequest {
 				e.Path = folderpath.Child(e.GetPath(), pick(d, importNames...))
 			}
 		}
+		if e.GetId() != "" && d.oneIn(5) {
+			e.Parent, e.KeepParent = "", true
+		}
 		if d.oneIn(4) {
 			e.Description = new(pick(d, "", "one", "two"))
 		}
@@ -117,6 +120,9 @@ func (im *modelImport) placeByID(entries []*pb.ImportEntry) {
 	inFile := model{}
 	for _, e := range entries {
 		inFile[e.GetId()], im.imported[e.GetId()] = node{parent: e.GetParent()}, true
+		if e.GetKeepParent() && im.under == "" {
+			inFile[e.GetId()] = node{parent: im.before[e.GetId()].parent}
+		}
 	}
 	for _, e := range entries {
 		_, inTree := im.before[e.GetParent()]

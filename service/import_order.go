@@ -50,7 +50,7 @@ func (file *importFile) linkByName(e *entry, named []*entry) {
 	case file.options.GetRepair():
 		file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", parent, fault.Quote(e.name))
 	default:
-		file.problems.add(e.line, "the parent %s of %s is not in the file; add its row, or use --repair to put the folder at the top", parent, fault.Quote(e.name))
+		file.addMendable(e.line, "the parent %s of %s is not in the file; add its row, or say which column has the ids", parent, fault.Quote(e.name))
 	}
 }
 
@@ -107,7 +107,7 @@ func (file *importFile) breakCycle(cycle []*entry, waitsFor map[*entry]*entry) {
 	if file.options.GetRepair() {
 		file.repairs.add(first.line, "%s was its own ancestor, in a cycle of %d, so it now goes at the top", fault.Quote(first.name), len(cycle))
 	} else {
-		file.problems.add(first.line, "%s is its own ancestor, in a cycle of %d; give it another parent, or use --repair to put it at the top", fault.Quote(first.name), len(cycle))
+		file.addMendable(first.line, "%s is its own ancestor, in a cycle of %d; give it another parent", fault.Quote(first.name), len(cycle))
 	}
 }
 

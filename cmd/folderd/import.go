@@ -168,7 +168,7 @@ func (cmd *importCmd) explainRefusal(c *console, err error, report *treefile.Rep
 	failure.Repair = "" // It repeats the first problem, which the list shows.
 	if report.Partial && !cmd.Repair {
 		failure.Problem += ". This file is part of a longer list, so a missing parent may be in another part: " +
-			"import the whole list, or this part into a tree that has the parents, or add --repair to put its orphans at the top"
+			"import the whole list, or this part into a tree that has the parents"
 	}
 	return cmd.refuse(c, failure, problems)
 }

@@ -125,8 +125,8 @@ func TestFaultyTreeIsRefusedOrRepaired(t *testing.T) {
 	sh := onDatabase(t, testdb.SQLite(t))
 	file := writeFile(t, "tree.csv", fmt.Sprintf("id,name,parent\n%s,Fine,\n%[2]s,Loop,%[2]s\n%s,,\n%s,Orphan,%s\n", id(1), id(2), id(3), id(4), id(9)))
 	refusal := sh.fails("import", file)
-	contains(t, refusal, file+":3: ", file+":4: ", file+":5: ", "repair")
-	lacks(t, refusal, file+":2: ", "the first is")
+	contains(t, refusal, file+":3: ", file+":4: ", file+":5: ")
+	lacks(t, refusal, file+":2: ", "the first is", "--repair") // most of its rows would need that
 	contains(t, refusal, "3 problems, so nothing was stored\n")
 	var detail struct{ Problems []struct{ Line string } }
 	if r := sh.run("import", file, "--json"); r.status != exitFailure || json.Unmarshal([]byte(r.out), &detail) != nil || len(detail.Problems) != 3 {

@@ -2911,7 +2911,9 @@ type ImportEntry struct {
 	// Absent says nothing about an existing folder's tags.
 	Tags *ImportTags `protobuf:"bytes,7,opt,name=tags,proto3" json:"tags,omitempty"`
 	// Absent says nothing about an existing folder's metadata.
-	Metadata      *ImportMetadata `protobuf:"bytes,8,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	Metadata *ImportMetadata `protobuf:"bytes,8,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	// With an id and no parent: an existing folder stays where it is, unless the options have under.
+	KeepParent    bool `protobuf:"varint,9,opt,name=keep_parent,json=keepParent,proto3" json:"keep_parent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3000,6 +3002,13 @@ func (x *ImportEntry) GetMetadata() *ImportMetadata {
 		return x.Metadata
 	}
 	return nil
+}
+
+func (x *ImportEntry) GetKeepParent() bool {
+	if x != nil {
+		return x.KeepParent
+	}
+	return false
 }
 
 // The tags of an import entry.
@@ -3256,6 +3265,8 @@ type ExportResponse struct {
 	Folders []*Folder `protobuf:"bytes,1,rep,name=folders,proto3" json:"folders,omitempty"`
 	// How many folders the whole export has.
 	Total int64 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	// The fields that are hidden from the caller. The folders lack them, though they may not be empty.
+	HiddenFields []Field `protobuf:"varint,3,rep,packed,name=hidden_fields,json=hiddenFields,proto3,enum=folder.v1.Field" json:"hidden_fields,omitempty"`
 	// The tenant's revision that this reply reflects.
 	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -3304,6 +3315,13 @@ func (x *ExportResponse) GetTotal() int64 {
 		return x.Total
 	}
 	return 0
+}
+
+func (x *ExportResponse) GetHiddenFields() []Field {
+	if x != nil {
+		return x.HiddenFields
+	}
+	return nil
 }
 
 func (x *ExportResponse) GetRevision() int64 {
@@ -3600,7 +3618,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
 	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x120\n" +
-	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\xca\x02\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\xeb\x02\n" +
 	"\vImportEntry\x12\x1b\n" +
 	"\x04line\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x04line\x12\x19\n" +
 	"\x02id\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@R\x02id\x12\x1d\n" +
@@ -3609,7 +3627,9 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x04path\x18\x05 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@R\x04path\x120\n" +
 	"\vdescription\x18\x06 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@H\x00R\vdescription\x88\x01\x01\x12)\n" +
 	"\x04tags\x18\a \x01(\v2\x15.folder.v1.ImportTagsR\x04tags\x125\n" +
-	"\bmetadata\x18\b \x01(\v2\x19.folder.v1.ImportMetadataR\bmetadataB\x0e\n" +
+	"\bmetadata\x18\b \x01(\v2\x19.folder.v1.ImportMetadataR\bmetadata\x12\x1f\n" +
+	"\vkeep_parent\x18\t \x01(\bR\n" +
+	"keepParentB\x0e\n" +
 	"\f_description\"/\n" +
 	"\n" +
 	"ImportTags\x12!\n" +
@@ -3631,10 +3651,11 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05depth\x18\x05 \x01(\x05R\x05depth\"2\n" +
 	"\rExportRequest\x12!\n" +
 	"\x04root\x18\x01 \x01(\tB\r\xbaH\n" +
-	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\"o\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\"\xa6\x01\n" +
 	"\x0eExportResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12\x14\n" +
-	"\x05total\x18\x02 \x01(\x03R\x05total\x12\x1a\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total\x125\n" +
+	"\rhidden_fields\x18\x03 \x03(\x0e2\x10.folder.v1.FieldR\fhiddenFields\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision2\xe2\x06\n" +
 	"\rFolderService\x12=\n" +
 	"\x06Create\x12\x18.folder.v1.CreateRequest\x1a\x19.folder.v1.CreateResponse\x12<\n" +
@@ -3809,37 +3830,38 @@ var file_folder_v1_folder_service_proto_depIdxs = []int32{
 	64, // 74: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
 	49, // 75: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
 	48, // 76: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
-	0,  // 77: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
-	2,  // 78: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
-	4,  // 79: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
-	6,  // 80: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
-	8,  // 81: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
-	16, // 82: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
-	19, // 83: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
-	21, // 84: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
-	23, // 85: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
-	26, // 86: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
-	28, // 87: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
-	31, // 88: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
-	37, // 89: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
-	1,  // 90: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
-	3,  // 91: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
-	5,  // 92: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
-	7,  // 93: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
-	14, // 94: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
-	17, // 95: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
-	20, // 96: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
-	22, // 97: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
-	24, // 98: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
-	27, // 99: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
-	30, // 100: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
-	36, // 101: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
-	38, // 102: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
-	90, // [90:103] is the sub-list for method output_type
-	77, // [77:90] is the sub-list for method input_type
-	77, // [77:77] is the sub-list for extension type_name
-	77, // [77:77] is the sub-list for extension extendee
-	0,  // [0:77] is the sub-list for field type_name
+	53, // 77: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
+	0,  // 78: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
+	2,  // 79: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
+	4,  // 80: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
+	6,  // 81: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
+	8,  // 82: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
+	16, // 83: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
+	19, // 84: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
+	21, // 85: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
+	23, // 86: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
+	26, // 87: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
+	28, // 88: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
+	31, // 89: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
+	37, // 90: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
+	1,  // 91: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
+	3,  // 92: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
+	5,  // 93: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
+	7,  // 94: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
+	14, // 95: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
+	17, // 96: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
+	20, // 97: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
+	22, // 98: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
+	24, // 99: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
+	27, // 100: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
+	30, // 101: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
+	36, // 102: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
+	38, // 103: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
+	91, // [91:104] is the sub-list for method output_type
+	78, // [78:91] is the sub-list for method input_type
+	78, // [78:78] is the sub-list for extension type_name
+	78, // [78:78] is the sub-list for extension extendee
+	0,  // [0:78] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_service_proto_init() }
