@@ -48,7 +48,9 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 	if err != nil {
 		return nil, err
 	}
-	write, err := translate(call, &step{Action: in.Action, Data: in.Data, Keys: in.Keys, Query: in.Query, Recursive: in.Recursive, Versions: in.Versions})
+	write, err := translate(call.who.accountability.GetUser(), &step{
+		Action: in.Action, Data: in.Data, Keys: in.Keys, Query: in.Query, Recursive: in.Recursive, Versions: in.Versions,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -33,43 +33,78 @@ func (w writer) planTool() Tool {
 }
 
 func (w writer) plan(ctx context.Context, call *Call, in planArguments) (*Result, error) {
-	hasRules := slices.ContainsFunc(in.Steps, func(s step) bool { return s.From != "" })
-	if !hasRules {
+	if !in.hasRules() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, wire.CallTimeout)
 		defer cancel()
 	}
-	page, err := in.settle(hasRules)
+	request, writes, err := in.request(call.who.accountability.GetUser())
 	if err != nil {
 		return nil, err
 	}
+	request.ConfirmAbove = w.confirmAbove
+	reply, err := call.Folders().Apply(ctx, request)
+	data, named := stepResults(reply, writes)
+	return in.result(reply.GetOutcome(), err, data, notesOf(writes), in.recursionNote(reply.GetOutcome(), named))
+}
+
+// ParsePlan returns the request that the folder_plan tool would send for a user with these JSON
+// arguments, and the tool's note on them. The request asks for no confirmation, however large it is.
+func ParsePlan(arguments []byte, user string) (request *folderv1.ApplyRequest, note string, err error) {
+	schema := SchemaOf[planArguments]().node()
+	values, err := schema.Read(arguments)
+	if err != nil {
+		return nil, "", err
+	}
+	var in planArguments
+	if err := schema.Bind(&in, values); err != nil {
+		return nil, "", err
+	}
+	request, writes, err := in.request(user)
+	return request, notesOf(writes), err
+}
+
+func (in *planArguments) hasRules() bool {
+	return slices.ContainsFunc(in.Steps, func(s step) bool { return s.From != "" })
+}
+
+// request translates the plan for the service, and also returns each translated step.
+func (in *planArguments) request(user string) (*folderv1.ApplyRequest, []*write, error) {
+	page, err := in.settle(in.hasRules())
+	if err != nil {
+		return nil, nil, err
+	}
 	request := &folderv1.ApplyRequest{
-		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Brief: in.Brief, Preview: page,
 		Propose: in.Propose, Reason: in.Reason,
 	}
 	writes := make([]*write, len(in.Steps))
-	var notes []string
 	for i := range in.Steps {
 		// Apply has one set of parent filters, for all steps.
 		err := directus.Refuse("a plan", "a read afterwards", directus.Given{"query.deep": len(in.Steps[i].Query.Deep) > 0})
 		if err == nil {
-			writes[i], err = translate(call, &in.Steps[i])
+			writes[i], err = translate(user, &in.Steps[i])
 		}
 		if err != nil {
 			failure := fault.From(err)
 			failure.Detail.Step, failure.Problem = new(int32(i)), fmt.Sprintf("`steps[%d]`: %s", i, failure.Problem)
-			return nil, failure
+			return nil, nil, failure
 		}
 		request.Steps = append(request.Steps, writes[i].step)
-		notes = append(notes, writes[i].notes...)
 		if writes[i].step.GetDelete() == nil {
 			request.Fields = append(request.Fields, writes[i].shape.Fields...)
 		}
 	}
 	request.Fields = directus.Distinct(request.GetFields())
-	reply, err := call.Folders().Apply(ctx, request)
-	data, named := stepResults(reply, writes)
-	return in.result(reply.GetOutcome(), err, data, append(notes, in.recursionNote(reply.GetOutcome(), named))...)
+	return request, writes, nil
+}
+
+func notesOf(writes []*write) string {
+	var notes []string
+	for _, w := range writes {
+		notes = append(notes, w.notes...)
+	}
+	return joinNotes(notes...)
 }
 
 // stepResults lists each step's records or ids, and counts the folders that the deletes named.

@@ -36,11 +36,12 @@ type write struct {
 	notes []string
 }
 
-func translate(call *Call, s *step) (*write, error) {
+// translate turns a step into the service's. The user is who $CURRENT_USER stands for in its filter.
+func translate(user string, s *step) (*write, error) {
 	if s.From != "" && len(s.Keys) == 0 {
 		s.Keys = nil // beside from, empty keys can only be filler
 	}
-	q, user := &s.Query, call.who.accountability.GetUser()
+	q := &s.Query
 	if q.Cursor != "" {
 		return nil, fault.InvalidPayload.Errorf("a write takes no `query.cursor`").
 			WithRepair("to page through a preview, send `cursor` beside `dry_run`")

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/folderd/folderd/client"
+	"github.com/folderd/folderd/gateway"
+	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -43,9 +45,9 @@ func (cmd *applyCmd) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	request, note, err := translatePlan(ctx, c, me.GetAccountability(), arguments)
+	request, note, err := gateway.ParsePlan(arguments, me.GetAccountability().GetUser())
 	if err != nil {
-		return fmt.Errorf("%s: %w", planName(cmd.Plan), err)
+		return fmt.Errorf("%s: %w (%s)", planName(cmd.Plan), err, fault.From(err).Code())
 	}
 	if note != "" {
 		c.notef("Note: %s", note)
