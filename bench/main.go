@@ -37,7 +37,7 @@ func main() {
 	var cli struct {
 		settings
 		Compare    compareCmd    `cmd:"" default:"withargs" help:"Drive the folders tool, and a peer's beside it."`
-		Scale      scaleCmd      `cmd:"" help:"Compare a tree with one ten times its size, and time the big writes."`
+		Scale      scaleCmd      `cmd:"" help:"Compare a tree with one ten times its size."`
 		Rules      rulesCmd      `cmd:"" help:"Time rules that change many folders, and their undos, beside an import."`
 		Steps      stepsCmd      `cmd:"" help:"Time many moves as the steps of a plan, beside the same in one update."`
 		Upgrade    upgradeCmd    `cmd:"" help:"Time the migration of a database that an older release has filled."`

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -38,9 +37,6 @@ func (c *scaleCmd) Run(ctx context.Context, s *settings) error {
 		return err
 	}
 	if err := large.compareAllowance(ctx, c.Writes); err != nil {
-		return err
-	}
-	if err := cmp.Or(small.bigWrites(ctx), large.bigWrites(ctx)); err != nil {
 		return err
 	}
 	out := table(fmt.Sprintf("once\t%d folders\t%d folders\tgrowth", small.tree, large.tree))
