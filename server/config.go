@@ -15,9 +15,14 @@ type Config struct {
 	// PoolSize bounds the connections to the database. The default is 16.
 	PoolSize int
 	// UniqueNames refuses a new sibling whose name differs from another's only in case, or not at all.
-	UniqueNames bool
-	// Cascade says when a delete takes descendants along: "request" (the default), "never" or "always".
+	// The database stores this rule, which then binds every process until NoUniqueNames lifts it.
+	UniqueNames, NoUniqueNames bool
+	// Cascade says when a delete takes descendants along: "request", "never" or "always". The database
+	// stores it too. Empty keeps the stored rule, which is "request" at first.
 	Cascade string
+	// LocalRules applies UniqueNames and Cascade to this process alone, and stores nothing. They then cannot
+	// lift what the database forbids.
+	LocalRules bool
 	// HistoryRetention is how long changes are kept. The default keeps them for ever.
 	HistoryRetention time.Duration
 	// OIDC accepts the JWTs of an issuer, beside folderd's own tokens.

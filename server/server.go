@@ -61,11 +61,16 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	rules := service.Rules{
+		UniqueNames:   config.UniqueNames,
+		NoUniqueNames: config.NoUniqueNames,
+		Cascade:       config.Cascade,
+		Local:         config.LocalRules,
+	}
 	s.service, err = service.Open(ctx, service.Config{
 		Database:           cmp.Or(config.Database, "folderd.db"),
 		PoolSize:           config.PoolSize,
-		UniqueNames:        config.UniqueNames,
-		Cascade:            config.Cascade,
+		Rules:              rules,
 		HistoryRetention:   config.HistoryRetention,
 		OIDC:               verifier,
 		RateLimit:          config.RateLimit,

@@ -16,7 +16,7 @@ type deleting interface {
 }
 
 func (s folderService) Delete(ctx context.Context, request *folderv1.DeleteRequest) (*folderv1.DeleteResponse, error) {
-	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_DELETE, request: request, slow: s.recursive(request)}
+	j := job{kind: folderv1.ChangeKind_CHANGE_KIND_DELETE, request: request, slow: request.GetRecursive() || s.alwaysCascades.Load()}
 	j.expect(request.GetIds()...)
 	j.expectChildCounts(request.GetIds()...)
 	return write(ctx, s.Service, j, func(w *writer) (*folderv1.DeleteResponse, error) {
@@ -28,8 +28,8 @@ func (s folderService) Delete(ctx context.Context, request *folderv1.DeleteReque
 	})
 }
 
-func (s *Service) recursive(d deleting) bool {
-	return s.config.Cascade == cascadeAlways || s.config.Cascade == cascadeRequest && d.GetRecursive()
+func (w *writer) recursive(d deleting) bool {
+	return w.policy.Cascade == cascadeAlways || w.policy.Cascade == cascadeRequest && d.GetRecursive()
 }
 
 // delete deletes folders, and returns the ids of those that were selected, without their descendants.
@@ -54,7 +54,7 @@ func (w *writer) delete(d deleting, from string, query *folderv1.Query) ([]strin
 		}
 	}
 	ids := mapped(edits, editID)
-	if w.service.recursive(d) {
+	if w.recursive(d) {
 		below, err := w.descendants(d, edits, named)
 		if err != nil {
 			return nil, err
@@ -62,8 +62,8 @@ func (w *writer) delete(d deleting, from string, query *folderv1.Query) ([]strin
 		edits = append(edits, below...)
 	}
 	err = w.applyTo(selected, edits)
-	if d.GetRecursive() && w.service.config.Cascade == cascadeNever && fault.NotEmpty.Is(err) {
-		fault.From(err).Repair += " (this server ignores recursive: --cascade never)"
+	if d.GetRecursive() && w.policy.Cascade == cascadeNever && fault.NotEmpty.Is(err) {
+		fault.From(err).Repair += " (this database ignores recursive: --cascade never)"
 	}
 	return ids, err
 }

@@ -143,7 +143,7 @@ func (b *batch) checkEmpty() error {
 
 func (b *batch) notEmpty(f *store.Folder, children int64) error {
 	repair := "move or delete them first"
-	if b.writer.service.config.Cascade != cascadeNever {
+	if b.writer.policy.Cascade != cascadeNever {
 		repair += ", or set recursive to delete them too"
 	}
 	label, err := b.view.pathLabel(f)

@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/netip"
 	"strings"
@@ -36,8 +35,7 @@ import (
 type Config struct {
 	Database         string
 	PoolSize         int
-	UniqueNames      bool
-	Cascade          string
+	Rules            Rules
 	HistoryRetention time.Duration
 	OIDC             *oidc.Verifier
 	RateLimit        int
@@ -55,13 +53,6 @@ type Config struct {
 
 // cacheSize is how many entries each of the small caches keeps.
 const cacheSize = 10_000
-
-// The values of Config.Cascade.
-const (
-	cascadeRequest = "request"
-	cascadeNever   = "never"
-	cascadeAlways  = "always"
-)
 
 // Service is the RPC services, over one database.
 type Service struct {
@@ -82,6 +73,9 @@ type Service struct {
 	allowances  cache.Cache[*int64] // of the tokens that delegates name; nil if not an agent's
 	effects     cache.Cache[*proposedEffects]
 
+	// alwaysCascades is what the last write found. It only tells whether a delete may be slow.
+	alwaysCascades atomic.Bool
+
 	baseURL atomic.Value // a string, to which a proposal's path is added
 
 	draining chan struct{}
@@ -94,10 +88,8 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if config.Clock == nil {
 		config.Clock = time.Now
 	}
-	switch config.Cascade = cmp.Or(config.Cascade, cascadeRequest); config.Cascade {
-	case cascadeRequest, cascadeNever, cascadeAlways:
-	default:
-		return nil, fmt.Errorf("cascade is %q; make it request, never or always", config.Cascade)
+	if err := config.Rules.check(); err != nil {
+		return nil, err
 	}
 	if config.HistoryRetention < 0 || config.MaxInFlight < 0 || config.PoolSize < 0 {
 		return nil, errors.New("history retention, calls in flight and pool size cannot be negative; use 0 for the default")
@@ -125,6 +117,9 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		draining:    make(chan struct{}),
 	}
 	s.baseURL.Store(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
+	if err := s.storeRules(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	return s, nil
 }
 

@@ -26,7 +26,7 @@ func (e *effect) takesPlace() bool {
 func (e *effect) vacatesPlace() bool { return e.before != nil && (e.leaves() || e.takesPlace()) }
 
 func (s *obstacleSearch) loadNames() error {
-	if !s.writer.service.config.UniqueNames {
+	if !s.writer.policy.UniqueNames {
 		return nil
 	}
 	s.names = &nameRivals{past: s.past, staying: map[store.Place][]string{}, arriving: map[store.Place][]*reversal{}, accepted: map[placeAt]int{}}

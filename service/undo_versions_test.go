@@ -81,7 +81,7 @@ func TestUndoBringsBackSameNamedSiblingsOneByOne(t *testing.T) {
 	}
 	onDatabases(t, func(t *testing.T, database string) {
 		lax := testserver.Start(t, server.Config{Database: database})
-		strict := testserver.Start(t, server.Config{Database: database, UniqueNames: true})
+		strict := testserver.Start(t, server.Config{Database: database, UniqueNames: true, LocalRules: true})
 		for how, remove := range removals {
 			before := lax.Admin(t, how)
 			must(t, before.Create, `{"folders": [{"id": "#1", "name": "Reports"}, {"id": "#2", "name": "Reports"}, {"id": "#3", "name": "Reports"}]}`)

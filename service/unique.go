@@ -10,7 +10,7 @@ import (
 // checkUniqueNames refuses, under --unique-names, to give a folder a name or a parent where a
 // sibling's name matches its own loosely. An undo has a milder rule, which nameRivals has applied by then.
 func (b *batch) checkUniqueNames() error {
-	if !b.writer.service.config.UniqueNames || b.writer.undoing != nil {
+	if !b.writer.policy.UniqueNames || b.writer.undoing != nil {
 		return nil
 	}
 	named := filtered(b.edits, (*edit).takesPlace)

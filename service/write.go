@@ -76,6 +76,7 @@ type writer struct {
 	view    *view
 	service *Service
 	job     job
+	policy  store.Policy
 	// rightsBefore still has the grants on folders that this write deletes.
 	rightsBefore *rights
 
@@ -173,6 +174,9 @@ func runJob[R outcomeReply](ctx context.Context, s *Service, v *view, j job, run
 		}
 	}
 	w := s.newWriter(v, j)
+	if w.policy, err = s.policy(v.tx); err != nil {
+		return reply, err
+	}
 	if w.meter, err = newMeter(v); err != nil {
 		return reply, err
 	}

@@ -40,10 +40,25 @@ func (f databaseFlags) database() (string, error) {
 	return cmp.Or(database, defaultDatabase), nil
 }
 
-// ruleFlags are the tree's settings. The database does not store them, so each process is told.
+// ruleFlags are the tree's rules for one command. They cannot lift what the database forbids.
 type ruleFlags struct {
-	UniqueNames bool   `help:"Refuse a name that a sibling has, in any letter case."`
-	Cascade     string `enum:"request,never,always" default:"request" placeholder:"WHEN" help:"When a delete takes descendants along: request (the default), never or always."`
+	UniqueNames bool    `help:"Refuse a name that a sibling has, in any letter case."`
+	Cascade     *string `enum:"request,never,always" placeholder:"WHEN" help:"When a delete takes descendants along: request, never or always (default: the database's rule)."`
+}
+
+// storedRuleFlags are the tree's rules as the database stores them. A flag that is left out changes nothing.
+type storedRuleFlags struct {
+	UniqueNames *bool   `negatable:"" help:"Refuse a name that a sibling has, in any letter case. The database stores this."`
+	Cascade     *string `enum:"request,never,always" placeholder:"WHEN" help:"When a delete takes descendants along: request (at first), never or always. The database stores this."`
+}
+
+func (f storedRuleFlags) addTo(config *server.Config) {
+	if f.UniqueNames != nil {
+		config.UniqueNames, config.NoUniqueNames = *f.UniqueNames, !*f.UniqueNames
+	}
+	if f.Cascade != nil {
+		config.Cascade = *f.Cascade
+	}
 }
 
 var ruleFlagNames = []string{"unique-names", "cascade"}
@@ -98,7 +113,8 @@ func (t target) connect(ctx context.Context, c *console, missing ifMissing, rule
 	if t.URL != "" {
 		return t.connectURL(ctx)
 	}
-	config := server.Config{UniqueNames: rules.UniqueNames, Cascade: rules.Cascade, RateLimit: -1, Logger: quietLogger(c)}
+	config := server.Config{RateLimit: -1, Logger: quietLogger(c), LocalRules: true}
+	storedRuleFlags{&rules.UniqueNames, rules.Cascade}.addTo(&config)
 	s, closeAll, err := t.open(ctx, c, missing, config)
 	if err != nil {
 		return nil, err

@@ -9,20 +9,24 @@ import (
 
 type migrateCmd struct {
 	databaseFlags
+	storedRuleFlags `group:"Rules"`
 }
 
 func (migrateCmd) Help() string {
-	return `Every command that opens a database does this by itself. Run it alone to upgrade ahead of a rollout.
+	return `Every command that opens a database does this by itself. Run it alone to upgrade ahead of a rollout, or to change a rule for every process on the database.
 
 Example:
 
-	folderd migrate --database-file /run/secrets/database`
+	folderd migrate --database-file /run/secrets/database
+	folderd migrate --unique-names --cascade never`
 }
 
 func (cmd *migrateCmd) Run(ctx context.Context, c *console) error {
 	// Warnings say what the migration waits for, and what the database lacks.
 	logger := slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	_, closeAll, err := cmd.open(ctx, c, create, server.Config{Logger: logger})
+	config := server.Config{Logger: logger}
+	cmd.addTo(&config)
+	_, closeAll, err := cmd.open(ctx, c, create, config)
 	if err != nil {
 		return err
 	}

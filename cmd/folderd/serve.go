@@ -18,7 +18,7 @@ type serveCmd struct {
 	databaseFlags    `group:"Storage"`
 	PoolSize         uint32 `group:"Storage" default:"16" help:"Connections to the database, at most."`
 	HistoryRetention span   `group:"Storage" placeholder:"TIME" help:"Forget changes older than this, such as 90d (default: keep them for ever)."`
-	ruleFlags        `group:"Storage"`
+	storedRuleFlags  `group:"Storage"`
 	listenFlags      `group:"Listener"`
 	NoUI             bool `group:"Listener" name:"no-ui" help:"Do not serve the review pages at /ui/."`
 	mcpFlags         `group:"MCP"`
@@ -44,11 +44,12 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	defer flush()
 	tune.HeapFloor()
 	config := server.Config{
-		PoolSize: int(cmd.PoolSize), UniqueNames: cmd.UniqueNames, Cascade: cmd.Cascade,
+		PoolSize:         int(cmd.PoolSize),
 		HistoryRetention: time.Duration(cmd.HistoryRetention), RateLimit: zeroIsOff(cmd.RateLimit), MaxInFlight: int(cmd.MaxInFlight),
 		OIDC: cmd.OIDC.config(), Logger: logger, HTTP: cmd.http(), NoUI: cmd.NoUI,
 		FirstTokenAdvice: "make one with: folderd token create --user admin --admin" + cmd.asArguments(),
 	}
+	cmd.addTo(&config)
 	if config.Database, err = cmd.database(); err != nil {
 		return err
 	}

@@ -12,13 +12,13 @@ import (
 )
 
 type stdioCmd struct {
-	User           string   `placeholder:"USER" help:"Act as this user, with that user's grants."`
-	Role           []string `placeholder:"ROLE" help:"A role of that user; may be repeated."`
-	Admin          bool     `help:"Act as an admin of the tenant."`
-	mcpFlags       `group:"MCP"`
-	target         `group:"Connection"`
-	ruleFlags      `group:"Rules, with --database"`
-	telemetryFlags `group:"Telemetry"`
+	User            string   `placeholder:"USER" help:"Act as this user, with that user's grants."`
+	Role            []string `placeholder:"ROLE" help:"A role of that user; may be repeated."`
+	Admin           bool     `help:"Act as an admin of the tenant."`
+	mcpFlags        `group:"MCP"`
+	target          `group:"Connection"`
+	storedRuleFlags `group:"Rules, with --database"`
+	telemetryFlags  `group:"Telemetry"`
 }
 
 // localUser is whom history names when stdio is not told.
@@ -60,7 +60,8 @@ func (cmd *stdioCmd) Run(ctx context.Context, c *console) error {
 }
 
 func (cmd *stdioCmd) overDatabase(ctx context.Context, c *console, mcp gateway.Config) error {
-	config := server.Config{UniqueNames: cmd.UniqueNames, Cascade: cmd.Cascade, RateLimit: -1, Gateway: mcp, Logger: mcp.Logger}
+	config := server.Config{RateLimit: -1, Gateway: mcp, Logger: mcp.Logger}
+	cmd.addTo(&config)
 	s, closeAll, err := cmd.open(ctx, c, create, config)
 	if err != nil {
 		return err

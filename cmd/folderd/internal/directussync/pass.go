@@ -45,7 +45,7 @@ func (p *pass) run(ctx context.Context) error {
 		case done:
 			return err
 		case isRefusal && len(p.refused) == maxRefusals:
-			return fmt.Errorf("folderd refused more than %d of Directus's folders, the last because %s; mend them in Directus, or run folderd without --unique-names",
+			return fmt.Errorf("folderd refused more than %d of Directus's folders, the last because %s; mend them in Directus, or run folderd with --no-unique-names",
 				maxRefusals, refusal.reason())
 		case isRefusal:
 			p.refused[refusal.op.ID] = refusal.reason()
