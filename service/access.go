@@ -9,7 +9,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -18,7 +21,7 @@ func (s accessService) WhoAmI(ctx context.Context, _ *folderv1.WhoAmIRequest) (*
 		reviewer, err := v.holdsReviewSomewhere()
 		return &folderv1.WhoAmIResponse{
 			Accountability: v.caller.Accountability, Credential: v.caller.credential, Delegate: v.caller.delegate(),
-			HiddenFields: v.rights.hidden.list(), Revision: v.tx.Revision,
+			HiddenFields: v.rights.Hidden.List(), Revision: v.tx.Revision,
 			Agent: v.caller.agent, Allowance: v.caller.allowance, Reviewer: reviewer,
 		}, err
 	})
@@ -55,8 +58,8 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 		if err != nil {
 			return nil, err
 		}
-		ids := mapped(refs, func(ref string) string {
-			id, _ := parseID(ref)
+		ids := lists.Map(refs, func(ref string) string {
+			id, _ := folder.ParseID(ref)
 			return id
 		})
 		survivorOf, err := v.survivors(ids)
@@ -65,14 +68,14 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 		}
 		response := &folderv1.CheckAccessResponse{Revision: v.tx.Revision}
 		for i, f := range folders {
-			if survivor := survivorOf(ids[i]); survivor != nil && v.rights.actionsAt(survivor.Ancestry) != 0 {
+			if survivor := survivorOf(ids[i]); survivor != nil && v.rights.At(survivor.Ancestry) != 0 {
 				f = survivor
 			}
 			access := &folderv1.Access{Folder: refs[i]}
 			if f != nil {
-				access.Id, access.Actions = f.ID, v.rights.actionsAt(f.Ancestry).list()
+				access.Id, access.Actions = f.ID, v.rights.At(f.Ancestry).List()
 			} else if walks[i] != nil && len(walks[i].tie) > 0 {
-				return nil, inItem(i, len(refs), v.pathError(walks[i]))
+				return nil, fault.InItem(i, len(refs), v.pathError(walks[i]))
 			}
 			response.Access = append(response.Access, access)
 		}
@@ -93,20 +96,6 @@ func (v *view) audit(format string, args ...any) {
 	v.record(folderv1.ChangeKind_CHANGE_KIND_ACCESS, &store.Change{Detail: store.ChangeDetail{Summary: fmt.Sprintf(format, args...)}})
 }
 
-func subjectText(subject *folderv1.Subject) string {
-	if subject.GetRole() != "" {
-		return "role:" + subject.GetRole()
-	}
-	return "user:" + subject.GetUser()
-}
-
-func subjectMessage(text string) *folderv1.Subject {
-	if role, ok := strings.CutPrefix(text, "role:"); ok {
-		return &folderv1.Subject{Kind: &folderv1.Subject_Role{Role: role}}
-	}
-	return &folderv1.Subject{Kind: &folderv1.Subject_User{User: strings.TrimPrefix(text, "user:")}}
-}
-
 type paging interface {
 	GetLimit() uint32
 	GetPageToken() string
@@ -114,7 +103,7 @@ type paging interface {
 
 // listPage returns a full page of the records that keep lets through, and the token of the next.
 func listPage[R store.Record](v *view, request paging, id func(*R) string, keep func([]*R) ([]*R, error)) (page []*R, next string, err error) {
-	after, ok := parseID(request.GetPageToken())
+	after, ok := folder.ParseID(request.GetPageToken())
 	if !ok && request.GetPageToken() != "" {
 		return nil, "", fault.InvalidQuery.Errorf("the page token is damaged").
 			WithRepair("pass it as it came, or start again without it")

@@ -8,6 +8,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/wire"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/store"
@@ -44,7 +45,7 @@ func (s *Service) restrictAsConfigured(c *caller) {
 // allowanceOfToken returns the allowance of an agent token, and nil for any other credential. The service
 // looks it up itself, so that no gateway has to know what an agent is. It never changes, so it is cached.
 func (s *Service) allowanceOfToken(ctx context.Context, tenant, credential string) (*int64, error) {
-	id, isToken := parseID(credential)
+	id, isToken := folder.ParseID(credential)
 	if !isToken {
 		return nil, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -67,7 +68,7 @@ func (m *meter) charge(v *view) {
 // String describes the allowance to its holder. It leaves out the write's cost, which may count folders
 // that the caller cannot read.
 func (m *meter) String() string {
-	return fmt.Sprintf("your allowance of %d %s in 60 minutes, of which %d %s left", m.limit, plural(m.limit, "folder", "folders"), m.left(), plural(m.left(), "is", "are"))
+	return fmt.Sprintf("your allowance of %d %s in 60 minutes, of which %d %s left", m.limit, fault.Plural(m.limit, "folder", "folders"), m.left(), fault.Plural(m.left(), "is", "are"))
 }
 
 // weigh adds effects, and the folders that they carry along, to the write's cost. For a write that a
@@ -77,7 +78,7 @@ func (w *writer) weigh(effects []*effect) error {
 		return nil
 	}
 	before := len(w.carried)
-	_, err := w.carriedAlong(effects, func(ancestry store.Ancestry) { w.carried = append(w.carried, ancestry.Node()) })
+	_, err := w.carriedAlong(effects, func(ancestry folder.Ancestry) { w.carried = append(w.carried, ancestry.Node()) })
 	if err != nil || w.meter == nil {
 		return err
 	}

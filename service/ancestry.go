@@ -2,7 +2,7 @@ package service
 
 import (
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // setAncestry works out where the edit's folder ends up, which is what finds cycles.
@@ -23,7 +23,7 @@ func (b *batch) setAncestry(e *edit) (err error) {
 	if err != nil {
 		return err
 	}
-	if parent.Depth() >= maxDepth {
+	if parent.Depth() >= folder.MaxDepth {
 		return b.withItemIndex(e, tooDeep(b.describe(e)))
 	}
 	if e.before == nil {
@@ -36,19 +36,19 @@ func (b *batch) setAncestry(e *edit) (err error) {
 }
 
 func tooDeep(what string) error {
-	return fault.TooDeep.Errorf("%s would be more than %d levels deep", what, maxDepth).
+	return fault.TooDeep.Errorf("%s would be more than %d levels deep", what, folder.MaxDepth).
 		WithRepair("choose a parent nearer the top")
 }
 
-func (b *batch) parentAncestry(e *edit) (store.Ancestry, error) {
+func (b *batch) parentAncestry(e *edit) (folder.Ancestry, error) {
 	id := e.after.Parent
-	if id == top.ID {
-		return top.Ancestry, nil
+	if id == folder.Top.ID {
+		return folder.Top.Ancestry, nil
 	}
 	if parent := b.byID[id]; parent != nil && parent.after != nil {
 		err := b.setAncestry(parent)
 		return parent.after.Ancestry, err
-	} else if f := b.tx.Folder(id); parent == nil && f != nil && b.view.rights.actionsAt(f.Ancestry) != 0 {
+	} else if f := b.tx.Folder(id); parent == nil && f != nil && b.view.rights.At(f.Ancestry) != 0 {
 		return b.carried(f.Ancestry)
 	}
 	return "", b.withItemIndex(e, b.view.namingSurvivor(id, noParent(id)))
@@ -60,7 +60,7 @@ func noParent(id string) *fault.Error {
 }
 
 // carried returns the ancestry of a folder that is not moved itself, once its ancestors are.
-func (b *batch) carried(key store.Ancestry) (store.Ancestry, error) {
+func (b *batch) carried(key folder.Ancestry) (folder.Ancestry, error) {
 	for ancestor := range key.Parent().Upward() {
 		if mover := b.moving[ancestor.Node()]; mover != nil {
 			err := b.setAncestry(mover)

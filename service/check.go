@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -68,7 +70,7 @@ type checker struct {
 }
 
 func (s *Service) newChecker(tx *store.Tx, repair bool) *checker {
-	return &checker{tx: tx, view: &view{tx: tx, rights: adminRights, now: s.now()}, repair: repair}
+	return &checker{tx: tx, view: &view{tx: tx, rights: access.Admin, now: s.now()}, repair: repair}
 }
 
 func (c *checker) problem(format string, args ...any) {
@@ -162,7 +164,7 @@ func (c *checker) checkHolds() error {
 		for _, home := range homes {
 			holds = append(holds, byHome[home]...)
 		}
-		homeOf, err := c.view.survivors(mapped(holds, func(h store.Hold) string { return h.Folder }))
+		homeOf, err := c.view.survivors(lists.Map(holds, func(h store.Hold) string { return h.Folder }))
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package service
 import (
 	"fmt"
 
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/store"
 )
 
@@ -63,7 +64,7 @@ func (c *checker) checkReplay() error {
 
 // A replayed is the state of a folder that going back through history has reached.
 type replayed struct {
-	folder  *store.Folder
+	folder  *folder.Folder
 	forward string
 	// revision is that of the image which gave the state, or 0 for the present.
 	revision int64
@@ -118,5 +119,5 @@ func (s *replayed) follows(image store.Image) bool {
 	if s.folder == nil || image.After == nil {
 		return s.folder == image.After && s.forward == image.AfterForward
 	}
-	return differences(s.folder, image.After) == 0 && s.folder.Version == image.After.Version
+	return folder.Differences(s.folder, image.After) == 0 && s.folder.Version == image.After.Version
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -30,7 +32,7 @@ func (c *checker) checkLinks() error {
 	err := c.eachLinkBatch(func(links []store.Link) error {
 		c.report.Folders += int64(len(links))
 		for _, link := range links {
-			if c.follows(link) && link.Ancestry.Depth() != maxDepth+1 {
+			if c.follows(link) && link.Ancestry.Depth() != folder.MaxDepth+1 {
 				continue
 			}
 			cycle, _, err := c.climb(link.ID)
@@ -42,7 +44,7 @@ func (c *checker) checkLinks() error {
 			case slices.Contains(cycle, link.ID):
 				c.folderProblem(link.ID, "is inside itself")
 			case c.follows(link):
-				c.folderProblem(link.ID, fmt.Sprintf("is more than %d levels deep", maxDepth))
+				c.folderProblem(link.ID, fmt.Sprintf("is more than %d levels deep", folder.MaxDepth))
 			default:
 				c.folderProblem(link.ID, "has an ancestry that does not follow from its parent, so grants, moves and deletes take it to be elsewhere")
 			}
@@ -63,7 +65,7 @@ func (c *checker) checkLinks() error {
 // whether it reaches the top.
 func (c *checker) climb(id string) (cycle []string, reachesTop bool, err error) {
 	var way []string
-	for seen := map[string]bool{}; id != top.ID; id = c.tx.Folder(id).Parent {
+	for seen := map[string]bool{}; id != folder.Top.ID; id = c.tx.Folder(id).Parent {
 		if seen[id] {
 			return way[slices.Index(way, id):], false, nil
 		}
@@ -88,7 +90,7 @@ func (c *checker) repairLinks() error {
 		}
 		changed = false
 		err = c.eachLinkBatch(func(links []store.Link) error {
-			links = filtered(links, func(link store.Link) bool { return !c.follows(link) || slices.Contains(shared, link.ID) })
+			links = lists.Filter(links, func(link store.Link) bool { return !c.follows(link) || slices.Contains(shared, link.ID) })
 			for i, link := range links {
 				if c.tx.HasNode(link.Ancestry) && !slices.Contains(shared, link.ID) {
 					links[i].Ancestry = link.ParentAncestry.Child(link.Ancestry.Node())
@@ -111,12 +113,12 @@ func (c *checker) repairLinks() error {
 
 // reconnect moves each orphan to the top, and takes back the newest move in each cycle.
 func (c *checker) reconnect(links []store.Link) error {
-	for _, link := range filtered(links, func(link store.Link) bool { return !c.follows(link) }) {
+	for _, link := range lists.Filter(links, func(link store.Link) bool { return !c.follows(link) }) {
 		cycle, _, err := c.climb(link.ID)
 		switch {
 		case err != nil:
 		case link.Orphaned:
-			c.move(link.ID, top, "had no parent")
+			c.move(link.ID, folder.Top, "had no parent")
 		case cycle != nil:
 			err = c.breakCycle(cycle)
 		}
@@ -130,7 +132,7 @@ func (c *checker) reconnect(links []store.Link) error {
 // breakCycle puts the folder that was last moved back where it came from. If history does not tell, or
 // that place is lost too, the folder goes to the top.
 func (c *checker) breakCycle(cycle []string) error {
-	last := store.Image{Folder: slices.Min(cycle), Before: top}
+	last := store.Image{Folder: slices.Min(cycle), Before: folder.Top}
 	err := c.tx.ReplayBackward(cycle, func(image store.Image, damaged bool) {
 		moved := !damaged && image.Before != nil && image.After != nil && image.Before.Parent != image.After.Parent
 		if moved && image.Revision > last.Revision {
@@ -141,8 +143,8 @@ func (c *checker) breakCycle(cycle []string) error {
 		return err
 	}
 	_, reachesTop, err := c.climb(last.Before.Parent)
-	parent := top
-	if reachesTop && last.Before.Parent != top.ID {
+	parent := folder.Top
+	if reachesTop && last.Before.Parent != folder.Top.ID {
 		parent = c.tx.Folder(last.Before.Parent)
 	}
 	c.move(last.Folder, parent, "was inside itself")
@@ -153,13 +155,13 @@ func (c *checker) breakCycle(cycle []string) error {
 func (c *checker) liftTooDeep() (lifted bool, err error) {
 	err = c.eachLinkBatch(func(links []store.Link) error {
 		for _, link := range links {
-			if link.Ancestry.Depth() != maxDepth+1 {
+			if link.Ancestry.Depth() != folder.MaxDepth+1 {
 				continue
 			}
 			if err := c.tx.Load(link.ID); err != nil {
 				return err
 			}
-			c.move(link.ID, top, "was too deep")
+			c.move(link.ID, folder.Top, "was too deep")
 			lifted = true
 		}
 		return nil
@@ -169,18 +171,18 @@ func (c *checker) liftTooDeep() (lifted bool, err error) {
 
 // move gives a loaded folder another parent, as a change in history. It cannot go through apply, which
 // counts on the ancestries being right. Those are left to repairLinks.
-func (c *checker) move(id string, parent *store.Folder, because string) {
+func (c *checker) move(id string, parent *folder.Folder, because string) {
 	before := c.tx.Folder(id)
-	after := draft(before)
+	after := folder.Clone(before)
 	after.Parent, after.Version, after.UpdatedAt, after.UpdatedBy = parent.ID, before.Version+1, c.view.now.UnixMicro(), "operator"
 	c.tx.Put(before, after)
 	c.tx.AddImage(store.Image{Folder: id, Before: before, After: after})
 	c.tx.Record(&store.Change{
-		ID: newID(), Kind: int64(folderv1.ChangeKind_CHANGE_KIND_UPDATE), MadeAt: after.UpdatedAt, MadeBy: after.UpdatedBy,
+		ID: folder.NewID(), Kind: int64(folderv1.ChangeKind_CHANGE_KIND_UPDATE), MadeAt: after.UpdatedAt, MadeBy: after.UpdatedBy,
 		Detail: store.ChangeDetail{Moved: 1, Admin: true, Credential: "operator", Via: "check"},
 	})
 	place := "to the top"
-	if parent != top {
+	if parent != folder.Top {
 		place = "into " + fault.Quote(parent.Name) + " (" + parent.ID + ")"
 	}
 	c.moves = append(c.moves, fmt.Sprintf("the folder %s (%s) %s, and was moved %s", fault.Quote(before.Name), id, because, place))

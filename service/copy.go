@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/service/internal/access"
 )
 
 // A copyPlan works out one copy step, a level at a time.
@@ -13,11 +15,11 @@ type copyPlan struct {
 	writer *writer
 	edits  []*edit
 	// planned has the new folders at each place.
-	planned map[store.Place][]*store.Folder
+	planned map[folder.Place][]*folder.Folder
 }
 
 // A pairing is a folder and its copy, which is a draft unless it was there already.
-type pairing struct{ source, copy *store.Folder }
+type pairing struct{ source, copy *folder.Folder }
 
 // copy copies each match's subtree to its destination, and returns the id of each match's copy.
 func (w *writer) copy(step *folderv1.RuleStep) ([]string, error) {
@@ -25,7 +27,7 @@ func (w *writer) copy(step *folderv1.RuleStep) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &copyPlan{writer: w, planned: map[store.Place][]*store.Folder{}}
+	c := &copyPlan{writer: w, planned: map[folder.Place][]*folder.Folder{}}
 	ancestors, roots, err := c.pairMatches(r)
 	if err != nil {
 		return nil, err
@@ -39,11 +41,11 @@ func (w *writer) copy(step *folderv1.RuleStep) ([]string, error) {
 	for _, e := range c.edits[named:] {
 		e.implicit = true
 	}
-	return distinct(mapped(roots, func(p pairing) string { return p.copy.ID })), w.applyRule(r, ancestors, c.edits)
+	return lists.Distinct(lists.Map(roots, func(p pairing) string { return p.copy.ID })), w.applyRule(r, ancestors, c.edits)
 }
 
 // pairMatches finds or plans the folder at each match's destination. Matches may share one.
-func (c *copyPlan) pairMatches(r *rule) (ancestors []*store.Folder, pairs []pairing, err error) {
+func (c *copyPlan) pairMatches(r *rule) (ancestors []*folder.Folder, pairs []pairing, err error) {
 	w := c.writer
 	d, err := w.findDestinations(r.to, r.matches, c.plan)
 	if err != nil {
@@ -57,18 +59,18 @@ func (c *copyPlan) pairMatches(r *rule) (ancestors []*store.Folder, pairs []pair
 		return nil, nil, err
 	}
 	for _, p := range d.matches {
-		if err := w.view.rights.need(read, p.folder.Ancestry, "copying %s needs read on it", p.folder); err != nil {
+		if err := w.view.rights.Need(access.Read, p.folder.Ancestry, "copying %s needs read on it", p.folder); err != nil {
 			return nil, nil, err
 		}
 		there := closestByName(slices.Concat(stored[p.place()], c.planned[p.place()]), p.name)
 		switch {
 		case r.to.folder != nil && !r.to.isParent:
-			there = []*store.Folder{r.to.folder}
+			there = []*folder.Folder{r.to.folder}
 		case len(there) == 0:
 			there = append(there, c.plan(p))
 		case len(there) > 1:
 			failure := fault.AmbiguousPath.Errorf("the destination %s matches %d folders", fault.Quote(p.name), len(there)).WithRepair("give one's id as to, or merge them first")
-			failure.Detail.Candidates = mapped(there[:min(len(there), 20)], idOf)
+			failure.Detail.Candidates = lists.Map(there[:min(len(there), 20)], folder.ID)
 			return nil, nil, failure
 		}
 		pairs = append(pairs, pairing{p.folder, there[0]})
@@ -78,7 +80,7 @@ func (c *copyPlan) pairMatches(r *rule) (ancestors []*store.Folder, pairs []pair
 
 // checkOutside refuses to copy a folder to a place inside itself, where each repeat would copy more.
 func (c *copyPlan) checkOutside(pairs []pairing) error {
-	drafts := map[string]*store.Folder{}
+	drafts := map[string]*folder.Folder{}
 	for _, folders := range c.planned {
 		for _, f := range folders {
 			drafts[f.ID] = f
@@ -93,17 +95,17 @@ func (c *copyPlan) checkOutside(pairs []pairing) error {
 			nearest = c.writer.tx.Folder(nearest.Parent)
 		}
 		if nearest != nil && pair.copy.ID != pair.source.ID && pair.source.Ancestry.Contains(nearest.Ancestry) {
-			return fault.Cycle.Errorf("%s would be copied into itself", c.writer.view.rights.label(pair.source)).WithRepair("choose a destination outside it")
+			return fault.Cycle.Errorf("%s would be copied into itself", c.writer.view.rights.Label(pair.source)).WithRepair("choose a destination outside it")
 		}
 	}
 	return nil
 }
 
 // plan adds a copy of a folder, with the content that the caller may see.
-func (c *copyPlan) plan(p *placement) *store.Folder {
-	f := &store.Folder{ID: c.writer.newFolderID(), Parent: p.parent, Name: p.name}
-	copyFields(f, p.folder, described(p.folder)&^c.writer.view.rights.hidden)
-	e := newEdit(noItem, nil, f)
+func (c *copyPlan) plan(p *placement) *folder.Folder {
+	f := &folder.Folder{ID: c.writer.newFolderID(), Parent: p.parent, Name: p.name}
+	folder.CopyFields(f, p.folder, folder.ContentFields(p.folder)&^c.writer.view.rights.Hidden)
+	e := newEdit(fault.NoItem, nil, f)
 	e.keepsName = p.name == p.folder.Name
 	place := p.place()
 	c.edits, c.planned[place] = append(c.edits, e), append(c.planned[place], f)
@@ -112,18 +114,18 @@ func (c *copyPlan) plan(p *placement) *store.Folder {
 
 // pairChildren finds or plans a copy of each child of the pairs' sources.
 func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) {
-	parents = filtered(parents, func(p pairing) bool { return p.source.ID != p.copy.ID })
-	children, err := c.writer.tx.Children(distinct(mapped(parents, func(p pairing) string { return p.source.ID })))
+	parents = lists.Filter(parents, func(p pairing) bool { return p.source.ID != p.copy.ID })
+	children, err := c.writer.tx.Children(lists.Distinct(lists.Map(parents, func(p pairing) string { return p.source.ID })))
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(children, oldestFirst)
-	byParent := map[string][]*store.Folder{}
+	slices.SortFunc(children, folder.OldestFirst)
+	byParent := map[string][]*folder.Folder{}
 	for _, child := range children {
 		byParent[child.Parent] = append(byParent[child.Parent], child)
 	}
 	var mayExist []*placement
-	for _, parent := range filtered(parents, func(p pairing) bool { return !isDraft(p.copy) }) {
+	for _, parent := range lists.Filter(parents, func(p pairing) bool { return !isDraft(p.copy) }) {
 		for _, child := range byParent[parent.source.ID] {
 			mayExist = append(mayExist, &placement{folder: child, parent: parent.copy.ID, name: child.Name})
 		}
@@ -134,8 +136,8 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 	}
 	for _, parent := range parents {
 		for _, siblings := range groupByPlace(byParent[parent.source.ID]) {
-			place := store.Place{Parent: parent.copy.ID, Name: store.NormalizeName(siblings[0].Name)}
-			there := slices.Concat(slices.SortedFunc(slices.Values(stored[place]), oldestFirst), c.planned[place])
+			place := folder.Place{Parent: parent.copy.ID, Name: folder.NormalizeName(siblings[0].Name)}
+			there := slices.Concat(slices.SortedFunc(slices.Values(stored[place]), folder.OldestFirst), c.planned[place])
 			pairs = append(pairs, c.pairSiblings(siblings, there, parent.copy.ID)...)
 		}
 		if err := c.writer.checkRuleEdits(len(c.edits)); err != nil {
@@ -147,12 +149,12 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 
 // pairSiblings gives each of some same-named siblings a copy of its own. It uses the folders that are
 // there, those of exactly the same name first, so that a repeat of the step pairs them as before.
-func (c *copyPlan) pairSiblings(siblings, there []*store.Folder, parent string) (pairs []pairing) {
-	byName, used := map[string][]*store.Folder{}, map[*store.Folder]bool{}
+func (c *copyPlan) pairSiblings(siblings, there []*folder.Folder, parent string) (pairs []pairing) {
+	byName, used := map[string][]*folder.Folder{}, map[*folder.Folder]bool{}
 	for _, f := range there {
 		byName[f.Name] = append(byName[f.Name], f)
 	}
-	var unpaired []*store.Folder
+	var unpaired []*folder.Folder
 	for _, f := range siblings {
 		if exact := byName[f.Name]; len(exact) > 0 {
 			pairs, used[exact[0]], byName[f.Name] = append(pairs, pairing{f, exact[0]}), true, exact[1:]
@@ -160,7 +162,7 @@ func (c *copyPlan) pairSiblings(siblings, there []*store.Folder, parent string) 
 			unpaired = append(unpaired, f)
 		}
 	}
-	there = filtered(there, func(f *store.Folder) bool { return !used[f] })
+	there = lists.Filter(there, func(f *folder.Folder) bool { return !used[f] })
 	for i, f := range unpaired {
 		if i < len(there) {
 			pairs = append(pairs, pairing{f, there[i]})

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
@@ -28,15 +30,15 @@ func (j *job) expectCreate(folders []*folderv1.NewFolder) {
 		if f.GetId() != "" {
 			j.expect(f.GetId())
 		}
-		if parent, ok := parseID(f.GetParent()); ok {
+		if parent, ok := folder.ParseID(f.GetParent()); ok {
 			j.prefetch.Names = append(j.prefetch.Names, store.NewName{Parent: parent, Name: strings.ReplaceAll(f.GetName(), "\x00", "")})
 		}
 	}
 }
 
 // contentOf returns a folder with an item's content, and no place.
-func contentOf(item *folderv1.NewFolder) *store.Folder {
-	return &store.Folder{Description: item.GetDescription(), Tags: item.GetTags(), Metadata: withMetadata(nil, item.GetMetadata())}
+func contentOf(item *folderv1.NewFolder) *folder.Folder {
+	return &folder.Folder{Description: item.GetDescription(), Tags: item.GetTags(), Metadata: folder.WithMetadata(nil, item.GetMetadata())}
 }
 
 // A creation plans the folders of one create step.
@@ -46,7 +48,7 @@ type creation struct {
 	items   []*folderv1.NewFolder
 	ids     []string // the result for each item
 	edits   []*edit
-	planned map[store.Place][]*store.Folder
+	planned map[folder.Place][]*folder.Folder
 }
 
 // create makes the folders, and returns the id for each.
@@ -56,13 +58,13 @@ func (w *writer) create(items []*folderv1.NewFolder) ([]string, error) {
 	for i, item := range items {
 		var err error
 		if walks[i], err = c.start(i, item); err != nil {
-			return nil, inItem(i, len(items), err)
+			return nil, fault.InItem(i, len(items), err)
 		}
 	}
 	if err := c.follow(walks); err != nil {
 		return nil, err
 	}
-	if err := w.claimIDs(filtered(c.edits, func(e *edit) bool { return strings.EqualFold(items[e.item].GetId(), e.id) }), len(items)); err != nil {
+	if err := w.claimIDs(lists.Filter(c.edits, func(e *edit) bool { return strings.EqualFold(items[e.item].GetId(), e.id) }), len(items)); err != nil {
 		return nil, err
 	}
 	return c.ids, w.apply(c.edits, len(items))
@@ -70,11 +72,11 @@ func (w *writer) create(items []*folderv1.NewFolder) ([]string, error) {
 
 // start plans an item whose parent is known, or else returns the walk to its place.
 func (c *creation) start(i int, item *folderv1.NewFolder) (*walk, error) {
-	if err := c.view.rights.mayUseFields(described(contentOf(item))); err != nil {
+	if err := c.view.rights.MayUseFields(folder.ContentFields(contentOf(item))); err != nil {
 		return nil, err
 	}
 	parent := item.GetParent()
-	switch id, isID := parseID(parent); {
+	switch id, isID := folder.ParseID(parent); {
 	case item.GetPath() == folderpath.Top:
 		return nil, fault.InvalidPayload.Errorf(`"/" is the top, not a folder`).
 			WithRepair(`give a path such as "/Marketing"`)
@@ -89,8 +91,8 @@ func (c *creation) start(i int, item *folderv1.NewFolder) (*walk, error) {
 }
 
 // plan adds a folder: an item's own, or an ancestor on its path.
-func (c *creation) plan(i int, parent, name string, own bool) *store.Folder {
-	f := &store.Folder{}
+func (c *creation) plan(i int, parent, name string, own bool) *folder.Folder {
+	f := &folder.Folder{}
 	if own {
 		f = contentOf(c.items[i])
 		f.ID = strings.ToLower(c.items[i].GetId())
@@ -118,7 +120,7 @@ func (c *creation) follow(walks []*walk) error {
 	if going == nil {
 		return nil
 	}
-	c.planned = map[store.Place][]*store.Folder{}
+	c.planned = map[folder.Place][]*folder.Folder{}
 	for _, e := range c.edits {
 		c.planned[e.after.Place()] = append(c.planned[e.after.Place()], e.after)
 	}
@@ -127,30 +129,30 @@ func (c *creation) follow(walks []*walk) error {
 	for {
 		for ; len(going) > 0 && walks[going[0]].arrived(); going = going[1:] {
 			if err := c.arrive(going[0], walks[going[0]]); err != nil {
-				return inItem(going[0], len(walks), err)
+				return fault.InItem(going[0], len(walks), err)
 			}
 		}
 		if len(going) == 0 {
 			return nil
 		}
-		stored, err := c.view.candidates(filtered(mapped(going, func(i int) *walk { return walks[i] }), func(w *walk) bool { return !isDraft(w.at) }))
+		stored, err := c.view.candidates(lists.Filter(lists.Map(going, func(i int) *walk { return walks[i] }), func(w *walk) bool { return !isDraft(w.at) }))
 		if err != nil {
 			return err
 		}
 		// The items that make ancestors go first, since another's parent may be among those.
 		makes := func(i int) bool { return c.items[i].GetPath() != "" }
-		for _, i := range slices.Concat(filtered(going, makes), slices.DeleteFunc(slices.Clone(going), makes)) {
+		for _, i := range slices.Concat(lists.Filter(going, makes), slices.DeleteFunc(slices.Clone(going), makes)) {
 			if err := c.step(i, walks[i], stored); err != nil {
-				return inItem(i, len(walks), err)
+				return fault.InItem(i, len(walks), err)
 			}
 		}
 	}
 }
 
 // isDraft reports whether a folder is planned, and has no place in the tree yet.
-func isDraft(f *store.Folder) bool { return f != top && f.Ancestry == "" }
+func isDraft(f *folder.Folder) bool { return f != folder.Top && f.Ancestry == "" }
 
-func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) error {
+func (c *creation) step(i int, w *walk, stored map[folder.Place][]*folder.Folder) error {
 	place := w.next()
 	switch w.choose(slices.Concat(stored[place], c.planned[place])); {
 	case !w.stuck:
@@ -162,11 +164,11 @@ func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) 
 			WithRepair("split the call, or use an import")
 	case !isDraft(w.at):
 		// Asked here, since apply would give away the id of an ancestor that is only a name to the caller.
-		if err := c.view.rights.mayCreateIn(w.at.Ancestry); err != nil {
+		if err := c.view.rights.MayCreateIn(w.at.Ancestry); err != nil {
 			return err
 		}
 	}
-	if err := checkPathName(w.names[w.taken]); err != nil {
+	if err := folder.CheckPathName(w.names[w.taken]); err != nil {
 		return err
 	}
 	w.enter(c.plan(i, w.at.ID, w.names[w.taken], w.taken == len(w.names)-1))
@@ -176,7 +178,7 @@ func (c *creation) step(i int, w *walk, stored map[store.Place][]*store.Folder) 
 func (c *creation) arrive(i int, w *walk) error {
 	item := c.items[i]
 	switch {
-	case w.at != top && !isDraft(w.at) && c.view.rights.actionsAt(w.at.Ancestry) == 0:
+	case w.at != folder.Top && !isDraft(w.at) && c.view.rights.At(w.at.Ancestry) == 0:
 		return c.view.pathError(w)
 	case item.GetPath() == "":
 		c.plan(i, w.at.ID, item.GetName(), true)
@@ -192,13 +194,13 @@ func (c *creation) arrive(i int, w *walk) error {
 
 // reuse gives an item's content to the folder at its path, if this call makes that
 // folder without them, and otherwise says that they were not stored.
-func (c *creation) reuse(item *folderv1.NewFolder, f *store.Folder) {
+func (c *creation) reuse(item *folderv1.NewFolder, f *folder.Folder) {
 	wanted := contentOf(item)
-	given := described(wanted)
+	given := folder.ContentFields(wanted)
 	if isDraft(f) {
-		copyFields(f, wanted, given&^described(f))
+		folder.CopyFields(f, wanted, given&^folder.ContentFields(f))
 	}
-	if given != 0 && (differences(f, wanted).intersects(given) || !isDraft(f) && !c.view.rights.reads(f)) {
+	if given != 0 && (folder.Differences(f, wanted).Intersects(given) || !isDraft(f) && !c.view.rights.Reads(f)) {
 		c.writer.note("A folder that was already at its path keeps its description, tags and metadata; change them with an update.")
 	}
 }
@@ -208,7 +210,7 @@ func (c *creation) reuse(item *folderv1.NewFolder, f *store.Folder) {
 // Other systems authorise by id, so a deleted one comes back only by an undo or from an admin, and
 // then without the grants that lay on it.
 func (w *writer) claimIDs(edits []*edit, items int) error {
-	ids := mapped(edits, func(e *edit) string { return e.id })
+	ids := lists.Map(edits, func(e *edit) string { return e.id })
 	if err := w.tx.Load(ids...); err != nil {
 		return err
 	}

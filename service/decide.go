@@ -160,7 +160,7 @@ func (a *approval) begin(ctx context.Context, s *Service, author *view) error {
 		return err
 	}
 	a.proposal, err = a.check(ctx, s, reviewer)
-	if refusal(err) != nil {
+	if fault.Refusal(err) != nil {
 		return reviewerError{err}
 	}
 	if err == nil && author.caller.readOnly {
@@ -193,7 +193,7 @@ func (s *Service) runApproved(ctx context.Context, a *approval, p *store.Proposa
 	if changed, ok := errors.AsType[*unapproved](err); ok {
 		return s.replaceEffects(ctx, p, changed)
 	}
-	failure := refusal(err)
+	failure := fault.Refusal(err)
 	if failure == nil || fault.Timeout.Is(err) || fault.Canceled.Is(err) || fault.Unavailable.Is(err) || fault.StorageFull.Is(err) || fault.Internal.Is(err) {
 		return err
 	}

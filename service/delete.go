@@ -4,8 +4,10 @@ import (
 	"context"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/service/internal/access"
 )
 
 // deleting is a DeleteRequest or a DeleteStep.
@@ -46,14 +48,14 @@ func (w *writer) delete(d deleting, from string, query *folderv1.Query) ([]strin
 		return nil, err
 	}
 	var edits []*edit
-	named := make(map[store.Ancestry]*edit, len(selected.folders))
+	named := make(map[folder.Ancestry]*edit, len(selected.folders))
 	for i, f := range selected.folders {
 		if named[f.Ancestry] == nil {
 			named[f.Ancestry] = selected.newEdit(i, nil)
 			edits = append(edits, named[f.Ancestry])
 		}
 	}
-	ids := mapped(edits, editID)
+	ids := lists.Map(edits, editID)
 	if w.recursive(d) {
 		below, err := w.descendants(d, edits, named)
 		if err != nil {
@@ -69,24 +71,24 @@ func (w *writer) delete(d deleting, from string, query *folderv1.Query) ([]strin
 }
 
 // descendants returns the deletes of all that is below the named folders and not named itself.
-func (w *writer) descendants(d deleting, edits []*edit, named map[store.Ancestry]*edit) ([]*edit, error) {
+func (w *writer) descendants(d deleting, edits []*edit, named map[folder.Ancestry]*edit) ([]*edit, error) {
 	// Even --cascade always takes along only what the caller can read.
-	rootOf := func(key store.Ancestry) (highest *edit) {
+	rootOf := func(key folder.Ancestry) (highest *edit) {
 		for ancestor := range key.Upward() {
-			if e := named[ancestor]; e != nil && w.view.rights.reads(e.before) {
+			if e := named[ancestor]; e != nil && w.view.rights.Reads(e.before) {
 				highest = e
 			}
 		}
 		return highest
 	}
-	var roots []store.Ancestry
+	var roots []folder.Ancestry
 	for _, e := range edits {
-		err := w.view.rights.mayChange(e.before, nil) // before a whole subtree is loaded for nothing
+		err := w.view.rights.MayChange(e.before, nil) // before a whole subtree is loaded for nothing
 		if err == nil && d.GetRecursive() {
-			err = w.view.rights.need(read, e.before.Ancestry, "deleting %s recursively needs read on it", e.before)
+			err = w.view.rights.Need(access.Read, e.before.Ancestry, "deleting %s recursively needs read on it", e.before)
 		}
 		if err != nil {
-			return nil, inItem(e.item, len(d.GetIds()), err)
+			return nil, fault.InItem(e.item, len(d.GetIds()), err)
 		}
 		if rootOf(e.before.Ancestry) == e {
 			roots = append(roots, e.before.Ancestry)

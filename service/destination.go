@@ -1,97 +1,57 @@
 package service
 
 import (
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/service/internal/pattern"
 )
 
 // A template is a step's to: a path with captures to fill in, or a folder given by its id.
 type template struct {
-	levels []level
+	path *pattern.Template
 	// folder is set for an id.
-	folder *store.Folder
+	folder *folder.Folder
 	// isParent says that it ends in a slash, so each match keeps its name and goes inside.
 	isParent bool
 }
 
 // parseTemplate parses a step's to, whose captures are those of from.
-func (v *view) parseTemplate(to string, from *pattern) (*template, error) {
+func (v *view) parseTemplate(to string, from *pattern.Pattern) (*template, error) {
 	if !folderpath.Is(to) {
 		id, isParent := strings.CutSuffix(to, "/")
 		folders, err := v.resolve([]string{id}, false)
 		if err != nil {
-			return nil, withoutItem(err)
+			return nil, fault.WithoutItem(err)
 		}
-		if !isParent && !v.rights.reads(folders[0]) {
+		if !isParent && !v.rights.Reads(folders[0]) {
 			return nil, noFolder(id)
 		}
 		return &template{folder: folders[0], isParent: isParent}, nil
 	}
-	p, err := parseLevels(to)
+	path, err := pattern.ParseTemplate(to, from)
 	if err != nil {
 		return nil, err
 	}
-	for i := range p.levels {
-		if err := bindCaptures(p, &p.levels[i], from); err != nil {
-			return nil, err
-		}
-	}
-	return &template{levels: p.levels, isParent: p.endsInSlash}, nil
-}
-
-// bindCaptures points each capture in a level of to at the capture of that name in from.
-func bindCaptures(to *pattern, l *level, from *pattern) error {
-	for i, given := range l.parts {
-		if !given.wildcard {
-			continue
-		}
-		if given.capture == "" && l.anyDepth {
-			return to.invalid("to cannot have a **").WithRepair(`capture those levels in from, as in "/{above:**}/IMG_{rest}", and write "/{above}/{rest}" in to`)
-		}
-		if given.capture == "" {
-			return to.invalid("to cannot have a *").WithRepair(`capture the text in from, as in "/Old/{name}", and write {name} in to, ` +
-				`or end to with "/" to keep each name; to copy one folder to several places, send a step for each`)
-		}
-		l.parts[i].slot = slices.Index(from.captures, given.capture)
-		if l.parts[i].slot < 0 {
-			known := mapped(from.captures, func(name string) string { return "{" + name + "}" })
-			return to.invalid("from does not capture {%s}", given.capture).WithRepair("%s", strings.Join(append([]string{"capture it there"}, known...), ", or use "))
-		}
-		l.anyDepth = slices.ContainsFunc(from.levels, func(l level) bool { return l.anyDepth && l.parts[0].capture == given.capture })
-		if l.anyDepth && len(l.parts) > 1 {
-			return to.invalid("{%s} stands for whole levels, and is part of a name here", given.capture).WithRepair("put it between slashes")
-		}
-	}
-	return nil
+	return &template{path: path, isParent: path.IsParent}, nil
 }
 
 // fill returns the names in a match's new path.
 func (t *template) fill(m match) (names []string, err error) {
-	for _, l := range t.levels {
-		if l.anyDepth {
-			names = append(names, m.captured[l.parts[0].slot]...)
-			continue
-		}
-		var name strings.Builder
-		for _, part := range l.parts {
-			if part.wildcard {
-				name.WriteString(m.captured[part.slot][0])
-			} else {
-				name.WriteString(part.literal)
-			}
-		}
-		names = append(names, name.String())
+	names, err = t.path.Fill(pattern.Values{Captured: m.captured, CreatedAt: time.UnixMicro(m.folder.CreatedAt)})
+	if err != nil {
+		return nil, err
 	}
 	if t.isParent || names == nil {
 		return append(names, m.folder.Name), nil
 	}
 	if last := names[len(names)-1]; last != m.folder.Name {
-		return names, checkPathName(last)
+		return names, folder.CheckPathName(last)
 	}
 	return names, nil
 }
@@ -99,14 +59,14 @@ func (t *template) fill(m match) (names []string, err error) {
 // A placement is a folder and the place where a step puts it.
 type placement struct {
 	// folder is a draft without an ancestry if the step makes it.
-	folder       *store.Folder
+	folder       *folder.Folder
 	parent, name string
 	// isMatch tells a step's own matches from the folders that only follow from them.
 	isMatch bool
 }
 
-func (p *placement) place() store.Place {
-	return store.Place{Parent: p.parent, Name: store.NormalizeName(p.name)}
+func (p *placement) place() folder.Place {
+	return folder.Place{Parent: p.parent, Name: folder.NormalizeName(p.name)}
 }
 
 // isThere reports whether the folder already has exactly that parent and name.
@@ -119,7 +79,7 @@ type destinations struct {
 	// matches has a placement for each match, in their order.
 	matches []*placement
 	// ancestors are the missing folders on the way, parents first.
-	ancestors []*store.Folder
+	ancestors []*folder.Folder
 }
 
 // A route is a match on its way down to its destination.
@@ -132,8 +92,8 @@ type route struct {
 //
 // Where an ancestor is missing but another match is going to that very place, standIn says which
 // folder will be there. So a rule that moves a folder and its children keeps them together.
-func (w *writer) findDestinations(t *template, matches []match, standIn func(*placement) *store.Folder) (*destinations, error) {
-	d := &destinations{matches: mapped(matches, func(m match) *placement { return &placement{folder: m.folder, isMatch: true} })}
+func (w *writer) findDestinations(t *template, matches []match, standIn func(*placement) *folder.Folder) (*destinations, error) {
+	d := &destinations{matches: lists.Map(matches, func(m match) *placement { return &placement{folder: m.folder, isMatch: true} })}
 	if t.folder != nil {
 		for _, p := range d.matches {
 			p.parent, p.name = t.folder.Parent, t.folder.Name
@@ -149,14 +109,14 @@ func (w *writer) findDestinations(t *template, matches []match, standIn func(*pl
 		if err != nil {
 			return nil, err
 		}
-		if len(names) > maxDepth {
-			return nil, tooDeep(w.view.rights.label(m.folder))
+		if len(names) > folder.MaxDepth {
+			return nil, tooDeep(w.view.rights.Label(m.folder))
 		}
 		d.matches[i].name = names[len(names)-1]
-		routes[i] = route{d.matches[i], &walk{names: names[:len(names)-1], at: top}}
+		routes[i] = route{d.matches[i], &walk{names: names[:len(names)-1], at: folder.Top}}
 	}
 	for len(routes) > 0 {
-		arriving := map[store.Place]*placement{}
+		arriving := map[folder.Place]*placement{}
 		var going []route
 		for _, r := range routes {
 			if !r.walk.arrived() {
@@ -164,7 +124,7 @@ func (w *writer) findDestinations(t *template, matches []match, standIn func(*pl
 				continue
 			}
 			if r.walk.at.ID != r.placement.folder.Parent && w.isOnlyAName(r.walk.at) {
-				return nil, w.view.rights.mayCreateIn(r.walk.at.Ancestry)
+				return nil, w.view.rights.MayCreateIn(r.walk.at.Ancestry)
 			}
 			r.placement.parent = r.walk.at.ID
 			if place := r.placement.place(); arriving[place] == nil {
@@ -180,18 +140,18 @@ func (w *writer) findDestinations(t *template, matches []match, standIn func(*pl
 }
 
 // isOnlyAName reports whether a folder is an ancestor of the caller's own, whose id it must not learn.
-func (w *writer) isOnlyAName(f *store.Folder) bool {
-	return f != top && !isDraft(f) && w.view.rights.actionsAt(f.Ancestry) == 0
+func (w *writer) isOnlyAName(f *folder.Folder) bool {
+	return f != folder.Top && !isDraft(f) && w.view.rights.At(f.Ancestry) == 0
 }
 
 // descend takes each route one level down, and plans the ancestors that are missing there.
-func (w *writer) descend(d *destinations, routes []route, arriving map[store.Place]*placement, standIn func(*placement) *store.Folder) error {
-	walks := mapped(routes, func(r route) *walk { return r.walk })
-	stored, err := w.view.candidates(filtered(walks, func(walk *walk) bool { return !isDraft(walk.at) }))
+func (w *writer) descend(d *destinations, routes []route, arriving map[folder.Place]*placement, standIn func(*placement) *folder.Folder) error {
+	walks := lists.Map(routes, func(r route) *walk { return r.walk })
+	stored, err := w.view.candidates(lists.Filter(walks, func(walk *walk) bool { return !isDraft(walk.at) }))
 	if err != nil {
 		return err
 	}
-	planned := map[store.Place]*store.Folder{}
+	planned := map[folder.Place]*folder.Folder{}
 	for _, walk := range walks {
 		place := walk.next()
 		walk.choose(stored[place])
@@ -204,14 +164,14 @@ func (w *writer) descend(d *destinations, routes []route, arriving map[store.Pla
 		case arriving[place] != nil:
 			planned[place] = standIn(arriving[place])
 		case w.isOnlyAName(walk.at):
-			return w.view.rights.mayCreateIn(walk.at.Ancestry)
+			return w.view.rights.MayCreateIn(walk.at.Ancestry)
 		case len(d.ancestors) == wire.MaxPage:
 			return fault.LimitExceeded.Errorf("the destinations need more than %d new parents", wire.MaxPage).WithRepair("narrow from, and do the rest in another plan")
 		default:
-			if err := checkPathName(walk.names[walk.taken]); err != nil {
+			if err := folder.CheckPathName(walk.names[walk.taken]); err != nil {
 				return err
 			}
-			planned[place] = &store.Folder{ID: w.newFolderID(), Parent: walk.at.ID, Name: walk.names[walk.taken]}
+			planned[place] = &folder.Folder{ID: w.newFolderID(), Parent: walk.at.ID, Name: walk.names[walk.taken]}
 			d.ancestors = append(d.ancestors, planned[place])
 		}
 		walk.enter(planned[place])
@@ -221,10 +181,10 @@ func (w *writer) descend(d *destinations, routes []route, arriving map[store.Pla
 
 // readableAt returns the readable folders at each placement's place. One that the caller may not read
 // is never a destination, and is not in the way.
-func (v *view) readableAt(placements []*placement) (map[store.Place][]*store.Folder, error) {
-	found, err := v.tx.FoldersAt(mapped(placements, (*placement).place))
+func (v *view) readableAt(placements []*placement) (map[folder.Place][]*folder.Folder, error) {
+	found, err := v.tx.FoldersAt(lists.Map(placements, (*placement).place))
 	for place, folders := range found {
-		found[place] = filtered(folders, v.rights.reads)
+		found[place] = lists.Filter(folders, v.rights.Reads)
 	}
 	return found, err
 }

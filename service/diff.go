@@ -7,7 +7,11 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/cursor"
 	"github.com/folderd/folderd/store"
 )
 
@@ -41,7 +45,7 @@ func (s folderService) Diff(ctx context.Context, request *folderv1.DiffRequest) 
 			return nil, err
 		}
 		seen := list.seenBy(&viewer{before: v.rights, after: v.rights, needs: needs, eitherSide: true, knowsName: knowsName})
-		if request.GetChange() != "" && needs == seesPast && len(seen.effects) == 0 && covered.under == "" {
+		if request.GetChange() != "" && needs == access.SeesPast && len(seen.effects) == 0 && covered.under == "" {
 			return nil, noChange(request.GetChange())
 		}
 		preview, err := seen.page(request.GetPreview())
@@ -50,8 +54,8 @@ func (s folderService) Diff(ctx context.Context, request *folderv1.DiffRequest) 
 }
 
 // spanOf returns what a request covers, and what the caller must hold on a place to see an effect there.
-func (v *view) spanOf(request *folderv1.DiffRequest) (covered span, needs actions, err error) {
-	needs = seesPast
+func (v *view) spanOf(request *folderv1.DiffRequest) (covered span, needs access.Actions, err error) {
+	needs = access.SeesPast
 	if request.GetChange() == "" {
 		covered, err = v.spanOfMoments(request)
 	} else {
@@ -68,28 +72,28 @@ func (v *view) spanOf(request *folderv1.DiffRequest) (covered span, needs action
 	return covered, needs, err
 }
 
-func (v *view) spanOfChange(id string) (span, actions, error) {
+func (v *view) spanOfChange(id string) (span, access.Actions, error) {
 	change, err := v.findChange(id)
 	switch {
 	case err != nil:
 		return span{}, 0, err
-	case change == nil || !v.owns(change) && !v.rights.anywhere().has(seesPast):
+	case change == nil || !v.owns(change) && !v.rights.Anywhere().Has(access.SeesPast):
 		return span{}, 0, noChange(id)
 	case v.owns(change):
-		return span{since: change.Revision - 1, until: change.Revision}, read, nil
+		return span{since: change.Revision - 1, until: change.Revision}, access.Read, nil
 	}
-	return span{since: change.Revision - 1, until: change.Revision}, seesPast, nil
+	return span{since: change.Revision - 1, until: change.Revision}, access.SeesPast, nil
 }
 
 func (v *view) spanOfMoments(request *folderv1.DiffRequest) (covered span, err error) {
-	if err := v.rights.mayReview("a diff between moments"); err != nil {
+	if err := v.rights.MayReview("a diff between moments"); err != nil {
 		return covered, err
 	}
 	since, until := request.GetSince(), cmp.Or(request.GetUntil(), atRevision(v.tx.Revision))
 	// Now, and a time that follows the clock, stay on every page where they were for the first.
 	var token effectToken
 	var first span
-	if decodeToken(request.GetPreview().GetPageToken(), &token) {
+	if cursor.Decode(request.GetPreview().GetPageToken(), &token) {
 		if _, err := fmt.Sscan(token.List, &first.since, &first.until); err == nil && first.since >= 0 {
 			if followsClock(since) {
 				since = atRevision(first.since)
@@ -180,14 +184,14 @@ func (d *differ) add(ids []string) error {
 	}
 	var related []string
 	for _, e := range effects {
-		related = append(related, cmp.Or(e.before, top).Parent, cmp.Or(e.after, top).Parent, e.forwardAfter)
+		related = append(related, cmp.Or(e.before, folder.Top).Parent, cmp.Or(e.after, folder.Top).Parent, e.forwardAfter)
 	}
 	if err := d.past.load(d.tx, related...); err != nil {
 		return err
 	}
 	before, after := d.past.at(d.span.since), d.past.at(d.span.until)
 	if root := d.span.under; root != "" {
-		effects = filtered(effects, func(e *effect) bool { return before.within(root, e.before) || after.within(root, e.after) })
+		effects = lists.Filter(effects, func(e *effect) bool { return before.within(root, e.before) || after.within(root, e.after) })
 	}
 	for _, e := range d.list.add(effects, before, after) {
 		d.list.Counts[e.Kind]++
@@ -207,12 +211,12 @@ func netEffectsOn(tx *store.Tx, ids []string, since, until int64) ([]*effect, er
 		}
 		e.before, e.forwardBefore = image.Before, image.BeforeForward
 	})
-	return filtered(mapped(ids, func(id string) *effect { return byID[id] }), func(e *effect) bool { return e != nil && e.changed() }), err
+	return lists.Filter(lists.Map(ids, func(id string) *effect { return byID[id] }), func(e *effect) bool { return e != nil && e.changed() }), err
 }
 
 // within reports whether a folder is the root, or below it.
-func (t tree) within(root string, f *store.Folder) bool {
-	return slices.ContainsFunc(t.lineage(f), func(f *store.Folder) bool { return f.ID == root })
+func (t tree) within(root string, f *folder.Folder) bool {
+	return slices.ContainsFunc(t.lineage(f), func(f *folder.Folder) bool { return f.ID == root })
 }
 
 // followMerges names the last survivor where a survivor was itself merged later in the list.
@@ -238,17 +242,17 @@ func (l *effectList) followMerges() {
 // the path of an effect that shows without being in reach themselves, so it looks at no others.
 func (v *view) knownNames(list *effectList) (func(id, name string) bool, error) {
 	r := v.rights
-	if r.top.has(read) {
+	if r.Top.Has(access.Read) {
 		return nil, nil
 	}
 	type naming struct{ id, name string }
 	known := map[naming]bool{}
 	var ancestors []string
 	for _, folders := range []map[string]listedFolder{list.Before, list.After} {
-		for granted := range r.byID {
-			var held actions
+		for granted := range r.ByID {
+			var held access.Actions
 			for _, id := range slices.Backward(lineageIn(folders, granted)) {
-				if held |= r.byID[id]; held.has(read) {
+				if held |= r.ByID[id]; held.Has(access.Read) {
 					known[naming{id, folders[id].Name}] = true
 				}
 				ancestors = append(ancestors, id)
@@ -256,5 +260,5 @@ func (v *view) knownNames(list *effectList) (func(id, name string) bool, error) 
 		}
 	}
 	err := v.tx.Load(ancestors...)
-	return func(id, name string) bool { return known[naming{id, name}] || r.knowsName(v.tx.Folder(id), name) }, err
+	return func(id, name string) bool { return known[naming{id, name}] || r.KnowsName(v.tx.Folder(id), name) }, err
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/store"
 )
 
@@ -19,14 +22,9 @@ type edit struct {
 	hasAncestry bool
 }
 
-const noItem = -1
-
-func newEdit(item int, before, after *store.Folder) *edit {
+func newEdit(item int, before, after *folder.Folder) *edit {
 	return &edit{effect: effect{id: cmp.Or(before, after).ID, before: before, after: after}, item: item}
 }
-
-// draft returns a copy of a folder whose fields may be set.
-func draft(f *store.Folder) *store.Folder { return new(*f) }
 
 func editID(e *edit) string { return e.id }
 
@@ -40,7 +38,7 @@ type batch struct {
 	edits  []*edit
 	items  int // the length of the request's list
 	byID   map[string]*edit
-	moving map[store.Node]*edit
+	moving map[folder.Node]*edit
 	// rehomed are the holds that count for another folder once the batch is stored.
 	rehomed []store.Hold
 }
@@ -76,13 +74,13 @@ func (w *writer) apply(edits []*edit, items int) error {
 // index checks what every later phase takes for granted. A failure here is a bug in the code that
 // made the edits, and storing them could corrupt the tree.
 func (b *batch) index() error {
-	b.byID, b.moving = make(map[string]*edit, len(b.edits)), map[store.Node]*edit{}
+	b.byID, b.moving = make(map[string]*edit, len(b.edits)), map[folder.Node]*edit{}
 	for _, e := range b.edits {
 		current := b.tx.Folder(e.id)
 		switch {
 		case b.byID[e.id] != nil:
 			return fmt.Errorf("invariant: the folder %s has two edits in one batch", e.id)
-		case current != nil && (e.before == nil || e.before.Ancestry != current.Ancestry || differences(e.before, current) != 0):
+		case current != nil && (e.before == nil || e.before.Ancestry != current.Ancestry || folder.Differences(e.before, current) != 0):
 			return fmt.Errorf("invariant: the edit of %s does not start from the folder as it is", e.id)
 		case e.after != nil && (e.after == e.before || e.after.ID != e.id || e.forwardAfter != ""):
 			return fmt.Errorf("invariant: the edit of %s has no draft of its own", e.id)
@@ -123,19 +121,19 @@ func (b *batch) load() error {
 	return nil
 }
 
-func (b *batch) withItemIndex(e *edit, err error) error { return inItem(e.item, b.items, err) }
+func (b *batch) withItemIndex(e *edit, err error) error { return fault.InItem(e.item, b.items, err) }
 
 func (b *batch) describe(e *edit) string {
 	if e.before == nil {
 		return "the new folder"
 	}
-	return b.view.rights.label(e.before)
+	return b.view.rights.Label(e.before)
 }
 
 // store writes the edits, the new ancestries of all that moved folders carry along, and the holds.
 func (b *batch) store() error {
-	moved := filtered(b.edits, (*edit).moved)
-	children, err := b.tx.ChildCounts(mapped(moved, editID))
+	moved := lists.Filter(b.edits, (*edit).moved)
+	children, err := b.tx.ChildCounts(lists.Map(moved, editID))
 	if err != nil {
 		return err
 	}

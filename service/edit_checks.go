@@ -1,10 +1,9 @@
 package service
 
 import (
-	"cmp"
-
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // checkEach checks what each edit needs where its folder is now, and what the folder would hold.
@@ -18,7 +17,7 @@ func (b *batch) checkEach() error {
 }
 
 func (b *batch) checkOne(e *edit) error {
-	if err := b.view.rights.mayChange(e.before, e.after); err != nil {
+	if err := b.view.rights.MayChange(e.before, e.after); err != nil {
 		return err
 	}
 	if e.leaves() && b.view.caller.noDeletes {
@@ -27,13 +26,13 @@ func (b *batch) checkOne(e *edit) error {
 	if e.after == nil {
 		return nil
 	}
-	if err := checkContent(e.after); err != nil {
+	if err := folder.CheckContent(e.after); err != nil {
 		return err
 	}
 	if e.keepsName || b.writer.undoing != nil || e.before != nil && e.before.Name == e.after.Name {
 		return nil
 	}
-	return checkNewName(e.after.Name)
+	return folder.CheckNewName(e.after.Name)
 }
 
 // checkPlaces gives each draft its ancestry, and checks what each edit needs where its folder is going.
@@ -45,7 +44,7 @@ func (b *batch) checkPlaces() error {
 		if err := b.setAncestry(e); err != nil {
 			return err
 		}
-		if err := b.view.rights.mayPlace(e.before, e.after); err != nil {
+		if err := b.view.rights.MayPlace(e.before, e.after); err != nil {
 			return b.withItemIndex(e, err)
 		}
 	}
@@ -54,11 +53,11 @@ func (b *batch) checkPlaces() error {
 
 // checkMerges checks the rights that each merge needs, beyond those of deleting the folder.
 func (b *batch) checkMerges() error {
-	merges := filtered(b.edits, (*edit).merged)
+	merges := lists.Filter(b.edits, (*edit).merged)
 	if merges == nil {
 		return nil
 	}
-	survivorOf, err := b.survivorsAfter(mapped(merges, editID))
+	survivorOf, err := b.survivorsAfter(lists.Map(merges, editID))
 	if err != nil {
 		return err
 	}
@@ -73,25 +72,15 @@ func (b *batch) checkMerges() error {
 				return err
 			}
 		}
-		if err := b.view.rights.mayMerge(e.before, ancestry); err != nil {
+		if err := b.view.rights.MayMerge(e.before, ancestry); err != nil {
 			return b.withItemIndex(e, err)
 		}
 	}
 	return nil
 }
 
-// mayMerge checks the rights for merging a folder into the one with an ancestry.
-func (r *rights) mayMerge(f *store.Folder, survivor store.Ancestry) error {
-	return cmp.Or(
-		r.need(read, f.Ancestry, "merging %s needs read on it", f),
-		r.need(update, f.Ancestry.Parent(), "merging %s needs update on its parent", f),
-		r.need(read|update|create, survivor, "merging %s needs read, update and create on the folder that survives", f),
-		r.mayNotGain(f, r.actionsAt(survivor)|r.granted[f.Ancestry.Node()]),
-	)
-}
-
 // survivorsAfter is view.survivors for the tree that the batch leaves.
-func (b *batch) survivorsAfter(ids []string) (func(id string) *store.Folder, error) {
+func (b *batch) survivorsAfter(ids []string) (func(id string) *folder.Folder, error) {
 	for _, e := range b.edits {
 		if e.forwardAfter != "" {
 			ids = append(ids, e.forwardAfter)
@@ -100,7 +89,7 @@ func (b *batch) survivorsAfter(ids []string) (func(id string) *store.Folder, err
 	if _, err := b.view.survivors(ids); err != nil {
 		return nil, err
 	}
-	return func(id string) *store.Folder {
+	return func(id string) *folder.Folder {
 		for seen := map[string]bool{}; id != "" && !seen[id]; {
 			seen[id] = true
 			switch e, t := b.byID[id], b.tx.Tombstone(id); {
@@ -120,11 +109,11 @@ func (b *batch) survivorsAfter(ids []string) (func(id string) *store.Folder, err
 
 // checkEmpty refuses to remove a folder that keeps a child.
 func (b *batch) checkEmpty() error {
-	leaving := filtered(b.edits, (*edit).leaves)
+	leaving := lists.Filter(b.edits, (*edit).leaves)
 	if leaving == nil {
 		return nil
 	}
-	left, err := b.tx.ChildCounts(mapped(leaving, editID))
+	left, err := b.tx.ChildCounts(lists.Map(leaving, editID))
 	if err != nil {
 		return err
 	}
@@ -141,7 +130,7 @@ func (b *batch) checkEmpty() error {
 	return nil
 }
 
-func (b *batch) notEmpty(f *store.Folder, children int64) error {
+func (b *batch) notEmpty(f *folder.Folder, children int64) error {
 	repair := "move or delete them first"
 	if b.writer.policy.Cascade != cascadeNever {
 		repair += ", or set recursive to delete them too"
@@ -150,24 +139,24 @@ func (b *batch) notEmpty(f *store.Folder, children int64) error {
 	switch {
 	case err != nil:
 		return err
-	case !b.view.rights.reads(f):
+	case !b.view.rights.Reads(f):
 		return fault.NotEmpty.Errorf("%s has children", label).WithRepair("%s", repair)
 	}
-	return fault.NotEmpty.Errorf("%s has %d %s that this call does not delete", label, children, plural(children, "child", "children")).WithRepair("%s", repair)
+	return fault.NotEmpty.Errorf("%s has %d %s that this call does not delete", label, children, fault.Plural(children, "child", "children")).WithRepair("%s", repair)
 }
 
 // checkDepthBelow refuses a move that takes one of the folder's descendants past the depth limit.
 func (b *batch) checkDepthBelow() error {
-	deeper := filtered(b.edits, func(e *edit) bool { return e.moved() && e.after.Ancestry.Depth() > e.before.Ancestry.Depth() })
-	children, err := b.tx.ChildCounts(mapped(deeper, editID))
+	deeper := lists.Filter(b.edits, func(e *edit) bool { return e.moved() && e.after.Ancestry.Depth() > e.before.Ancestry.Depth() })
+	children, err := b.tx.ChildCounts(lists.Map(deeper, editID))
 	if err != nil {
 		return err
 	}
-	deeper = filtered(deeper, func(e *edit) bool { return children[e.id] > 0 })
+	deeper = lists.Filter(deeper, func(e *edit) bool { return children[e.id] > 0 })
 	if deeper == nil {
 		return nil
 	}
-	root, err := b.tx.FirstDeeperThan(mapped(deeper, func(e *edit) store.Ancestry { return e.after.Ancestry }), maxDepth)
+	root, err := b.tx.FirstDeeperThan(lists.Map(deeper, func(e *edit) folder.Ancestry { return e.after.Ancestry }), folder.MaxDepth)
 	if root == "" {
 		return err
 	}

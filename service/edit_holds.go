@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/store"
 )
 
@@ -24,7 +25,7 @@ func (b *batch) blockingHolds() (blocking []store.Hold, err error) {
 	if len(holds) == 0 {
 		return nil, err
 	}
-	homeOf, err := b.survivorsAfter(mapped(holds, func(h store.Hold) string { return h.Folder }))
+	homeOf, err := b.survivorsAfter(lists.Map(holds, func(h store.Hold) string { return h.Folder }))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func (b *batch) affectedHolds() ([]store.Hold, error) {
 			homes = append(homes, survivor.ID)
 		}
 	}
-	homes = distinct(homes)
+	homes = lists.Distinct(homes)
 	byHome, err := b.tx.Holds(homes)
 	var holds []store.Hold
 	for _, id := range homes {
@@ -73,16 +74,16 @@ func (b *batch) affectedHolds() ([]store.Hold, error) {
 func (b *batch) inUse(blocking []store.Hold) error {
 	e := b.byID[blocking[0].Home]
 	if e == nil || e.before == nil { // The folder stays, but an id that it is held under stops forwarding to it.
-		e = newEdit(noItem, b.tx.Folder(blocking[0].Home), nil)
+		e = newEdit(fault.NoItem, b.tx.Folder(blocking[0].Home), nil)
 	}
 	label, err := b.view.pathLabel(e.before)
 	if err != nil {
 		return err
 	}
 	holders := "another system"
-	if b.view.rights.reads(e.before) {
+	if b.view.rights.Reads(e.before) {
 		var names []string
-		for _, h := range holdsByHolder(filtered(blocking, func(h store.Hold) bool { return h.Home == e.id })) {
+		for _, h := range holdsByHolder(lists.Filter(blocking, func(h store.Hold) bool { return h.Home == e.id })) {
 			names = append(names, fmt.Sprintf("%s (%d)", fault.Quote(h.GetHolder()), h.GetCount()))
 		}
 		holders = strings.Join(names[:min(len(names), 10)], ", ")
@@ -91,7 +92,7 @@ func (b *batch) inUse(blocking []store.Hold) error {
 
 	folders, things := map[string]bool{}, int64(0)
 	for _, h := range blocking {
-		if held := b.byID[h.Home]; held != nil && b.view.rights.reads(held.before) {
+		if held := b.byID[h.Home]; held != nil && b.view.rights.Reads(held.before) {
 			folders[h.Home], things = true, things+h.Count
 		}
 	}

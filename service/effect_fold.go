@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 // A branch is effects of one kind whose paths have the same name at one depth.
@@ -32,7 +33,7 @@ func (s *seenList) fold(effects []*seenEffect, under int) (branches []*branch) {
 	for i, e := range effects {
 		k := key{e.Kind, e.place().nameAt(depth)}
 		if byKey[k] == nil || k.name == "" { // Same-named folders at the path itself cannot be opened further.
-			byKey[k] = &branch{kind: k.kind, name: k.name, order: store.NaturalKey(k.name), first: i}
+			byKey[k] = &branch{kind: k.kind, name: k.name, order: folder.NaturalKey(k.name), first: i}
 			branches = append(branches, byKey[k])
 		}
 		byKey[k].effects = append(byKey[k].effects, e)
@@ -53,7 +54,7 @@ func (s *seenList) branchToProto(b *branch) *folderv1.Branch {
 	}
 	parents := map[string]bool{}
 	var oldParents []*pathNode
-	var edited fields
+	var edited folder.Fields
 	for _, e := range b.effects {
 		m.Carried += e.Carried
 		if e.SameNamed {
@@ -70,7 +71,7 @@ func (s *seenList) branchToProto(b *branch) *folderv1.Branch {
 			}
 		}
 	}
-	m.Parents, m.Fields = int64(len(parents)), edited.list()
+	m.Parents, m.Fields = int64(len(parents)), edited.List()
 	for id := range parents {
 		if s.created[id] {
 			m.NewParents++
@@ -85,12 +86,12 @@ func (s *seenList) branchToProto(b *branch) *folderv1.Branch {
 }
 
 // contentSetBy returns those of the description, tags and metadata that the viewer may see an effect set.
-func (s *seenList) contentSetBy(e *seenEffect) fields {
+func (s *seenList) contentSetBy(e *seenEffect) folder.Fields {
 	bothSides := e.after != nil && (e.before != nil || e.Kind == folderv1.EffectKind_EFFECT_KIND_CREATED)
 	if e.New == nil || !bothSides {
 		return 0
 	}
-	return (described(e.Old) | described(e.New)) &^ s.viewer.after.hidden
+	return (folder.ContentFields(e.Old) | folder.ContentFields(e.New)) &^ s.viewer.after.Hidden
 }
 
 // sharedPath returns the deepest path that all of the effects are at or below.
@@ -144,5 +145,5 @@ func origins(parents []*pathNode) []*folderv1.Origin {
 		o.path, o.count = o.path.sharedWith(parent), o.count+1
 	}
 	slices.SortStableFunc(found, func(a, b *origin) int { return cmp.Compare(b.count, a.count) })
-	return mapped(found, func(o *origin) *folderv1.Origin { return &folderv1.Origin{Path: o.path.String(), Count: o.count} })
+	return lists.Map(found, func(o *origin) *folderv1.Origin { return &folderv1.Origin{Path: o.path.String(), Count: o.count} })
 }

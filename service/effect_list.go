@@ -5,7 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -33,22 +36,22 @@ type listedEffect struct {
 	Kind folderv1.EffectKind `json:"kind"`
 	Step int32               `json:"step,omitempty"`
 	// Generated says that the real run will give the folder another id.
-	Generated  bool   `json:"generated,omitempty"`
-	MergedInto string `json:"into,omitempty"`
-	Fields     fields `json:"fields,omitempty"`
+	Generated  bool          `json:"generated,omitempty"`
+	MergedInto string        `json:"into,omitempty"`
+	Fields     folder.Fields `json:"fields,omitempty"`
 	// Old and New hold only the content that changes.
-	Old       *store.Folder `json:"old,omitempty"`
-	New       *store.Folder `json:"new,omitempty"`
-	Carried   int64         `json:"carried,omitempty"`
-	SameNamed bool          `json:"same,omitempty"`
-	Access    []accessShift `json:"access,omitempty"`
+	Old       *folder.Folder `json:"old,omitempty"`
+	New       *folder.Folder `json:"new,omitempty"`
+	Carried   int64          `json:"carried,omitempty"`
+	SameNamed bool           `json:"same,omitempty"`
+	Access    []accessShift  `json:"access,omitempty"`
 }
 
 // An accessShift is what one user or role gains and loses on a folder that is moved or merged.
 type accessShift struct {
-	Subject string  `json:"subject"`
-	Gained  actions `json:"gained,omitempty"`
-	Lost    actions `json:"lost,omitempty"`
+	Subject string         `json:"subject"`
+	Gained  access.Actions `json:"gained,omitempty"`
+	Lost    access.Actions `json:"lost,omitempty"`
 }
 
 func newEffectList() *effectList {
@@ -65,11 +68,11 @@ func (l *effectList) add(effects []*effect, before, after tree) []*listedEffect 
 			continue
 		}
 		if e.after != nil {
-			was := cmp.Or(e.before, emptyFolder)
-			different := differences(was, e.after)
-			listed.Fields = fieldIf(e.before != nil, different)
-			if different&^placeFields != 0 {
-				listed.Old, listed.New = changedValues(was, was, e.after), changedValues(e.after, was, e.after)
+			was := cmp.Or(e.before, folder.Empty)
+			different := folder.Differences(was, e.after)
+			listed.Fields = folder.FieldIf(e.before != nil, different)
+			if different&^folder.PlaceFields != 0 {
+				listed.Old, listed.New = folder.ChangedValues(was, was, e.after), folder.ChangedValues(e.after, was, e.after)
 			}
 		}
 		addLineage(l.Before, before, e.before)
@@ -79,7 +82,7 @@ func (l *effectList) add(effects []*effect, before, after tree) []*listedEffect 
 	return l.Effects[first:]
 }
 
-func addLineage(folders map[string]listedFolder, t tree, f *store.Folder) {
+func addLineage(folders map[string]listedFolder, t tree, f *folder.Folder) {
 	for ; f != nil; f = t(f.Parent) {
 		if _, known := folders[f.ID]; known {
 			return
@@ -98,7 +101,7 @@ func (w *writer) listEffects(effects []*effect, sameNamed map[string]bool, withA
 	}
 	w.list.Counts, w.list.Steps = w.counts, w.steps
 	if w.job.kind == folderv1.ChangeKind_CHANGE_KIND_IMPORT && len(w.list.Effects) >= maxListedImport {
-		effects = filtered(effects, (*effect).moved) // A move may shift access, which an admin must see.
+		effects = lists.Filter(effects, (*effect).moved) // A move may shift access, which an admin must see.
 	}
 	carried, err := w.carriedAlong(effects, nil)
 	if err != nil {
@@ -119,32 +122,32 @@ func (w *writer) listEffects(effects []*effect, sameNamed map[string]bool, withA
 
 // loadBothTrees loads the ancestors that the effects' folders had, and those that they have.
 func (w *writer) loadBothTrees(effects []*effect) error {
-	remaining := mapped(effects, func(e *effect) string { return cmp.Or(e.forwardAfter, e.id) })
+	remaining := lists.Map(effects, func(e *effect) string { return cmp.Or(e.forwardAfter, e.id) })
 	if err := w.tx.Load(remaining...); err != nil {
 		return err
 	}
-	if err := w.view.loadAncestors(w.original, mapped(effects, func(e *effect) *store.Folder { return e.before })); err != nil {
+	if err := w.view.loadAncestors(w.original, lists.Map(effects, func(e *effect) *folder.Folder { return e.before })); err != nil {
 		return err
 	}
-	return w.view.loadAncestors(w.tx.Folder, mapped(remaining, w.tx.Folder))
+	return w.view.loadAncestors(w.tx.Folder, lists.Map(remaining, w.tx.Folder))
 }
 
 // carriedAlong counts, for each moved folder, those below it that the write does not change itself.
 // Each counts for the nearest moved ancestor. visit, if set, sees the ancestry of each.
-func (w *writer) carriedAlong(effects []*effect, visit func(store.Ancestry)) (map[string]int64, error) {
-	moved := mapped(filtered(effects, (*effect).moved), func(e *effect) string { return e.id })
+func (w *writer) carriedAlong(effects []*effect, visit func(folder.Ancestry)) (map[string]int64, error) {
+	moved := lists.Map(lists.Filter(effects, (*effect).moved), func(e *effect) string { return e.id })
 	children, err := w.tx.ChildCounts(moved)
 	if err != nil {
 		return nil, err
 	}
-	moved = filtered(moved, func(id string) bool { return children[id] > 0 })
+	moved = lists.Filter(moved, func(id string) bool { return children[id] > 0 })
 	if moved == nil {
 		return nil, nil
 	}
 	if err := w.tx.Load(moved...); err != nil { // A later step may have carried them too.
 		return nil, err
 	}
-	movers, changed := map[store.Node]string{}, map[store.Node]bool{}
+	movers, changed := map[folder.Node]string{}, map[folder.Node]bool{}
 	for _, id := range moved {
 		movers[w.tx.Folder(id).Ancestry.Node()] = id
 	}
@@ -153,7 +156,7 @@ func (w *writer) carriedAlong(effects []*effect, visit func(store.Ancestry)) (ma
 			changed[e.after.Ancestry.Node()] = true
 		}
 	}
-	moverAbove := func(ancestry store.Ancestry) string {
+	moverAbove := func(ancestry folder.Ancestry) string {
 		for ancestor := range ancestry.Parent().Upward() {
 			if id := movers[ancestor.Node()]; id != "" {
 				return id
@@ -161,9 +164,9 @@ func (w *writer) carriedAlong(effects []*effect, visit func(store.Ancestry)) (ma
 		}
 		return ""
 	}
-	roots := mapped(moved, func(id string) store.Ancestry { return w.tx.Folder(id).Ancestry })
+	roots := lists.Map(moved, func(id string) folder.Ancestry { return w.tx.Folder(id).Ancestry })
 	counts := map[string]int64{}
-	return counts, w.tx.EachAncestryBelow(filtered(roots, func(root store.Ancestry) bool { return moverAbove(root) == "" }), func(ancestry store.Ancestry) {
+	return counts, w.tx.EachAncestryBelow(lists.Filter(roots, func(root folder.Ancestry) bool { return moverAbove(root) == "" }), func(ancestry folder.Ancestry) {
 		if changed[ancestry.Node()] {
 			return
 		}
@@ -176,13 +179,13 @@ func (w *writer) carriedAlong(effects []*effect, visit func(store.Ancestry)) (ma
 
 // addAccessShifts works out, by today's grants, whose access each of the moves and merges changes.
 func (l *effectList) addAccessShifts(tx *store.Tx, listed []*listedEffect) error {
-	listed = filtered(listed, func(e *listedEffect) bool {
+	listed = lists.Filter(listed, func(e *listedEffect) bool {
 		return e.Kind == folderv1.EffectKind_EFFECT_KIND_MOVED || e.MergedInto != ""
 	})
 	if listed == nil {
 		return nil
 	}
-	ids := map[string]bool{top.ID: true}
+	ids := map[string]bool{folder.Top.ID: true}
 	for _, e := range listed {
 		for _, id := range slices.Concat(lineageIn(l.Before, e.ID), lineageIn(l.After, cmp.Or(e.MergedInto, e.ID))) {
 			ids[id] = true
@@ -197,12 +200,12 @@ func (l *effectList) addAccessShifts(tx *store.Tx, listed []*listedEffect) error
 		byFolder[grant.Folder] = append(byFolder[grant.Folder], grant)
 	}
 	for _, e := range listed {
-		held := map[string][2]actions{} // before and after, by subject
+		held := map[string][2]access.Actions{} // before and after, by subject
 		for side, lineage := range [][]string{lineageIn(l.Before, e.ID), lineageIn(l.After, cmp.Or(e.MergedInto, e.ID))} {
-			for _, id := range append(lineage, top.ID) {
+			for _, id := range append(lineage, folder.Top.ID) {
 				for _, grant := range byFolder[id] {
 					sides := held[grant.Subject]
-					sides[side] |= actions(grant.Actions)
+					sides[side] |= access.Actions(grant.Actions)
 					held[grant.Subject] = sides
 				}
 			}
@@ -218,7 +221,7 @@ func (l *effectList) addAccessShifts(tx *store.Tx, listed []*listedEffect) error
 
 // lineageIn returns the ids of a folder and its ancestors, upward.
 func lineageIn(folders map[string]listedFolder, id string) (ids []string) {
-	for f, known := folders[id]; known && len(ids) < maxDepth; f, known = folders[id] {
+	for f, known := folders[id]; known && len(ids) < folder.MaxDepth; f, known = folders[id] {
 		ids, id = append(ids, id), f.Parent
 	}
 	return ids

@@ -6,7 +6,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/cursor"
 )
 
 // branchShare is how many of its own branches an inner branch of an outline lists.
@@ -37,7 +39,7 @@ func (s *seenList) outline(effects []*seenEffect, token effectToken, limit int) 
 		named := s.effects[*token.Effect]
 		place := named.place()
 		path := place.parent.child(place.name).ancestorAt(token.Depth)
-		effects = filtered(effects, func(e *seenEffect) bool { return e.Kind == named.Kind && e.place().isWithin(path) })
+		effects = lists.Filter(effects, func(e *seenEffect) bool { return e.Kind == named.Kind && e.place().isWithin(path) })
 	}
 	o := &effectOutline{list: s}
 	var roots []outlinedBranch
@@ -72,10 +74,10 @@ func sortBySize(branches []outlinedBranch) {
 
 func (o *effectOutline) add(b *branch) outlinedBranch {
 	added := outlinedBranch{branch: b, message: o.list.branchToProto(b), depth: sharedPath(b.effects).depth, inside: b.effects}
-	atPath := filtered(b.effects, func(e *seenEffect) bool { return e.place().parent.depth < added.depth })
+	atPath := lists.Filter(b.effects, func(e *seenEffect) bool { return e.place().parent.depth < added.depth })
 	if len(atPath) == 1 {
 		added.message.Effect = o.list.toProto(atPath[0])
-		added.inside = filtered(b.effects, func(e *seenEffect) bool { return e != atPath[0] })
+		added.inside = lists.Filter(b.effects, func(e *seenEffect) bool { return e != atPath[0] })
 	}
 	o.bytes += proto.Size(added.message)
 	return added
@@ -123,10 +125,10 @@ func (o *effectOutline) open(b outlinedBranch, offset int, howMany func(branches
 			b.message.Unlisted -= int64(len(passed.effects))
 		}
 	}
-	b.message.Branches = mapped(listed, func(b outlinedBranch) *folderv1.Branch { return b.message })
+	b.message.Branches = lists.Map(listed, func(b outlinedBranch) *folderv1.Branch { return b.message })
 	if b.message.GetUnlisted() > 0 {
 		index := slices.Index(o.list.effects, b.effects[0])
-		b.message.NextPageToken = encodeToken(effectToken{List: o.list.list.Identity, Offset: offset, Effect: &index, Depth: b.depth})
+		b.message.NextPageToken = cursor.Encode(effectToken{List: o.list.list.Identity, Offset: offset, Effect: &index, Depth: b.depth})
 	}
 	return listed
 }

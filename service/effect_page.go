@@ -8,7 +8,10 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/cursor"
 )
 
 const (
@@ -30,7 +33,7 @@ type effectToken struct {
 // page returns the summary of the list, and the page of its effects or branches that the query asks for.
 func (s *seenList) page(query *folderv1.EffectQuery) (*folderv1.Preview, error) {
 	token := effectToken{List: s.list.Identity}
-	if query.GetPageToken() != "" && (!decodeToken(query.GetPageToken(), &token) || token.Offset < 0) {
+	if query.GetPageToken() != "" && (!cursor.Decode(query.GetPageToken(), &token) || token.Offset < 0) {
 		return nil, damagedEffectToken()
 	}
 	if token.List != s.list.Identity {
@@ -56,7 +59,7 @@ func (s *seenList) page(query *folderv1.EffectQuery) (*folderv1.Preview, error) 
 		preview.Truncated = int64(shown) < s.counts().folders()
 	}
 	if token.Offset += shown; token.Offset < total {
-		preview.NextPageToken, preview.Truncated = encodeToken(token), true
+		preview.NextPageToken, preview.Truncated = cursor.Encode(token), true
 	}
 	return preview, nil
 }
@@ -87,8 +90,8 @@ func (s *seenList) matching(query *folderv1.EffectQuery) (effects []*seenEffect,
 		effects = s.ofKind(query.GetKind())
 	}
 	if query.GetSubject() != nil {
-		isSubject := func(shift accessShift) bool { return shift.Subject == subjectText(query.GetSubject()) }
-		effects = filtered(effects, func(e *seenEffect) bool { return s.viewer.seesAccess && slices.ContainsFunc(e.Access, isSubject) })
+		isSubject := func(shift accessShift) bool { return shift.Subject == access.SubjectText(query.GetSubject()) }
+		effects = lists.Filter(effects, func(e *seenEffect) bool { return s.viewer.seesAccess && slices.ContainsFunc(e.Access, isSubject) })
 	}
 	if len(under) == 0 {
 		return effects, nil, nil
@@ -99,7 +102,7 @@ func (s *seenList) matching(query *folderv1.EffectQuery) (effects []*seenEffect,
 			return nil, under, nil
 		}
 	}
-	return filtered(effects, func(e *seenEffect) bool {
+	return lists.Filter(effects, func(e *seenEffect) bool {
 		place := e.place()
 		return place.parent.ancestorAt(parent.depth) == parent && place.nameAt(len(under)) == under[len(under)-1]
 	}), under, nil
@@ -186,7 +189,7 @@ func (s *seenList) summary() *folderv1.Preview {
 				preview.Access = append(preview.Access, shift.toProto(e.ID))
 			}
 			if groups[shift] == nil && len(groups) < maxSummarised {
-				groups[shift] = &folderv1.AccessGroup{Subject: subjectMessage(shift.Subject), Gained: shift.Gained.list(), Lost: shift.Lost.list(), Example: e.before.path()}
+				groups[shift] = &folderv1.AccessGroup{Subject: access.SubjectMessage(shift.Subject), Gained: shift.Gained.List(), Lost: shift.Lost.List(), Example: e.before.path()}
 				preview.AccessGroups = append(preview.AccessGroups, groups[shift])
 			}
 			if group := groups[shift]; group != nil {

@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 )
 
 // A viewer says how much of an effectList one caller may see.
 type viewer struct {
 	// before and after are the rights that apply to each side. They differ only within a write.
-	before, after *rights
+	before, after *access.Rights
 	// needs is what the caller must hold on a folder, where it stood on that side, to see it there.
-	needs actions
+	needs access.Actions
 	// seesAccess shows the access shifts.
 	seesAccess bool
 	// knowsName, if set, reports whether the caller may see this name of an ancestor that it cannot
@@ -68,7 +71,7 @@ func (n *pathNode) String() string {
 // A seenSide is the tree before or after, as a viewer sees it.
 type seenSide struct {
 	viewer  *viewer
-	rights  *rights
+	rights  *access.Rights
 	folders map[string]listedFolder
 	top     seenFolder
 	parents map[string]seenFolder
@@ -76,11 +79,11 @@ type seenSide struct {
 
 type seenFolder struct {
 	path *pathNode
-	held actions
+	held access.Actions
 }
 
-func newSeenSide(vw *viewer, r *rights, folders map[string]listedFolder, root *pathNode) *seenSide {
-	return &seenSide{viewer: vw, rights: r, folders: folders, top: seenFolder{root, r.top}, parents: map[string]seenFolder{}}
+func newSeenSide(vw *viewer, r *access.Rights, folders map[string]listedFolder, root *pathNode) *seenSide {
+	return &seenSide{viewer: vw, rights: r, folders: folders, top: seenFolder{root, r.Top}, parents: map[string]seenFolder{}}
 }
 
 // parent returns the path of a folder's parent, and the actions held there.
@@ -94,8 +97,8 @@ func (s *seenSide) parent(f listedFolder) seenFolder {
 		return s.top
 	}
 	seen, name := s.parent(parent), parent.Name
-	seen.held |= s.rights.byID[f.Parent]
-	if !seen.held.has(s.viewer.needs) && s.viewer.knowsName != nil && !s.viewer.knowsName(f.Parent, name) {
+	seen.held |= s.rights.ByID[f.Parent]
+	if !seen.held.Has(s.viewer.needs) && s.viewer.knowsName != nil && !s.viewer.knowsName(f.Parent, name) {
 		name = hiddenName
 	}
 	seen.path = seen.path.child(name)
@@ -110,7 +113,7 @@ func (s *seenSide) find(id string) *seenPlace {
 		return nil
 	}
 	parent := s.parent(f)
-	if !(parent.held | s.rights.byID[id]).has(s.viewer.needs) {
+	if !(parent.held | s.rights.ByID[id]).Has(s.viewer.needs) {
 		return nil
 	}
 	return &seenPlace{parentID: f.Parent, parent: parent.path, name: f.Name}
@@ -190,19 +193,19 @@ func (s *seenList) toProto(e *seenEffect) *folderv1.Effect {
 	stays := e.Kind > folderv1.EffectKind_EFFECT_KIND_MERGED && e.Kind != folderv1.EffectKind_EFFECT_KIND_CREATED
 	if stays && (e.before == nil || e.after == nil) { // It came from, or went to, a place that the viewer may not see.
 		m.Before, m.After = cmp.Or(m.GetBefore(), hiddenName), cmp.Or(m.GetAfter(), hiddenName)
-		m.Fields = (e.Fields & fieldParent).list()
+		m.Fields = (e.Fields & folder.FieldParent).List()
 		return m
 	}
-	hidden := s.viewer.after.hidden
-	m.Fields = (e.Fields &^ hidden).list()
+	hidden := s.viewer.after.Hidden
+	m.Fields = (e.Fields &^ hidden).List()
 	if content := s.contentSetBy(e); content != 0 {
-		m.NewValues = toProto(e.New, content)
+		m.NewValues = folder.ToProto(e.New, content)
 		if e.before != nil {
-			m.OldValues = toProto(e.Old, content)
+			m.OldValues = folder.ToProto(e.Old, content)
 		}
 	}
 	if s.viewer.seesAccess {
-		m.Access = mapped(e.Access, func(shift accessShift) *folderv1.AccessShift { return shift.toProto(e.ID) })
+		m.Access = lists.Map(e.Access, func(shift accessShift) *folderv1.AccessShift { return shift.toProto(e.ID) })
 	}
 	return m
 }
@@ -221,5 +224,5 @@ func (s *seenList) ofKind(kind folderv1.EffectKind) []*seenEffect {
 }
 
 func (shift accessShift) toProto(folder string) *folderv1.AccessShift {
-	return &folderv1.AccessShift{Folder: folder, Subject: subjectMessage(shift.Subject), Gained: shift.Gained.list(), Lost: shift.Lost.list()}
+	return &folderv1.AccessShift{Folder: folder, Subject: access.SubjectMessage(shift.Subject), Gained: shift.Gained.List(), Lost: shift.Lost.List()}
 }

@@ -4,14 +4,17 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
 // An effect is a folder before and after a whole write. Either is nil where it does not exist.
 type effect struct {
 	id            string
-	before, after *store.Folder
+	before, after *folder.Folder
 	// On a side where the folder does not exist, its id may forward to the folder it was merged into.
 	forwardBefore, forwardAfter string
 	// step is the first step of a plan that changed it.
@@ -36,7 +39,7 @@ func (e *effect) changed() bool {
 	if e.before == nil || e.after == nil {
 		return e.before != e.after || e.forwardBefore != e.forwardAfter
 	}
-	return differences(e.before, e.after) != 0
+	return folder.Differences(e.before, e.after) != 0
 }
 
 // kind is unspecified for an effect that changes only a forward, as when a plan makes a folder and
@@ -96,7 +99,7 @@ func countsOf(change *store.Change) *folderv1.Counts {
 // flushEffects turns the net effects so far into counts, notes, the digest, and a preview or history,
 // and then forgets them. Those folders must not be edited again.
 func (w *writer) flushEffects() error {
-	effects := filtered(w.effects, (*effect).changed)
+	effects := lists.Filter(w.effects, (*effect).changed)
 	position := w.change.Size()
 	for _, e := range effects {
 		w.counts.add(e)
@@ -149,14 +152,14 @@ func (w *writer) mayReverse(e *effect) bool {
 	switch {
 	case e.before == nil && e.after != nil && w.view.caller.noDeletes:
 		return false
-	case r == adminRights:
+	case r == access.Admin:
 		return true
-	case e.before != nil && e.after != nil && differences(e.before, e.after).intersects(r.hidden):
+	case e.before != nil && e.after != nil && folder.Differences(e.before, e.after).Intersects(r.Hidden):
 		return false
-	case e.moved() && r.mayNotGain(e.after, w.rightsBefore.actionsAt(e.before.Ancestry)) != nil:
+	case e.moved() && r.MayNotGain(e.after, w.rightsBefore.At(e.before.Ancestry)) != nil:
 		return false
 	}
-	return r.mayChange(e.after, e.before) == nil && r.mayPlace(e.after, e.before) == nil
+	return r.MayChange(e.after, e.before) == nil && r.MayPlace(e.after, e.before) == nil
 }
 
 // addToDigest adds an effect to the hash that confirm stands for.
@@ -168,7 +171,7 @@ func (w *writer) addToDigest(e *effect) {
 		}
 		return id
 	}
-	for _, f := range []*store.Folder{e.before, e.after} {
+	for _, f := range []*folder.Folder{e.before, e.after} {
 		if f != nil {
 			fmt.Fprintf(w.digest, "%s %s %q", stable(f.ID), stable(f.Parent), f.Name)
 			w.addContentToDigest(e, f)
@@ -186,17 +189,12 @@ func (w *writer) addToDigest(e *effect) {
 
 // addContentToDigest adds only the content that the effect sets. The rest may change without making
 // confirm stale.
-func (w *writer) addContentToDigest(e *effect, side *store.Folder) {
+func (w *writer) addContentToDigest(e *effect, side *folder.Folder) {
 	if e.after == nil {
 		return
 	}
 	if e.before != nil {
-		side = changedValues(side, e.before, e.after)
+		side = folder.ChangedValues(side, e.before, e.after)
 	}
-	for _, field := range editableFields {
-		if !placeFields.intersects(field.bit()) && field.differs(side, emptyFolder) {
-			fmt.Fprint(w.digest, " ", int64(field.bit()))
-			field.print(w.digest, side)
-		}
-	}
+	fmt.Fprintf(w.digest, " %q %q %q", side.Description, side.Tags, side.Metadata)
 }

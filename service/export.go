@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
@@ -18,10 +19,10 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 		if err != nil {
 			return nil, err
 		}
-		scope, roots := store.Subtrees([]*store.Folder{root}), []*store.Folder{root}
-		if root == top {
-			if scope = v.rights.scope; !scope.All {
-				roots = slices.SortedFunc(slices.Values(scope.Roots), func(a, b *store.Folder) int { return strings.Compare(string(a.Ancestry), string(b.Ancestry)) })
+		scope, roots := store.Subtrees([]*folder.Folder{root}), []*folder.Folder{root}
+		if root == folder.Top {
+			if scope = v.rights.Scope; !scope.All {
+				roots = slices.SortedFunc(slices.Values(scope.Roots), func(a, b *folder.Folder) int { return strings.Compare(string(a.Ancestry), string(b.Ancestry)) })
 			}
 		}
 		total, err := v.count(&store.Query{Scope: scope})
@@ -56,18 +57,18 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 }
 
 // export sends a subtree, a page at a time. Pages get shorter where folders or their paths are long.
-func (v *view) export(root *store.Folder, send func([]*folderv1.Folder) error) error {
-	var paths [maxDepth + 1]string // of the latest folder at each depth, which depth first is an ancestor
-	if root != top {
+func (v *view) export(root *folder.Folder, send func([]*folderv1.Folder) error) error {
+	var paths [folder.MaxDepth + 1]string // of the latest folder at each depth, which depth first is an ancestor
+	if root != folder.Top {
 		paths[root.Ancestry.Depth()-1] = tree(v.tx.Folder).path(v.tx.Folder(root.Parent))
 	}
 	const firstPage, largestPage, pageBytes = 100, 2000, 8 << 20
-	for after, pageSize := top.Ancestry, firstPage; ; {
+	for after, pageSize := folder.Top.Ancestry, firstPage; ; {
 		folders, err := v.tx.Walk(root.Ancestry, after, pageSize)
 		if err != nil || len(folders) == 0 {
 			return err
 		}
-		shown := v.rights.toProtos(folders, storedFields&^v.rights.hidden)
+		shown := v.rights.Show(folders, folder.StoredFields&^v.rights.Hidden)
 		bytes := 0
 		for i, f := range folders {
 			depth := f.Ancestry.Depth()

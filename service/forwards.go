@@ -4,12 +4,14 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/store"
 )
 
 // survivors gives the folder in the tree that each of the ids stands for: its own, or the one that it
 // forwards to. It gives nil for an id that is unknown or deleted, or whose survivor is deleted.
-func (v *view) survivors(ids []string) (func(id string) *store.Folder, error) {
+func (v *view) survivors(ids []string) (func(id string) *folder.Folder, error) {
 	return v.loadTombstoneChains(ids, func(t *store.Tombstone) string { return t.MergedInto })
 }
 
@@ -40,7 +42,7 @@ func (v *view) mergedIDs(ids []string) (map[string][]string, error) {
 	}
 	slices.Sort(all)
 	merged := map[string][]string{}
-	for _, id := range filtered(all, readable) {
+	for _, id := range lists.Filter(all, readable) {
 		merged[survivorOf[id]] = append(merged[survivorOf[id]], id)
 	}
 	return merged, nil
@@ -49,13 +51,13 @@ func (v *view) mergedIDs(ids []string) (map[string][]string, error) {
 // namingSurvivor returns a refusal about a missing id. If that id was merged into a folder that the
 // caller may read, the refusal names the folder.
 func (v *view) namingSurvivor(ref string, failure *fault.Error) error {
-	id, _ := parseID(ref)
+	id, _ := folder.ParseID(ref)
 	survivorOf, err := v.survivors([]string{id})
 	if err != nil {
 		return err
 	}
 	survivor := survivorOf(id)
-	if !v.rights.reads(survivor) || survivor.ID == id {
+	if !v.rights.Reads(survivor) || survivor.ID == id {
 		return failure
 	}
 	label, err := v.pathLabel(survivor)

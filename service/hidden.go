@@ -4,7 +4,10 @@ import (
 	"context"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -13,12 +16,12 @@ func (s accessService) CreateHiddenField(ctx context.Context, request *folderv1.
 		return nil, err
 	}
 	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.CreateHiddenFieldResponse, error) {
-		hidden := &store.HiddenField{Tenant: v.caller.GetTenant(), ID: newID(), Subject: subjectText(request.GetSubject()), Field: int64(request.GetField())}
+		hidden := &store.HiddenField{Tenant: v.caller.GetTenant(), ID: folder.NewID(), Subject: access.SubjectText(request.GetSubject()), Field: int64(request.GetField())}
 		there, err := store.ForSubjects[store.HiddenField](v.tx, hidden.Subject)
-		if equal := filtered(there, func(h *store.HiddenField) bool { return h.Field == hidden.Field }); equal != nil {
+		if equal := lists.Filter(there, func(h *store.HiddenField) bool { return h.Field == hidden.Field }); equal != nil {
 			hidden = equal[0]
 		} else if err == nil {
-			v.audit("hid %s from %s", nameOf(request.GetField()), fault.Quote(hidden.Subject))
+			v.audit("hid %s from %s", folder.FieldText(request.GetField()), fault.Quote(hidden.Subject))
 			err = store.Save(v.tx, hidden)
 		}
 		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.tx.Revision}, err
@@ -31,7 +34,7 @@ func (s accessService) ListHiddenFields(ctx context.Context, request *folderv1.L
 	}
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListHiddenFieldsResponse, error) {
 		hidden, next, err := listPage(v, request, func(h *store.HiddenField) string { return h.ID }, nil)
-		return &folderv1.ListHiddenFieldsResponse{HiddenFields: mapped(hidden, hiddenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
+		return &folderv1.ListHiddenFieldsResponse{HiddenFields: lists.Map(hidden, hiddenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
 	})
 }
 
@@ -44,11 +47,11 @@ func (s accessService) RevokeHiddenField(ctx context.Context, request *folderv1.
 		if err != nil {
 			return nil, err
 		}
-		v.audit("showed %s to %s again", nameOf(folderv1.Field(hidden.Field)), fault.Quote(hidden.Subject))
+		v.audit("showed %s to %s again", folder.FieldText(folderv1.Field(hidden.Field)), fault.Quote(hidden.Subject))
 		return &folderv1.RevokeHiddenFieldResponse{Revision: v.tx.Revision}, store.Remove(v.tx, hidden)
 	})
 }
 
 func hiddenMessage(h *store.HiddenField) *folderv1.HiddenField {
-	return &folderv1.HiddenField{Id: h.ID, Subject: subjectMessage(h.Subject), Field: folderv1.Field(h.Field)}
+	return &folderv1.HiddenField{Id: h.ID, Subject: access.SubjectMessage(h.Subject), Field: folderv1.Field(h.Field)}
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/agext/levenshtein"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/service/internal/access"
 )
 
 const (
@@ -22,19 +24,19 @@ const (
 )
 
 // nearestNames returns, quoted, the names most like name among the children that the caller may see.
-func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error) {
-	name = store.NormalizeName(name[:min(len(name), 4*maxName)])
+func (v *view) nearestNames(parent *folder.Folder, name string) ([]string, error) {
+	name = folder.NormalizeName(name[:min(len(name), 4*folder.MaxName)])
 	first, typos, fewestEdits, siblings := map[string]bool{}, map[string]bool{}, maxTypoEdits, 0
 	nearEnough := levenshtein.NewParams().MaxCost(maxTypoEdits + 1)
-	err := v.tx.EachChildName(parent.ID, maxHintedSiblings+1, func(child string, ancestry store.Ancestry) {
+	err := v.tx.EachChildName(parent.ID, maxHintedSiblings+1, func(child string, ancestry folder.Ancestry) {
 		siblings++
-		if !v.rights.onPath(&store.Folder{Ancestry: ancestry}, read) {
+		if !v.rights.OnPath(&folder.Folder{Ancestry: ancestry}, access.Read) {
 			return
 		}
 		if len(first) <= fewSiblings {
 			first[child] = true
 		}
-		edits := levenshtein.Distance(name, store.NormalizeName(child), nearEnough)
+		edits := levenshtein.Distance(name, folder.NormalizeName(child), nearEnough)
 		if edits < fewestEdits {
 			fewestEdits = edits
 			clear(typos)
@@ -47,7 +49,7 @@ func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error)
 	switch {
 	case err != nil || siblings > maxHintedSiblings:
 	case len(first) <= fewSiblings:
-		likeness := func(child string) float64 { return levenshtein.Match(name, store.NormalizeName(child), nil) }
+		likeness := func(child string) float64 { return levenshtein.Match(name, folder.NormalizeName(child), nil) }
 		names = slices.Sorted(maps.Keys(first))
 		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(likeness(b), likeness(a)) })
 	case len(typos) <= maxHints: // With more, a list might leave out the right one.
@@ -56,5 +58,5 @@ func (v *view) nearestNames(parent *store.Folder, name string) ([]string, error)
 	if len(names) == 0 {
 		return nil, err
 	}
-	return mapped(names[:min(len(names), maxHints)], fault.Quote), nil
+	return lists.Map(names[:min(len(names), maxHints)], fault.Quote), nil
 }

@@ -8,8 +8,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/cursor"
 	"github.com/folderd/folderd/store"
 )
 
@@ -61,7 +64,7 @@ func (s folderService) ListChanges(ctx context.Context, request *folderv1.ListCh
 			return nil, err
 		}
 		if l.nextBefore > 0 {
-			response.NextPageToken = encodeToken(l.nextBefore)
+			response.NextPageToken = cursor.Encode(l.nextBefore)
 		}
 		response.Changes, err = l.present()
 		return response, err
@@ -81,8 +84,8 @@ func newChangeListing(request *folderv1.ListChangesRequest) (*changeListing, err
 	if request.GetUntil() != nil {
 		l.query.Until = new(request.GetUntil().AsTime().UnixMicro())
 	}
-	if request.GetPageToken() != "" && (!decodeToken(request.GetPageToken(), &l.query.Before) || l.query.Before < 1) ||
-		request.GetFoldersToken() != "" && (!decodeToken(request.GetFoldersToken(), &l.from) || l.from < 0 || l.query.ID == "") {
+	if request.GetPageToken() != "" && (!cursor.Decode(request.GetPageToken(), &l.query.Before) || l.query.Before < 1) ||
+		request.GetFoldersToken() != "" && (!cursor.Decode(request.GetFoldersToken(), &l.from) || l.from < 0 || l.query.ID == "") {
 		return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or a folders_token came without its change").
 			WithRepair("pass it as it came, or start again without it")
 	}
@@ -104,7 +107,7 @@ func (l *changeListing) narrow(request *folderv1.ListChangesRequest) (possible b
 			return false, err
 		}
 	}
-	if !v.rights.anywhere().has(seesPast) {
+	if !v.rights.Anywhere().Has(access.SeesPast) {
 		if q.MadeBy != "" && q.MadeBy != v.caller.GetUser() {
 			return false, nil
 		}
@@ -133,7 +136,7 @@ func (l *changeListing) find() error {
 		changes = changes[:l.limit]
 		l.nextBefore = changes[l.limit-1].Revision
 	}
-	l.found = mapped(changes, l.firstImages)
+	l.found = lists.Map(changes, l.firstImages)
 	return err
 }
 
@@ -165,7 +168,7 @@ func (l *changeListing) present() ([]*folderv1.Change, error) {
 		return nil, err
 	}
 	bytes := 0
-	return mapped(l.found, func(listed *listedChange) *folderv1.Change {
+	return lists.Map(l.found, func(listed *listedChange) *folderv1.Change {
 		m := l.view.changeMessage(listed.change)
 		for _, image := range page.images[listed.change.Revision] {
 			if bytes > maxHistoryBytes && l.query.Folder == "" {
@@ -177,7 +180,7 @@ func (l *changeListing) present() ([]*folderv1.Change, error) {
 			}
 		}
 		if listed.more && l.query.Folder == "" {
-			m.NextFoldersToken = encodeToken(listed.next)
+			m.NextFoldersToken = cursor.Encode(listed.next)
 		}
 		return m
 	}), nil

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/store"
 )
 
@@ -16,7 +18,7 @@ const candidateBatch = 500
 func (l *changeListing) matchCandidates(change *store.Change, from, since int64, matches map[int64][]int64) (done bool, err error) {
 	roots := []string{l.under}
 	if l.under == "" {
-		roots = slices.Collect(maps.Keys(l.view.rights.byID))
+		roots = slices.Collect(maps.Keys(l.view.rights.ByID))
 	}
 	ids, found, err := l.view.everBelow(roots, since, (change.Size()-from)/2)
 	if err != nil || !found {
@@ -26,7 +28,7 @@ func (l *changeListing) matchCandidates(change *store.Change, from, since int64,
 	if err != nil {
 		return false, err
 	}
-	for refs := range slices.Chunk(filtered(refs, func(ref store.ImageRef) bool { return ref.Position >= from }), candidateBatch) {
+	for refs := range slices.Chunk(lists.Filter(refs, func(ref store.ImageRef) bool { return ref.Position >= from }), candidateBatch) {
 		if err := l.matchRefs([]*store.Change{change}, refs, since, matches); err != nil {
 			return false, err
 		}
@@ -62,19 +64,19 @@ func (v *view) everBelow(roots []string, since, budget int64) (ids []string, fou
 	if err != nil {
 		return nil, false, err
 	}
-	changed, past := distinct(mapped(refs, folderOfRef)), newTimeline(since)
+	changed, past := lists.Distinct(lists.Map(refs, folderOfRef)), newTimeline(since)
 	if err := past.load(v.tx, slices.Concat(roots, changed)...); err != nil {
 		return nil, false, err
 	}
-	ids = append(filtered(changed, func(id string) bool {
+	ids = append(lists.Filter(changed, func(id string) bool {
 		return slices.ContainsFunc(roots, func(root string) bool { return past.everWithin(root, id) })
 	}), roots...)
-	var subtrees []store.Ancestry
+	var subtrees []folder.Ancestry
 	for _, id := range ids {
 		if f := past.present(id); f != nil {
 			subtrees = append(subtrees, f.Ancestry)
 		}
 	}
 	below, err := v.tx.IDsBelow(subtrees, budget)
-	return distinct(append(ids, below...)), int64(len(below)) < budget, err
+	return lists.Distinct(append(ids, below...)), int64(len(below)) < budget, err
 }

@@ -5,7 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -17,7 +20,7 @@ type imagePage struct {
 }
 
 func loadImages(tx *store.Tx, ranges []store.ImageRange, folder string) (*imagePage, error) {
-	images, err := tx.Images(filtered(ranges, func(r store.ImageRange) bool { return r.From < r.To }), folder)
+	images, err := tx.Images(lists.Filter(ranges, func(r store.ImageRange) bool { return r.From < r.To }), folder)
 	return &imagePage{images: images}, err
 }
 
@@ -28,7 +31,7 @@ func (page *imagePage) loadPast(tx *store.Tx) error {
 	}
 	var ids []string
 	for _, images := range page.images {
-		ids = append(ids, mapped(images, func(image store.Image) string { return image.Folder })...)
+		ids = append(ids, lists.Map(images, func(image store.Image) string { return image.Folder })...)
 	}
 	page.past = newTimeline(slices.Min(slices.Collect(maps.Keys(page.images))) - 1)
 	return page.past.load(tx, ids...)
@@ -46,7 +49,7 @@ func (v *view) newChangePresenter(page *imagePage) (*changePresenter, error) {
 	var ids []string
 	for _, images := range page.images {
 		for _, image := range images {
-			ids = append(ids, image.Folder, cmp.Or(image.Before, top).Parent, cmp.Or(image.After, top).Parent, image.AfterForward)
+			ids = append(ids, image.Folder, cmp.Or(image.Before, folder.Top).Parent, cmp.Or(image.After, folder.Top).Parent, image.AfterForward)
 		}
 	}
 	readable, err := v.readableIDs(ids)
@@ -72,17 +75,17 @@ func (p *changePresenter) show(change *store.Change, image store.Image) *folderv
 }
 
 // side shows a folder as it was at a revision. One that the caller may not see is there, but empty.
-func (p *changePresenter) side(f *store.Folder, revision int64, whole bool) (m *folderv1.Folder, seen bool) {
+func (p *changePresenter) side(f *folder.Folder, revision int64, whole bool) (m *folderv1.Folder, seen bool) {
 	r := p.view.rights
 	if f == nil {
 		return nil, false
 	}
-	if !whole && !r.heldIn(p.past.at(revision), f.ID).has(seesPast) {
+	if !whole && !heldIn(r, p.past.at(revision), f.ID).Has(access.SeesPast) {
 		return &folderv1.Folder{Id: f.ID, Path: hiddenName}, false
 	}
-	seesParent := p.readable(f.Parent) || r.heldIn(p.past.at(revision), f.Parent).has(seesPast)
-	m = toProto(f, storedFields&^r.hidden&^fieldIf(!seesParent, fieldParent))
-	m.Path = r.pathAt(p.past, revision, f.ID)
+	seesParent := p.readable(f.Parent) || heldIn(r, p.past.at(revision), f.Parent).Has(access.SeesPast)
+	m = folder.ToProto(f, folder.StoredFields&^r.Hidden&^folder.FieldIf(!seesParent, folder.FieldParent))
+	m.Path = pathAt(r, p.past, revision, f.ID)
 	return m, true
 }
 
@@ -90,7 +93,7 @@ func (p *changePresenter) side(f *store.Folder, revision int64, whole bool) (m *
 func (v *view) changeMessage(change *store.Change) *folderv1.Change {
 	d := change.Detail
 	m := &folderv1.Change{
-		Id: change.ID, Revision: change.Revision, Time: timestamp(change.MadeAt), Kind: folderv1.ChangeKind(change.Kind),
+		Id: change.ID, Revision: change.Revision, Time: folder.Timestamp(change.MadeAt), Kind: folderv1.ChangeKind(change.Kind),
 		Counts: countsOf(change), Undoes: d.Undoes, Proposal: d.Proposal,
 	}
 	switch {
@@ -99,7 +102,7 @@ func (v *view) changeMessage(change *store.Change) *folderv1.Change {
 			Tenant: v.caller.GetTenant(), User: change.MadeBy, Roles: d.Roles, Admin: d.Admin, Ip: d.IP, UserAgent: d.UserAgent, Origin: d.Origin,
 		})
 		m.Credential, m.Delegate, m.Via, m.Summary, m.ApprovedBy = d.Credential, d.Delegate, d.Via, d.Summary, d.ApprovedBy
-	case v.rights.seesAuthors():
+	case v.rights.SeesAuthors():
 		m.Accountability, m.ApprovedBy = &folderv1.Accountability{User: change.MadeBy}, d.ApprovedBy
 	}
 	return m

@@ -3,6 +3,8 @@ package service
 import (
 	"slices"
 
+	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -72,7 +74,7 @@ func (l *changeListing) nextBatch(changes []*store.Change) (n int, images int64)
 }
 
 func (l *changeListing) mustLookInto(change *store.Change) bool {
-	return l.under != "" || !l.view.owns(change) && !l.view.rights.top.has(seesPast)
+	return l.under != "" || !l.view.owns(change) && !l.view.rights.Top.Has(access.SeesPast)
 }
 
 // scanChanges adds those of the changes that match to the page. Several changes fit one batch, and a
@@ -81,7 +83,7 @@ func (l *changeListing) scanChanges(changes []*store.Change, since int64) error 
 	if l.under == "" {
 		since = changes[len(changes)-1].Revision - 1
 	}
-	matches, open := map[int64][]int64{}, filtered(changes, l.mustLookInto)
+	matches, open := map[int64][]int64{}, lists.Filter(changes, l.mustLookInto)
 	for from := l.from; len(open) > 0; from += scanBatch {
 		if from == l.from+scanBatch { // The first batch of a large change has not been enough.
 			done, err := l.matchCandidates(open[0], from, since, matches)
@@ -95,7 +97,7 @@ func (l *changeListing) scanChanges(changes []*store.Change, since int64) error 
 		if err := l.matchImages(open, from, since, matches); err != nil {
 			return err
 		}
-		open = filtered(open, func(change *store.Change) bool {
+		open = lists.Filter(open, func(change *store.Change) bool {
 			return l.query.Folder == "" && from+scanBatch < change.Size() && int64(len(matches[change.Revision])) <= l.perChange
 		})
 	}
@@ -112,7 +114,7 @@ func (l *changeListing) scanChanges(changes []*store.Change, since int64) error 
 
 // matchImages looks at one batch of each change's images, and adds the positions of those that match.
 func (l *changeListing) matchImages(changes []*store.Change, from, since int64, matches map[int64][]int64) error {
-	ranges := mapped(changes, func(change *store.Change) store.ImageRange {
+	ranges := lists.Map(changes, func(change *store.Change) store.ImageRange {
 		return store.ImageRange{Revision: change.Revision, From: from, To: from + scanBatch}
 	})
 	refs, err := l.view.tx.ImageRefs(ranges, l.query.Folder)
@@ -129,19 +131,19 @@ func (l *changeListing) matchRefs(changes []*store.Change, refs []store.ImageRef
 		owned[change.Revision] = v.owns(change)
 	}
 	past := newTimeline(since)
-	if err := past.load(v.tx, mapped(refs, folderOfRef)...); err != nil {
+	if err := past.load(v.tx, lists.Map(refs, folderOfRef)...); err != nil {
 		return err
 	}
 	refs = slices.DeleteFunc(refs, func(ref store.ImageRef) bool {
 		placeless := past.at(ref.Revision-1)(ref.Folder) == nil && past.at(ref.Revision)(ref.Folder) == nil
 		return placeless || l.under != "" && !past.everWithin(l.under, ref.Folder)
 	})
-	readable, err := v.readableIDs(mapped(filtered(refs, func(ref store.ImageRef) bool { return owned[ref.Revision] }), folderOfRef))
+	readable, err := v.readableIDs(lists.Map(lists.Filter(refs, func(ref store.ImageRef) bool { return owned[ref.Revision] }), folderOfRef))
 	if err != nil {
 		return err
 	}
 	for _, ref := range refs {
-		reviewed, _ := v.rights.reviewsImage(past, ref)
+		reviewed, _ := reviewsImage(v.rights, past, ref)
 		if reviewed || owned[ref.Revision] && readable(ref.Folder) {
 			matches[ref.Revision] = append(matches[ref.Revision], ref.Position)
 		}
@@ -157,7 +159,7 @@ func (l *changeListing) imagesAt(change *store.Change, positions []int64) *liste
 	if listed.more {
 		listed.next = positions[count]
 	}
-	listed.ranges = mapped(positions[:count], func(position int64) store.ImageRange {
+	listed.ranges = lists.Map(positions[:count], func(position int64) store.ImageRange {
 		return store.ImageRange{Revision: change.Revision, From: position, To: position + 1}
 	})
 	return listed

@@ -7,7 +7,10 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -33,14 +36,14 @@ func (s folderService) SetHolds(ctx context.Context, request *folderv1.SetHoldsR
 // readHolds checks a request's holds. Where it names one twice, the last counts.
 func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]store.Hold, skipped []string, err error) {
 	given := request.GetHolds()
-	refs := mapped(given, (*folderv1.FolderHold).GetFolder)
+	refs := lists.Map(given, (*folderv1.FolderHold).GetFolder)
 	folders, walks, err := v.locate(refs)
 	if err != nil {
 		return nil, nil, err
 	}
 	ids := make([]string, len(refs))
 	for i, ref := range refs {
-		ids[i], _ = parseID(ref)
+		ids[i], _ = folder.ParseID(ref)
 	}
 	survivorOf, err := v.survivors(ids)
 	if err != nil {
@@ -56,11 +59,11 @@ func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]s
 		forwarded := tombstone != nil && tombstone.MergedInto != ""
 		var err error
 		switch {
-		case home == nil && forwarded && h.GetCount() == 0 && v.rights.actionsAt(lastPlaceOf(ids[i])).has(update):
+		case home == nil && forwarded && h.GetCount() == 0 && v.rights.At(lastPlaceOf(ids[i])).Has(access.Update):
 			continue // The survivor is deleted, so nothing is held there.
-		case home == top:
+		case home == folder.Top:
 			err = topIsNoFolder()
-		case home == nil || v.rights.actionsAt(home.Ancestry) == 0:
+		case home == nil || v.rights.At(home.Ancestry) == 0:
 			if request.GetSkipMissing() && (walks[i] == nil || len(walks[i].tie) == 0) {
 				skipped = append(skipped, refs[i])
 				continue
@@ -68,14 +71,14 @@ func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]s
 			err = v.missing(refs[i], walks[i])
 		case forwarded && h.GetCount() > 0 && !h.GetFollowsMerges():
 			err = v.missing(refs[i], nil)
-			if failure := refusal(err); failure != nil && failure.Detail.GetMergedInto() != "" {
+			if failure := fault.Refusal(err); failure != nil && failure.Detail.GetMergedInto() != "" {
 				failure.Repair = "hold that folder, or set follows_merges to keep this id"
 			}
 		default:
-			err = v.rights.need(update, home.Ancestry, "holding %s needs update on it", home)
+			err = v.rights.Need(access.Update, home.Ancestry, "holding %s needs update on it", home)
 		}
 		if err != nil {
-			return nil, nil, inItem(i, len(given), err)
+			return nil, nil, fault.InItem(i, len(given), err)
 		}
 		hold := store.Hold{Folder: cmp.Or(ids[i], home.ID), Holder: h.GetHolder(), Count: h.GetCount(), FollowsMerges: h.GetFollowsMerges(), Home: home.ID}
 		holds[holdKey{hold.Folder, hold.Holder}] = hold
@@ -85,8 +88,8 @@ func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]s
 
 // releaseOthers adds to holds a release of each other hold that the request's holder has.
 func (v *view) releaseOthers(request *folderv1.SetHoldsRequest, holds map[holdKey]store.Hold) error {
-	holders := distinct(append(mapped(request.GetHolds(), (*folderv1.FolderHold).GetHolder), request.GetHolder()))
-	holders = filtered(holders, func(holder string) bool { return holder != "" })
+	holders := lists.Distinct(append(lists.Map(request.GetHolds(), (*folderv1.FolderHold).GetHolder), request.GetHolder()))
+	holders = lists.Filter(holders, func(holder string) bool { return holder != "" })
 	if len(holders) != 1 {
 		return fault.InvalidPayload.Errorf("replace works on one holder's holds, and the request names %d holders", len(holders)).
 			WithRepair("send one call for each holder, and set holder if the list is empty")
@@ -95,15 +98,15 @@ func (v *view) releaseOthers(request *folderv1.SetHoldsRequest, holds map[holdKe
 	if err != nil {
 		return err
 	}
-	others := filtered(stored, func(h store.Hold) bool {
+	others := lists.Filter(stored, func(h store.Hold) bool {
 		_, given := holds[holdKey{h.Folder, h.Holder}]
 		return !given
 	})
-	if err := v.tx.Load(mapped(others, func(h store.Hold) string { return h.Home })...); err != nil {
+	if err := v.tx.Load(lists.Map(others, func(h store.Hold) string { return h.Home })...); err != nil {
 		return err
 	}
 	for _, h := range others {
-		if !v.rights.actionsAt(cmp.Or(v.tx.Folder(h.Home), top).Ancestry).has(update) {
+		if !v.rights.At(cmp.Or(v.tx.Folder(h.Home), folder.Top).Ancestry).Has(access.Update) {
 			return fault.Forbidden.Errorf("replace would release a hold on a folder that you may not update").
 				WithRepair("release your own by giving each a count of 0, or ask an admin for update there")
 		}

@@ -5,10 +5,13 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/limit"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -18,8 +21,8 @@ var importChunk = 4000
 func (s folderService) Import(ctx context.Context, stream folderv1connect.FolderServiceImportServerStream) (*folderv1.ImportResponse, error) {
 	// A caller who may create nothing is refused before it sends a million entries.
 	_, err := inView(ctx, s.Service, func(v *view) (any, error) {
-		if !v.rights.anywhere().has(create) {
-			return nil, v.rights.mayCreateIn(top.Ancestry)
+		if !v.rights.Anywhere().Has(access.Create) {
+			return nil, v.rights.MayCreateIn(folder.Top.Ancestry)
 		}
 		return nil, nil
 	})
@@ -72,7 +75,7 @@ func (r *importRun) run() error {
 		return nil
 	}
 	problems := r.file.problems.byLine()
-	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored", count, plural(count, "problem", "problems")).
+	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored", count, fault.Plural(count, "problem", "problems")).
 		WithRepair("the first is on line %d: %s", problems[0].GetLine(), problems[0].GetMessage())
 	if r.file.repairWouldDo() {
 		failure.Problem += " (--repair would put such folders at the top, or mend their names)"
@@ -102,11 +105,11 @@ func (r *importRun) findUnder() error {
 
 // highest returns the entries that have no parent in the file.
 func (r *importRun) highest() []*entry {
-	return filtered(r.file.entries, func(e *entry) bool { return e.parent == nil })
+	return lists.Filter(r.file.entries, func(e *entry) bool { return e.parent == nil })
 }
 
 func (r *importRun) loadParents(entries []*entry) error {
-	return r.tx.Load(mapped(entries, func(e *entry) string { return e.parentID })...)
+	return r.tx.Load(lists.Map(entries, func(e *entry) string { return e.parentID })...)
 }
 
 // keepParents treats each entry that leaves its parent unsaid as if it named the one that its folder has.
@@ -141,7 +144,7 @@ func (r *importRun) findParents() error {
 	for _, e := range highest {
 		parent := r.tx.Folder(e.parentID)
 		switch {
-		case parent != nil && r.view.rights.actionsAt(parent.Ancestry) != 0:
+		case parent != nil && r.view.rights.At(parent.Ancestry) != 0:
 			continue
 		case e.parentID == "":
 		case r.file.options.GetRepair():
@@ -165,7 +168,7 @@ func (r *importRun) linkUnder(highest []*entry) {
 	if root == nil || root.parentID == r.under {
 		return // In the second case the folder would go inside itself, which apply refuses.
 	}
-	for _, e := range filtered(highest, func(e *entry) bool { return e.parentID == r.under }) {
+	for _, e := range lists.Filter(highest, func(e *entry) bool { return e.parentID == r.under }) {
 		e.parent = under
 	}
 	r.file.order(nil)
@@ -185,20 +188,20 @@ func (r *importRun) orderMoves() error {
 	if !r.file.options.GetUpdate() {
 		return nil
 	}
-	hanging := filtered(r.highest(), func(e *entry) bool { return e.parentID != top.ID })
+	hanging := lists.Filter(r.highest(), func(e *entry) bool { return e.parentID != folder.Top.ID })
 	if err := r.loadParents(hanging); err != nil {
 		return err
 	}
-	if err := r.view.loadAncestors(r.tx.Folder, mapped(hanging, func(e *entry) *store.Folder { return r.tx.Folder(e.parentID) })); err != nil {
+	if err := r.view.loadAncestors(r.tx.Folder, lists.Map(hanging, func(e *entry) *folder.Folder { return r.tx.Folder(e.parentID) })); err != nil {
 		return err
 	}
 	waitsFor := map[*entry]*entry{}
 	for _, e := range hanging {
 		above := r.tx.Folder(e.parentID)
-		for steps := 0; above != nil && r.file.byKey[above.ID] == nil && steps < maxDepth; steps++ {
+		for steps := 0; above != nil && r.file.byKey[above.ID] == nil && steps < folder.MaxDepth; steps++ {
 			above = r.tx.Folder(above.Parent)
 		}
-		if r.view.rights.reads(above) && r.file.byKey[above.ID] != nil {
+		if r.view.rights.Reads(above) && r.file.byKey[above.ID] != nil {
 			waitsFor[e] = r.file.byKey[above.ID]
 		}
 	}
@@ -251,7 +254,7 @@ func (r *importRun) freeMemory() error {
 func (r *importRun) editsFor(chunk []*entry) ([]*edit, error) {
 	// A folder that was found by its name can differ only in its content.
 	mayDiffer := func(e *entry) bool { return e.hasUUID || (e.existed && e.content != nil) }
-	if err := r.tx.Load(mapped(filtered(chunk, mayDiffer), func(e *entry) string { return e.id })...); err != nil {
+	if err := r.tx.Load(lists.Map(lists.Filter(chunk, mayDiffer), func(e *entry) string { return e.id })...); err != nil {
 		return nil, err
 	}
 	var edits, withChosenID []*edit
@@ -260,14 +263,14 @@ func (r *importRun) editsFor(chunk []*entry) ([]*edit, error) {
 			e.parentID = e.parent.id
 		}
 		wanted, _ := e.folder(nil)
-		if err := r.view.rights.mayUseFields(described(wanted)); err != nil {
-			return nil, inItem(i, 0, err)
+		if err := r.view.rights.MayUseFields(folder.ContentFields(wanted)); err != nil {
+			return nil, fault.InItem(i, 0, err)
 		}
 		var change *edit
 		switch there := r.tx.Folder(e.id); {
 		case e.existed && !mayDiffer(e):
 			r.reply.Unchanged++
-		case e.existed || r.view.rights.reads(there):
+		case e.existed || r.view.rights.Reads(there):
 			change = r.reconcile(i, e, there)
 		case e.hasUUID:
 			change = newEdit(i, nil, wanted)
@@ -280,7 +283,7 @@ func (r *importRun) editsFor(chunk []*entry) ([]*edit, error) {
 		}
 		if change.placed() && e.parent != nil && e.parent.noAccess {
 			// This is asked here, since apply would give away the parent's id.
-			return nil, inItem(i, 0, r.view.rights.mayCreateIn(top.Ancestry))
+			return nil, fault.InItem(i, 0, r.view.rights.MayCreateIn(folder.Top.Ancestry))
 		}
 		setsName := change.before == nil || change.before.Name != e.name
 		if err := e.checkNewName(); err != nil && setsName {
@@ -293,31 +296,31 @@ func (r *importRun) editsFor(chunk []*entry) ([]*edit, error) {
 }
 
 // comparableFields returns those of an entry's fields that the caller can compare with the folder's.
-func (v *view) comparableFields(there, wanted *store.Folder, given fields) fields {
-	if wanted.Parent == top.ID && !v.rights.actionsAt(there.Ancestry.Parent()).has(read) {
-		given &^= fieldParent // to this caller it is at the top
+func (v *view) comparableFields(there, wanted *folder.Folder, given folder.Fields) folder.Fields {
+	if wanted.Parent == folder.Top.ID && !v.rights.At(there.Ancestry.Parent()).Has(access.Read) {
+		given &^= folder.FieldParent // to this caller it is at the top
 	}
-	return given &^ v.rights.hidden
+	return given &^ v.rights.Hidden
 }
 
 // reconcile returns the edit, if one is needed and allowed, that makes a folder match its entry.
-func (r *importRun) reconcile(item int, e *entry, there *store.Folder) *edit {
+func (r *importRun) reconcile(item int, e *entry, there *folder.Folder) *edit {
 	update := r.file.options.GetUpdate()
 	if e.sourceID() != "" && !update {
 		// Another export may number the same folders differently, which is no reason to refuse it.
 		e.content.sourceID = there.Metadata[sourceIDKey]
 	}
 	wanted, given := e.folder(there.Metadata)
-	switch different := differences(there, wanted) & r.view.comparableFields(there, wanted, given); {
-	case different == 0 || !r.view.rights.reads(there):
+	switch different := folder.Differences(there, wanted) & r.view.comparableFields(there, wanted, given); {
+	case different == 0 || !r.view.rights.Reads(there):
 		r.reply.Unchanged++
-	case !update && different == fieldParent && e.parent == nil && e.parentID == r.under:
-		r.file.problems.add(e.line, "%s is in the tree with another parent; name that parent with --under to leave it there, or use --update to move it", r.view.rights.label(there))
+	case !update && different == folder.FieldParent && e.parent == nil && e.parentID == r.under:
+		r.file.problems.add(e.line, "%s is in the tree with another parent; name that parent with --under to leave it there, or use --update to move it", r.view.rights.Label(there))
 	case !update:
-		r.file.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.view.rights.label(there), different)
+		r.file.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.view.rights.Label(there), different)
 	default:
-		after := draft(there)
-		copyFields(after, wanted, different)
+		after := folder.Clone(there)
+		folder.CopyFields(after, wanted, different)
 		return newEdit(item, there, after)
 	}
 	return nil
@@ -325,7 +328,7 @@ func (r *importRun) reconcile(item int, e *entry, there *store.Folder) *edit {
 
 // asProblem gives a refused edit its line. A refusal for want of rights stays an error of that kind.
 func (r *importRun) asProblem(chunk []*entry, err error) error {
-	failure := refusal(err)
+	failure := fault.Refusal(err)
 	if failure == nil || failure.Detail.Index == nil {
 		return err
 	}

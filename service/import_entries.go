@@ -13,10 +13,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
-	"github.com/folderd/folderd/store"
 )
 
 const (
@@ -49,7 +49,7 @@ type entry struct {
 
 // content is what an entry says about its folder beyond its name and place.
 type content struct {
-	given       fields
+	given       folder.Fields
 	description string
 	tags        []string
 	// metadata has an empty value for a key that the folder is to lack.
@@ -68,16 +68,16 @@ func (e *entry) key() string { return cmp.Or(e.sourceID(), e.id) }
 
 // folder returns the entry as a draft, and which of its fields the entry speaks about. Its metadata
 // is laid over what the folder has.
-func (e *entry) folder(metadata map[string]string) (*store.Folder, fields) {
+func (e *entry) folder(metadata map[string]string) (*folder.Folder, folder.Fields) {
 	c := cmp.Or(e.content, noContent)
-	f := &store.Folder{ID: e.id, Parent: e.parentID, Name: e.name, Description: c.description, Tags: c.tags}
-	given := c.given | placeFields | fieldIf(c.sourceID != "", fieldMetadata)
+	f := &folder.Folder{ID: e.id, Parent: e.parentID, Name: e.name, Description: c.description, Tags: c.tags}
+	given := c.given | folder.PlaceFields | folder.FieldIf(c.sourceID != "", folder.FieldMetadata)
 	if c.wholeMetadata {
 		metadata = nil
 	}
-	f.Metadata = withMetadata(metadata, c.metadata)
+	f.Metadata = folder.WithMetadata(metadata, c.metadata)
 	if c.sourceID != "" {
-		f.Metadata = withMetadata(f.Metadata, map[string]string{sourceIDKey: c.sourceID})
+		f.Metadata = folder.WithMetadata(f.Metadata, map[string]string{sourceIDKey: c.sourceID})
 	}
 	return f, given
 }
@@ -185,7 +185,7 @@ func (file *importFile) newEntry(given *folderv1.ImportEntry) *entry {
 	e := &entry{line: given.GetLine(), name: given.GetName()}
 	e.parentID, _ = file.parseKey(e.line, "parent", given.GetParent())
 	c := content{
-		given:       fieldIf(given.Description != nil, fieldDescription) | fieldIf(given.Tags != nil, fieldTags) | fieldIf(given.Metadata != nil, fieldMetadata),
+		given:       folder.FieldIf(given.Description != nil, folder.FieldDescription) | folder.FieldIf(given.Tags != nil, folder.FieldTags) | folder.FieldIf(given.Metadata != nil, folder.FieldMetadata),
 		description: given.GetDescription(), tags: given.GetTags().GetValues(),
 		metadata: given.GetMetadata().GetValues(), wholeMetadata: given.GetMetadata().GetWhole(),
 	}
@@ -199,7 +199,7 @@ func (file *importFile) newEntry(given *folderv1.ImportEntry) *entry {
 		e.content = new(c)
 		f, _ := e.folder(nil)
 		f.Name = "checked apart"
-		if err := checkContent(f); err != nil {
+		if err := folder.CheckContent(f); err != nil {
 			file.problems.add(e.line, "%v", err)
 		}
 	}
@@ -211,7 +211,7 @@ var damagedUUID = regexp.MustCompile(`^[[:xdigit:]]{6}\w{0,3}(-\w{3,5}){3}-\w{0,
 
 // parseKey returns a UUID in its usual form, and any other id as it is.
 func (file *importFile) parseKey(line int64, what, text string) (key string, isUUID bool) {
-	if id, ok := parseID(text); ok {
+	if id, ok := folder.ParseID(text); ok {
 		return id, true
 	}
 	if damagedUUID.MatchString(text) {
@@ -282,7 +282,7 @@ func (file *importFile) combine(kept, other *entry) {
 }
 
 func (file *importFile) checkName(e *entry) {
-	err := checkLabel("name", e.name, maxName)
+	err := folder.CheckLabel("name", e.name, folder.MaxName)
 	if err == nil && file.options.GetRepair() {
 		// Without repair this waits until the name is stored, since a folder may have it already.
 		err = e.checkNewName()
@@ -290,9 +290,9 @@ func (file *importFile) checkName(e *entry) {
 	if err == nil {
 		return
 	}
-	e.name = repairName(e.name)
+	e.name = folder.RepairName(e.name)
 	if e.checkNewName() != nil {
-		e.name = repairName("")
+		e.name = folder.RepairName("")
 	}
 	if file.options.GetRepair() {
 		file.repairs.add(e.line, "%s, so it is now %s", fault.From(err).Problem, fault.Quote(e.name))
@@ -321,10 +321,10 @@ func (e *entry) checkNewName() error {
 	if e.keepsName() {
 		return nil
 	}
-	if err := checkNewName(e.name); err != nil || !e.fromPath {
+	if err := folder.CheckNewName(e.name); err != nil || !e.fromPath {
 		return err
 	}
-	return checkPathName(e.name)
+	return folder.CheckPathName(e.name)
 }
 
 // register notes an entry's id, unless another has it. An exact repeat, as from pages that overlap,
@@ -344,7 +344,7 @@ func (file *importFile) register(e *entry) bool {
 
 // keyText writes an id for a message.
 func keyText(key string) string {
-	if _, isUUID := parseID(key); isUUID {
+	if _, isUUID := folder.ParseID(key); isUUID {
 		return key
 	}
 	return fault.Quote(key)

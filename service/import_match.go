@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/service/internal/access"
 )
 
 // A matcher gives an id to each entry that has no UUID: that of the folder with its name in its
@@ -27,7 +29,7 @@ type matcher struct {
 type exactPlace struct{ parent, name string }
 
 type sharedFolder struct {
-	folder       *store.Folder
+	folder       *folder.Folder
 	byName, byID *entry
 }
 
@@ -77,10 +79,10 @@ func (m *matcher) matchLevel(level []*entry) error {
 		}
 	}
 	for chunk := range slices.Chunk(waiting, importChunk) {
-		var places []store.Place
+		var places []folder.Place
 		for _, e := range chunk {
 			if e.parent == nil || e.parent.existed || e.parent.hasUUID {
-				places = append(places, store.Place{Parent: e.parentID, Name: store.NormalizeName(e.name)})
+				places = append(places, folder.Place{Parent: e.parentID, Name: folder.NormalizeName(e.name)})
 			}
 		}
 		siblings, err := m.writer.tx.FoldersAt(places)
@@ -113,26 +115,26 @@ func (m *matcher) checkLateArrival(e *entry, earlier []*entry) {
 }
 
 // foldersCalled returns the existing folders that have the entry's name and parent, as far as the caller may know.
-func (m *matcher) foldersCalled(e *entry, siblings map[store.Place][]*store.Folder) []*store.Folder {
+func (m *matcher) foldersCalled(e *entry, siblings map[folder.Place][]*folder.Folder) []*folder.Folder {
 	if len(siblings) == 0 {
 		return nil
 	}
-	return filtered(siblings[store.Place{Parent: e.parentID, Name: store.NormalizeName(e.name)}], func(f *store.Folder) bool {
-		return f.Name == e.name && m.writer.view.rights.onPath(f, everything)
+	return lists.Filter(siblings[folder.Place{Parent: e.parentID, Name: folder.NormalizeName(e.name)}], func(f *folder.Folder) bool {
+		return f.Name == e.name && m.writer.view.rights.OnPath(f, access.Everything)
 	})
 }
 
 // matchPlace settles all entries that go to one place, given the folders that are there.
-func (m *matcher) matchPlace(entries []*entry, folders []*store.Folder) {
+func (m *matcher) matchPlace(entries []*entry, folders []*folder.Folder) {
 	m.matchSourceIDs(entries, folders)
 	// Each choice is an entry that has its folder already, or a folder that no such entry has.
-	settled := filtered(entries, func(e *entry) bool { return e.id != "" && m.sameAs[e] == nil })
+	settled := lists.Filter(entries, func(e *entry) bool { return e.id != "" && m.sameAs[e] == nil })
 	taken := map[string]bool{}
 	for _, e := range settled {
 		taken[e.id] = true
 	}
-	free := filtered(folders, func(f *store.Folder) bool { return !taken[f.ID] || m.givesUnreadable(f) })
-	for _, e := range filtered(entries, func(e *entry) bool { return e.id == "" }) {
+	free := lists.Filter(folders, func(f *folder.Folder) bool { return !taken[f.ID] || m.givesUnreadable(f) })
+	for _, e := range lists.Filter(entries, func(e *entry) bool { return e.id == "" }) {
 		m.checkClear(e, len(settled)+len(free))
 		for _, f := range free {
 			m.noteShared(e, f)
@@ -153,8 +155,8 @@ func (m *matcher) matchPlace(entries []*entry, folders []*store.Folder) {
 
 // matchSourceIDs gives each entry with a source id a folder of its own: the one that has that id
 // stored, or else one that no other entry has a claim to, or else a new one.
-func (m *matcher) matchSourceIDs(entries []*entry, folders []*store.Folder) {
-	waiting := filtered(entries, func(e *entry) bool { return e.id == "" && e.sourceID() != "" })
+func (m *matcher) matchSourceIDs(entries []*entry, folders []*folder.Folder) {
+	waiting := lists.Filter(entries, func(e *entry) bool { return e.id == "" && e.sourceID() != "" })
 	if waiting == nil {
 		return
 	}
@@ -165,8 +167,8 @@ func (m *matcher) matchSourceIDs(entries []*entry, folders []*store.Folder) {
 	for _, e := range waiting {
 		bySourceID[e.sourceID()] = e
 	}
-	var free []*store.Folder
-	for _, f := range filtered(folders, func(f *store.Folder) bool { return !taken[f.ID] }) {
+	var free []*folder.Folder
+	for _, f := range lists.Filter(folders, func(f *folder.Folder) bool { return !taken[f.ID] }) {
 		owner := bySourceID[f.Metadata[sourceIDKey]]
 		if owner != nil && owner.id == "" {
 			m.take(owner, f)
@@ -175,7 +177,7 @@ func (m *matcher) matchSourceIDs(entries []*entry, folders []*store.Folder) {
 			free = append(free, f)
 		}
 	}
-	for _, e := range filtered(waiting, func(e *entry) bool { return e.id == "" }) {
+	for _, e := range lists.Filter(waiting, func(e *entry) bool { return e.id == "" }) {
 		m.checkClear(e, len(free))
 		if len(free) == 0 {
 			m.take(e, nil)
@@ -187,12 +189,12 @@ func (m *matcher) matchSourceIDs(entries []*entry, folders []*store.Folder) {
 }
 
 // take gives the entry an existing folder, or a new one for nil.
-func (m *matcher) take(e *entry, f *store.Folder) {
+func (m *matcher) take(e *entry, f *folder.Folder) {
 	if f == nil {
 		e.id = m.writer.newFolderID()
 		return
 	}
-	e.id, e.existed, e.noAccess = f.ID, true, m.writer.view.rights.actionsAt(f.Ancestry) == 0
+	e.id, e.existed, e.noAccess = f.ID, true, m.writer.view.rights.At(f.Ancestry) == 0
 	if m.writer.touched[f.ID] != nil && e.content != nil {
 		m.file.problems.add(e.line, "--under creates %s, which this line describes too; import this line first", fault.Quote(e.name))
 	}
@@ -208,12 +210,12 @@ func (m *matcher) checkClear(e *entry, choices int) {
 
 // givesUnreadable reports whether the file has the UUID of a folder that the caller may not read.
 // That entry is refused as any taken id is, and must not show which folder has the id.
-func (m *matcher) givesUnreadable(f *store.Folder) bool {
-	return m.file.byKey[f.ID] != nil && !m.writer.view.rights.reads(f)
+func (m *matcher) givesUnreadable(f *folder.Folder) bool {
+	return m.file.byKey[f.ID] != nil && !m.writer.view.rights.Reads(f)
 }
 
-func (m *matcher) noteShared(e *entry, f *store.Folder) {
-	if other := m.file.byKey[f.ID]; other != nil && m.writer.view.rights.reads(f) {
+func (m *matcher) noteShared(e *entry, f *folder.Folder) {
+	if other := m.file.byKey[f.ID]; other != nil && m.writer.view.rights.Reads(f) {
 		m.shared = append(m.shared, sharedFolder{folder: f, byName: e, byID: other})
 	}
 }
@@ -223,11 +225,11 @@ func (m *matcher) noteShared(e *entry, f *store.Folder) {
 func (m *matcher) checkShared() {
 	for _, s := range m.shared {
 		wanted, given := s.byID.folder(nil)
-		different := differences(s.folder, wanted) & m.writer.view.comparableFields(s.folder, wanted, given)
+		different := folder.Differences(s.folder, wanted) & m.writer.view.comparableFields(s.folder, wanted, given)
 		// Without update, the difference is refused by itself.
-		if different.intersects(placeFields) && m.file.options.GetUpdate() {
+		if different.Intersects(folder.PlaceFields) && m.file.options.GetUpdate() {
 			m.file.problems.add(s.byName.line, "this line and line %d both match %s: this one by its present place, and that one by its id, to move or rename it; "+
-				"remove one of the two, or import this one afterwards", s.byID.line, m.writer.view.rights.label(s.folder))
+				"remove one of the two, or import this one afterwards", s.byID.line, m.writer.view.rights.Label(s.folder))
 		}
 		if s.byName.id == s.folder.ID {
 			m.sameAs[s.byName] = s.byID

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // linkParents points each entry at the entry that it names as its parent. Afterwards a parentID is
@@ -18,13 +20,13 @@ func (file *importFile) linkParents() {
 		parent := cmp.Or(file.byKey[e.parentID], file.byKey[strings.TrimSuffix(e.parentID, ".0")])
 		if parent != nil {
 			e.parent, e.parentID = parent, ""
-		} else if _, isUUID := parseID(e.parentID); !isUUID && e.parentID != "" {
+		} else if _, isUUID := folder.ParseID(e.parentID); !isUUID && e.parentID != "" {
 			unlinked = append(unlinked, e)
 		}
 	}
 	if unlinked != nil {
 		byName = map[string][]*entry{}
-		for _, e := range filtered(file.entries, func(e *entry) bool { return !e.fromPath }) {
+		for _, e := range lists.Filter(file.entries, func(e *entry) bool { return !e.fromPath }) {
 			name := strings.TrimSpace(e.name)
 			byName[name] = append(byName[name], e)
 		}
@@ -114,7 +116,7 @@ func (file *importFile) breakCycle(cycle []*entry, waitsFor map[*entry]*entry) {
 // levels returns the sorted entries a depth at a time. It leaves out those past the depth limit,
 // of which there may be a million levels.
 func (file *importFile) levels() (levels [][]*entry) {
-	for rest := file.entries; len(rest) > 0 && rest[0].depth <= maxDepth; {
+	for rest := file.entries; len(rest) > 0 && rest[0].depth <= folder.MaxDepth; {
 		end, _ := slices.BinarySearchFunc(rest, rest[0].depth+1, func(e *entry, depth int32) int { return cmp.Compare(e.depth, depth) })
 		levels, rest = append(levels, rest[:end]), rest[end:]
 	}
@@ -124,7 +126,7 @@ func (file *importFile) levels() (levels [][]*entry) {
 // checkDepth reports the entries at which the file passes the depth limit.
 func (file *importFile) checkDepth() {
 	for _, e := range file.entries {
-		if e.depth == maxDepth+1 {
+		if e.depth == folder.MaxDepth+1 {
 			file.problems.add(e.line, "%v", tooDeep(fault.Quote(e.name)))
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 // newMemoryBudget returns the budget that a process's large calls share. One tenant's reads and its
@@ -68,8 +68,8 @@ func (m *replyMeter) addFolders(shown []*folderv1.Folder) error {
 // the folder once, and the old and new values of what differs.
 func (e *effect) footprint() int {
 	bytes := editOverhead + max(e.before.Footprint(), e.after.Footprint())
-	if e.before != nil && e.after != nil && differences(e.before, e.after)&^placeFields != 0 {
-		bytes += min(changedValues(e.before, e.before, e.after).Footprint(), changedValues(e.after, e.before, e.after).Footprint())
+	if e.before != nil && e.after != nil && folder.Differences(e.before, e.after)&^folder.PlaceFields != 0 {
+		bytes += min(folder.ChangedValues(e.before, e.before, e.after).Footprint(), folder.ChangedValues(e.after, e.before, e.after).Footprint())
 	}
 	return bytes
 }
@@ -86,6 +86,6 @@ func (w *writer) checkChangeBytes(bytes int) error {
 }
 
 // dropUnselected empties the large fields of a folder that a reply will not show.
-func (s *selection) dropUnselected(f *store.Folder) {
-	copyFields(f, emptyFolder, ^(s.fields | placeFields))
+func (s *selection) dropUnselected(f *folder.Folder) {
+	folder.CopyFields(f, folder.Empty, ^(s.fields | folder.PlaceFields))
 }

@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 // A mergePlan works out one merge step. It starts with the folders that share a destination. Each
@@ -18,10 +19,10 @@ type mergePlan struct {
 	placements []*placement
 	byID       map[string]*placement
 	byParent   map[string][]*placement
-	byPlace    map[store.Place][]*placement
+	byPlace    map[folder.Place][]*placement
 	// losers are the folders that are merged away, and into has the survivor of each.
-	losers []*store.Folder
-	into   map[string]*store.Folder
+	losers []*folder.Folder
+	into   map[string]*folder.Folder
 }
 
 // merge makes one folder of all that share a destination, and returns the id of each match's survivor.
@@ -32,7 +33,7 @@ func (w *writer) merge(step *folderv1.RuleStep) ([]string, error) {
 	}
 	m := &mergePlan{
 		view: w.view, byID: map[string]*placement{}, byParent: map[string][]*placement{},
-		byPlace: map[store.Place][]*placement{}, into: map[string]*store.Folder{},
+		byPlace: map[folder.Place][]*placement{}, into: map[string]*folder.Folder{},
 	}
 	if err := m.start(w, r); err != nil {
 		return nil, err
@@ -54,8 +55,8 @@ func (w *writer) merge(step *folderv1.RuleStep) ([]string, error) {
 		w.confirmReason = cmp.Or(w.confirmReason, m.differentlyNamed(r.matches))
 	}
 	ancestors, edits := m.edits(r.matches)
-	survivors := mapped(r.matches, func(match match) string { return m.survivor(match.folder).ID })
-	return distinct(survivors), w.applyRule(r, ancestors, edits)
+	survivors := lists.Map(r.matches, func(match match) string { return m.survivor(match.folder).ID })
+	return lists.Distinct(survivors), w.applyRule(r, ancestors, edits)
 }
 
 // start merges the step's own matches.
@@ -63,7 +64,7 @@ func (m *mergePlan) start(w *writer, r *rule) error {
 	switch {
 	case r.to == nil:
 		for _, siblings := range groupByPlace(foldersOf(r.matches)) {
-			m.unite(slices.MinFunc(siblings, oldestFirst), siblings)
+			m.unite(slices.MinFunc(siblings, folder.OldestFirst), siblings)
 		}
 		return nil
 	case r.to.folder != nil && !r.to.isParent:
@@ -84,8 +85,8 @@ func (m *mergePlan) start(w *writer, r *rule) error {
 }
 
 // groupByPlace groups folders that are same-named siblings, in the order of each group's first.
-func groupByPlace(folders []*store.Folder) (groups [][]*store.Folder) {
-	index := map[store.Place]int{}
+func groupByPlace(folders []*folder.Folder) (groups [][]*folder.Folder) {
+	index := map[folder.Place]int{}
 	for _, f := range folders {
 		place := f.Place()
 		if _, known := index[place]; !known {
@@ -108,7 +109,7 @@ func (m *mergePlan) file(p *placement) {
 }
 
 // unite merges the others of a group into its survivor.
-func (m *mergePlan) unite(survivor *store.Folder, group []*store.Folder) {
+func (m *mergePlan) unite(survivor *folder.Folder, group []*folder.Folder) {
 	for _, f := range group {
 		if f.ID != survivor.ID {
 			m.losers, m.into[f.ID] = append(m.losers, f), survivor
@@ -117,7 +118,7 @@ func (m *mergePlan) unite(survivor *store.Folder, group []*store.Folder) {
 }
 
 // survivor returns the folder that f has become part of, or f itself.
-func (m *mergePlan) survivor(f *store.Folder) *store.Folder {
+func (m *mergePlan) survivor(f *folder.Folder) *folder.Folder {
 	for m.into[f.ID] != nil {
 		f = m.into[f.ID]
 	}
@@ -125,8 +126,8 @@ func (m *mergePlan) survivor(f *store.Folder) *store.Folder {
 }
 
 // passOnChildren sends to each loser's survivor its children, and the matches that were going into it.
-func (m *mergePlan) passOnChildren(losers []*store.Folder) error {
-	children, err := m.view.tx.Children(mapped(losers, idOf))
+func (m *mergePlan) passOnChildren(losers []*folder.Folder) error {
+	children, err := m.view.tx.Children(lists.Map(losers, folder.ID))
 	if err != nil {
 		return err
 	}
@@ -154,36 +155,36 @@ func (m *mergePlan) collide(arriving []*placement) error {
 	if err != nil {
 		return err
 	}
-	for _, place := range distinct(mapped(arriving, (*placement).place)) {
+	for _, place := range lists.Distinct(lists.Map(arriving, (*placement).place)) {
 		group := slices.Clone(m.byPlace[place])
 		for _, f := range stored[place] {
 			if m.byID[f.ID] == nil { // It stays where it is.
 				group = append(group, &placement{folder: f, parent: f.Parent, name: f.Name})
 			}
 		}
-		group = filtered(group, func(p *placement) bool { return m.into[p.folder.ID] == nil })
+		group = lists.Filter(group, func(p *placement) bool { return m.into[p.folder.ID] == nil })
 		// Same-named siblings that only follow their parent, and meet no one else, stay as they are.
 		collides := slices.ContainsFunc(group, func(p *placement) bool { return p.isMatch || p.folder.Parent != group[0].folder.Parent })
 		if len(group) > 1 && collides {
-			m.unite(chooseSurvivor(place, group), mapped(group, movedFolder))
+			m.unite(chooseSurvivor(place, group), lists.Map(group, movedFolder))
 		}
 	}
 	return nil
 }
 
 // chooseSurvivor prefers a folder that is at the place already, then one that exists, then the oldest.
-func chooseSurvivor(place store.Place, group []*placement) *store.Folder {
-	folders := mapped(group, movedFolder)
-	if existing := filtered(folders, func(f *store.Folder) bool { return !isDraft(f) }); existing != nil {
+func chooseSurvivor(place folder.Place, group []*placement) *folder.Folder {
+	folders := lists.Map(group, movedFolder)
+	if existing := lists.Filter(folders, func(f *folder.Folder) bool { return !isDraft(f) }); existing != nil {
 		folders = existing
 	}
-	if there := filtered(folders, func(f *store.Folder) bool { return f.Place() == place }); there != nil {
+	if there := lists.Filter(folders, func(f *folder.Folder) bool { return f.Place() == place }); there != nil {
 		folders = there
 		if i := slices.IndexFunc(group, func(p *placement) bool { return p.isMatch }); i >= 0 {
 			folders = closestByName(folders, group[i].name) // It is the folder that the destination's path names.
 		}
 	}
-	return slices.MinFunc(folders, oldestFirst)
+	return slices.MinFunc(folders, folder.OldestFirst)
 }
 
 // checkSurvivors refuses to merge a folder into its own descendant.
@@ -191,7 +192,7 @@ func (m *mergePlan) checkSurvivors() error {
 	for _, loser := range m.losers {
 		survivor := m.survivor(loser)
 		if !isDraft(loser) && loser.Ancestry.Contains(survivor.Ancestry) {
-			return fault.Cycle.Errorf("%s would be merged into %s, which is inside it", m.view.rights.label(loser), m.view.rights.label(survivor)).
+			return fault.Cycle.Errorf("%s would be merged into %s, which is inside it", m.view.rights.Label(loser), m.view.rights.Label(survivor)).
 				WithRepair("merge the inner folder into the outer one, or move it out first")
 		}
 	}
@@ -201,11 +202,11 @@ func (m *mergePlan) checkSurvivors() error {
 // differentlyNamed describes two matches that become one although their names differ, if there are any.
 // A wildcard that to leaves out can flatten a whole level that way, which is seldom what was meant.
 func (m *mergePlan) differentlyNamed(matches []match) string {
-	first := map[string]*store.Folder{} // by survivor
+	first := map[string]*folder.Folder{} // by survivor
 	for _, f := range foldersOf(matches) {
 		id := m.survivor(f).ID
 		first[id] = cmp.Or(first[id], f)
-		if store.NormalizeName(first[id].Name) != store.NormalizeName(f.Name) {
+		if folder.NormalizeName(first[id].Name) != folder.NormalizeName(f.Name) {
 			return fmt.Sprintf("it merges folders with different names, such as %s and %s", fault.Quote(first[id].Name), fault.Quote(f.Name))
 		}
 	}
@@ -213,11 +214,11 @@ func (m *mergePlan) differentlyNamed(matches []match) string {
 }
 
 // edits returns the missing ancestors that are still needed, and the edits of the folders that exist.
-func (m *mergePlan) edits(matches []match) (ancestors []*store.Folder, edits []*edit) {
+func (m *mergePlan) edits(matches []match) (ancestors []*folder.Folder, edits []*edit) {
 	byID := map[string]*edit{}
-	editOf := func(f *store.Folder) *edit {
+	editOf := func(f *folder.Folder) *edit {
 		if byID[f.ID] == nil {
-			byID[f.ID] = newEdit(noItem, f, draft(f))
+			byID[f.ID] = newEdit(fault.NoItem, f, folder.Clone(f))
 			byID[f.ID].implicit, edits = true, append(edits, byID[f.ID])
 		}
 		return byID[f.ID]
@@ -232,17 +233,15 @@ func (m *mergePlan) edits(matches []match) (ancestors []*store.Folder, edits []*
 			after.Parent, after.Name = p.parent, p.name
 		}
 	}
-	for _, loser := range slices.SortedFunc(slices.Values(m.losers), oldestFirst) {
+	for _, loser := range slices.SortedFunc(slices.Values(m.losers), folder.OldestFirst) {
 		if isDraft(loser) {
 			continue
 		}
 		survivor := m.survivor(loser)
 		e := editOf(loser)
 		e.after, e.forwardAfter = nil, survivor.ID
-		if described(loser) != 0 {
-			for _, field := range editableFields {
-				field.absorb(editOf(survivor).after, loser)
-			}
+		if folder.ContentFields(loser) != 0 {
+			folder.Absorb(editOf(survivor).after, loser)
 		}
 	}
 	for _, match := range matches {
@@ -250,5 +249,5 @@ func (m *mergePlan) edits(matches []match) (ancestors []*store.Folder, edits []*
 			e.implicit = false
 		}
 	}
-	return ancestors, filtered(edits, (*edit).changed)
+	return ancestors, lists.Filter(edits, (*edit).changed)
 }

@@ -2,8 +2,9 @@ package service
 
 import (
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 // move sends each of a step's matches to its destination, and returns their ids.
@@ -16,19 +17,19 @@ func (w *writer) move(step *folderv1.RuleStep) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	moving := filtered(d.matches, func(p *placement) bool { return !p.isThere() })
+	moving := lists.Filter(d.matches, func(p *placement) bool { return !p.isThere() })
 	if err := w.checkDestinationsFree(moving, r.to); err != nil {
 		return nil, err
 	}
-	edits := mapped(moving, func(p *placement) *edit {
-		after := draft(p.folder)
+	edits := lists.Map(moving, func(p *placement) *edit {
+		after := folder.Clone(p.folder)
 		after.Parent, after.Name = p.parent, p.name
-		return newEdit(noItem, p.folder, after)
+		return newEdit(fault.NoItem, p.folder, after)
 	})
-	return mapped(foldersOf(r.matches), idOf), w.applyRule(r, d.ancestors, edits)
+	return lists.Map(foldersOf(r.matches), folder.ID), w.applyRule(r, d.ancestors, edits)
 }
 
-func movedFolder(p *placement) *store.Folder { return p.folder }
+func movedFolder(p *placement) *folder.Folder { return p.folder }
 
 // checkDestinationsFree refuses a destination that two folders share, or that another folder keeps.
 func (w *writer) checkDestinationsFree(moving []*placement, to *template) error {
@@ -44,7 +45,7 @@ func (w *writer) checkDestinationsFree(moving []*placement, to *template) error 
 	for _, p := range moving {
 		leaving[p.folder.ID] = true
 	}
-	claimed := make(map[store.Place]*placement, len(moving))
+	claimed := make(map[folder.Place]*placement, len(moving))
 	for _, p := range moving {
 		place := p.place()
 		if other := claimed[place]; other != nil {
@@ -60,7 +61,7 @@ func (w *writer) checkDestinationsFree(moving []*placement, to *template) error 
 	return nil
 }
 
-func (w *writer) destinationTaken(repair, problem string, a, b *store.Folder) error {
+func (w *writer) destinationTaken(repair, problem string, a, b *folder.Folder) error {
 	labelA, err := w.view.pathLabel(a)
 	if err != nil {
 		return err

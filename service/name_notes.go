@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/service/internal/access"
 )
 
 // noteNames tells the caller of names that are allowed but probably not meant. It returns the ids of
@@ -23,7 +25,7 @@ func (w *writer) noteNames(effects []*effect, wantAll bool) (sameNamed map[strin
 			w.note(fmt.Sprintf("%s is stored as one name, slashes included; to put a folder at a path, give its path or parent.", fault.Quote(e.after.Name)))
 		}
 		// A caller who may not read the parent is not told what else is in it.
-		if (e.placed() || e.before.Place() != e.after.Place()) && w.view.rights.actionsAt(e.after.Ancestry.Parent()).has(read) {
+		if (e.placed() || e.before.Place() != e.after.Place()) && w.view.rights.At(e.after.Ancestry.Parent()).Has(access.Read) {
 			arrived = append(arrived, e)
 		}
 	}
@@ -40,7 +42,7 @@ func (w *writer) noteNames(effects []*effect, wantAll bool) (sameNamed map[strin
 			continue
 		}
 		sameNamed[e.id] = true
-		if !w.notedSameName && w.view.rights.reads(e.after) {
+		if !w.notedSameName && w.view.rights.Reads(e.after) {
 			w.notedSameName = true
 			w.note(fmt.Sprintf("%s has a sibling of the same name, apart from case, spacing or punctuation; a merge would make them one.", fault.Quote(e.after.Name)))
 		}
@@ -49,9 +51,9 @@ func (w *writer) noteNames(effects []*effect, wantAll bool) (sameNamed map[strin
 }
 
 // sharedPlaces reports which of the folders' places hold more than one folder.
-func (w *writer) sharedPlaces(arrived []*effect) (map[store.Place]bool, error) {
-	var unknown []store.Place
-	inNewParents := map[store.Place]int{}
+func (w *writer) sharedPlaces(arrived []*effect) (map[folder.Place]bool, error) {
+	var unknown []folder.Place
+	inNewParents := map[folder.Place]int{}
 	for _, e := range arrived {
 		if parent := w.touched[e.after.Parent]; parent != nil && parent.before == nil {
 			inNewParents[e.after.Place()]++ // All children of a new folder are among the effects.
@@ -59,7 +61,7 @@ func (w *writer) sharedPlaces(arrived []*effect) (map[store.Place]bool, error) {
 			unknown = append(unknown, e.after.Place())
 		}
 	}
-	shared, err := w.tx.SharedPlaces(distinct(unknown))
+	shared, err := w.tx.SharedPlaces(lists.Distinct(unknown))
 	for place, count := range inNewParents {
 		if count > 1 {
 			shared[place] = true

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -74,7 +76,7 @@ func (w *writer) finish() (*folderv1.Outcome, error) {
 }
 
 func (w *writer) seenByCaller() *seenList {
-	return w.list.seenBy(&viewer{before: w.rightsBefore, after: w.view.rights, needs: read, seesAccess: w.view.caller.GetAdmin()})
+	return w.list.seenBy(&viewer{before: w.rightsBefore, after: w.view.rights, needs: access.Read, seesAccess: w.view.caller.GetAdmin()})
 }
 
 // checkApproved returns an *unapproved if the write needs approval, or has one for other effects than these.
@@ -126,7 +128,7 @@ func (w *writer) confirmationRequired(preview *folderv1.Preview, confirm string)
 		reason = fmt.Sprintf("more than %d of them are not named in the call", w.job.request.GetConfirmAbove())
 	}
 	changed := w.counts.folders()
-	failure := fault.ConfirmationRequired.Errorf("this changes %d %s, and needs confirmation because %s", changed, plural(changed, "folder", "folders"), reason).
+	failure := fault.ConfirmationRequired.Errorf("this changes %d %s, and needs confirmation because %s", changed, fault.Plural(changed, "folder", "folders"), reason).
 		WithRepair("check the preview, then send the same call with confirm %q", confirm)
 	failure.Detail.Preview, failure.Detail.Confirm = preview, confirm
 	return failure
@@ -146,7 +148,7 @@ func (w *writer) commit() (id string) {
 
 // record attributes a change to the caller, adds it to history, and returns its id.
 func (v *view) record(kind folderv1.ChangeKind, change *store.Change) string {
-	change.ID, change.Kind, change.MadeAt, change.MadeBy = newID(), int64(kind), v.now.UnixMicro(), v.caller.GetUser()
+	change.ID, change.Kind, change.MadeAt, change.MadeBy = folder.NewID(), int64(kind), v.now.UnixMicro(), v.caller.GetUser()
 	v.caller.attribute(&change.Detail)
 	v.tx.Record(change)
 	return change.ID

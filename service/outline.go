@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -24,9 +25,9 @@ type outline struct {
 // build fills in the outline that a request asks for.
 func (o *outline) build(request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
 	limit := int64(cmp.Or(request.GetLimit(), 500))
-	o.levels, o.room, o.listed = cmp.Or(request.GetDepth(), maxDepth), limit, map[string][]*folderv1.Folder{}
+	o.levels, o.room, o.listed = cmp.Or(request.GetDepth(), folder.MaxDepth), limit, map[string][]*folderv1.Folder{}
 	response := &folderv1.TreeResponse{StartCount: o.root.GetChildCount()}
-	if o.root.GetId() != top.ID {
+	if o.root.GetId() != folder.Top.ID {
 		response.StartCount = 1
 		o.room--
 	}
@@ -43,7 +44,7 @@ func (o *outline) build(request *folderv1.TreeRequest) (*folderv1.TreeResponse, 
 		for _, f := range level {
 			cut := int64(len(o.listed[f.GetId()])) < f.GetChildCount()
 			response.Truncated = response.GetTruncated() || cut
-			if f.GetId() != top.ID {
+			if f.GetId() != folder.Top.ID {
 				response.Nodes = append(response.Nodes, &folderv1.Node{Folder: f, Cut: cut})
 			}
 		}

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -63,7 +62,7 @@ func (w *writer) runPlan(request *folderv1.ApplyRequest) (*folderv1.ApplyRespons
 			err = tooManyRows()
 		}
 		if err != nil {
-			return nil, inStep(i, err)
+			return nil, fault.InStep(i, err)
 		}
 		result.Counts = w.stepCounts.toProto()
 		w.steps, response.Results = append(w.steps, w.stepCounts), append(response.Results, result)
@@ -93,15 +92,6 @@ func (w *writer) runStep(step *folderv1.Step, result *folderv1.StepResult) ([]st
 	default:
 		return nil, fault.InvalidPayload.Errorf("the step is of a kind that this server does not know").WithRepair("use create, update, delete, move, merge or copy")
 	}
-}
-
-// inStep says which step of a plan failed.
-func inStep(index int, err error) error {
-	if failure := refusal(err); failure != nil {
-		failure.Detail.Step = new(int32(index))
-		failure.Problem = fmt.Sprintf("step %d (counting from 0): %s", index, failure.Problem)
-	}
-	return err
 }
 
 // planTimeout is how long a plan may take if it has rules. Any other plan has wire.CallTimeout.

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 // A plainMove is a move step without wildcards. Its name is empty if the folder keeps its own.
@@ -38,30 +40,30 @@ func (w *writer) lookAhead(steps []*folderv1.Step) error {
 		}
 	}
 	refs := slices.Concat(
-		mapped(moves, func(m plainMove) string { return m.from }),
-		mapped(moves, func(m plainMove) string { return m.parent }),
-		distinct(filtered(updated, folderpath.Is)), // The ids were loaded with the lock.
+		lists.Map(moves, func(m plainMove) string { return m.from }),
+		lists.Map(moves, func(m plainMove) string { return m.parent }),
+		lists.Distinct(lists.Filter(updated, folderpath.Is)), // The ids were loaded with the lock.
 	)
 	if len(steps) < 2 || len(refs) == 0 {
 		return nil
 	}
 	w.tx.KeepPlaces()
 	folders, _, err := w.view.locate(refs)
-	if refusal(err) != nil {
+	if fault.Refusal(err) != nil {
 		return nil // The step that has the bad reference reports it.
 	}
 	if err != nil {
 		return err
 	}
-	var destinations []store.Place
+	var destinations []folder.Place
 	for i, m := range moves {
-		if folder, parent := folders[i], folders[len(moves)+i]; folder != nil && parent != nil {
-			destinations = append(destinations, store.Place{Parent: parent.ID, Name: store.NormalizeName(cmp.Or(m.name, folder.Name))})
+		if f, parent := folders[i], folders[len(moves)+i]; f != nil && parent != nil {
+			destinations = append(destinations, folder.Place{Parent: parent.ID, Name: folder.NormalizeName(cmp.Or(m.name, f.Name))})
 		}
 	}
 	if _, err := w.tx.FoldersAt(destinations); err != nil {
 		return err
 	}
-	_, err = w.tx.ChildCounts(mapped(filtered(folders, func(f *store.Folder) bool { return f != nil }), idOf))
+	_, err = w.tx.ChildCounts(lists.Map(lists.Filter(folders, func(f *folder.Folder) bool { return f != nil }), folder.ID))
 	return err
 }

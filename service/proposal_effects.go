@@ -15,8 +15,11 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/cache"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -94,7 +97,7 @@ func (w *writer) approvalDigest() string {
 		digest.Write(key[:])
 	}
 	slices.Sort(w.carried)
-	fmt.Fprint(digest, w.carried, slices.Sorted(slices.Values(mapped(w.dropped, func(g *store.Grant) string { return g.ID }))))
+	fmt.Fprint(digest, w.carried, slices.Sorted(slices.Values(lists.Map(w.dropped, func(g *store.Grant) string { return g.ID }))))
 	return hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
@@ -104,7 +107,7 @@ type effectKey = [sha256.Size]byte
 func (l *effectList) effectKeys() []effectKey {
 	before, after := pathHasher(l.Before), pathHasher(l.After)
 	var text bytes.Buffer
-	return mapped(l.Effects, func(e *listedEffect) effectKey {
+	return lists.Map(l.Effects, func(e *listedEffect) effectKey {
 		text.Reset()
 		if !e.Generated {
 			text.WriteString(e.ID)
@@ -121,11 +124,11 @@ func (l *effectList) effectKeys() []effectKey {
 }
 
 // contentOnly leaves out a folder's parent, whose id the server may choose anew in each run.
-func contentOnly(values *store.Folder) *store.Folder {
+func contentOnly(values *folder.Folder) *folder.Folder {
 	if values == nil {
 		return nil
 	}
-	content := draft(values)
+	content := folder.Clone(values)
 	content.Parent = ""
 	return content
 }
@@ -185,18 +188,18 @@ func copyLineage(to, from map[string]listedFolder, id string) {
 
 // reviewableBy reports whether rights cover every effect: read and review at its old and its new place,
 // and no hidden field among those that it sets.
-func (p *proposedEffects) reviewableBy(r *rights) bool {
+func (p *proposedEffects) reviewableBy(r *access.Rights) bool {
 	list := p.List
 	if len(list.Effects) == 0 && p.Dropped != nil { // It would do nothing now, but is still for those who reviewed it.
 		list = p.Dropped
 	}
 	setsHidden := func(e *listedEffect) bool {
-		return e.New != nil && (described(e.Old) | described(e.New)).intersects(r.hidden)
+		return e.New != nil && (folder.ContentFields(e.Old) | folder.ContentFields(e.New)).Intersects(r.Hidden)
 	}
 	switch {
-	case r.hidden != 0 && slices.ContainsFunc(list.Effects, setsHidden):
+	case r.Hidden != 0 && slices.ContainsFunc(list.Effects, setsHidden):
 		return false
-	case r.top.has(read | review):
+	case r.Top.Has(access.Read | access.Review):
 		return true
 	case len(list.Effects) == 0:
 		return false
@@ -219,29 +222,29 @@ func (p *proposedEffects) reviewableBy(r *rights) bool {
 }
 
 // reviewTest returns a function that reports whether rights include read and review on one of the folders.
-func reviewTest(r *rights, folders map[string]listedFolder) func(id string) bool {
-	parents := map[string]actions{top.ID: r.top}
-	var heldOn func(id string) actions
-	heldOn = func(id string) actions {
+func reviewTest(r *access.Rights, folders map[string]listedFolder) func(id string) bool {
+	parents := map[string]access.Actions{folder.Top.ID: r.Top}
+	var heldOn func(id string) access.Actions
+	heldOn = func(id string) access.Actions {
 		parent := folders[id].Parent
 		if _, known := parents[parent]; !known {
-			parents[parent] = r.top // This ends the walk in a damaged tree that has a cycle.
+			parents[parent] = r.Top // This ends the walk in a damaged tree that has a cycle.
 			parents[parent] = heldOn(parent)
 		}
-		return parents[parent] | r.byID[id]
+		return parents[parent] | r.ByID[id]
 	}
-	return func(id string) bool { return heldOn(id).has(read | review) }
+	return func(id string) bool { return heldOn(id).Has(access.Read | access.Review) }
 }
 
 // holdsReviewSomewhere reports whether the caller has both read and review on at least one folder.
 func (v *view) holdsReviewSomewhere() (bool, error) {
 	r := v.rights
-	if r.top.has(read|review) || !r.anywhere().has(read|review) {
-		return r.top.has(read | review), nil
+	if r.Top.Has(access.Read|access.Review) || !r.Anywhere().Has(access.Read|access.Review) {
+		return r.Top.Has(access.Read | access.Review), nil
 	}
-	granted := slices.Collect(maps.Keys(r.byID))
+	granted := slices.Collect(maps.Keys(r.ByID))
 	err := v.tx.Load(granted...)
-	return slices.ContainsFunc(mapped(granted, v.tx.Folder), func(f *store.Folder) bool {
-		return f != nil && r.actionsAt(f.Ancestry).has(read|review)
+	return slices.ContainsFunc(lists.Map(granted, v.tx.Folder), func(f *folder.Folder) bool {
+		return f != nil && r.At(f.Ancestry).Has(access.Read|access.Review)
 	}), err
 }

@@ -8,16 +8,19 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/cursor"
 	"github.com/folderd/folderd/store"
 )
 
 // reviews reports whether the caller has the rights to see all of a proposal, and to decide it.
 func (s *Service) reviews(ctx context.Context, v *view, p *store.Proposal) (bool, error) {
 	switch r := v.rights; {
-	case v.caller.agent || !r.anywhere().has(read|review):
+	case v.caller.agent || !r.Anywhere().Has(access.Read|access.Review):
 		return false, nil
-	case r.top.has(read|review) && r.hidden == 0:
+	case r.Top.Has(access.Read|access.Review) && r.Hidden == 0:
 		return true, nil
 	}
 	effects, err := s.effectsOf(ctx, v.tx, p)
@@ -43,10 +46,10 @@ type proposalCursor struct {
 func (s reviewService) ListProposals(ctx context.Context, request *folderv1.ListProposalsRequest) (*folderv1.ListProposalsResponse, error) {
 	wanted := request.GetState()
 	anyState := wanted == folderv1.ProposalState_PROPOSAL_STATE_UNSPECIFIED
-	cursor := proposalCursor{Closed: !anyState && wanted != statePending}
+	position := proposalCursor{Closed: !anyState && wanted != statePending}
 	if token := request.GetPageToken(); token != "" {
-		decoded := decodeToken(token, &cursor)
-		if _, isID := parseID(cursor.Before); !decoded || !isID {
+		decoded := cursor.Decode(token, &position)
+		if _, isID := folder.ParseID(position.Before); !decoded || !isID {
 			return nil, fault.InvalidQuery.Errorf("the page token is damaged").WithRepair("pass it as it came, or start again without it")
 		}
 	}
@@ -54,8 +57,8 @@ func (s reviewService) ListProposals(ctx context.Context, request *folderv1.List
 
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListProposalsResponse, error) {
 		response := &folderv1.ListProposalsResponse{Revision: v.tx.Revision}
-		q := store.ProposalQuery{Pending: !cursor.Closed, Before: cursor.Before, Now: v.now.UnixMicro(), Limit: limit + 1}
-		if v.caller.agent || !v.rights.anywhere().has(read|review) {
+		q := store.ProposalQuery{Pending: !position.Closed, Before: position.Before, Now: v.now.UnixMicro(), Limit: limit + 1}
+		if v.caller.agent || !v.rights.Anywhere().Has(access.Read|access.Review) {
 			q.MadeBy = v.caller.GetUser()
 		}
 		for {
@@ -75,11 +78,11 @@ func (s reviewService) ListProposals(ctx context.Context, request *folderv1.List
 				case !reviews && !v.caller.involves(p):
 					continue
 				case len(response.GetProposals()) == limit:
-					response.NextPageToken = encodeToken(cursor)
+					response.NextPageToken = cursor.Encode(position)
 					return response, nil
 				}
 				response.Proposals = append(response.Proposals, s.proposalMessage(v, p, reviews))
-				cursor = proposalCursor{Closed: !q.Pending, Before: p.ID}
+				position = proposalCursor{Closed: !q.Pending, Before: p.ID}
 			}
 			switch {
 			case len(batch) == q.Limit:
@@ -115,7 +118,7 @@ func (s reviewService) GetProposal(ctx context.Context, request *folderv1.GetPro
 		if response.GetCanDecide() {
 			response.Confirm = p.Detail.Confirm
 		}
-		vw := &viewer{before: v.rights, after: v.rights, needs: read, seesAccess: reviews || v.caller.GetAdmin()}
+		vw := &viewer{before: v.rights, after: v.rights, needs: access.Read, seesAccess: reviews || v.caller.GetAdmin()}
 		return response, effects.page(vw, request.GetPreview(), response)
 	})
 }
@@ -136,7 +139,7 @@ func (p *proposedEffects) page(vw *viewer, query *folderv1.EffectQuery, response
 		return err
 	}
 	var token effectToken
-	decodeToken(query.GetPageToken(), &token) // The main list refuses a token that is damaged.
+	cursor.Decode(query.GetPageToken(), &token) // The main list refuses a token that is damaged.
 	firstPage := proto.CloneOf(cmp.Or(query, &folderv1.EffectQuery{}))
 	firstPage.PageToken = ""
 	listQuery, addedQuery, droppedQuery := firstPage, firstPage, firstPage
@@ -163,8 +166,8 @@ func (s *Service) proposalMessage(v *view, p *store.Proposal, reviews bool) *fol
 	m := &folderv1.Proposal{
 		Id: p.ID, State: p.StateAt(v.now.UnixMicro()), Author: p.MadeBy, Reason: d.Reason, Kind: folderv1.ChangeKind(d.Kind),
 		Counts: countsOf(&store.Change{Detail: d.Change}), Carried: d.CarriedSeen,
-		CreatedAt: timestamp(p.MadeAt), ExpiresAt: timestamp(p.ExpiresAt), ReviewUrl: s.reviewURL(p.ID),
-		DecidedBy: d.DecidedBy, DecidedAt: timestamp(d.DecidedAt), Comment: d.Comment, Change: d.ChangeID,
+		CreatedAt: folder.Timestamp(p.MadeAt), ExpiresAt: folder.Timestamp(p.ExpiresAt), ReviewUrl: s.reviewURL(p.ID),
+		DecidedBy: d.DecidedBy, DecidedAt: folder.Timestamp(d.DecidedAt), Comment: d.Comment, Change: d.ChangeID,
 		Stale: d.Replaced > 0, Obstacle: v.obstacle(p),
 	}
 	if reviews {
@@ -176,7 +179,7 @@ func (s *Service) proposalMessage(v *view, p *store.Proposal, reviews bool) *fol
 // obstacle says why a proposal's request last failed. The error was worded for its author and may name
 // any folder, so one who reads only part of the tree is told just the kind of error.
 func (v *view) obstacle(p *store.Proposal) string {
-	if p.Detail.Obstacle == "" || v.caller.GetUser() == p.MadeBy || v.rights.top.has(read) {
+	if p.Detail.Obstacle == "" || v.caller.GetUser() == p.MadeBy || v.rights.Top.Has(access.Read) {
 		return p.Detail.Obstacle
 	}
 	return "it fails with " + p.Detail.ObstacleCode + ", and its author or an admin can see why"

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -129,7 +130,7 @@ func propose[R outcomeReply](ctx context.Context, s *Service, j job, u *unapprov
 func newProposal(c *caller, j job, u *unapproved) (*store.Proposal, error) {
 	fingerprint, err := j.proposalFingerprint()
 	p := &store.Proposal{
-		Tenant: c.GetTenant(), ID: newID(), State: int64(statePending), MadeBy: c.GetUser(), Credential: c.credential,
+		Tenant: c.GetTenant(), ID: folder.NewID(), State: int64(statePending), MadeBy: c.GetUser(), Credential: c.credential,
 		MadeAt: u.at.UnixMicro(), ExpiresAt: u.at.Add(proposalLifetime).UnixMicro(), Fingerprint: fingerprint,
 		Detail: store.ProposalDetail{Kind: int64(j.kind), Reason: j.reason(), Agent: c.agent, NoDeletes: c.noDeletes},
 	}
@@ -166,7 +167,7 @@ func withFixedTimes(request proto.Message, now time.Time) proto.Message {
 // checkMayPropose refuses a user who has too many pending proposals, and a token that has been revoked.
 // A revoked token works for a few more seconds on other replicas, and what it proposed then would not lapse.
 func (v *view) checkMayPropose() error {
-	if id, isToken := parseID(v.caller.credential); isToken {
+	if id, isToken := folder.ParseID(v.caller.credential); isToken {
 		token, err := store.Get[store.Token](v.tx, id)
 		if err != nil {
 			return err

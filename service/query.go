@@ -10,9 +10,12 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -25,7 +28,7 @@ const (
 // A query is a checked store.Query, with the references that only the database can settle.
 type query struct {
 	store.Query
-	rights     *rights
+	rights     *access.Rights
 	paths      []*string // to be replaced by ids
 	subtrees   []*string // whose ancestries the store needs
 	globs      []glob    // to be replaced by tests of ids
@@ -36,16 +39,16 @@ type query struct {
 }
 
 // newQuery checks a filter, search and sort against the caller's rights.
-func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv1.Sort) (*query, error) {
-	q := &query{rights: r, Query: store.Query{Scope: r.scope, Filter: proto.CloneOf(filter), Search: strings.TrimSpace(search), Sort: sort}}
+func newQuery(r *access.Rights, filter *folderv1.Filter, search string, sort []*folderv1.Sort) (*query, error) {
+	q := &query{rights: r, Query: store.Query{Scope: r.Scope, Filter: proto.CloneOf(filter), Search: strings.TrimSpace(search), Sort: sort}}
 	if q.Search != "" {
-		q.SearchIn = (searchedFields &^ r.hidden).list()
-		q.SearchID, _ = parseID(q.Search)
+		q.SearchIn = (folder.SearchedFields &^ r.Hidden).List()
+		q.SearchID, _ = folder.ParseID(q.Search)
 	}
 	for _, key := range sort {
-		allowed := sortedFields
+		allowed := folder.SortedFields
 		if byAggregate(key) {
-			allowed = groupedFields
+			allowed = folder.GroupedFields
 		}
 		if err := q.checkOrderable("sort", key.GetField(), allowed, key.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
 			return nil, err
@@ -63,11 +66,11 @@ func newQuery(r *rights, filter *folderv1.Filter, search string, sort []*folderv
 }
 
 // checkOrderable refuses a field that is not among those allowed for a use. With orRows it may be absent.
-func (q *query) checkOrderable(use string, field folderv1.Field, allowed fields, orRows bool) error {
-	if !allowed.intersects(fieldOf(field)) && (field != folderv1.Field_FIELD_UNSPECIFIED || !orRows) {
+func (q *query) checkOrderable(use string, field folderv1.Field, allowed folder.Fields, orRows bool) error {
+	if !allowed.Intersects(folder.FieldOf(field)) && (field != folderv1.Field_FIELD_UNSPECIFIED || !orRows) {
 		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).WithRepair("use one of %s", allowed)
 	}
-	return q.rights.mayUseFields(fieldOf(field))
+	return q.rights.MayUseFields(folder.FieldOf(field))
 }
 
 // checkFieldRef checks the key and the hops with which a condition or a sort names a field.
@@ -76,9 +79,9 @@ func checkFieldRef(field folderv1.Field, key string, hops uint32) error {
 	case field == folderv1.Field_FIELD_METADATA && key == "":
 		return fault.InvalidQuery.Errorf("metadata is compared and sorted by one key").WithRepair("give the key, as in metadata.colour")
 	case field != folderv1.Field_FIELD_METADATA && key != "":
-		return fault.InvalidQuery.Errorf("%s has no keys", nameOf(field)).WithRepair("leave the key out, or use metadata")
-	case totalFields.intersects(fieldOf(field)) && hops > 0: // It would add up a subtree again for each child.
-		return fault.InvalidQuery.Errorf("%s works only on the folder itself, not on its parent", nameOf(field)).WithRepair("read the parents with it first, and then their children")
+		return fault.InvalidQuery.Errorf("%s has no keys", folder.FieldText(field)).WithRepair("leave the key out, or use metadata")
+	case folder.TotalFields.Intersects(folder.FieldOf(field)) && hops > 0: // It would add up a subtree again for each child.
+		return fault.InvalidQuery.Errorf("%s works only on the folder itself, not on its parent", folder.FieldText(field)).WithRepair("read the parents with it first, and then their children")
 	}
 	return nil
 }
@@ -88,7 +91,7 @@ func (q *query) restrict(keys []string) error {
 	q.IDs = append([]string{}, keys...)
 	for i := range q.IDs {
 		if err := q.reference(&q.IDs[i], fault.InvalidPayload); err != nil {
-			return inItem(i, len(keys), err)
+			return fault.InItem(i, len(keys), err)
 		}
 	}
 	return nil
@@ -99,7 +102,7 @@ func (q *query) reference(ref *string, reason fault.Reason) error {
 		q.paths = append(q.paths, ref)
 		return nil
 	}
-	id, ok := parseID(*ref)
+	id, ok := folder.ParseID(*ref)
 	if !ok {
 		return notAReference(reason, *ref)
 	}
@@ -152,22 +155,22 @@ const anyCount = -1
 
 // operators says to which fields each operator applies, and how many values it takes.
 var operators = map[folderv1.Operator]struct {
-	fields fields
+	fields folder.Fields
 	values int
 }{
-	folderv1.Operator_OPERATOR_IN:               {groupedFields | fieldMetadata, anyCount},
-	folderv1.Operator_OPERATOR_NULL:             {storedFields | numberFields, 0},
-	folderv1.Operator_OPERATOR_CONTAINS:         {textFields | fieldTags | fieldMetadata, 1},
-	folderv1.Operator_OPERATOR_STARTS_WITH:      {textFields | fieldMetadata, 1},
-	folderv1.Operator_OPERATOR_ENDS_WITH:        {textFields | fieldMetadata, 1},
-	folderv1.Operator_OPERATOR_LESS:             {numberFields | timeFields, 1},
-	folderv1.Operator_OPERATOR_LESS_OR_EQUAL:    {numberFields | timeFields, 1},
-	folderv1.Operator_OPERATOR_GREATER:          {numberFields | timeFields, 1},
-	folderv1.Operator_OPERATOR_GREATER_OR_EQUAL: {numberFields | timeFields, 1},
-	folderv1.Operator_OPERATOR_BETWEEN:          {numberFields | timeFields, 2},
-	folderv1.Operator_OPERATOR_UNDER:            {fieldID, 1},
-	folderv1.Operator_OPERATOR_GLOB:             {fieldPath, 1},
-	folderv1.Operator_OPERATOR_WORDS:            {fieldName | fieldDescription, 1},
+	folderv1.Operator_OPERATOR_IN:               {folder.GroupedFields | folder.FieldMetadata, anyCount},
+	folderv1.Operator_OPERATOR_NULL:             {folder.StoredFields | folder.NumberFields, 0},
+	folderv1.Operator_OPERATOR_CONTAINS:         {folder.TextFields | folder.FieldTags | folder.FieldMetadata, 1},
+	folderv1.Operator_OPERATOR_STARTS_WITH:      {folder.TextFields | folder.FieldMetadata, 1},
+	folderv1.Operator_OPERATOR_ENDS_WITH:        {folder.TextFields | folder.FieldMetadata, 1},
+	folderv1.Operator_OPERATOR_LESS:             {folder.NumberFields | folder.TimeFields, 1},
+	folderv1.Operator_OPERATOR_LESS_OR_EQUAL:    {folder.NumberFields | folder.TimeFields, 1},
+	folderv1.Operator_OPERATOR_GREATER:          {folder.NumberFields | folder.TimeFields, 1},
+	folderv1.Operator_OPERATOR_GREATER_OR_EQUAL: {folder.NumberFields | folder.TimeFields, 1},
+	folderv1.Operator_OPERATOR_BETWEEN:          {folder.NumberFields | folder.TimeFields, 2},
+	folderv1.Operator_OPERATOR_UNDER:            {folder.FieldID, 1},
+	folderv1.Operator_OPERATOR_GLOB:             {folder.FieldPath, 1},
+	folderv1.Operator_OPERATOR_WORDS:            {folder.FieldName | folder.FieldDescription, 1},
 }
 
 func operatorName(o folderv1.Operator) string {
@@ -175,8 +178,8 @@ func operatorName(o folderv1.Operator) string {
 }
 
 func (q *query) checkCondition(cond *folderv1.Condition) error {
-	field, name := fieldOf(cond.GetField()), nameOf(cond.GetField())
-	if err := q.rights.mayUseFields(field); err != nil {
+	field, name := folder.FieldOf(cond.GetField()), folder.FieldText(cond.GetField())
+	if err := q.rights.MayUseFields(field); err != nil {
 		return err
 	}
 	if err := checkFieldRef(cond.GetField(), cond.GetKey(), cond.GetParentHops()); err != nil {
@@ -184,21 +187,21 @@ func (q *query) checkCondition(cond *folderv1.Condition) error {
 	}
 	operator := operatorName(cond.GetOperator())
 	rule := operators[cond.GetOperator()]
-	if !rule.fields.intersects(field) {
-		fitting := filtered(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool { return operators[o].fields.intersects(field) })
+	if !rule.fields.Intersects(field) {
+		fitting := lists.Filter(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool { return operators[o].fields.Intersects(field) })
 		if fitting == nil {
 			return fault.InvalidQuery.Errorf("%s cannot be filtered by", name).WithRepair("test another field, such as name or id")
 		}
 		return fault.InvalidQuery.Errorf("the test %q does not apply to %s", operator, name).
-			WithRepair("use one of: %s", strings.Join(mapped(fitting, operatorName), ", "))
+			WithRepair("use one of: %s", strings.Join(lists.Map(fitting, operatorName), ", "))
 	}
 	for _, distance := range cond.GetFromNow() {
 		cond.Times = append(cond.Times, timestamppb.New(time.Now().Add(distance.AsDuration())))
 	}
 	kind, fitting := "text", len(cond.GetTexts())
-	if field.intersects(numberFields) {
+	if field.Intersects(folder.NumberFields) {
 		kind, fitting = "numbers", len(cond.GetNumbers())
-	} else if field.intersects(timeFields) {
+	} else if field.Intersects(folder.TimeFields) {
 		kind, fitting = "times", len(cond.GetTimes())
 	}
 	if fitting != valueCount(cond) {
@@ -208,10 +211,10 @@ func (q *query) checkCondition(cond *folderv1.Condition) error {
 		return fault.InvalidQuery.Errorf("the test %q on %s has %d values", operator, name, fitting).
 			WithRepair("give it %d", rule.values)
 	}
-	if cond.GetOperator() == folderv1.Operator_OPERATOR_WORDS && len(store.Words(cond.GetTexts()[0])) > maxWords {
+	if cond.GetOperator() == folderv1.Operator_OPERATOR_WORDS && len(folder.Words(cond.GetTexts()[0])) > maxWords {
 		return fault.InvalidQuery.Errorf("the test has more than %d words", maxWords).WithRepair("keep those that matter")
 	}
-	if !field.intersects(referenceFields) {
+	if !field.Intersects(folder.ReferenceFields) {
 		return nil
 	}
 	for i := range cond.GetTexts() {
@@ -238,7 +241,7 @@ func (v *view) bind(q *query) error {
 		return err
 	}
 	value := func(ref *string) string { return *ref }
-	folders, walks, err := v.locate(mapped(q.paths, value))
+	folders, walks, err := v.locate(lists.Map(q.paths, value))
 	if err != nil {
 		return err
 	}
@@ -248,12 +251,12 @@ func (v *view) bind(q *query) error {
 		}
 		*q.paths[i] = f.ID
 	}
-	if err := v.tx.Load(mapped(q.subtrees, value)...); err != nil {
+	if err := v.tx.Load(lists.Map(q.subtrees, value)...); err != nil {
 		return err
 	}
-	q.Subtrees = map[string]store.Ancestry{"": top.Ancestry}
+	q.Subtrees = map[string]folder.Ancestry{"": folder.Top.Ancestry}
 	for _, id := range q.subtrees {
-		if f := v.tx.Folder(*id); v.rights.reads(f) {
+		if f := v.tx.Folder(*id); v.rights.Reads(f) {
 			q.Subtrees[*id] = f.Ancestry
 		}
 	}

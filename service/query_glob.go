@@ -2,7 +2,10 @@ package service
 
 import (
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/pattern"
 )
 
 const (
@@ -15,15 +18,15 @@ const (
 // A glob is a filter that tests a path against a pattern.
 type glob struct {
 	filter  *folderv1.Filter
-	pattern *pattern
+	pattern *pattern.Pattern
 }
 
 func (q *query) addGlob(filter *folderv1.Filter) error {
 	if len(q.globs) == maxGlobs {
 		return fault.InvalidQuery.Errorf("the filter has more than %d patterns", maxGlobs).WithRepair("put alternatives into one, as in {x:a|b}")
 	}
-	p, err := parsePattern(filter.GetCondition().GetTexts()[0])
-	if failure := refusal(err); failure != nil {
+	p, err := pattern.Parse(filter.GetCondition().GetTexts()[0])
+	if failure := fault.Refusal(err); failure != nil {
 		return fault.InvalidQuery.Errorf("%s", failure.Problem).WithRepair("%s", failure.Repair)
 	}
 	q.globs = append(q.globs, glob{filter, p})
@@ -48,7 +51,7 @@ func (v *view) bindGlobs(q *query) error {
 			if err != nil {
 				return err
 			}
-			g.filter.Kind = test(folderv1.Operator_OPERATOR_IN, mapped(foldersOf(matches), idOf)...).GetKind()
+			g.filter.Kind = test(folderv1.Operator_OPERATOR_IN, lists.Map(foldersOf(matches), folder.ID)...).GetKind()
 			continue
 		}
 		tests := &folderv1.Filters{}
@@ -65,14 +68,14 @@ func (v *view) bindGlobs(q *query) error {
 }
 
 // globSubtrees returns the ids of a few folders, if all that a pattern matches is all that is below them.
-func (v *view) globSubtrees(p *pattern) ([]string, error) {
-	last := len(p.levels) - 1
-	if last < 0 || !p.levels[last].anyDepth {
+func (v *view) globSubtrees(p *pattern.Pattern) ([]string, error) {
+	last := len(p.Levels) - 1
+	if last < 0 || !p.Levels[last].AnyDepth {
 		return nil, nil
 	}
-	roots := []match{{folder: top, captured: make(captured, len(p.captures))}}
-	for _, l := range p.levels[:last] {
-		if l.anyDepth {
+	roots := []match{{folder: folder.Top, captured: make(pattern.Captured, len(p.Captures))}}
+	for _, l := range p.Levels[:last] {
+		if l.AnyDepth {
 			return nil, nil
 		}
 		var err error
@@ -80,24 +83,9 @@ func (v *view) globSubtrees(p *pattern) ([]string, error) {
 			return nil, err
 		}
 	}
-	readable := filtered(roots, func(m match) bool { return m.folder == top || v.rights.reads(m.folder) })
+	readable := lists.Filter(roots, func(m match) bool { return m.folder == folder.Top || v.rights.Reads(m.folder) })
 	if len(roots) == 0 || len(roots) > maxGlobSubtrees || len(readable) < len(roots) {
 		return nil, nil
 	}
-	return mapped(foldersOf(roots), idOf), nil
-}
-
-// matchesAll reports whether a pattern, by its form alone, matches every folder: /** and /**/*, say.
-func (p *pattern) matchesAll() bool {
-	anyDepth, fewest := false, 0
-	for i, l := range p.levels {
-		if len(l.parts) > 1 || !l.parts[0].wildcard || l.parts[0].regexp != nil {
-			return false
-		}
-		anyDepth = anyDepth || l.anyDepth
-		if !l.anyDepth || i == len(p.levels)-1 {
-			fewest++
-		}
-	}
-	return anyDepth && fewest == 1
+	return lists.Map(foldersOf(roots), folder.ID), nil
 }

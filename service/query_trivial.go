@@ -3,9 +3,10 @@ package service
 import (
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/service/internal/pattern"
 )
 
 // trivial reports whether a filter, by its form alone, matches all folders or none.
@@ -37,22 +38,22 @@ func trivial(filter *folderv1.Filter) (all, none bool) {
 }
 
 func trivialCondition(cond *folderv1.Condition) (all, none bool) {
-	field, own := fieldOf(cond.GetField()), cond.GetParentHops() == 0
+	field, own := folder.FieldOf(cond.GetField()), cond.GetParentHops() == 0
 	switch cond.GetOperator() {
 	case folderv1.Operator_OPERATOR_IN:
-		possible := func(text string) bool { return text != "" && (field != fieldID || text != folderpath.Top) }
-		return false, valueCount(cond) == 0 || own && field.intersects(fieldID|fieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
+		possible := func(text string) bool { return text != "" && (field != folder.FieldID || text != folderpath.Top) }
+		return false, valueCount(cond) == 0 || own && field.Intersects(folder.FieldID|folder.FieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
 	case folderv1.Operator_OPERATOR_NULL:
-		return false, own && !field.intersects(fieldParent|fieldDescription|fieldTags|fieldMetadata|fieldHolds|fieldChildCount|totalFields)
+		return false, own && !field.Intersects(folder.FieldParent|folder.FieldDescription|folder.FieldTags|folder.FieldMetadata|folder.FieldHolds|folder.FieldChildCount|folder.TotalFields)
 	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH, folderv1.Operator_OPERATOR_ENDS_WITH:
-		return own && field != fieldTags && cond.GetTexts()[0] == "", field == fieldTags && cond.GetTexts()[0] == ""
+		return own && field != folder.FieldTags && cond.GetTexts()[0] == "", field == folder.FieldTags && cond.GetTexts()[0] == ""
 	case folderv1.Operator_OPERATOR_UNDER:
 		return own && cond.GetTexts()[0] == folderpath.Top, false
 	case folderv1.Operator_OPERATOR_GLOB:
-		p, err := parsePattern(cond.GetTexts()[0])
-		return own && err == nil && p.matchesAll(), false
+		p, err := pattern.Parse(cond.GetTexts()[0])
+		return own && err == nil && p.MatchesAll(), false
 	case folderv1.Operator_OPERATOR_WORDS:
-		return own && len(store.Words(cond.GetTexts()[0])) == 0, false
+		return own && len(folder.Words(cond.GetTexts()[0])) == 0, false
 	}
 	return false, false
 }

@@ -2,17 +2,18 @@ package service
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/cursor"
 	"github.com/folderd/folderd/store"
 )
 
@@ -79,13 +80,13 @@ func (s folderService) readWithoutTx(ctx context.Context, request *folderv1.Read
 		return nil, nil
 	}
 	found, err := s.store.FindWithoutTx(ctx, c.GetTenant(), &r.Query)
-	if err != nil || !rights.isCurrent(found.Head) {
+	if err != nil || !rights.IsCurrent(found.Head) {
 		return nil, err
 	}
 	if found.Forwarded || r.ExactPath != nil && found.Folders == nil || found.Folders != nil && r.mayLackKeys(found.Folders) {
 		return nil, nil // The full read can say what became of the folder.
 	}
-	shown, meter := rights.toProtos(found.Folders, r.selection.fields), replyMeter{hold: limit.ClaimOf(ctx).Hold}
+	shown, meter := rights.Show(found.Folders, r.selection.fields), replyMeter{hold: limit.ClaimOf(ctx).Hold}
 	if err := meter.addFolders(shown); err != nil {
 		return nil, err
 	}
@@ -111,7 +112,7 @@ func (r *reading) tryExactPath() {
 	}
 }
 
-func newReading(rights *rights, request *folderv1.ReadRequest) (r *reading, err error) {
+func newReading(rights *access.Rights, request *folderv1.ReadRequest) (r *reading, err error) {
 	r = &reading{request: request}
 	if r.query, err = newQuery(rights, request.GetFilter(), request.GetSearch(), request.GetSort()); err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func newReading(rights *rights, request *folderv1.ReadRequest) (r *reading, err 
 	}
 	if request.GetPageToken() != "" {
 		var token pageToken
-		if !decodeToken(request.GetPageToken(), &token) || token.Order != r.order() || token.Offset < 0 {
+		if !cursor.Decode(request.GetPageToken(), &token) || token.Order != r.order() || token.Offset < 0 {
 			return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or belongs to another sort").
 				WithRepair("pass it as it came with the same query, or start again without it")
 		}
@@ -151,12 +152,12 @@ func (r *reading) grouped() bool {
 
 func (r *reading) checkGrouping() error {
 	for _, field := range r.request.GetGroupBy() {
-		if err := r.checkOrderable("grouping", field, groupedFields, false); err != nil {
+		if err := r.checkOrderable("grouping", field, folder.GroupedFields, false); err != nil {
 			return err
 		}
 	}
 	for _, a := range r.request.GetAggregates() {
-		if err := r.checkOrderable("an aggregate", a.GetField(), groupedFields, a.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+		if err := r.checkOrderable("an aggregate", a.GetField(), folder.GroupedFields, a.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
 			return err
 		}
 	}
@@ -168,7 +169,7 @@ func (r *reading) checkGrouping() error {
 	}
 	for _, key := range r.Sort {
 		if key.GetParentHops() > 0 || !byAggregate(key) && !slices.Contains(r.request.GetGroupBy(), key.GetField()) {
-			return fault.InvalidQuery.Errorf("groups cannot be sorted by %s", nameOf(key.GetField())).
+			return fault.InvalidQuery.Errorf("groups cannot be sorted by %s", folder.FieldText(key.GetField())).
 				WithRepair("sort by a field that you group by, or by an aggregate")
 		}
 	}
@@ -194,16 +195,6 @@ type pageToken struct {
 	Offset int64        `json:"o,omitempty"`
 }
 
-func encodeToken(token any) string {
-	text, _ := json.Marshal(token) // strings and numbers always marshal
-	return base64.RawURLEncoding.EncodeToString(text)
-}
-
-func decodeToken(encoded string, token any) bool {
-	text, err := base64.RawURLEncoding.DecodeString(encoded)
-	return err == nil && json.Unmarshal(text, token) == nil
-}
-
 // order identifies the order to which a page token belongs.
 func (r *reading) order() (order string) {
 	for _, key := range r.Sort {
@@ -227,7 +218,7 @@ func (r *reading) response(folders []*folderv1.Folder, next store.Cursor, revisi
 		if r.request.GetLimit() < 0 {
 			return nil, tooManyRows()
 		}
-		response.NextPageToken = encodeToken(pageToken{Order: r.order(), After: next})
+		response.NextPageToken = cursor.Encode(pageToken{Order: r.order(), After: next})
 	}
 	return response, nil
 }
@@ -247,18 +238,18 @@ func (v *view) groups(r *reading) (*folderv1.ReadResponse, error) {
 			return nil, tooManyRows()
 		}
 		if rows = rows[:r.Limit]; r.Limit > 0 {
-			response.NextPageToken = encodeToken(pageToken{Order: r.order(), Offset: r.Offset + r.Limit})
+			response.NextPageToken = cursor.Encode(pageToken{Order: r.order(), Offset: r.Offset + r.Limit})
 		}
 	}
 	for _, row := range rows {
 		group := &folderv1.Group{}
 		for i, field := range groupBy {
-			group.Keys = append(group.Keys, value(row[i], fieldOf(field)))
+			group.Keys = append(group.Keys, value(row[i], folder.FieldOf(field)))
 		}
 		for i, a := range aggregates {
-			kind := fieldChildCount
+			kind := folder.FieldChildCount
 			if a.GetFunction() == folderv1.Function_FUNCTION_MIN || a.GetFunction() == folderv1.Function_FUNCTION_MAX {
-				kind = fieldOf(a.GetField())
+				kind = folder.FieldOf(a.GetField())
 			}
 			group.Values = append(group.Values, value(row[len(groupBy)+i], kind))
 		}
@@ -268,15 +259,15 @@ func (v *view) groups(r *reading) (*folderv1.ReadResponse, error) {
 }
 
 // value gives the store's text the type of a field.
-func value(text *string, field fields) *folderv1.Value {
+func value(text *string, field folder.Fields) *folderv1.Value {
 	if text == nil {
 		return &folderv1.Value{}
 	}
 	switch number, _ := strconv.ParseInt(*text, 10, 64); {
-	case field.intersects(numberFields):
+	case field.Intersects(folder.NumberFields):
 		return &folderv1.Value{Kind: &folderv1.Value_Number{Number: number}}
-	case field.intersects(timeFields):
-		return &folderv1.Value{Kind: &folderv1.Value_Time{Time: timestamp(number)}}
+	case field.Intersects(folder.TimeFields):
+		return &folderv1.Value{Kind: &folderv1.Value_Time{Time: folder.Timestamp(number)}}
 	}
 	return &folderv1.Value{Kind: &folderv1.Value_Text{Text: *text}}
 }

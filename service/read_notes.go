@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 const wordsNote = "No folder holds that exact text. The filter _words, on name or description, finds words in any order and ignores accents."
 
 // readNote says why a read may have found less than its caller expects.
-func (v *view) readNote(r *reading, found []*store.Folder) (string, error) {
+func (v *view) readNote(r *reading, found []*folder.Folder) (string, error) {
 	holds, err := v.holdsNote(r.Filter)
 	if err != nil {
 		return "", err
@@ -33,12 +34,12 @@ func (v *view) readNote(r *reading, found []*store.Folder) (string, error) {
 
 func (r *reading) isFirstPage() bool { return r.After == nil && r.Offset == 0 && r.Limit > 0 }
 
-func (r *reading) isFruitlessSearch(found []*store.Folder) bool {
+func (r *reading) isFruitlessSearch(found []*folder.Folder) bool {
 	return len(found) == 0 && r.isFirstPage() && r.Search != "" && r.SearchID == ""
 }
 
 // mayLackKeys reports whether the read named folders, and found fewer than it had room for.
-func (r *reading) mayLackKeys(found []*store.Folder) bool {
+func (r *reading) mayLackKeys(found []*folder.Folder) bool {
 	return r.isFirstPage() && int64(len(found)) < min(int64(len(r.IDs)), r.Limit)
 }
 
@@ -48,7 +49,7 @@ func (v *view) mergedNotes(ids []string) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	merged := filtered(distinct(ids), func(id string) bool { return v.rights.reads(survivorOf(id)) && survivorOf(id).ID != id })
+	merged := lists.Filter(lists.Distinct(ids), func(id string) bool { return v.rights.Reads(survivorOf(id)) && survivorOf(id).ID != id })
 	for _, id := range merged[:min(len(merged), 5)] {
 		label, err := v.pathLabel(survivorOf(id))
 		if err != nil {
@@ -75,6 +76,6 @@ func testsHolds(filter *folderv1.Filter) bool {
 	if filter == nil {
 		return false
 	}
-	return fieldOf(filter.GetCondition().GetField()).intersects(fieldHolds|fieldTotalHolds) || testsHolds(filter.GetChildren().GetFilter()) ||
+	return folder.FieldOf(filter.GetCondition().GetField()).Intersects(folder.FieldHolds|folder.FieldTotalHolds) || testsHolds(filter.GetChildren().GetFilter()) ||
 		slices.ContainsFunc(filter.GetAll().GetFilters(), testsHolds) || slices.ContainsFunc(filter.GetAny().GetFilters(), testsHolds)
 }

@@ -10,7 +10,10 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -163,14 +166,14 @@ func folderLists(reply proto.Message) []*[]*folderv1.Folder {
 	case *folderv1.UndoResponse:
 		return []*[]*folderv1.Folder{&r.Folders}
 	case *folderv1.ApplyResponse:
-		return mapped(r.GetResults(), func(step *folderv1.StepResult) *[]*folderv1.Folder { return &step.Folders })
+		return lists.Map(r.GetResults(), func(step *folderv1.StepResult) *[]*folderv1.Folder { return &step.Folders })
 	}
 	return nil
 }
 
 // stillReadable takes from folders as they once were whatever the caller may not see today.
 func (v *view) stillReadable(folders []*folderv1.Folder) ([]*folderv1.Folder, error) {
-	if v.rights == adminRights {
+	if v.rights == access.Admin {
 		return folders, nil
 	}
 	var ids []string
@@ -179,11 +182,11 @@ func (v *view) stillReadable(folders []*folderv1.Folder) ([]*folderv1.Folder, er
 			ids = append(ids, f.GetId(), f.GetParent())
 		}
 	}
-	readable, err := v.readableIDs(distinct(ids))
+	readable, err := v.readableIDs(lists.Distinct(ids))
 	if err != nil {
 		return nil, err
 	}
-	folders = filtered(folders, func(f *folderv1.Folder) bool { return readable(f.GetId()) })
+	folders = lists.Filter(folders, func(f *folderv1.Folder) bool { return readable(f.GetId()) })
 	for _, f := range folders {
 		if f.GetParent() != "" && !readable(f.GetParent()) {
 			f.Path = "" // which held the names of ancestors that are no longer its own
@@ -193,8 +196,8 @@ func (v *view) stillReadable(folders []*folderv1.Folder) ([]*folderv1.Folder, er
 				f.Parent, f.ParentFolder = "", nil
 			}
 			m := f.ProtoReflect()
-			for _, field := range v.rights.hidden.list() {
-				m.Clear(m.Descriptor().Fields().ByName(protoreflect.Name(nameOf(field))))
+			for _, field := range v.rights.Hidden.List() {
+				m.Clear(m.Descriptor().Fields().ByName(protoreflect.Name(folder.FieldText(field))))
 			}
 		}
 	}

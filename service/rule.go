@@ -1,12 +1,13 @@
 package service
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/service/internal/pattern"
 )
 
 // A rule is a move, merge or copy step whose matches have been found.
@@ -29,7 +30,7 @@ func (w *writer) readRule(step *folderv1.RuleStep, needsTo bool) (*rule, error) 
 	if err != nil {
 		return nil, err
 	}
-	_, isPlain := from.names()
+	_, isPlain := from.Names()
 	r := &rule{matches: matches, isPattern: !isPlain, escapesSlash: strings.Contains(step.GetTo(), `\/`)}
 	if step.GetTo() != "" {
 		r.to, err = w.view.parseTemplate(step.GetTo(), from)
@@ -38,7 +39,7 @@ func (w *writer) readRule(step *folderv1.RuleStep, needsTo bool) (*rule, error) 
 }
 
 // selectMatches returns the folders that from matches and a query, if there is one, selects.
-func (w *writer) selectMatches(from string, query *folderv1.Query) (*pattern, []match, error) {
+func (w *writer) selectMatches(from string, query *folderv1.Query) (*pattern.Pattern, []match, error) {
 	p, matches, err := w.view.matchFrom(from)
 	if err != nil || query == nil {
 		return p, matches, err
@@ -48,19 +49,19 @@ func (w *writer) selectMatches(from string, query *folderv1.Query) (*pattern, []
 		byID[m.folder.ID] = m
 	}
 	selected, err := w.narrow(foldersOf(matches), false, query)
-	return p, mapped(selected, func(f *store.Folder) match { return byID[f.ID] }), err
+	return p, lists.Map(selected, func(f *folder.Folder) match { return byID[f.ID] }), err
 }
 
-func foldersOf(matches []match) []*store.Folder {
-	return mapped(matches, func(m match) *store.Folder { return m.folder })
+func foldersOf(matches []match) []*folder.Folder {
+	return lists.Map(matches, func(m match) *folder.Folder { return m.folder })
 }
 
 // applyRule applies a rule's edits, along with those that make its missing ancestors.
-func (w *writer) applyRule(r *rule, ancestors []*store.Folder, edits []*edit) error {
+func (w *writer) applyRule(r *rule, ancestors []*folder.Folder, edits []*edit) error {
 	if err := w.countRuleEdits(len(edits)); err != nil {
 		return err
 	}
-	made := mapped(ancestors, func(f *store.Folder) *edit { return newEdit(noItem, nil, f) })
+	made := lists.Map(ancestors, func(f *folder.Folder) *edit { return newEdit(fault.NoItem, nil, f) })
 	edits = append(made, edits...)
 	for _, e := range edits {
 		e.implicit = e.implicit || r.isPattern
@@ -72,11 +73,6 @@ func (w *writer) applyRule(r *rule, ancestors []*store.Folder, edits []*edit) er
 		}
 	}
 	return w.apply(edits, 0)
-}
-
-// oldestFirst orders folders by when they were made, and then by id.
-func oldestFirst(a, b *store.Folder) int {
-	return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID))
 }
 
 // overMCP reports whether the call comes from a tool, and so probably from a model.

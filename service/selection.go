@@ -4,14 +4,16 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/service/internal/access"
 )
 
 // A selection says which fields a reply shows, of each folder and of its ancestors.
 type selection struct {
-	fields fields
+	fields folder.Fields
 	path   bool
 	parent *selection
 	filter *query // which an expanded parent must pass
@@ -22,25 +24,25 @@ type selecting interface {
 	GetParentFilters() []*folderv1.Filter
 }
 
-const selectableFields = storedFields | numberFields | fieldMergedIDs
+const selectableFields = folder.StoredFields | folder.NumberFields | folder.FieldMergedIDs
 
-var fieldsByName = func() map[string]fields {
-	byName := map[string]fields{}
-	for _, field := range selectableFields.list() {
-		byName[nameOf(field)] = fieldOf(field)
+var fieldsByName = func() map[string]folder.Fields {
+	byName := map[string]folder.Fields{}
+	for _, field := range selectableFields.List() {
+		byName[folder.FieldText(field)] = folder.FieldOf(field)
 	}
 	// A reply in JSON spells child_count as childCount, so that is accepted too.
 	shown := (&folderv1.Folder{}).ProtoReflect().Descriptor().Fields()
-	for _, field := range selectableFields.list() {
-		byName[shown.ByTextName(nameOf(field)).JSONName()] = fieldOf(field)
+	for _, field := range selectableFields.List() {
+		byName[shown.ByTextName(folder.FieldText(field)).JSONName()] = folder.FieldOf(field)
 	}
 	return byName
 }()
 
-func newSelection(r *rights, request selecting) (*selection, error) {
+func newSelection(r *access.Rights, request selecting) (*selection, error) {
 	root := &selection{}
 	if len(request.GetFields()) == 0 {
-		root.fields = storedFields &^ r.hidden
+		root.fields = folder.StoredFields &^ r.Hidden
 	}
 	for _, path := range request.GetFields() {
 		if err := root.add(r, path); err != nil {
@@ -63,21 +65,21 @@ func newSelection(r *rights, request selecting) (*selection, error) {
 	return root, nil
 }
 
-func (s *selection) add(r *rights, path string) error {
+func (s *selection) add(r *access.Rights, path string) error {
 	name := path
 	for hops := 1; strings.HasPrefix(name, "parent."); hops++ {
 		if hops > wire.MaxParentHops {
 			return fault.InvalidQuery.Errorf("a field may go up at most %d parents", wire.MaxParentHops).
 				WithRepair("ask for path to see further")
 		}
-		if s.fields |= fieldParent; s.parent == nil {
+		if s.fields |= folder.FieldParent; s.parent == nil {
 			s.parent = &selection{}
 		}
 		s, name = s.parent, strings.TrimPrefix(name, "parent.")
 	}
 	switch field, known := fieldsByName[name]; {
 	case name == "*":
-		s.fields |= storedFields &^ r.hidden
+		s.fields |= folder.StoredFields &^ r.Hidden
 	case name == "path":
 		s.path = true
 	case !known:
@@ -85,54 +87,18 @@ func (s *selection) add(r *rights, path string) error {
 			WithRepair("use %s or path", selectableFields)
 	default:
 		s.fields |= field
-		return r.mayUseFields(field)
+		return r.MayUseFields(field)
 	}
 	return nil
 }
 
 // plain reports whether a folder's own row has all that is selected.
 func (s *selection) plain() bool {
-	return !s.path && s.parent == nil && !s.fields.intersects(fieldChildCount|fieldHolds|totalFields|fieldMergedIDs)
-}
-
-// toProto shows the selected fields of a folder's own row. It does not ask whether the caller may see the parent.
-func toProto(f *store.Folder, selected fields) *folderv1.Folder {
-	m := &folderv1.Folder{Id: f.ID}
-	for _, field := range editableFields {
-		if selected.intersects(field.bit()) {
-			field.show(m, f)
-		}
-	}
-	if selected.intersects(fieldVersion) {
-		m.Version = f.Version
-	}
-	if selected.intersects(fieldCreatedAt) {
-		m.CreatedAt = timestamp(f.CreatedAt)
-	}
-	if selected.intersects(fieldCreatedBy) {
-		m.CreatedBy = f.CreatedBy
-	}
-	if selected.intersects(fieldUpdatedAt) {
-		m.UpdatedAt = timestamp(f.UpdatedAt)
-	}
-	if selected.intersects(fieldUpdatedBy) {
-		m.UpdatedBy = f.UpdatedBy
-	}
-	if selected.intersects(fieldDepth) {
-		m.Depth = new(int32(f.Ancestry.Depth()))
-	}
-	return m
-}
-
-// toProtos shows readable folders, as far as their own rows go.
-func (r *rights) toProtos(folders []*store.Folder, selected fields) []*folderv1.Folder {
-	return mapped(folders, func(f *store.Folder) *folderv1.Folder {
-		return toProto(f, selected&^fieldIf(!r.actionsAt(f.Ancestry.Parent()).has(read), fieldParent))
-	})
+	return !s.path && s.parent == nil && !s.fields.Intersects(folder.FieldChildCount|folder.FieldHolds|folder.TotalFields|folder.FieldMergedIDs)
 }
 
 // present shows readable folders, and counts them toward the limit on a reply.
-func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folder, error) {
+func (v *view) present(folders []*folder.Folder, s *selection) ([]*folderv1.Folder, error) {
 	shown, err := v.show(folders, s)
 	if err != nil {
 		return nil, err
@@ -140,8 +106,8 @@ func (v *view) present(folders []*store.Folder, s *selection) ([]*folderv1.Folde
 	return shown, v.reply.addFolders(shown)
 }
 
-func (v *view) show(folders []*store.Folder, s *selection) ([]*folderv1.Folder, error) {
-	shown := v.rights.toProtos(folders, s.fields)
+func (v *view) show(folders []*folder.Folder, s *selection) ([]*folderv1.Folder, error) {
+	shown := v.rights.Show(folders, s.fields)
 	if s.path {
 		if err := v.loadAncestors(v.tx.Folder, folders); err != nil {
 			return nil, err
@@ -153,8 +119,8 @@ func (v *view) show(folders []*store.Folder, s *selection) ([]*folderv1.Folder, 
 			}
 		}
 	}
-	if s.fields.intersects(fieldChildCount) {
-		counts, err := v.tx.ChildCounts(mapped(folders, idOf))
+	if s.fields.Intersects(folder.FieldChildCount) {
+		counts, err := v.tx.ChildCounts(lists.Map(folders, folder.ID))
 		if err != nil {
 			return nil, err
 		}
@@ -162,8 +128,8 @@ func (v *view) show(folders []*store.Folder, s *selection) ([]*folderv1.Folder, 
 			m.ChildCount = new(counts[m.GetId()])
 		}
 	}
-	if s.fields.intersects(fieldHolds) {
-		holds, err := v.tx.Holds(distinct(mapped(folders, idOf)))
+	if s.fields.Intersects(folder.FieldHolds) {
+		holds, err := v.tx.Holds(lists.Distinct(lists.Map(folders, folder.ID)))
 		if err != nil {
 			return nil, err
 		}
@@ -174,8 +140,8 @@ func (v *view) show(folders []*store.Folder, s *selection) ([]*folderv1.Folder, 
 	if err := v.addTotals(shown, folders, s.fields); err != nil {
 		return nil, err
 	}
-	if s.fields.intersects(fieldMergedIDs) {
-		merged, err := v.mergedIDs(distinct(mapped(folders, idOf)))
+	if s.fields.Intersects(folder.FieldMergedIDs) {
+		merged, err := v.mergedIDs(lists.Distinct(lists.Map(folders, folder.ID)))
 		if err != nil {
 			return nil, err
 		}
@@ -190,8 +156,8 @@ func (v *view) show(folders []*store.Folder, s *selection) ([]*folderv1.Folder, 
 }
 
 // addTotals sets those of the totals that are selected, in each folder's message.
-func (v *view) addTotals(shown []*folderv1.Folder, folders []*store.Folder, selected fields) error {
-	if !selected.intersects(totalFields) {
+func (v *view) addTotals(shown []*folderv1.Folder, folders []*folder.Folder, selected folder.Fields) error {
+	if !selected.Intersects(folder.TotalFields) {
 		return nil
 	}
 	totals, err := v.tx.Totals(folders)
@@ -199,10 +165,10 @@ func (v *view) addTotals(shown []*folderv1.Folder, folders []*store.Folder, sele
 		return err
 	}
 	for i, f := range folders {
-		if selected.intersects(fieldDescendantCount) {
+		if selected.Intersects(folder.FieldDescendantCount) {
 			shown[i].DescendantCount = &totals[f.Ancestry].Descendants
 		}
-		if selected.intersects(fieldTotalHolds) {
+		if selected.Intersects(folder.FieldTotalHolds) {
 			shown[i].TotalHolds = &totals[f.Ancestry].Holds
 		}
 	}
@@ -210,19 +176,19 @@ func (v *view) addTotals(shown []*folderv1.Folder, folders []*store.Folder, sele
 }
 
 func (v *view) expandParents(children []*folderv1.Folder, s *selection) error {
-	ids := filtered(distinct(mapped(children, (*folderv1.Folder).GetParent)), func(id string) bool { return id != "" })
+	ids := lists.Filter(lists.Distinct(lists.Map(children, (*folderv1.Folder).GetParent)), func(id string) bool { return id != "" })
 	if ids == nil {
 		return nil
 	}
 	if err := v.tx.Load(ids...); err != nil {
 		return err
 	}
-	parents := mapped(ids, v.tx.Folder)
+	parents := lists.Map(ids, v.tx.Folder)
 	if q := s.filter; q != nil {
 		if err := v.bind(q); err != nil {
 			return err
 		}
-		q.Scope, q.IDs, q.Limit = v.rights.scope, ids, int64(len(ids))
+		q.Scope, q.IDs, q.Limit = v.rights.Scope, ids, int64(len(ids))
 		page, err := v.tx.Find(&q.Query)
 		if err != nil {
 			return err

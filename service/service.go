@@ -28,6 +28,7 @@ import (
 	"github.com/folderd/folderd/internal/telemetry"
 	"github.com/folderd/folderd/internal/wire"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -67,7 +68,7 @@ type Service struct {
 	local       sync.Map // the credentials that exist only in this process, by secret
 	operatorKey []byte   // signs the tokens of OperatorToken
 	credentials cache.Cache[*credential]
-	rights      cache.Cache[*rights]
+	rights      cache.Cache[*access.Rights]
 	heads       cache.Cache[store.Head] // by tenant, for Watch
 	feedPages   cache.Cache[*feedPage]
 	allowances  cache.Cache[*int64] // of the tokens that delegates name; nil if not an agent's
@@ -109,7 +110,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		memory:      newMemoryBudget(),
 		operatorKey: []byte(newSecret()),
 		credentials: cache.New[*credential](cacheSize, wire.CredentialMaxAge),
-		rights:      cache.New[*rights](cacheSize, 10*time.Minute),
+		rights:      cache.New[*access.Rights](cacheSize, 10*time.Minute),
 		heads:       cache.New[store.Head](cacheSize, watchInterval),
 		feedPages:   newFeedCache(),
 		allowances:  cache.New[*int64](cacheSize, 10*time.Minute),

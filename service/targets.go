@@ -2,14 +2,15 @@ package service
 
 import (
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 // targets are the folders that a write or a step of a plan has selected.
 type targets struct {
-	folders []*store.Folder
+	folders []*folder.Folder
 	// listed says that they are the items of the request's list, in its order.
 	listed bool
 	// implicit says that a query or a pattern found them, and the request does not name them.
@@ -19,8 +20,8 @@ type targets struct {
 }
 
 // newEdit returns an edit of the ith folder.
-func (t *targets) newEdit(i int, after *store.Folder) *edit {
-	e := newEdit(noItem, t.folders[i], after)
+func (t *targets) newEdit(i int, after *folder.Folder) *edit {
+	e := newEdit(fault.NoItem, t.folders[i], after)
 	if t.listed {
 		e.item = i
 	}
@@ -39,7 +40,7 @@ func (w *writer) selectTargets(keys *folderv1.Keys, from string, query *folderv1
 		if err != nil {
 			return nil, err
 		}
-		_, isPlain := p.names()
+		_, isPlain := p.Names()
 		return &targets{folders: foldersOf(matches), implicit: !isPlain, byRule: true}, nil
 	}
 	folders, err := w.view.resolve(keys.GetValues(), false)
@@ -50,7 +51,7 @@ func (w *writer) selectTargets(keys *folderv1.Keys, from string, query *folderv1
 }
 
 // narrow returns those of the folders that a query selects, or with wholeTree any that it selects.
-func (w *writer) narrow(folders []*store.Folder, wholeTree bool, given *folderv1.Query) ([]*store.Folder, error) {
+func (w *writer) narrow(folders []*folder.Folder, wholeTree bool, given *folderv1.Query) ([]*folder.Folder, error) {
 	q, err := newQuery(w.view.rights, given.GetFilter(), given.GetSearch(), given.GetSort())
 	if err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func (w *writer) narrow(folders []*store.Folder, wholeTree bool, given *folderv1
 		return nil, err
 	}
 	if !wholeTree {
-		q.IDs = mapped(folders, idOf)
+		q.IDs = lists.Map(folders, folder.ID)
 	} else if q.unbounded {
 		return nil, fault.InvalidQuery.Errorf("the query selects every folder").WithRepair("add a filter or search that narrows it, or give keys")
 	}
@@ -89,7 +90,7 @@ func (w *writer) narrow(folders []*store.Folder, wholeTree bool, given *folderv1
 // applyTo applies edits to the targets, and holds a plan's rules to their limit.
 func (w *writer) applyTo(t *targets, edits []*edit) error {
 	if t.byRule {
-		if err := w.countRuleEdits(len(filtered(edits, (*edit).changed))); err != nil {
+		if err := w.countRuleEdits(len(lists.Filter(edits, (*edit).changed))); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/store"
 )
 
@@ -19,13 +21,13 @@ type timeline struct {
 }
 
 func newTimeline(since int64) *timeline {
-	return &timeline{since: since, placements: map[string][]store.Placement{top.ID: nil}}
+	return &timeline{since: since, placements: map[string][]store.Placement{folder.Top.ID: nil}}
 }
 
 // load adds the folders, and every folder that has been above one of them.
 func (t *timeline) load(tx *store.Tx, ids ...string) error {
 	for {
-		ids = distinct(filtered(ids, func(id string) bool {
+		ids = lists.Distinct(lists.Filter(ids, func(id string) bool {
 			_, known := t.placements[id]
 			return !known
 		}))
@@ -56,7 +58,7 @@ func (t *timeline) from(id string, revision int64) []store.Placement {
 
 // at returns the tree as it was just after a revision. Its folders have no content.
 func (t *timeline) at(revision int64) tree {
-	return func(id string) *store.Folder {
+	return func(id string) *folder.Folder {
 		if placements := t.from(id, revision); len(placements) > 0 {
 			return placements[0].Folder
 		}
@@ -65,7 +67,7 @@ func (t *timeline) at(revision int64) tree {
 }
 
 // present returns a folder as it stands today, with its ancestry, or nil.
-func (t *timeline) present(id string) *store.Folder { return t.at(store.Present - 1)(id) }
+func (t *timeline) present(id string) *folder.Folder { return t.at(store.Present - 1)(id) }
 
 // lastSeen returns the latest revision at which a folder was in the tree.
 func (t *timeline) lastSeen(id string) (revision int64, ever bool) {
@@ -79,7 +81,7 @@ func (t *timeline) lastSeen(id string) (revision int64, ever bool) {
 
 // everWithin reports whether a folder is the root, or has been below it at any revision of the timeline.
 func (t *timeline) everWithin(root, id string) bool {
-	return t.within(root, id, t.since, store.Present, maxDepth)
+	return t.within(root, id, t.since, store.Present, folder.MaxDepth)
 }
 
 // within is everWithin for the revisions from one up to, but without, another.
@@ -107,7 +109,7 @@ func foldersChanged(tx *store.Tx, after, through int64) ([]string, error) {
 		ranges = append(ranges, store.WholeChange(revision))
 	}
 	refs, err := tx.ImageRefs(ranges, "")
-	return distinct(mapped(refs, folderOfRef)), err
+	return lists.Distinct(lists.Map(refs, folderOfRef)), err
 }
 
 func folderOfRef(ref store.ImageRef) string { return ref.Folder }

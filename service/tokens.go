@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -40,7 +42,7 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.CreateTokenResponse, error) {
 		secret := newSecret()
 		token := &store.Token{
-			Tenant: c.GetTenant(), ID: newID(), Hash: hashSecret(secret), Holder: request.GetUser(), Roles: append([]string{}, request.GetRoles()...),
+			Tenant: c.GetTenant(), ID: folder.NewID(), Hash: hashSecret(secret), Holder: request.GetUser(), Roles: append([]string{}, request.GetRoles()...),
 			Admin: request.GetAdmin(), Delegate: request.GetDelegate(), AllTenants: request.GetAllTenants(), MadeAt: v.now.UnixMicro(),
 		}
 		if request.GetAgent() {
@@ -60,7 +62,7 @@ func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTok
 	}
 	return inView(ctx, s.Service, func(v *view) (*folderv1.ListTokensResponse, error) {
 		tokens, next, err := listPage(v, request, func(t *store.Token) string { return t.ID }, nil)
-		return &folderv1.ListTokensResponse{Tokens: mapped(tokens, tokenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
+		return &folderv1.ListTokensResponse{Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
 	})
 }
 
@@ -104,6 +106,6 @@ func tokenMessage(t *store.Token) *folderv1.Token {
 	return &folderv1.Token{
 		Id: t.ID, User: t.Holder, Roles: t.Roles, Admin: t.Admin, Delegate: t.Delegate, AllTenants: t.AllTenants,
 		Agent: t.Agent, Allowance: t.Allowance,
-		CreatedAt: timestamp(t.MadeAt), ExpiresAt: timestamp(t.ExpiresAt), RevokedAt: timestamp(t.RevokedAt),
+		CreatedAt: folder.Timestamp(t.MadeAt), ExpiresAt: folder.Timestamp(t.ExpiresAt), RevokedAt: folder.Timestamp(t.RevokedAt),
 	}
 }

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
 
-const outlineFields = fieldName | fieldParent | fieldDepth | fieldChildCount | fieldHolds
+const outlineFields = folder.FieldName | folder.FieldParent | folder.FieldDepth | folder.FieldChildCount | folder.FieldHolds
 
 func (s folderService) Tree(ctx context.Context, request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
 	return inView(ctx, s.Service, func(v *view) (*folderv1.TreeResponse, error) {
@@ -36,17 +38,17 @@ func (v *view) presentTree(request *folderv1.TreeRequest) (*folderv1.TreeRespons
 		return nil, err
 	}
 	response.Revision = v.tx.Revision
-	shown := mapped(response.GetNodes(), (*folderv1.Node).GetFolder)
-	folders := mapped(shown, func(m *folderv1.Folder) *store.Folder { return v.tx.Folder(m.GetId()) })
-	return response, v.addTotals(shown, folders, fieldIf(request.GetTotals(), totalFields))
+	shown := lists.Map(response.GetNodes(), (*folderv1.Node).GetFolder)
+	folders := lists.Map(shown, func(m *folderv1.Folder) *folder.Folder { return v.tx.Folder(m.GetId()) })
+	return response, v.addTotals(shown, folders, folder.FieldIf(request.GetTotals(), folder.TotalFields))
 }
 
-func (v *view) outlineRoot(root *store.Folder) (*folderv1.Folder, error) {
-	if root == top {
-		count, err := v.count(&store.Query{Scope: v.rights.scope, Filter: childrenOf(top.ID)})
+func (v *view) outlineRoot(root *folder.Folder) (*folderv1.Folder, error) {
+	if root == folder.Top {
+		count, err := v.count(&store.Query{Scope: v.rights.Scope, Filter: childrenOf(folder.Top.ID)})
 		return &folderv1.Folder{ChildCount: &count}, err
 	}
-	shown, err := v.present([]*store.Folder{root}, &selection{fields: outlineFields, path: true})
+	shown, err := v.present([]*folder.Folder{root}, &selection{fields: outlineFields, path: true})
 	if err != nil {
 		return nil, err
 	}
@@ -55,20 +57,20 @@ func (v *view) outlineRoot(root *store.Folder) (*folderv1.Folder, error) {
 
 // firstChildren returns, for each parent, that many of its first readable children.
 func (v *view) firstChildren(wanted map[string]int64) (map[string][]*folderv1.Folder, error) {
-	if limit, isTop := wanted[top.ID]; isTop { // It is a level by itself.
-		folders, err := v.children(limit, top.ID)
+	if limit, isTop := wanted[folder.Top.ID]; isTop { // It is a level by itself.
+		folders, err := v.children(limit, folder.Top.ID)
 		if err != nil {
 			return nil, err
 		}
 		shown, err := v.present(folders, &selection{fields: outlineFields, path: true})
-		return map[string][]*folderv1.Folder{top.ID: shown}, err
+		return map[string][]*folderv1.Folder{folder.Top.ID: shown}, err
 	}
 	counts, err := v.tx.ChildCounts(slices.Collect(maps.Keys(wanted)))
 	if err != nil {
 		return nil, err
 	}
 	// The parents that are listed whole share one query, and each of the others has its own.
-	var folders []*store.Folder
+	var folders []*folder.Folder
 	var whole []string
 	var wholeCount int64
 	for id, limit := range wanted {
@@ -98,8 +100,8 @@ func (v *view) firstChildren(wanted map[string]int64) (map[string][]*folderv1.Fo
 }
 
 // children returns the first readable children of the parents, by name.
-func (v *view) children(limit int64, parents ...string) ([]*store.Folder, error) {
-	page, err := v.tx.Find(&store.Query{Scope: v.rights.scope, Filter: childrenOf(parents...), Sort: []*folderv1.Sort{{Field: folderv1.Field_FIELD_NAME}}, Limit: limit})
+func (v *view) children(limit int64, parents ...string) ([]*folder.Folder, error) {
+	page, err := v.tx.Find(&store.Query{Scope: v.rights.Scope, Filter: childrenOf(parents...), Sort: []*folderv1.Sort{{Field: folderv1.Field_FIELD_NAME}}, Limit: limit})
 	v.tx.Remember(page.Folders)
 	return page.Folders, err
 }

@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -22,13 +25,13 @@ type pastTree struct {
 
 	displaced map[string]bool
 	// former has the displaced folders by their parent then, and newcomers counts them by their parent now.
-	former    map[string][]*store.Folder
+	former    map[string][]*folder.Folder
 	newcomers map[string]int64
 }
 
 // treeAt outlines the tree as it was at a moment.
 func (v *view) treeAt(request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
-	if err := v.rights.mayReview("the tree at a moment"); err != nil {
+	if err := v.rights.MayReview("the tree at a moment"); err != nil {
 		return nil, err
 	}
 	revision, err := v.revisionAt(request.GetAt())
@@ -51,20 +54,20 @@ func (v *view) treeAt(request *folderv1.TreeRequest) (*folderv1.TreeResponse, er
 	if !request.GetTotals() {
 		return response, nil
 	}
-	return response, p.addTotals(mapped(response.GetNodes(), (*folderv1.Node).GetFolder))
+	return response, p.addTotals(lists.Map(response.GetNodes(), (*folderv1.Node).GetFolder))
 }
 
 func (v *view) newPastTree(revision int64) (*pastTree, error) {
 	p := &pastTree{
 		view: v, revision: revision, past: newTimeline(revision),
-		displaced: map[string]bool{}, former: map[string][]*store.Folder{}, newcomers: map[string]int64{},
+		displaced: map[string]bool{}, former: map[string][]*folder.Folder{}, newcomers: map[string]int64{},
 	}
 	p.then = p.past.at(revision)
 	changed, err := foldersChanged(v.tx, revision, v.tx.Revision)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.past.load(v.tx, slices.Concat(changed, slices.Collect(maps.Keys(v.rights.byID)))...); err != nil {
+	if err := p.past.load(v.tx, slices.Concat(changed, slices.Collect(maps.Keys(v.rights.ByID)))...); err != nil {
 		return nil, err
 	}
 	for _, id := range changed {
@@ -87,10 +90,10 @@ func (v *view) newPastTree(revision int64) (*pastTree, error) {
 // a damaged tree has, stood nowhere.
 func (p *pastTree) inReach(id string) bool {
 	lineage := p.then.lineage(p.then(id))
-	return lineage != nil && lineage[0].Parent == top.ID && p.view.rights.heldIn(p.then, id).has(seesPast)
+	return lineage != nil && lineage[0].Parent == folder.Top.ID && heldIn(p.view.rights, p.then, id).Has(access.SeesPast)
 }
 
-func (p *pastTree) stayed(f *store.Folder) bool { return !p.displaced[f.ID] }
+func (p *pastTree) stayed(f *folder.Folder) bool { return !p.displaced[f.ID] }
 
 // newOutline returns the outline that starts at a folder, or at the highest folders in the caller's reach.
 func (p *pastTree) newOutline(ref string) (*outline, error) {
@@ -100,7 +103,7 @@ func (p *pastTree) newOutline(ref string) (*outline, error) {
 		if err != nil {
 			return nil, err
 		}
-		shown, err := p.present([]*store.Folder{root}, true)
+		shown, err := p.present([]*folder.Folder{root}, true)
 		if err != nil {
 			return nil, err
 		}
@@ -108,12 +111,12 @@ func (p *pastTree) newOutline(ref string) (*outline, error) {
 		return o, nil
 	}
 	count := int64(len(p.highestInReach()))
-	if p.view.rights.top.has(seesPast) {
-		today, err := p.view.count(&store.Query{Scope: store.Scope{All: true}, Filter: childrenOf(top.ID)})
+	if p.view.rights.Top.Has(access.SeesPast) {
+		today, err := p.view.count(&store.Query{Scope: store.Scope{All: true}, Filter: childrenOf(folder.Top.ID)})
 		if err != nil {
 			return nil, err
 		}
-		count = p.childCount(top.ID, today)
+		count = p.childCount(folder.Top.ID, today)
 	}
 	o.root = &folderv1.Folder{ChildCount: &count}
 	return o, nil
@@ -123,8 +126,8 @@ func (p *pastTree) childCount(id string, today int64) int64 {
 	return today - p.newcomers[id] + int64(len(p.former[id]))
 }
 
-func (p *pastTree) highestInReach() (folders []*store.Folder) {
-	for id := range p.view.rights.byID {
+func (p *pastTree) highestInReach() (folders []*folder.Folder) {
+	for id := range p.view.rights.ByID {
 		if p.inReach(id) && !p.inReach(p.then(id).Parent) {
 			folders = append(folders, p.then(id))
 		}
@@ -133,8 +136,8 @@ func (p *pastTree) highestInReach() (folders []*store.Folder) {
 }
 
 // resolve finds a folder by its id, by the path that it had then, or else by the path that it has today.
-func (p *pastTree) resolve(ref string) (*store.Folder, error) {
-	id, isID := parseID(ref)
+func (p *pastTree) resolve(ref string) (*folder.Folder, error) {
+	id, isID := folder.ParseID(ref)
 	if !isID {
 		var err error
 		if id, err = p.follow(ref); err != nil {
@@ -146,7 +149,7 @@ func (p *pastTree) resolve(ref string) (*store.Folder, error) {
 		if err != nil {
 			return nil, err
 		}
-		id = cmp.Or(today[0], top).ID
+		id = cmp.Or(today[0], folder.Top).ID
 	}
 	if err := p.past.load(p.view.tx, id); err != nil {
 		return nil, err
@@ -174,7 +177,7 @@ func (p *pastTree) follow(path string) (string, error) {
 		}
 		w.choose(matches)
 	}
-	if ids := filtered(mapped(w.tie, idOf), p.inReach); len(ids) > 0 {
+	if ids := lists.Filter(lists.Map(w.tie, folder.ID), p.inReach); len(ids) > 0 {
 		ids = ids[:min(len(ids), 20)]
 		failure := fault.AmbiguousPath.Errorf("%s matched several folders [%s]", fault.Quote(folderpath.Join(w.names[:w.taken+1])), strings.Join(ids, ", ")).
 			WithRepair("use an id in place of the path")
@@ -188,16 +191,16 @@ func (p *pastTree) follow(path string) (string, error) {
 }
 
 // foldersAt returns the folders that were at a place, and whose names the caller may know.
-func (p *pastTree) foldersAt(place store.Place) ([]*store.Folder, error) {
-	today, err := p.view.tx.FoldersAt([]store.Place{place})
+func (p *pastTree) foldersAt(place folder.Place) ([]*folder.Folder, error) {
+	today, err := p.view.tx.FoldersAt([]folder.Place{place})
 	if err != nil {
 		return nil, err
 	}
-	folders := append(filtered(today[place], p.stayed), filtered(p.former[place.Parent], func(f *store.Folder) bool { return f.Place() == place })...)
-	err = p.past.load(p.view.tx, mapped(folders, idOf)...)
+	folders := append(lists.Filter(today[place], p.stayed), lists.Filter(p.former[place.Parent], func(f *folder.Folder) bool { return f.Place() == place })...)
+	err = p.past.load(p.view.tx, lists.Map(folders, folder.ID)...)
 	r := p.view.rights
-	return filtered(folders, func(f *store.Folder) bool {
-		return r.heldIn(p.then, f.ID).has(read) || r.knowsName(p.past.present(f.ID), f.Name)
+	return lists.Filter(folders, func(f *folder.Folder) bool {
+		return heldIn(r, p.then, f.ID).Has(access.Read) || r.KnowsName(p.past.present(f.ID), f.Name)
 	}), err
 }
 
@@ -207,15 +210,15 @@ func (p *pastTree) firstChildren(wanted map[string]int64) (map[string][]*folderv
 	if err != nil {
 		return nil, err
 	}
-	var folders []*store.Folder
+	var folders []*folder.Folder
 	for parent, limit := range wanted {
 		sortByName(candidates[parent])
 		folders = append(folders, candidates[parent][:min(int(limit), len(candidates[parent]))]...)
 	}
-	_, isTop := wanted[top.ID] // It is a level by itself.
+	_, isTop := wanted[folder.Top.ID] // It is a level by itself.
 	shown, err := p.present(folders, isTop)
 	if isTop {
-		return map[string][]*folderv1.Folder{top.ID: shown}, err
+		return map[string][]*folderv1.Folder{folder.Top.ID: shown}, err
 	}
 	byParent := map[string][]*folderv1.Folder{}
 	for _, m := range shown {
@@ -225,20 +228,20 @@ func (p *pastTree) firstChildren(wanted map[string]int64) (map[string][]*folderv
 }
 
 // candidates returns children that each parent had, among which are the first that are wanted.
-func (p *pastTree) candidates(wanted map[string]int64) (map[string][]*store.Folder, error) {
-	if _, isTop := wanted[top.ID]; isTop && !p.view.rights.top.has(seesPast) {
-		return map[string][]*store.Folder{top.ID: p.highestInReach()}, nil
+func (p *pastTree) candidates(wanted map[string]int64) (map[string][]*folder.Folder, error) {
+	if _, isTop := wanted[folder.Top.ID]; isTop && !p.view.rights.Top.Has(access.SeesPast) {
+		return map[string][]*folder.Folder{folder.Top.ID: p.highestInReach()}, nil
 	}
 	counts, err := p.view.tx.ChildCounts(slices.Collect(maps.Keys(wanted)))
 	if err != nil {
 		return nil, err
 	}
-	candidates := map[string][]*store.Folder{}
-	var today []*store.Folder
+	candidates := map[string][]*folder.Folder{}
+	var today []*folder.Folder
 	var whole []string
 	for parent, limit := range wanted {
 		candidates[parent] = slices.Clone(p.former[parent])
-		if limit += p.newcomers[parent]; parent != top.ID && limit >= counts[parent] {
+		if limit += p.newcomers[parent]; parent != folder.Top.ID && limit >= counts[parent] {
 			whole = append(whole, parent)
 			continue
 		}
@@ -251,37 +254,37 @@ func (p *pastTree) candidates(wanted map[string]int64) (map[string][]*store.Fold
 		today = append(today, page.Folders...)
 	}
 	all, err := p.view.tx.Children(whole)
-	for _, f := range filtered(append(today, all...), p.stayed) {
+	for _, f := range lists.Filter(append(today, all...), p.stayed) {
 		candidates[f.Parent] = append(candidates[f.Parent], f)
 	}
 	return candidates, err
 }
 
 // sortByName orders folders as the store does for a sort by name.
-func sortByName(folders []*store.Folder) {
+func sortByName(folders []*folder.Folder) {
 	folded := make(map[string]string, len(folders))
 	for _, f := range folders {
-		folded[f.Name] = store.Fold(f.Name)
+		folded[f.Name] = folder.Fold(f.Name)
 	}
-	slices.SortFunc(folders, func(a, b *store.Folder) int {
+	slices.SortFunc(folders, func(a, b *folder.Folder) int {
 		return cmp.Or(strings.Compare(folded[a.Name], folded[b.Name]), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 	})
 }
 
 // present shows folders as they were. Those on the first level have their paths.
-func (p *pastTree) present(folders []*store.Folder, firstLevel bool) ([]*folderv1.Folder, error) {
-	ids, r := mapped(folders, idOf), p.view.rights
+func (p *pastTree) present(folders []*folder.Folder, firstLevel bool) ([]*folderv1.Folder, error) {
+	ids, r := lists.Map(folders, folder.ID), p.view.rights
 	if err := p.past.load(p.view.tx, ids...); err != nil {
 		return nil, err
 	}
 	counts, err := p.view.tx.ChildCounts(ids)
-	return mapped(folders, func(f *store.Folder) *folderv1.Folder {
+	return lists.Map(folders, func(f *folder.Folder) *folderv1.Folder {
 		m := &folderv1.Folder{Id: f.ID, Name: f.Name, Depth: new(int32(len(p.then.lineage(f)))), ChildCount: new(p.childCount(f.ID, counts[f.ID]))}
-		if !firstLevel || r.heldIn(p.then, f.Parent).has(read) {
+		if !firstLevel || heldIn(r, p.then, f.Parent).Has(access.Read) {
 			m.Parent = f.Parent
 		}
 		if firstLevel {
-			m.Path = r.pathAt(p.past, p.revision, f.ID)
+			m.Path = pathAt(r, p.past, p.revision, f.ID)
 		}
 		return m
 	}), err

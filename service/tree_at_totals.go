@@ -3,8 +3,9 @@ package service
 import (
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/store"
 )
 
 // addTotals gives the folders their descendant counts.
@@ -16,12 +17,12 @@ func (p *pastTree) addTotals(shown []*folderv1.Folder) error {
 	for _, m := range shown {
 		totals[m.GetId()] = 0
 	}
-	isListed := func(f *store.Folder) bool {
+	isListed := func(f *folder.Folder) bool {
 		_, listed := totals[f.ID]
 		return listed
 	}
-	known, counted := map[store.Node]string{}, map[string]int64{}
-	var roots []store.Ancestry
+	known, counted := map[folder.Node]string{}, map[string]int64{}
+	var roots []folder.Ancestry
 	for id := range p.past.placements {
 		now, inside := p.past.present(id), slices.ContainsFunc(p.then.lineage(p.then(id)), isListed)
 		if inside {
@@ -34,7 +35,7 @@ func (p *pastTree) addTotals(shown []*folderv1.Folder) error {
 			roots = append(roots, now.Ancestry)
 		}
 	}
-	err := p.view.tx.EachAncestryBelow(outermostAncestries(roots), func(ancestry store.Ancestry) {
+	err := p.view.tx.EachAncestryBelow(outermostAncestries(roots), func(ancestry folder.Ancestry) {
 		for above := range ancestry.Upward() {
 			if id, found := known[above.Node()]; found {
 				if _, inside := counted[id]; inside && above != ancestry {
@@ -45,7 +46,7 @@ func (p *pastTree) addTotals(shown []*folderv1.Folder) error {
 		}
 	})
 	for id, below := range counted {
-		for _, f := range filtered(p.then.lineage(p.then(id)), isListed) {
+		for _, f := range lists.Filter(p.then.lineage(p.then(id)), isListed) {
 			if totals[f.ID] += below; f.ID != id {
 				totals[f.ID]++
 			}
@@ -58,7 +59,7 @@ func (p *pastTree) addTotals(shown []*folderv1.Folder) error {
 }
 
 // outermostAncestries drops each ancestry that lies within another.
-func outermostAncestries(ancestries []store.Ancestry) (outermost []store.Ancestry) {
+func outermostAncestries(ancestries []folder.Ancestry) (outermost []folder.Ancestry) {
 	slices.Sort(ancestries)
 	for _, ancestry := range ancestries {
 		if len(outermost) == 0 || !outermost[len(outermost)-1].Contains(ancestry) {

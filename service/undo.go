@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -80,7 +82,7 @@ func (u *undo) selectChange(request *folderv1.UndoRequest) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if change == nil || !u.view.owns(change) && !u.view.rights.anywhere().has(seesPast) {
+	if change == nil || !u.view.owns(change) && !u.view.rights.Anywhere().Has(access.SeesPast) {
 		return nil, noChange(request.GetChange())
 	}
 	if isAccessChange(change) && u.view.owns(change) {
@@ -100,7 +102,7 @@ func (u *undo) selectChange(request *folderv1.UndoRequest) ([]string, error) {
 func (u *undo) selectSince(request *folderv1.UndoRequest) (ids []string, err error) {
 	v, user := u.view, request.GetUser()
 	if user != "" && user != v.caller.GetUser() {
-		if err := v.rights.mayReview("undoing another user's changes"); err != nil {
+		if err := v.rights.MayReview("undoing another user's changes"); err != nil {
 			return nil, err
 		}
 	}
@@ -141,28 +143,28 @@ func (u *undo) selectSince(request *folderv1.UndoRequest) (ids []string, err err
 // returns their folders.
 func (u *undo) selectReviewed(changes []*store.Change) (ids []string, err error) {
 	r := u.view.rights
-	changes = filtered(changes, func(change *store.Change) bool { return u.view.owns(change) || r.anywhere().has(seesPast) })
-	refs, err := u.tx.ImageRefs(mapped(changes, func(change *store.Change) store.ImageRange { return store.WholeChange(change.Revision) }), "")
+	changes = lists.Filter(changes, func(change *store.Change) bool { return u.view.owns(change) || r.Anywhere().Has(access.SeesPast) })
+	refs, err := u.tx.ImageRefs(lists.Map(changes, func(change *store.Change) store.ImageRange { return store.WholeChange(change.Revision) }), "")
 	if err != nil {
 		return nil, err
 	}
 	for _, change := range changes {
 		u.writer.undoing = change
-		if u.view.owns(change) || r.top.has(seesPast) && !isAccessChange(change) {
+		if u.view.owns(change) || r.Top.Has(access.SeesPast) && !isAccessChange(change) {
 			u.selected[change.Revision] = true
 		}
 	}
-	others := filtered(refs, func(ref store.ImageRef) bool { return !u.selected[ref.Revision] })
-	if err := u.past.load(u.tx, mapped(others, folderOfRef)...); err != nil {
+	others := lists.Filter(refs, func(ref store.ImageRef) bool { return !u.selected[ref.Revision] })
+	if err := u.past.load(u.tx, lists.Map(others, folderOfRef)...); err != nil {
 		return nil, err
 	}
 	for _, ref := range others {
-		if some, _ := r.reviewsImage(u.past, ref); some {
+		if some, _ := reviewsImage(r, u.past, ref); some {
 			u.selected[ref.Revision] = true
 		}
 	}
 	for _, ref := range others {
-		_, all := r.reviewsImage(u.past, ref)
+		_, all := reviewsImage(r, u.past, ref)
 		if all || !u.selected[ref.Revision] {
 			continue
 		}
@@ -172,7 +174,7 @@ func (u *undo) selectReviewed(changes []*store.Change) (ids []string, err error)
 		}
 		u.outside[ref.Folder] = true
 	}
-	return mapped(filtered(refs, func(ref store.ImageRef) bool { return u.selected[ref.Revision] }), folderOfRef), nil
+	return lists.Map(lists.Filter(refs, func(ref store.ImageRef) bool { return u.selected[ref.Revision] }), folderOfRef), nil
 }
 
 // edits returns the edits that change something and are not blocked.

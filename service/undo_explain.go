@@ -6,14 +6,17 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
 // An obstacle is what blocks a reversal. Its words are worked out only if a reply shows it.
 type obstacle struct {
 	// say describes it. folder names the reversal's folder.
-	say func(u *undo, folder string) (string, error)
+	say func(u *undo, subject string) (string, error)
 	// The change in the way is the newest one with an image of a suspect for which caused is true.
 	suspects []string
 	caused   func(store.Image) bool
@@ -23,14 +26,14 @@ type obstacle struct {
 var outsideReview = &obstacle{}
 
 func saying(format string) func(*undo, string) (string, error) {
-	return func(_ *undo, folder string) (string, error) { return fmt.Sprintf(format, folder), nil }
+	return func(_ *undo, subject string) (string, error) { return fmt.Sprintf(format, subject), nil }
 }
 
 // sayingOf is saying for a format that has a second %s, for another folder.
 func sayingOf(format, other string) func(*undo, string) (string, error) {
-	return func(u *undo, folder string) (string, error) {
+	return func(u *undo, subject string) (string, error) {
 		label, err := u.label(other)
-		return fmt.Sprintf(format, folder, label), err
+		return fmt.Sprintf(format, subject, label), err
 	}
 }
 
@@ -42,11 +45,11 @@ func places(image store.Image) bool {
 
 func existsAgain(r *reversal) *obstacle {
 	return &obstacle{
-		say: func(u *undo, folder string) (string, error) {
-			if u.view.rights.reads(r.before) {
-				return folder + " exists again, as " + fault.Quote(r.before.Name), nil
+		say: func(u *undo, subject string) (string, error) {
+			if u.view.rights.Reads(r.before) {
+				return subject + " exists again, as " + fault.Quote(r.before.Name), nil
 			}
-			return folder + " exists again", nil
+			return subject + " exists again", nil
 		},
 		suspects: []string{r.id},
 		caused:   func(image store.Image) bool { return image.Before == nil },
@@ -66,27 +69,27 @@ func removedAgain(r *reversal) *obstacle {
 }
 
 // hasOtherValues is the obstacle of fields that no longer have what an image left in them.
-func hasOtherValues(r *reversal, changed fields, undone store.Image) *obstacle {
+func hasOtherValues(r *reversal, changed folder.Fields, undone store.Image) *obstacle {
 	var keys map[string]string // nil stands for any key
 	if undone.Before != nil {
-		keys = changedKeys(nil, undone.Before.Metadata, undone.After.Metadata)
+		keys = folder.ChangedKeys(nil, undone.Before.Metadata, undone.After.Metadata)
 	}
 	return &obstacle{
-		say: func(u *undo, folder string) (string, error) {
-			switch shown := changed &^ u.view.rights.hidden; {
-			case shown == 0 || !u.view.rights.reads(r.before):
-				return folder + " has changed since", nil
-			case shown == fieldName:
-				return folder + " has been renamed to " + fault.Quote(r.before.Name), nil
+		say: func(u *undo, subject string) (string, error) {
+			switch shown := changed &^ u.view.rights.Hidden; {
+			case shown == 0 || !u.view.rights.Reads(r.before):
+				return subject + " has changed since", nil
+			case shown == folder.FieldName:
+				return subject + " has been renamed to " + fault.Quote(r.before.Name), nil
 			default:
-				return fmt.Sprintf("%s has another %s now", folder, shown), nil
+				return fmt.Sprintf("%s has another %s now", subject, shown), nil
 			}
 		},
 		suspects: []string{r.id},
 		caused: func(image store.Image) bool {
-			before, after := cmp.Or(image.Before, emptyFolder), cmp.Or(image.After, emptyFolder)
-			set := differences(before, after) & changed
-			if set != fieldMetadata || keys == nil {
+			before, after := cmp.Or(image.Before, folder.Empty), cmp.Or(image.After, folder.Empty)
+			set := folder.Differences(before, after) & changed
+			if set != folder.FieldMetadata || keys == nil {
 				return set != 0
 			}
 			for key := range keys {
@@ -104,7 +107,7 @@ func tooManyKeys(r *reversal) *obstacle {
 		say:      saying("%s would have too many keys in its metadata"),
 		suspects: []string{r.id},
 		caused: func(image store.Image) bool {
-			return len(cmp.Or(image.After, emptyFolder).Metadata) > len(cmp.Or(image.Before, emptyFolder).Metadata)
+			return len(cmp.Or(image.After, folder.Empty).Metadata) > len(cmp.Or(image.Before, folder.Empty).Metadata)
 		},
 	}
 }
@@ -116,14 +119,14 @@ func lacksParent(r *reversal) *obstacle {
 
 func keepsChild(r *reversal) *obstacle {
 	o := &obstacle{caused: func(image store.Image) bool { return places(image) && image.After.Parent == r.id }}
-	o.say = func(u *undo, folder string) (string, error) {
+	o.say = func(u *undo, subject string) (string, error) {
 		children, err := u.tx.Children([]string{r.id})
-		i := slices.IndexFunc(children, func(f *store.Folder) bool { return cmp.Or(u.result(f.ID), top).Parent == r.id })
-		if err != nil || i < 0 || !u.view.rights.reads(children[i]) {
-			return folder + " is not empty", err
+		i := slices.IndexFunc(children, func(f *folder.Folder) bool { return cmp.Or(u.result(f.ID), folder.Top).Parent == r.id })
+		if err != nil || i < 0 || !u.view.rights.Reads(children[i]) {
+			return subject + " is not empty", err
 		}
 		o.suspects = []string{children[i].ID}
-		return sayingOf("%s would have to go, but %s is in it", children[i].ID)(u, folder)
+		return sayingOf("%s would have to go, but %s is in it", children[i].ID)(u, subject)
 	}
 	return o
 }
@@ -137,12 +140,12 @@ func survivorLeft(survivor string) *obstacle {
 
 func tookInAnother(merged string) *obstacle {
 	return &obstacle{
-		say: func(u *undo, folder string) (string, error) {
+		say: func(u *undo, subject string) (string, error) {
 			path, err := u.lastPath(merged)
 			if path == "" {
-				return folder + " would have to go, but another folder has been merged into it", err
+				return subject + " would have to go, but another folder has been merged into it", err
 			}
-			return sayingOf("%s would have to go, but %s has been merged into it", merged)(u, folder)
+			return sayingOf("%s would have to go, but %s has been merged into it", merged)(u, subject)
 		},
 		suspects: []string{merged}, caused: removes,
 	}
@@ -153,18 +156,18 @@ func makesCycle(members []string) *obstacle {
 }
 
 func goesTooDeep(lineage []string) *obstacle {
-	return &obstacle{say: saying(fmt.Sprintf("%%s or a folder below it would be more than %d levels deep", maxDepth)), suspects: lineage, caused: places}
+	return &obstacle{say: saying(fmt.Sprintf("%%s or a folder below it would be more than %d levels deep", folder.MaxDepth)), suspects: lineage, caused: places}
 }
 
 func nameTaken(r *reversal, sibling string) *obstacle {
 	return &obstacle{
-		say: func(u *undo, folder string) (string, error) {
+		say: func(u *undo, subject string) (string, error) {
 			f := u.tx.Folder(sibling)
-			if !u.view.rights.reads(f) {
-				return folder + " would have the name of a sibling, and this server keeps names unique", nil
+			if !u.view.rights.Reads(f) {
+				return subject + " would have the name of a sibling, and this server keeps names unique", nil
 			}
 			label, err := u.label(sibling)
-			return fmt.Sprintf("%s would have the name of its sibling %s, at %s, and this server keeps names unique", folder, fault.Quote(f.Name), label), err
+			return fmt.Sprintf("%s would have the name of its sibling %s, at %s, and this server keeps names unique", subject, fault.Quote(f.Name), label), err
 		},
 		suspects: []string{sibling, r.id},
 		caused: func(image store.Image) bool {
@@ -174,14 +177,14 @@ func nameTaken(r *reversal, sibling string) *obstacle {
 }
 
 func isHeld(holder string) *obstacle {
-	return &obstacle{say: func(_ *undo, folder string) (string, error) {
-		return folder + " is held by " + fault.Quote(holder), nil
+	return &obstacle{say: func(_ *undo, subject string) (string, error) {
+		return subject + " is held by " + fault.Quote(holder), nil
 	}}
 }
 
 // explainObstacles refuses a whole undo that is blocked, and lists what a partial one leaves out.
 func (u *undo) explainObstacles(response *folderv1.UndoResponse) error {
-	for _, r := range filtered(u.reversals, (*reversal).leftOut) {
+	for _, r := range lists.Filter(u.reversals, (*reversal).leftOut) {
 		if !u.partial {
 			return u.conflict(r)
 		}
@@ -203,7 +206,7 @@ func (u *undo) explainObstacles(response *folderv1.UndoResponse) error {
 		response.LeftOut = append(response.LeftOut, left)
 	}
 	if n := response.GetLeftOutCount(); n > 0 {
-		u.writer.note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.", n, plural(n, "folder", "folders")))
+		u.writer.note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.", n, fault.Plural(n, "folder", "folders")))
 	}
 	return nil
 }
@@ -231,8 +234,8 @@ func (u *undo) conflict(r *reversal) error {
 }
 
 // why describes a reversal's obstacle, with the change that brought it about.
-func (u *undo) why(r *reversal, folder string) (string, error) {
-	why, err := r.obstacle.say(u, folder)
+func (u *undo) why(r *reversal, subject string) (string, error) {
+	why, err := r.obstacle.say(u, subject)
 	if err != nil {
 		return "", err
 	}
@@ -254,8 +257,8 @@ func (u *undo) why(r *reversal, folder string) (string, error) {
 		return "", err
 	}
 	why += "; see change " + change.ID
-	reviewed, _ := u.view.rights.reviewsImage(u.past, store.ImageRef{Revision: culprit.Revision, Folder: culprit.Folder})
-	if u.view.owns(change) || reviewed && u.view.rights.seesAuthors() {
+	reviewed, _ := reviewsImage(u.view.rights, u.past, store.ImageRef{Revision: culprit.Revision, Folder: culprit.Folder})
+	if u.view.owns(change) || reviewed && u.view.rights.SeesAuthors() {
 		why += ", by " + fault.Quote(change.MadeBy)
 	}
 	return why, nil
@@ -267,17 +270,17 @@ func (u *undo) lastPath(id string) (string, error) {
 		return "", err
 	}
 	revision, ever := u.past.lastSeen(id)
-	if !ever || !u.view.rights.heldIn(u.past.at(revision), id).has(read) {
+	if !ever || !heldIn(u.view.rights, u.past.at(revision), id).Has(access.Read) {
 		return "", nil
 	}
-	if u.past.present(id) == nil && !u.view.rights.heldIn(u.past.at(revision), id).has(seesPast) {
+	if u.past.present(id) == nil && !heldIn(u.view.rights, u.past.at(revision), id).Has(access.SeesPast) {
 		// Without review, a deleted folder follows its last ancestors wherever they have gone since.
 		readable, err := u.view.readableIDs([]string{id})
 		if err != nil || !readable(id) {
 			return "", err
 		}
 	}
-	return u.view.rights.pathAt(u.past, revision, id), nil
+	return pathAt(u.view.rights, u.past, revision, id), nil
 }
 
 // label names a folder in a message by its last path, as far as the caller may see it.

@@ -1,20 +1,20 @@
 package service
 
-import "github.com/folderd/folderd/store"
+import "github.com/folderd/folderd/internal/folder"
 
 // nameRivals applies --unique-names to an undo. An undo may bring back siblings of one name that stood
 // together before, so only a sibling that came later is in its way. A nil one allows every name.
 type nameRivals struct {
 	past *timeline
 	// staying has the folders that are at each place and remain, and arriving the reversals that go there.
-	staying  map[store.Place][]string
-	arriving map[store.Place][]*reversal
+	staying  map[folder.Place][]string
+	arriving map[folder.Place][]*reversal
 	// accepted says how many of a place's staying folders are known to have been there at a revision.
 	accepted map[placeAt]int
 }
 
 type placeAt struct {
-	place    store.Place
+	place    folder.Place
 	revision int64
 }
 
@@ -29,8 +29,8 @@ func (s *obstacleSearch) loadNames() error {
 	if !s.writer.policy.UniqueNames {
 		return nil
 	}
-	s.names = &nameRivals{past: s.past, staying: map[store.Place][]string{}, arriving: map[store.Place][]*reversal{}, accepted: map[placeAt]int{}}
-	var places []store.Place
+	s.names = &nameRivals{past: s.past, staying: map[folder.Place][]string{}, arriving: map[folder.Place][]*reversal{}, accepted: map[placeAt]int{}}
+	var places []folder.Place
 	for _, r := range s.queue {
 		if r.takesPlace() {
 			place := r.after.Place()
@@ -69,7 +69,7 @@ func (n *nameRivals) obstacleTo(r *reversal) *obstacle {
 	}
 	place := r.after.Place()
 	staying := n.staying[place]
-	if place != (store.Place{Parent: r.origin.parent, Name: store.NormalizeName(r.origin.name)}) {
+	if place != (folder.Place{Parent: r.origin.parent, Name: folder.NormalizeName(r.origin.name)}) {
 		// Later work has changed the other half of its place, so it has never stood there.
 		for _, other := range n.arriving[place] {
 			if other != r && other.active() {

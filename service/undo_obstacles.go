@@ -3,6 +3,8 @@ package service
 import (
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/store"
 )
 
@@ -25,7 +27,7 @@ type obstacleSearch struct {
 
 func (u *undo) findObstacles() error {
 	s := &obstacleSearch{undo: u, dependents: map[string][]*reversal{}, lastChanged: map[string]int64{}}
-	s.queue = filtered(u.reversals, (*reversal).active)
+	s.queue = lists.Filter(u.reversals, (*reversal).active)
 	if len(s.queue) == 0 || s.refused() {
 		return nil
 	}
@@ -63,7 +65,7 @@ func (u *undo) activeReversal(id string) *reversal {
 }
 
 // result is the tree that the reversals which are not blocked would leave.
-func (u *undo) result(id string) *store.Folder {
+func (u *undo) result(id string) *folder.Folder {
 	if r := u.byID[id]; r != nil && r.obstacle == nil {
 		return r.after
 	}
@@ -84,7 +86,7 @@ func (s *obstacleSearch) loadParents() (err error) {
 		return err
 	}
 	// A folder that is left out stays where it is, so the present ancestors of all may be needed.
-	lineages := append(mapped(parents, s.tx.Folder), mapped(s.reversals, func(r *reversal) *store.Folder { return r.before })...)
+	lineages := append(lists.Map(parents, s.tx.Folder), lists.Map(s.reversals, func(r *reversal) *folder.Folder { return r.before })...)
 	if err := s.view.loadAncestors(s.tx.Folder, lineages); err != nil {
 		return err
 	}
@@ -123,7 +125,7 @@ func (s *obstacleSearch) loadForwards() error {
 	if _, err := s.view.survivors(related); err != nil {
 		return err
 	}
-	gone := distinct(filtered(related, func(id string) bool { return s.byID[id] == nil && s.tx.Folder(id) == nil }))
+	gone := lists.Distinct(lists.Filter(related, func(id string) bool { return s.byID[id] == nil && s.tx.Folder(id) == nil }))
 	return s.tx.EachImageOf(gone, s.since, s.tx.Revision, func(image store.Image) {
 		s.lastChanged[image.Folder] = max(s.lastChanged[image.Folder], image.Revision)
 	})
@@ -184,11 +186,11 @@ func (s *obstacleSearch) obstacleTo(r *reversal) *obstacle {
 }
 
 func (s *obstacleSearch) canBeParent(id string) bool {
-	if id == top.ID || s.activeReversal(id) != nil {
-		return id == top.ID || s.result(id) != nil
+	if id == folder.Top.ID || s.activeReversal(id) != nil {
+		return id == folder.Top.ID || s.result(id) != nil
 	}
 	f := s.tx.Folder(id)
-	return f != nil && s.view.rights.actionsAt(f.Ancestry) != 0
+	return f != nil && s.view.rights.At(f.Ancestry) != 0
 }
 
 // leftSince reports whether a folder is out of the tree through a change that came after a reversal's,
@@ -213,7 +215,7 @@ const (
 // depthOf works out a folder's depth. It calls onCycle with one folder of each cycle that it meets.
 func (d depthMap) depthOf(t tree, id string, onCycle func(id string)) int {
 	var below []string
-	for ; id != top.ID && d[id] == 0 && t(id) != nil; id = t(id).Parent {
+	for ; id != folder.Top.ID && d[id] == 0 && t(id) != nil; id = t(id).Parent {
 		d[id], below = depthPending, append(below, id)
 	}
 	depth := d[id]
@@ -246,8 +248,8 @@ func (s *obstacleSearch) checkLineages() error {
 		}
 	}
 	for _, r := range s.reversals {
-		if r.active() && r.placed() && depths.depthOf(s.result, r.id, onCycle) > maxDepth {
-			blocked[r] = goesTooDeep(mapped(tree(s.result).lineage(r.after), idOf))
+		if r.active() && r.placed() && depths.depthOf(s.result, r.id, onCycle) > folder.MaxDepth {
+			blocked[r] = goesTooDeep(lists.Map(tree(s.result).lineage(r.after), folder.ID))
 		}
 	}
 	s.leaveOutAll(blocked)
@@ -264,11 +266,11 @@ func (s *obstacleSearch) leaveOutAll(blocked map[*reversal]*obstacle) {
 
 // checkDepthBelow blocks each move that would carry a descendant past the depth limit.
 func (s *obstacleSearch) checkDepthBelow() error {
-	depths, byNode, deepest := depthMap{}, map[store.Node]*reversal{}, 0
+	depths, byNode, deepest := depthMap{}, map[folder.Node]*reversal{}, 0
 	descent := func(r *reversal) int {
 		return depths.depthOf(s.result, r.id, func(string) {}) - r.before.Ancestry.Depth()
 	}
-	var deeper []*store.Folder
+	var deeper []*folder.Folder
 	for _, r := range s.reversals {
 		if r.active() && (r.moved() || r.leaves()) {
 			byNode[r.before.Ancestry.Node()] = r
@@ -277,27 +279,27 @@ func (s *obstacleSearch) checkDepthBelow() error {
 			deeper, deepest = append(deeper, r.before), max(deepest, descent(r))
 		}
 	}
-	children, err := s.tx.ChildCounts(mapped(deeper, idOf))
+	children, err := s.tx.ChildCounts(lists.Map(deeper, folder.ID))
 	if err != nil {
 		return err
 	}
-	roots := mapped(filtered(deeper, func(f *store.Folder) bool { return children[f.ID] > 0 }), func(f *store.Folder) store.Ancestry { return f.Ancestry })
+	roots := lists.Map(lists.Filter(deeper, func(f *folder.Folder) bool { return children[f.ID] > 0 }), func(f *folder.Folder) folder.Ancestry { return f.Ancestry })
 	if len(roots) == 0 {
 		return nil
 	}
-	suspect, err := s.tx.FirstDeeperThan(roots, maxDepth-deepest)
+	suspect, err := s.tx.FirstDeeperThan(roots, folder.MaxDepth-deepest)
 	if err != nil || suspect == "" {
 		return err
 	}
 	blocked := map[*reversal]*obstacle{}
-	err = s.tx.EachDescendant(roots, func(f *store.Folder) {
+	err = s.tx.EachDescendant(roots, func(f *folder.Folder) {
 		for ancestry := range f.Ancestry.Upward() {
 			r := byNode[ancestry.Node()]
 			if r == nil {
 				continue
 			}
-			if r.moved() && blocked[r] == nil && f.Ancestry.Depth()+descent(r) > maxDepth {
-				blocked[r] = goesTooDeep(append(mapped(tree(s.result).lineage(r.after), idOf), f.ID, f.Parent))
+			if r.moved() && blocked[r] == nil && f.Ancestry.Depth()+descent(r) > folder.MaxDepth {
+				blocked[r] = goesTooDeep(append(lists.Map(tree(s.result).lineage(r.after), folder.ID), f.ID, f.Parent))
 			}
 			return
 		}

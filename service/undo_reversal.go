@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/store"
 )
 
@@ -47,7 +49,7 @@ func (r *reversal) block(o *obstacle) {
 
 // reverse works out the reversal of each of the folders.
 func (u *undo) reverse(ids []string) error {
-	ids = distinct(ids)
+	ids = lists.Distinct(ids)
 	u.byID = make(map[string]*reversal, len(ids))
 	footprint := 0
 	for ids := range slices.Chunk(ids, imageChunk) {
@@ -86,12 +88,12 @@ func (u *undo) startReversals(ids []string) ([]*reversal, error) {
 	if err := u.tx.Load(ids...); err != nil {
 		return nil, err
 	}
-	if err := u.tx.LoadTombstones(filtered(ids, func(id string) bool { return u.tx.Folder(id) == nil })...); err != nil {
+	if err := u.tx.LoadTombstones(lists.Filter(ids, func(id string) bool { return u.tx.Folder(id) == nil })...); err != nil {
 		return nil, err
 	}
-	return mapped(ids, func(id string) *reversal {
+	return lists.Map(ids, func(id string) *reversal {
 		now := u.tx.Folder(id)
-		r := &reversal{edit: edit{effect: effect{id: id, before: now, after: now}, item: noItem}}
+		r := &reversal{edit: edit{effect: effect{id: id, before: now, after: now}, item: fault.NoItem}}
 		if t := u.tx.Tombstone(id); t != nil {
 			r.forwardBefore, r.forwardAfter = t.MergedInto, t.MergedInto
 		}
@@ -115,9 +117,9 @@ func (r *reversal) takeBack(image store.Image) {
 		r.checkValues(image, r.after, after)
 		r.after = nil
 	default:
-		r.checkValues(image, changedValues(r.after, before, after), changedValues(after, before, after))
-		r.after = draft(r.after)
-		copyChanged(r.after, before, before, after)
+		r.checkValues(image, folder.ChangedValues(r.after, before, after), folder.ChangedValues(after, before, after))
+		r.after = folder.Clone(r.after)
+		folder.CopyChanged(r.after, before, before, after)
 	}
 	if r.newest == 0 {
 		r.newest, r.existedAfter = image.Revision, after != nil
@@ -129,8 +131,8 @@ func (r *reversal) takeBack(image store.Image) {
 }
 
 // checkValues blocks the reversal unless the folder has the values that an image left.
-func (r *reversal) checkValues(image store.Image, have, left *store.Folder) {
-	if changed := differences(have, left); changed != 0 {
+func (r *reversal) checkValues(image store.Image, have, left *folder.Folder) {
+	if changed := folder.Differences(have, left); changed != 0 {
 		r.block(hasOtherValues(r, changed, image))
 	}
 }
@@ -146,7 +148,7 @@ func (r *reversal) checkRemoval(image store.Image) {
 	case r.forwardAfter != image.AfterForward:
 		r.block(removedAgain(r))
 	case r.removals == nil || image.Before == nil:
-	case last >= 0 && differences(r.removals[last].Before, image.Before) != 0:
+	case last >= 0 && folder.Differences(r.removals[last].Before, image.Before) != 0:
 		r.block(removedAgain(r))
 	default:
 		r.repeatedBy = append(r.repeatedBy, r.removals[0].Revision)
@@ -185,8 +187,8 @@ func (u *undo) finishReversal(r *reversal) error {
 	}
 	if now != nil && r.after != nil {
 		restored := r.after
-		r.after = draft(now)
-		copyFields(r.after, restored, differences(now, restored))
+		r.after = folder.Clone(now)
+		folder.CopyFields(r.after, restored, folder.Differences(now, restored))
 	}
 	switch {
 	case u.outside[r.id]:
@@ -194,22 +196,22 @@ func (u *undo) finishReversal(r *reversal) error {
 		return nil
 	case now == nil || r.obstacle == nil && !r.changed():
 		return nil
-	case rights.actionsAt(now.Ancestry) == 0 && u.partial:
+	case rights.At(now.Ancestry) == 0 && u.partial:
 		r.obstacle = outsideReview
 		return nil
-	case rights.actionsAt(now.Ancestry) == 0:
+	case rights.At(now.Ancestry) == 0:
 		return fault.Forbidden.Errorf("you no longer have access to the folder %s", r.id).WithRepair("ask an admin to undo the change")
 	}
 	if r.after != nil {
-		if err := rights.mayUseFields(differences(now, r.after)); err != nil {
+		if err := rights.MayUseFields(folder.Differences(now, r.after)); err != nil {
 			return err
 		}
-		if checkMetadata(r.after.Metadata) != nil {
+		if folder.CheckMetadata(r.after.Metadata) != nil {
 			r.block(tooManyKeys(r))
 		}
 	}
 	if r.obstacle != nil && r.changed() && !u.partial {
-		return rights.mayChange(now, r.after)
+		return rights.MayChange(now, r.after)
 	}
 	return nil
 }

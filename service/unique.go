@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // checkUniqueNames refuses, under --unique-names, to give a folder a name or a parent where a
@@ -13,8 +14,8 @@ func (b *batch) checkUniqueNames() error {
 	if !b.writer.policy.UniqueNames || b.writer.undoing != nil {
 		return nil
 	}
-	named := filtered(b.edits, (*edit).takesPlace)
-	siblings, err := b.tx.FoldersAt(mapped(named, func(e *edit) store.Place { return e.after.Place() }))
+	named := lists.Filter(b.edits, (*edit).takesPlace)
+	siblings, err := b.tx.FoldersAt(lists.Map(named, func(e *edit) folder.Place { return e.after.Place() }))
 	if err != nil {
 		return err
 	}
@@ -24,13 +25,13 @@ func (b *batch) checkUniqueNames() error {
 	}
 	for _, e := range named {
 		alike := siblings[e.after.Place()]
-		i := slices.IndexFunc(alike, func(other *store.Folder) bool { return turn[other.ID] < turn[e.id] })
+		i := slices.IndexFunc(alike, func(other *folder.Folder) bool { return turn[other.ID] < turn[e.id] })
 		if i < 0 {
 			continue
 		}
 		sibling := "a folder that you may not read"
-		if b.view.rights.reads(alike[i]) {
-			sibling = b.view.rights.label(alike[i])
+		if b.view.rights.Reads(alike[i]) {
+			sibling = b.view.rights.Label(alike[i])
 		}
 		err := fault.RecordNotUnique.Errorf("%s would have the name of its sibling, %s, and this server keeps names unique whatever their case or spacing", b.describe(e), sibling).
 			WithRepair("use that folder, or another name")

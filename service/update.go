@@ -10,8 +10,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/pattern"
 	"github.com/folderd/folderd/store"
 )
 
@@ -49,7 +52,7 @@ func (j *job) expectPatch(ref string, p *folderv1.Patch) {
 		j.slow = true // A move may carry any number of folders along.
 		j.prefetch.Folders = appendIDs(j.prefetch.Folders, []string{p.GetParent()})
 		j.expectChildCounts(ref)
-	} else if id, ok := parseID(ref); ok && p.GetName() != "" {
+	} else if id, ok := folder.ParseID(ref); ok && p.GetName() != "" {
 		j.prefetch.Names = append(j.prefetch.Names, store.NewName{Renamed: id, Name: strings.ReplaceAll(p.GetName(), "\x00", "")})
 	}
 }
@@ -82,13 +85,13 @@ func checkNoCaptures(patch *folderv1.Patch, from string) error {
 	if !folderpath.Is(from) {
 		return nil
 	}
-	p, err := parsePattern(from)
+	p, err := pattern.Parse(from)
 	if err != nil {
 		return err
 	}
 	texts := slices.Concat([]string{patch.GetName(), patch.GetParent(), patch.GetDescription()},
 		patch.GetTags().GetValues(), patch.GetAddTags(), patch.GetRemoveTags(), slices.Collect(maps.Values(patch.GetMetadata())))
-	for _, name := range p.captures {
+	for _, name := range p.Captures {
 		capture := "{" + name + "}"
 		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, capture) }) {
 			return fault.InvalidPayload.Errorf("an update does not fill in the capture %s", capture).
@@ -99,18 +102,18 @@ func checkNoCaptures(patch *folderv1.Patch, from string) error {
 }
 
 func (w *writer) updateEach(items []*folderv1.FolderPatch) ([]string, error) {
-	patches, err := w.readPatches(mapped(items, (*folderv1.FolderPatch).GetPatch))
+	patches, err := w.readPatches(lists.Map(items, (*folderv1.FolderPatch).GetPatch))
 	if err != nil {
 		return nil, err
 	}
-	folders, err := w.view.resolve(mapped(items, (*folderv1.FolderPatch).GetId), false)
+	folders, err := w.view.resolve(lists.Map(items, (*folderv1.FolderPatch).GetId), false)
 	if err != nil {
 		return nil, err
 	}
 	for i, item := range items {
 		if item.Version != nil {
 			if err := w.checkVersion(folders[i], item.GetVersion()); err != nil {
-				return nil, inItem(i, len(items), err)
+				return nil, fault.InItem(i, len(items), err)
 			}
 		}
 	}
@@ -121,13 +124,13 @@ func (w *writer) updateEach(items []*folderv1.FolderPatch) ([]string, error) {
 func (w *writer) readPatches(given []*folderv1.Patch) ([]*folderv1.Patch, error) {
 	parents := make([]string, len(given))
 	for i, p := range given {
-		named := applyPatch(&store.Folder{}, p)
+		named := folder.ApplyPatch(&folder.Folder{}, p)
 		if named == 0 {
 			err := fault.InvalidPayload.Errorf("the patch changes nothing").WithRepair("give a name, parent, description, tags, add_tags, remove_tags or metadata")
-			return nil, inItem(i, len(given), err)
+			return nil, fault.InItem(i, len(given), err)
 		}
-		if err := w.view.rights.mayUseFields(named); err != nil {
-			return nil, inItem(i, len(given), err)
+		if err := w.view.rights.MayUseFields(named); err != nil {
+			return nil, fault.InItem(i, len(given), err)
 		}
 		parents[i] = cmp.Or(p.GetParent(), folderpath.Top)
 	}
@@ -136,9 +139,9 @@ func (w *writer) readPatches(given []*folderv1.Patch) ([]*folderv1.Patch, error)
 	for i, f := range folders {
 		switch {
 		case f == nil && walks[i] != nil:
-			return nil, inItem(i, len(given), w.view.pathError(walks[i]))
+			return nil, fault.InItem(i, len(given), w.view.pathError(walks[i]))
 		case f == nil:
-			return nil, inItem(i, len(given), w.view.namingSurvivor(parents[i], noParent(parents[i])))
+			return nil, fault.InItem(i, len(given), w.view.namingSurvivor(parents[i], noParent(parents[i])))
 		case given[i].Parent != nil:
 			patches[i] = proto.CloneOf(given[i])
 			patches[i].Parent = &f.ID
@@ -153,12 +156,12 @@ func (w *writer) patch(selected *targets, patchFor func(i int) *folderv1.Patch) 
 	byID := make(map[string]*edit, len(selected.folders))
 	for i, f := range selected.folders {
 		if byID[f.ID] == nil {
-			byID[f.ID] = selected.newEdit(i, draft(f))
+			byID[f.ID] = selected.newEdit(i, folder.Clone(f))
 			edits = append(edits, byID[f.ID])
 		}
-		applyPatch(byID[f.ID].after, patchFor(i))
+		folder.ApplyPatch(byID[f.ID].after, patchFor(i))
 	}
-	return mapped(edits, editID), w.applyTo(selected, edits)
+	return lists.Map(edits, editID), w.applyTo(selected, edits)
 }
 
 // checkVersions refuses unless each folder had the given version before this write.
@@ -173,7 +176,7 @@ func (w *writer) checkVersions(versions map[string]int64) error {
 	return err
 }
 
-func (w *writer) checkVersion(f *store.Folder, expected int64) error {
+func (w *writer) checkVersion(f *folder.Folder, expected int64) error {
 	version := f.Version
 	if e := w.touched[f.ID]; e != nil && e.before != nil {
 		version = e.before.Version
@@ -181,10 +184,10 @@ func (w *writer) checkVersion(f *store.Folder, expected int64) error {
 	switch {
 	case version == expected:
 		return nil
-	case w.view.rights.reads(f):
-		return fault.Conflict.Errorf("%s is at version %d, not %d", w.view.rights.label(f), version, expected).
+	case w.view.rights.Reads(f):
+		return fault.Conflict.Errorf("%s is at version %d, not %d", w.view.rights.Label(f), version, expected).
 			WithRepair("read it again, and retry if the change still makes sense")
 	}
-	return fault.Conflict.Errorf("%s is not at version %d", w.view.rights.label(f), expected).
+	return fault.Conflict.Errorf("%s is not at version %d", w.view.rights.Label(f), expected).
 		WithRepair("retry without a version if the change still makes sense")
 }

@@ -2,20 +2,17 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/limit"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
 // A view is a transaction as one caller sees it.
 type view struct {
 	tx     *store.Tx
-	rights *rights
+	rights *access.Rights
 	caller *caller
 	now    time.Time // one moment for the whole transaction
 	reply  replyMeter
@@ -60,37 +57,4 @@ func runInView[R any](s *Service, tx *store.Tx, c *caller, build func(*view) (R,
 		*reply = built
 	}
 	return err
-}
-
-// refusal returns err if it is the service's own verdict on a request, and otherwise nil.
-func refusal(err error) *fault.Error {
-	failure, _ := err.(*fault.Error) //nolint:errorlint // a wrapped one is a failure of the store
-	return failure
-}
-
-// inItem says which item of a list failed.
-func inItem(index, of int, err error) error {
-	if failure := refusal(err); failure != nil && index != noItem {
-		failure.Detail.Index = new(int32(index))
-		if of > 1 {
-			failure.Problem = fmt.Sprintf("item %d (counting from 0): %s", index, failure.Problem)
-		}
-	}
-	return err
-}
-
-func timestamp(micros int64) *timestamppb.Timestamp {
-	if micros == 0 {
-		return nil
-	}
-	return timestamppb.New(time.UnixMicro(micros))
-}
-
-func idOf(f *store.Folder) string { return f.ID }
-
-func plural(n int64, one, many string) string {
-	if n == 1 {
-		return one
-	}
-	return many
 }

@@ -9,8 +9,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -39,7 +42,7 @@ type watcher struct {
 
 	// checked is the snapshot from which rights, rootLineage and lost come.
 	checked     store.Head
-	rights      *rights
+	rights      *access.Rights
 	rootLineage []string
 	// lost says why the root can no longer be read. The stream ends with it once it has caught up.
 	lost error
@@ -97,22 +100,22 @@ func (w *watcher) open(v *view, request *folderv1.WatchRequest) error {
 // checkRights notes the caller's present rights, and whether they still cover the root.
 func (w *watcher) checkRights(v *view) error {
 	w.checked, w.rights, w.lost = v.tx.Head, v.rights, nil
-	if w.root == top.ID {
-		if v.rights.top.has(read) {
+	if w.root == folder.Top.ID {
+		if v.rights.Top.Has(access.Read) {
 			return nil
 		}
 		return fault.Forbidden.Errorf(`Watch needs read on "/"`).WithRepair("give a root that you may read, or ask an admin for that grant")
 	}
 	root, err := v.resolveRoot(w.root)
-	if refusal(err) != nil {
+	if fault.Refusal(err) != nil {
 		w.lost = err
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	err = v.loadAncestors(v.tx.Folder, []*store.Folder{root})
-	w.rootLineage = mapped(tree(v.tx.Folder).lineage(root), idOf)
+	err = v.loadAncestors(v.tx.Folder, []*folder.Folder{root})
+	w.rootLineage = lists.Map(tree(v.tx.Folder).lineage(root), folder.ID)
 	return err
 }
 
@@ -128,11 +131,11 @@ func (w *watcher) advance(ctx context.Context) (caughtUp bool, err error) {
 	}
 	page := &feedPage{next: w.position}
 	if head.Revision > w.position.revision {
-		if page, err = s.feedPageAt(ctx, tenant, w.position, head.Revision, w.root != top.ID); err != nil {
+		if page, err = s.feedPageAt(ctx, tenant, w.position, head.Revision, w.root != folder.Top.ID); err != nil {
 			return false, err
 		}
 	}
-	if max(head.AccessEpoch, page.accessEpoch) > w.checked.AccessEpoch || w.root != top.ID && w.mayDisplaceRoot(page) {
+	if max(head.AccessEpoch, page.accessEpoch) > w.checked.AccessEpoch || w.root != folder.Top.ID && w.mayDisplaceRoot(page) {
 		if _, err := inView(ctx, s, func(v *view) (any, error) { return nil, w.checkRights(v) }); err != nil {
 			return false, err
 		}
@@ -155,12 +158,12 @@ func (w *watcher) advance(ctx context.Context) (caughtUp bool, err error) {
 
 // sendChange sends what the caller may see of a change. With a root, it skips one that has nothing there.
 func (w *watcher) sendChange(change *feedChange) error {
-	if w.root != top.ID && slices.ContainsFunc(change.images, w.mustWithhold) {
+	if w.root != folder.Top.ID && slices.ContainsFunc(change.images, w.mustWithhold) {
 		return cmp.Or[error](w.lost, fault.RevisionExpired.Errorf("at revision %d the root was in a place that you may not read", change.Revision).
 			WithRepair("read the root again, and watch from that reply's revision"))
 	}
-	folders := slices.DeleteFunc(mapped(change.images, w.show), func(m *folderv1.FolderChange) bool { return m == nil })
-	if w.root != top.ID && len(folders) == 0 && (!w.inChange || !change.ends) {
+	folders := slices.DeleteFunc(lists.Map(change.images, w.show), func(m *folderv1.FolderChange) bool { return m == nil })
+	if w.root != folder.Top.ID && len(folders) == 0 && (!w.inChange || !change.ends) {
 		return nil
 	}
 	w.inChange = !change.ends
@@ -182,10 +185,10 @@ func (w *watcher) sendChange(change *feedChange) error {
 // show returns an image as the caller may see it, or nil.
 func (w *watcher) show(image *feedImage) *folderv1.FolderChange {
 	switch {
-	case w.root != top.ID:
+	case w.root != folder.Top.ID:
 		return w.showWithinRoot(image)
-	case w.rights.hidden != 0:
-		return showImage(image.Image, storedFields&^w.rights.hidden)
+	case w.rights.Hidden != 0:
+		return showImage(image.Image, folder.StoredFields&^w.rights.Hidden)
 	}
 	return image.whole
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/folderd/folderd/internal/cache"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
@@ -129,7 +131,7 @@ func loadFeedPage(tx *store.Tx, from feedPosition, through int64) (*feedPage, er
 		page.bytes += overhead
 		for _, image := range loaded.images[change.Revision] {
 			if image.Before != nil || image.After != nil { // Otherwise only a forward has changed.
-				change.images = append(change.images, &feedImage{Image: image, whole: showImage(image, storedFields)})
+				change.images = append(change.images, &feedImage{Image: image, whole: showImage(image, folder.StoredFields)})
 				page.bytes += overhead + image.Before.Bytes() + image.After.Bytes()
 			}
 		}
@@ -137,13 +139,13 @@ func loadFeedPage(tx *store.Tx, from feedPosition, through int64) (*feedPage, er
 	return page, nil
 }
 
-func showImage(image store.Image, selected fields) *folderv1.FolderChange {
+func showImage(image store.Image, selected folder.Fields) *folderv1.FolderChange {
 	m := &folderv1.FolderChange{Id: image.Folder, MergedInto: image.AfterForward}
 	if image.Before != nil {
-		m.Before = toProto(image.Before, selected)
+		m.Before = folder.ToProto(image.Before, selected)
 	}
 	if image.After != nil {
-		m.After = toProto(image.After, selected)
+		m.After = folder.ToProto(image.After, selected)
 	}
 	return m
 }
@@ -160,7 +162,7 @@ func (page *feedPage) loadLineages(tx *store.Tx) error {
 	if err := past.load(tx, ids...); err != nil {
 		return err
 	}
-	lineage := func(t tree, id string) []string { return mapped(t.lineage(t(id)), idOf) }
+	lineage := func(t tree, id string) []string { return lists.Map(t.lineage(t(id)), folder.ID) }
 	for _, change := range page.changes {
 		before, after := past.at(change.Revision-1), past.at(change.Revision)
 		for _, image := range change.images {

@@ -3,14 +3,9 @@ package service
 import (
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
-
-// readsAlong reports whether today's grants give read at the end of a lineage of ids. A dormant grant
-// counts, so that its holder still learns of the delete that made it so.
-func (r *rights) readsAlong(lineage []string) bool {
-	return r.top.has(read) || slices.ContainsFunc(lineage, func(id string) bool { return r.grants[id].has(read) })
-}
 
 // covers reports whether a folder with this lineage is the stream's root, or below it.
 func (w *watcher) covers(lineage []string) bool { return slices.Contains(lineage, w.root) }
@@ -20,7 +15,7 @@ func (w *watcher) covers(lineage []string) bool { return slices.Contains(lineage
 func (w *watcher) mustWithhold(image *feedImage) bool {
 	unreadable := func(lineage []string) bool {
 		at := slices.Index(lineage, w.root)
-		return at >= 0 && !w.rights.readsAlong(lineage[:at+1])
+		return at >= 0 && !w.rights.ReadsAlong(lineage[:at+1])
 	}
 	return unreadable(image.lineageBefore) || unreadable(image.lineageAfter)
 }
@@ -33,28 +28,23 @@ func (w *watcher) showWithinRoot(image *feedImage) *folderv1.FolderChange {
 		return nil
 	}
 	r := w.rights
-	if was && is && r.hidden == 0 && image.Folder != w.root {
+	if was && is && r.Hidden == 0 && image.Folder != w.root {
 		return image.whole
 	}
 	m := &folderv1.FolderChange{Id: image.Folder}
 	if was {
-		m.Before = toProto(image.Before, r.fieldsAlong(image.lineageBefore))
+		m.Before = folder.ToProto(image.Before, r.FieldsAlong(image.lineageBefore))
 	}
 	if is {
-		m.After = toProto(image.After, r.fieldsAlong(image.lineageAfter))
+		m.After = folder.ToProto(image.After, r.FieldsAlong(image.lineageAfter))
 	}
-	if image.survivorAfter != nil && r.readsAlong(image.survivorAfter) {
+	if image.survivorAfter != nil && r.ReadsAlong(image.survivorAfter) {
 		m.MergedInto = image.AfterForward
 	}
 	// If the new parent comes in too, reading that one again covers this one.
 	parentComesIn := image.Folder != w.root && image.newParentBefore != nil && !w.covers(image.newParentBefore)
 	m.ReadAgain = image.Before != nil && !was && !parentComesIn
 	return m
-}
-
-// fieldsAlong returns the fields that show of a readable folder with this lineage.
-func (r *rights) fieldsAlong(lineage []string) fields {
-	return storedFields &^ r.hidden &^ fieldIf(!r.readsAlong(lineage[:len(lineage)-1]), fieldParent)
 }
 
 // mayDisplaceRoot reports whether the page moves or deletes the root, or a folder above it, later than

@@ -7,11 +7,14 @@ import (
 	"hash"
 	"slices"
 
-	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -53,7 +56,7 @@ func (j *job) expectChildCounts(refs ...string) {
 
 func appendIDs(ids, refs []string) []string {
 	for _, ref := range refs {
-		if id, ok := parseID(ref); ok {
+		if id, ok := folder.ParseID(ref); ok {
 			ids = append(ids, id)
 		}
 	}
@@ -78,7 +81,7 @@ type writer struct {
 	job     job
 	policy  store.Policy
 	// rightsBefore still has the grants on folders that this write deletes.
-	rightsBefore *rights
+	rightsBefore *access.Rights
 
 	effects []*effect // in the order in which the folders were first touched
 	touched map[string]*effect
@@ -93,7 +96,7 @@ type writer struct {
 	// meter is nil unless the caller has an allowance.
 	meter *meter
 	// carried has the folders that the moves carry along, if the write may be reviewed.
-	carried []store.Node
+	carried []folder.Node
 
 	// step is the running step of a plan, stepCounts what it has changed, and steps the counts of those before.
 	step       int32
@@ -106,7 +109,7 @@ type writer struct {
 	// generated numbers the ids that the server chose, and lastNode is the newest node from before
 	// this write. The digest must not depend on those ids, nor on later nodes.
 	generated map[string]int
-	lastNode  store.Node
+	lastNode  folder.Node
 
 	// noteProblem, if set, takes the refusals after which a check can go on, so that an import can
 	// list them all.
@@ -209,10 +212,8 @@ type outcomeReply interface {
 	GetOutcome() *folderv1.Outcome
 }
 
-func newID() string { return uuid.Must(uuid.NewV7()).String() }
-
 func (w *writer) newFolderID() string {
-	id := newID()
+	id := folder.NewID()
 	if w.generated != nil {
 		w.generated[id] = len(w.generated) + 1
 	}
@@ -222,14 +223,14 @@ func (w *writer) newFolderID() string {
 // reportProblem refuses an edit from a list of so many items, unless the write only notes its problems.
 func (w *writer) reportProblem(e *edit, items int, err error) error {
 	if err == nil || w.noteProblem == nil {
-		return inItem(e.item, items, err)
+		return fault.InItem(e.item, items, err)
 	}
 	w.noteProblem(e.item, err)
 	return nil
 }
 
 // original returns a folder as it was before this write, so it can serve as the tree of that time.
-func (w *writer) original(id string) *store.Folder {
+func (w *writer) original(id string) *folder.Folder {
 	if e := w.touched[id]; e != nil {
 		return e.before
 	}
@@ -250,7 +251,7 @@ func (w *writer) runAndPresent(request selecting, step func() (ids []string, err
 	if err := w.tx.Load(ids...); err != nil {
 		return nil, err
 	}
-	readable := filtered(mapped(ids, w.tx.Folder), w.view.rights.reads)
+	readable := lists.Filter(lists.Map(ids, w.tx.Folder), w.view.rights.Reads)
 	w.withheld = w.withheld || len(readable) < len(ids)
 	return w.view.present(readable, s)
 }

@@ -1,14 +1,18 @@
 package store
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
+)
 
 // A txCache is what a Tx has read or written, so that it need not ask the database again.
 type txCache struct {
-	folders     map[string]*Folder    // nil for an id that is known to be absent
-	tombstones  map[string]*Tombstone // nil for an id that is known to have none
-	childCounts map[string]int64      // by parent
-	occupants   map[Place]int         // how many folders are at some places
-	usage       map[string]*Usage     // by user
+	folders     map[string]*folder.Folder // nil for an id that is known to be absent
+	tombstones  map[string]*Tombstone     // nil for an id that is known to have none
+	childCounts map[string]int64          // by parent
+	occupants   map[folder.Place]int      // how many folders are at some places
+	usage       map[string]*Usage         // by user
 	// newParents is nil until a move has carried folders along, and places until KeepPlaces is called.
 	newParents newParents
 	places     placeCache

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"gorm.io/gorm"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // checkBatch is how many rows a check holds at once.
@@ -112,7 +114,7 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 	selected := strings.Join(columns, ", ") + ", (SELECT count(*) FROM folders c WHERE c.tenant = " + sameTenant + " AND c.parent = f.id) AS children" +
 		", coalesce((SELECT n.count FROM child_counts n WHERE n.tenant = " + sameTenant + " AND n.folder = f.id), 0) AS counted"
 
-	var folders, stale []*Folder
+	var folders, stale []*folder.Folder
 	var miscounted []childCount
 	b := c.tx.builder()
 	err := c.tx.exec(b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
@@ -126,7 +128,7 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 			return err
 		}
 		folders = append(folders, f)
-		c.tx.Remember([]*Folder{f})
+		c.tx.Remember([]*folder.Folder{f})
 		if wrong := wrongColumns(f, stored); wrong != nil {
 			stale = append(stale, f)
 			c.report(f.ID, "has a wrong "+strings.Join(wrong, " and "))
@@ -149,7 +151,7 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 	return c.checkMetadata(folders)
 }
 
-func wrongColumns(f *Folder, stored []string) (names []string) {
+func wrongColumns(f *folder.Folder, stored []string) (names []string) {
 	for i, column := range derivedColumns {
 		if stored[i] != column.derive(f) {
 			names = append(names, column.name)

@@ -3,12 +3,14 @@ package store
 import (
 	"strconv"
 	"strings"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // A Link is a folder's parent and ancestry, beside the ancestry of that parent.
 type Link struct {
 	ID, Parent               string
-	Ancestry, ParentAncestry Ancestry
+	Ancestry, ParentAncestry folder.Ancestry
 	// Orphaned says that there is no such parent.
 	Orphaned bool
 }
@@ -23,7 +25,7 @@ func (tx *Tx) Links(ids []string) (links []Link, err error) {
 		var above *string
 		err := row.Scan(&link.ID, &link.Parent, (*string)(&link.Ancestry), &above)
 		if above != nil {
-			link.ParentAncestry = Ancestry(*above)
+			link.ParentAncestry = folder.Ancestry(*above)
 		}
 		link.Orphaned = above == nil && link.Parent != ""
 		links = append(links, link)
@@ -33,13 +35,13 @@ func (tx *Tx) Links(ids []string) (links []Link, err error) {
 }
 
 // HasNode reports whether an ancestry ends in a node that the tenant has given out.
-func (tx *Tx) HasNode(a Ancestry) bool {
-	return len(a) >= nodeWidth && strings.Trim(string(a.Node()), nodeDigits) == "" && a.Node() <= tx.LastNode()
+func (tx *Tx) HasNode(a folder.Ancestry) bool {
+	return len(a) >= folder.NodeWidth && strings.Trim(string(a.Node()), folder.NodeDigits) == "" && a.Node() <= tx.LastNode()
 }
 
 // SharedNodes returns one folder for each node that several folders have.
 func (tx *Tx) SharedNodes() (ids []string, err error) {
-	node := "substr(f.ancestry, length(f.ancestry) - " + strconv.Itoa(nodeWidth-1) + ")"
+	node := "substr(f.ancestry, length(f.ancestry) - " + strconv.Itoa(folder.NodeWidth-1) + ")"
 	err = tx.flushAndExec(tx.builder().unprepared("SELECT max(CAST(f.id AS text)) FROM folders f WHERE f.tenant = $1 GROUP BY "+node+
 		" HAVING count(*) > 1 LIMIT "+strconv.Itoa(checkBatch), collectTexts(&ids)))
 	return ids, err

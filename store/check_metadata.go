@@ -1,6 +1,10 @@
 package store
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/folderd/folderd/internal/folder"
+)
 
 const metadataEntryColumns = "f.name, f.prefix, CAST(f.folder AS text)"
 
@@ -14,7 +18,7 @@ func collectMetadata(entries *[]metadataEntry) func(scanner) error {
 }
 
 // checkMetadata finds the entries that the index of metadata lacks.
-func (c *derivedCheck) checkMetadata(folders []*Folder) error {
+func (c *derivedCheck) checkMetadata(folders []*folder.Folder) error {
 	var expected, missing []metadataEntry
 	for _, f := range folders {
 		expected = append(expected, metadataOnlyIn(f, nil)...)

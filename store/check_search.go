@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 	trigramWindow = 4096
 )
 
-func folderID(f *Folder) string { return f.ID }
+func folderID(f *folder.Folder) string { return f.ID }
 
 func (c *derivedCheck) checkSearchIndex() error {
 	if c.tx.store.dialect.textsByTrigger {
@@ -112,7 +114,7 @@ func (c *derivedCheck) lackingTrigrams(first, last int64) ([]string, error) {
 }
 
 // trigramSample returns trigrams from all through a folder's search text, each as a query of SQLite's index.
-func trigramSample(f *Folder) (trigrams []string) {
+func trigramSample(f *folder.Folder) (trigrams []string) {
 	runes := []rune(searchBody(f))
 	count := len(runes) - 2
 	for i, n := 0, min(count, sampledTrigrams); i < n; i++ {
@@ -122,14 +124,14 @@ func trigramSample(f *Folder) (trigrams []string) {
 	return trigrams
 }
 
-func (tx *Tx) replaceTrigrams(folders []*Folder) statement {
+func (tx *Tx) replaceTrigrams(folders []*folder.Folder) statement {
 	b := tx.builder()
 	v := b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))
 	return b.prepared("INSERT OR REPLACE INTO folder_texts (rowid, body) "+b.lookupJoin(v, "f.seq, v.body", "folders", "f.id = v.id"), nil)
 }
 
 // wrongSearchTexts reports the folders, and mends their texts with rewrite.
-func (c *derivedCheck) wrongSearchTexts(ids []string, rewrite func([]*Folder) statement) error {
+func (c *derivedCheck) wrongSearchTexts(ids []string, rewrite func([]*folder.Folder) statement) error {
 	folders, err := c.load(ids)
 	if err != nil {
 		return err
@@ -141,7 +143,7 @@ func (c *derivedCheck) wrongSearchTexts(ids []string, rewrite func([]*Folder) st
 }
 
 // load returns folders that are known to be in the tree.
-func (c *derivedCheck) load(ids []string) (folders []*Folder, err error) {
+func (c *derivedCheck) load(ids []string) (folders []*folder.Folder, err error) {
 	err = c.tx.Load(ids...)
 	for _, id := range ids {
 		folders = append(folders, c.tx.Folder(id))

@@ -4,77 +4,61 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-)
 
-// Folder is a stored folder. One that a Tx has returned or been given must not be modified.
-//
-// Its JSON form is how history stores it.
-type Folder struct {
-	ID          string            `json:"id"`
-	Parent      string            `json:"parent,omitempty"`
-	Name        string            `json:"name"`
-	Description string            `json:"description,omitempty"`
-	Tags        []string          `json:"tags,omitempty"`
-	Metadata    map[string]string `json:"metadata,omitempty"`
-	Version     int64             `json:"version"`
-	CreatedAt   int64             `json:"created_at"`
-	CreatedBy   string            `json:"created_by"`
-	UpdatedAt   int64             `json:"updated_at"`
-	UpdatedBy   string            `json:"updated_by"`
-	Ancestry    Ancestry          `json:"-"`
-}
+	"github.com/folderd/folderd/internal/folder"
+)
 
 // A storedColumn is a column of the table folders that holds a field of Folder.
 type storedColumn struct {
 	column
 	// field points at the field, as a *string, an *int64, or a type that converts it from and to text.
-	field func(*Folder) any
+	field func(*folder.Folder) any
 }
 
 // storedColumns drives every statement that reads or writes whole folders.
 var storedColumns = []storedColumn{
-	{column{name: "id", isID: true}, func(f *Folder) any { return &f.ID }},
-	{column{name: "parent", isID: true, nullable: true}, func(f *Folder) any { return &f.Parent }},
-	{column{name: "name"}, func(f *Folder) any { return &f.Name }},
-	{column{name: "description"}, func(f *Folder) any { return &f.Description }},
-	{column{name: "tags"}, func(f *Folder) any { return (*tagsText)(&f.Tags) }},
-	{column{name: "metadata", nullable: true}, func(f *Folder) any { return (*metadataText)(&f.Metadata) }},
-	{column{name: "version"}, func(f *Folder) any { return &f.Version }},
-	{column{name: "created_at"}, func(f *Folder) any { return &f.CreatedAt }},
-	{column{name: "created_by"}, func(f *Folder) any { return &f.CreatedBy }},
-	{column{name: "updated_at"}, func(f *Folder) any { return &f.UpdatedAt }},
-	{column{name: "updated_by"}, func(f *Folder) any { return &f.UpdatedBy }},
-	{column{name: "ancestry"}, func(f *Folder) any { return (*string)(&f.Ancestry) }},
+	{column{name: "id", isID: true}, func(f *folder.Folder) any { return &f.ID }},
+	{column{name: "parent", isID: true, nullable: true}, func(f *folder.Folder) any { return &f.Parent }},
+	{column{name: "name"}, func(f *folder.Folder) any { return &f.Name }},
+	{column{name: "description"}, func(f *folder.Folder) any { return &f.Description }},
+	{column{name: "tags"}, func(f *folder.Folder) any { return (*tagsText)(&f.Tags) }},
+	{column{name: "metadata", nullable: true}, func(f *folder.Folder) any { return (*metadataText)(&f.Metadata) }},
+	{column{name: "version"}, func(f *folder.Folder) any { return &f.Version }},
+	{column{name: "created_at"}, func(f *folder.Folder) any { return &f.CreatedAt }},
+	{column{name: "created_by"}, func(f *folder.Folder) any { return &f.CreatedBy }},
+	{column{name: "updated_at"}, func(f *folder.Folder) any { return &f.UpdatedAt }},
+	{column{name: "updated_by"}, func(f *folder.Folder) any { return &f.UpdatedBy }},
+	{column{name: "ancestry"}, func(f *folder.Folder) any { return (*string)(&f.Ancestry) }},
 }
 
 // A derivedColumn holds a form of a folder's text that queries compare or sort by. A nullable one is
 // null where it would only repeat the folded text.
 type derivedColumn struct {
 	column
-	derive func(*Folder) string
+	derive func(*folder.Folder) string
 }
 
 var derivedColumns = []derivedColumn{
-	{column{name: "name_key"}, func(f *Folder) string { return Fold(f.Name) }},
-	{column{name: "description_key"}, func(f *Folder) string { return Fold(f.Description) }},
-	{column{name: "tags_key"}, func(f *Folder) string { return Fold(joinTags(f.Tags...)) }},
-	{column{name: "natural_key"}, func(f *Folder) string { return NaturalKey(f.Name) }},
-	{column{name: "loose_key", nullable: true}, func(f *Folder) string { return unlessFolded(f.Name, NormalizeName) }},
-	{column{name: "name_plain", nullable: true}, func(f *Folder) string { return unlessFolded(f.Name, Unaccent) }},
-	{column{name: "description_plain", nullable: true}, func(f *Folder) string { return unlessFolded(f.Description, Unaccent) }},
+	{column{name: "name_key"}, func(f *folder.Folder) string { return folder.Fold(f.Name) }},
+	{column{name: "description_key"}, func(f *folder.Folder) string { return folder.Fold(f.Description) }},
+	{column{name: "tags_key"}, func(f *folder.Folder) string { return folder.Fold(joinTags(f.Tags...)) }},
+	{column{name: "natural_key"}, func(f *folder.Folder) string { return folder.NaturalKey(f.Name) }},
+	{column{name: "loose_key", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Name, folder.NormalizeName) }},
+	{column{name: "name_plain", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Name, folder.Unaccent) }},
+	{column{name: "description_plain", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Description, folder.Unaccent) }},
 }
 
 func unlessFolded(text string, form func(string) string) string {
-	if formed := form(text); formed != Fold(text) {
+	if formed := form(text); formed != folder.Fold(text) {
 		return formed
 	}
 	return ""
 }
 
 // searchBody is the text that the trigram index holds for a folder. SQLite's triggers build the same.
-func searchBody(f *Folder) string {
-	lines := []string{Fold(f.Name + "\n" + f.Description + joinTags(f.Tags...))}
-	for _, plain := range []string{unlessFolded(f.Name, Unaccent), unlessFolded(f.Description, Unaccent)} {
+func searchBody(f *folder.Folder) string {
+	lines := []string{folder.Fold(f.Name + "\n" + f.Description + joinTags(f.Tags...))}
+	for _, plain := range []string{unlessFolded(f.Name, folder.Unaccent), unlessFolded(f.Description, folder.Unaccent)} {
 		if plain != "" {
 			lines = append(lines, plain)
 		}
@@ -82,7 +66,7 @@ func searchBody(f *Folder) string {
 	return strings.Join(lines, "\n")
 }
 
-func (c storedColumn) of(folders []*Folder) column {
+func (c storedColumn) of(folders []*folder.Folder) column {
 	for _, f := range folders {
 		switch value := c.field(f).(type) {
 		case *int64:
@@ -96,13 +80,13 @@ func (c storedColumn) of(folders []*Folder) column {
 	return c.column
 }
 
-func (c derivedColumn) of(folders []*Folder) column {
+func (c derivedColumn) of(folders []*folder.Folder) column {
 	c.texts = texts(c.name, folders, c.derive).texts
 	return c.column
 }
 
 // allColumns returns the folders as the columns of their table, with the id first.
-func allColumns(folders []*Folder) (columns []column) {
+func allColumns(folders []*folder.Folder) (columns []column) {
 	for _, c := range storedColumns {
 		columns = append(columns, c.of(folders))
 	}
@@ -127,7 +111,7 @@ var folderColumns = listColumns(func(c storedColumn) string {
 
 // outerFolderColumns passes on folderColumns from an outer join, with an empty folder for no row.
 var outerFolderColumns = listColumns(func(c storedColumn) string {
-	if _, isNumber := c.field(&Folder{}).(*int64); isNumber {
+	if _, isNumber := c.field(&folder.Folder{}).(*int64); isNumber {
 		return "coalesce(_" + c.name + ", 0)"
 	}
 	return "coalesce(_" + c.name + ", '')"
@@ -137,8 +121,8 @@ func listColumns(sql func(storedColumn) string) string {
 	return strings.Join(texts("", storedColumns, sql).texts, ", ")
 }
 
-func scanFolder(row scanner, more ...any) (*Folder, error) {
-	f := &Folder{}
+func scanFolder(row scanner, more ...any) (*folder.Folder, error) {
+	f := &folder.Folder{}
 	fields := make([]any, len(storedColumns), len(storedColumns)+len(more))
 	for i, c := range storedColumns {
 		fields[i] = c.field(f)
@@ -180,19 +164,4 @@ func (m *metadataText) Scan(value any) error {
 		return json.Unmarshal([]byte(text), m)
 	}
 	return nil
-}
-
-// Bytes is about how much text the folder holds. A nil folder holds none.
-func (f *Folder) Bytes() int {
-	if f == nil {
-		return 0
-	}
-	bytes := len(f.Name) + len(f.Description) + len(f.Ancestry)
-	for _, tag := range f.Tags {
-		bytes += len(tag)
-	}
-	for key, value := range f.Metadata {
-		bytes += len(key) + len(value)
-	}
-	return bytes
 }

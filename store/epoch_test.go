@@ -3,18 +3,20 @@ package store
 import (
 	"testing"
 	"time"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 func TestOnlyAGrantedFolderAdvancesTheEpoch(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		var above, granted, plain *Folder
+		var above, granted, plain *folder.Folder
 		write(t, s, "a", func(tx *Tx) error {
 			above, plain = add(tx, 1, nil, "above"), add(tx, 3, nil, "plain")
 			granted = add(tx, 2, above, "granted")
 			add(tx, 4, plain, "below")
 			return Save(tx, &Grant{Tenant: "a", ID: idOf(9), Subject: "user:ann", Folder: granted.ID, Actions: 2})
 		})
-		advances := func(f *Folder) bool {
+		advances := func(f *folder.Folder) bool {
 			var before, after int64
 			write(t, s, "a", func(tx *Tx) error {
 				before = tx.AccessEpoch
@@ -24,7 +26,7 @@ func TestOnlyAGrantedFolderAdvancesTheEpoch(t *testing.T) {
 			must(t, s.View(t.Context(), "a", func(tx *Tx) error { after = tx.AccessEpoch; return nil }))
 			return after > before
 		}
-		for f, want := range map[*Folder]bool{above: true, granted: true, plain: false} {
+		for f, want := range map[*folder.Folder]bool{above: true, granted: true, plain: false} {
 			if got := advances(f); got != want {
 				t.Errorf("moving %s advances the epoch: %v, want %v", f.Name, got, want)
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -51,7 +52,7 @@ func (c *compiler) from(s *source) string {
 // isRoot tests that a folder is one whose parent lies outside the scope.
 func (c *compiler) isRoot(table string) string {
 	if c.roots == "" {
-		c.roots = in(c.builder, "%s.id", "uuid", texts("", c.query.Scope.Roots, func(f *Folder) string { return f.ID }).texts)
+		c.roots = in(c.builder, "%s.id", "uuid", texts("", c.query.Scope.Roots, func(f *folder.Folder) string { return f.ID }).texts)
 	}
 	return strings.Replace(c.roots, "%s", table, 1)
 }
@@ -186,7 +187,7 @@ func (c *compiler) textCondition(o operand, cond *folderv1.Condition) string {
 	if cond.GetIgnoreCase() && o.folded != "" {
 		expr = o.folded
 		for i, value := range values {
-			values[i] = Fold(value)
+			values[i] = folder.Fold(value)
 			if strings.HasPrefix(expr, "lower(") {
 				values[i] = lowerASCII(value)
 			}

@@ -7,17 +7,18 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 func TestFoldersComeBackExactly(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		var want []*Folder
+		var want []*folder.Folder
 		write(t, s, "a", func(tx *Tx) error {
 			for i, text := range []string{"007", "1e3", "null", " padded ", `"\`, "{a,b}", "$1 ?", "::uuid FOR UPDATE", "<é&\u2028>", "📷"} {
-				f := &Folder{
+				f := &folder.Folder{
 					ID: idOf(i), Name: text, Description: text + "\r\n\t", Tags: []string{text, "b"}, Metadata: map[string]string{text: text}, Version: 1 << 60,
-					CreatedAt: 1, CreatedBy: text, UpdatedAt: 2, UpdatedBy: "u", Ancestry: Ancestry(tx.NewNode()),
+					CreatedAt: 1, CreatedBy: text, UpdatedAt: 2, UpdatedBy: "u", Ancestry: folder.Ancestry(tx.NewNode()),
 				}
 				tx.Put(nil, f)
 				want = append(want, f)
@@ -41,9 +42,9 @@ func TestATransactionSeesWhatItHoldsBack(t *testing.T) {
 			parent := add(tx, 1, nil, "Parent")
 			add(tx, 2, parent, " ÉTÉ ")
 			tx.Put(add(tx, 3, parent, "gone"), nil)
-			place := Place{parent.ID, NormalizeName("e\u0301te\u0301")}
-			found, err := tx.FoldersAt([]Place{place, {parent.ID, "gone"}, {"", "parent"}})
-			if len(found[place]) != 1 || len(found[Place{"", "parent"}]) != 1 || found[Place{parent.ID, "gone"}] != nil {
+			place := folder.Place{parent.ID, folder.NormalizeName("e\u0301te\u0301")}
+			found, err := tx.FoldersAt([]folder.Place{place, {Parent: parent.ID, Name: "gone"}, {Parent: "", Name: "parent"}})
+			if len(found[place]) != 1 || len(found[folder.Place{Parent: "", Name: "parent"}]) != 1 || found[folder.Place{Parent: parent.ID, Name: "gone"}] != nil {
 				t.Errorf("found %v", found)
 			}
 			return err
@@ -55,7 +56,7 @@ func TestATransactionSeesWhatItHoldsBack(t *testing.T) {
 func TestTheForeignKeyRefusesAnOrphan(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		err := s.Write(t.Context(), "a", Write{Run: func(tx *Tx) error {
-			add(tx, 2, &Folder{ID: idOf(1)}, "orphan")
+			add(tx, 2, &folder.Folder{ID: idOf(1)}, "orphan")
 			return nil
 		}})
 		if !fault.Internal.Is(err) {
@@ -74,7 +75,7 @@ func TestNestedMovesKeepEveryKey(t *testing.T) {
 			c := add(tx, 3, add(tx, 2, a, "b"), "c")
 			add(tx, 4, c, "d")
 			newC, newA := *c, *a
-			newC.Parent, newC.Ancestry = "", Ancestry(c.Ancestry.Node())
+			newC.Parent, newC.Ancestry = "", folder.Ancestry(c.Ancestry.Node())
 			newA.Parent, newA.Ancestry = c.ID, newC.Ancestry.Child(a.Ancestry.Node())
 			err := tx.MoveDescendants([]Move{{a.Ancestry, newA.Ancestry}, {c.Ancestry, newC.Ancestry}})
 			tx.Put(a, &newA)
@@ -83,7 +84,7 @@ func TestNestedMovesKeepEveryKey(t *testing.T) {
 		})
 		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
 			folders, err := tx.Walk("", "", 10)
-			keys := map[string]Ancestry{}
+			keys := map[string]folder.Ancestry{}
 			for _, f := range folders {
 				if keys[f.ID] = f.Ancestry; f.Ancestry.Parent() != keys[f.Parent] {
 					t.Errorf("%s has the key %s under %s", f.Name, f.Ancestry, keys[f.Parent])
@@ -101,7 +102,7 @@ func TestNodesSortAsTheirNumbers(t *testing.T) {
 	tx := &Tx{}
 	for last, i := tx.NewNode(), 0; i < 62*62*2; i++ {
 		next := tx.NewNode()
-		if next <= last || len(next) != nodeWidth || next >= pastDigits {
+		if next <= last || len(next) != folder.NodeWidth || next >= folder.PastDigits {
 			t.Fatalf("%q follows %q", next, last)
 		}
 		last = next
@@ -114,7 +115,7 @@ func searching(text string) Query {
 
 func TestSearchFollowsEveryWrite(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		var street, gone *Folder
+		var street, gone *folder.Folder
 		write(t, s, "a", func(tx *Tx) error {
 			street, gone = add(tx, 1, nil, "Straße"), add(tx, 2, nil, "strasse 2")
 			add(tx, 3, nil, "产品图片")

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"io/fs"
 	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // format2 is the migration to format 2: SQL that changes the tables, then the keys that only Go can
@@ -38,14 +40,14 @@ func deriveFormat2Keys(ctx context.Context, tx *sql.Tx, d *dialect) error {
 	}
 	for _, tenant := range tenants {
 		for after := ""; ; {
-			var folders []*Folder
+			var folders []*folder.Folder
 			b, later := &builder{dialect: d, args: []any{tenant}}, always
 			if after != "" {
 				later = "f.id > " + b.typed(after, "uuid")
 			}
 			err := run(b.unprepared("SELECT CAST(f.id AS text), f.name, f.description FROM folders f WHERE f.tenant = $1 AND "+later+" ORDER BY f.id LIMIT 2000",
 				func(row scanner) error {
-					f := &Folder{}
+					f := &folder.Folder{}
 					folders = append(folders, f)
 					return row.Scan(&f.ID, &f.Name, &f.Description)
 				}))
@@ -64,8 +66,8 @@ func deriveFormat2Keys(ctx context.Context, tx *sql.Tx, d *dialect) error {
 	return nil
 }
 
-func setFormat2Keys(b *builder, folders []*Folder) statement {
-	columns := []column{uuids("id", folders, func(f *Folder) string { return f.ID })}
+func setFormat2Keys(b *builder, folders []*folder.Folder) statement {
+	columns := []column{uuids("id", folders, func(f *folder.Folder) string { return f.ID })}
 	var names, values []string
 	for _, c := range derivedColumns {
 		if slices.Contains([]string{"natural_key", "loose_key", "name_plain", "description_plain"}, c.name) {

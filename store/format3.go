@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"io/fs"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // format3 is the migration to format 3. It runs the files in the engine's directory format3 in the
@@ -60,7 +62,7 @@ func (r rekeyer) allTenants() error {
 
 // findStale reads the next folders after an id, and returns those with a key that differs. last is the
 // id of the last folder read, or empty if there was none.
-func (r rekeyer) findStale(tenant, after string) (stale []*Folder, last string, err error) {
+func (r rekeyer) findStale(tenant, after string) (stale []*folder.Folder, last string, err error) {
 	selected := "CAST(id AS text), name, description, tags"
 	stored := make([]string, len(derivedColumns))
 	var storedKeys []any
@@ -74,7 +76,7 @@ func (r rekeyer) findStale(tenant, after string) (stale []*Folder, last string, 
 		query += " AND f.id > " + b.typed(after, "uuid")
 	}
 	err = r.run(b.unprepared(query+" ORDER BY f.id LIMIT "+b.count(chunkRows), func(row scanner) error {
-		f := &Folder{}
+		f := &folder.Folder{}
 		fields := []any{&f.ID, &f.Name, &f.Description, (*tagsText)(&f.Tags)}
 		if err := row.Scan(append(fields, storedKeys...)...); err != nil {
 			return err
@@ -91,8 +93,8 @@ func (r rekeyer) findStale(tenant, after string) (stale []*Folder, last string, 
 	return stale, last, err
 }
 
-func (r rekeyer) write(tenant string, folders []*Folder) error {
-	ids := uuids("id", folders, func(f *Folder) string { return f.ID })
+func (r rekeyer) write(tenant string, folders []*folder.Folder) error {
+	ids := uuids("id", folders, func(f *folder.Folder) string { return f.ID })
 	columns := []column{ids}
 	var names, values []string
 	for _, c := range derivedColumns {

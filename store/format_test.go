@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
@@ -45,7 +46,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 				t.Errorf("got  %s\nwant %s", toJSON(got), toJSON(want))
 			}
 		}
-		image := Folder{
+		image := folder.Folder{
 			ID: idOf(2), Parent: idOf(1), Name: "Straße ", Description: "Notes", Tags: []string{"A", "b"},
 			Version: 2, CreatedAt: 10, CreatedBy: "ann", UpdatedAt: 20, UpdatedBy: "bob",
 		}
@@ -53,9 +54,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 		row.Ancestry = "000001000010"
 
 		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
-			same([]any{tx.Revision, tx.AccessEpoch, tx.NewNode()}, []any{int64(1), int64(3), Node("000011")})
-			found, err1 := tx.FoldersAt([]Place{row.Place()})
-			same(found[row.Place()], []*Folder{&row})
+			same([]any{tx.Revision, tx.AccessEpoch, tx.NewNode()}, []any{int64(1), int64(3), folder.Node("000011")})
+			found, err1 := tx.FoldersAt([]folder.Place{row.Place()})
+			same(found[row.Place()], []*folder.Folder{&row})
 			err2 := tx.LoadTombstones(idOf(3))
 			same(tx.Tombstone(idOf(3)), &Tombstone{ID: idOf(3), Parent: idOf(1), Version: 1})
 			counts, err9 := tx.ChildCounts([]string{idOf(1), idOf(2)})

@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // Image is one folder before and after a change. Either is nil where it did not exist.
 type Image struct {
 	Revision, Position int64
 	Folder             string
-	Before, After      *Folder
+	Before, After      *folder.Folder
 	// On a side where the folder does not exist, its id may forward to the folder that it was merged into.
 	BeforeForward, AfterForward string
 }
@@ -176,7 +178,7 @@ type Placement struct {
 	// Until is the revision that ended the stretch, or Present.
 	Until int64
 	// Folder has an id, a parent and a name, and in the present an ancestry. It is nil if there was none.
-	Folder *Folder
+	Folder *folder.Folder
 }
 
 // Present stands for a revision later than any.
@@ -185,12 +187,12 @@ const Present = math.MaxInt64
 // Placements returns where each of the folders has stood from a revision on, oldest first. The last
 // placement of each is the present one.
 func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, error) {
-	placements, present := make(map[string][]Placement, len(ids)), make(map[string]*Folder, len(ids))
+	placements, present := make(map[string][]Placement, len(ids)), make(map[string]*folder.Folder, len(ids))
 	statements := inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
 		selected := "CAST(f.id AS text), coalesce(CAST(f.parent AS text), ''), f.name, f.ancestry"
 		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
-			f := &Folder{}
+			f := &folder.Folder{}
 			err := row.Scan(&f.ID, &f.Parent, &f.Name, (*string)(&f.Ancestry))
 			present[f.ID] = f
 			return err
@@ -228,7 +230,7 @@ func scanPlacement(row scanner) (id string, p Placement, err error) {
 		return id, p, &damagedImageError{p.Until, id, err}
 	}
 	if place != nil {
-		p.Folder = &Folder{ID: id, Parent: place.Parent, Name: place.Name}
+		p.Folder = &folder.Folder{ID: id, Parent: place.Parent, Name: place.Name}
 	}
 	return id, p, nil
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/testing/testdb"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -128,7 +129,7 @@ func TestSearchIsWholeWhenOtherTenantsHoldTheTerm(t *testing.T) {
 
 func TestPagesOfAScopeAreTheSameByEitherPlan(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		var root *Folder
+		var root *folder.Folder
 		var want []string
 		write(t, s, "a", func(tx *Tx) error {
 			root, want = add(tx, 0, nil, "0"), []string{"0"}
@@ -140,7 +141,7 @@ func TestPagesOfAScopeAreTheSameByEitherPlan(t *testing.T) {
 		})
 		for limit, wantDense := range map[int64]bool{4: true, 100: false} {
 			must(t, s.View(t.Context(), "a", func(tx *Tx) error {
-				q := &Query{Scope: Subtrees([]*Folder{root}), Limit: limit}
+				q := &Query{Scope: Subtrees([]*folder.Folder{root}), Limit: limit}
 				if dense, err := tx.dense(q.Scope, limit); err != nil || dense != wantDense {
 					t.Errorf("for %d at a time, dense is %v: %v", limit, dense, err)
 				}

@@ -5,19 +5,6 @@ import (
 	"github.com/folderd/folderd/internal/wire"
 )
 
-// Footprint is about how much memory a loaded folder takes. A nil folder takes none.
-func (f *Folder) Footprint() int {
-	if f == nil {
-		return 0
-	}
-	const own, perTag, perKey, leastKeys = 350, 16, 45, 8 // Go's smallest map has room for 8 keys.
-	bytes := own + f.Bytes() + perTag*len(f.Tags)
-	if len(f.Metadata) > 0 {
-		bytes += perKey * max(len(f.Metadata), leastKeys)
-	}
-	return bytes
-}
-
 // Hold counts memory toward the claim of the call that is running. An error must end the transaction.
 func (tx *Tx) Hold(bytes int) error { return tx.claim.Hold(bytes) }
 

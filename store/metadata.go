@@ -5,22 +5,23 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // metadataPrefix is the part of a value that the table folder_metadata indexes. A whole value may be
 // too long for an index, so a query checks it against the folder's own row.
-func metadataPrefix(value string) string { return firstRunes(value, 128) }
+func metadataPrefix(value string) string { return folder.FirstRunes(value, 128) }
 
 // A metadataEntry is a row of folder_metadata.
 type metadataEntry struct{ folder, key, prefix string }
 
 // metadataOnlyIn returns the entries of one state of a folder that another lacks. Either may be nil.
-func metadataOnlyIn(f, other *Folder) (entries []metadataEntry) {
+func metadataOnlyIn(f, other *folder.Folder) (entries []metadataEntry) {
 	if f == nil || len(f.Metadata) == 0 {
 		return nil
 	}
-	others := cmp.Or(other, &Folder{}).Metadata
+	others := cmp.Or(other, &folder.Folder{}).Metadata
 	for key, value := range f.Metadata {
 		if prefix := metadataPrefix(value); prefix != metadataPrefix(others[key]) {
 			entries = append(entries, metadataEntry{f.ID, key, prefix})

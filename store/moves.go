@@ -3,10 +3,12 @@ package store
 import (
 	"maps"
 	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // Move is a change of a folder's ancestry.
-type Move struct{ From, To Ancestry }
+type Move struct{ From, To folder.Ancestry }
 
 // MoveDescendants gives the descendants of moved folders their new ancestries. The moved folders
 // themselves are left to Put, which must follow before any folder is asked for.
@@ -37,10 +39,10 @@ func (tx *Tx) MoveDescendants(moves []Move) error {
 
 // newParents has, for each folder that a transaction has moved, the ancestry that its new parent had at
 // that time. With it, the folders in the cache need not be loaded again after each move of a plan.
-type newParents map[Node]Ancestry
+type newParents map[folder.Node]folder.Ancestry
 
 // current brings an ancestry up to date. Each step up in it still holds, unless that folder has moved.
-func (p newParents) current(a Ancestry) Ancestry {
+func (p newParents) current(a folder.Ancestry) folder.Ancestry {
 	if len(p) == 0 {
 		return a
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -47,7 +48,7 @@ func (c *compiler) operand(s *source, ref fieldRef) operand {
 		o.value = ifExists("coalesce(" + fmt.Sprintf(c.dialect.jsonValue, column, c.arg(ref.GetKey())) + ", '')")
 		o.folded, o.sqlType = "lower("+o.value+")", "text"
 	case folderv1.Field_FIELD_DEPTH:
-		o.value = fmt.Sprintf("(length(%s.ancestry) / %d)", t, nodeWidth)
+		o.value = fmt.Sprintf("(length(%s.ancestry) / %d)", t, folder.NodeWidth)
 	case folderv1.Field_FIELD_CHILD_COUNT:
 		o.value = ifExists("coalesce(" + childCountOf(t) + ", 0)")
 	case folderv1.Field_FIELD_HOLDS:
@@ -82,7 +83,7 @@ func holdsOf(table string) string {
 
 // subtreeOf selects from the folders, named d, below a table's folder, or with ">=" from that one too.
 func subtreeOf(table, from string) string {
-	return " FROM folders d WHERE d.tenant = " + sameTenant + " AND d.ancestry " + from + " " + table + ".ancestry AND d.ancestry < " + table + ".ancestry || '" + pastDigits + "'"
+	return " FROM folders d WHERE d.tenant = " + sameTenant + " AND d.ancestry " + from + " " + table + ".ancestry AND d.ancestry < " + table + ".ancestry || '" + folder.PastDigits + "'"
 }
 
 // foldedPath is a folder's path in a form that sorts depth first, with siblings by name. The climb is
@@ -90,5 +91,5 @@ func subtreeOf(table, from string) string {
 func (c *compiler) foldedPath(table string) string {
 	step := c.lookupJoin("up", "f.parent, f.name_key || "+c.dialect.chr+"(1) || up.path AS path, up.depth - 1 AS depth", "folders", "f.id = up.parent AND up.depth > 1")
 	return fmt.Sprintf("(WITH RECURSIVE up (parent, path, depth) AS (SELECT %[1]s.parent, %[1]s.name_key, length(%[1]s.ancestry) / %[2]d UNION ALL %[3]s) "+
-		"SELECT path FROM up ORDER BY depth LIMIT 1)", table, nodeWidth, step)
+		"SELECT path FROM up ORDER BY depth LIMIT 1)", table, folder.NodeWidth, step)
 }

@@ -3,14 +3,16 @@ package store
 import (
 	"cmp"
 	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // pending holds the writes that a Tx has not sent yet.
 type pending struct {
-	ids         []string           // of the folders written, in order
-	stored      map[string]*Folder // what the database has for each; nil if nothing
-	childCounts map[string]int64   // what to add to each parent's count
-	tombstones  []string           // the ids whose tombstones were written
+	ids         []string                  // of the folders written, in order
+	stored      map[string]*folder.Folder // what the database has for each; nil if nothing
+	childCounts map[string]int64          // what to add to each parent's count
+	tombstones  []string                  // the ids whose tombstones were written
 	displaced   []string
 	changes     []*Change
 	images      []Image
@@ -18,7 +20,7 @@ type pending struct {
 }
 
 // Put replaces a folder. before is nil to create it, and after is nil to delete it.
-func (tx *Tx) Put(before, after *Folder) {
+func (tx *Tx) Put(before, after *folder.Folder) {
 	id, p := cmp.Or(after, before).ID, &tx.pending
 	if _, written := p.stored[id]; !written {
 		p.ids = append(p.ids, id)
@@ -35,7 +37,7 @@ func (tx *Tx) Put(before, after *Folder) {
 }
 
 // count adds to the number of folders at f's place and under its parent.
-func (tx *Tx) count(f *Folder, n int) {
+func (tx *Tx) count(f *folder.Folder, n int) {
 	if f == nil || f.Parent == "" {
 		return
 	}
@@ -112,7 +114,7 @@ func (tx *Tx) flushAndExec(statements ...statement) error {
 
 // sendFolders writes folders, and all that is derived from them.
 func (tx *Tx) sendFolders(s *sender, p pending) {
-	var created, updated, changedText []*Folder
+	var created, updated, changedText []*folder.Folder
 	var deleted, counted []string
 	var oldMetadata, newMetadata []metadataEntry
 	for _, id := range p.ids {
@@ -139,8 +141,8 @@ func (tx *Tx) sendFolders(s *sender, p pending) {
 	slices.Sort(counted)
 
 	send(s, deleted, nil, tx.deleteByID("folders", "id"))
-	send(s, created, (*Folder).Bytes, tx.insertFolders(""))
-	send(s, updated, (*Folder).Bytes, tx.insertFolders(replaceFolder))
+	send(s, created, (*folder.Folder).Bytes, tx.insertFolders(""))
+	send(s, updated, (*folder.Folder).Bytes, tx.insertFolders(replaceFolder))
 	send(s, counted, nil, func(ids []string) statement {
 		return tx.builder().insert("child_counts", " ON CONFLICT (tenant, folder) DO UPDATE SET count = child_counts.count + excluded.count",
 			column{name: "folder", texts: ids, isID: true}, numbers("count", ids, func(id string) int64 { return p.childCounts[id] }))
@@ -150,8 +152,8 @@ func (tx *Tx) sendFolders(s *sender, p pending) {
 	send(s, newMetadata, nil, tx.insertMetadata)
 	if !tx.store.dialect.textsByTrigger {
 		send(s, deleted, nil, tx.deleteByID("folder_texts", "id"))
-		send(s, created, (*Folder).Bytes, tx.insertTexts(""))
-		send(s, changedText, (*Folder).Bytes, tx.insertTexts(replacing("id", "body")))
+		send(s, created, (*folder.Folder).Bytes, tx.insertTexts(""))
+		send(s, changedText, (*folder.Folder).Bytes, tx.insertTexts(replacing("id", "body")))
 	}
 }
 
@@ -178,15 +180,15 @@ var replaceFolder = func() string {
 	return replacing("id", names...)
 }()
 
-func (tx *Tx) insertFolders(onConflict string) func([]*Folder) statement {
-	return func(folders []*Folder) statement {
+func (tx *Tx) insertFolders(onConflict string) func([]*folder.Folder) statement {
+	return func(folders []*folder.Folder) statement {
 		return tx.builder().insert("folders", onConflict, allColumns(folders)...)
 	}
 }
 
-func (tx *Tx) insertTexts(onConflict string) func([]*Folder) statement {
-	return func(folders []*Folder) statement {
-		return tx.builder().insert("folder_texts", onConflict, uuids("id", folders, func(f *Folder) string { return f.ID }), texts("body", folders, searchBody))
+func (tx *Tx) insertTexts(onConflict string) func([]*folder.Folder) statement {
+	return func(folders []*folder.Folder) statement {
+		return tx.builder().insert("folder_texts", onConflict, uuids("id", folders, func(f *folder.Folder) string { return f.ID }), texts("body", folders, searchBody))
 	}
 }
 

@@ -1,12 +1,10 @@
 package store
 
-import "slices"
+import (
+	"slices"
 
-// Place is a name, as NormalizeName gives it, under a parent.
-type Place struct{ Parent, Name string }
-
-// Place returns where the folder is.
-func (f *Folder) Place() Place { return Place{f.Parent, NormalizeName(f.Name)} }
+	"github.com/folderd/folderd/internal/folder"
+)
 
 // A folder, f, is at the place v if it has that parent and passes one of these tests. Each has an index.
 const (
@@ -16,8 +14,8 @@ const (
 
 // byPlace returns statements that between them cover the places. The top needs another test than a
 // parent does, so build gets that test along with its table of places.
-func (tx *Tx) byPlace(places []Place, build func(b *builder, v, hasParent string) statement) []statement {
-	var atTop, below []Place
+func (tx *Tx) byPlace(places []folder.Place, build func(b *builder, v, hasParent string) statement) []statement {
+	var atTop, below []folder.Place
 	for _, place := range places {
 		if place.Parent == "" {
 			atTop = append(atTop, place)
@@ -25,10 +23,10 @@ func (tx *Tx) byPlace(places []Place, build func(b *builder, v, hasParent string
 			below = append(below, place)
 		}
 	}
-	statements := func(places []Place, hasParent string) []statement {
-		return inChunks(places, func(places []Place) statement {
+	statements := func(places []folder.Place, hasParent string) []statement {
+		return inChunks(places, func(places []folder.Place) statement {
 			b := tx.builder()
-			v := b.table(uuids("parent", places, func(p Place) string { return p.Parent }), texts("name", places, func(p Place) string { return p.Name }))
+			v := b.table(uuids("parent", places, func(p folder.Place) string { return p.Parent }), texts("name", places, func(p folder.Place) string { return p.Name }))
 			return build(b, v, hasParent)
 		})
 	}
@@ -36,9 +34,9 @@ func (tx *Tx) byPlace(places []Place, build func(b *builder, v, hasParent string
 }
 
 // FoldersAt returns the folders at each of the places, by id.
-func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
-	found := make(map[Place][]*Folder, len(places))
-	var wanted []Place
+func (tx *Tx) FoldersAt(places []folder.Place) (map[folder.Place][]*folder.Folder, error) {
+	found := make(map[folder.Place][]*folder.Folder, len(places))
+	var wanted []folder.Place
 	for _, place := range places {
 		if _, seen := found[place]; seen {
 			continue
@@ -55,7 +53,7 @@ func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
 	if wanted == nil {
 		return found, nil
 	}
-	var folders []*Folder
+	var folders []*folder.Folder
 	err := tx.flushAndExec(tx.byPlace(wanted, func(b *builder, v, hasParent string) statement {
 		return b.prepared(b.lookupJoin(v, folderColumns, "folders", hasParent+foldedNameMatches)+" UNION ALL "+
 			b.lookupJoin(v, folderColumns, "folders", hasParent+looseNameMatches), tx.collect(&folders))
@@ -63,7 +61,7 @@ func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(folders, compareIDs)
+	slices.SortFunc(folders, folder.ByID)
 	tx.Remember(folders)
 	for _, f := range folders {
 		place := f.Place()
@@ -82,9 +80,9 @@ func (tx *Tx) FoldersAt(places []Place) (map[Place][]*Folder, error) {
 func (tx *Tx) KeepPlaces() { tx.cache.places = placeCache{} }
 
 // A placeCache has the ids of all folders at some places, in order.
-type placeCache map[Place][]string
+type placeCache map[folder.Place][]string
 
-func (c placeCache) replace(before, after *Folder) {
+func (c placeCache) replace(before, after *folder.Folder) {
 	if len(c) == 0 {
 		return
 	}
@@ -114,9 +112,9 @@ func occupants(hasParent string) string {
 const selectPlace = "SELECT coalesce(CAST(v.parent AS text), ''), v.name FROM "
 
 // SharedPlaces reports which of the places hold more than one folder.
-func (tx *Tx) SharedPlaces(places []Place) (map[Place]bool, error) {
-	shared := map[Place]bool{}
-	var unknown []Place
+func (tx *Tx) SharedPlaces(places []folder.Place) (map[folder.Place]bool, error) {
+	shared := map[folder.Place]bool{}
+	var unknown []folder.Place
 	for _, place := range places {
 		if count, known := tx.cache.occupants[place]; !known {
 			unknown = append(unknown, place)
@@ -129,7 +127,7 @@ func (tx *Tx) SharedPlaces(places []Place) (map[Place]bool, error) {
 	}
 	return shared, tx.flushAndExec(tx.byPlace(unknown, func(b *builder, v, hasParent string) statement {
 		return b.prepared(selectPlace+v+" WHERE "+occupants(hasParent)+" > 1", func(row scanner) error {
-			var place Place
+			var place folder.Place
 			err := row.Scan(&place.Parent, &place.Name)
 			shared[place] = true
 			return err
@@ -145,10 +143,10 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 		places := "(SELECT coalesce(v.parent, (SELECT r.parent FROM folders r WHERE r.tenant = " + sameTenant + " AND r.id = v.renamed)) AS parent, v.name FROM " + b.table(
 			uuids("parent", names, func(n NewName) string { return n.Parent }),
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
-			texts("name", names, func(n NewName) string { return NormalizeName(n.Name) }),
+			texts("name", names, func(n NewName) string { return folder.NormalizeName(n.Name) }),
 		) + " LIMIT 1000000) v" // The limit keeps the planner from repeating the inner lookup.
 		return b.prepared(selectPlace+places+" WHERE v.parent IS NOT NULL AND "+occupants("f.parent = v.parent")+" = 0", func(row scanner) error {
-			var place Place
+			var place folder.Place
 			err := row.Scan(&place.Parent, &place.Name)
 			set(&tx.cache.occupants, place, 0)
 			return err
@@ -164,7 +162,7 @@ func (b *builder) idAtExactPath(names []string) (id string) {
 			hasParent = "p.parent IS NULL"
 		}
 		id = "(SELECT CASE WHEN count(*) = 1 THEN " + b.dialect.cast("min(CAST(p.id AS text))", "uuid") + " END FROM folders p WHERE p.tenant = " + sameTenant + " AND " +
-			hasParent + " AND p.name_key = " + b.arg(Fold(name)) + " AND p.name_key <> '' AND p.name = " + b.arg(name) + ")"
+			hasParent + " AND p.name_key = " + b.arg(folder.Fold(name)) + " AND p.name_key <> '' AND p.name = " + b.arg(name) + ")"
 	}
 	return id
 }

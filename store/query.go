@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -23,7 +24,7 @@ type Query struct {
 	// Filter names the top as "".
 	Filter *folderv1.Filter
 	// Subtrees has the ancestry of each folder that the filter asks to be under, if it exists.
-	Subtrees map[string]Ancestry
+	Subtrees map[string]folder.Ancestry
 	// Search is looked for in the fields SearchIn. SearchID, if set, also matches id or parent.
 	Search, SearchID string
 	SearchIn         []folderv1.Field
@@ -35,7 +36,7 @@ type Query struct {
 
 	// Trim, if set, drops from each folder what a reply will not show. The query then fails as soon as
 	// the rest passes the limit on a reply. Such folders must not be remembered or written.
-	Trim func(*Folder)
+	Trim func(*folder.Folder)
 }
 
 // Cursor is a place in a query's order: the values of its sort keys, nil for null.
@@ -43,7 +44,7 @@ type Cursor []*string
 
 // Page is a query's result.
 type Page struct {
-	Folders []*Folder
+	Folders []*folder.Folder
 	// Next is nil on the last page.
 	Next Cursor
 }

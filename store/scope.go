@@ -5,13 +5,15 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+
+	"github.com/folderd/folderd/internal/folder"
 )
 
 // Scope is the part of a tree that a query sees: all of it, or some subtrees.
 type Scope struct {
 	All bool
 	// Roots do not overlap. To the query they have no parent.
-	Roots []*Folder
+	Roots []*folder.Folder
 	// size is counted when first needed, and kept. It only chooses plans, so it may be stale.
 	size *atomic.Pointer[scopeSize]
 }
@@ -19,7 +21,7 @@ type Scope struct {
 type scopeSize struct{ inside, tenant int64 }
 
 // Subtrees returns the scope of some folders, none below another, and all that is below them.
-func Subtrees(roots []*Folder) Scope {
+func Subtrees(roots []*folder.Folder) Scope {
 	return Scope{Roots: roots, size: new(atomic.Pointer[scopeSize])}
 }
 
@@ -57,7 +59,7 @@ func (tx *Tx) dense(scope Scope, wanted int64) (bool, error) {
 	if size == nil {
 		size = &scopeSize{}
 		b := tx.builder()
-		below := b.lookupJoin(b.table(texts("ancestry", scope.Roots, func(f *Folder) string { return string(f.Ancestry) })), "1 AS one", "folders", belowAncestry)
+		below := b.lookupJoin(b.table(texts("ancestry", scope.Roots, func(f *folder.Folder) string { return string(f.Ancestry) })), "1 AS one", "folders", belowAncestry)
 		err := tx.flushAndExec(b.prepared("SELECT count(*), (SELECT last_node FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
 		if err != nil {
 			return false, err

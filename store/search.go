@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -44,7 +45,7 @@ func (q *Query) term() string {
 	}
 	var term string
 	if q.SearchID == "" {
-		term = Fold(q.Search)
+		term = folder.Fold(q.Search)
 	}
 	required(q.Filter, func(cond *folderv1.Condition) {
 		field := cond.GetField()
@@ -54,15 +55,15 @@ func (q *Query) term() string {
 		}
 		text := cond.GetTexts()[0]
 		if cond.GetOperator() == folderv1.Operator_OPERATOR_WORDS {
-			text = slices.MaxFunc(append(Words(text), ""), func(a, b string) int { return len(a) - len(b) })
+			text = slices.MaxFunc(append(folder.Words(text), ""), func(a, b string) int { return len(a) - len(b) })
 		} else if cond.GetOperator() != folderv1.Operator_OPERATOR_IN && !cond.GetIgnoreCase() {
 			// Folding can merge the ends of an exact part with what stands beside it.
-			if text == "" || !isASCII(text) {
+			if text == "" || !folder.IsASCII(text) {
 				return
 			}
 			text = text[:len(text)-1]
 		}
-		text = Fold(text)
+		text = folder.Fold(text)
 		if len(text) > len(term) {
 			term = text
 		}
@@ -76,7 +77,7 @@ func (q *Query) term() string {
 func (c *compiler) search() string {
 	var tests []string
 	for _, field := range c.query.SearchIn {
-		tests = append(tests, c.contains(c.operand(&source{name: "f"}, ownField(field)).folded, Fold(c.query.Search)))
+		tests = append(tests, c.contains(c.operand(&source{name: "f"}, ownField(field)).folded, folder.Fold(c.query.Search)))
 	}
 	if id := c.query.SearchID; id != "" {
 		tests = append(tests, in(c.builder, "f.id", "uuid", []string{id}), c.parentIn("f", []string{id}, false))
@@ -99,14 +100,11 @@ func (tx *Tx) indexed(b *builder, term string) (string, error) {
 	return b.dialect.searchIndex(tx, b, term)
 }
 
-// Words returns the words of a text, as the operator that finds them compares them.
-func Words(text string) []string { return strings.Fields(Unaccent(text)) }
-
 // words tests that a name or description holds every word of a text.
 func (c *compiler) words(column, text string) string {
 	plain := "coalesce(" + column + "_plain, " + column + "_key)"
 	tests := []string{"length(" + plain + ") >= 0"} // This is null past the top, as any comparison is.
-	for _, word := range Words(text) {
+	for _, word := range folder.Words(text) {
 		tests = append(tests, c.contains(plain, word))
 	}
 	return joined("AND", tests)

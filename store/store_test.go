@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
@@ -36,8 +37,8 @@ func each(t *testing.T, test func(*testing.T, *Store)) {
 func idOf(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
 
 // add creates folder n under a parent, which may be nil.
-func add(tx *Tx, n int, parent *Folder, name string, tags ...string) *Folder {
-	f := &Folder{ID: idOf(n), Name: name, Tags: tags, Version: 1, Ancestry: Ancestry("").Child(tx.NewNode())}
+func add(tx *Tx, n int, parent *folder.Folder, name string, tags ...string) *folder.Folder {
+	f := &folder.Folder{ID: idOf(n), Name: name, Tags: tags, Version: 1, Ancestry: folder.Ancestry("").Child(tx.NewNode())}
 	if parent != nil {
 		f.Parent, f.Ancestry = parent.ID, parent.Ancestry+f.Ancestry
 	}
@@ -50,8 +51,8 @@ func write(t *testing.T, s *Store, tenant string, run func(*Tx) error) {
 	must(t, s.Write(t.Context(), tenant, Write{Run: run}))
 }
 
-func namesOf(folders []*Folder) []string {
-	return texts("", folders, func(f *Folder) string { return f.Name }).texts
+func namesOf(folders []*folder.Folder) []string {
+	return texts("", folders, func(f *folder.Folder) string { return f.Name }).texts
 }
 
 // expectNames checks the names that a query finds in the whole tree, in order.

@@ -1,5 +1,7 @@
 package store
 
+import "github.com/folderd/folderd/internal/folder"
+
 // Totals are the sums over a folder's subtree.
 type Totals struct {
 	// Descendants leaves the folder itself out, and Holds includes its own.
@@ -8,12 +10,12 @@ type Totals struct {
 
 // Totals returns the totals of each of the folders, by its ancestry. It reads their subtrees once,
 // however the folders nest.
-func (tx *Tx) Totals(folders []*Folder) (map[Ancestry]*Totals, error) {
-	totals := make(map[Ancestry]*Totals, len(folders))
+func (tx *Tx) Totals(folders []*folder.Folder) (map[folder.Ancestry]*Totals, error) {
+	totals := make(map[folder.Ancestry]*Totals, len(folders))
 	for _, f := range folders {
 		totals[f.Ancestry] = &Totals{}
 	}
-	var roots []Ancestry
+	var roots []folder.Ancestry
 	for ancestry := range totals {
 		if !hasAncestorIn(totals, ancestry) {
 			roots = append(roots, ancestry)
@@ -26,7 +28,7 @@ func (tx *Tx) Totals(folders []*Folder) (map[Ancestry]*Totals, error) {
 		var ancestry string
 		var children, holds int64
 		err := row.Scan(&ancestry, &children, &holds)
-		for ancestor := range Ancestry(ancestry).Upward() {
+		for ancestor := range folder.Ancestry(ancestry).Upward() {
 			if sum := totals[ancestor]; sum != nil {
 				sum.Descendants += children
 				sum.Holds += holds
@@ -52,9 +54,9 @@ func (tx *Tx) Totals(folders []*Folder) (map[Ancestry]*Totals, error) {
 		b.prepared("SELECT "+ancestryOf("h.home")+", 0, h.count FROM holds h WHERE h.tenant = $1", add))
 }
 
-const withinAncestry = "f.ancestry >= v.ancestry AND f.ancestry < v.ancestry || '" + pastDigits + "'"
+const withinAncestry = "f.ancestry >= v.ancestry AND f.ancestry < v.ancestry || '" + folder.PastDigits + "'"
 
-func hasAncestorIn(totals map[Ancestry]*Totals, ancestry Ancestry) bool {
+func hasAncestorIn(totals map[folder.Ancestry]*Totals, ancestry folder.Ancestry) bool {
 	for ancestor := range ancestry.Parent().Upward() {
 		if totals[ancestor] != nil {
 			return true
@@ -64,7 +66,7 @@ func hasAncestorIn(totals map[Ancestry]*Totals, ancestry Ancestry) bool {
 }
 
 // coversMuch reports whether some subtrees hold over a twentieth of the folders that the tenant has had.
-func (tx *Tx) coversMuch(roots []Ancestry) (bool, error) {
+func (tx *Tx) coversMuch(roots []folder.Ancestry) (bool, error) {
 	b, much := tx.builder(), tx.nodes/20+1
 	below := b.lookupJoin(b.table(ancestryColumn(roots)), "1 AS one", "folders", belowAncestry)
 	var count int64

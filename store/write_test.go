@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
@@ -69,7 +70,7 @@ func TestOneWriteOfAGroupCannotHarmTheOthers(t *testing.T) {
 		}, fault.Conflict},
 		"refused by the database": {func(tx *Tx, _ func()) error { return tx.exec(statement{sql: "SELECT nonsense"}) }, fault.Internal},
 		"refused at the commit": {func(tx *Tx, _ func()) error {
-			add(tx, 2, &Folder{ID: idOf(9)}, "bad")
+			add(tx, 2, &folder.Folder{ID: idOf(9)}, "bad")
 			return nil
 		}, fault.Internal},
 		"panics": {func(tx *Tx, _ func()) error {

@@ -1,4 +1,4 @@
-package store
+package folder
 
 import (
 	"cmp"
@@ -11,6 +11,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
+// Words returns the words of a text, as the operator that finds them compares them.
+func Words(text string) []string { return strings.Fields(Unaccent(text)) }
+
 // The results of the functions in this file are stored, so a change to one needs a migration.
 
 var caseFold = cases.Fold()
@@ -18,7 +21,7 @@ var caseFold = cases.Fold()
 // Fold removes differences of case and Unicode composition. It is done here, and its result stored,
 // because the engines disagree on lower().
 func Fold(text string) string {
-	if isASCII(text) {
+	if IsASCII(text) {
 		return strings.ToLower(text)
 	}
 	return norm.NFC.String(caseFold.String(norm.NFD.String(text)))
@@ -28,7 +31,7 @@ func Fold(text string) string {
 // spaces and no invisible characters, and has plain quotes, dashes and spaces for typographic ones.
 func NormalizeName(name string) string {
 	folded := strings.TrimSpace(Fold(name))
-	if isASCII(folded) {
+	if IsASCII(folded) {
 		return folded
 	}
 	// A stored name may have nothing visible, and must still be found.
@@ -71,7 +74,7 @@ var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ð", "d
 // part of a letter, as in Japanese or Hindi, stay.
 func Unaccent(text string) string {
 	folded := Fold(text)
-	if isASCII(folded) {
+	if IsASCII(folded) {
 		return folded
 	}
 	plain := strings.Map(func(r rune) rune {
@@ -104,10 +107,10 @@ func NaturalKey(name string) string {
 		rest = after
 	}
 	key.WriteString(rest)
-	return firstRunes(key.String(), 510) // An entry of an index has a largest size.
+	return FirstRunes(key.String(), 510) // An entry of an index has a largest size.
 }
 
-func firstRunes(text string, n int) string {
+func FirstRunes(text string, n int) string {
 	for i := range text {
 		if n == 0 {
 			return text[:i]
@@ -117,6 +120,6 @@ func firstRunes(text string, n int) string {
 	return text
 }
 
-func isASCII(text string) bool {
+func IsASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }

@@ -1,4 +1,4 @@
-package service
+package pattern
 
 import (
 	"slices"
@@ -7,16 +7,16 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/folderd/folderd/store"
+	"github.com/folderd/folderd/internal/folder"
 )
 
-// A captured is what each capture of a pattern took: one text, or for {x:**} one name for each level.
-type captured [][]string
+// A Captured is what each capture of a pattern took: one text, or for {x:**} one name for each level.
+type Captured [][]string
 
 // normalizeLiterals prepares a level's literals for comparing. A name's outer spaces do not count.
 func normalizeLiterals(parts []part) {
 	for i := range parts {
-		parts[i].loose = store.NormalizePart(parts[i].literal)
+		parts[i].loose = folder.NormalizePart(parts[i].Literal)
 	}
 	first, last := &parts[0], &parts[len(parts)-1]
 	first.loose = strings.TrimLeft(first.loose, " ")
@@ -42,27 +42,27 @@ const (
 	notTried = -2
 )
 
-// matchName reports whether a name matches a level, and if so stores the level's captures in into.
-func (l level) matchName(name string, into captured) bool {
-	if literal, isLiteral := l.name(); isLiteral {
-		return store.NormalizeName(literal) == store.NormalizeName(name)
+// Match reports whether a name matches a level, and if so stores the level's captures in into.
+func (l Level) Match(name string, into Captured) bool {
+	if literal, isLiteral := l.Name(); isLiteral {
+		return folder.NormalizeName(literal) == folder.NormalizeName(name)
 	}
-	if only := l.parts[0]; len(l.parts) == 1 { // The usual case needs no search.
+	if only := l.Parts[0]; len(l.Parts) == 1 { // The usual case needs no search.
 		matches := only.regexp == nil || only.regexp.MatchString(name)
 		if matches && only.capture != "" {
-			into[only.slot] = []string{name}
+			into[only.Slot] = []string{name}
 		}
 		return matches
 	}
-	m := newNameMatcher(l.parts, name)
+	m := newNameMatcher(l.Parts, name)
 	if !m.matchesFrom(0, 0) {
 		return false
 	}
 	start := 0
-	for i, part := range l.parts {
+	for i, part := range l.Parts {
 		end := int(m.next[i*len(m.cuts)+start])
 		if part.capture != "" {
-			into[part.slot] = []string{m.text(start, end)}
+			into[part.Slot] = []string{m.text(start, end)}
 		}
 		start = end
 	}
@@ -80,7 +80,7 @@ func newNameMatcher(parts []part, name string) *nameMatcher {
 			}
 			loose.WriteByte(c)
 		} else {
-			loose.WriteString(store.NormalizePart(name[at : at+size]))
+			loose.WriteString(folder.NormalizePart(name[at : at+size]))
 		}
 		at += size
 		m.cuts = append(m.cuts, cut{at, loose.Len()})
@@ -100,7 +100,7 @@ func (m *nameMatcher) matchesFrom(i, start int) bool {
 	}
 	next := &m.next[i*len(m.cuts)+start]
 	if *next == notTried {
-		if m.parts[i].wildcard {
+		if m.parts[i].Wildcard {
 			*next = int16(m.endOfWildcard(i, start))
 		} else {
 			*next = int16(m.endOfLiteral(i, start))
@@ -145,9 +145,9 @@ func (m *nameMatcher) endOfLiteral(i, start int) int {
 	return noMatch
 }
 
-// matchNames reports whether names match levels, of which any may be **, and if so stores the
+// MatchNames reports whether names match levels, of which any may be **, and if so stores the
 // captures in into. A ** at the end takes at least one name.
-func matchNames(levels []level, names []string, into captured) bool {
+func MatchNames(levels []Level, names []string, into Captured) bool {
 	failed := make([]bool, len(levels)*(len(names)+1))
 	var matchesFrom func(i, start int) bool
 	matchesFrom = func(i, start int) bool {
@@ -158,16 +158,16 @@ func matchNames(levels []level, names []string, into captured) bool {
 			return false
 		}
 		l, end := levels[i], start
-		if !l.anyDepth && start < len(names) && matchesFrom(i+1, start+1) && l.matchName(names[start], into) {
+		if !l.AnyDepth && start < len(names) && matchesFrom(i+1, start+1) && l.Match(names[start], into) {
 			return true
 		}
 		if i == len(levels)-1 {
 			end++
 		}
-		for ; l.anyDepth && end <= len(names); end++ {
+		for ; l.AnyDepth && end <= len(names); end++ {
 			if matchesFrom(i+1, end) {
-				if l.parts[0].capture != "" {
-					into[l.parts[0].slot] = names[start:end]
+				if l.Parts[0].capture != "" {
+					into[l.Parts[0].Slot] = names[start:end]
 				}
 				return true
 			}

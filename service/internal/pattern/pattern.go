@@ -1,4 +1,5 @@
-package service
+// Package pattern parses path patterns and destinations, and matches them against names. It knows no tree.
+package pattern
 
 import (
 	"fmt"
@@ -7,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // These limits bound the time that matching one name can take.
@@ -16,46 +19,46 @@ const (
 	maxRegexpBytes = 1000
 )
 
-// A pattern is a path with wildcards, such as /Clients/{client}/**/Draft*.
-type pattern struct {
-	text   string
-	levels []level
-	// captures has the name of each capture, from the left.
-	captures []string
-	// endsInSlash is set for "/" too.
-	endsInSlash bool
+// A Pattern is a path with wildcards, such as /Clients/{client}/**/Draft*.
+type Pattern struct {
+	Text   string
+	Levels []Level
+	// Captures has the name of each capture, from the left.
+	Captures []string
+	// EndsInSlash is set for "/" too.
+	EndsInSlash bool
 }
 
-// A level is the part of a pattern between two slashes.
-type level struct {
-	parts []part
-	// anyDepth marks ** and {x:**}. Such a level has one part.
-	anyDepth bool
-	// end is where the level ends in the pattern's text.
-	end int
+// A Level is the part of a pattern between two slashes.
+type Level struct {
+	Parts []part
+	// AnyDepth marks ** and {x:**}. Such a level has one part.
+	AnyDepth bool
+	// End is where the level ends in the pattern's text.
+	End int
 }
 
 // A part is literal text or one wildcard.
 type part struct {
-	literal  string
-	wildcard bool
+	Literal  string
+	Wildcard bool
 	// capture is the name of a wildcard in braces, and slot its place in the pattern's captures.
 	capture string
-	slot    int
+	Slot    int
 	regexp  *regexp.Regexp
 	// loose is the literal as it compares with a name.
 	loose string
 }
 
-// name returns the level's text, if it has no wildcard.
-func (l level) name() (name string, isLiteral bool) {
-	return l.parts[0].literal, len(l.parts) == 1 && !l.parts[0].wildcard
+// Name returns the level's text, if it has no wildcard.
+func (l Level) Name() (name string, isLiteral bool) {
+	return l.Parts[0].Literal, len(l.Parts) == 1 && !l.Parts[0].Wildcard
 }
 
-// names returns the names in a pattern that has no wildcard, and so is a plain path.
-func (p *pattern) names() (names []string, isPlain bool) {
-	for _, l := range p.levels {
-		name, isLiteral := l.name()
+// Names returns the names in a pattern that has no wildcard, and so is a plain path.
+func (p *Pattern) Names() (names []string, isPlain bool) {
+	for _, l := range p.Levels {
+		name, isLiteral := l.Name()
 		if !isLiteral {
 			return nil, false
 		}
@@ -66,30 +69,30 @@ func (p *pattern) names() (names []string, isPlain bool) {
 
 const escapeRepair = `write \*, \{, \}, \/ or \\ for that character in a name`
 
-func (p *pattern) invalid(format string, args ...any) *fault.Error {
-	return fault.InvalidPayload.Errorf("%s is not valid: %s", fault.Quote(p.text), fmt.Sprintf(format, args...))
+func (p *Pattern) invalid(format string, args ...any) *fault.Error {
+	return fault.InvalidPayload.Errorf("%s is not valid: %s", fault.Quote(p.Text), fmt.Sprintf(format, args...))
 }
 
-// parsePattern parses a pattern to match, in which each capture has a name of its own.
-func parsePattern(text string) (*pattern, error) {
-	p, err := parseLevels(text)
+// Parse parses a pattern to match, in which each capture has a name of its own.
+func Parse(text string) (*Pattern, error) {
+	p, err := ParseLevels(text)
 	if err != nil {
 		return nil, err
 	}
-	for i, name := range p.captures {
-		if slices.Contains(p.captures[:i], name) {
+	for i, name := range p.Captures {
+		if slices.Contains(p.Captures[:i], name) {
 			return nil, p.invalid("it captures {%s} twice", name).WithRepair("give each capture its own name")
 		}
 	}
-	for _, l := range p.levels {
-		normalizeLiterals(l.parts)
+	for _, l := range p.Levels {
+		normalizeLiterals(l.Parts)
 	}
 	return p, nil
 }
 
-// parseLevels parses the syntax that patterns and destinations share.
-func parseLevels(text string) (*pattern, error) {
-	p := &pattern{text: text}
+// ParseLevels parses the syntax that patterns and destinations share.
+func ParseLevels(text string) (*Pattern, error) {
+	p := &Pattern{Text: text}
 	if !folderpath.Is(text) {
 		return nil, p.invalid(`it does not start with "/"`).WithRepair(`write it like "/Clients/*/Contracts", or "/**/Contracts" to look everywhere`)
 	}
@@ -99,41 +102,41 @@ func parseLevels(text string) (*pattern, error) {
 		if err != nil {
 			return nil, err
 		}
-		wildcards += len(filtered(l.parts, func(part part) bool { return part.wildcard }))
+		wildcards += len(lists.Filter(l.Parts, func(part part) bool { return part.Wildcard }))
 		if wildcards > maxWildcards {
 			return nil, p.invalid("it has more than %d wildcards", maxWildcards).WithRepair("use fewer, or split the step")
 		}
-		if len(p.levels) == maxDepth {
-			return nil, fault.TooDeep.Errorf("the path has more than %d names, and no folder is that deep", maxDepth).WithRepair("shorten it")
+		if len(p.Levels) == folder.MaxDepth {
+			return nil, fault.TooDeep.Errorf("the path has more than %d names, and no folder is that deep", folder.MaxDepth).WithRepair("shorten it")
 		}
-		p.levels, at = append(p.levels, l), l.end+1
+		p.Levels, at = append(p.Levels, l), l.End+1
 	}
-	p.endsInSlash = len(p.levels) == 0 || p.levels[len(p.levels)-1].end < len(text)
+	p.EndsInSlash = len(p.Levels) == 0 || p.Levels[len(p.Levels)-1].End < len(text)
 	return p, nil
 }
 
 // parseLevel parses from a place in the text up to the next slash.
-func (p *pattern) parseLevel(start int) (level, error) {
-	l := level{end: start}
+func (p *Pattern) parseLevel(start int) (Level, error) {
+	l := Level{End: start}
 	var literal strings.Builder
 	endLiteral := func() {
 		if literal.Len() > 0 {
-			l.parts = append(l.parts, part{literal: literal.String()})
+			l.Parts = append(l.Parts, part{Literal: literal.String()})
 			literal.Reset()
 		}
 	}
-	for l.end < len(p.text) && p.text[l.end] != '/' {
-		switch rest := p.text[l.end:]; rest[0] {
+	for l.End < len(p.Text) && p.Text[l.End] != '/' {
+		switch rest := p.Text[l.End:]; rest[0] {
 		case '\\':
 			if len(rest) == 1 || !strings.ContainsRune(`*{}/\`, rune(rest[1])) {
 				return l, p.invalid("it has a lone backslash").WithRepair(escapeRepair)
 			}
 			literal.WriteByte(rest[1])
-			l.end += 2
+			l.End += 2
 		case '*':
 			stars := len(rest) - len(strings.TrimLeft(rest, "*"))
 			endLiteral()
-			l.parts, l.anyDepth, l.end = append(l.parts, part{wildcard: true}), l.anyDepth || stars > 1, l.end+stars
+			l.Parts, l.AnyDepth, l.End = append(l.Parts, part{Wildcard: true}), l.AnyDepth || stars > 1, l.End+stars
 		case '{':
 			endLiteral()
 			if err := p.parseCapture(&l); err != nil {
@@ -141,14 +144,14 @@ func (p *pattern) parseLevel(start int) (level, error) {
 			}
 		default:
 			literal.WriteByte(rest[0])
-			l.end++
+			l.End++
 		}
 	}
 	endLiteral()
 	switch {
-	case len(l.parts) == 0:
+	case len(l.Parts) == 0:
 		return l, p.invalid("it has two slashes in a row").WithRepair(`remove one, or write \/ for a slash in a name`)
-	case l.anyDepth && len(l.parts) > 1:
+	case l.AnyDepth && len(l.Parts) > 1:
 		return l, p.invalid("** stands for whole levels, and is part of a name here").WithRepair(`put it between slashes, as in "/**/Draft*", or use one *`)
 	}
 	return l, nil
@@ -157,14 +160,14 @@ func (p *pattern) parseLevel(start int) (level, error) {
 var captureName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 
 // parseCapture adds to a level the wildcard in braces that starts at its end.
-func (p *pattern) parseCapture(l *level) error {
-	length := bracedLength(p.text[l.end:])
+func (p *Pattern) parseCapture(l *Level) error {
+	length := bracedLength(p.Text[l.End:])
 	if length < 0 {
 		return p.invalid("a { is never closed").WithRepair("close it, or " + escapeRepair)
 	}
-	inner := p.text[l.end+1 : l.end+length-1]
+	inner := p.Text[l.End+1 : l.End+length-1]
 	name, expr, hasExpr := strings.Cut(inner, ":")
-	wildcard := part{wildcard: true, capture: name, slot: len(p.captures)}
+	wildcard := part{Wildcard: true, capture: name, Slot: len(p.Captures)}
 	switch {
 	case !hasExpr && strings.Contains(name, ","):
 		return p.invalid("braces hold a capture, not a list").WithRepair("in from, match one of several texts with %s; for several destinations, send a step for each",
@@ -172,7 +175,7 @@ func (p *pattern) parseCapture(l *level) error {
 	case !captureName.MatchString(name):
 		return p.invalid("%s is not a name for a capture", fault.Quote(name)).WithRepair("write it like {year} or {year:[0-9]{4}}, or " + escapeRepair)
 	case expr == "**":
-		l.anyDepth = true
+		l.AnyDepth = true
 	case len(expr) > maxRegexpBytes:
 		return p.invalid("the expression of {%s} is longer than %d bytes", name, maxRegexpBytes).WithRepair("shorten it, or use a filter")
 	case hasExpr:
@@ -185,7 +188,7 @@ func (p *pattern) parseCapture(l *level) error {
 			return p.invalid("%s is not an RE2 expression", fault.Quote(expr)).WithRepair("write one like {%[1]s:[0-9]{4}}, or just {%[1]s} for any text", name)
 		}
 	}
-	l.parts, l.end, p.captures = append(l.parts, wildcard), l.end+length, append(p.captures, name)
+	l.Parts, l.End, p.Captures = append(l.Parts, wildcard), l.End+length, append(p.Captures, name)
 	return nil
 }
 
@@ -208,4 +211,19 @@ func bracedLength(text string) int {
 	return -1
 }
 
-var patternEscaper = strings.NewReplacer(`*`, `\*`, `{`, `\{`, `}`, `\}`)
+var Escaper = strings.NewReplacer(`*`, `\*`, `{`, `\{`, `}`, `\}`)
+
+// MatchesAll reports whether a pattern, by its form alone, matches every folder: /** and /**/*, say.
+func (p *Pattern) MatchesAll() bool {
+	anyDepth, fewest := false, 0
+	for i, l := range p.Levels {
+		if len(l.Parts) > 1 || !l.Parts[0].Wildcard || l.Parts[0].regexp != nil {
+			return false
+		}
+		anyDepth = anyDepth || l.AnyDepth
+		if !l.AnyDepth || i == len(p.Levels)-1 {
+			fewest++
+		}
+	}
+	return anyDepth && fewest == 1
+}

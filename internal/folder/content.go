@@ -1,4 +1,4 @@
-package service
+package folder
 
 import (
 	"strings"
@@ -6,23 +6,22 @@ import (
 	"unicode/utf8"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/store"
 )
 
 // The lengths are in code points. proto/ has them too, but cannot see into paths and imports.
 const (
-	maxName          = 255
+	MaxName          = 255
 	maxDescription   = 4096
 	maxTags          = 64
 	maxTag           = 64
 	maxMetadataKeys  = 32
 	maxMetadataKey   = 64
 	maxMetadataValue = 1024
-	maxDepth         = 100
+	MaxDepth         = 100
 )
 
-// checkContent enforces what each of a folder's fields may hold.
-func checkContent(f *store.Folder) error {
+// CheckContent enforces what each of a folder's fields may hold.
+func CheckContent(f *Folder) error {
 	for _, field := range editableFields {
 		if err := field.check(f); err != nil {
 			return err
@@ -31,20 +30,20 @@ func checkContent(f *store.Folder) error {
 	return nil
 }
 
-// checkNewName refuses a name that has nothing visible. Only a name that is being set has to pass,
+// CheckNewName refuses a name that has nothing visible. Only a name that is being set has to pass,
 // since a stored one may be like that, and must still move and come back with an undo.
-func checkNewName(name string) error {
+func CheckNewName(name string) error {
 	const brailleBlank = '\u2800'
-	isVisible := func(r rune) bool { return !unicode.IsSpace(r) && !store.IsInvisible(r) && r != brailleBlank }
+	isVisible := func(r rune) bool { return !unicode.IsSpace(r) && !IsInvisible(r) && r != brailleBlank }
 	if !strings.ContainsFunc(name, isVisible) {
 		return fault.InvalidPayload.Errorf("the name is blank").WithRepair("give it a visible character")
 	}
 	return nil
 }
 
-// checkPathName refuses to make a folder from a part of a path that a file system reads as a direction.
-func checkPathName(name string) error {
-	if loose := store.NormalizeName(name); loose == "." || loose == ".." {
+// CheckPathName refuses to make a folder from a part of a path that a file system reads as a direction.
+func CheckPathName(name string) error {
+	if loose := NormalizeName(name); loose == "." || loose == ".." {
 		return fault.InvalidPayload.Errorf("a path does not make a folder called %s, and it does not mean this folder or its parent", fault.Quote(name)).
 			WithRepair("write the whole path from the top")
 	}
@@ -66,19 +65,19 @@ func checkTags(tags []string) error {
 		return fault.InvalidPayload.Errorf("there are %d tags", len(tags)).WithRepair("keep at most %d", maxTags)
 	}
 	for _, tag := range tags {
-		if err := checkLabel("tag", tag, maxTag); err != nil {
+		if err := CheckLabel("tag", tag, maxTag); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func checkMetadata(metadata map[string]string) error {
+func CheckMetadata(metadata map[string]string) error {
 	if len(metadata) > maxMetadataKeys {
 		return fault.InvalidPayload.Errorf("there are %d metadata keys", len(metadata)).WithRepair("keep at most %d", maxMetadataKeys)
 	}
 	for key, value := range metadata {
-		if err := checkLabel("metadata key", key, maxMetadataKey); err != nil {
+		if err := CheckLabel("metadata key", key, maxMetadataKey); err != nil {
 			return err
 		}
 		if err := checkText("metadata value of "+fault.Quote(key), value, maxMetadataValue); err != nil {
@@ -88,7 +87,7 @@ func checkMetadata(metadata map[string]string) error {
 	return nil
 }
 
-func checkLabel(what, text string, most int) error {
+func CheckLabel(what, text string, most int) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return fault.InvalidPayload.Errorf("the %s is blank", what).WithRepair("give it a visible character")
@@ -101,15 +100,15 @@ func checkLabel(what, text string, most int) error {
 	return nil
 }
 
-// repairName returns the nearest name that checkLabel allows.
-func repairName(name string) string {
+// RepairName returns the nearest name that checkLabel allows.
+func RepairName(name string) string {
 	runes := []rune(name)
 	for i, r := range runes {
 		if unicode.IsControl(r) {
 			runes[i] = ' '
 		}
 	}
-	if name = strings.TrimSpace(string(runes[:min(len(runes), maxName)])); name == "" {
+	if name = strings.TrimSpace(string(runes[:min(len(runes), MaxName)])); name == "" {
 		return "Untitled"
 	}
 	return name

@@ -1,4 +1,4 @@
-package service
+package pattern
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 )
 
@@ -28,13 +30,13 @@ func TestWhatPatternsCapture(t *testing.T) {
 		{"/" + strings.Repeat("*a", 30) + "b", "/" + strings.Repeat("a", 255), "no match"},
 		{strings.Repeat("/**", 30) + "/b", strings.Repeat("/a", 100), "no match"},
 	} {
-		p, err := parsePattern(c.pattern)
+		p, err := Parse(c.pattern)
 		if err != nil {
 			t.Fatal(err)
 		}
 		names, _ := folderpath.Split(c.path)
-		got, into := "no match", make(captured, len(p.captures))
-		if matchNames(p.levels, names, into) {
+		got, into := "no match", make(Captured, len(p.Captures))
+		if MatchNames(p.Levels, names, into) {
 			got = fmt.Sprint(into)
 		}
 		if got != c.want {
@@ -48,12 +50,12 @@ func FuzzPattern(f *testing.F) {
 		f.Add(seed, "2024-é")
 	}
 	f.Fuzz(func(t *testing.T, text, name string) {
-		if !utf8.ValidString(text) || !utf8.ValidString(name) || checkLabel("name", name, maxName) != nil {
+		if !utf8.ValidString(text) || !utf8.ValidString(name) || folder.CheckLabel("name", name, folder.MaxName) != nil {
 			t.Skip("no request can hold these")
 		}
-		if p, err := parsePattern(text); err == nil {
-			into := make(captured, len(p.captures))
-			if matchNames(p.levels, []string{name, name}, into) {
+		if p, err := Parse(text); err == nil {
+			into := make(Captured, len(p.Captures))
+			if MatchNames(p.Levels, []string{name, name}, into) {
 				for _, texts := range into {
 					for _, taken := range texts {
 						if !strings.Contains(name, taken) {
@@ -62,15 +64,15 @@ func FuzzPattern(f *testing.F) {
 					}
 				}
 			}
-		} else if failure := refusal(err); failure == nil || failure.Repair == "" {
+		} else if failure := fault.Refusal(err); failure == nil || failure.Repair == "" {
 			t.Errorf("%q gives an error without a repair: %v", text, err)
 		}
 
 		// Any name, once escaped, is a literal that matches itself, even beside wildcards.
-		escaped := patternEscaper.Replace(folderpath.Child("", name))
+		escaped := Escaper.Replace(folderpath.Child("", name))
 		for _, text := range []string{escaped, escaped + "*", "/*" + escaped[1:]} {
-			p, err := parsePattern(text)
-			if err != nil || !matchNames(p.levels, []string{name}, nil) {
+			p, err := Parse(text)
+			if err != nil || !MatchNames(p.Levels, []string{name}, nil) {
 				t.Errorf("%q does not match %q: %v", text, name, err)
 			}
 		}

@@ -1,0 +1,71 @@
+package folder
+
+import (
+	"strings"
+
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// Fields is a set of folderv1.Field.
+type Fields int64
+
+const (
+	FieldID              = Fields(1) << folderv1.Field_FIELD_ID
+	FieldName            = Fields(1) << folderv1.Field_FIELD_NAME
+	FieldParent          = Fields(1) << folderv1.Field_FIELD_PARENT
+	FieldDescription     = Fields(1) << folderv1.Field_FIELD_DESCRIPTION
+	FieldTags            = Fields(1) << folderv1.Field_FIELD_TAGS
+	fieldVersion         = Fields(1) << folderv1.Field_FIELD_VERSION
+	fieldCreatedAt       = Fields(1) << folderv1.Field_FIELD_CREATED_AT
+	FieldCreatedBy       = Fields(1) << folderv1.Field_FIELD_CREATED_BY
+	fieldUpdatedAt       = Fields(1) << folderv1.Field_FIELD_UPDATED_AT
+	FieldUpdatedBy       = Fields(1) << folderv1.Field_FIELD_UPDATED_BY
+	FieldDepth           = Fields(1) << folderv1.Field_FIELD_DEPTH
+	FieldChildCount      = Fields(1) << folderv1.Field_FIELD_CHILD_COUNT
+	FieldHolds           = Fields(1) << folderv1.Field_FIELD_HOLDS
+	FieldMetadata        = Fields(1) << folderv1.Field_FIELD_METADATA
+	FieldPath            = Fields(1) << folderv1.Field_FIELD_PATH
+	FieldDescendantCount = Fields(1) << folderv1.Field_FIELD_DESCENDANT_COUNT
+	FieldTotalHolds      = Fields(1) << folderv1.Field_FIELD_TOTAL_HOLDS
+	fieldNaturalName     = Fields(1) << folderv1.Field_FIELD_NATURAL_NAME
+	FieldMergedIDs       = Fields(1) << folderv1.Field_FIELD_MERGED_IDS
+
+	ReferenceFields = FieldID | FieldParent
+	TextFields      = FieldName | FieldDescription | FieldCreatedBy | FieldUpdatedBy
+	NumberFields    = fieldVersion | FieldDepth | FieldChildCount | FieldHolds | TotalFields
+	TotalFields     = FieldDescendantCount | FieldTotalHolds
+	TimeFields      = fieldCreatedAt | fieldUpdatedAt
+	SearchedFields  = FieldName | FieldDescription | FieldTags
+	StoredFields    = ReferenceFields | TextFields | TimeFields | FieldTags | fieldVersion | FieldMetadata
+	// GroupedFields have one value for a folder, and sortedFields can be put in order as well.
+	GroupedFields = ReferenceFields | TextFields | NumberFields | TimeFields
+	SortedFields  = GroupedFields | FieldPath | fieldNaturalName | FieldMetadata
+)
+
+func FieldOf(field folderv1.Field) Fields { return 1 << field }
+
+func FieldText(field folderv1.Field) string {
+	return strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_"))
+}
+
+// Intersects reports whether the two sets share a field.
+func (f Fields) Intersects(other Fields) bool { return f&other != 0 }
+
+func (f Fields) List() (list []folderv1.Field) {
+	for field := range folderv1.Field(len(folderv1.Field_name)) {
+		if f.Intersects(FieldOf(field)) {
+			list = append(list, field)
+		}
+	}
+	return list
+}
+
+func (f Fields) String() string { return strings.Join(lists.Map(f.List(), FieldText), ", ") }
+
+func FieldIf(condition bool, f Fields) Fields {
+	if condition {
+		return f
+	}
+	return 0
+}
