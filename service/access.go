@@ -12,7 +12,6 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -71,13 +70,13 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 			if survivor := survivorOf(ids[i]); survivor != nil && v.rights.At(survivor.Ancestry) != 0 {
 				f = survivor
 			}
-			access := &folderv1.Access{Folder: refs[i]}
+			held := &folderv1.Access{Folder: refs[i]}
 			if f != nil {
-				access.Id, access.Actions = f.ID, v.rights.At(f.Ancestry).List()
+				held.Id, held.Actions = f.ID, v.rights.At(f.Ancestry).List()
 			} else if walks[i] != nil && len(walks[i].tie) > 0 {
 				return nil, fault.InItem(i, len(refs), v.pathError(walks[i]))
 			}
-			response.Access = append(response.Access, access)
+			response.Access = append(response.Access, held)
 		}
 		return response, nil
 	})

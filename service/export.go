@@ -32,7 +32,7 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 		send := func(folders []*folderv1.Folder) error {
 			for _, part := range inMessages(folders) {
 				reply := &folderv1.ExportResponse{
-					Folders: part, Total: total, HiddenFields: v.rights.hidden.list(), Revision: v.tx.Revision,
+					Folders: part, Total: total, HiddenFields: v.rights.Hidden.List(), Revision: v.tx.Revision,
 				}
 				if err := stream.Send(reply); err != nil {
 					return fault.Canceled.Errorf("the reader has gone").Because(err)

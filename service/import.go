@@ -114,21 +114,21 @@ func (r *importRun) loadParents(entries []*entry) error {
 
 // keepParents treats each entry that leaves its parent unsaid as if it named the one that its folder has.
 func (r *importRun) keepParents() error {
-	keeping := filtered(r.file.entries, func(e *entry) bool { return e.keepsParent })
+	keeping := lists.Filter(r.file.entries, func(e *entry) bool { return e.keepsParent })
 	if len(keeping) == 0 || r.file.options.GetUnder() != "" {
 		return nil
 	}
-	if err := r.tx.Load(mapped(keeping, func(e *entry) string { return e.id })...); err != nil {
+	if err := r.tx.Load(lists.Map(keeping, func(e *entry) string { return e.id })...); err != nil {
 		return err
 	}
 	for _, e := range keeping {
-		folder := r.tx.Folder(e.id)
-		if folder == nil || !r.view.rights.actionsAt(folder.Ancestry.Parent()).has(read) {
+		f := r.tx.Folder(e.id)
+		if f == nil || !r.view.rights.At(f.Ancestry.Parent()).Has(access.Read) {
 			continue
 		}
-		e.parent = r.file.byKey[folder.Parent]
+		e.parent = r.file.byKey[f.Parent]
 		if e.parent == nil {
-			e.parentID = folder.Parent
+			e.parentID = f.Parent
 		}
 	}
 	r.file.order(nil)
