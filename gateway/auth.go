@@ -27,6 +27,7 @@ type identity struct {
 	credential     string
 	requestID      string // empty on stdio, where each call gets its own
 	ownsToken      bool   // the gateway's token is this user's, not a delegate's
+	agent          bool   // the client is an agent, whatever its credential
 }
 
 type identityKey struct{}

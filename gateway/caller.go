@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"connectrpc.com/connect/v2"
@@ -70,11 +71,18 @@ func (c *Caller) addCallHeaders(ctx context.Context, h *connect.Header) {
 	if c.via != "" {
 		h.Set(wire.Tool, c.via)
 	}
+	var restrictions []string
 	switch config := &c.gateway.config; {
 	case config.ReadOnly:
-		h.Set(wire.Restrict, wire.ReadOnly)
+		restrictions = append(restrictions, wire.ReadOnly)
 	case config.NoDeletes:
-		h.Set(wire.Restrict, wire.NoDeletes)
+		restrictions = append(restrictions, wire.NoDeletes)
+	}
+	if c.who.agent {
+		restrictions = append(restrictions, wire.Agent)
+	}
+	if len(restrictions) > 0 {
+		h.Set(wire.Restrict, strings.Join(restrictions, ","))
 	}
 	if allowance := c.gateway.config.Allowance; allowance != nil {
 		h.Set(wire.Allowance, strconv.Itoa(*allowance))

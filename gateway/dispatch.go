@@ -43,8 +43,11 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 	return reply
 }
 
-// explain adds to a built-in tool's refusal what only the gateway knows.
+// explain adds to a tool's refusal what only the gateway knows.
 func (c *Caller) explain(err error, tool *Tool, raw []byte) error {
+	if flags := c.gateway.config.ProposalFlags; flags != "" && fault.ApprovalRequired.Is(err) {
+		err = withProposalCommands(*fault.From(err), flags)
+	}
 	if !tool.builtIn || isUncertain(err) {
 		return err
 	}

@@ -35,6 +35,12 @@ type Config struct {
 	// a person's approval. With 0, every write is a proposal. It does not bind a token's own RPCs, as an
 	// agent token's allowance does.
 	Allowance *int
+	// NoAllowance keeps ServeStdio from treating its client as an agent, whose allowance is 100 by default.
+	// An agent's token or a JWT keeps its own.
+	NoAllowance bool
+	// ProposalFlags, if set, has each proposal name the commands that show and approve it. It holds the flags
+	// that lead those commands to this tree, such as "--database /data/folderd.db".
+	ProposalFlags string
 	// AllowQueryToken also takes the token from ?access_token=, which MCP forbids.
 	AllowQueryToken bool
 	// ConfirmAbove is how many folders a query or recursion may reach before the write must be

@@ -18,6 +18,17 @@ func redirect(failure *fault.Error, tool string, arguments map[string]any) {
 	}
 }
 
+// withProposalCommands says how a person decides a proposal from a terminal.
+func withProposalCommands(failure fault.Error, flags string) error {
+	target := failure.Detail.GetProposal() + " " + flags
+	repair := "stop, do not split it up, and ask a person to read it with `folderd proposal show " + target +
+		"` and to decide it, as with `folderd proposal approve " + target + "`"
+	if url := failure.Detail.GetReviewUrl(); url != "" {
+		repair += ", or to open " + url
+	}
+	return failure.WithRepair("%s", repair)
+}
+
 func isRule(arguments map[string]any) bool {
 	action, _ := arguments["action"].(string)
 	return arguments["from"] != nil || slices.Contains([]string{"move", "merge", "copy"}, action)

@@ -12,7 +12,7 @@ import (
 )
 
 // ServeStdio serves one client until in or ctx ends. The gateway's token is a delegate that speaks
-// for as; or, if as is nil, it is the client's own.
+// for as; or, if as is nil, it is the client's own. The client is an agent, unless Config.NoAllowance is set.
 func (g *Gateway) ServeStdio(ctx context.Context, as *folderv1.Accountability, in io.Reader, out io.Writer) error {
 	who := &identity{accountability: as, credential: "stdio"}
 	if as == nil {
@@ -27,6 +27,7 @@ func (g *Gateway) ServeStdio(ctx context.Context, as *folderv1.Accountability, i
 		}
 		who = &identity{accountability: me.GetAccountability(), credential: me.GetCredential(), ownsToken: true}
 	}
+	who.agent = !g.config.NoAllowance
 	err := g.mcp.server.Run(context.WithValue(ctx, identityKey{}, who), &message.Lines{In: in, Out: out})
 	if ctx.Err() != nil {
 		return nil

@@ -65,14 +65,16 @@ type OIDC struct {
 	RolesClaim string
 	// AdminRole makes its holders admins. By default no JWT is an admin's.
 	AdminRole string
-	// AgentRole marks its holders as agents, whom the service holds to an allowance. By default no JWT
-	// is an agent's.
+	// AgentRole marks its holders as agents, even if their client is trusted.
 	AgentRole string
 	// Tenant puts the user of every JWT in this tenant, and no claim is read for it.
 	Tenant string
 	// Scopes are the OAuth scopes, between spaces or commas, that MCP clients are told to ask the issuer
 	// for. The service does not check a token's scopes.
 	Scopes string
+	// TrustedClients are the ids, between commas, of the clients that no model drives. The JWT of any other
+	// client is an agent's, which the service holds to an allowance. Through MCP every JWT is an agent's.
+	TrustedClients string
 }
 
 // GatewayConfig configures a gateway that runs apart from the service, without a database.

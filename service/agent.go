@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -14,26 +15,40 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// defaultAllowance is that of an agent token made without one, and of everyone with the agent role.
+// defaultAllowance is that of every agent for whom no one has chosen another.
 const defaultAllowance = 100
 
-// recogniseAgent marks an agent's call, and puts it under the agent's allowance and the server's restrictions.
-func (s *Service) recogniseAgent(ctx context.Context, c *caller) error {
-	allowance := c.presented.allowance
-	if c.presented.delegate && !c.delegateOnly {
-		var err error
-		if allowance, err = s.allowanceOfToken(ctx, c.GetTenant(), c.credential); err != nil {
-			return err
-		}
+// recogniseAgent marks an agent's call, and puts it under its allowance and the server's restrictions.
+func (s *Service) recogniseAgent(ctx context.Context, c *caller, header *connect.Header) (err error) {
+	if c.allowance, err = s.ownAllowance(ctx, c, header.Get(wire.Tool) != ""); err != nil {
+		return err
 	}
-	if allowance == nil && !c.delegateOnly && s.config.OIDC.HasAgentRole(c.GetRoles()) {
-		allowance = new(int64(defaultAllowance))
+	c.agent = c.agent || c.allowance != nil
+	if err := c.lowerAllowance(header.Values(wire.Allowance)); err != nil {
+		return err
 	}
-	if allowance != nil {
-		c.agent, c.allowance = true, allowance
+	if c.agent {
+		c.allowance = cmp.Or(c.allowance, new(int64(defaultAllowance)))
 		s.restrictAsConfigured(c)
 	}
 	return nil
+}
+
+// ownAllowance returns the allowance that comes with the caller's credential, or nil if that is a person's.
+func (s *Service) ownAllowance(ctx context.Context, c *caller, fromTool bool) (allowance *int64, err error) {
+	switch {
+	case c.delegateOnly:
+		return nil, nil
+	case c.presented.delegate:
+		allowance, err = s.allowanceOfToken(ctx, c.GetTenant(), c.credential)
+	default:
+		allowance = c.presented.allowance
+	}
+	jwtThroughMCP := c.credential == jwtCredentialID && (c.presented.delegate || fromTool)
+	if allowance == nil && (jwtThroughMCP || s.config.OIDC.HasAgentRole(c.GetRoles())) {
+		allowance = new(int64(defaultAllowance))
+	}
+	return allowance, err
 }
 
 // restrictAsConfigured applies the server's --read-only and --no-deletes.
@@ -99,5 +114,5 @@ func checkAgentMayCall(spec connect.Spec) error {
 		}
 	}
 	return fault.Forbidden.Errorf("an agent cannot set holds, decide proposals, or manage tokens, grants or hidden fields").
-		WithRepair("ask a person to do it with their own token")
+		WithRepair("ask a person to do it with their own token, or with a JWT of a client in --oidc-trusted-clients")
 }

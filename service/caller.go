@@ -24,7 +24,7 @@ type credential struct {
 	admin, delegate, allTenants bool
 	operator                    bool      // it comes from direct access to the database
 	expires                     time.Time // zero for never
-	allowance                   *int64    // set for an agent token
+	allowance                   *int64    // set for an agent's token or JWT
 }
 
 // A caller is who makes a call, as its headers and nothing else say.
@@ -94,8 +94,7 @@ func (s *Service) verify(ctx context.Context, secret string) (*credential, error
 	}
 	c, err := s.credentials.Load(ctx, hash, wire.CallTimeout, func(ctx context.Context) (*credential, error) {
 		if s.config.OIDC != nil && strings.Count(secret, ".") == 2 {
-			who, expires, err := s.config.OIDC.Verify(ctx, secret)
-			return &credential{id: "oidc", tenant: who.GetTenant(), user: who.GetUser(), roles: who.GetRoles(), admin: who.GetAdmin(), expires: expires}, err
+			return s.jwtCredential(ctx, secret)
 		}
 		return s.storedCredential(ctx, hash)
 	})
@@ -103,6 +102,24 @@ func (s *Service) verify(ctx context.Context, secret string) (*credential, error
 		err = fault.Unauthenticated.Errorf("the token has expired").WithRepair("get a new one")
 	}
 	return c, err
+}
+
+// jwtCredentialID stands for every JWT, where a token has its id.
+const jwtCredentialID = "oidc"
+
+func (s *Service) jwtCredential(ctx context.Context, jwt string) (*credential, error) {
+	who, err := s.config.OIDC.Verify(ctx, jwt)
+	if err != nil {
+		return nil, err
+	}
+	c := &credential{
+		id: jwtCredentialID, tenant: who.GetTenant(), user: who.GetUser(), roles: who.GetRoles(), admin: who.GetAdmin(),
+		expires: who.Expires,
+	}
+	if !who.TrustedClient {
+		c.allowance = new(int64(defaultAllowance))
+	}
+	return c, nil
 }
 
 func (s *Service) storedCredential(ctx context.Context, hash string) (*credential, error) {
@@ -184,13 +201,10 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 	if tool := header.Get(wire.Tool); tool != "" {
 		c.via = "mcp:" + wire.Clean(tool)
 	}
-	if err := s.recogniseAgent(ctx, c); err != nil {
+	if err := c.restrict(header.Values(wire.Restrict)); err != nil {
 		return nil, err
 	}
-	if err := c.lowerAllowance(header.Values(wire.Allowance)); err != nil {
-		return nil, err
-	}
-	return c, c.restrict(header.Values(wire.Restrict))
+	return c, s.recogniseAgent(ctx, c, header)
 }
 
 func (c *caller) restrict(values []string) error {
@@ -201,9 +215,11 @@ func (c *caller) restrict(values []string) error {
 			c.readOnly = true
 		case wire.NoDeletes:
 			c.noDeletes = true
+		case wire.Agent:
+			c.agent = true
 		default:
 			return fault.InvalidPayload.Errorf("the header %s has an unknown value", wire.Restrict).
-				WithRepair("send %s or %s", wire.ReadOnly, wire.NoDeletes)
+				WithRepair("send %s, %s or %s", wire.ReadOnly, wire.NoDeletes, wire.Agent)
 		}
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/folderd/folderd/gateway"
@@ -34,12 +36,31 @@ func (f listenFlags) http() server.HTTP {
 }
 
 type mcpFlags struct {
-	ReadOnly         bool    `help:"Refuse every write made through MCP."`
-	NoDeletes        bool    `help:"Refuse every delete made through MCP."`
-	Allowance        *uint32 `placeholder:"N" help:"Let each user change N folders an hour through MCP; a write past that waits for approval. Only an agent token also binds RPC."`
-	ConfirmAbove     uint32  `default:"100" help:"Ask an agent to confirm a query or recursive write that reaches more folders; 0 never asks."`
-	InstructionsFile string  `placeholder:"FILE" help:"Add this text to the instructions that agents get."`
-	Extensions       string  `placeholder:"FILE" help:"Offer the tools of the MCP servers listed in this JSON file."`
+	ReadOnly         bool      `help:"Refuse every write made through MCP."`
+	NoDeletes        bool      `help:"Refuse every delete made through MCP."`
+	Allowance        allowance `placeholder:"N|none" help:"Let each user change N folders an hour through MCP; a write past that waits for approval. The default is 100 for stdio, and otherwise none. It never lifts an agent token's own."`
+	ConfirmAbove     uint32    `default:"100" help:"Ask an agent to confirm a query or recursive write that reaches more folders; 0 never asks."`
+	InstructionsFile string    `placeholder:"FILE" help:"Add this text to the instructions that agents get."`
+	Extensions       string    `placeholder:"FILE" help:"Offer the tools of the MCP servers listed in this JSON file."`
+}
+
+// allowance is a number of folders or "none". Its zero value is a flag that was not given.
+type allowance struct {
+	folders *int
+	none    bool
+}
+
+func (a *allowance) UnmarshalText(text []byte) error {
+	if strings.EqualFold(string(text), "none") {
+		*a = allowance{none: true}
+		return nil
+	}
+	folders, err := strconv.ParseUint(string(text), 10, 31)
+	if err != nil {
+		return fmt.Errorf("%q is not an allowance; give a number of folders, or none", text)
+	}
+	*a = allowance{folders: new(int(folders))}
+	return nil
 }
 
 type mcpHTTPFlags struct {
@@ -51,10 +72,8 @@ type mcpHTTPFlags struct {
 func (f mcpFlags) load(web mcpHTTPFlags, logger *slog.Logger) (config gateway.Config, stop func(), err error) {
 	config = gateway.Config{
 		ReadOnly: f.ReadOnly, NoDeletes: f.NoDeletes, ConfirmAbove: zeroIsOff(f.ConfirmAbove),
+		Allowance: f.Allowance.folders, NoAllowance: f.Allowance.none,
 		AllowQueryToken: web.AllowQueryToken, PublicURL: web.PublicURL, Logger: logger,
-	}
-	if f.Allowance != nil {
-		config.Allowance = new(int(*f.Allowance))
 	}
 	if f.InstructionsFile != "" {
 		text, err := os.ReadFile(f.InstructionsFile)

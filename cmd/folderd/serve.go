@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -79,11 +80,17 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 func (f databaseFlags) asArguments() string {
 	switch {
 	case f.DatabaseFile != "":
-		return " --database-file " + shellWord(f.DatabaseFile)
+		return " --database-file " + shellWord(absolute(f.DatabaseFile))
 	case datasource.IsPostgres(f.Database):
 		return ` --database "$FOLDERD_DATABASE"`
 	}
-	return " --database " + shellWord(cmp.Or(f.Database, defaultDatabase))
+	return " --database " + shellWord(absolute(cmp.Or(f.Database, defaultDatabase)))
+}
+
+// absolute returns a path that holds in any directory, or else the path as it is.
+func absolute(path string) string {
+	full, _ := filepath.Abs(path)
+	return cmp.Or(full, path)
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
@@ -25,7 +26,9 @@ type stdioCmd struct {
 const localUser = "local"
 
 func (stdioCmd) Help() string {
-	return `On a database, with neither --user nor --role, the agent is the admin "local": whoever can open the database could make an admin token anyway. With --url it is the token's owner, or --user if the token is a delegate.
+	return `The client is an agent: past 100 changed folders in an hour, or --allowance, a write waits for a person to approve it.
+
+On a database, with neither --user nor --role, the agent is the admin "local": whoever can open the database could make an admin token anyway. With --url it is the token's owner, or --user if the token is a delegate.
 
 Examples:
 
@@ -60,6 +63,10 @@ func (cmd *stdioCmd) Run(ctx context.Context, c *console) error {
 }
 
 func (cmd *stdioCmd) overDatabase(ctx context.Context, c *console, mcp gateway.Config) error {
+	mcp.ProposalFlags = strings.TrimSpace(cmd.asArguments())
+	if cmd.Tenant != "" {
+		mcp.ProposalFlags += " --tenant " + shellWord(cmd.Tenant)
+	}
 	config := server.Config{RateLimit: -1, Gateway: mcp, Logger: mcp.Logger}
 	cmd.addTo(&config)
 	s, closeAll, err := cmd.open(ctx, c, create, config)
@@ -100,6 +107,7 @@ func (cmd *stdioCmd) overURL(ctx context.Context, c *console, mcp gateway.Config
 	if err != nil {
 		return err
 	}
+	mcp.ProposalFlags = "--url " + shellWord(cmd.URL) + " --token THEIR_OWN_TOKEN"
 	mcp.RateLimit = -1 // the service has its own
 	g, err := gateway.New(transport, token, mcp)
 	if err != nil {

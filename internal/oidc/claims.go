@@ -3,6 +3,7 @@ package oidc
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/internal/wire"
@@ -32,6 +33,19 @@ func (c claims) values(name string) []string {
 		}
 	}
 	return values
+}
+
+// one returns the value of a claim that has exactly one, and otherwise "".
+func (c claims) one(name string) string {
+	if values := c.values(name); len(values) == 1 {
+		return values[0]
+	}
+	return ""
+}
+
+// has reports whether any of the claims is present.
+func (c claims) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return c[name] != nil })
 }
 
 // find returns a claim, or nil. Each dot in the name either steps into an object or is part of a key,

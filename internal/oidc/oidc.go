@@ -24,6 +24,7 @@ import (
 // Config has the fields of server.OIDC, which documents them.
 type Config struct {
 	Issuer, Audience, TenantClaim, RolesClaim, AdminRole, AgentRole, Tenant, Scopes string
+	TrustedClients                                                                  string
 }
 
 const (
@@ -39,10 +40,11 @@ var algorithms = []jose.SignatureAlgorithm{
 
 // Verifier checks JWTs.
 type Verifier struct {
-	config    Config
-	audiences []string
-	keys      *keyCache
-	logger    *slog.Logger
+	config         Config
+	audiences      []string
+	trustedClients []string
+	keys           *keyCache
+	logger         *slog.Logger
 }
 
 // New returns nil if OIDC is not configured. It leaves discovery to the first JWT, so that an issuer
@@ -53,7 +55,7 @@ func New(config Config, logger *slog.Logger) (*Verifier, error) {
 	}
 	config.TenantClaim = cmp.Or(config.TenantClaim, defaultTenantClaim)
 	config.RolesClaim = cmp.Or(config.RolesClaim, defaultRolesClaim)
-	audiences := splitAudiences(config.Audience)
+	audiences := splitList(config.Audience)
 	issuer, err := url.Parse(config.Issuer)
 	switch {
 	case config.Issuer == "" || len(audiences) == 0:
@@ -65,35 +67,44 @@ func New(config Config, logger *slog.Logger) (*Verifier, error) {
 	case config.Tenant != wire.Clean(config.Tenant):
 		return nil, errors.New("--oidc-tenant must be a tenant's name, without control characters")
 	}
-	return &Verifier{config: config, audiences: audiences, keys: newKeyCache(config.Issuer, logger), logger: logger}, nil
+	return &Verifier{
+		config:         config,
+		audiences:      audiences,
+		trustedClients: splitList(config.TrustedClients),
+		keys:           newKeyCache(config.Issuer, logger),
+		logger:         logger,
+	}, nil
 }
 
-func splitAudiences(list string) []string {
-	var audiences []string
-	for audience := range strings.SplitSeq(list, ",") {
-		audiences = append(audiences, strings.TrimSpace(audience))
+// splitList returns the items between commas.
+func splitList(list string) []string {
+	var items []string
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
 	}
-	return slices.DeleteFunc(audiences, func(audience string) bool { return audience == "" })
+	return items
 }
 
-// AgentRole returns the role that marks a JWT as an agent's, or "". A nil Verifier has none.
-func (v *Verifier) AgentRole() string {
-	if v == nil {
-		return ""
-	}
-	return v.config.AgentRole
-}
-
-// HasAgentRole reports whether there is an agent role, and roles include it.
+// HasAgentRole reports whether there is an agent role, and roles include it. A nil Verifier has none.
 func (v *Verifier) HasAgentRole(roles []string) bool {
-	return v.AgentRole() != "" && slices.Contains(roles, v.AgentRole())
+	return v != nil && v.config.AgentRole != "" && slices.Contains(roles, v.config.AgentRole)
 }
 
-// Verify returns whose the JWT is and when it expires. It logs the reason for a refusal, since MCP
-// clients seldom show it. It fails with Unauthenticated only when the JWT is at fault, because a
-// client that hears that throws its token away.
-func (v *Verifier) Verify(ctx context.Context, jwt string) (*folderv1.Accountability, time.Time, error) {
-	var who *folderv1.Accountability
+// Identity is what a JWT proves.
+type Identity struct {
+	*folderv1.Accountability
+	// TrustedClient says that the JWT was given to a client which no model drives.
+	TrustedClient bool
+	Expires       time.Time
+}
+
+// Verify returns whose the JWT is. It logs the reason for a refusal, since MCP clients seldom show it.
+// It fails with Unauthenticated only when the JWT is at fault, because a client that hears that throws
+// its token away.
+func (v *Verifier) Verify(ctx context.Context, jwt string) (Identity, error) {
+	var who Identity
 	token, err := v.check(ctx, jwt)
 	if err == nil {
 		who, err = v.identify(token)
@@ -101,13 +112,10 @@ func (v *Verifier) Verify(ctx context.Context, jwt string) (*folderv1.Accountabi
 	if fault.Unauthenticated.Is(err) {
 		v.logger.InfoContext(ctx, "refused a JWT", "reason", fault.From(err).Problem)
 	}
-	if err != nil {
-		return nil, time.Time{}, err
-	}
-	return who, token.Expiry, nil
+	return who, err
 }
 
-// check checks a JWT's signature, issuer, times and audience. An error quotes claims only once the
+// check checks a JWT's signature, issuer, times, audience and kind. An error quotes claims only once the
 // signature has shown that they are the issuer's.
 func (v *Verifier) check(ctx context.Context, jwt string) (*oidc.IDToken, error) {
 	invalid := func(format string, args ...any) error {
@@ -140,6 +148,12 @@ func (v *Verifier) check(ctx context.Context, jwt string) (*oidc.IDToken, error)
 	if !slices.ContainsFunc(token.Audience, v.acceptsAudience) {
 		return nil, invalid("its audience is %.300s", quoteAll(token.Audience, " and "))
 	}
+	var all claims
+	headerType, _ := signed.Signatures[0].Header.ExtraHeaders[jose.HeaderType].(string)
+	if token.Claims(&all) == nil && v.isIDToken(headerType, all) {
+		return nil, fault.Unauthenticated.Errorf("the JWT is an ID token, which only says who signed in").
+			WithRepair("send the access token that came with it")
+	}
 	return token, nil
 }
 
@@ -149,24 +163,25 @@ func (v *Verifier) acceptsAudience(audience string) bool {
 }
 
 // identify reads the tenant, user and roles from a JWT that has been checked.
-func (v *Verifier) identify(token *oidc.IDToken) (*folderv1.Accountability, error) {
+func (v *Verifier) identify(token *oidc.IDToken) (Identity, error) {
 	var all claims
 	if token.Claims(&all) != nil || token.Subject == "" || token.Subject != wire.Clean(token.Subject) {
-		return nil, fault.Unauthenticated.Errorf(`the JWT needs a subject in the claim "sub"`).WithRepair("have the issuer add it")
+		return Identity{}, fault.Unauthenticated.Errorf(`the JWT needs a subject in the claim "sub"`).WithRepair("have the issuer add it")
 	}
 	tenant := v.config.Tenant
 	if tenant == "" {
 		tenants := all.values(v.config.TenantClaim)
 		if len(tenants) != 1 {
-			return nil, fault.Unauthenticated.Errorf("the JWT needs one tenant in the claim %q, and has %d", v.config.TenantClaim, len(tenants)).
+			return Identity{}, fault.Unauthenticated.Errorf("the JWT needs one tenant in the claim %q, and has %d", v.config.TenantClaim, len(tenants)).
 				WithRepair("have the issuer add it, or have the operator put all users in one tenant with --oidc-tenant")
 		}
 		tenant = tenants[0]
 	}
 	roles := all.values(v.config.RolesClaim)
-	return &folderv1.Accountability{
+	who := &folderv1.Accountability{
 		Tenant: tenant, User: "oidc:" + token.Subject, Roles: roles, Admin: slices.Contains(roles, v.config.AdminRole),
-	}, nil
+	}
+	return Identity{Accountability: who, TrustedClient: v.trusts(all.client()), Expires: token.Expiry}, nil
 }
 
 func quoteAll(texts []string, separator string) string {

@@ -82,14 +82,14 @@ func (f *fixture) jwt(claims string) string {
 
 func (f *fixture) accepts(jwt string) {
 	f.t.Helper()
-	if _, _, err := f.Verify(f.t.Context(), jwt); err != nil {
+	if _, err := f.Verify(f.t.Context(), jwt); err != nil {
 		f.t.Errorf("want the JWT accepted, got %v", err)
 	}
 }
 
 func (f *fixture) refuses(jwt string, reason fault.Reason, message string) {
 	f.t.Helper()
-	_, _, err := f.Verify(f.t.Context(), jwt)
+	_, err := f.Verify(f.t.Context(), jwt)
 	if !reason.Is(err) || !strings.Contains(err.Error(), message) {
 		f.t.Errorf("want a refusal with %q, got %v", message, err)
 	}
@@ -126,7 +126,7 @@ func TestTenantAndRoles(t *testing.T) {
 		{Config{}, `"tenant": [ 42 ], "roles": null`, "42 []"},
 	} {
 		f := newFixture(t, "", c.config)
-		who, _, err := f.Verify(t.Context(), f.jwt(`"aud": "folderd", `+c.claims))
+		who, err := f.Verify(t.Context(), f.jwt(`"aud": "folderd", `+c.claims))
 		if got := fmt.Sprint(who.GetTenant(), " ", who.GetRoles()); err != nil || got != c.want {
 			t.Errorf("%s: want %s, got %s, %v", c.claims, c.want, got, err)
 		}

@@ -51,10 +51,11 @@ const (
 	RequestID = "X-Request-Id"
 	// Tool names the MCP tool on whose behalf the call is made, for history.
 	Tool = "Folderd-Tool"
-	// Restrict narrows what a call may do, to ReadOnly or NoDeletes.
+	// Restrict narrows what a call may do, to any of ReadOnly, NoDeletes and Agent.
 	Restrict  = "Folderd-Restrict"
 	ReadOnly  = "read-only"
 	NoDeletes = "no-deletes"
+	Agent     = "agent"
 	// Allowance holds a call to at most this many changed folders in 60 minutes without approval.
 	Allowance = "Folderd-Allowance"
 )
