@@ -40,7 +40,7 @@ func isUncertain(err error) bool {
 	if rpc, ok := errors.AsType[*connect.Error](err); ok && len(rpc.Details()) == 0 {
 		return true // it did not come from the service, but from something on the way
 	}
-	reasons := []fault.Reason{fault.Unavailable, fault.Timeout, fault.Canceled, fault.Internal}
+	reasons := []fault.Reason{fault.Unavailable, fault.Timeout, fault.Canceled, fault.Internal, fault.Unauthenticated}
 	return slices.ContainsFunc(reasons, func(reason fault.Reason) bool { return reason.Is(err) })
 }
 

@@ -65,19 +65,38 @@ func (c boundedCodec) UnmarshalRead(ctx context.Context, src io.Reader, message 
 	return nil
 }
 
-// streamMux gives the clients of streaming requests an hour to send them, and joins the flushes of Watch.
+// streamMux sets the deadlines of streams.
 type streamMux struct{ *http.ServeMux }
 
 func (m streamMux) Handle(pattern string, handler http.Handler) {
-	if pattern == folderv1connect.FolderServiceWatchProcedure {
-		handler = withJoinedFlushes(handler)
+	switch {
+	case pattern == folderv1connect.FolderServiceWatchProcedure:
+		handler = stoppable(withJoinedFlushes(handler))
+	case pattern == folderv1connect.FolderServiceExportProcedure:
+		handler = stoppable(handler)
+	case pattern == folderv1connect.FolderServiceImportProcedure, strings.HasPrefix(pattern, "/grpc.reflection."):
+		handler = withHourToSend(stoppable(handler))
 	}
-	if pattern != folderv1connect.FolderServiceImportProcedure && !strings.HasPrefix(pattern, "/grpc.reflection.") {
-		m.ServeMux.Handle(pattern, handler)
-		return
-	}
-	m.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Hour)) // both HTTP versions support it
+	m.ServeMux.Handle(pattern, handler)
+}
+
+// Both HTTP versions support deadlines, so these ignore the error that says otherwise.
+
+func withHourToSend(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Hour))
 		handler.ServeHTTP(w, r)
+	})
+}
+
+// stoppable lets the service end a stream that is waiting for its client. It leaves a second to say why.
+func stoppable(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request := wire.RequestOf(r.Context())
+		request.StopStream = func() {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now())
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
+		}
+		handler.ServeHTTP(w, r.WithContext(wire.WithRequest(r.Context(), request)))
 	})
 }

@@ -140,6 +140,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	maintenance.Go(func() { s.service.Maintain(ctx) })
+	maintenance.Go(func() { s.service.RecordRevocations(ctx) })
 	l := &listener{
 		HTTP: s.config.HTTP, mux: mux, logger: s.config.Logger, metrics: s.metrics,
 		services: serviceNames(), ready: s.service.Ping, drain: s.service.Drain,

@@ -42,7 +42,8 @@ func (s *Service) admit(next connect.ServerFunc) connect.ServerFunc {
 			return err
 		}
 		call.Tenant, call.User = c.GetTenant(), c.GetUser()
-		err = s.limited(context.WithValue(ctx, callerKey{}, c), c, spec, func(ctx context.Context) error { return next(ctx, spec, stream) })
+		handle := func(ctx context.Context) error { return next(ctx, spec, stream) }
+		err = s.limited(context.WithValue(ctx, callerKey{}, c), c, spec, handle)
 		if err == nil && c.delegateOnly && spec.Procedure == folderv1connect.AccessServiceWhoAmIProcedure {
 			call.Level = slog.LevelDebug // a gateway's readiness probe, which comes every few seconds
 		}
@@ -83,6 +84,12 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 	} else if err := s.rate.Allow(tenant, c.GetUser()); err != nil {
 		return err
 	}
+	revoking := spec.Procedure == folderv1connect.AccessServiceRevokeTokenProcedure && c.GetAdmin()
+	if revoking { // The token to be revoked may have taken every slot, and ending its calls must not end this one.
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return call(ctx)
+	}
 	if err := slots.Take(tenant); err != nil {
 		return err
 	}
@@ -95,7 +102,12 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	return call(ctx)
+	if spec.Procedure == folderv1connect.ReviewServiceApproveProcedure { // A revoked token's proposals must lapse first.
+		if err := s.recordRevocations(ctx, tenant); err != nil {
+			return err
+		}
+	}
+	return s.untilRevoked(ctx, c, call)
 }
 
 func readOnlyError() error {

@@ -57,21 +57,20 @@ func (s *Service) restrictAsConfigured(c *caller) {
 	c.noDeletes = c.noDeletes || s.config.DelegatesNoDeletes
 }
 
-// allowanceOfToken returns the allowance of an agent token, and nil for any other credential. The service
-// looks it up itself, so that no gateway has to know what an agent is. It never changes, so it is cached.
+// allowanceOfToken returns the allowance of an agent token that a delegate names, and nil for any other
+// credential. The service looks it up itself, so that no gateway has to know what an agent is. It refuses
+// a revoked token, which a hook or an extension could otherwise go on using.
 func (s *Service) allowanceOfToken(ctx context.Context, tenant, credential string) (*int64, error) {
 	id, isToken := folder.ParseID(credential)
 	if !isToken {
 		return nil, nil
 	}
-	return s.allowances.Load(ctx, tenant+"\n"+id, wire.CallTimeout, func(ctx context.Context) (allowance *int64, err error) {
-		err = s.store.View(ctx, tenant, func(tx *store.Tx) error {
-			token, err := store.Get[store.Token](tx, id)
-			allowance = allowanceOf(token)
-			return err
-		})
-		return allowance, err
-	})
+	load := func(ctx context.Context) (*store.Token, error) { return s.store.TokenByID(ctx, tenant, id) }
+	token, err := s.delegatedTokens.Load(ctx, tenant+"\n"+id, wire.CallTimeout, load)
+	if token != nil && token.RevokedAt != 0 {
+		return nil, tokenRevoked()
+	}
+	return allowanceOf(token), err
 }
 
 func allowanceOf(token *store.Token) *int64 {

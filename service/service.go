@@ -65,17 +65,19 @@ type Service struct {
 	inFlight, watches, bulkSlots *limit.Slots
 	memory                       *limit.Budget
 
-	local       sync.Map // the credentials that exist only in this process, by secret
-	operatorKey []byte   // signs the tokens of OperatorToken
-	credentials cache.Cache[*credential]
-	rights      cache.Cache[*access.Rights]
-	heads       cache.Cache[store.Head] // by tenant, for Watch
-	feedPages   cache.Cache[*feedPage]
-	allowances  cache.Cache[*int64] // of the tokens that delegates name; nil if not an agent's
-	effects     cache.Cache[*proposedEffects]
+	local           sync.Map // the credentials that exist only in this process, by secret
+	operatorKey     []byte   // signs the tokens of OperatorToken
+	credentials     cache.Cache[*credential]
+	rights          cache.Cache[*access.Rights]
+	heads           cache.Cache[store.Head] // by tenant, for Watch
+	feedPages       cache.Cache[*feedPage]
+	delegatedTokens cache.Cache[*store.Token] // those that delegates name
+	effects         cache.Cache[*proposedEffects]
 
 	// alwaysCascades is what the last write found. It only tells whether a delete may be slow.
 	alwaysCascades atomic.Bool
+
+	running runningCalls
 
 	baseURL atomic.Value // a string, to which a proposal's path is added
 
@@ -100,23 +102,24 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		config:      config,
-		store:       db,
-		calls:       telemetry.NewCalls("rpc", config.Logger, config.Metrics),
-		rate:        limit.NewRate(config.RateLimit),
-		inFlight:    limit.NewSlots("calls", config.MaxInFlight),
-		watches:     limit.NewSlots("Watch streams", config.MaxInFlight),
-		bulkSlots:   limit.NewSlots("imports and exports", 4),
-		memory:      newMemoryBudget(),
-		operatorKey: []byte(newSecret()),
-		credentials: cache.New[*credential](cacheSize, wire.CredentialMaxAge),
-		rights:      cache.New[*access.Rights](cacheSize, 10*time.Minute),
-		heads:       cache.New[store.Head](cacheSize, watchInterval),
-		feedPages:   newFeedCache(),
-		allowances:  cache.New[*int64](cacheSize, 10*time.Minute),
-		effects:     newEffectsCache(),
-		draining:    make(chan struct{}),
+		config:          config,
+		store:           db,
+		calls:           telemetry.NewCalls("rpc", config.Logger, config.Metrics),
+		rate:            limit.NewRate(config.RateLimit),
+		inFlight:        limit.NewSlots("calls", config.MaxInFlight),
+		watches:         limit.NewSlots("Watch streams", config.MaxInFlight),
+		bulkSlots:       limit.NewSlots("imports and exports", 4),
+		memory:          newMemoryBudget(),
+		operatorKey:     []byte(newSecret()),
+		credentials:     cache.New[*credential](cacheSize, wire.CredentialMaxAge),
+		rights:          cache.New[*access.Rights](cacheSize, 10*time.Minute),
+		heads:           cache.New[store.Head](cacheSize, watchInterval),
+		feedPages:       newFeedCache(),
+		delegatedTokens: cache.New[*store.Token](cacheSize, wire.CredentialMaxAge),
+		effects:         newEffectsCache(),
+		draining:        make(chan struct{}),
 	}
+	s.running.isRevoked, s.running.byToken = s.isRevoked, map[tokenKey]map[*runningCall]bool{}
 	s.baseURL.Store(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
 	if err := s.storeRules(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())

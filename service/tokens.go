@@ -60,28 +60,20 @@ func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTok
 	if err := callerOf(ctx).mayManageTokens(); err != nil {
 		return nil, err
 	}
-	return inView(ctx, s.Service, func(v *view) (*folderv1.ListTokensResponse, error) {
-		tokens, next, err := listPage(v, request, func(t *store.Token) string { return t.ID }, nil)
-		return &folderv1.ListTokensResponse{Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
-	})
-}
-
-func (s accessService) RevokeToken(ctx context.Context, request *folderv1.RevokeTokenRequest) (*folderv1.RevokeTokenResponse, error) {
-	if err := callerOf(ctx).mayManageTokens(); err != nil {
+	revocations, err := s.store.Revocations().All(ctx)
+	if err != nil {
 		return nil, err
 	}
-	defer s.credentials.Clear() // other replicas find out when their entries expire
-	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.RevokeTokenResponse, error) {
-		token, err := mustGet[store.Token](v, "token", request.GetId())
-		if err == nil && token.AllTenants {
-			err = v.caller.mayManageAllTenants()
+	revokedAt := map[string]int64{}
+	for _, r := range revocations {
+		revokedAt[r.Token] = r.MadeAt
+	}
+	return inView(ctx, s.Service, func(v *view) (*folderv1.ListTokensResponse, error) {
+		tokens, next, err := listPage(v, request, func(t *store.Token) string { return t.ID }, nil)
+		for _, token := range tokens {
+			token.RevokedAt = cmp.Or(token.RevokedAt, revokedAt[token.ID])
 		}
-		if err == nil && token.RevokedAt == 0 {
-			token.RevokedAt = v.now.UnixMicro()
-			v.audit("revoked %s", describeToken(token))
-			err = cmp.Or(store.Save(v.tx, token), v.tx.LapseMadeWith(token.ID))
-		}
-		return &folderv1.RevokeTokenResponse{Revision: v.tx.Revision}, err
+		return &folderv1.ListTokensResponse{Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
 	})
 }
 

@@ -110,13 +110,37 @@ const tokenTimeout = 4 * time.Second
 
 // TokenByHash finds a token in any tenant, or returns nil.
 func (s *Store) TokenByHash(ctx context.Context, hash string) (*Token, error) {
+	return s.currentToken(ctx, "hash = ?", hash)
+}
+
+// TokenByID finds a token, or returns nil. It does not wait behind the tenant's calls for a connection.
+func (s *Store) TokenByID(ctx context.Context, tenant, id string) (*Token, error) {
+	return s.currentToken(ctx, "tenant = ? AND id = ?", tenant, id)
+}
+
+// currentToken returns a token whose RevokedAt also tells of a revocation that is not yet recorded.
+func (s *Store) currentToken(ctx context.Context, where string, args ...any) (*Token, error) {
 	limited, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
-	token, err := s.firstToken(limited, "hash = ?", hash)
+	token, err := s.firstToken(limited, where, args...)
+	if err == nil && token != nil && token.RevokedAt == 0 {
+		var revocation *Revocation
+		if revocation, err = s.revocations.Of(limited, token); revocation != nil {
+			token.RevokedAt = revocation.MadeAt
+		}
+	}
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return nil, errUnavailable(fmt.Errorf("the search for a token got no answer in %v", tokenTimeout))
 	}
 	return token, err
+}
+
+// Revision returns a tenant's revision. It does not wait behind the tenant's calls for a connection.
+func (s *Store) Revision(ctx context.Context, tenant string) (revision int64, err error) {
+	err = s.withConnection(ctx, "", false, func(tx *Tx) error {
+		return tx.exec(statement{sql: "SELECT revision FROM tenants WHERE tenant = $1", args: []any{tenant}, scan: into(&revision)})
+	})
+	return revision, err
 }
 
 // HasTokens reports whether any tenant has a token.

@@ -42,8 +42,9 @@ type session interface {
 }
 
 // withConnection runs fn with a connection, for statements that do not need to share a transaction.
+// A write runs again if the database gave up waiting for a lock.
 func (s *Store) withConnection(ctx context.Context, tenant string, write bool, fn func(*Tx) error) error {
-	return s.withSession(ctx, borrower{tenant, write}, func(tx *Tx) error {
+	run := func(tx *Tx) error {
 		if !tx.session.needsTransaction() {
 			return fn(tx)
 		}
@@ -54,7 +55,12 @@ func (s *Store) withConnection(ctx context.Context, tenant string, write bool, f
 			return err
 		}
 		return tx.commit()
-	})
+	}
+	for {
+		if err := s.withSession(ctx, borrower{tenant, write}, run); !write || !isLockTimeout(err) {
+			return err
+		}
+	}
 }
 
 // withSession runs fn with a connection, and rolls back any transaction that it leaves open. It turns

@@ -21,6 +21,10 @@ import (
 const sqliteSettings = "_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 	"&_pragma=foreign_keys(1)&_pragma=temp_store(MEMORY)&_pragma=journal_size_limit(67108864)&_txlock=immediate"
 
+// shortLockWait is for the writer, which tries again for as long as its callers wait. Nothing can interrupt
+// a wait for another process, so a long one would outlast a caller who has given up.
+const shortLockWait = "PRAGMA busy_timeout = 250"
+
 // The driver's allocator rounds each page up, so a full cache takes twice this much memory.
 const (
 	readerCacheMiB = 2
@@ -43,8 +47,8 @@ type sqliteEngine struct {
 func openSQLite(ctx context.Context, config Config) (engine, error) {
 	readers := max(config.PoolSize-2, 2)
 	e := &sqliteEngine{
-		readers: newSQLiteSessions(readers, readerCacheMiB), readerShares: newShares(readers),
-		writer: newSQLiteSessions(1, writerCacheMiB), prober: newSQLiteSessions(1, readerCacheMiB),
+		readers: newSQLiteSessions(readers, setCache(readerCacheMiB)), readerShares: newShares(readers),
+		writer: newSQLiteSessions(1, setCache(writerCacheMiB)+"; "+shortLockWait), prober: newSQLiteSessions(1, setCache(readerCacheMiB)),
 	}
 	open := e.openFile
 	if config.Database == datasource.Memory {

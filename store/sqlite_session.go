@@ -11,7 +11,7 @@ import (
 
 // A sqliteSession is a connection with its prepared statements. It connects when it is first used.
 type sqliteSession struct {
-	cacheMiB int
+	settings string
 	c        *sql.Conn
 	handle   uintptr // the connection as SQLite's C API knows it
 	prepared map[string]*sql.Stmt
@@ -21,10 +21,10 @@ type sqliteSession struct {
 	stopWatching func() (interrupted bool)
 }
 
-func newSQLiteSessions(n, cacheMiB int) chan *sqliteSession {
+func newSQLiteSessions(n int, settings string) chan *sqliteSession {
 	home := make(chan *sqliteSession, n)
 	for range n {
-		home <- &sqliteSession{cacheMiB: cacheMiB, prepared: map[string]*sql.Stmt{}}
+		home <- &sqliteSession{settings: settings, prepared: map[string]*sql.Stmt{}}
 	}
 	return home
 }
@@ -48,7 +48,7 @@ func (s *sqliteSession) connect(ctx context.Context, db *sql.DB) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = s.c.ExecContext(ctx, setCache(s.cacheMiB))
+	_, err = s.c.ExecContext(ctx, s.settings)
 	return err
 }
 

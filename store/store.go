@@ -44,6 +44,8 @@ type Store struct {
 	trigrams bool // substring search has an index
 	orm      *gorm.DB
 
+	revocations Revocations
+
 	lockWait, connectionWait prometheus.Histogram
 
 	writes  *queue[Write]     // by tenant
@@ -79,6 +81,9 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	}
 	s.orm, err = gorm.Open(s.engine.dialector(), &gorm.Config{SkipDefaultTransaction: true, Logger: logger.Discard})
 	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if s.revocations, err = s.openRevocations(config.Database); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.lockWait = promauto.With(config.Metrics).NewHistogram(prometheus.HistogramOpts{

@@ -38,3 +38,21 @@ func OpenTables(t testing.TB, database string) *sql.DB {
 	}
 	return Open(t, database)
 }
+
+// HoldLock takes the lock of a tenant that exists, as a long write in another process does. It keeps the
+// lock until release is called, or the test ends.
+func HoldLock(t testing.TB, database, tenant string) (release func()) {
+	t.Helper()
+	tx, err := OpenTables(t, database).BeginTx(t.Context(), nil)
+	if err == nil {
+		_, err = tx.Exec("UPDATE tenants SET revision = revision WHERE tenant = $1", tenant)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func() {
+		if err := tx.Rollback(); err != nil {
+			t.Error(err)
+		}
+	}
+}
