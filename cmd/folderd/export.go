@@ -96,19 +96,22 @@ func (cmd *exportCmd) export(ctx context.Context, c *console, service *connectio
 	bar := quiet.progress("Exporting", part.GetTotal())
 	defer bar.stop()
 
+	var root *folderv1.Folder
 	above := ""
 	if len(part.GetFolders()) > 0 && cmp.Or(cmd.Root, folderpath.Top) != folderpath.Top {
-		root := part.GetFolders()[0]
-		root.Parent, above = "", strings.TrimSuffix(root.GetPath(), folderpath.Child("", root.GetName()))
+		root = part.GetFolders()[0]
+		above = strings.TrimSuffix(root.GetPath(), folderpath.Child("", root.GetName()))
 	}
-	w := treefile.NewWriter(out, treefile.Format(cmd.Format))
+	w := treefile.NewWriter(out, treefile.Format(cmd.Format), part.GetHiddenFields())
 	for ; err == nil; part, err = stream.Receive() {
 		for _, folder := range part.GetFolders() {
+			// A folder below the top comes without a parent if the caller may not read that parent.
+			parentIsHidden := folder.GetParent() == "" && folder.GetPath() != folderpath.Child("", folder.GetName())
 			folder.Path = strings.TrimPrefix(folder.GetPath(), above)
 			if toTerminal {
 				makeVisible(folder)
 			}
-			if err := w.Write(folder); err != nil {
+			if err := w.Write(folder, folder != root && !parentIsHidden); err != nil {
 				return 0, err
 			}
 		}

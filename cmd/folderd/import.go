@@ -21,6 +21,7 @@ type importCmd struct {
 	Levels    []string `placeholder:"TITLE" help:"The columns that hold a path's names, one for each level, from the top down."`
 	Strip     string   `placeholder:"REGEX" help:"Remove what this matches from the start of each path."`
 	Where     []string `sep:"none" placeholder:"TITLE=VALUE" help:"Read only the rows that have this value, and count the rest. Repeat it for other values or columns."`
+	Ignore    []string `sep:"none" placeholder:"TITLE" help:"Leave this column or key unread. Repeat it for others."`
 	Verbatim  bool     `help:"Take paths as they are, even if they look like a table, a listing or a drawing."`
 	Under     string   `placeholder:"PATH|ID" help:"Put the file's top folders in this one. A missing path is made."`
 	Repair    bool     `help:"Mend cycles, missing parents and names that are not allowed, and list each mend."`
@@ -31,7 +32,7 @@ type importCmd struct {
 }
 
 func (importCmd) Help() string {
-	return `Reads the JSON and CSV exports of Directus and folderd, any table or nested JSON that holds a tree, or a list of paths. UUIDs are kept as ids. If a file is unclear, the refusal names the flag to add. An import is one change: all or nothing, undoable, and a second run adds nothing.
+	return `Reads the JSON and CSV exports of Directus and folderd, any table or nested JSON that holds a tree, or a list of paths. UUIDs are kept as ids. If a file is unclear, the refusal lists its columns and the flags that say what they mean. An import is one change: all or nothing, undoable, and a second run adds nothing.
 
 Examples:
 
@@ -66,7 +67,8 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 	}
 	cmd.printRemarks(c.notef, "note: ", report.Notes)
 	if len(report.Problems) > 0 {
-		return cmd.refuse(c, fault.InvalidPayload.Errorf("%s cannot be read as it is, so nothing was stored", cmd.name()), report.Problems)
+		failure := fault.InvalidPayload.Errorf("%s cannot be read as it is, so nothing was stored", cmd.name())
+		return cmd.refuse(c, failure, report.Problems, report.Guide)
 	}
 
 	reply, err := up.finish(ctx)
@@ -82,7 +84,7 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 
 func (cmd *importCmd) readOptions() treefile.Options {
 	options := treefile.Options{
-		Format: treefile.FormatOf(cmd.File), Separator: cmd.Separator, Update: cmd.Update,
+		Format: treefile.FormatOf(cmd.File), Separator: cmd.Separator, Ignore: cmd.Ignore,
 		Columns: cmd.Column, Levels: cmd.Levels, Strip: cmd.Strip, Where: cmd.Where, Verbatim: cmd.Verbatim,
 	}
 	if cmd.Format != "auto" {
@@ -170,11 +172,14 @@ func (cmd *importCmd) explainRefusal(c *console, err error, report *treefile.Rep
 		failure.Problem += ". This file is part of a longer list, so a missing parent may be in another part: " +
 			"import the whole list, or this part into a tree that has the parents"
 	}
-	return cmd.refuse(c, failure, problems)
+	return cmd.refuse(c, failure, problems, report.Guide)
 }
 
-func (cmd *importCmd) refuse(c *console, failure *fault.Error, problems []*folderv1.Remark) error {
+func (cmd *importCmd) refuse(c *console, failure *fault.Error, problems []*folderv1.Remark, guide []string) error {
 	cmd.printRemarks(c.notef, "", problems)
+	for _, line := range guide {
+		c.notef("%s", line)
+	}
 	if cmd.JSON {
 		failure.Detail.Problems = problems
 		return errors.Join(failure, c.json(failure.Detail))

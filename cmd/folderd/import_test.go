@@ -74,7 +74,7 @@ func TestOnePageOfDirectus(t *testing.T) {
 	contains(t, sh.fails("import", sample("directus-export.json")), "update")
 	contains(t, sh.ok("import", sample("directus-export.json"), "--update"), "16 created, 2 moved")
 	sameFolders(t, sh.ok("export"), readFile(t, sample("directus-export.json")))
-	contains(t, sh.piping("id,name\n"+id(2)+",Campaigns\n").fails("import", "--update"), "would move its folder to the top")
+	contains(t, sh.piping("id,name\n"+id(2)+",Campaigns\n").ok("import", "--update"), "nothing changed")
 }
 
 func TestExportsComeBack(t *testing.T) {
@@ -119,6 +119,40 @@ func TestExportOfARootStandsAlone(t *testing.T) {
 	contains(t, source.fails("export", "--root", "/Nowhere", "--output", earlier), "NOT_FOUND")
 	equal(t, readFile(t, earlier), "an earlier export")
 	contains(t, source.fails("export", "--output", source.suffix[1]), "is the database")
+}
+
+func TestUpdateChangesOnlyWhatAnExportKnew(t *testing.T) {
+	const tree = `[{"path":"/A/B","description":"secret","tags":["red"],"metadata":{"rank":"1"}},{"path":"/A/B/C"},{"path":"/D"}]`
+	testdb.Each(t, func(t *testing.T, database string) {
+		db := onDatabase(t, database)
+		db.piping(tree).ok("import")
+		db.ok("grant", "add", "--user", "ana", "--actions", "read", "--folder", "/")
+		db.ok("grant", "add", "--user", "bo", "--actions", "read", "--folder", "/A/B")
+		for _, field := range []string{"description", "tags", "metadata"} {
+			db.ok("hide", "add", "--user", "ana", "--field", field)
+		}
+		url, _, _ := db.start("serve")
+		ana, bo := overURL(t, url, db.token("--user", "ana")), overURL(t, url, db.token("--user", "bo"))
+		for _, format := range []string{"json", "csv"} {
+			subtree := db.ok("export", "--format", format, "--root", "/A/B")
+			for _, export := range []string{subtree, ana.ok("export", "--format", format), bo.ok("export", "--format", format)} {
+				contains(t, db.piping(export).ok("import", "--update", "--dry-run"), "nothing changed")
+				contains(t, db.piping(export).ok("import"), "nothing changed")
+			}
+			renamed := db.piping(strings.Replace(subtree, "B", "E", 1))
+			contains(t, renamed.ok("import", "--update", "--dry-run"), "/A/B -> /A/E")
+			contains(t, renamed.ok("import", "--update", "--dry-run", "--under", "/D"), "/A/B -> /D/E")
+			contains(t, renamed.ok("import", "--update", "--dry-run", "--under", "/"), "/A/B -> /E")
+		}
+	})
+}
+
+func TestParentsThatAreNotFoundShowTheColumns(t *testing.T) {
+	sh := onDatabase(t, testdb.SQLite(t)).piping("Unique ID,Parent,Name\n1,,Shop\n2,1,Lamps\n3,1,Rugs\n")
+	refusal := sh.fails("import")
+	contains(t, refusal, `"Unique ID"  not used        such as "1"`, "--column FIELD=TITLE")
+	lacks(t, refusal, "--repair")
+	contains(t, sh.ok("import", "--column", "id=Unique ID"), "3 created", "2 levels deep")
 }
 
 func TestFaultyTreeIsRefusedOrRepaired(t *testing.T) {

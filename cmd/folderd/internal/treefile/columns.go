@@ -2,11 +2,11 @@ package treefile
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/folderd/folderd/internal/fault"
 )
 
 // column is a field that a CSV header or a JSON key can name.
@@ -87,45 +87,75 @@ type meaning struct {
 	level int
 	// required are the values of which a row must have one to be kept.
 	required []string
+	// ignored is set if Options.Ignore names the title.
+	ignored bool
 	// key is the title's titleKey.
 	key string
-	// kind is set if the cells may say that a row is not a folder.
-	kind *kindColumn
+	// notFolder, if it is set, matches a cell which says that its row is not a folder.
+	notFolder *regexp.Regexp
 }
 
+// used reports whether the title is understood, even if only as one to ignore.
 func (m *meaning) used() bool {
-	return m.columns != 0 || m.metadataKeys != nil || m.level > 0 || m.required != nil
+	return m.columns != 0 || m.metadataKeys != nil || m.level > 0 || m.required != nil || m.ignored
+}
+
+// String says what the cells are used for.
+func (m *meaning) String() string {
+	for c := range columnCount {
+		if m.columns.has(c) {
+			return "read as " + c.String()
+		}
+	}
+	switch {
+	case m.level > 0:
+		return fmt.Sprint("read as level ", m.level)
+	case m.metadataKeys != nil:
+		return "read as metadata"
+	case m.required != nil:
+		return "tested by --where"
+	}
+	return "not used"
 }
 
 // meaningOf lets the options outrank a title's usual meaning.
 func (l *layout) meaningOf(title string) *meaning {
-	var m meaning
-	if named := l.meanings[titleKey(title)]; named != nil {
-		m = *named
+	const mostRemembered = 1000
+	if m := l.meanings[title]; m != nil {
+		return m
+	}
+	m := &meaning{}
+	if named := l.named[titleKey(title)]; named != nil {
+		*m = *named
 	}
 	m.key = titleKey(title)
-	m.kind = kindColumnOf(m.key)
-	if m.columns != 0 || m.level > 0 {
-		return &m
+	if m.columns == 0 && m.level == 0 && !m.ignored {
+		l.addUsualMeaning(m, title)
 	}
+	if len(l.meanings) < mostRemembered {
+		l.meanings[title] = m
+	}
+	return m
+}
+
+func (l *layout) addUsualMeaning(m *meaning, title string) {
 	if key, ok := metadataKey(title); ok && m.metadataKeys == nil && !l.dropped.has(metadataColumn) {
 		m.metadataKeys = []string{key}
 	} else if c := columnOf(title); c != unknownColumn && !l.chosen.has(c) {
 		m.columns.add(c)
 	}
-	return &m
+	for _, kind := range kindColumns {
+		if m.required == nil && kind.titles.MatchString(m.key) {
+			m.notFolder = kind.notFolder
+		}
+	}
 }
 
-// meaning is meaningOf for a title that the file has. It remembers the title, for later messages.
+// meaning is meaningOf for a title that the file has.
 func (p *parser) meaning(title string) *meaning {
-	const mostRemembered = 1000
-	if m := p.meanings[title]; m != nil {
-		return m
-	}
 	m := p.layout.meaningOf(title)
-	if len(p.meanings) < mostRemembered || p.layout.meanings[m.key] != nil {
-		p.meanings[title] = m
-		p.titles = append(p.titles, title)
+	if p.layout.named[m.key] != nil && !slices.Contains(p.namedTitles, m.key) {
+		p.namedTitles = append(p.namedTitles, m.key)
 	}
 	return m
 }
@@ -146,19 +176,4 @@ func chooseOne(c column, a, b string) string {
 		return "remove one"
 	}
 	return "to use the first, add " + columnFlag(c, a)
-}
-
-// quoteAll lists the first few texts for a message.
-func quoteAll(texts []string) string {
-	const most = 20
-	var quoted []string
-	for _, text := range texts {
-		if len(quoted) == most {
-			return strings.Join(quoted, ", ") + " and more"
-		}
-		if !blank(text) {
-			quoted = append(quoted, fault.Quote(strings.TrimSpace(text)))
-		}
-	}
-	return cmp.Or(strings.Join(quoted, ", "), "none")
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/folderd/folderd/internal/fault"
 )
 
-// directusPage is how many rows Directus exports unless it is told otherwise.
-const directusPage = 100
-
 // conclude adds the problems and notes that depend on the whole file. whole is false if a flaw ended the reading.
 func (p *parser) conclude(whole bool) {
 	if whole {
@@ -21,27 +18,42 @@ func (p *parser) conclude(whole bool) {
 			p.problem(flaw.line, "%s", flaw.message)
 		}
 	}
-	p.concludeKinds()
-	p.concludeSeparator()
 	for _, n := range p.noted {
 		if n.repeats > 0 {
 			n.remark.Message += fmt.Sprintf(" (and %d more like it)", n.repeats)
 		}
 	}
 	if len(p.unused) > 0 {
-		p.note(0, "columns that are not used: "+quoteAll(slices.Sorted(maps.Keys(p.unused))))
+		var titles []string
+		for _, title := range slices.Sorted(maps.Keys(p.unused)) {
+			titles = append(titles, fault.Quote(title))
+		}
+		p.note(0, "columns that are not used: "+strings.Join(titles, ", "))
 	}
-	if len(p.report.Problems) > 0 {
-		return
+	sound := len(p.report.Problems) == 0
+	// If the service cannot find the parents, their ids may be in an unused column.
+	mayLinkWrongly := sound && p.seen.has(parentColumn) && len(p.unused) > 0
+	if (p.unclear || mayLinkWrongly) && len(p.sample.columns) > 0 {
+		p.report.Guide = p.sample.guide()
+	}
+	if sound {
+		p.addClosingNotes()
+	}
+}
+
+func (p *parser) addClosingNotes() {
+	rows := p.report.Rows + p.leftOut
+	if p.leftOut > 0 {
+		p.note(0, fmt.Sprintf("--where left out %d of %d rows", p.leftOut, rows))
 	}
 	if p.isFlat() {
-		p.note(0, "there is no parent or path column, so every folder goes at the top")
+		p.note(0, "there is no parent or path column, so every new folder goes at the top")
 	}
 	if p.options.Separator != "" && !p.paths.separated && p.report.Rows > 0 {
-		p.note(0, fmt.Sprintf("no path holds the separator %s", fault.Quote(p.options.Separator)))
+		p.note(0, "no path holds the separator "+fault.Quote(p.options.Separator))
 	}
-	const all = "; export from Directus with limit=-1 to get them all"
-	switch rows := p.report.Rows + p.kinds.leftOut; {
+	const directusPage, all = 100, "; export from Directus with limit=-1 to get them all"
+	switch {
 	case p.total > rows:
 		p.report.Partial = true
 		p.note(0, fmt.Sprintf("this is one page, with %d of %d folders%s", rows, p.total, all))
@@ -56,66 +68,42 @@ func (p *parser) isFlat() bool { return p.seen.has(nameColumn) && !p.seen.givesP
 
 // checkShape looks for signs that the rows as a whole were misunderstood.
 func (p *parser) checkShape() *flaw {
-	s := &p.sample
-	missing := p.layout.missingTitle(p.titles)
-	switch {
-	case missing != "" && (s.rows > 0 || p.report.Rows > 0) && len(p.report.Problems) < maxProblems:
-		return newFlaw(0, "no row has the key %s; correct the flag that names it, to one of %s", fault.Quote(missing), quoteAll(p.titles))
-	case len(s.titles) > 0 && !p.seen.givesName() && len(p.report.Problems) > 0 && p.kinds.problem == nil && len(p.options.Levels) == 0:
-		advice := anyColumns
-		if flags := p.suggest(s); flags != "" {
-			advice = "add " + flags
-		}
-		return newFlaw(s.firstLine, "no folder has a name or a path, since the keys are %s; %s", quoteAll(s.titles), advice)
-	case p.isFlat() && !p.layout.dropped.has(parentColumn):
-		if flaw := p.checkFlat(); flaw != nil {
-			return flaw
-		}
-	}
-	if p.layout.strip != nil && len(p.paths.first) == 0 && s.rows > 0 && p.report.Rows > 0 && len(p.report.Problems) == 0 {
-		return newFlaw(0, "--strip shortens paths, and no path column is in use; leave it out, or say which column that is with --column path=TITLE")
+	if flaw := p.checkColumns(); flaw != nil {
+		p.unclear = true
+		return flaw
 	}
 	if p.options.Verbatim {
 		return nil
 	}
-	return p.checkPrefix(p.paths.first)
+	if flaw := p.checkPrefixes(); flaw != nil {
+		return flaw
+	}
+	return p.paths.endings.check()
 }
 
-// checkFlat refuses to put every folder at the top if some column seems to say where they go.
-func (p *parser) checkFlat() *flaw {
-	const orFlat = ", or if all folders belong at the top, add --column parent="
-	s := &p.sample
-	name := p.titleOf(s, nameColumn)
-	if key, parent := s.link(); key != "" && !p.meaning(parent).used() {
-		return newFlaw(s.firstLine, "the column %s seems to hold each folder's parent; add %s", fault.Quote(parent), p.linkFlags(s, key, parent))
-	}
-	for _, title := range p.titles {
-		if m := p.meaning(title); strings.Contains(m.key, "parent") && !m.used() {
-			return newFlaw(s.firstLine, "the column %s is not understood; if it holds the parents' ids or names add %s"+orFlat, fault.Quote(title), columnFlag(parentColumn, title))
-		}
-	}
-	if name == "" {
+const noNames = "no column is known to hold the folders' names or paths; say what the columns mean"
+
+func (p *parser) checkColumns() *flaw {
+	problems, line := len(p.report.Problems), p.sample.firstLine
+	missing := p.layout.missingTitle(p.namedTitles)
+	switch {
+	case missing != "" && (p.sample.rows > 0 || p.report.Rows > 0) && problems < maxProblems:
+		return newFlaw(0, "no row has the key %s; correct the flag that names it", fault.Quote(missing))
+	case p.leftOut > 0 && p.report.Rows == 0 && problems == 0:
+		return newFlaw(0, "no row has the value that --where asks for, so there is nothing to import")
+	case len(p.sample.columns) > 0 && !p.seen.givesName() && problems > 0 && !p.raised["kind"]:
+		return newFlaw(line, noNames)
+	case p.layout.strip != nil && len(p.paths.first) == 0 && p.report.Rows > 0 && problems == 0:
+		return newFlaw(0, "--strip shortens paths, and no path column is in use; leave it out, or say which column that is")
+	case !p.isFlat() || p.layout.dropped.has(parentColumn):
 		return nil
 	}
-	if path := s.pathTitle(p.options.Separator); path != "" && path != name && s.endsIn(path, name) {
-		return newFlaw(s.firstLine, "the column %s seems to hold each folder's path; add %s", fault.Quote(path), columnFlag(pathColumn, path))
+	const repair = "; say what the columns mean, or if all folders do belong at the top, add --column parent="
+	if title := p.sample.placingColumn(); title != "" {
+		return newFlaw(line, "every folder would go at the top, but %s may say otherwise"+repair, fault.Quote(title))
 	}
-	if p.pathLikeName.line > 0 {
-		advice := "if they are paths add " + columnFlag(pathColumn, name)
-		if !hasAncestor(s.column(name), p.separatorIn(p.pathLikeName.text)) && p.options.Separator == "" {
-			advice += orFlat
-		}
-		return newFlaw(p.pathLikeName.line, "the name column could hold names or whole paths, such as %s; %s", fault.Quote(p.pathLikeName.text), advice)
-	}
-	if levels := s.numberedTitles(); levels != nil && !p.meaning(levels[0]).used() {
-		return newFlaw(s.firstLine, "the columns %s seem to be levels; if the names are below them add %s"+orFlat, quoteAll(levels), levelsFlag(append(levels, name)))
+	if name := p.pathLikeName; name.line > 0 {
+		return newFlaw(name.line, "the name column could hold names or whole paths, such as %s"+repair, fault.Quote(name.text))
 	}
 	return nil
-}
-
-// endsIn reports whether each value of one column ends in that of another.
-func (s *sample) endsIn(title, suffixTitle string) bool {
-	return slices.EqualFunc(s.column(title), s.column(suffixTitle), func(text, suffix string) bool {
-		return strings.HasSuffix(strings.TrimRight(text, `/\`), suffix)
-	})
 }

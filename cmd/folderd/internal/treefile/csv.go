@@ -31,7 +31,8 @@ func (p *parser) readCSV(h header) error {
 			continue
 		}
 		if !p.isTable() && !h.known.has(idColumn) && !h.known.givesPlace() && holdsText(skipped) {
-			return flawf(h.line, "this could be a table's header or one path of a list; add --format csv if the lines above it are a title, or --format paths if they are folders")
+			return flawf(h.line, "this could be a table's header or one path of a list; "+
+				"add --format csv if the lines above it are a title, or --format paths if they are folders")
 		}
 		p.note(line, "skipped a line above the header")
 	}
@@ -48,7 +49,8 @@ func (p *parser) readCSV(h header) error {
 		}
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			line := h.line + syntax.StartLine
-			p.problem(line, `a quote is out of place or not closed; put the whole cell in quotes, and double each quote inside it ("5"" disks")`)
+			p.problem(line, "a quote is out of place or not closed; "+
+				`put the whole cell in quotes, and double each quote inside it ("5"" disks")`)
 			err = p.add(line, nil)
 		} else if err == nil {
 			line, _ := records.FieldPos(0)
@@ -64,11 +66,12 @@ func (c *csvParser) readTitles() {
 	for _, title := range c.header.titles {
 		m := c.meaning(title)
 		first := slices.IndexFunc(c.meanings, func(other *meaning) bool {
-			return other.columns&m.columns != 0 || (m.used() && other.key == m.key && m.metadataKeys == nil)
+			return other.columns&m.columns != 0 || (m.used() && other.key == m.key && m.metadataKeys == nil && !m.ignored)
 		})
 		if first >= 0 {
 			other := c.header.titles[first]
-			c.problem(c.header.line, "the columns %s and %s mean the same; %s", fault.Quote(other), fault.Quote(title), chooseOne(columnOf(title), other, title))
+			c.problem(c.header.line, "the columns %s and %s mean the same; %s",
+				fault.Quote(other), fault.Quote(title), chooseOne(columnOf(title), other, title))
 		}
 		c.meanings = append(c.meanings, m)
 	}
@@ -92,7 +95,7 @@ func (c *csvParser) row(line int, texts []string) *row {
 			continue // A name or a path that the row stops short of is empty, and anything else is not given.
 		case i >= len(texts):
 		case c.listsChildren(m, texts[i]):
-			c.refuseChildren(line, cell.title, c.header.known)
+			c.refuseChildren(line, cell.title)
 		case blank(cell.title) && !blank(texts[i]):
 			c.note(line, "skipped a cell whose column has no title")
 		case padded:
@@ -110,8 +113,8 @@ func (c *csvParser) row(line int, texts []string) *row {
 }
 
 func (c *csvParser) listsChildren(m *meaning, text string) bool {
-	named := m.columns.has(childrenColumn) || (m.key == "subfolders" && !m.used() && !c.layout.dropped.has(childrenColumn))
-	return named && !noChildren.MatchString(text)
+	subfolders := m.key == "subfolders" && !m.used() && !c.layout.dropped.has(childrenColumn)
+	return (subfolders || m.columns.has(childrenColumn)) && !noChildren.MatchString(text)
 }
 
 // unescape changes back the cells that the row's "escaped" column lists.
@@ -139,15 +142,18 @@ func (c *csvParser) holdsFolder(line int, cells []string) bool {
 		c.note(line, "skipped a repeat of the header")
 	case isRule(text) || (len(cells) == 1 && isRowCount(text)):
 		c.note(line, "skipped a table's rule or its count of rows")
-	case line == 1 && strings.HasPrefix(text, "sep=") && blank(text[len("sep="):]): // Excel's line that names the delimiter
+	case line == 1 && strings.TrimSpace(text) == "sep=": // Excel's line that names the delimiter
 	case strings.HasPrefix(text, "#") && (len(cells) < width || (c.header.line == 0 && c.sample.rows == 0)):
 		c.note(line, "skipped a comment")
 	case c.header.line == 0 && c.sample.rows == 0 && len(cells) < width:
-		c.problem(line, "this line has fewer cells than the rows below it; remove it if it is a title, or else add its empty cells")
+		c.problem(line, "this line has fewer cells than the rows below it; "+
+			"remove it if it is a title, or else add its empty cells")
 	case len(cells) > width:
-		c.problem(line, "this row has %d cells and the header has %d; put quotes around a cell that holds %q, or remove the extra cells", len(cells), width, c.header.delimiter)
-	case line > c.source.lines && slices.ContainsFunc(c.meanings[len(cells):], isParent):
-		c.problem(line, "the file stops in this row, before its parent; export or download it again, or if the row is whole add its empty cells")
+		c.problem(line, "this row has %d cells and the header has %d; "+
+			"put quotes around a cell that holds %q, or remove the extra cells", len(cells), width, c.header.delimiter)
+	case c.source.midLine && slices.ContainsFunc(c.meanings[len(cells):], isParent):
+		c.problem(line, "the file stops in this row, before its parent; "+
+			"export or download it again, or if the row is whole add its empty cells")
 	default:
 		if len(cells) < width {
 			c.note(line, "a row has fewer cells than the header, and the rest are taken as not given")

@@ -25,13 +25,13 @@ type header struct {
 // findHeader picks, among the first lines and the usual delimiters, what names the most columns.
 // Unless the file is known to be a table, a lone "name" or "path" counts only at its start, since
 // further down it may well be a folder.
-func (p *parser) findHeader(head string) (best header, found bool) {
+func (p *parser) findHeader() (best header, found bool) {
 	const mostTitleLines = 30
 	if last := p.layout.lastPosition(); last > 0 {
-		return p.numberColumns(head, last)
+		return p.numberColumns(last)
 	}
 	line, atStart, most := 0, true, 0
-	for text := range strings.Lines(head) {
+	for text := range strings.Lines(p.head) {
 		line++
 		if line > mostTitleLines {
 			break
@@ -51,21 +51,17 @@ func (p *parser) findHeader(head string) (best header, found bool) {
 	return best, found
 }
 
-// holdsText reports whether a line is more than empty, a comment or a rule.
-func holdsText(line string) bool {
-	return !blank(line) && !strings.HasPrefix(line, "#") && !isRule(line)
-}
-
 // isTable reports whether the options say that a file which is not JSON is a table.
 func (p *parser) isTable() bool { return p.options.Format == CSV || len(p.layout.titles) > 0 }
 
 func (p *parser) parseHeader(line int, text string, delimiter rune) header {
-	h := header{line: line, delimiter: delimiter, padLeft: delimiter != '\t' && strings.Contains(string(delimiter)+text, string(delimiter)+" ")}
+	h := header{line: line, delimiter: delimiter}
+	h.padLeft = delimiter != '\t' && strings.Contains(string(delimiter)+text, string(delimiter)+" ")
 	h.titles, _ = h.reader(strings.NewReader(text)).Read() // a line that does not parse is no header
 	for i, title := range h.titles {
 		m := p.layout.meaningOf(title)
 		// "/name" and "# path" are a path and a comment, although their letters spell a column.
-		if !m.used() || (p.layout.meanings[m.key] == nil && strings.ContainsAny(title, `/\#>`)) {
+		if !m.used() || (p.layout.named[m.key] == nil && strings.ContainsAny(title, `/\#>`)) {
 			continue
 		}
 		h.known |= m.columns
@@ -78,14 +74,12 @@ func (p *parser) parseHeader(line int, text string, delimiter rune) header {
 }
 
 // numberColumns returns the header for a table that has none, and at least this many columns.
-func (p *parser) numberColumns(head string, least int) (header, bool) {
-	t := p.findTable(head)
-	if t.width < least {
-		return header{}, false
-	}
-	h := p.parseHeader(0, strings.Join(positions(t.width), string(t.delimiter)), t.delimiter)
-	h.padLeft = t.padded
-	return h, h.known.givesName()
+func (p *parser) numberColumns(least int) (header, bool) {
+	t := p.findTable()
+	first := t.records[0]
+	h := p.parseHeader(0, strings.Join(positions(len(first)), string(t.delimiter)), t.delimiter)
+	h.padLeft = t.delimiter != '\t' && len(first) > 1 && strings.HasPrefix(first[1], " ")
+	return h, len(first) >= least && h.known.givesName()
 }
 
 // positions returns "1", "2" and so on.

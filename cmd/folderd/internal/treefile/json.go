@@ -21,7 +21,6 @@ type jsonParser struct {
 }
 
 func (p *parser) readJSON() error {
-	p.source.keepBreaks = true
 	j := &jsonParser{parser: p, decoder: json.NewDecoder(p.source)}
 	j.decoder.UseNumber()
 	for {
@@ -36,7 +35,7 @@ func (p *parser) readJSON() error {
 			return flawf(j.line(), "this is not valid JSON (%s); mend it, or export the file again", syntax)
 		}
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return flawf(p.source.lines+1, "the JSON stops before its end; export or download the file again")
+			return flawf(j.line(), "the JSON stops before its end; export or download the file again")
 		}
 		if err != nil {
 			return err
@@ -44,7 +43,7 @@ func (p *parser) readJSON() error {
 	}
 }
 
-func (j *jsonParser) line() int { return j.source.lineAt(j.decoder.InputOffset()) }
+func (j *jsonParser) line() int { return j.source.line }
 
 // release notes that the values read so far are no longer held.
 func (j *jsonParser) release() { j.heldValues, j.heldFrom = 0, j.decoder.InputOffset() }
@@ -68,12 +67,7 @@ func (j *jsonParser) list() error {
 		if err != nil {
 			return err
 		}
-		if item.kind == jsonString {
-			err = j.addPath(item)
-		} else {
-			err = j.addFolder(item, nil)
-		}
-		if err != nil {
+		if err := j.addItem(item); err != nil {
 			return err
 		}
 	}
@@ -81,10 +75,14 @@ func (j *jsonParser) list() error {
 	return err
 }
 
-func (j *jsonParser) addPath(path jsonValue) error {
-	r := &row{line: int(path.line)}
+// addItem takes a path or an object from a list that is in no folder.
+func (j *jsonParser) addItem(item jsonValue) error {
+	if item.kind != jsonString {
+		return j.addFolder(item, nil)
+	}
+	r := &row{line: int(item.line)}
 	r.has.add(pathColumn)
-	r.values[pathColumn] = path.text
+	r.values[pathColumn] = item.text
 	j.seen |= r.has
 	return j.add(r.line, j.entry(r))
 }
@@ -103,7 +101,8 @@ func (j *jsonParser) object(depth int) error {
 		if err != nil {
 			return err
 		}
-		if slices.Contains([]string{"data", "folders", "raw"}, strings.ToLower(key)) && !j.namesInside(key) && j.layout.meanings[titleKey(key)] == nil {
+		isWrapper := slices.Contains([]string{"data", "folders", "raw"}, strings.ToLower(key))
+		if isWrapper && !j.namesInside(key) && j.layout.named[titleKey(key)] == nil {
 			listKey = key
 			err = j.container(token, depth+1)
 		} else {
@@ -120,8 +119,8 @@ func (j *jsonParser) object(depth int) error {
 		return err
 	}
 	if failures := rest.member("errors"); failures.listsObjects() {
-		return flawf(int(rest.line), "this is an error from the server that was asked for the folders: %s; check the URL and the token, and export again",
-			fault.Quote(failures.items[0].member("message").text))
+		return flawf(int(rest.line), "this is an error from the server that was asked for the folders: %s; "+
+			"check the URL and the token, and export again", fault.Quote(failures.items[0].member("message").text))
 	}
 	if listKey == "" {
 		return j.addOutermost(rest)
@@ -129,10 +128,9 @@ func (j *jsonParser) object(depth int) error {
 	if j.isNamed(rest) {
 		// The rows were read as if they were at the top, so what was found in them is beside the point.
 		j.report.Problems = nil
-		return j.flawNested(int(rest.line), listKey)
+		return flawf(int(rest.line), "%s", lostFolders(listKey))
 	}
-	j.readPaging(rest)
-	return j.add(int(rest.line), nil)
+	return j.addWrapped(rest)
 }
 
 // readPaging looks in a wrapper for signs that it holds one page of several.

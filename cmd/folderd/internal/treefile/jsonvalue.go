@@ -43,7 +43,8 @@ func (j *jsonParser) value(token json.Token, depth int) (jsonValue, error) {
 		return v, flawf(int(v.line), "this is nested far deeper than the 100 levels that a tree can have; flatten it")
 	}
 	if j.heldValues > maxHeldValues || j.decoder.InputOffset()-j.heldFrom > maxHeldBytes {
-		return v, flawf(int(v.line), "one nested tree may have 8,000,000 values and 512 MiB; split it, or list the folders with their parents' ids")
+		return v, flawf(int(v.line), "one nested tree may have 8,000,000 values and 512 MiB; "+
+			"split it, or list the folders with their parents' ids")
 	}
 	switch token := token.(type) {
 	case string:
@@ -105,6 +106,11 @@ func (v jsonValue) listsObjects() bool {
 	return v.kind == jsonList && len(v.items) > 0 && v.items[0].kind == jsonObject
 }
 
+// holds reports whether a test is true of the value, or of any value inside it.
+func (v jsonValue) holds(test func(jsonValue) bool) bool {
+	return test(v) || slices.ContainsFunc(v.items, func(item jsonValue) bool { return item.holds(test) })
+}
+
 // String writes the value as JSON.
 func (v jsonValue) String() string {
 	parts := make([]string, len(v.items))
@@ -139,8 +145,13 @@ func (v jsonValue) cellText(m *meaning) (text string, ok bool) {
 		return "", true
 	case m.columns.has(parentColumn):
 		return v.items[0].text, len(v.items) == 1 && v.items[0].text != ""
-	case m.columns.has(metadataColumn) || (m.columns.has(tagsColumn) && v.kind == jsonList) || (m.columns == 0 && m.metadataKeys != nil):
+	case m.columns.has(metadataColumn), m.columns.has(tagsColumn) && v.kind == jsonList,
+		m.columns == 0 && m.metadataKeys != nil:
 		return v.String(), true
 	}
-	return "", !m.used() || m.columns.has(childrenColumn)
+	unread := !m.used() || m.ignored || m.columns.has(childrenColumn)
+	if v.kind == jsonList {
+		return "[...]", unread
+	}
+	return "{...}", unread
 }

@@ -12,7 +12,7 @@ import (
 
 func (p *parser) readPaths() error {
 	if !p.options.Verbatim {
-		if err := p.checkList(p.head); err != nil {
+		if err := p.checkList(); err != nil {
 			return err
 		}
 	}
@@ -42,8 +42,7 @@ func (p *parser) listEntry(line int, text string) (*folderv1.ImportEntry, error)
 		p.note(line, "skipped a comment")
 		return nil, nil
 	case isRule(trimmed):
-		advice, _ := p.tableAdvice(p.findTable(p.head))
-		return nil, flawf(line, "this is a rule, as under a table's header; %s", advice)
+		return nil, p.refuseTable(line, "this is a rule, as under a table's header, but "+noNames)
 	case isRowCount(trimmed):
 		p.note(line, "skipped a count of rows")
 		return nil, nil
@@ -60,7 +59,7 @@ func (p *parser) listEntry(line int, text string) (*folderv1.ImportEntry, error)
 			}
 		}
 		if text[0] == ' ' || text[0] == '\t' || strings.ContainsAny(trimmed, "├└│") {
-			p.problem(line, "this line is indented as in an outline; write the folder's whole path from the start of the line")
+			p.problem(line, "this line is indented as in an outline; write the folder's whole path in its place")
 			return nil, nil
 		}
 	}

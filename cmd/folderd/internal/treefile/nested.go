@@ -2,6 +2,7 @@ package treefile
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,49 +21,43 @@ type enclosing struct {
 	leftOut bool
 }
 
-// addOutermost takes an object that is in no list. If it has no name, it only wraps its children.
+// addOutermost takes an object that is in no list. If it has no name, it may only wrap the folders.
 func (j *jsonParser) addOutermost(object jsonValue) error {
-	if j.isNamed(object) {
-		return j.addFolder(object, nil)
+	leadsToFolders := func(member jsonValue) bool {
+		return j.layout.meaningOf(member.key).columns.has(childrenColumn) || member.holds(jsonValue.listsObjects)
 	}
-	wraps := false
-	for _, member := range j.members(object) {
-		if !j.meaning(member.key).columns.has(childrenColumn) {
-			continue
-		}
-		wraps = true
-		var err error
-		if member.kind == jsonObject {
-			err = j.addOutermost(member)
-		} else {
-			err = j.addChildren(member, nil, 0)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if wraps {
-		j.readPaging(object)
-		return nil
-	}
-	if key := wrappedKey(object); key != "" {
-		return j.flawNested(int(object.line), key)
+	if !j.isNamed(object) && slices.ContainsFunc(j.members(object), leadsToFolders) {
+		return j.addWrapped(object)
 	}
 	return j.addFolder(object, nil)
 }
 
-// wrappedKey returns the key of the member that leads to a list of objects, or "" unless exactly one does.
-func wrappedKey(object jsonValue) string {
-	var keys []string
-	for _, member := range object.items {
-		if member.listsObjects() || (member.kind == jsonObject && wrappedKey(member) != "") {
-			keys = append(keys, member.key)
+// addWrapped takes the children of an object that is not a folder itself. Any other list in it may
+// hold folders too, and so is refused.
+func (j *jsonParser) addWrapped(wrapper jsonValue) error {
+	mayBeFolders := func(v jsonValue) bool { return (v.kind == jsonList && len(v.items) > 0) || j.isNamed(v) }
+	for _, member := range j.members(wrapper) {
+		switch m := j.meaning(member.key); {
+		case !m.columns.has(childrenColumn):
+			if !m.ignored && !j.namesInside(member.key) && member.holds(mayBeFolders) {
+				j.refuseUnread(member)
+			}
+		case member.kind == jsonObject:
+			if err := j.addOutermost(member); err != nil {
+				return err
+			}
+		case !noChildren.MatchString(member.text):
+			j.refuseChildren(int(member.line), member.key)
+		default:
+			for _, item := range member.items {
+				if err := j.addItem(item); err != nil {
+					return err
+				}
+			}
 		}
 	}
-	if len(keys) != 1 {
-		return ""
-	}
-	return keys[0]
+	j.readPaging(wrapper)
+	return j.add(int(wrapper.line), nil)
 }
 
 // addFolder takes an object and all that is nested in it. parent is nil for one that is not nested.
@@ -71,12 +66,8 @@ func (j *jsonParser) addFolder(object jsonValue, parent *enclosing) error {
 	r := j.row(line, members)
 	self := &enclosing{line: line, leftOut: true}
 	var entry *folderv1.ImportEntry
-	var has columnSet
 	if r != nil {
-		has = r.has
-		if err := j.checkOtherLists(r, members); err != nil {
-			return err
-		}
+		j.checkUnread(members)
 		entry, self = j.nestedEntry(r, parent)
 	}
 	if err := j.add(line, entry); err != nil {
@@ -84,7 +75,7 @@ func (j *jsonParser) addFolder(object jsonValue, parent *enclosing) error {
 	}
 	for _, member := range members {
 		if j.meaning(member.key).columns.has(childrenColumn) {
-			if err := j.addChildren(member, self, has); err != nil {
+			if err := j.addChildren(member, self); err != nil {
 				return err
 			}
 		}
@@ -93,10 +84,11 @@ func (j *jsonParser) addFolder(object jsonValue, parent *enclosing) error {
 }
 
 // addChildren passes over a value that only counts the children, or says whether there are any.
-func (j *jsonParser) addChildren(list jsonValue, parent *enclosing, has columnSet) error {
+func (j *jsonParser) addChildren(list jsonValue, parent *enclosing) error {
 	notObject := func(item jsonValue) bool { return item.kind != jsonObject }
-	if (list.kind == jsonObject && len(list.items) > 0) || slices.ContainsFunc(list.items, notObject) || !noChildren.MatchString(list.text) {
-		j.refuseChildren(int(list.line), list.key, has)
+	isMap := list.kind == jsonObject && len(list.items) > 0
+	if isMap || slices.ContainsFunc(list.items, notObject) || !noChildren.MatchString(list.text) {
+		j.refuseChildren(int(list.line), list.key)
 		return nil
 	}
 	for _, child := range list.items {
@@ -136,14 +128,17 @@ func (j *jsonParser) nestedEntry(r *row, parent *enclosing) (*folderv1.ImportEnt
 	switch {
 	case parent.leftOut:
 		if len(j.report.Problems) == 0 {
-			j.problem(r.line, "this folder is inside the one on line %d, which --where leaves out; keep that one too, by repeating the flag with its value", parent.line)
+			j.problem(r.line, "this folder is inside the one on line %d, which --where leaves out; "+
+				"keep that one too, by repeating the flag with its value", parent.line)
 		}
 	case entry.GetPath() != "":
 		if parent.path != "" && !strings.HasPrefix(entry.GetPath(), strings.TrimSuffix(parent.path, "/")+"/") {
-			j.problem(r.line, "the path %s is not below that of the folder around it; correct it, or to go by the nesting add --column path=", fault.Quote(entry.GetPath()))
+			j.problem(r.line, "the path %s is not below that of the folder around it; "+
+				"correct it, or to go by the nesting add --column path=", fault.Quote(entry.GetPath()))
 		}
 	case parent.id != "" && cmp.Or(entry.GetParent(), parent.id) != parent.id:
-		j.problem(r.line, "the parent %s is not the folder around this one; correct it, or to go by the nesting add --column parent=", fault.Quote(entry.GetParent()))
+		j.problem(r.line, "the parent %s is not the folder around this one; "+
+			"correct it, or to go by the nesting add --column parent=", fault.Quote(entry.GetParent()))
 	case parent.id != "":
 		entry.Parent = parent.id
 	case self.path == "":
@@ -158,34 +153,36 @@ func (j *jsonParser) nestedEntry(r *row, parent *enclosing) (*folderv1.ImportEnt
 
 var childrenTitles = anyOf(`subfolders|folders|contents|items|nodes`)
 
-// checkOtherLists refuses a row that seems to have its children under a key that is not used.
-func (j *jsonParser) checkOtherLists(r *row, members []jsonValue) error {
-	if j.layout.dropped.has(childrenColumn) {
-		return nil
-	}
+// checkUnread refuses a folder that may have its children under a key that is not read.
+func (j *jsonParser) checkUnread(members []jsonValue) {
+	holdsNamed := func(v jsonValue) bool { return v.holds(j.isNamed) }
 	for _, member := range members {
 		m := j.meaning(member.key)
-		switch {
-		case len(member.items) == 0 || m.used():
-		case childrenTitles.MatchString(m.key):
-			return j.flawNested(r.line, member.key)
-		case member.listsObjects() && !r.has.givesPlace() && m.key != "files" && j.isNamed(member.items[0]):
-			return flawf(r.line, "%s lists things that have names; if they are this folder's children add %s, or if not add --column children=",
-				fault.Quote(member.key), columnFlag(childrenColumn, member.key))
+		if len(member.items) == 0 || m.used() || j.namesInside(member.key) {
+			continue
+		}
+		if childrenTitles.MatchString(m.key) || slices.ContainsFunc(member.items, holdsNamed) {
+			j.refuseUnread(member)
 		}
 	}
-	return nil
 }
 
-func (j *jsonParser) flawNested(line int, key string) error {
-	return flawf(line, "the folders inside %s would be lost; to read them, add %s", fault.Quote(key), columnFlag(childrenColumn, key))
+// refuseUnread refuses a member that may hold folders, unless its key or the options say that it does not.
+func (j *jsonParser) refuseUnread(member jsonValue) {
+	if titleKey(member.key) == "files" || j.layout.dropped.has(childrenColumn) {
+		j.noteUnused(member.key)
+		return
+	}
+	j.problemOnce("unread "+member.key, int(member.line), "%s", lostFolders(member.key))
+}
+
+func lostFolders(key string) string {
+	return fmt.Sprintf("any folders inside %s would be lost; add %s to read them, or %s if it holds none",
+		fault.Quote(key), columnFlag(childrenColumn, key), flag("ignore", key))
 }
 
 // refuseChildren is for children that are given in some other way than as a list of objects.
-func (p *parser) refuseChildren(line int, title string, others columnSet) {
-	repair := "list them as JSON objects, or give each a row with its parent's id or its path"
-	if others.givesPlace() {
-		repair = "if each has a row of its own too, add --column children="
-	}
-	p.problem(line, "the folders inside %s would be lost; %s", fault.Quote(title), repair)
+func (p *parser) refuseChildren(line int, title string) {
+	p.problem(line, "the folders inside %s would be lost; list them as JSON objects, or if each has a row of its own, "+
+		"add %s", fault.Quote(title), flag("ignore", strings.TrimSpace(title)))
 }

@@ -19,9 +19,6 @@ type Options struct {
 	// Separator stands between the names of a path. If it is empty, "/" does, and a path that seems
 	// to use another is a problem.
 	Separator string
-	// Update is set if folders that exist will be made to match the file. A row with an id must then
-	// give its parent, since leaving it out would move the folder.
-	Update bool
 	// Columns say which column or key holds a field, as in "name=title". With nothing after the "=",
 	// none does. A number stands for a column's position in a table that has no header.
 	Columns []string
@@ -32,6 +29,8 @@ type Options struct {
 	// Where keeps only the rows that have a value, as in "IsDir=true". A row must satisfy each
 	// column that is named, with any of the values given for that column.
 	Where []string
+	// Ignore names the columns or keys to leave unread.
+	Ignore []string
 	// Verbatim takes paths as they are, even if they look like a table, a listing or a drawing.
 	Verbatim bool
 }
@@ -45,26 +44,33 @@ func (o Options) separates(delimiter rune) bool {
 type layout struct {
 	// titles are all the titles that the options name, in the order given.
 	titles []string
-	// meanings holds what the options say of each title, by its titleKey.
+	// named holds what the options say of each title, by its titleKey.
+	named map[string]*meaning
+	// meanings remembers the results of meaningOf.
 	meanings map[string]*meaning
 	// chosen are the columns for which the usual titles do not count.
 	chosen columnSet
 	// dropped are the columns that the file is said not to have.
 	dropped columnSet
-	// conditions counts the columns that Where names.
-	conditions int
-	strip      *regexp.Regexp
+	strip   *regexp.Regexp
 }
 
 func (o Options) layout() (*layout, error) {
-	for _, text := range slices.Concat([]string{o.Separator, o.Strip}, o.Columns, o.Levels, o.Where) {
+	for _, text := range slices.Concat([]string{o.Separator, o.Strip}, o.Columns, o.Levels, o.Where, o.Ignore) {
 		if !utf8.ValidString(text) {
 			return nil, fmt.Errorf("the value %q is not UTF-8; type it again", text)
 		}
 	}
-	l := &layout{meanings: map[string]*meaning{}}
+	l := &layout{named: map[string]*meaning{}, meanings: map[string]*meaning{}}
 	if err := errors.Join(l.addColumns(o.Columns), l.addLevels(o.Levels), l.addConditions(o.Where)); err != nil {
 		return nil, err
+	}
+	for _, title := range o.Ignore {
+		m := l.name(title)
+		if blank(title) || m.used() {
+			return nil, errors.New("--ignore takes the title of a column that no other flag names")
+		}
+		m.ignored = true
 	}
 	if o.Strip == "" {
 		return l, nil
@@ -80,14 +86,14 @@ func (o Options) layout() (*layout, error) {
 	return l, err
 }
 
-// named returns the meaning that the options are building for a title.
-func (l *layout) named(title string) *meaning {
+// name returns the meaning that the options are building for a title.
+func (l *layout) name(title string) *meaning {
 	key := titleKey(title)
-	if l.meanings[key] == nil {
-		l.meanings[key] = &meaning{}
+	if l.named[key] == nil {
+		l.named[key] = &meaning{}
 		l.titles = append(l.titles, strings.TrimSpace(title))
 	}
-	return l.meanings[key]
+	return l.named[key]
 }
 
 func (l *layout) addColumns(pairs []string) error {
@@ -103,21 +109,21 @@ func (l *layout) addColumns(pairs []string) error {
 		switch {
 		case !paired || (!isKey && c == unknownColumn) || (isKey && blank(title)):
 			return fmt.Errorf("--column %s is not understood; write FIELD=TITLE, where FIELD is id, name, parent, path, "+
-				"description, tags, children, metadata or metadata.KEY, and TITLE is a column of the file", fault.Quote(pair))
+				"description, tags, children, metadata or metadata.KEY, and TITLE is a column", fault.Quote(pair))
 		case given[field] && c != childrenColumn:
 			return fmt.Errorf("--column is given twice for %s; keep one", field)
 		case isKey:
-			m := l.named(title)
+			m := l.name(title)
 			m.metadataKeys = append(m.metadataKeys, key)
 		case blank(title):
 			l.chosen.add(c)
 			l.dropped.add(c)
 		case c == childrenColumn:
 			// Each level of a nested file may have its own key, so the usual one still counts.
-			l.named(title).columns.add(c)
+			l.name(title).columns.add(c)
 		default:
 			l.chosen.add(c)
-			l.named(title).columns.add(c)
+			l.name(title).columns.add(c)
 		}
 		given[field] = true
 	}
@@ -135,7 +141,7 @@ func (l *layout) addLevels(titles []string) error {
 		l.chosen.add(c)
 	}
 	for i, title := range titles {
-		m := l.named(title)
+		m := l.name(title)
 		if blank(title) || m.level > 0 {
 			return errors.New("--levels takes the titles of different columns, from the top down and between commas")
 		}
@@ -148,15 +154,25 @@ func (l *layout) addConditions(pairs []string) error {
 	for _, pair := range pairs {
 		title, value, paired := strings.Cut(pair, "=")
 		if !paired || blank(title) || strings.ContainsAny(title[len(title)-1:], "!<>") {
-			return fmt.Errorf("--where %s is not understood; write TITLE=VALUE, with a value that the rows to keep have", fault.Quote(pair))
+			return fmt.Errorf("--where %s is not understood; write TITLE=VALUE, with a value of the rows to keep", fault.Quote(pair))
 		}
-		m := l.named(title)
-		if m.required == nil {
-			l.conditions++
-		}
+		m := l.name(title)
 		m.required = append(m.required, strings.TrimSpace(value))
 	}
 	return nil
+}
+
+// stripped removes what Options.Strip matches, and reports whether the path had that.
+func (l *layout) stripped(path string) (rest string, matched bool) {
+	if l.strip == nil {
+		return path, true
+	}
+	for _, text := range []string{path, strings.TrimLeft(path, " \t")} {
+		if match := l.strip.FindStringIndex(text); match != nil {
+			return strings.TrimLeft(text[match[1]:], " \t"), true
+		}
+	}
+	return path, false
 }
 
 // lastPosition returns the highest column number if the options name columns by number only, or else 0.

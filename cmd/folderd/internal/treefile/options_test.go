@@ -35,7 +35,13 @@ func TestFlagsSayWhatAFileMeans(t *testing.T) {
 		{"id,name,parent\nAF,Africa,\nNA,Namibia,AF\nKH,Khomas,NA\n", "", []string{"AF|Africa|", "NA|Namibia|AF", "KH|Khomas|NA"}},
 		{`[{"id":"1","name":"AC/DC"},{"id":"2","name":"Live","parent":"1"}]`, "", []string{"1|AC/DC|", "2|Live|1"}},
 
+		{`{"folders":[{"name":"a"}],"children":[{"name":"b"}],"files":[{"name":"c"}]}`, "", []string{"|a|", "|b|"}},
+
 		// These resemble the shapes that are refused.
+		{"docs/\ndocs/api\ndocs/api/v1\n", "", []string{"/docs", "/docs/api", "/docs/api/v1"}},
+		{"docs/\ndocs/v1.2/\n", "", []string{"/docs", "/docs/v1.2"}},
+		{"name,owner\na,ann\nb,bob\n", "", []string{"|a|", "|b|"}},
+		{`[{"name":"a","owner":{"name":"ann"},"sizes":[{"bytes":1}]}]`, "", []string{"|a|"}},
 		{"2023 Tax\n2023 Tax/a\n2024 Tax\n2024 Tax/a\n", "", []string{"/2023 Tax", "/2023 Tax/a", "/2024 Tax", "/2024 Tax/a"}},
 		{"01 - Admin/a\n02 - Sales/a\n", "", []string{"/01 - Admin/a", "/02 - Sales/a"}},
 		{"2024-01-05 Party/raw\n2024-02-06 Ski trip/raw\n", "", []string{"/2024-01-05 Party/raw", "/2024-02-06 Ski trip/raw"}},
@@ -54,10 +60,10 @@ func TestFlagsSayWhatAFileMeans(t *testing.T) {
 
 func TestFlagsThatDoNotFitTheFile(t *testing.T) {
 	for _, test := range []struct{ text, flags, want string }{
-		{"Title,Code\nA,1\n", "--column name=titel", `1: there is no column "titel"; correct the flag that names it, to one of "Title", "Code"`},
+		{"Title,Code\nA,1\n", "--column name=titel", `1: there is no column "titel"`},
 		{"A,1\nB,2\n", "--column path=3", `1: there is no column "3"`},
 		{`[{"name":"A"}]`, "--where dir=true", `0: no row has the key "dir"`},
-		{"path,type\nA,dir\n", "--where type=folder", `0: no row has the value that --where asks for, so there is nothing to import; the rows have "dir"`},
+		{"path,type\nA,dir\n", "--where type=folder", `0: no row has the value that --where asks for, so there is nothing to import`},
 		{"a,b,c\nA,,C\n", "--levels a,b,c", `2: the level "b" is empty`},
 		{"1 - A\nTotal\n", `--strip '\d+ - '`, `2: "Total" does not start with what --strip matches`},
 		{`{"name":"a","on":0,"children":[{"name":"b","on":1}]}`, "--where on=1", "1: this folder is inside the one on line 1, which --where leaves out"},
@@ -80,6 +86,7 @@ func TestFlagsThatMakeNoSense(t *testing.T) {
 		"--levels a,b --column path=c":    "no column can be its path",
 		"--levels a,b --strip x":          "leave one of them out",
 		"--strip '(x'":                    "takes a regular expression",
+		"--column name=a --ignore a":      "no other flag names",
 		"--where type!=file":              "write TITLE=VALUE",
 	} {
 		_, err := Read(strings.NewReader("a\n"), with(Options{}, flags), func(*folderv1.ImportEntry) error { return nil })
@@ -103,7 +110,6 @@ func TestMetadata(t *testing.T) {
 		{"path,Code\n/a,C1\n", "--column metadata.code=Code --column id=Code", "map[code:C1] false"},
 		{"path,metadata.Icon,metadata.rank\n/a,star,\n", "", "map[Icon:star rank:] false"},
 		{"path,metadata\n/a,\n", "", "map[] true"},
-		{"path,metadata\n/a,see notes\n", "", "map[] false"},
 		{`[{"path":"/a","metadata":{"rank":2,"on":true,"no":null,"icon":"x"},"size":[1]}]`, "--column metadata.size=size", "map[icon:x no: on:true rank:2 size:[1]] true"},
 		{`[{"path":"/a","metadata":{"rank":2}}]`, "--column metadata=", "map[] false"},
 	} {
@@ -122,5 +128,19 @@ func TestNestedTreeLargerThanARow(t *testing.T) {
 	entries, report := read(t, `{"children":[`+children+`{"name":"last"}],"name":"top"}`, Options{})
 	if len(entries) != 3002 || entries[3001].GetPath() != "/top/last" || entries[3001].GetLine() != 3001 {
 		t.Errorf("got %d entries\n%s", len(entries), remarks(report.Problems))
+	}
+}
+
+func TestLongValues(t *testing.T) {
+	long := strings.Repeat("x", 420<<10)
+	for _, file := range []string{`[{"name":"a","KEY":"%s"}]`, `{"data":[{"KEY":"%s","name":"a"}]}`, "name,KEY\na,\"%s\"\n"} {
+		entries, report := read(t, fmt.Sprintf(strings.Replace(file, "KEY", "notes", 1), long), Options{})
+		if got := brief(entries); !slices.Equal(got, []string{"|a|"}) || len(report.Problems) > 0 {
+			t.Errorf("%s, unused: got %q\n%s", file, got, remarks(report.Problems))
+		}
+		_, report = read(t, fmt.Sprintf(strings.Replace(file, "KEY", "description", 1), long), Options{})
+		if got := remarks(report.Problems); !strings.Contains(got, "more than 400 KiB; shorten them") {
+			t.Errorf("%s, as the description: got %q", file, got)
+		}
 	}
 }

@@ -9,12 +9,17 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
-	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
+
+// numberedPath is a path as the file has it, and its line.
+type numberedPath struct {
+	line int
+	text string
+}
 
 // pathStyle is what the paths so far have shown about the file.
 type pathStyle struct {
-	// firstBare is the first path that starts with a name, and firstRooted the first line that starts with "/" or "./".
+	// firstBare is the first path that starts with a name, and firstRooted the line of the first that does not.
 	firstBare   numberedPath
 	firstRooted int
 	// separated is set once a path held the separator that was given.
@@ -23,13 +28,22 @@ type pathStyle struct {
 	padded bool
 	// doubted is set once a problem has asked for a flag or a column that mends every line at once.
 	doubted bool
-	// first has the first paths of a table's path column.
-	first []numberedPath
-	// other is a mark that may be the separator, and problem is the remark that asks about it.
-	other   string
-	problem *folderv1.Remark
-	// withSlash and withOther count the paths that hold a "/", and the other mark.
-	withSlash, withOther int
+	// first has the first paths, after Options.Strip.
+	first   []string
+	endings pathEndings
+}
+
+// strip removes what Options.Strip matches. A path that lacks it is a problem, since that is more
+// often a title or a total than a folder.
+func (p *parser) strip(line int, path string) (rest string, ok bool) {
+	rest, ok = p.layout.stripped(path)
+	if !ok {
+		p.problem(line, "%s does not start with what --strip matches; "+
+			"remove the line if it is a title or a total, or else widen the expression", fault.Quote(path))
+	} else if len(p.paths.first) < sampleRows {
+		p.paths.first = append(p.paths.first, rest)
+	}
+	return rest, ok
 }
 
 func rooted(path string) bool { return folderpath.Is(path) || strings.HasPrefix(path+"/", "./") }
@@ -67,7 +81,9 @@ func (p *parser) splitPath(line int, text string) []string {
 
 // otherSeparators are what a path with no "/" at its start may be joined by instead. Each comes
 // before those that are a part of it.
-var otherSeparators = []string{" --> ", " -> ", " => ", " >> ", " > ", "-->", "->", "=>", ">>", ">", `\`, " | ", "|", "»", "›", "→", "::"}
+var otherSeparators = []string{
+	" --> ", " -> ", " => ", " >> ", " > ", "-->", "->", "=>", ">>", ">", `\`, " | ", "|", "»", "›", "→", "::",
+}
 
 // otherSeparator returns the first of them that text holds, or "".
 func otherSeparator(text string) string {
@@ -75,6 +91,19 @@ func otherSeparator(text string) string {
 		return otherSeparators[i]
 	}
 	return ""
+}
+
+// holdsSeparator looks for the separator that was given, or else for any of the usual ones.
+func holdsSeparator(text, separator string) bool {
+	if separator != "" {
+		return strings.Contains(text, separator)
+	}
+	return strings.Contains(text, "/") || otherSeparator(text) != ""
+}
+
+func separatorQuestion(path, mark string) string {
+	return fmt.Sprintf("in %s, '%s' could separate names or be part of one; add %s if it separates them, "+
+		"or --separator / if not", fault.Quote(path), mark, flag("separator", mark))
 }
 
 // belowTop reports whether a path has several names, given the last, which may hold a separator.
@@ -90,67 +119,37 @@ func (p *parser) belowTop(path, name string) bool {
 // plainlySlashed reports whether a path can be split at "/" without being told to.
 func (p *parser) plainlySlashed(line int, path string) bool {
 	style := &p.paths
-	unescaped := strings.ReplaceAll(path, `\/`, "")
-	if !style.doubted && !rooted(path) {
-		style.other = otherSeparator(unescaped)
-		if style.other != "" {
-			style.problem = p.problem(line, "in %s, '%s' could separate names or be part of one", fault.Quote(path), style.other)
-			style.doubted = true
-		}
-	}
-	if strings.Contains(unescaped, "/") {
-		style.withSlash++
-	}
-	if style.other != "" && strings.Contains(unescaped, style.other) {
-		style.withOther++
-	}
-	switch {
+	switch other := otherSeparator(strings.ReplaceAll(path, `\/`, "")); {
 	case style.doubted:
 		return false
 	case rooted(path):
 		style.firstRooted = cmp.Or(style.firstRooted, line)
+	case other != "":
+		p.problem(line, "%s", separatorQuestion(path, other))
+		style.doubted = true
+		return false
 	case style.firstBare.line == 0:
 		style.firstBare = numberedPath{line, path}
 	}
 	if style.firstBare.line == 0 || style.firstRooted == 0 {
 		return true
 	}
-	repair := `remove it if it is a title or a total, or else put "/" before it`
-	if strings.Contains(style.firstBare.text, "/") && !strings.ContainsAny(style.firstBare.text, " \t") {
-		repair = "if it starts at the top all the same, add --separator /"
-	}
-	p.problem(style.firstBare.line, `this does not start with "/" or "./" as the path on line %d does; %s`, style.firstRooted, repair)
+	p.problem(style.firstBare.line, `this does not start with "/" or "./" as the path on line %d does; `+
+		`remove it if it is a title or a total, or else put "/" before it`, style.firstRooted)
 	style.doubted = true
 	return false
 }
 
-// concludeSeparator names the flag only at the end, when the file has shown which mark it uses more.
-func (p *parser) concludeSeparator() {
-	switch style := &p.paths; {
-	case style.problem == nil:
-	case style.withOther > 2*style.withSlash:
-		style.problem.Message += fmt.Sprintf(`; add %s, or put "/" before each path in which it is part of a name`, flag("separator", style.other))
-	case style.withSlash > 2*style.withOther:
-		style.problem.Message += `; since most paths use "/", add --separator /`
-	default:
-		style.problem.Message += fmt.Sprintf("; add %s if it separates them, or --separator / if not", flag("separator", style.other))
-	}
-}
-
-// separatorIn returns the separator that was given, or else the one that a path seems to use.
-func (p *parser) separatorIn(path string) string {
-	return cmp.Or(p.options.Separator, otherSeparator(path), "/")
-}
-
-// splitAtSeparator lets any kind of space stand for those around the separator, since text from a
-// web page has no-break ones.
+// splitAtSeparator lets any kind of space stand for those around the separator. A path with a spaced
+// separator is prose, often from a web page, so its no-break spaces become plain ones.
 func (p *parser) splitAtSeparator(line int, text string) []string {
 	mark := strings.TrimSpace(p.options.Separator)
 	if mark == "" || mark == p.options.Separator {
 		return strings.Split(text, p.options.Separator)
 	}
-	needsBefore, needsAfter := !strings.HasPrefix(p.options.Separator, mark), !strings.HasSuffix(p.options.Separator, mark)
-	parts := strings.Split(text, mark)
+	needsBefore := !strings.HasPrefix(p.options.Separator, mark)
+	needsAfter := !strings.HasSuffix(p.options.Separator, mark)
+	parts := strings.Split(strings.ReplaceAll(text, "\u00a0", " "), mark)
 	names := []string{parts[0]}
 	for i, after := range parts[1:] {
 		before := parts[i]
@@ -172,18 +171,25 @@ func (p *parser) tidy(line int, text string, names []string) []string {
 	if names[0] == "" || names[0] == "." {
 		names = names[1:]
 	}
-	if len(names) > 0 && names[len(names)-1] == "" {
+	slashed := len(names) > 0 && names[len(names)-1] == ""
+	if slashed {
 		names = names[:len(names)-1]
 	}
 	switch {
+	case len(names) == 0:
+		return nil
 	case slices.Contains(names, ""):
 		p.problem(line, "%s has two separators with no name between them; remove one", fault.Quote(text))
 		return nil
 	case relative && slices.Contains(names, ".."):
-		p.problem(line, `%s has ".." in it; write the path from the top down, or run find from inside the directory`, fault.Quote(text))
+		p.problem(line, `%s has ".." in it; write the path from the top down, or run find from inside the directory`,
+			fault.Quote(text))
 		return nil
-	case len(names) > 0 && strings.TrimSpace(names[len(names)-1]) != names[len(names)-1]:
+	case strings.TrimSpace(names[len(names)-1]) != names[len(names)-1]:
 		p.note(line, keptSpace)
+	}
+	if separator := p.options.Separator; separator == "" || separator == "/" || separator == `\` {
+		p.paths.endings.add(numberedPath{line, text}, names, slashed)
 	}
 	return names
 }

@@ -32,7 +32,8 @@ func (p *parser) placeByLevels(r *row, entry *folderv1.ImportEntry) bool {
 		names = names[:len(names)-1]
 	}
 	if gap := slices.Index(names, ""); gap >= 0 {
-		p.problem(r.line, "the level %s is empty; fill in every level down to the folder's own", fault.Quote(p.options.Levels[gap]))
+		p.problem(r.line, "the level %s is empty; fill in every level down to the folder's own, "+
+			"or leave the row out with --where", fault.Quote(p.options.Levels[gap]))
 		return false
 	}
 	entry.Path = folderpath.Join(names)
@@ -51,9 +52,6 @@ func (p *parser) placeByPath(r *row, entry *folderv1.ImportEntry) bool {
 	if !ok || blank(path) {
 		return false
 	}
-	if len(p.paths.first) < sampleRows {
-		p.paths.first = append(p.paths.first, numberedPath{r.line, path})
-	}
 	before := len(p.report.Problems)
 	names := p.splitPath(r.line, path)
 	if len(p.report.Problems) > before || p.paths.doubted {
@@ -65,46 +63,37 @@ func (p *parser) placeByPath(r *row, entry *folderv1.ImportEntry) bool {
 	}
 	name := strings.TrimSpace(r.values[nameColumn])
 	if name != "" && name != strings.TrimSpace(last) {
-		p.problem(r.line, "the path %s does not end in the name %s; %s", fault.Quote(path), fault.Quote(name), p.pathAndNameAdvice(r, last, name))
+		p.problem(r.line, "the path %s does not end in the name %s; make it the folder's whole path, "+
+			"or leave one of the two unread with --ignore", fault.Quote(path), fault.Quote(name))
 		return false
 	}
 	entry.Path = folderpath.Join(names)
 	return len(names) > 0
 }
 
-// pathAndNameAdvice offers no flag if the path may be the parent's, since none would read that.
-func (p *parser) pathAndNameAdvice(r *row, last, name string) string {
-	switch {
-	case r.nested:
-		return "to go by the names and the nesting, add --column path="
-	case titleKey(last) == titleKey(name):
-		return "to go by the path, add --column name="
-	}
-	return "make it the folder's whole path, or give the name's column another title"
-}
-
 func (p *parser) placeByParent(r *row, entry *folderv1.ImportEntry) bool {
 	name, path := r.values[nameColumn], r.values[pathColumn]
-	parent := p.parentOf(r)
-	switch {
-	case p.options.Update && entry.GetId() != "" && !r.has.has(parentColumn) && !r.nested && !p.layout.dropped.has(parentColumn):
-		p.problem(r.line, "this row gives no parent, so --update would move its folder to the top; add the parent, empty if that is what you want")
-	case parent == "" && p.belowTop(path, name) && !r.nested:
-		p.problem(r.line, "the parent is empty, but the path %s is not at the top; fill in the parent, or to go by the path add --column parent=", fault.Quote(path))
-	default:
-		if r.has.has(pathColumn) {
-			p.noteUnused("path")
-		}
-		if trimmed := strings.TrimSpace(name); trimmed != name && trimmed != "" {
-			p.note(r.line, keptSpace)
-		}
-		if p.pathLikeName.line == 0 && holdsSeparator(name, p.options.Separator) {
-			p.pathLikeName = numberedPath{r.line, name}
-		}
-		entry.Name, entry.Parent = name, parent
-		return true
+	if r.has.has(idColumn) && (!r.has.has(parentColumn) || r.values[parentColumn] == notExported) {
+		entry.KeepParent = true
+	} else {
+		entry.Parent = p.parentOf(r)
 	}
-	return false
+	if entry.GetParent() == "" && p.belowTop(path, name) && !r.nested {
+		p.problem(r.line, "the parent is empty, but the path %s is not at the top; "+
+			"fill in the parent, or to go by the path add --column parent=", fault.Quote(path))
+		return false
+	}
+	if r.has.has(pathColumn) {
+		p.noteUnused("path")
+	}
+	if trimmed := strings.TrimSpace(name); trimmed != name && trimmed != "" {
+		p.note(r.line, keptSpace)
+	}
+	if p.pathLikeName.line == 0 && entry.GetParent() == "" && holdsSeparator(name, p.options.Separator) {
+		p.pathLikeName = numberedPath{r.line, name}
+	}
+	entry.Name = name
+	return true
 }
 
 const keptSpace = "a name starts or ends with a space, which is kept"
@@ -139,7 +128,8 @@ func (p *parser) parentOf(r *row) string {
 	if key != "" && meansTop(key) && words.asKey[key] == 0 {
 		words.asKey[key] = r.line
 		if line := words.asTop[key]; line > 0 {
-			p.problem(line, "the parent %s could be the top or the folder on line %d; leave it empty for the top, or else put that folder's row first", fault.Quote(key), r.line)
+			p.problem(line, "the parent %s could be the top or the folder on line %d; "+
+				"leave it empty for the top, or else put that folder's row first", fault.Quote(key), r.line)
 		}
 	}
 	return parent

@@ -1,11 +1,10 @@
 // Package treefile reads and writes trees of folders as JSON, CSV and lists of paths.
 //
 // It knows the formats and none of the tree's rules: whether a name is allowed or a parent exists is
-// for the service to say. Where a file could mean two things, it refuses and names the choice.
+// for the service to say. Where a file could mean two things, it refuses and shows what it found.
 package treefile
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -51,11 +49,15 @@ type Report struct {
 	Notes []*folderv1.Remark
 	// Partial is set if the file seems to be one page of a longer list.
 	Partial bool
+	// Guide has the lines to show with a refusal, if that may come from a column whose meaning is not
+	// known. They list the columns, a value of each, and the flags that say what they mean.
+	Guide []string
 }
 
 const (
 	maxProblems = 50
-	headBytes   = 64 << 10
+	// maxEntryBytes is more than any folder needs, and keeps an entry well inside one request.
+	maxEntryBytes = 400 << 10
 )
 
 // Read calls emit with each folder of a file, holding one row or one nested JSON tree in memory at a
@@ -66,18 +68,15 @@ func Read(r io.Reader, options Options, emit func(*folderv1.ImportEntry) error) 
 	if err != nil {
 		return nil, err
 	}
-	text := bufio.NewReaderSize(transform.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), &markDropper{}), headBytes)
-	start, err := text.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
 	p := &parser{
-		options: options, layout: layout, source: newSource(text), head: string(start), emit: emit,
-		noted: map[string]*note{}, unused: map[string]bool{}, meanings: map[string]*meaning{},
-		kinds:    rowKinds{folderValues: map[string]string{}},
+		options: options, layout: layout, emit: emit,
+		noted: map[string]*note{}, raised: map[string]bool{}, unused: map[string]bool{},
 		topWords: topWords{asTop: map[string]int{}, asKey: map[string]int{}},
 	}
-	err = p.parse()
+	p.source, p.head, err = newSource(r)
+	if err == nil {
+		err = p.parse()
+	}
 	if p.emitErr != nil {
 		return nil, p.emitErr
 	}
@@ -119,33 +118,30 @@ type parser struct {
 
 	report Report
 	noted  map[string]*note
-	unused map[string]bool
+	// raised has the topics of the problems that are reported only once.
+	raised map[string]bool
+	// unclear is set if the file is refused for what its columns mean.
+	unclear bool
 
-	// titles are those of the columns or keys that the file has, and meanings says what each is for.
-	titles   []string
-	meanings map[string]*meaning
-	// seen is every column that the header or some row had.
+	// seen is every column that the header or some row had, and unused has the titles of the others.
 	seen   columnSet
-	sample sample
+	unused map[string]bool
+	// namedTitles are those of the options' titles that the file has.
+	namedTitles []string
+	sample      sample
 	// nests is set once a folder has stood inside another.
 	nests bool
-	// total is how many folders the file says its source has.
-	total int64
+	// total is how many folders the file says its source has, and leftOut how many Options.Where left out.
+	total, leftOut int64
 	// pathLikeName is the first name that holds a separator.
 	pathLikeName numberedPath
 	paths        pathStyle
-	kinds        rowKinds
 	topWords     topWords
 }
 
 var jsonStart = regexp.MustCompile(`^\s*(\{\s*("|'|\}|//|\w+\s*:|$)|\[\s*(\{|\[|"|//|\]\s*$|$))`)
 
 func (p *parser) parse() error {
-	end := strings.IndexAny(p.head, "\r\n")
-	if end >= 0 && !strings.HasPrefix(strings.TrimLeft(p.head[end:], "\r"), "\n") {
-		// Excel's "CSV (Macintosh)" ends lines with CR alone.
-		p.source.crEndsLine, p.head = true, strings.ReplaceAll(p.head, "\r", "\n")
-	}
 	switch format := p.options.Format; {
 	case blank(p.head) && len(p.head) < headBytes:
 		return flawf(0, "there is nothing in it; check the command or the download that made it")
@@ -155,16 +151,12 @@ func (p *parser) parse() error {
 		return p.readJSON()
 	}
 	if p.options.Format != Paths || p.isTable() {
-		if header, ok := p.findHeader(p.head); ok {
+		if header, ok := p.findHeader(); ok {
 			return p.readCSV(header)
 		}
 	}
-	// Advice about columns is of no use for a file that is not text.
-	if _, err := io.Copy(io.Discard, newSource(strings.NewReader(strings.Join(firstLines(p.head), "\n")))); err != nil {
-		return err
-	}
 	if p.isTable() {
-		return p.refuseTable(p.head)
+		return p.refuseTable(1, noNames)
 	}
 	return p.readPaths()
 }
@@ -182,6 +174,9 @@ func (p *parser) add(line int, entry *folderv1.ImportEntry) error {
 	if p.report.Rows > wire.MaxImport {
 		return flawf(line, "an import takes at most 1,000,000 folders; split the file, with parents in the earlier part")
 	}
+	if proto.Size(entry) > maxEntryBytes {
+		p.problem(line, "this folder's name, description, tags and metadata come to more than 400 KiB; shorten them")
+	}
 	if len(p.report.Problems) > 0 {
 		return nil
 	}
@@ -190,13 +185,19 @@ func (p *parser) add(line int, entry *folderv1.ImportEntry) error {
 	return p.emitErr
 }
 
-// problem returns the remark, so that advice which depends on later rows can be added to it.
-func (p *parser) problem(line int, format string, args ...any) *folderv1.Remark {
-	remark := &folderv1.Remark{Line: int64(line), Message: newFlaw(line, format, args...).message}
+func (p *parser) problem(line int, format string, args ...any) {
 	if len(p.report.Problems) < maxProblems {
+		remark := &folderv1.Remark{Line: int64(line), Message: newFlaw(line, format, args...).message}
 		p.report.Problems = append(p.report.Problems, remark)
 	}
-	return remark
+}
+
+// problemOnce records only the first problem of a topic, since one flag mends them all.
+func (p *parser) problemOnce(topic string, line int, format string, args ...any) {
+	if !p.raised[topic] && len(p.report.Problems) < maxProblems {
+		p.raised[topic] = true
+		p.problem(line, format, args...)
+	}
 }
 
 type note struct {

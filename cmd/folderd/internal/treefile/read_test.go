@@ -130,8 +130,8 @@ func TestEntries(t *testing.T) {
 		{"padded find", ".  \n./a  \n./a/b  \n", "", []string{"/a", "/a/b"}},
 		{"folder paths", "/\n/a\\/b/c\\\\d  \n/end /\n/./..\n", "", []string{`/a\/b/c\\d`, "/end ", "/./.."}},
 		{"typed", "# Title\n\na\na / b/\n# more\n#general\nname\n", "", []string{"/a", "/a/b", "/#general", "/name"}},
-		{"arrows", "# Title\nA, B\nA, B > C/D \nA, B\u00a0>\u00a0E>F\n", " > ", []string{"/A, B", `/A, B/C\/D`, "/A, B/E>F"}},
-		{"Windows", "C:\\Users\\Ana\\\r\n.\\Docs\r\n\\Top\r\n", `\`, []string{"/C:/Users/Ana", "/Docs", "/Top"}},
+		{"arrows", "# Title\nA, B\nA,\u00a0B > C/D \nA, B\u00a0>\u00a0E>F\n", " > ", []string{"/A, B", `/A, B/C\/D`, "/A, B/E>F"}},
+		{"Windows", "C:\\Users\\Ana\\\r\n.\\Docs\\\r\n\\Top\\\r\n", `\`, []string{"/C:/Users/Ana", "/Docs", "/Top"}},
 		{"told to use slashes", "a > b/c\n/d\n", "/", []string{"/a > b/c", "/d"}},
 		{"commas in every name", "/Smith, John\n/Smith, John/2026\n", "", []string{"/Smith, John", "/Smith, John/2026"}},
 		{"brackets are not JSON", "[old]/a\n{x}\n", "", []string{"/[old]/a", "/{x}"}},
@@ -194,9 +194,9 @@ func TestProblems(t *testing.T) {
 		{"PK\x03\x04\x00\x00", CSV, []string{"1: there is a NUL byte"}},
 		{"```csv\npath\n/a\n```\n", "", []string{"1: this is a Markdown code fence"}},
 		{"<!doctype html>\n<p>Sign in", "", []string{"1: this looks like HTML"}},
-		{"a,b\nc,d\n", CSV, []string{"1: no header has a name or a path column"}},
-		{"Ordner;Eltern\nLogos;Marketing\n", "", []string{"1: every line, apart from any title, has the same number"}},
-		{"Folder list\nFolder,Owner\nMarketing/A,ann\nMarketing/B,bob", "", []string{"1: every line, apart from any title"}},
+		{"a,b\nc,d\n", CSV, []string{"1: no column is known to hold"}},
+		{"Ordner;Eltern\nLogos;Marketing\n", "", []string{`1: ";" cuts the lines into cells`}},
+		{"Folder list\nFolder,Owner\nMarketing/A,ann\nMarketing/B,bob", "", []string{`1: "," cuts the lines into cells`}},
 		{"FullName\n--------\na/b\n", "", []string{"2: this is a rule"}},
 		{"id,name,parent\n1,a,\n3,Campai", "", []string{"3: the file stops in this row"}},
 		{"src\nsrc/a\nName, Description\nsrc/b", "", []string{"3: this could be a table's header or one path"}},
@@ -211,9 +211,11 @@ func TestProblems(t *testing.T) {
 		{"name,children\na,\nb,c\n", "", []string{`3: the folders inside "children"`}},
 		{"00000000-0000-4000-8000-000000000001,Logos,\n", "", []string{"1: this looks like a row of a table"}},
 		{"id,name,parent\n1,Smith, John,7\n2,5\" disks,\n3,\"open,\n4,d,\n", "", []string{"2: this row has 4 cells", "3: a quote", "4: a quote"}},
-		{"name,parent\na,\n\"open" + strings.Repeat(",\nb", 200_000), "", []string{"2: the row here or the next is longer"}},
+		{"name,parent\na,\n\"open" + strings.Repeat(",\nb", 200_000), "", []string{"3: a quote"}},
+		{"name,parent\na,\n\"open" + strings.Repeat("b", maxRowBytes+headBytes), "", []string{"2: the row here or the next is longer"}},
+		{strings.Repeat("/a\n", 30_000) + "/Caf\xe9\n", "", []string{"30001: this is not UTF-8"}},
 		{"id,name,Name\n", "", []string{`1: the columns "name" and "Name" mean the same`}},
-		{"name,Parent Name\nLogos,Marketing\n", "", []string{`1: the column "Parent Name" is not understood`}},
+		{"name,Parent Name\nLogos,Marketing\n", "", []string{`1: every folder would go at the top, but "Parent Name"`}},
 		{"name,path\nLogos,/Marketing\nx,\n", "", []string{`2: the path "/Marketing" does not end in the name "Logos"`, "3: the path is empty"}},
 		{"path,tags\n/a,[red\n", "", []string{`2: the tags "[red" are not a list`}},
 		{"path,size\n/a,1\nTotal,1\n", "", []string{`3: this does not start with "/"`}},
@@ -231,7 +233,7 @@ func TestProblems(t *testing.T) {
 		{"[{\"id\":\"1\"},\n7,\n{\"name\":[\"a\"]}]", "", []string{"1: this folder has neither", "2: this folder has neither", `3: "name" must be a text`}},
 		{`[{"name":"a","Name":"b"}]`, "", []string{`1: "name" disagrees`}},
 		{`[{"name":"a","parent":{"name":"b"}}]`, "", []string{`1: "parent" must be a text`}},
-		{`[{"name":"a","nodes":[{"name":"b"}]}]`, "", []string{`1: the folders inside "nodes" would be lost`}},
+		{`[{"name":"a","nodes":[{"name":"b"}]}]`, "", []string{`1: any folders inside "nodes" would be lost`}},
 	} {
 		_, report := read(t, test.text, Options{Format: test.format})
 		got := slices.Collect(strings.Lines(remarks(report.Problems)))
@@ -247,10 +249,8 @@ func TestProblemsThatOptionsMake(t *testing.T) {
 		options Options
 		want    string
 	}{
-		{`[{"id":"1","name":"a","parent":null},` + "\n" + `{"id":"2","name":"b"}]`, Options{Update: true}, "2: this row gives no parent"},
-		{"id,name,parent\n1,a,\n2,b\n", Options{Update: true}, "3: this row gives no parent"},
 		{"Folder Name\nMarketing > A\nMarketing > B", Options{Separator: " > "}, "2: the name column could hold"},
-		{"Folder,Owner\nA > B,ann\n", Options{Separator: " > "}, "1: every line"},
+		{"Folder,Owner\nA > B,ann\n", Options{Separator: " > "}, `1: "," cuts the lines into cells`},
 	} {
 		if _, report := read(t, test.text, test.options); len(report.Problems) != 1 || !strings.HasPrefix(remarks(report.Problems), test.want) {
 			t.Errorf("%q: got %q, want %q", test.text, remarks(report.Problems), test.want)
@@ -259,9 +259,20 @@ func TestProblemsThatOptionsMake(t *testing.T) {
 }
 
 func TestAbsentCellsAreNotGiven(t *testing.T) {
-	entries, _ := read(t, "id,name,parent,description,tags\n1,a,\n2,b,,,\n", Options{Update: true})
+	entries, _ := read(t, "id,name,parent,description,tags\n1,a,\n2,b,,,\n", Options{})
 	if len(entries) != 2 || entries[0].Description != nil || entries[0].Tags != nil || entries[1].Description == nil || entries[1].Tags == nil {
 		t.Errorf("got %v, want a description and tags only in the second", entries)
+	}
+}
+
+func TestAnAbsentParentIsKept(t *testing.T) {
+	for text, want := range map[string]bool{
+		"id,name,parent\n1,a,\n": false, `[{"id":"1","name":"a","parent":null}]`: false,
+		"id,name,parent\n1,a\n": true, "id,name,parent\n1,a,(not exported)\n": true, `[{"id":"1","name":"a"}]`: true,
+	} {
+		if entries, _ := read(t, text, Options{}); len(entries) != 1 || entries[0].GetKeepParent() != want || entries[0].GetParent() != "" {
+			t.Errorf("%q: got %v, want keep_parent %t", text, entries, want)
+		}
 	}
 }
 
@@ -286,7 +297,7 @@ func TestNotes(t *testing.T) {
 		"# a\n/x\n# b\n# c\n":                                             "1: skipped a comment (and 2 more like it)\n",
 		"path,tags\n/a,red;blue\n":                                        `2: a ";" or "|" is taken as part of a tag; to separate tags, use commas` + "\n",
 		"name,parent\nend ,\n":                                            "2: " + keptSpace + "\n",
-		"id,name\n1,a\n":                                                  "0: there is no parent or path column, so every folder goes at the top\n",
+		"id,name\n1,a\n":                                                  "0: there is no parent or path column, so every new folder goes at the top\n",
 		`{"data":[{"path":"/a"}],"meta":{"filter_count":"26"}}`:           "0: this is one page, with 1 of 26 folders; export from Directus with limit=-1 to get them all\n",
 		"id,name,parent\n" + strings.Repeat("1,a,\n", 100):                "0: there are exactly 100 folders, which is where Directus stops by default, so some may be missing; export from Directus with limit=-1 to get them all\n",
 		"id,name,parent\n" + strings.Repeat("1,a,\n", 101):                "",

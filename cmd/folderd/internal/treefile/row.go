@@ -38,7 +38,8 @@ func (p *parser) newRow(line int, cells []cell) *row {
 				continue
 			}
 			if r.has.has(c) && r.values[c] != cell.text {
-				p.problem(line, "%s disagrees with %s, which means the same; %s", fault.Quote(titles[c]), fault.Quote(cell.title), chooseOne(c, titles[c], cell.title))
+				p.problem(line, "%s disagrees with %s, which means the same; %s",
+					fault.Quote(titles[c]), fault.Quote(cell.title), chooseOne(c, titles[c], cell.title))
 			}
 			r.has.add(c)
 			r.values[c], titles[c] = cell.text, cell.title
@@ -95,8 +96,8 @@ func (p *parser) metadata(r *row) *folderv1.ImportMetadata {
 	var all map[string]json.RawMessage
 	text, whole := r.values[metadataColumn], r.has.has(metadataColumn)
 	if !blank(text) && json.Unmarshal([]byte(text), &all) != nil {
-		p.note(r.line, `skipped metadata that is not an object such as {"colour":"red"}`)
-		whole = false
+		p.problem(r.line, `the metadata %s is not an object such as {"colour":"red"}; `+
+			"correct it, or to leave that column out add --column metadata=", fault.Quote(text))
 	}
 	if !whole && r.metadata == nil {
 		return nil
@@ -123,7 +124,8 @@ func (p *parser) tags(line int, text string) *folderv1.ImportTags {
 	}
 	if strings.HasPrefix(words, "[") || (braced && strings.Contains(words, `"`)) {
 		if json.Unmarshal([]byte(text), &tags.Values) != nil {
-			p.problem(line, `the tags %s are not a list of texts; write them like ["red","blue"] or red, blue`, fault.Quote(text))
+			p.problem(line, `the tags %s are not a list of texts; write them like ["red","blue"] or red, blue`,
+				fault.Quote(text))
 			return nil
 		}
 	} else {

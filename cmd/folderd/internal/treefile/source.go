@@ -1,76 +1,112 @@
 package treefile
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// maxRowBytes is more than any folder needs. It keeps an unclosed quote from pulling a whole file
-// into memory, and an entry well inside one request.
-const maxRowBytes = 400 << 10
+const (
+	byteOrderMark = "\ufeff"
+	// headBytes is how much of a file is looked at to tell its format.
+	headBytes = 64 << 10
+	// maxRowBytes keeps an unclosed quote from pulling a whole file into memory.
+	maxRowBytes = 64 << 20
+)
 
-// source passes text to a parser. It knows the line of each offset, and stops at what is not text.
+// source passes text to a parser. A read never goes past the end of a line, so the source always
+// knows which line the parser is on.
 type source struct {
-	text io.Reader
-	// read counts the bytes passed on, and inRow those since the last row ended.
-	read, inRow int64
-	// lines counts the line ends passed on, and rowLine is the line of the last row.
-	lines, rowLine int
-	// breaks holds the offsets of the line ends that lineAt has not yet gone by, if it is in use.
-	breaks     []int64
-	keepBreaks bool
-	crEndsLine bool
-	err        error
+	text *bufio.Reader
+	// lineEnd is LF, or CR in a file that Excel saved as "CSV (Macintosh)".
+	lineEnd byte
+	// pending is what has been taken from text and not yet passed on.
+	pending []byte
+	// line is the line of the text last passed on, and midLine says that its end has not come yet.
+	line    int
+	midLine bool
+	// rowLine is the line of the last row, and sinceRow counts the bytes passed on since that ended.
+	rowLine, sinceRow int
+	err               error
 }
 
-func newSource(text io.Reader) *source {
-	return &source{text: transform.NewReader(text, encoding.UTF8Validator)}
+// newSource also returns the start of the text, which is not used up.
+func newSource(r io.Reader) (s *source, head string, err error) {
+	decoded := transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))
+	s = &source{text: bufio.NewReaderSize(decoded, headBytes), lineEnd: '\n'}
+	start, err := s.text.Peek(headBytes)
+	head = string(start)
+	if end := strings.IndexAny(head, "\r\n"); end >= 0 && !strings.HasPrefix(strings.TrimLeft(head[end:], "\r"), "\n") {
+		s.lineEnd, head = '\r', strings.ReplaceAll(head, "\r", "\n")
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return s, head, checkText(1, []byte(head), err)
+}
+
+// checkText returns a flaw if what was read from a line on is not text, or else the error of that read.
+func checkText(line int, text []byte, readErr error) error {
+	const resave = `save the file as UTF-8 text (in a spreadsheet, as "CSV UTF-8")`
+	before, _, hasNUL := bytes.Cut(text, []byte{0})
+	switch {
+	case hasNUL:
+		line += bytes.Count(before, []byte("\n"))
+		return flawf(line, "there is a NUL byte, as in a workbook or another file that is not text; remove it, or "+resave)
+	case errors.Is(readErr, encoding.ErrInvalidUTF8):
+		return flawf(line+bytes.Count(text, []byte("\n")), "this is not UTF-8; "+resave)
+	}
+	return readErr
 }
 
 func (s *source) Read(buf []byte) (int, error) {
-	if s.err == nil && s.inRow > maxRowBytes {
-		s.err = flawf(max(s.rowLine, 1), "the row here or the next is longer than the limit of 400 KiB; look for a quote that is not closed")
-	}
-	if s.err != nil {
-		return 0, s.err
-	}
-	// Small reads keep a parser from running far ahead of its row.
-	n, err := s.text.Read(buf[:min(len(buf), 4096)])
-	nul := bytes.IndexByte(buf[:n], 0)
-	if nul >= 0 {
-		n = nul
-	}
-	for i, b := range buf[:n] {
-		if b == '\n' || (b == '\r' && s.crEndsLine) {
-			buf[i] = '\n'
-			s.lines++
-			if s.keepBreaks {
-				s.breaks = append(s.breaks, s.read+int64(i))
-			}
+	for len(s.pending) == 0 {
+		if s.err != nil {
+			return 0, s.err
 		}
+		s.fill()
 	}
-	s.read += int64(n)
-	s.inRow += int64(n)
-	const resave = `save the file as UTF-8 text (in a spreadsheet, as "CSV UTF-8")`
-	if nul >= 0 {
-		err = flawf(s.lines+1, "there is a NUL byte, as in a workbook or another file that is not text; remove it, or "+resave)
-	} else if errors.Is(err, encoding.ErrInvalidUTF8) {
-		err = flawf(s.lines+1, "this is not UTF-8; "+resave)
+	text := s.pending[:min(len(buf), len(s.pending))]
+	if end := bytes.IndexByte(text, '\n'); end >= 0 {
+		text = text[:end+1]
 	}
-	s.err = err
-	return n, err
+	if !s.midLine {
+		s.line++
+	}
+	s.midLine = text[len(text)-1] != '\n'
+	s.pending = s.pending[len(text):]
+	s.sinceRow += len(text)
+	return copy(buf, text), nil
 }
 
-func (s *source) rowDone(line int) { s.inRow, s.rowLine = 0, line }
-
-// lineAt returns the line of an offset, which must not be less than the one asked for before.
-func (s *source) lineAt(offset int64) int {
-	for len(s.breaks) > 0 && s.breaks[0] < offset {
-		s.breaks = s.breaks[1:]
+// fill takes the next line, or the next part of a long one.
+func (s *source) fill() {
+	if s.sinceRow > maxRowBytes {
+		s.err = flawf(max(s.rowLine, 1), "the row here or the next is longer than the limit of 64 MiB; "+
+			"shorten it, or if a quote was left open, close that")
+		return
 	}
-	return s.lines - len(s.breaks) + 1
+	text, err := s.text.ReadSlice(s.lineEnd)
+	if err == nil {
+		text[len(text)-1] = '\n'
+	} else if errors.Is(err, bufio.ErrBufferFull) {
+		err = nil
+	}
+	line := s.line
+	if !s.midLine {
+		line++
+		text = bytes.TrimPrefix(text, []byte(byteOrderMark)) // Each of several joined files may start with one.
+	}
+	s.err = checkText(line, text, err)
+	if s.err == nil || errors.Is(s.err, io.EOF) {
+		s.pending = text
+	}
 }
+
+func (s *source) rowDone(line int) { s.rowLine, s.sinceRow = line, 0 }

@@ -6,44 +6,57 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 	"unicode"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// Writer writes folders in a form that Read takes back.
+// notExported stands in CSV for a parent that the file does not tell. An empty cell would mean the top.
+const notExported = "(not exported)"
+
+// Writer writes folders in a form that Read takes back. It leaves out what is not known, and writes
+// what is known to be empty, so that an import with --update clears only the latter.
 type Writer struct {
 	format Format
+	// titles are the CSV columns, which are also the JSON keys apart from "escaped".
+	titles []string
 	out    *bufio.Writer
 	csv    *csv.Writer
 	rows   int
 }
 
-// NewWriter starts a file, which Close must end.
-func NewWriter(out io.Writer, format Format) *Writer {
+// NewWriter starts a file without the hidden fields. Close must end it.
+func NewWriter(out io.Writer, format Format, hidden []folderv1.Field) *Writer {
 	w := &Writer{format: format, out: bufio.NewWriterSize(out, 64<<10)}
 	w.csv = csv.NewWriter(w.out)
+	for _, title := range []string{"id", "name", "parent", "description", "tags", "escaped", "metadata"} {
+		if !slices.Contains(hidden, folderv1.Field(folderv1.Field_value["FIELD_"+strings.ToUpper(title)])) {
+			w.titles = append(w.titles, title)
+		}
+	}
 	switch format {
 	case JSON:
 		fmt.Fprint(w.out, "[")
 	case CSV:
 		// Without the byte order mark, Excel reads the file in a legacy code page.
-		fmt.Fprint(w.out, "\ufeffid,name,parent,description,tags,escaped,metadata\n")
+		fmt.Fprintln(w.out, byteOrderMark+strings.Join(w.titles, ","))
 	}
 	return w
 }
 
-// Write adds a folder. Paths needs its path, and the other formats its stored fields.
-func (w *Writer) Write(folder *folderv1.Folder) (err error) {
+// Write adds a folder. Paths needs its path, and the other formats its stored fields. withParent is
+// false for a folder whose place lies outside the export.
+func (w *Writer) Write(folder *folderv1.Folder, withParent bool) (err error) {
 	switch w.format {
 	case JSON:
 		if w.rows > 0 {
 			fmt.Fprint(w.out, ",")
 		}
-		_, err = w.out.WriteString("\n" + jsonRow(folder))
+		_, err = w.out.WriteString("\n" + w.jsonRow(folder, withParent))
 	case CSV:
-		err = w.csv.Write(csvRow(folder))
+		err = w.csv.Write(w.csvRow(folder, withParent))
 	default:
 		path := folder.GetPath()
 		if strings.TrimRightFunc(path, unicode.IsSpace) != path {
@@ -64,39 +77,48 @@ func (w *Writer) Close() error {
 	return w.out.Flush() // it keeps the first error of any write
 }
 
-// jsonRow writes empty fields too, so that an import with --update clears what was added since.
-func jsonRow(folder *folderv1.Folder) string {
-	row := struct {
-		ID          string            `json:"id"`
-		Name        string            `json:"name"`
-		Parent      *string           `json:"parent"`
-		Description string            `json:"description"`
-		Tags        []string          `json:"tags"`
-		Metadata    map[string]string `json:"metadata"`
-	}{ID: folder.GetId(), Name: folder.GetName(), Description: folder.GetDescription(), Tags: append([]string{}, folder.GetTags()...), Metadata: map[string]string{}}
-	maps.Copy(row.Metadata, folder.GetMetadata())
-	if folder.GetParent() != "" {
-		row.Parent = new(folder.GetParent())
+func (w *Writer) jsonRow(folder *folderv1.Folder, withParent bool) string {
+	metadata := map[string]string{}
+	maps.Copy(metadata, folder.GetMetadata())
+	values := map[string]any{
+		"id": folder.GetId(), "name": folder.GetName(), "description": folder.GetDescription(),
+		"tags": append([]string{}, folder.GetTags()...), "metadata": metadata,
 	}
-	return jsonText(row)
+	if withParent && folder.GetParent() == "" {
+		values["parent"] = nil
+	} else if withParent {
+		values["parent"] = folder.GetParent()
+	}
+	var members []string
+	for _, title := range w.titles {
+		if value, known := values[title]; known {
+			members = append(members, `"`+title+`":`+jsonText(value))
+		}
+	}
+	return "{" + strings.Join(members, ",") + "}"
 }
 
-func csvRow(folder *folderv1.Folder) []string {
-	var escaped []string
-	escape := func(title, text string) string {
-		cell := escapeCell(text)
-		if cell != text {
-			escaped = append(escaped, title)
-		}
-		return cell
+func (w *Writer) csvRow(folder *folderv1.Folder, withParent bool) []string {
+	cells := map[string]string{
+		"id": folder.GetId(), "name": folder.GetName(), "parent": notExported, "description": folder.GetDescription(),
 	}
-	name, description, tags := escape("name", folder.GetName()), escape("description", folder.GetDescription()), ""
+	if withParent {
+		cells["parent"] = folder.GetParent()
+	}
 	if len(folder.GetTags()) > 0 {
-		tags = jsonText(folder.GetTags())
+		cells["tags"] = jsonText(folder.GetTags())
 	}
-	metadata := ""
 	if len(folder.GetMetadata()) > 0 {
-		metadata = jsonText(folder.GetMetadata())
+		cells["metadata"] = jsonText(folder.GetMetadata())
 	}
-	return []string{folder.GetId(), name, folder.GetParent(), description, tags, strings.Join(escaped, " "), metadata}
+	for _, title := range []string{"name", "description"} {
+		if escaped := escapeCell(cells[title]); escaped != cells[title] {
+			cells[title], cells["escaped"] = escaped, strings.TrimSpace(cells["escaped"]+" "+title)
+		}
+	}
+	record := make([]string, len(w.titles))
+	for i, title := range w.titles {
+		record[i] = cells[title]
+	}
+	return record
 }

@@ -17,9 +17,9 @@ import (
 func write(t testing.TB, format Format, folders ...*folderv1.Folder) string {
 	t.Helper()
 	var out strings.Builder
-	w := NewWriter(&out, format)
+	w := NewWriter(&out, format, nil)
 	for _, folder := range folders {
-		if err := w.Write(folder); err != nil {
+		if err := w.Write(folder, true); err != nil {
 			t.Fatal(err)
 		}
 	}
