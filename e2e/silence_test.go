@@ -236,10 +236,10 @@ func fillPools(t *testing.T, database string, call func()) {
 	all.Wait()
 }
 
-func TestDatabaseComesBackElsewhere(t *testing.T) {
-	t.Parallel()
-	database := testdb.Postgres(t)
-	token, unseen, link := adminToken(t, database, "default"), adminToken(t, database, "default"), startRelay(t, database)
+func TestDatabaseComesBackElsewhere(t *testing.T) { onEachWay(t, databaseComesBackElsewhere) }
+
+func databaseComesBackElsewhere(t *testing.T, database, way string) {
+	token, unseen, link := adminToken(t, database, "default"), adminToken(t, database, "default"), startRelay(t, way)
 	p := serve(t, impatient(t, link.url))
 	c := connectTo(t, p.url, token)
 	fillPools(t, database, func() { _, _ = c.ListChanges(t.Context(), &folderv1.ListChangesRequest{}) })
@@ -261,7 +261,7 @@ func TestDatabaseComesBackElsewhere(t *testing.T) {
 		t.Errorf("a tool call in the outage: %s", reply)
 	}
 
-	link.leadTo(t, database)
+	link.leadTo(t, way)
 	await(t, "readiness", func() bool { return p.status("/readyz") == http.StatusOK })
 	for i := range 10 {
 		_, err := create(t.Context(), c, fmt.Sprint("afterwards ", i))

@@ -17,11 +17,13 @@ import (
 
 // The SQLSTATE codes that are handled by name.
 const (
-	pgReadOnly         = "25006"
-	pgNoSuchDatabase   = "3D000"
-	pgDeadlock         = "40P01"
-	pgDiskFull         = "53100"
-	pgLockNotAvailable = "55P03"
+	pgReadOnly           = "25006"
+	pgTransactionTimeout = "25P04"
+	pgNoSuchDatabase     = "3D000"
+	pgDeadlock           = "40P01"
+	pgDiskFull           = "53100"
+	pgLockNotAvailable   = "55P03"
+	pgQueryCanceled      = "57014"
 )
 
 // A connectionError says that a connection broke, or could not be made.
@@ -49,6 +51,10 @@ func mapDriverError(ctx context.Context, err error) error {
 	case pg == pgReadOnly, errors.Is(err, pgconn.ErrReadOnlyConnection):
 		return fault.Unavailable.Errorf("the database is read-only, as a standby is during a failover").
 			WithRepair(retryRepair).Because(err)
+	case pg == pgQueryCanceled:
+		return errDatabaseLimit("the database's statement_timeout, or an operator,", err)
+	case pg == pgTransactionTimeout:
+		return errDatabaseLimit("the database's transaction_timeout", err)
 	case primaryCode(lite) == sqlite3.SQLITE_READONLY:
 		return fault.Internal.Errorf("the database's file cannot be written").
 			WithRepair("have the operator give it and its directory to uid %d", os.Geteuid()).Because(err)
@@ -64,6 +70,11 @@ const retryRepair = "retry shortly, and a write with the same request_id, since 
 
 func errUnavailable(cause error) error {
 	return fault.Unavailable.Errorf("the database is unavailable").WithRepair(retryRepair).Because(cause)
+}
+
+func errDatabaseLimit(limit string, cause error) error {
+	return fault.Timeout.Errorf("%s stopped the call, so it changed nothing", limit).
+		WithRepair("ask for less at once, or have the operator raise that limit for folderd's role").Because(cause)
 }
 
 // isLockTimeout reports whether the database gave up waiting for a lock that another process holds.

@@ -50,8 +50,8 @@ type countedTree struct {
 	work        *atomic.Int64
 }
 
-// freezeStatistics brings PostgreSQL's statistics up to date, and keeps them so until the test ends. They
-// then know nothing of the tenants that come later.
+// freezeStatistics keeps PostgreSQL's statistics as they are until the test ends. They then know nothing
+// of the tenants that come later.
 func freezeStatistics(t *testing.T, database string) {
 	conn, err := pgx.Connect(t.Context(), database)
 	if err != nil {
@@ -59,7 +59,7 @@ func freezeStatistics(t *testing.T, database string) {
 	}
 	t.Cleanup(func() { conn.Close(context.Background()) })
 	const tables = "folderd.folders, folderd.folder_texts, folderd.folder_metadata, folderd.child_counts, folderd.holds, folderd.tombstones"
-	for _, sql := range []string{"ANALYZE " + tables, "BEGIN", "LOCK " + tables + " IN SHARE UPDATE EXCLUSIVE MODE"} {
+	for _, sql := range []string{"BEGIN", "LOCK " + tables + " IN SHARE UPDATE EXCLUSIVE MODE"} {
 		if _, err := conn.Exec(t.Context(), sql); err != nil {
 			t.Fatal(err)
 		}
@@ -200,6 +200,7 @@ func TestWorkGrowsNoFasterThanTheTree(t *testing.T) {
 		s := testserver.Start(t, server.Config{Database: database})
 		if datasource.IsPostgres(database) {
 			plantCounted(t, s, smallTree, shapes["bushy"])
+			testdb.Exec(t, database, "ANALYZE")
 			freezeStatistics(t, database)
 		}
 		for i, shape := range []string{"wide", "two wide", "deep", "bushy"} {

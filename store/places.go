@@ -6,31 +6,22 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 )
 
-// A folder, f, is at the place v if it has that parent and passes one of these tests. Each has an index.
-const (
-	foldedNameMatches = " AND f.name_key = v.name AND f.name_key <> '' AND f.loose_key IS NULL"
-	looseNameMatches  = " AND f.loose_key = v.name"
-)
+// atPlace tests that the folder f has a parent, as text that is empty for the top, and a loose name. It
+// repeats the expressions and the predicate of the index folders_place, so that no other index fits.
+func atPlace(parent, name string) string {
+	return "coalesce(CAST(f.parent AS text), '') = " + parent +
+		" AND coalesce(f.loose_key, f.name_key) = " + name + " AND f.name <> ''"
+}
 
-// byPlace returns statements that between them cover the places. The top needs another test than a
-// parent does, so build gets that test along with its table of places.
-func (tx *Tx) byPlace(places []folder.Place, build func(b *builder, v, hasParent string) statement) []statement {
-	var atTop, below []folder.Place
-	for _, place := range places {
-		if place.Parent == "" {
-			atTop = append(atTop, place)
-		} else {
-			below = append(below, place)
-		}
-	}
-	statements := func(places []folder.Place, hasParent string) []statement {
-		return inChunks(places, func(places []folder.Place) statement {
-			b := tx.builder()
-			v := b.table(uuids("parent", places, func(p folder.Place) string { return p.Parent }), texts("name", places, func(p folder.Place) string { return p.Name }))
-			return build(b, v, hasParent)
-		})
-	}
-	return append(statements(atTop, "f.parent IS NULL"), statements(below, "f.parent = v.parent")...)
+// byPlace returns statements that between them cover the places. build gets a table of places, v.
+func (tx *Tx) byPlace(places []folder.Place, build func(b *builder, v string) statement) []statement {
+	return inChunks(places, func(places []folder.Place) statement {
+		b := tx.builder()
+		return build(b, b.table(
+			texts("parent", places, func(p folder.Place) string { return p.Parent }),
+			texts("name", places, func(p folder.Place) string { return p.Name }),
+		))
+	})
 }
 
 // FoldersAt returns the folders at each of the places, by id.
@@ -54,9 +45,8 @@ func (tx *Tx) FoldersAt(places []folder.Place) (map[folder.Place][]*folder.Folde
 		return found, nil
 	}
 	var folders []*folder.Folder
-	err := tx.flushAndExec(tx.byPlace(wanted, func(b *builder, v, hasParent string) statement {
-		return b.prepared(b.lookupJoin(v, folderColumns, "folders", hasParent+foldedNameMatches)+" UNION ALL "+
-			b.lookupJoin(v, folderColumns, "folders", hasParent+looseNameMatches), tx.collect(&folders))
+	err := tx.flushAndExec(tx.byPlace(wanted, func(b *builder, v string) statement {
+		return b.prepared(b.lookupJoin(v, folderColumns, "folders", atPlace("v.parent", "v.name")), tx.collect(&folders))
 	})...)
 	if err != nil {
 		return nil, err
@@ -102,14 +92,10 @@ func (c placeCache) replace(before, after *folder.Folder) {
 }
 
 // occupants counts the folders at the place v. It stops early, since only 0, 1 and more matter.
-func occupants(hasParent string) string {
-	count := func(nameMatches string) string {
-		return "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE f.tenant = " + sameTenant + " AND " + hasParent + nameMatches + " LIMIT 2) s)"
-	}
-	return count(foldedNameMatches) + " + " + count(looseNameMatches)
-}
+var occupants = "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE f.tenant = " + sameTenant +
+	" AND " + atPlace("v.parent", "v.name") + " LIMIT 2) s)"
 
-const selectPlace = "SELECT coalesce(CAST(v.parent AS text), ''), v.name FROM "
+const selectPlace = "SELECT v.parent, v.name FROM "
 
 // SharedPlaces reports which of the places hold more than one folder.
 func (tx *Tx) SharedPlaces(places []folder.Place) (map[folder.Place]bool, error) {
@@ -125,8 +111,8 @@ func (tx *Tx) SharedPlaces(places []folder.Place) (map[folder.Place]bool, error)
 	if unknown == nil {
 		return shared, nil
 	}
-	return shared, tx.flushAndExec(tx.byPlace(unknown, func(b *builder, v, hasParent string) statement {
-		return b.prepared(selectPlace+v+" WHERE "+occupants(hasParent)+" > 1", func(row scanner) error {
+	return shared, tx.flushAndExec(tx.byPlace(unknown, func(b *builder, v string) statement {
+		return b.prepared(selectPlace+v+" WHERE "+occupants+" > 1", func(row scanner) error {
 			var place folder.Place
 			err := row.Scan(&place.Parent, &place.Name)
 			shared[place] = true
@@ -140,12 +126,12 @@ func (tx *Tx) SharedPlaces(places []folder.Place) (map[folder.Place]bool, error)
 func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 	return inChunks(names, func(names []NewName) statement {
 		b := tx.builder()
-		places := "(SELECT coalesce(v.parent, (SELECT r.parent FROM folders r WHERE r.tenant = " + sameTenant + " AND r.id = v.renamed)) AS parent, v.name FROM " + b.table(
+		places := "(SELECT CAST(coalesce(v.parent, (SELECT r.parent FROM folders r WHERE r.tenant = " + sameTenant + " AND r.id = v.renamed)) AS text) AS parent, v.name FROM " + b.table(
 			uuids("parent", names, func(n NewName) string { return n.Parent }),
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
 			texts("name", names, func(n NewName) string { return folder.NormalizeName(n.Name) }),
 		) + " LIMIT 1000000) v" // The limit keeps the planner from repeating the inner lookup.
-		return b.prepared(selectPlace+places+" WHERE v.parent IS NOT NULL AND "+occupants("f.parent = v.parent")+" = 0", func(row scanner) error {
+		return b.prepared(selectPlace+places+" WHERE v.parent IS NOT NULL AND "+occupants+" = 0", func(row scanner) error {
 			var place folder.Place
 			err := row.Scan(&place.Parent, &place.Name)
 			set(&tx.cache.occupants, place, 0)
@@ -155,14 +141,11 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 }
 
 // idAtExactPath returns an expression for the id that Query.ExactPath selects, or null.
-func (b *builder) idAtExactPath(names []string) (id string) {
+func (b *builder) idAtExactPath(names []string) string {
+	id := "''"
 	for _, name := range names {
-		hasParent := "p.parent = " + id
-		if id == "" {
-			hasParent = "p.parent IS NULL"
-		}
-		id = "(SELECT CASE WHEN count(*) = 1 THEN " + b.dialect.cast("min(CAST(p.id AS text))", "uuid") + " END FROM folders p WHERE p.tenant = " + sameTenant + " AND " +
-			hasParent + " AND p.name_key = " + b.arg(folder.Fold(name)) + " AND p.name_key <> '' AND p.name = " + b.arg(name) + ")"
+		id = "(SELECT CASE WHEN count(*) = 1 THEN min(CAST(f.id AS text)) END FROM folders f WHERE f.tenant = " +
+			sameTenant + " AND " + atPlace(id, b.arg(folder.NormalizeName(name))) + " AND f.name = " + b.arg(name) + ")"
 	}
-	return id
+	return b.dialect.cast(id, "uuid")
 }

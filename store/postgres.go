@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gorm.io/driver/postgres"
@@ -22,6 +23,9 @@ type postgresEngine struct {
 	monitor     *monitor
 	// The statements that apply the settings to a connection, and to one transaction.
 	setForSession, setForTransaction string
+
+	// largeWrites counts the writes of many rows that have ended.
+	largeWrites atomic.Int64
 
 	growth     chan struct{}
 	stop       context.CancelFunc

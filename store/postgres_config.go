@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +20,8 @@ type postgresConfig struct {
 	conn *pgx.ConnConfig
 	// searchPath is the URL's search_path, if it has one.
 	searchPath string
+	// connectTimeout is how long a host has to accept a login.
+	connectTimeout time.Duration
 	// silence is how long a replica may keep the database waiting before it counts as lost. The other
 	// time limits for lost machines follow from it.
 	silence time.Duration
@@ -41,13 +45,38 @@ func parsePostgresURL(url string) (*postgresConfig, error) {
 	c.silence = time.Duration(seconds) * time.Second
 
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "folderd")
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 3*time.Second)
-	// A standby would refuse writes and give stale reads. Of several hosts, this picks the primary.
-	conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	// The driver would apply the time-out to the check for a standby too, so dial and validate apply it.
+	c.connectTimeout, conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 3*time.Second), 0
+	conn.DialFunc, conn.ValidateConnect = c.dial, c.validate
 	// An unnamed statement is planned for its arguments each time. A generic plan that small tenants
 	// taught the server can be ruinous for a big one, so only the statements marked for it are prepared.
 	conn.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	return c, nil
+}
+
+// dial returns a socket whose deadline bounds the login.
+func (c *postgresConfig) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	dialer := net.Dialer{Deadline: time.Now().Add(c.connectTimeout)}
+	socket, err := dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return socket, socket.SetDeadline(dialer.Deadline)
+}
+
+// validate refuses a standby, which would refuse writes and give stale reads. Of several hosts, it picks
+// the primary. It waits for the only host as long as the caller does, since that may be a busy pooler.
+func (c *postgresConfig) validate(ctx context.Context, conn *pgconn.PgConn) error {
+	if err := conn.Conn().SetDeadline(time.Time{}); err != nil {
+		return err
+	}
+	isOtherHost := func(f *pgconn.FallbackConfig) bool { return f.Host != c.conn.Host || f.Port != c.conn.Port }
+	if slices.ContainsFunc(c.conn.Fallbacks, isOtherHost) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.connectTimeout)
+		defer cancel()
+	}
+	return pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, conn)
 }
 
 // checkInterval is how often the monitor looks at the database.
@@ -55,7 +84,7 @@ func (c *postgresConfig) checkInterval() time.Duration { return c.silence / 12 }
 
 // answerTimeout is how long the database may be silent before the calls that wait for it are failed.
 func (c *postgresConfig) answerTimeout() time.Duration {
-	return max(c.silence/3, c.conn.ConnectTimeout)
+	return max(c.silence/3, c.connectTimeout)
 }
 
 // A setting is one of PostgreSQL's run-time parameters.
@@ -95,8 +124,24 @@ func (c *postgresConfig) sessionSettings() []setting {
 // It takes the advisory lock by which a monitor tells folderd's writers from other sessions. That lock
 // is shared, so it makes no one wait. It also bounds each wait for a lock. Otherwise the backend of a lost
 // replica could get the lock long after the loss, and keep it for another full time-out.
+//
+// The bound is also well within the role's own limits, since folderd tries again only after a lock_timeout.
 func (c *postgresConfig) markWriter() string {
-	return "SELECT pg_advisory_xact_lock_shared(" + writerMark + ", 0), set_config('lock_timeout', '" + milliseconds(c.silence/3) + "', true)"
+	bounds := fmt.Sprint((c.silence / 3).Milliseconds())
+	for _, limit := range []string{"statement_timeout", "transaction_timeout"} {
+		bounds += ", nullif(extract(epoch FROM current_setting('" + limit + "', true)::interval), 0) * 1000 / 4"
+	}
+	return "SELECT pg_advisory_xact_lock_shared(" + writerMark + ", 0)," +
+		" set_config('lock_timeout', ceil(least(" + bounds + "))::text, true)"
+}
+
+// migrationSettings let a migration wait for tables and run for as long as it must, whatever limits the role has.
+var migrationSettings = []setting{
+	{"lock_timeout", "0"},
+	{"statement_timeout", "0"},
+	{"transaction_timeout", "0"},
+	{"idle_in_transaction_session_timeout", "0"},
+	{"jit", "off"},
 }
 
 // writerMark is the first key of the writers' advisory lock: "fold" in ASCII.
@@ -121,8 +166,6 @@ func setConfig(settings []setting, local bool) string {
 // A pooler may give each transaction another backend, and that backend to other programs afterwards,
 // so nothing may be left on it. A pooler shows by the process id that it makes up at login.
 func (c *postgresConfig) configure(ctx context.Context, conn *pgx.Conn, settings string) (pooled bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.conn.ConnectTimeout)
-	defer cancel()
 	var backend int64
 	err = conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&backend)
 	pooled = backend != int64(conn.PgConn().PID())

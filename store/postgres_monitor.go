@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // A monitor looks out for machines that stop answering without closing their connections.
@@ -24,6 +27,7 @@ type monitor struct {
 
 	// Only the goroutine of run uses these.
 	conn     *pgx.Conn
+	pooler   net.Addr        // where the last connection went, if that was a pooler
 	suspects []stalledWriter // from the last look
 }
 
@@ -83,15 +87,18 @@ func (m *monitor) readFormat(ctx context.Context, schema string) (int64, error) 
 }
 
 // ask runs a question on the monitor's connection, and takes the pool to be in the same state as that.
-func (m *monitor) ask(ctx context.Context, question func(context.Context) error) error {
+func (m *monitor) ask(lifetime context.Context, question func(context.Context) error) error {
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(lifetime, m.config.answerTimeout())
+	defer cancel()
 	if err := m.connect(ctx); err != nil {
+		if m.pooler != nil && !m.poolerAnswers(lifetime) {
+			m.cutOpenedBefore(start)
+		}
 		return connectionError{err}
 	}
-	start := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, m.config.answerTimeout())
-	defer cancel()
 	// Retiring harms no call, so it comes much sooner than cutting.
-	overdue := time.AfterFunc(m.config.conn.ConnectTimeout, m.pool.retire)
+	overdue := time.AfterFunc(m.config.connectTimeout, m.pool.retire)
 	defer overdue.Stop()
 
 	err := pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, m.conn.PgConn())
@@ -101,13 +108,37 @@ func (m *monitor) ask(ctx context.Context, question func(context.Context) error)
 			return err
 		}
 	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		m.logger.Warn("PostgreSQL does not answer, so its connections are being closed", "waited", m.config.answerTimeout().String())
-		m.pool.cut(func(c *connectionState) bool { return c.opened.Before(start) })
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && (m.pooler == nil || !m.poolerAnswers(lifetime)) {
+		m.cutOpenedBefore(start)
 	}
 	m.pool.retire()
 	m.disconnect()
 	return connectionError{err}
+}
+
+func (m *monitor) cutOpenedBefore(start time.Time) {
+	m.logger.Warn("PostgreSQL does not answer, so its connections are being closed")
+	m.pool.cut(func(c *connectionState) bool { return c.opened.Before(start) })
+	m.pooler = nil
+}
+
+// poolerAnswers tells a pooler that is busy from one that is lost, since a question waits in either case.
+// It asks whether the pooler offers TLS, which needs none of its connections to the server.
+func (m *monitor) poolerAnswers(ctx context.Context) bool {
+	socket, err := m.config.dial(ctx, m.pooler.Network(), m.pooler.String())
+	if err != nil {
+		// A pooler that is shutting down refuses new connections, and lets the others finish.
+		return ctx.Err() != nil || errors.Is(err, syscall.ECONNREFUSED)
+	}
+	defer socket.Close()
+	request, err := new(pgproto3.SSLRequest).Encode(nil)
+	if err == nil {
+		_, err = socket.Write(request)
+	}
+	if err == nil {
+		_, err = socket.Read(make([]byte, 1))
+	}
+	return err == nil
 }
 
 func (m *monitor) connect(ctx context.Context) error {
@@ -118,10 +149,14 @@ func (m *monitor) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := m.config.configure(ctx, conn, forSession(m.config.sessionSettings())); err != nil {
+	pooled, err := m.config.configure(ctx, conn, forSession(m.config.sessionSettings()))
+	if err != nil {
 		return err
 	}
-	m.conn = conn
+	m.conn, m.pooler = conn, nil
+	if pooled {
+		m.pooler = conn.PgConn().Conn().RemoteAddr()
+	}
 	return nil
 }
 

@@ -34,6 +34,8 @@ type connectionState struct {
 	pooled     bool  // it goes through a pooler
 	backend    int64 // the process id, which a pooler makes up
 	lastTaken  time.Time
+	// plannedAfter is how many large writes had ended when it last forgot its plans.
+	plannedAfter int64
 }
 
 // newPostgresPool makes a pool that runs the statement from settings on each direct connection.
@@ -93,7 +95,7 @@ func (p *postgresPool) checkBeforeReuse(ctx context.Context, conn *pgx.Conn) err
 		return driver.ErrBadConn
 	}
 	if time.Since(state.lastTaken) > time.Second {
-		brief, cancel := context.WithTimeout(ctx, p.config.conn.ConnectTimeout)
+		brief, cancel := context.WithTimeout(ctx, p.config.connectTimeout)
 		defer cancel()
 		if conn.Ping(brief) != nil {
 			if ctx.Err() == nil {

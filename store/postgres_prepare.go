@@ -111,8 +111,7 @@ func tryMigrationLock(ctx context.Context, db *sql.DB, config *postgresConfig) (
 	if err != nil {
 		return nil, err
 	}
-	// A migration waits for tables and runs for as long as it must, whatever limits the role has.
-	_, err = tx.ExecContext(ctx, config.markWriter()+"; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; SET LOCAL jit = off")
+	_, err = tx.ExecContext(ctx, config.markWriter()+"; "+forTransaction(migrationSettings))
 	var locked bool
 	if err == nil {
 		err = tx.QueryRowContext(ctx, "SELECT pg_try_advisory_xact_lock("+migrationLock+")").Scan(&locked)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -17,6 +18,8 @@ type postgresSession struct {
 	borrower borrower
 	c        *sql.Conn
 	pooled   bool
+	// wroteMany says that a writer has sent many rows.
+	wroteMany bool
 }
 
 func (s *postgresSession) conn() *sql.Conn { return s.c }
@@ -38,6 +41,9 @@ func (s *postgresSession) lost() bool {
 }
 
 func (s *postgresSession) release(broken bool) {
+	if s.wroteMany {
+		s.engine.largeWrites.Add(1)
+	}
 	if broken {
 		discard(s.c)
 	}
@@ -64,6 +70,11 @@ func (s *postgresSession) begin(ctx context.Context, sql string) ([]statement, e
 
 func (s *postgresSession) run(ctx context.Context, statements []statement) error {
 	return withDriver(s.c, func(conn *pgx.Conn) error {
+		// DISCARD may stand neither before a BEGIN nor in a failed transaction, so it goes before a query.
+		query := slices.IndexFunc(statements, func(st statement) bool { return len(st.args) > 0 })
+		if query >= 0 && s.plansAreStale(stateOf(conn), statements) {
+			statements = slices.Insert(slices.Clip(statements), query, statement{sql: "DISCARD PLANS", prepared: true})
+		}
 		for _, st := range statements {
 			if st.prepared && !s.pooled {
 				if _, err := conn.Prepare(ctx, st.sql, st.sql); err != nil { // at most once a connection
@@ -82,4 +93,24 @@ func (s *postgresSession) run(ctx context.Context, statements []statement) error
 		}
 		return conn.SendBatch(ctx, &batch).Close()
 	})
+}
+
+// manyRows is how many rows a round trip must carry for planning to be a small part of its cost.
+const manyRows = 256
+
+// plansAreStale reports whether the connection should forget its plans before it runs the statements.
+//
+// PostgreSQL keeps a plan, also for the check of a foreign key, until the table is next analyzed. One that
+// was made for a tiny table may read a whole tenant for each row. So large work is planned anew, and so is
+// each connection's next work after a large write, which may have grown a table.
+func (s *postgresSession) plansAreStale(state *connectionState, statements []statement) bool {
+	rows := 0
+	for _, st := range statements {
+		rows += st.rows
+	}
+	largeWrites := s.engine.largeWrites.Load()
+	stale := rows >= manyRows || state.plannedAfter != largeWrites
+	state.plannedAfter = largeWrites
+	s.wroteMany = s.wroteMany || rows >= manyRows && s.borrower.write
+	return stale
 }

@@ -13,8 +13,8 @@ type statement struct {
 	// prepared says that one plan suits all arguments, so it may be prepared and kept.
 	prepared bool
 	scan     func(scanner) error
-	// bytes is about how much text its tables hold.
-	bytes int
+	// rows is how many rows its tables and lists hold, and bytes about how much text.
+	rows, bytes int
 }
 
 type scanner interface{ Scan(dest ...any) error }
@@ -45,6 +45,7 @@ func into(dest ...any) func(scanner) error {
 type builder struct {
 	dialect *dialect
 	args    []any
+	rows    int
 	bytes   int
 }
 
@@ -56,12 +57,12 @@ func (tx *Tx) builder() *builder { return tx.store.builder(tx.tenant) }
 
 // prepared finishes a statement whose best plan does not depend on its arguments.
 func (b *builder) prepared(sql string, scan func(scanner) error) statement {
-	return statement{sql: sql, args: b.args, prepared: true, scan: scan, bytes: b.bytes}
+	return statement{sql: sql, args: b.args, prepared: true, scan: scan, rows: b.rows, bytes: b.bytes}
 }
 
 // unprepared finishes a statement that PostgreSQL plans anew for its arguments.
 func (b *builder) unprepared(sql string, scan func(scanner) error) statement {
-	return statement{sql: sql, args: b.args, scan: scan, bytes: b.bytes}
+	return statement{sql: sql, args: b.args, scan: scan, rows: b.rows, bytes: b.bytes}
 }
 
 // arg returns the placeholder of a new argument.
@@ -87,6 +88,7 @@ func in[T string | int64](b *builder, expr, sqlType string, values []T) string {
 	case 1:
 		return expr + " = " + b.typed(values[0], sqlType)
 	}
+	b.rows += len(values)
 	return b.dialect.inList(b, expr, sqlType, values)
 }
 
@@ -127,6 +129,7 @@ func numbers[T any](name string, items []T, get func(T) int64) column {
 // table returns a FROM item, named v, that holds the columns.
 func (b *builder) table(columns ...column) string {
 	from, values := b.dialect.table(b, columns)
+	b.rows += len(columns[0].texts) + len(columns[0].numbers)
 	for i, c := range columns {
 		if c.nullable {
 			values[i] = "nullif(" + values[i] + ", '')"
