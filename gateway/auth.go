@@ -28,7 +28,12 @@ type identity struct {
 	requestID      string // empty on stdio, where each call gets its own
 	ownsToken      bool   // the gateway's token is this user's, not a delegate's
 	agent          bool   // the client is an agent, whatever its credential
+	token          string // the bearer token of an HTTP request, unless it expires by itself and cannot be revoked
+	// present ends when the client has gone, or over HTTP has canceled its request.
+	present context.Context
 }
+
+func (who *identity) onStdio() bool { return who.requestID == "" }
 
 type identityKey struct{}
 
@@ -68,6 +73,30 @@ func (r *reviews) review(ctx context.Context, token, requestID string) (review, 
 		return nil, fault.Unauthenticated.Errorf("the token has expired").WithRepair("get a new one")
 	}
 	return answer, nil
+}
+
+// revocationCheckInterval is how often a running call asks whether its token still works.
+const revocationCheckInterval = 500 * time.Millisecond
+
+// whileWanted returns a context that also ends when the client has gone or its token is revoked. The service
+// ends its own part of such a call, but knows nothing of a hook's.
+func (r *reviews) whileWanted(ctx context.Context, who *identity) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stopWatching, stopChecking := context.AfterFunc(who.present, func() { cancel(nil) }), func() {}
+	if who.token != "" {
+		stopChecking = every(revocationCheckInterval, func(time.Duration) {
+			go func() { // The call's end does not wait for a service that is slow to answer.
+				if _, err := r.review(ctx, who.token, who.requestID); fault.Unauthenticated.Is(err) {
+					cancel(err)
+				}
+			}()
+		})
+	}
+	return ctx, func() {
+		stopWatching()
+		stopChecking()
+		cancel(nil)
+	}
 }
 
 // whyUnchecked names the part that kept a token from being reviewed.

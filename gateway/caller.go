@@ -139,7 +139,11 @@ func (c *Call) Invoke(ctx context.Context, tool string, arguments any) (*Result,
 	inner := *c.Caller
 	inner.tool, inner.depth = tool, c.depth+1
 	ctx = context.WithValue(ctx, callerKey{}, &inner)
-	found, err := inner.find(ctx)
+	tools, err := inner.tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := findTool(tools, tool)
 	if err != nil {
 		return nil, err
 	}

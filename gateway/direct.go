@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
@@ -16,7 +17,7 @@ import (
 // A directCall is a well-formed tools/call over HTTP, which is nearly all that a gateway is sent.
 //
 // For each request the SDK makes a session and decodes the body several times, which doubles the cost
-// of a small call. So these are answered here. All else, and so every protocol error, is the SDK's.
+// of a small call. So these are answered here. All else, and so every malformed request, is the SDK's.
 type directCall struct {
 	id, arguments json.RawMessage
 	name          string
@@ -57,19 +58,24 @@ func fits(member json.RawMessage, pointer any) bool {
 	return member == nil || json.Unmarshal(member, pointer) == nil
 }
 
-func (p *protocol) serveDirect(ctx context.Context, w http.ResponseWriter, call *directCall) {
+func (p *protocol) serveDirect(ctx context.Context, w http.ResponseWriter, who *identity, call *directCall) {
 	var result toolResult
 	if call.revision == statelessRevision {
 		result.ResultType, result.Meta = complete, mcp.Meta{mcp.MetaKeyServerInfo: p.self}
-	} else { // in the earlier revisions, hanging up does not cancel a call
-		ctx = context.WithoutCancel(ctx)
 	}
-	result.answer = p.gateway.callTool(continueTrace(ctx, call.meta), ctx.Value(identityKey{}).(*identity), call.name, call.arguments)
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-cache, no-transform")
-	_, _ = w.Write(jsonvalue.MustMarshal(struct { // the client may be gone
+	reply := struct {
 		JSONRPC string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
-		Result  *toolResult     `json:"result"`
-	}{"2.0", call.id, &result}))
+		Result  *toolResult     `json:"result,omitempty"`
+		Error   *jsonrpc.Error  `json:"error,omitempty"`
+	}{JSONRPC: "2.0", ID: call.id}
+	result.answer, reply.Error = p.gateway.callTool(continueTrace(ctx, call.meta), who, call.name, call.arguments)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-cache, no-transform")
+	if reply.Error == nil {
+		reply.Result = &result
+	} else if call.revision == statelessRevision {
+		w.WriteHeader(http.StatusBadRequest)
+	}
+	_, _ = w.Write(jsonvalue.MustMarshal(reply)) // the client may be gone
 }

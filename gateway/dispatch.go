@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/telemetry"
@@ -20,13 +22,21 @@ const (
 	listing     = "(list)"
 )
 
-// callTool takes a tools/call from an authenticated client to its answer.
-func (g *Gateway) callTool(ctx context.Context, who *identity, name string, arguments []byte) answer {
+// callTool takes a tools/call from an authenticated client to its answer. Only a call of a tool that the
+// client does not have is a protocol error.
+func (g *Gateway) callTool(ctx context.Context, who *identity, name string, arguments []byte) (answer, *jsonrpc.Error) {
+	ctx, done := g.reviews.whileWanted(ctx, who)
+	defer done()
 	var reply answer
+	var missing bool
 	failure := g.serve(ctx, who, unknownTool, func(ctx context.Context, c *Caller, observed *telemetry.Call) error {
 		c.tool = name
-		tool, err := c.find(ctx)
+		tools, err := c.tools(ctx)
 		if err != nil {
+			return err
+		}
+		tool, err := findTool(tools, name)
+		if missing = err != nil; missing {
 			return err
 		}
 		c.via, observed.Name = name, name
@@ -37,10 +47,13 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 		reply, err = result.answer()
 		return err
 	})
-	if failure != nil {
-		return failed(failure)
+	switch {
+	case missing:
+		return reply, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: failure.Error(), Data: encodeFailure(failure)}
+	case failure != nil:
+		return failed(failure), nil
 	}
-	return reply
+	return reply, nil
 }
 
 // explain adds to a tool's refusal what only the gateway knows.
@@ -113,20 +126,16 @@ func (c *Caller) tools(ctx context.Context) ([]Tool, error) {
 	return tools, checkTools(tools)
 }
 
-// find returns the tool that is being called. One that a list filter hides counts as missing.
-func (c *Caller) find(ctx context.Context) (*Tool, error) {
-	tools, err := c.tools(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if i := slices.IndexFunc(tools, named(c.tool)); i >= 0 {
+// findTool returns a tool from the caller's list, so one that a list filter hides counts as missing.
+func findTool(tools []Tool, name string) (*Tool, error) {
+	if i := slices.IndexFunc(tools, named(name)); i >= 0 {
 		return &tools[i], nil
 	}
 	names := make([]string, len(tools))
 	for i, tool := range tools {
 		names[i] = tool.Name
 	}
-	return nil, fault.NotFound.Errorf("there is no tool %s", fault.Quote(c.tool)).
+	return nil, fault.NotFound.Errorf("there is no tool %s", fault.Quote(name)).
 		WithRepair("use one of: %s", strings.Join(names, ", "))
 }
 

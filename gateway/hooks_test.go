@@ -155,8 +155,8 @@ func TestListsArePerCaller(t *testing.T) {
 	}
 	ann.Expect(t, "whoami", `{}`, `"ann"`)
 	ann.Refused(t, "mute", `{}`, "INTERNAL", "")
-	ann.Refused(t, "folder_plan", `{"steps":[{"action":"create","data":{"name":"A"}}]}`, "NOT_FOUND", "there is no tool")
-	w.Refused(t, "whoami", `{}`, "NOT_FOUND", "there is no tool")
+	ann.Lacks(t, "folder_plan")
+	w.Lacks(t, "whoami")
 	if got := ann.Send(t, "prompts/get", row{"name": "folder_plan"}).Body; !strings.Contains(got, "there is no prompt") {
 		t.Errorf("got %s", got)
 	}

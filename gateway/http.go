@@ -45,7 +45,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(encodeFailure(call.End(ctx, err))) // the client may be gone
 		return
 	}
-	g.mcp.serveHTTP(w, r.WithContext(context.WithValue(ctx, identityKey{}, who)), body)
+	g.mcp.serveHTTP(w, r.WithContext(context.WithValue(ctx, identityKey{}, who)), who, body)
 }
 
 // admitRequest says who makes a request, or else gives the HTTP status and the reason to refuse it.
@@ -84,7 +84,10 @@ func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *ht
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge()
 	}
 	user := review.GetAccountability()
-	return &identity{credential: review.GetCredential(), requestID: requestID, accountability: &folderv1.Accountability{
+	if review.GetCredential() == wire.JWTCredential {
+		token = ""
+	}
+	return &identity{credential: review.GetCredential(), token: token, requestID: requestID, accountability: &folderv1.Accountability{
 		Tenant: user.GetTenant(), User: user.GetUser(), Role: user.GetRole(), Roles: user.GetRoles(), Admin: user.GetAdmin(),
 		Ip:        wire.ClientIP(r.RemoteAddr, r.Header.Values("X-Forwarded-For"), g.config.TrustedProxies),
 		UserAgent: wire.Clean(r.UserAgent()),

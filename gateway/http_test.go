@@ -148,7 +148,7 @@ func TestMetricsNameOnlyKnownTools(t *testing.T) {
 	metrics := prometheus.NewRegistry()
 	w.URL = serveGateway(t, w.URL, w.delegate(t), gateway.Config{Metrics: metrics})
 	w.Must(t, "folder_tree", `{}`)
-	w.Refused(t, "made_up", `{}`, "NOT_FOUND", "use one of: folders, folder_tree")
+	w.Lacks(t, "made_up")
 	families, err := metrics.Gather()
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,33 +20,45 @@ import (
 
 // protocol speaks MCP. No tool is registered with the SDK, because the list depends on the caller.
 type protocol struct {
-	gateway *Gateway
-	self    *mcp.Implementation
-	server  *mcp.Server
-	handler http.Handler
+	gateway  *Gateway
+	self     *mcp.Implementation
+	server   *mcp.Server
+	handler  http.Handler
+	inFlight cancellable
 }
 
 func newProtocol(g *Gateway, instructions string) *protocol {
 	p := &protocol{gateway: g, self: &mcp.Implementation{Name: "folderd", Version: release.Version()}}
+	p.inFlight.requests = map[callKey][]*context.CancelFunc{}
 	p.server = mcp.NewServer(p.self, &mcp.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
 	})
 	p.server.AddReceivingMiddleware(p.route)
 	p.handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return p.server }, &mcp.StreamableHTTPOptions{
-		Stateless:                    true,
-		JSONResponse:                 true,
-		MaxRequestBodyBytes:          wire.MaxRequestBytes,
-		PropagateRequestCancellation: true,
-		DisableLocalhostProtection:   true, // Gateway.isDNSRebinding does this, and knows the public URL
+		Stateless:                  true,
+		JSONResponse:               true,
+		MaxRequestBodyBytes:        wire.MaxRequestBytes,
+		DisableLocalhostProtection: true, // Gateway.isDNSRebinding does this, and knows the public URL
 	})
 	return p
 }
 
 // serveHTTP takes a copy of a request whose sender accepts JSON.
-func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, body message.Envelope) {
+func (p *protocol) serveHTTP(w http.ResponseWriter, r *http.Request, who *identity, body message.Envelope) {
+	var done func()
+	who.present, done = p.inFlight.track(w, r, who, body)
+	defer done()
+	if tokens := progressTokens(r.Header, body); len(tokens) > 0 {
+		serveWithProgress(w, tokens, func(w http.ResponseWriter) { p.serveJSON(w, r, who, body) })
+		return
+	}
+	p.serveJSON(w, r, who, body)
+}
+
+func (p *protocol) serveJSON(w http.ResponseWriter, r *http.Request, who *identity, body message.Envelope) {
 	if call, ok := parseDirect(r.Header, body); ok {
-		p.serveDirect(r.Context(), w, &call)
+		p.serveDirect(r.Context(), w, who, &call)
 		return
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body.Raw))
@@ -62,7 +75,15 @@ func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 		who := ctx.Value(identityKey{}).(*identity)
 		switch request := request.(type) {
 		case *mcp.CallToolRequest:
-			answer := p.gateway.callTool(continueTrace(ctx, request.Params.Meta), who, request.Params.Name, request.Params.Arguments)
+			if token := request.Params.GetProgressToken(); token != nil && who.onStdio() {
+				defer every(progressInterval, func(elapsed time.Duration) {
+					_ = request.Session.NotifyProgress(ctx, progress(token, elapsed)) // the client may be gone
+				})()
+			}
+			answer, refusal := p.gateway.callTool(continueTrace(ctx, request.Params.Meta), who, request.Params.Name, request.Params.Arguments)
+			if refusal != nil {
+				return nil, refusal
+			}
 			return &toolResult{answer: answer, ResultType: resultType(request.Params.Meta)}, nil
 		case *mcp.ListToolsRequest, *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
 			tools, failure := p.gateway.listTools(ctx, who)

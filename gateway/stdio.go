@@ -28,7 +28,10 @@ func (g *Gateway) ServeStdio(ctx context.Context, as *folderv1.Accountability, i
 		who = &identity{accountability: me.GetAccountability(), credential: me.GetCredential(), ownsToken: true}
 	}
 	who.agent = !g.config.NoAllowance
-	err := g.mcp.server.Run(context.WithValue(ctx, identityKey{}, who), &message.Lines{In: in, Out: out})
+	var gone context.CancelFunc
+	who.present, gone = context.WithCancel(ctx)
+	defer gone()
+	err := g.mcp.server.Run(context.WithValue(ctx, identityKey{}, who), &message.Lines{In: in, Out: out, OnEnd: gone})
 	if ctx.Err() != nil {
 		return nil
 	}

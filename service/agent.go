@@ -44,7 +44,7 @@ func (s *Service) ownAllowance(ctx context.Context, c *caller, fromTool bool) (a
 	default:
 		allowance = c.presented.allowance
 	}
-	jwtThroughMCP := c.credential == jwtCredentialID && (c.presented.delegate || fromTool)
+	jwtThroughMCP := c.credential == wire.JWTCredential && (c.presented.delegate || fromTool)
 	if allowance == nil && (jwtThroughMCP || s.config.OIDC.HasAgentRole(c.GetRoles())) {
 		allowance = new(int64(defaultAllowance))
 	}

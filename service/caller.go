@@ -104,16 +104,13 @@ func (s *Service) verify(ctx context.Context, secret string) (*credential, error
 	return c, err
 }
 
-// jwtCredentialID stands for every JWT, where a token has its id.
-const jwtCredentialID = "oidc"
-
 func (s *Service) jwtCredential(ctx context.Context, jwt string) (*credential, error) {
 	who, err := s.config.OIDC.Verify(ctx, jwt)
 	if err != nil {
 		return nil, err
 	}
 	c := &credential{
-		id: jwtCredentialID, tenant: who.GetTenant(), user: who.GetUser(), roles: who.GetRoles(), admin: who.GetAdmin(),
+		id: wire.JWTCredential, tenant: who.GetTenant(), user: who.GetUser(), roles: who.GetRoles(), admin: who.GetAdmin(),
 		expires: who.Expires,
 	}
 	if !who.TrustedClient {

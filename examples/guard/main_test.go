@@ -40,7 +40,7 @@ func TestGuard(t *testing.T) {
 	}
 }
 
-// call makes one tool call as a real MCP client, and returns the text of its result.
+// call makes one tool call as a real MCP client, and returns the text of its result or protocol error.
 func call(t *testing.T, url, token, tool, arguments string) string {
 	t.Helper()
 	transport := &mcp.StreamableClientTransport{Endpoint: url + "/mcp?access_token=" + token}
@@ -51,7 +51,7 @@ func call(t *testing.T, url, token, tool, arguments string) string {
 	defer session.Close()
 	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
 	if err != nil {
-		t.Fatal(err)
+		return err.Error()
 	}
 	return result.Content[0].(*mcp.TextContent).Text
 }

@@ -108,7 +108,7 @@ func says(text string) mcp.ToolHandler {
 func TestRemoteComesAndGoes(t *testing.T) {
 	r := newRemote(t)
 	_, admin := serve(t, gateway.Config{}, object{"remote": r.entry})
-	admin.Refused(t, "one", `{}`, "NOT_FOUND", "there is no tool")
+	admin.Lacks(t, "one")
 
 	r.start(says("first"), "one", "folder_tree")
 	eventually(t, func() bool { return admin.Call(t, "one", `{}`).Text == "first" })
@@ -196,7 +196,7 @@ func TestHooksApplyToExtensions(t *testing.T) {
 		return nil, gateway.Errorf(folderv1.Reason_REASON_FORBIDDEN, "no")
 	})
 	_, admin := serve(t, gateway.Config{Hooks: &hooks}, object{"remote": r.entry})
-	admin.Refused(t, "hidden", `{}`, "NOT_FOUND", "there is no tool")
+	admin.Lacks(t, "hidden")
 	admin.Refused(t, "guarded", `{}`, "FORBIDDEN", "no")
 	if !strings.Contains(string(admin.Request(t, "tools/list", object{})), "Our own words.") {
 		t.Error("an earlier filter's change was lost")

@@ -38,8 +38,11 @@ func inspect(t *testing.T, c mcptest.Client) inspection {
 	t.Helper()
 	var got mcptest.Result
 	eventually(t, func() bool { // on a busy machine, Node may take longer to start than a call waits
+		if !slices.Contains(c.Tools(t), "inspect") {
+			return false
+		}
 		got = c.Call(t, "inspect", `{}`)
-		return got.Code != "TIMEOUT" && got.Code != "NOT_FOUND"
+		return got.Code != "TIMEOUT"
 	})
 	if got.Code != "" {
 		t.Fatal(got.Text)

@@ -60,6 +60,9 @@ const (
 	Allowance = "Folderd-Allowance"
 )
 
+// JWTCredential is the credential of every JWT, where a token has its id.
+const JWTCredential = "oidc"
+
 const prefix = "Accountability-"
 
 // Delegate writes the headers by which a delegate speaks for a user.

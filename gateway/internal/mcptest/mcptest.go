@@ -163,6 +163,15 @@ func (c Client) Refused(t testing.TB, tool, arguments, code, text string) Result
 	return result
 }
 
+// Lacks checks that a call of the tool is refused as JSON-RPC's "invalid params", since there is none.
+func (c Client) Lacks(t testing.TB, tool string) {
+	t.Helper()
+	body := c.Send(t, "tools/call", map[string]any{"name": tool}).Body
+	if !strings.Contains(body, `"code":-32602`) || !strings.Contains(body, "there is no tool") {
+		t.Errorf("%s: got %.1000s, want the error -32602", tool, body)
+	}
+}
+
 // As decodes JSON.
 func As[T any](t testing.TB, raw []byte) (value T) {
 	t.Helper()

@@ -22,6 +22,20 @@ type Envelope struct {
 	Batch []Envelope
 }
 
+// Messages returns the messages of a batch, or else the one message.
+func (e Envelope) Messages() []Envelope {
+	if len(e.Batch) > 0 {
+		return e.Batch
+	}
+	return []Envelope{e}
+}
+
+// Method returns the message's method, or "" if it has none.
+func (e Envelope) Method() (method string) {
+	_ = json.Unmarshal(e.Members["method"], &method) // The SDK refuses a method that is not a string.
+	return method
+}
+
 // Open refuses text that is not JSON, or whose envelope repeats a key. It never quotes the text,
 // which may be binary.
 func Open(text []byte) (Envelope, error) {

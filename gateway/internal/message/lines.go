@@ -23,10 +23,12 @@ import (
 //   - A malformed line gets an error, and the session goes on.
 //   - A call that the client has cancelled gets no reply.
 //   - The end of the input waits for the calls in flight, so that a script which pipes its calls in
-//     learns what they did.
+//     learns what they did. A client that has closed the output too has gone, and OnEnd tells of that.
 type Lines struct {
 	In  io.Reader
 	Out io.Writer
+	// OnEnd is called when no reply can be sent any more.
+	OnEnd func()
 
 	incoming chan jsonrpc.Message
 	ended    context.Context // its cause is what Read returns
@@ -53,6 +55,7 @@ type replyLine struct {
 func (l *Lines) Connect(ctx context.Context) (mcp.Connection, error) {
 	l.incoming, l.answered, l.pending = make(chan jsonrpc.Message), make(chan struct{}, 1), map[jsonrpc.ID]*pendingCall{}
 	l.ended, l.end = context.WithCancelCause(ctx)
+	context.AfterFunc(l.ended, l.OnEnd)
 	go func() {
 		err := l.readAll()
 		l.drain()
@@ -108,10 +111,7 @@ func (l *Lines) admit(text []byte) (sound []jsonrpc.Message, _ error) {
 		line.replies = append(line.replies, refusal(nil, jsonrpc.CodeParseError, err.Error()))
 		return nil, l.flush(line)
 	}
-	if !line.isBatch {
-		envelope.Batch = []Envelope{envelope}
-	}
-	for _, one := range envelope.Batch {
+	for _, one := range envelope.Messages() {
 		m, err := jsonrpc.DecodeMessage(one.Raw)
 		request, isRequest := m.(*jsonrpc.Request)
 		switch {
@@ -173,17 +173,32 @@ func (l *Lines) flush(line *replyLine) error {
 	return err
 }
 
-// drain waits for the calls in flight, as long as they go on being answered.
+// drain waits for the calls in flight, as long as they go on being answered and someone reads the output.
 func (l *Lines) drain() {
-	for l.busy() {
+	for patience := time.After(wire.RuleTimeout); l.busy(); {
 		select {
 		case <-l.answered:
+			patience = time.After(wire.RuleTimeout)
 		case <-l.ended.Done():
 			return
-		case <-time.After(wire.RuleTimeout):
+		case <-patience:
 			return
+		case <-time.After(readerCheckInterval):
+			if !l.hasReader() {
+				return
+			}
 		}
 	}
+}
+
+const readerCheckInterval = 250 * time.Millisecond
+
+// hasReader writes a space, which JSON allows before the next message. Only a write shows that a pipe is closed.
+func (l *Lines) hasReader() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, err := io.WriteString(l.Out, " ")
+	return err == nil
 }
 
 func (l *Lines) busy() bool {
