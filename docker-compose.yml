@@ -37,7 +37,9 @@ services:
     build: .
     command: [serve]
     restart: unless-stopped
-    environment: *database
+    environment:
+      <<: *database
+      FOLDERD_PUBLIC_URL: http://127.0.0.1:8080 # for the links to proposals that the gateway gives
     ports:
       - 127.0.0.1:8080:8080
     depends_on:

@@ -35,6 +35,7 @@ spec:
           args: [serve]
           env:
             - {name: FOLDERD_DATABASE_FILE, value: /run/secrets/folderd/url}
+            - {name: FOLDERD_PUBLIC_URL, value: ""} # where browsers reach this service, for the links to proposals
             - {name: FOLDERD_LISTEN, value: ":8080"}
             - {name: FOLDERD_METRICS_LISTEN, value: ":9090"}
             - {name: FOLDERD_DRAIN_DELAY, value: 5s}

@@ -46,7 +46,8 @@ func RunGateway(ctx context.Context, config GatewayConfig) error {
 		}
 		return err
 	}
-	return (&listener{HTTP: config.HTTP, mux: mux, logger: config.Gateway.Logger, metrics: metrics, ready: ready, drain: func() {}}).serve(ctx)
+	l := &listener{HTTP: config.HTTP, mux: mux, routes: mux, logger: config.Gateway.Logger, metrics: metrics, ready: ready, drain: func() {}}
+	return l.serve(ctx)
 }
 
 const (

@@ -24,8 +24,8 @@ type listener struct {
 	mux      *http.ServeMux
 	logger   *slog.Logger
 	metrics  *prometheus.Registry
-	services []string // those for which gRPC's health service answers
-	routes   http.Handler
+	services []string     // those for which gRPC's health service answers
+	routes   http.Handler // mux, behind any middleware
 	ready    func(context.Context) error
 	drain    func() // ends the streams that would never end by themselves
 	stopping atomic.Bool
@@ -33,7 +33,7 @@ type listener struct {
 
 func (l *listener) serve(ctx context.Context) error {
 	l.mountHealth()
-	l.routes = allowOrigins(l.AllowOrigins, l.mux)
+	l.routes = allowOrigins(l.AllowOrigins, l.routes)
 	api, scheme := l.httpServer(l), "http"
 	if l.CertFile != "" || l.KeyFile != "" {
 		certificate, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)

@@ -20,6 +20,7 @@ import (
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/oidc"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service"
 	"github.com/folderd/folderd/web"
@@ -126,7 +127,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mountRPC(mux, s.rpc)
 	mountGateway(mux, s.gateway)
+	var routes http.Handler = mux
 	if !s.config.NoUI {
+		routes = withBaseURL(mux)
 		err := web.Mount(mux, connectinprocess.New(s.rpc), web.Config{
 			PublicURL: s.config.Gateway.PublicURL, TrustedProxies: s.config.TrustedProxies, Clock: s.config.Clock, Logger: s.config.Logger,
 		})
@@ -142,11 +145,13 @@ func (s *Server) Serve(ctx context.Context) error {
 	maintenance.Go(func() { s.service.Maintain(ctx) })
 	maintenance.Go(func() { s.service.RecordRevocations(ctx) })
 	l := &listener{
-		HTTP: s.config.HTTP, mux: mux, logger: s.config.Logger, metrics: s.metrics,
+		HTTP: s.config.HTTP, mux: mux, routes: routes, logger: s.config.Logger, metrics: s.metrics,
 		services: serviceNames(), ready: s.service.Ping, drain: s.service.Drain,
 	}
 	l.OnListen = func(url string) {
-		s.service.SetListenURL(onLoopbackIfUnspecified(url))
+		if !s.config.NoUI && !isEveryInterface(url) {
+			s.service.SetListenURL(url)
+		}
 		if s.config.HTTP.OnListen != nil {
 			s.config.HTTP.OnListen(url) // first, because it may make a token
 		}
@@ -155,9 +160,20 @@ func (s *Server) Serve(ctx context.Context) error {
 	return l.serve(ctx)
 }
 
-// onLoopbackIfUnspecified turns a URL whose host stands for every interface into one that a browser can open.
-func onLoopbackIfUnspecified(url string) string {
-	return strings.NewReplacer("://[::]:", "://127.0.0.1:", "://0.0.0.0:", "://127.0.0.1:", "://:", "://127.0.0.1:").Replace(url)
+func isEveryInterface(url string) bool {
+	return strings.Contains(url, "://[::]:") || strings.Contains(url, "://0.0.0.0:")
+}
+
+// withBaseURL tells the service by which address each client has reached it. A server that listens on
+// every interface, as in a container, knows no other address for its pages.
+func withBaseURL(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request := wire.Request{BaseURL: "http://" + r.Host}
+		if r.TLS != nil {
+			request.BaseURL = "https://" + r.Host
+		}
+		next.ServeHTTP(w, r.WithContext(wire.WithRequest(r.Context(), request)))
+	})
 }
 
 const defaultTokenAdvice = "make one with: folderd token create --user admin --admin --database DATABASE, " +

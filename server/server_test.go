@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -314,5 +315,30 @@ func TestEmbedderIsToldHowToMakeAToken(t *testing.T) {
 		if told := strings.Contains(log(), "folderd token create"); told != want {
 			t.Errorf("want advice: %v; the log has: %s", want, log())
 		}
+	}
+}
+
+func TestATimeoutSaysHowLongTheCallHad(t *testing.T) {
+	config := server.Config{Database: testdb.SQLite(t), Logger: slog.New(slog.DiscardHandler)}
+	token := testserver.Start(t, config).Admin(t, "default").Token
+	const procedure = "/folder.v1.FolderService/Wait"
+	url, _ := run(t, &config.HTTP, func(ctx context.Context) error {
+		s, err := server.Open(ctx, config)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		s.Register(connect.Method{
+			Spec: connect.Spec{Procedure: procedure},
+			Handler: func(ctx context.Context, _ connect.Spec, _ connect.ServerStream) error {
+				<-ctx.Done()
+				return ctx.Err()
+			},
+		})
+		return s.Serve(ctx)
+	})
+	got := send(t, url+procedure, token, "{}", "Connect-Timeout-Ms", "300").body
+	if !regexp.MustCompile(`ran out of time after \d(\.\d)? s`).MatchString(got) {
+		t.Errorf("got %s", got)
 	}
 }

@@ -34,6 +34,8 @@ type caller struct {
 	presented  *credential
 	credential string // the id of the user's own credential
 	via        string
+	// baseURL is the address by which the user reached the server, if that is known.
+	baseURL string
 	// delegateOnly is a delegate that speaks for no one.
 	delegateOnly        bool
 	readOnly, noDeletes bool
@@ -194,6 +196,9 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 	}
 	if tenant := c.GetTenant(); tenant == "" || len(tenant) > maxTenantBytes || tenant != wire.Clean(tenant) {
 		return nil, fault.InvalidPayload.Errorf("a tenant's name must be 1 to %d bytes of text, without control characters", maxTenantBytes)
+	}
+	if !c.presented.delegate || info.PeerAddr == "" { // A delegate in another process has an address of its own for the server.
+		c.baseURL = wire.RequestOf(ctx).BaseURL
 	}
 	if tool := header.Get(wire.Tool); tool != "" {
 		c.via = "mcp:" + wire.Clean(tool)

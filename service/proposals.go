@@ -166,7 +166,7 @@ func (s *Service) proposalMessage(v *view, p *store.Proposal, reviews bool) *fol
 	m := &folderv1.Proposal{
 		Id: p.ID, State: p.StateAt(v.now.UnixMicro()), Author: p.MadeBy, Reason: d.Reason, Kind: folderv1.ChangeKind(d.Kind),
 		Counts: countsOf(&store.Change{Detail: d.Change}), Carried: d.CarriedSeen,
-		CreatedAt: folder.Timestamp(p.MadeAt), ExpiresAt: folder.Timestamp(p.ExpiresAt), ReviewUrl: s.reviewURL(p.ID),
+		CreatedAt: folder.Timestamp(p.MadeAt), ExpiresAt: folder.Timestamp(p.ExpiresAt), ReviewUrl: s.reviewURL(v.caller, p.ID),
 		DecidedBy: d.DecidedBy, DecidedAt: folder.Timestamp(d.DecidedAt), Comment: d.Comment, Change: d.ChangeID,
 		Stale: d.Replaced > 0, Obstacle: v.obstacle(p),
 	}

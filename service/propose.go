@@ -208,19 +208,3 @@ func (s *Service) approvalRequired(ctx context.Context, j job, id, because strin
 	}
 	return failure.WithRepair("stop, do not split it up, and give a person this address: %s", failure.Detail.GetReviewUrl())
 }
-
-// SetListenURL gives the base URL at which the server listens. Proposals point to it unless there is a public URL.
-func (s *Service) SetListenURL(url string) {
-	if s.config.PublicURL == "" {
-		s.baseURL.Store(url)
-	}
-}
-
-// reviewURL is empty in a process that neither listens nor has a public URL.
-func (s *Service) reviewURL(proposal string) string {
-	base, _ := s.baseURL.Load().(string)
-	if base == "" {
-		return ""
-	}
-	return base + "/ui/proposals/" + proposal
-}

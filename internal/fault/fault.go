@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connectproto"
@@ -60,6 +61,16 @@ func (e *Error) WithRequestID(id string) *Error {
 	detail := proto.CloneOf(e.Detail)
 	detail.RequestId = id
 	return &Error{Problem: e.Problem, Repair: e.Repair, Detail: detail, Standard: e.Standard, Cause: e.Cause}
+}
+
+const outOfTime = "the call ran out of time"
+
+// SayElapsed adds to a time-out how long the call ran, unless it gives its own account. Which limit ran out,
+// of the caller's and the several of the server's, is not known where the error is made.
+func (e *Error) SayElapsed(elapsed time.Duration) {
+	if e.Problem == outOfTime {
+		e.Problem += fmt.Sprintf(" after %g s", elapsed.Round(100*time.Millisecond).Seconds())
+	}
 }
 
 // Reason is a kind of failure.
@@ -173,7 +184,7 @@ func From(err error) *Error {
 	}
 	switch code := connect.CodeOf(err); {
 	case code == connect.CodeDeadlineExceeded || errors.Is(err, context.DeadlineExceeded):
-		return Timeout.Errorf("the call ran out of time (the limit is 30 s)").
+		return Timeout.Errorf(outOfTime).
 			WithRepair("ask for less at once, and retry a write with the same request_id").Because(err)
 	case code == connect.CodeCanceled || errors.Is(err, context.Canceled):
 		return Canceled.Errorf("the call was canceled").WithRepair("retry a write with the same request_id").Because(err)

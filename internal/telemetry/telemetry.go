@@ -95,6 +95,7 @@ func (c *Call) End(ctx context.Context, err error) *fault.Error {
 	var cause slog.Attr
 	if err != nil {
 		failure = fault.From(err).WithRequestID(c.RequestID)
+		failure.SayElapsed(took)
 		code = failure.Code()
 		if failure.Cause != nil && !fault.Canceled.Is(failure) {
 			level, cause = slog.LevelError, slog.String("cause", failure.Cause.Error())
