@@ -54,7 +54,7 @@ func textContent(text []byte) []any { return []any{textBlock{"text", string(text
 func (r *Result) answer() (answer, error) {
 	if r.Verbatim != nil {
 		a := answer{Content: []any{}}
-		return a, unmarshalExactly(r.Verbatim, &a)
+		return a, jsonvalue.UnmarshalExactly(r.Verbatim, &a)
 	}
 	data, err := jsonvalue.Marshal(r.Data)
 	if err != nil {
@@ -91,15 +91,8 @@ func typedResult(shape *schema.Node, out any) (*Result, error) {
 		return &Result{Data: jsonvalue.Encoded(data)}, err
 	}
 	var value any
-	err = unmarshalExactly(data, &value)
+	err = jsonvalue.UnmarshalExactly(data, &value)
 	return &Result{Data: shape.WithoutNulls(value)}, err
-}
-
-// unmarshalExactly rounds no number.
-func unmarshalExactly(data []byte, pointer any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(pointer)
 }
 
 func failed(failure *fault.Error) answer {

@@ -18,8 +18,9 @@ import (
 // a transport failure in place of the error.
 const (
 	maxTrailerBytes = 6000
-	// maxTextBytes bounds the problem, and again the repair, when an error has to be shortened.
+	// These bound the problem, the repair and each list, when an error has to be shortened.
 	maxTextBytes = 1500
+	maxListItems = 20
 )
 
 // withSmallTrailers returns the same services, whose errors fit the trailers of gRPC and gRPC-Web.
@@ -61,35 +62,22 @@ func percentEncodedLen(text string) int {
 	return size
 }
 
-// shorten keeps every single value of an error's detail, and as much of the start of each list as fits.
+// shorten keeps every single value of an error's detail, and as much of the start of its lists as fits.
 // Details of other types are kept if there is room left.
 func shorten(err *connect.Error) *connect.Error {
-	whole := fault.From(err)
-	short := &fault.Error{Problem: whole.Problem, Repair: whole.Repair, Detail: withoutLists(whole.Detail)}
-	fits := func() bool { return fitsTrailers(short.Connect()) }
+	short := fault.From(err)
+	short.Problem, short.Repair = clip(short.Problem, maxTextBytes), clip(short.Repair, maxTextBytes)
+	preview := short.Detail.GetPreview()
+	if preview != nil { // The page token goes, since it would skip the effects that are left out here.
+		preview.Truncated, preview.NextPageToken = true, ""
+	}
+	for items := maxListItems; items >= 0 && !fitsTrailers(short.Connect()); items-- {
+		cutLists(short.Detail, items)
+		cutLists(preview, items)
+	}
 	// The message is sent twice and the repair three times, so long text alone can fill the trailers.
-	for room := maxTextBytes; room > 0; room /= 2 {
-		short.Problem, short.Repair = clip(whole.Problem, room), clip(whole.Repair, room)
-		if fits() {
-			break
-		}
-	}
-
-	lists := []func() bool{
-		refill(&short.Detail.Candidates, whole.Detail.GetCandidates(), fits),
-		refill(&short.Detail.Problems, whole.Detail.GetProblems(), fits),
-	}
-	if preview, all := short.Detail.GetPreview(), whole.Detail.GetPreview(); preview != nil {
-		lists = append(lists,
-			refill(&preview.Effects, all.GetEffects(), fits), refill(&preview.Branches, all.GetBranches(), fits),
-			refill(&preview.AccessGroups, all.GetAccessGroups(), fits), refill(&preview.Access, all.GetAccess(), fits),
-			refill(&preview.Steps, all.GetSteps(), fits))
-	}
-	for grew := true; grew; { // the lists take turns, so that none crowds out another
-		grew = false
-		for _, addNext := range lists {
-			grew = addNext() || grew
-		}
+	for room := maxTextBytes / 2; room > 0 && !fitsTrailers(short.Connect()); room /= 2 {
+		short.Problem, short.Repair = clip(short.Problem, room), clip(short.Repair, room)
 	}
 
 	result := short.Connect()
@@ -102,30 +90,11 @@ func shorten(err *connect.Error) *connect.Error {
 	return result
 }
 
-func withoutLists(whole *folderv1.ErrorDetail) *folderv1.ErrorDetail {
-	detail := proto.CloneOf(whole)
-	detail.Candidates, detail.Problems = nil, nil
-	if preview := detail.GetPreview(); preview != nil {
-		preview.Effects, preview.Branches, preview.AccessGroups, preview.Access, preview.Steps = nil, nil, nil, nil, nil
-		// The page token goes too, since it would skip the effects that are left out here.
-		preview.Truncated, preview.NextPageToken = true, ""
-	}
-	return detail
-}
-
-// refill returns a function that adds the next item of all to kept, and reports whether it fitted.
-func refill[T any](kept *[]T, all []T, fits func() bool) func() bool {
-	return func() bool {
-		n := len(*kept)
-		if n == len(all) {
-			return false
+func cutLists(message proto.Message, items int) {
+	for field, value := range message.ProtoReflect().Range {
+		if field.IsList() && value.List().Len() > items {
+			value.List().Truncate(items)
 		}
-		*kept = all[:n+1]
-		if !fits() {
-			*kept, all = all[:n], all[:n]
-			return false
-		}
-		return true
 	}
 }
 
