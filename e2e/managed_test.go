@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testdump"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -92,7 +93,7 @@ func TestTransactionPooler(t *testing.T) {
 // The first release takes the migration lock for its session, and makes its tables in public.
 func TestMigrationLockIsSharedWithTheFirstRelease(t *testing.T) {
 	onEachWay(t, func(t *testing.T, database, way string) {
-		token := runFirstRelease(t, database, "token", "create", "--user", "admin", "--admin")
+		token := testdump.Load(t, database, 1).Tokens["admin"]
 		db := testdb.Open(t, database)
 		holder, err := db.Conn(t.Context())
 		check(t, err)
@@ -109,7 +110,7 @@ func TestMigrationLockIsSharedWithTheFirstRelease(t *testing.T) {
 		check(t, err)
 		_, err = create(t.Context(), connectTo(t, p.listen(t).url, token), "upgraded")
 		check(t, err)
-		if count(t, db, "SELECT count(*) FROM public.folders") != 1 || count(t, db, "SELECT count(*) FROM pg_namespace WHERE nspname = 'folderd'") != 0 {
+		if count(t, db, "SELECT count(*) FROM public.folders WHERE name = 'upgraded'") != 1 || count(t, db, "SELECT count(*) FROM pg_namespace WHERE nspname = 'folderd'") != 0 {
 			t.Error("the tables did not stay in public")
 		}
 	})

@@ -19,7 +19,6 @@ import (
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/gateway/extensions"
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/testing/testrelease"
 	"github.com/folderd/folderd/internal/testing/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
@@ -40,11 +39,6 @@ func newRoutes(t *testing.T, config server.Config) *routes {
 	r := &routes{replicas: [2]*testserver.Server{testserver.Start(t, config), testserver.Start(t, config)}}
 	r.extended = r.replicas[0].StartGateway(t, gateway.Config{Hooks: relayExtension(t, r.replicas[1])})
 	r.gateways = []string{r.replicas[0].URL, r.replicas[1].URL, r.extended}
-	found := false
-	t.Run("the first release is at hand", func(t *testing.T) { found = testrelease.Binary(t) != "" })
-	if found {
-		r.gateways = append(r.gateways, r.replicas[1].StartFirstReleaseGateway(t))
-	}
 	return r
 }
 

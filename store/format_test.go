@@ -3,14 +3,18 @@ package store
 import (
 	"cmp"
 	"database/sql"
+	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testdump"
 )
 
 // makeFormat1 stops at the first migration, and adds rows as that format has them.
@@ -81,5 +85,62 @@ func TestFormat1OpensWhole(t *testing.T) {
 		token, err := s.TokenByHash(t.Context(), "hash")
 		must(t, err)
 		same(token, &Token{"a", idOf(21), "hash", "bob", []string{"r"}, true, false, false, 1, 2, 3, false, 0})
+	})
+}
+
+func TestReplicasUpgradeOnceAndStopOlderWriters(t *testing.T) {
+	for _, from := range testdump.Formats {
+		testdb.Each(t, func(t *testing.T, database string) {
+			t.Parallel()
+			testdump.Load(t, database, from)
+			db := testdb.OpenTables(t, database)
+			// Each write of formats 1 and 2 starts with this.
+			const olderLock = "SELECT revision, nodes, access_epoch FROM tenants WHERE tenant = 'default'"
+			_, err := db.Exec(olderLock)
+			must(t, err)
+
+			var replicas sync.WaitGroup
+			for range 4 {
+				replicas.Go(func() {
+					s, err := Open(t.Context(), Config{Database: database, Logger: slog.New(slog.DiscardHandler)})
+					if err == nil {
+						err = s.Close()
+					}
+					if err != nil {
+						t.Errorf("from format %d: %v", from, err)
+					}
+				})
+			}
+			replicas.Wait()
+			var applied int
+			must(t, db.QueryRow("SELECT count(*) FROM folderd_format WHERE version_id > 0").Scan(&applied))
+			if applied != format {
+				t.Errorf("%d migrations have run, want %d", applied, format)
+			}
+			if _, err := db.Exec(olderLock); err == nil {
+				t.Error("an older server could still write")
+			}
+		})
+	}
+}
+
+func TestFormat1WithMoreFoldersThanAreMigratedAtOnce(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, database string) {
+		t.Parallel()
+		makeFormat1(t, database)
+		rows := make([]string, chunkRows+1)
+		for i := range rows {
+			rows[i] = fmt.Sprintf("('a', '%s', 1, 0, 0, '%06d', 'É 7', 'é 7', '', '', '', '', '', '')", idOf(100+i), i)
+		}
+		db := testdb.OpenTables(t, database)
+		_, err := db.Exec("INSERT INTO folders (tenant, id, version, created_at, updated_at, ancestry, name, name_key," +
+			" created_by, updated_by, description, description_key, tags, tags_key) VALUES " + strings.Join(rows, ", "))
+		must(t, err)
+		open(t, database)
+		var derived int
+		must(t, db.QueryRow("SELECT count(*) FROM folders WHERE natural_key = 'e 17' AND name_plain = 'e 7'").Scan(&derived))
+		if derived != len(rows) {
+			t.Errorf("%d of %d folders have their keys", derived, len(rows))
+		}
 	})
 }

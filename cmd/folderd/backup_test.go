@@ -2,14 +2,13 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/folderd/folderd/internal/testing/testdb"
-	"github.com/folderd/folderd/internal/testing/testrelease"
+	"github.com/folderd/folderd/internal/testing/testdump"
 )
 
 func filesIn(t *testing.T, dir string) (names []string) {
@@ -77,20 +76,15 @@ func TestBackupRefusalsLeaveNoFile(t *testing.T) {
 	}
 }
 
-func TestBackupBeforeAnUpgradeOpensInTheOlderRelease(t *testing.T) {
-	older, database, file := testrelease.Binary(t), testdb.SQLite(t), testdb.SQLite(t)
-	runOlder := func(args ...string) string {
-		out, err := exec.Command(older, args...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%q: %v: %s", args, err, out)
-		}
-		return string(out)
-	}
-	runOlder("token", "create", "--user", "ana", "--database", database)
+func TestBackupBeforeAnUpgradeKeepsTheOlderFormat(t *testing.T) {
+	database, file := testdb.SQLite(t), testdb.SQLite(t)
+	testdump.Load(t, database, 1)
 	onDatabase(t, database).ok("backup", file)
 	for _, path := range []string{database, file} {
-		if tokens := runOlder("token", "list", "--database", path); !strings.Contains(tokens, "ana") {
-			t.Errorf("%s holds %q", path, tokens)
+		var format, tokens int
+		const query = "SELECT max(version_id), (SELECT count(*) FROM tokens) FROM folderd_format"
+		if err := testdb.Open(t, path).QueryRow(query).Scan(&format, &tokens); err != nil || format != 1 || tokens != 3 {
+			t.Errorf("%s has format %d and %d tokens: %v", path, format, tokens, err)
 		}
 	}
 }

@@ -2,14 +2,13 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/internal/testing/testdb"
-	"github.com/folderd/folderd/internal/testing/testrelease"
+	"github.com/folderd/folderd/internal/testing/testdump"
 )
 
 // repaired checks that a database is found damaged in these words, and sound after a repair.
@@ -27,30 +26,14 @@ func repaired(sh shell, words ...string) (output string) {
 
 // The first release lets two lines of an import edit one folder, which gives its child a wrong ancestry.
 func TestRepairOfWhatTheFirstReleaseDamaged(t *testing.T) {
-	const public, private, a, secret = 1, 2, 3, 4
-	row := func(n int, name string, parent int) string {
-		if parent == 0 {
-			return id(n) + "," + name + ",\n"
-		}
-		return id(n) + "," + name + "," + id(parent) + "\n"
-	}
-	damaged := func(t *testing.T, database string, more ...string) shell {
-		for _, file := range append([]string{
-			"id,name,parent\n" + row(public, "Public", 0) + row(private, "Private", 0) + row(a, "A", private) + row(secret, "secret", a),
-			"id,path,description\n" + id(a) + ",/Public/A,\n,/Private/A,a fresh one\n",
-		}, more...) {
-			old := exec.Command(testrelease.Binary(t), "import", "--update", "--database", database)
-			old.Stdin = strings.NewReader(file)
-			if out, err := old.CombinedOutput(); err != nil {
-				t.Fatalf("the first release: %v\n%s", err, out)
-			}
-		}
-		return onDatabase(t, database)
+	damaged := func(t *testing.T, database, tenant string) shell {
+		testdump.Load(t, database, 1)
+		return shell{T: t, suffix: []string{"--database", database, "--tenant", tenant}}
 	}
 
 	t.Run("a wrong ancestry", func(t *testing.T) {
 		testdb.Each(t, func(t *testing.T, database string) {
-			sh := damaged(t, database)
+			sh := damaged(t, database, "wrong-ancestry")
 			lacks(t, repaired(sh, `"secret"`, "ancestry"), "Repaired:")
 			equal(t, sh.ok("tree"), "/Private\n└── A\n    └── secret\n/Public\n")
 			sh.piping(`[{"action": "delete", "keys": ["/Public"], "recursive": true}]`).ok("apply", "-")
@@ -59,7 +42,7 @@ func TestRepairOfWhatTheFirstReleaseDamaged(t *testing.T) {
 	})
 	t.Run("a cycle", func(t *testing.T) {
 		testdb.Each(t, func(t *testing.T, database string) {
-			sh := damaged(t, database, "id,name,parent\n"+row(private, "Private", secret))
+			sh := damaged(t, database, "cycle")
 			if r := sh.run("export", "--format", "paths"); r.status != 0 {
 				contains(t, r.err, "folderd check")
 			}

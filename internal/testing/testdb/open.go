@@ -16,7 +16,7 @@ func Open(t testing.TB, database string) *sql.DB {
 	t.Helper()
 	driver := "pgx"
 	if !datasource.IsPostgres(database) {
-		driver, database = "sqlite", "file:"+database+"?_pragma=busy_timeout(20000)"
+		driver, database = "sqlite", datasource.SQLiteURI(database)+"?_pragma=busy_timeout(20000)"
 	}
 	db, err := sql.Open(driver, database)
 	if err != nil {
