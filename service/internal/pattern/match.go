@@ -16,11 +16,17 @@ type Captured [][]string
 // normalizeLiterals prepares a level's literals for comparing. A name's outer spaces do not count.
 func normalizeLiterals(parts []part) {
 	for i := range parts {
-		parts[i].loose = folder.NormalizePart(parts[i].Literal)
+		parts[i].loose = folder.NormalizePart(parts[i].literal)
 	}
 	first, last := &parts[0], &parts[len(parts)-1]
 	first.loose = strings.TrimLeft(first.loose, " ")
 	last.loose = strings.TrimRight(last.loose, " ")
+}
+
+// accepts reports whether a wildcard may take a text. An expression sees the text composed, so that
+// "é" is one letter however the name was stored.
+func (p part) accepts(text string) bool {
+	return p.regexp == nil || p.regexp.MatchString(norm.NFC.String(text))
 }
 
 // A cut is a place between two characters of a name, as an offset in the name and in its loose form.
@@ -47,22 +53,22 @@ func (l Level) Match(name string, into Captured) bool {
 	if literal, isLiteral := l.Name(); isLiteral {
 		return folder.NormalizeName(literal) == folder.NormalizeName(name)
 	}
-	if only := l.Parts[0]; len(l.Parts) == 1 { // The usual case needs no search.
-		matches := only.regexp == nil || only.regexp.MatchString(name)
+	if only := l.parts[0]; len(l.parts) == 1 { // The usual case needs no search.
+		matches := only.accepts(name)
 		if matches && only.capture != "" {
-			into[only.Slot] = []string{name}
+			into[only.slot] = []string{name}
 		}
 		return matches
 	}
-	m := newNameMatcher(l.Parts, name)
+	m := newNameMatcher(l.parts, name)
 	if !m.matchesFrom(0, 0) {
 		return false
 	}
 	start := 0
-	for i, part := range l.Parts {
+	for i, part := range l.parts {
 		end := int(m.next[i*len(m.cuts)+start])
 		if part.capture != "" {
-			into[part.Slot] = []string{m.text(start, end)}
+			into[part.slot] = []string{m.text(start, end)}
 		}
 		start = end
 	}
@@ -100,7 +106,7 @@ func (m *nameMatcher) matchesFrom(i, start int) bool {
 	}
 	next := &m.next[i*len(m.cuts)+start]
 	if *next == notTried {
-		if m.parts[i].Wildcard {
+		if m.parts[i].wildcard {
 			*next = int16(m.endOfWildcard(i, start))
 		} else {
 			*next = int16(m.endOfLiteral(i, start))
@@ -116,7 +122,7 @@ func (m *nameMatcher) endOfWildcard(i, start int) int {
 		end++
 	}
 	for ; end < len(m.cuts); end++ {
-		if m.matchesFrom(i+1, end) && (part.regexp == nil || part.regexp.MatchString(m.text(start, end))) {
+		if m.matchesFrom(i+1, end) && part.accepts(m.text(start, end)) {
 			return end
 		}
 	}
@@ -166,8 +172,8 @@ func MatchNames(levels []Level, names []string, into Captured) bool {
 		}
 		for ; l.AnyDepth && end <= len(names); end++ {
 			if matchesFrom(i+1, end) {
-				if l.Parts[0].capture != "" {
-					into[l.Parts[0].Slot] = names[start:end]
+				if l.parts[0].capture != "" {
+					into[l.parts[0].slot] = names[start:end]
 				}
 				return true
 			}

@@ -11,6 +11,15 @@ import (
 	"github.com/folderd/folderd/internal/folderpath"
 )
 
+func mustParse(t *testing.T, text string) *Pattern {
+	t.Helper()
+	p, err := Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
 func TestWhatPatternsCapture(t *testing.T) {
 	for _, c := range []struct{ pattern, path, want string }{
 		{"/{a}-{b}", "/x-y-z", "[[x] [y-z]]"},
@@ -21,6 +30,12 @@ func TestWhatPatternsCapture(t *testing.T) {
 		{"/{a}.JPG", "/Photo.jpg ", "[[Photo]]"},
 		{"/{a}s{b}", "/Maße", "no match"},
 		{"/{a}ss{b}", "/Maße", "[[Ma] [e]]"},
+		{"/{a}ß{b}", "/MAẞE", "[[MA] [E]]"},
+		{"/{a}ς", "/ΟΔΟΣ", "[[ΟΔΟ]]"},
+		{`/{a:\pL+}`, "/Bu\u0308ro", "[[Bu\u0308ro]]"},
+		{"/{a:.{4}} {b}", "/Ma\u0308rz 1", "[[Ma\u0308rz] [1]]"},
+		{"/{a:M[a\u0308]rz}", "/März", "[[März]]"},
+		{"/{a:Cafe.*}", "/Cafe\u0301", "no match"},
 		{"/{a} - {b}", "/Ä\u00a0– \u200bB", "[[Ä] [B]]"},
 		{"/{a:[a-z]+}", "/ABC", "no match"},
 		{`/{a:x/\}|[0-9]{2}}`, `/x\/}`, "[[x/}]]"},
@@ -30,10 +45,7 @@ func TestWhatPatternsCapture(t *testing.T) {
 		{"/" + strings.Repeat("*a", 30) + "b", "/" + strings.Repeat("a", 255), "no match"},
 		{strings.Repeat("/**", 30) + "/b", strings.Repeat("/a", 100), "no match"},
 	} {
-		p, err := Parse(c.pattern)
-		if err != nil {
-			t.Fatal(err)
-		}
+		p := mustParse(t, c.pattern)
 		names, _ := folderpath.Split(c.path)
 		got, into := "no match", make(Captured, len(p.Captures))
 		if MatchNames(p.Levels, names, into) {
@@ -41,6 +53,42 @@ func TestWhatPatternsCapture(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%q on %q gives %s, want %s", c.pattern, c.path, got, c.want)
+		}
+	}
+}
+
+func TestIgnoringCase(t *testing.T) {
+	if mustParse(t, "/a/{x:**}/{y}*").IgnoringCase() != nil {
+		t.Error("a pattern without an expression has no other form")
+	}
+	p, names := mustParse(t, "/{m:jan|märz}/Q{n:[a-c]}"), []string{"MÄRZ", "qB"}
+	into := make(Captured, 2)
+	if !MatchNames(p.IgnoringCase().Levels, names, into) || fmt.Sprint(into) != "[[MÄRZ] [B]]" {
+		t.Errorf("ignoring case, it captures %q", into)
+	}
+	if MatchNames(p.Levels, names, into) {
+		t.Error("the pattern itself no longer heeds case")
+	}
+}
+
+func TestALevelAsAName(t *testing.T) {
+	for _, c := range []struct{ level, name, escaped string }{
+		{"Dune {Lee}", "Dune {Lee}", `Dune \{Lee\}`},
+		{"**", "**", `\*\*`},
+		{`a\/b\\*`, `a/b\*`, `a\/b\\\*`},
+		{"plain", "", "plain"},
+		{`\**`, "", `\*\*`},
+		{`{x:a/\d}`, "", `\{x:a\/\\d\}`},
+	} {
+		p := mustParse(t, "/{top}/"+c.level+"/*")
+		if name, ok := p.Levels[1].AsName(); name != c.name || ok != (c.name != "") {
+			t.Errorf("%s as a name is %q, %v, want %q", c.level, name, ok, c.name)
+		}
+		if got, want := p.Escaped(1), "/{top}/"+c.escaped+"/*"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		if name, isLiteral := mustParse(t, p.Escaped(1)).Levels[1].Name(); !isLiteral || c.name != "" && name != c.name {
+			t.Errorf("%s, once escaped, is %q, %v", c.level, name, isLiteral)
 		}
 	}
 }
