@@ -93,7 +93,7 @@ func Unaccent(text string) string {
 func NaturalKey(name string) string {
 	const digits = "0123456789"
 	var key strings.Builder
-	rest := cmp.Or(strings.TrimSpace(Unaccent(name)), name)
+	rest := cmp.Or(strings.TrimSpace(PlainDigits(Unaccent(name))), name)
 	for start := strings.IndexAny(rest, digits); start >= 0; start = strings.IndexAny(rest, digits) {
 		after := strings.TrimLeft(rest[start:], digits)
 		number := strings.TrimLeft(rest[start:len(rest)-len(after)], "0")
@@ -110,6 +110,22 @@ func NaturalKey(name string) string {
 	return FirstRunes(key.String(), 510) // An entry of an index has a largest size.
 }
 
+// PlainDigits writes the decimal digits of every script, such as the full-width ones, as 0 to 9.
+func PlainDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf || !unicode.IsDigit(r) {
+			return r
+		}
+		// Unicode keeps each set of digits together, from 0 to 9. Some sets follow one another directly.
+		zero := r
+		for unicode.IsDigit(zero - 1) {
+			zero--
+		}
+		return '0' + (r-zero)%10
+	}, text)
+}
+
+// FirstRunes returns at most the first n code points of a text.
 func FirstRunes(text string, n int) string {
 	for i := range text {
 		if n == 0 {
@@ -120,6 +136,7 @@ func FirstRunes(text string, n int) string {
 	return text
 }
 
+// IsASCII reports whether a text has only ASCII characters.
 func IsASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
