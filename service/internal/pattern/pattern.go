@@ -53,6 +53,8 @@ type part struct {
 	// expression is what follows the colon in the braces, as it was written.
 	expression string
 	regexp     *regexp.Regexp
+	// transforms change a capture's text in a destination.
+	transforms []transform
 	// loose is the literal as it compares with a name.
 	loose string
 }
@@ -197,6 +199,9 @@ func (p *Pattern) parseCapture(l *Level) error {
 	case !hasExpr && strings.Contains(name, ","):
 		return p.invalid("braces hold a capture, not a list").
 			WithRepair("match one of several texts with %s", fault.Quote("{x:"+strings.ReplaceAll(name, ",", "|")+"}"))
+	case strings.Contains(name, "|"):
+		return p.invalid("a | follows the name of a capture").
+			WithRepair("put transforms in to, and write {x:a|b} to match one of several texts")
 	case !captureName.MatchString(name):
 		return p.invalid("%s is not a name for a capture", fault.Quote(name)).WithRepair("write it like {year} or {year:[0-9]{4}}, or " + escapeRepair)
 	case expr == "**":
