@@ -225,18 +225,6 @@ func (f *folderd) fatalError() []byte {
 	return regexp.MustCompile(`fatal error: .*`).Find(text)
 }
 
-// cpuTime returns the processor time that a process has used. It is 0 except on Linux.
-func cpuTime(cmd *exec.Cmd) time.Duration {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", cmd.Process.Pid))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 13 {
-		return 0
-	}
-	user, _ := strconv.Atoi(fields[11])
-	system, _ := strconv.Atoi(fields[12])
-	return time.Duration(user+system) * 10 * time.Millisecond
-}
-
 // memory returns a line of a process's status, such as VmRSS, in MiB. It is 0 except on Linux.
 func memory(cmd *exec.Cmd, line string) int {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))

@@ -89,14 +89,14 @@ func (sc *scene) timeShapes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	out := table("once\tseconds\tof the server's processor")
+	out := table("once\tseconds")
 	defer out.Flush()
 	for _, w := range append(sc.awkwardReads(), newTenantCalls(sc.admin.as(token), min(sc.Folders/10, 10_000))...) {
-		start, cpu := time.Now(), cpuTime(sc.server)
+		start := time.Now()
 		if err := w.call(ctx, 0); err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		fmt.Fprintf(out, "%s\t%.2f\t%.2f\n", w.name, time.Since(start).Seconds(), (cpuTime(sc.server) - cpu).Seconds())
+		fmt.Fprintf(out, "%s\t%.2f\n", w.name, time.Since(start).Seconds())
 	}
 	return nil
 }

@@ -47,12 +47,10 @@ func (c *watchersCmd) Run(ctx context.Context, s *settings) error {
 	}
 	workloads := []workload{{"a write in the watched tenant", watched.describe(0)}, {"a read in another tenant", other.readByKey(func() int { return 0 })}}
 
-	cpuBefore := cpuTime(f.server)
 	lag, err := c.whileWatching(ctx, readers, func() error { return watched.create(ctx, 1, 1+c.Large) })
 	if err != nil {
 		return err
 	}
-	largeCPU := cpuTime(f.server) - cpuBefore
 
 	turn := *s
 	turn.Duration /= time.Duration(s.Turns)
@@ -64,16 +62,11 @@ func (c *watchersCmd) Run(ctx context.Context, s *settings) error {
 		}
 		return err
 	}
-	var streaming time.Duration
 	for range s.Turns {
 		if err := timeInto(alone); err != nil {
 			return err
 		}
-		_, err := c.whileWatching(ctx, readers, func() error {
-			defer func(before time.Duration) { streaming += cpuTime(f.server) - before }(cpuTime(f.server))
-			return timeInto(beside)
-		})
-		if err != nil {
+		if _, err := c.whileWatching(ctx, readers, func() error { return timeInto(beside) }); err != nil {
 			return err
 		}
 	}
@@ -86,9 +79,7 @@ func (c *watchersCmd) Run(ctx context.Context, s *settings) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	fmt.Printf("Each stream got %.0f writes a second, and the server used %.2f cores.\n", float64(len(beside[0]))/s.Duration.Seconds(), streaming.Seconds()/s.Duration.Seconds())
-	fmt.Printf("A change of %d folders reached the last stream after %.2f s, and took %.2f s of the server's processor time.\n",
-		c.Large, lag.Seconds(), largeCPU.Seconds())
+	fmt.Printf("A change of %d folders reached the last stream after %.2f s.\n", c.Large, lag.Seconds())
 	return nil
 }
 
