@@ -103,7 +103,8 @@ func (p *parser) checkColumns() *flaw {
 		return newFlaw(line, "every folder would go at the top, but %s may say otherwise"+repair, fault.Quote(title))
 	}
 	if name := p.pathLikeName; name.line > 0 {
-		return newFlaw(name.line, "the name column could hold names or whole paths, such as %s"+repair, fault.Quote(name.text))
+		return newFlaw(name.line, "the name column could hold names or whole paths, such as %s"+repair,
+			fault.Quote(name.text))
 	}
 	return nil
 }

@@ -52,8 +52,8 @@ func (p *parser) checkList() error {
 	}
 	for _, delimiter := range delimiters {
 		if mark := string(delimiter); !p.options.separates(delimiter) && p.cutsIntoCells(lines, mark) {
-			return p.refuseTable(1, fmt.Sprintf("%q cuts the lines into cells, but no column is known to hold names or paths; "+
-				"say what the columns mean, or if each line is one path, add --verbatim", mark))
+			return p.refuseTable(1, fmt.Sprintf("%q cuts the lines into cells, but no column is known to hold names "+
+				"or paths; say what the columns mean, or if each line is one path, add --verbatim", mark))
 		}
 	}
 	for _, line := range lines {

@@ -169,7 +169,8 @@ func (j *jsonParser) checkUnread(members []jsonValue) {
 
 // refuseUnread refuses a member that may hold folders, unless its key or the options say that it does not.
 func (j *jsonParser) refuseUnread(member jsonValue) {
-	if titleKey(member.key) == "files" || j.layout.dropped.has(childrenColumn) {
+	filesBesideFolders := titleKey(member.key) == "files" && j.seen.givesName()
+	if filesBesideFolders || j.layout.dropped.has(childrenColumn) {
 		j.noteUnused(member.key)
 		return
 	}

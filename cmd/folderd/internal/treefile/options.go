@@ -136,7 +136,7 @@ func (l *layout) addLevels(titles []string) error {
 	}
 	for _, c := range []column{nameColumn, parentColumn, pathColumn} {
 		if l.chosen.has(c) && !l.dropped.has(c) {
-			return fmt.Errorf("--levels gives each folder's whole path, so no column can be its %s; leave one of them out", c)
+			return fmt.Errorf("--levels gives each folder's whole path, so no column can be its %s; drop one flag", c)
 		}
 		l.chosen.add(c)
 	}
@@ -154,7 +154,8 @@ func (l *layout) addConditions(pairs []string) error {
 	for _, pair := range pairs {
 		title, value, paired := strings.Cut(pair, "=")
 		if !paired || blank(title) || strings.ContainsAny(title[len(title)-1:], "!<>") {
-			return fmt.Errorf("--where %s is not understood; write TITLE=VALUE, with a value of the rows to keep", fault.Quote(pair))
+			return fmt.Errorf("--where %s is not understood; write TITLE=VALUE, with a value of the rows to keep",
+				fault.Quote(pair))
 		}
 		m := l.name(title)
 		m.required = append(m.required, strings.TrimSpace(value))

@@ -134,6 +134,7 @@ var shapes = []shape{
 	{name: "a list beside an inner list", text: `{"data":{"folders":[{"name":"A"}],"shared":[{"name":"B"}]}}`, flags: `--column children=shared`, want: "/A /B"},
 	{name: "a list in a row with a path", text: `[{"path":"/A","subs":[{"path":"/A/B"}]}]`, flags: `--column children=subs`, want: "/A/B"},
 	{name: "owners beside children", text: `{"name":"A","owners":[{"name":"Ana"}],"children":[{"name":"B"}]}`, flags: `--ignore owners`, want: "/A/B"},
+	{name: "only a list of files", text: `{"files":[{"name":"A"}]}`, flags: `--column children=files`, want: "/A"},
 	{name: "children by key", text: `[{"name":"A","subs":{"b":{"name":"B"}}}]`},
 
 	{name: "a file in a listing", text: "Photos/\nPhotos/a.jpg\n", flags: `--verbatim`, want: "/Photos/a.jpg"},

@@ -37,7 +37,8 @@ func (p *parser) keeps(line int, cells []cell) bool {
 		text, notFolder := strings.TrimSpace(cell.text), cell.meaning.notFolder
 		if notFolder != nil && notFolder.MatchString(text) && !folderMediaType.MatchString(text) {
 			p.problemOnce("kind", line, "%s is %s, so this row is not a folder; to import only the folders, add %s "+
-				"with the value that they have", fault.Quote(cell.title), fault.Quote(text), flag("where", cell.title+"=VALUE"))
+				"with the value that they have",
+				fault.Quote(cell.title), fault.Quote(text), flag("where", cell.title+"=VALUE"))
 			return false
 		}
 	}
