@@ -42,11 +42,15 @@ func findDates(text string, tokens []token, order Order) ([]mention, error) {
 			if isInRange(tokens, i, length) {
 				return nil, unreadable(text, "has a range of days or months, and not one date")
 			}
-			if len(tokens[i].digits) == 6 && readings[0].day != 0 && order == "" {
+			readings = inOrder(readings, order)
+			if len(tokens[i].digits) == 6 && readings[0].day != 0 && readings[0].order != order {
+				if order != "" {
+					continue
+				}
 				return nil, unreadable(text, "has six digits, which may be a date in any order, or no date").
 					WithRepair(`if they are a date, give its order: date("YMD"), date("DMY") or date("MDY")`)
 			}
-			mentions = append(mentions, mention{tokens[i].start, tokens[i+length-1].end, inOrder(readings, order)})
+			mentions = append(mentions, mention{tokens[i].start, tokens[i+length-1].end, readings})
 			i += length - 1
 		}
 		if mentions != nil {
@@ -64,7 +68,7 @@ func readAt(tokens []token, i int, layouts []layout) (readings []date, length in
 	}
 	for _, l := range layouts {
 		fields, taken := l.split(tokens[i]), 1
-		if fields == nil && i+len(l) <= len(tokens) && l.allowsGaps(tokens[i:i+len(l)]) {
+		if fields == nil && i+len(l) <= len(tokens) && l.allowsGaps(tokens[i:i+len(l)], len(tokens) == len(l)) {
 			fields, taken = tokens[i:i+len(l)], len(l)
 		}
 		if !l.fits(fields) {
@@ -88,7 +92,7 @@ func isLabelled(tokens []token, i int) bool {
 }
 
 // isInRange reports whether the date at the ith token is only one end of a range, as in "3-5 March 2024",
-// "Jan-Mar 2024", "1-3.2024" and "2024 Jan-Mar".
+// "Jan-Mar 2024", "01-03.2024" and "2024 Jan-Mar".
 func isInRange(tokens []token, i, length int) bool {
 	first, last := tokens[i], tokens[i+length-1]
 	if i+length < len(tokens) && last.fits('N') && tokens[i+length].fits('N') {
@@ -135,8 +139,9 @@ func (l layout) split(t token) (fields []token) {
 	return fields
 }
 
-// allowsGaps reports whether what stands between some tokens lets them be one date.
-func (l layout) allowsGaps(tokens []token) bool {
+// allowsGaps reports whether what stands between some tokens lets them be one date. isWhole says
+// that the text has no other token.
+func (l layout) allowsGaps(tokens []token, isWhole bool) bool {
 	hasName, hasDay := strings.Contains(string(l), "N"), len(l) == 3
 	for _, t := range tokens[1:] {
 		// A wide gap, as in "01 - March 2024", parts a running number from a date.
@@ -148,8 +153,12 @@ func (l layout) allowsGaps(tokens []token) bool {
 	switch {
 	case !hasName && hasDay:
 		return tokens[1].gap == tokens[2].gap && !strings.Contains(tokens[1].gap, ",")
-	case !hasName:
-		return !strings.ContainsAny(tokens[1].gap, ", \u00a0")
+	case !hasName: // "2024-3" and "2024 03" are months, but "Budget 2024_2" and "2024 12 Days" are not.
+		gap, hasTwoDigits := tokens[1].gap, len(tokens[strings.Index(string(l), "M")].digits) == 2
+		if strings.ContainsAny(gap, ", \u00a0") {
+			return isWhole && hasTwoDigits
+		}
+		return isWhole || hasTwoDigits || gap == "" || gap == "/"
 	case strings.Contains(string(l), "y"): // "March 10-12" is not in the year 2012.
 		return strings.Trim(tokens[1].gap, ".,'’") == strings.Trim(tokens[2].gap, ".,'’")
 	}

@@ -66,7 +66,7 @@ func TestASCII(t *testing.T) {
 func TestSafe(t *testing.T) {
 	cases := map[string]string{
 		"Plain  (name) #1 & 50%": "", "Console": "", "COM10": "", ".config": "",
-		"Re: Budget": "Re - Budget", "10:30": "10-30", `A/B\C|D`: "A-B-C-D", `"Best"`: "'Best'", "<draft>": "(draft)",
+		"Re: Budget": "Re - Budget", "Notes:": "Notes", "10:30": "10-30", `A/B\C|D`: "A-B-C-D", `"Best"`: "'Best'", "<draft>": "(draft)",
 		"Why? Because?": "Why Because", "*** NEW ***": "NEW", "5*3": "5_3", ">5": "_5", "In -> Out": "In - Out",
 		" Acme Inc. ": "Acme Inc", "etc.?": "etc", "???": "_", "...": "_",
 		"con": "con_", "NUL.": "NUL_", "aux.old": "aux_.old", "LPT1": "LPT1_", "COM²": "COM²_", "CON?": "CON_",

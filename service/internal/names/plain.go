@@ -51,6 +51,7 @@ var characterRepairs = []struct {
 }{
 	{regexp.MustCompile(`<([^<>]*)>`), "($1)"},
 	{regexp.MustCompile(`^[?* ]+| *[?*]+( |$)`), "$1"},
+	{regexp.MustCompile(`:+ *$`), ""},
 	{regexp.MustCompile(` *: +`), " - "},
 	{regexp.MustCompile(`[:/\\|]+$|->`), "-"},
 	{regexp.MustCompile(`[:/\\|]`), "-"},
