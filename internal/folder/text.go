@@ -68,7 +68,9 @@ func IsInvisible(r rune) bool {
 }
 
 // plainLetters covers the Latin letters whose stroke or ligature is not a combining mark.
-var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ð", "d", "ħ", "h", "ı", "i", "æ", "ae", "œ", "oe", "þ", "th")
+var plainLetters = strings.NewReplacer(
+	"ø", "o", "ł", "l", "đ", "d", "ð", "d", "ħ", "h", "ı", "i", "æ", "ae", "œ", "oe", "þ", "th",
+)
 
 // Unaccent folds text, and also drops its accents and makes its punctuation plain. Marks that are
 // part of a letter, as in Japanese or Hindi, stay.

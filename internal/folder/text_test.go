@@ -28,7 +28,10 @@ func TestNamesThatCompareLoosely(t *testing.T) {
 }
 
 func TestNaturalOrder(t *testing.T) {
-	want := []string{"0", "2", "３", "٤", "010", "１１", "1२", "99999999", "100000000", "12345678901234567890", "Äpfel", "apple", "Ch 1", "ch 2", "Ch 2.9", "Ch 2.10", "Ch 10", "Łódź", "Øst", "Zebra", "年度"}
+	want := []string{
+		"0", "2", "３", "٤", "010", "１１", "1२", "99999999", "100000000", "12345678901234567890",
+		"Äpfel", "apple", "Ch 1", "ch 2", "Ch 2.9", "Ch 2.10", "Ch 10", "Łódź", "Øst", "Zebra", "年度",
+	}
 	got := slices.Clone(want)
 	slices.Reverse(got)
 	slices.SortFunc(got, func(a, b string) int { return strings.Compare(NaturalKey(a), NaturalKey(b)) })

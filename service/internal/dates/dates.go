@@ -137,7 +137,8 @@ func agreed[T comparable](text string, m mention, part func(date) T) (T, error) 
 		if part(other) != part(first) {
 			return part(first), fault.InvalidPayload.
 				Errorf("the date in %s can be %s or %s", fault.Quote(text), first.iso(), other.iso()).
-				WithRepair("give its order: date(%q) for the first, or date(%q) for the second", first.order, other.order)
+				WithRepair("give its order: date(%q) for the first, or date(%q) for the second",
+					first.order, other.order)
 		}
 	}
 	return part(first), nil

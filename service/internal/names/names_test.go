@@ -57,7 +57,8 @@ func TestTrim(t *testing.T) {
 
 func TestASCII(t *testing.T) {
 	check(t, ASCII, map[string]string{
-		"Café Müller": "Cafe Muller", "Cafe\u0301": "Cafe", "Łódź – Straße": "Lodz - Strasse", "Æble ÆØ": "Aeble AEO",
+		"Café Müller": "Cafe Muller", "Cafe\u0301": "Cafe",
+		"Łódź – Straße": "Lodz - Strasse", "Æble ÆØ": "Aeble AEO",
 		"Bob’s “ﬁles”": `Bob's "files"`, "Ｑ１": "Q1", "Việt Nam": "Viet Nam", "İzmir": "Izmir",
 		"Йога": "", "ガイド": "", "a≠b ❤️": "",
 	})
@@ -66,7 +67,8 @@ func TestASCII(t *testing.T) {
 func TestSafe(t *testing.T) {
 	cases := map[string]string{
 		"Plain  (name) #1 & 50%": "", "Console": "", "COM10": "", ".config": "",
-		"Re: Budget": "Re - Budget", "Notes:": "Notes", "10:30": "10-30", `A/B\C|D`: "A-B-C-D", `"Best"`: "'Best'", "<draft>": "(draft)",
+		"Re: Budget": "Re - Budget", "Notes:": "Notes", "10:30": "10-30",
+		`A/B\C|D`: "A-B-C-D", `"Best"`: "'Best'", "<draft>": "(draft)",
 		"Why? Because?": "Why Because", "*** NEW ***": "NEW", "5*3": "5_3", ">5": "_5", "In -> Out": "In - Out",
 		" Acme Inc. ": "Acme Inc", "etc.?": "etc", "???": "_", "...": "_",
 		"con": "con_", "NUL.": "NUL_", "aux.old": "aux_.old", "LPT1": "LPT1_", "COM²": "COM²_", "CON?": "CON_",
@@ -88,7 +90,9 @@ func TestUnmarked(t *testing.T) {
 	} {
 		check(t, Unmarked, map[string]string{name: "Tax"})
 	}
-	for _, name := range []string{"Tax (2024)", "Tax 2", "Tax ", "Marketing Copy", "Photocopy", "Rule 5(1)", " (1)", "copy"} {
+	for _, name := range []string{
+		"Tax (2024)", "Tax 2", "Tax ", "Marketing Copy", "Photocopy", "Rule 5(1)", " (1)", "copy",
+	} {
 		check(t, Unmarked, map[string]string{name: ""})
 	}
 }

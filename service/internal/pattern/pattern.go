@@ -119,7 +119,8 @@ type bracesParser func(p *Pattern, l *Level) error
 func parseLevels(text string, parseBraces bracesParser) (*Pattern, error) {
 	p := &Pattern{Text: text}
 	if !folderpath.Is(text) {
-		return nil, p.invalid(`it does not start with "/"`).WithRepair(`write it like "/Clients/*/Contracts", or "/**/Contracts" to look everywhere`)
+		return nil, p.invalid(`it does not start with "/"`).
+			WithRepair(`write it like "/Clients/*/Contracts", or "/**/Contracts" to look everywhere`)
 	}
 	wildcards := 0
 	for at := 1; at < len(text); {
@@ -129,10 +130,12 @@ func parseLevels(text string, parseBraces bracesParser) (*Pattern, error) {
 		}
 		wildcards += len(lists.Filter(l.parts, func(part part) bool { return part.wildcard }))
 		if wildcards > maxWildcards {
-			return nil, p.invalid("it has more than %d wildcards", maxWildcards).WithRepair("use fewer, or split the step")
+			return nil, p.invalid("it has more than %d wildcards", maxWildcards).
+				WithRepair("use fewer, or split the step")
 		}
 		if len(p.Levels) == folder.MaxDepth {
-			return nil, fault.TooDeep.Errorf("the path has more than %d names, and no folder is that deep", folder.MaxDepth).WithRepair("shorten it")
+			return nil, fault.TooDeep.Errorf("the path has more than %d names, and no folder is that deep", folder.MaxDepth).
+				WithRepair("shorten it")
 		}
 		p.Levels, at = append(p.Levels, l), l.End+1
 	}
@@ -203,11 +206,13 @@ func (p *Pattern) parseCapture(l *Level) error {
 		return p.invalid("a | follows the name of a capture").
 			WithRepair("put transforms in to, and write {x:a|b} to match one of several texts")
 	case !captureName.MatchString(name):
-		return p.invalid("%s is not a name for a capture", fault.Quote(name)).WithRepair("write it like {year} or {year:[0-9]{4}}, or " + escapeRepair)
+		return p.invalid("%s is not a name for a capture", fault.Quote(name)).
+			WithRepair("write it like {year} or {year:[0-9]{4}}, or " + escapeRepair)
 	case expr == "**":
 		l.AnyDepth = true
 	case len(expr) > maxRegexpBytes:
-		return p.invalid("the expression of {%s} is longer than %d bytes", name, maxRegexpBytes).WithRepair("shorten it, or use a filter")
+		return p.invalid("the expression of {%s} is longer than %d bytes", name, maxRegexpBytes).
+			WithRepair("shorten it, or use a filter")
 	case hasExpr:
 		// Checked alone first, since something like "a)(b" would be valid once it is wrapped.
 		composed := norm.NFC.String(expr)
@@ -216,7 +221,8 @@ func (p *Pattern) parseCapture(l *Level) error {
 			wildcard.regexp, err = regexp.Compile("^(?:" + composed + ")$")
 		}
 		if err != nil || expr == "" {
-			return p.invalid("%s is not an RE2 expression", fault.Quote(expr)).WithRepair("write one like {%[1]s:[0-9]{4}}, or just {%[1]s} for any text", name)
+			return p.invalid("%s is not an RE2 expression", fault.Quote(expr)).
+				WithRepair("write one like {%[1]s:[0-9]{4}}, or just {%[1]s} for any text", name)
 		}
 	}
 	l.parts, l.End, p.Captures = append(l.parts, wildcard), l.End+length, append(p.Captures, name)

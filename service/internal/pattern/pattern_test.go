@@ -87,7 +87,8 @@ func TestALevelAsAName(t *testing.T) {
 		if got, want := p.Escaped(1), "/{top}/"+c.escaped+"/*"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
-		if name, isLiteral := mustParse(t, p.Escaped(1)).Levels[1].Name(); !isLiteral || c.name != "" && name != c.name {
+		name, isLiteral := mustParse(t, p.Escaped(1)).Levels[1].Name()
+		if !isLiteral || c.name != "" && name != c.name {
 			t.Errorf("%s, once escaped, is %q, %v", c.level, name, isLiteral)
 		}
 	}

@@ -79,11 +79,9 @@ func (p *Pattern) parseReference(l *Level, from *Pattern) error {
 	if slot, isBuiltIn := builtInSlots[name]; isBuiltIn && !isCaptured {
 		reference = part{wildcard: true, capture: name, slot: slot}
 	} else if !isCaptured {
-		repair := "capture it there"
-		for _, known := range from.Captures {
-			repair += ", or use {" + known + "}"
-		}
-		return p.invalid("from does not capture {%s}", name).WithRepair("%s, or use {created_at} or {#}", repair)
+		known := append(slices.Clone(from.Captures), "created_at", "#")
+		return p.invalid("from does not capture {%s}", name).
+			WithRepair("capture it there, or use {%s}", strings.Join(known, "}, {"))
 	}
 	if reference.expression != "" {
 		rest = strings.TrimPrefix(rest, ":"+reference.expression)
@@ -172,7 +170,8 @@ func (l Level) fill(values Values, i int) (name string, err error) {
 		name, untransformed = name+transformed, untransformed+text
 	}
 	if name != untransformed && folder.CheckNewName(name) != nil {
-		return "", fault.InvalidPayload.Errorf("the transforms leave nothing of the name %s", fault.Quote(untransformed)).
+		return "", fault.InvalidPayload.
+			Errorf("the transforms leave nothing of the name %s", fault.Quote(untransformed)).
 			WithRepair("leave that folder out with except, or add some text to that name in to")
 	}
 	return name, nil

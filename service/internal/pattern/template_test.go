@@ -131,7 +131,9 @@ func TestTransformsThatAreRefused(t *testing.T) {
 }
 
 func TestNumbered(t *testing.T) {
-	for to, want := range map[string]bool{"/a/{#|pad(2)} b": true, `/a/\{#\} #`: false, "/{created_at}": false, "/": false} {
+	for to, want := range map[string]bool{
+		"/a/{#|pad(2)} b": true, `/a/\{#\} #`: false, "/{created_at}": false, "/": false,
+	} {
 		if template, err := ParseTemplate(to, &Pattern{}); err != nil || template.Numbered() != want {
 			t.Errorf("%s is not numbered: %v, %v", to, want, err)
 		}
