@@ -13,6 +13,7 @@ import (
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/gateway/internal/preview"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -39,6 +40,7 @@ type historyEntry struct {
 	Time        time.Time      `json:"time"`
 	Action      string         `json:"action"`
 	User        string         `json:"user"`
+	UserName    string         `json:"user_name,omitempty"`
 	ApprovedBy  string         `json:"approved_by,omitempty"`
 	Proposal    string         `json:"proposal,omitempty"`
 	Via         string         `json:"via,omitempty"`
@@ -167,7 +169,25 @@ func listChanges(ctx context.Context, call *Call, in *historyArguments, since, u
 		}
 	}
 	result.Data = entries
-	return result, nil
+	return result, addNames(ctx, call, entries)
+}
+
+// addNames gives the name of each user who signed in at the OIDC issuer.
+func addNames(ctx context.Context, call *Call, entries []historyEntry) error {
+	request := &folderv1.GetNamesRequest{}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.User, wire.JWTUserPrefix) {
+			request.Users = append(request.Users, entry.User)
+		}
+	}
+	if len(request.Users) == 0 {
+		return nil
+	}
+	reply, err := call.Access().GetNames(ctx, request)
+	for i := range entries {
+		entries[i].UserName = reply.GetNames()[entries[i].User]
+	}
+	return err
 }
 
 func entryOf(c *folderv1.Change) historyEntry {

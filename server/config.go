@@ -75,6 +75,9 @@ type OIDC struct {
 	// TrustedClients are the ids, between commas, of the clients that no model drives. The JWT of any other
 	// client is an agent's, which the service holds to an allowance. Through MCP every JWT is an agent's.
 	TrustedClients string
+	// ClientID is the public client by which the review pages sign a person in at the issuer. It is trusted.
+	// Its redirect address is /ui/callback.
+	ClientID string
 }
 
 // GatewayConfig configures a gateway that runs apart from the service, without a database.

@@ -32,6 +32,7 @@ type Server struct {
 	service *service.Service
 	rpc     *connect.Server
 	gateway *gateway.Gateway
+	issuer  *oidc.Verifier
 	metrics *prometheus.Registry
 }
 
@@ -54,7 +55,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	config.HTTP.AllowOrigins, config.Gateway.TrustedOrigins = origins, origins
 	s := &Server{config: config, metrics: newRegistry()}
 
-	verifier, err := oidc.New(oidc.Config(config.OIDC), config.Logger)
+	s.issuer, err = oidc.New(oidc.Config(config.OIDC), config.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		PoolSize:           config.PoolSize,
 		Rules:              rules,
 		HistoryRetention:   config.HistoryRetention,
-		OIDC:               verifier,
+		OIDC:               s.issuer,
 		RateLimit:          config.RateLimit,
 		MaxInFlight:        config.MaxInFlight,
 		TrustedProxies:     config.TrustedProxies,
@@ -132,6 +133,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		routes = withBaseURL(mux)
 		err := web.Mount(mux, connectinprocess.New(s.rpc), web.Config{
 			PublicURL: s.config.Gateway.PublicURL, TrustedProxies: s.config.TrustedProxies, Clock: s.config.Clock, Logger: s.config.Logger,
+			Issuer: s.issuer,
 		})
 		if err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 // A credential is what a bearer token or JWT proves.
@@ -115,6 +116,7 @@ func (s *Service) jwtCredential(ctx context.Context, jwt string) (*credential, e
 		id: wire.JWTCredential, tenant: who.GetTenant(), user: who.GetUser(), roles: who.GetRoles(), admin: who.GetAdmin(),
 		expires: who.Expires,
 	}
+	s.learnName(store.Person{Tenant: c.tenant, ID: c.user, Name: who.Name})
 	if !who.TrustedClient {
 		c.allowance = new(int64(defaultAllowance))
 	}
@@ -206,6 +208,7 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 	if err := c.restrict(header.Values(wire.Restrict)); err != nil {
 		return nil, err
 	}
+	s.learnFromIDToken(ctx, c, header.Get(wire.IDToken))
 	return c, s.recogniseAgent(ctx, c, header)
 }
 

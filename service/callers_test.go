@@ -64,6 +64,7 @@ var rpcRows = []row{
 	{"CreateHiddenField", " U U U ok F  F  F  F  ok F  F  F  F", `{"subject": {"user": "new"}, "field": "FIELD_TAGS"}`},
 	{"ListHiddenFields", "  U U U ok F  F  F  F  ok F  F  F  F", `{}`},
 	{"RevokeHiddenField", " U U U N  F  F  F  F  ok F  F  F  F", `{"id": "$hidden"}`},
+	{"GetNames", "          U U U ok ok ok ok ok ok F  ok ok ok", `{"users": ["oidc:ann"]}`},
 	{"ListProposals", "     U U U ok ok ok ok ok ok F  ok ok ok", `{}`},
 	{"GetProposal", "       U U U N  N  N  ok N  ok F  N  N  ok", `{"proposal": "$proposal"}`},
 	{"Approve", "           U U U N  F  F  F  F  ok F  F  F  ok", `{$approval}`},

@@ -78,6 +78,7 @@ type Service struct {
 	alwaysCascades atomic.Bool
 
 	running runningCalls
+	names   cache.Cache[string] // those that are stored, by tenant and user
 
 	baseURL atomic.Value // a string, to which a proposal's path is added
 
@@ -119,6 +120,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		effects:         newEffectsCache(),
 		draining:        make(chan struct{}),
 	}
+	s.names = cache.New[string](cacheSize, 10*time.Minute)
 	s.running.isRevoked, s.running.byToken = s.isRevoked, map[tokenKey]map[*runningCall]bool{}
 	s.baseURL.Store(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
 	if err := s.storeRules(ctx); err != nil {

@@ -26,10 +26,12 @@ const (
 type change struct {
 	*folderv1.Change
 	// User is empty where authors are hidden from the visitor.
-	User    string
-	When    moment
-	Tallies []tally
-	Lines   []changeLine
+	User string
+	// UserName and ApproverName are what to call the user, and the one who approved.
+	UserName, ApproverName string
+	When                   moment
+	Tallies                []tally
+	Lines                  []changeLine
 	// IsAccess says that it was to a token, grant or hidden field.
 	IsAccess bool
 }
@@ -55,6 +57,7 @@ func (v *visit) change(c *folderv1.Change) change {
 		Change: c, User: c.GetAccountability().GetUser(), When: v.clock.moment(c.GetTime()), Tallies: talliesOf(c.GetCounts(), c.GetKind()),
 		IsAccess: c.GetKind() == folderv1.ChangeKind_CHANGE_KIND_ACCESS,
 	}
+	shown.UserName, shown.ApproverName = v.nameOf(shown.User), v.nameOf(c.GetApprovedBy())
 	if !v.reviewsAll { // The counts cover the whole change, of which this visitor may see only a part.
 		shown.Tallies = nil
 	}
@@ -160,7 +163,7 @@ func showChange(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p := page{Template: "change", Tab: "history", Title: "Change by " + cmp.Or(c.User, "another user"), Body: changePage{change: c}}
+	p := page{Template: "change", Tab: "history", Title: "Change by " + cmp.Or(c.UserName, "another user"), Body: changePage{change: c}}
 	switch {
 	case c.IsAccess:
 		return v.render(p)

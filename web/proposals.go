@@ -13,15 +13,17 @@ const proposalsPerPage = 50
 type proposal struct {
 	*folderv1.Proposal
 	// Standing is "pending", "approved", "rejected" or "lapsed".
-	Standing              string
-	Tallies               []tally
-	Made, Lapses, Decided moment
+	Standing                string
+	Tallies                 []tally
+	Made, Lapses, Decided   moment
+	AuthorName, DeciderName string
 }
 
 func (v *visit) proposal(p *folderv1.Proposal) proposal {
 	return proposal{
 		Proposal: p, Standing: strings.ToLower(strings.TrimPrefix(p.GetState().String(), "PROPOSAL_STATE_")), Tallies: talliesOf(p.GetCounts(), p.GetKind()),
 		Made: v.clock.moment(p.GetCreatedAt()), Lapses: v.clock.moment(p.GetExpiresAt()), Decided: v.clock.moment(p.GetDecidedAt()),
+		AuthorName: v.nameOf(p.GetAuthor()), DeciderName: v.nameOf(p.GetDecidedBy()),
 	}
 }
 
@@ -70,7 +72,7 @@ func showProposal(v *visit) error {
 		if err != nil {
 			return page{}, err
 		}
-		title, write := "Proposal from "+got.GetProposal().GetAuthor(), got.GetProposal().GetKind()
+		title, write := "Proposal from "+v.nameOf(got.GetProposal().GetAuthor()), got.GetProposal().GetKind()
 		if v.wantsPart() {
 			lists := map[string]*folderv1.Preview{"": got.GetPreview(), "added": got.GetAdded(), "dropped": got.GetDropped()}
 			return v.part("proposals", title, lists[v.query.Get("list")], write), nil

@@ -29,6 +29,7 @@ type page struct {
 	// execute fills in the rest.
 	Root   string
 	Me     *folderv1.WhoAmIResponse
+	MyName string
 	Notice string
 }
 
@@ -78,6 +79,7 @@ func (v *visit) renderFitting(rows int, build func(rows int) (page, error)) erro
 
 func (v *visit) execute(p page) ([]byte, error) {
 	p.Root, p.Me, p.Notice = v.root(), v.me, v.query.Get(noticeParameter)
+	p.MyName = v.nameOf(v.me.GetAccountability().GetUser())
 	var html bytes.Buffer
 	err := v.site.templates[p.Template].Execute(&html, p)
 	return html.Bytes(), err

@@ -29,6 +29,8 @@ var (
 type signInPage struct {
 	// Next is the page to go on to, and Problem is why the last token was refused.
 	Next, Problem string
+	// AtIssuer offers to sign in at the OIDC issuer.
+	AtIssuer bool
 }
 
 // signedIn serves a page to a visitor whose token is good, and the sign-in form in its place to any other.
@@ -43,6 +45,9 @@ func (s *site) signedIn(page func(*visit) error) http.Handler {
 			err = page(v)
 		}
 		if fault.Unauthenticated.Is(err) {
+			if s.config.Issuer.SignsIn() && strings.Contains(cookie.Value, ".") { // A JWT ends within the hour, as a rule.
+				err = fault.Unauthenticated.Errorf("your sign-in has ended").WithRepair("sign in again to go on")
+			}
 			return v.askForToken(here, err)
 		}
 		return err
@@ -63,6 +68,7 @@ func (v *visit) authenticate(token string) error {
 		return fault.Unauthenticated.Errorf("this is a gateway's token, and these pages are for people").WithRepair("sign in with your own token")
 	}
 	v.me, v.folders, v.reviews = me, folderv1connect.NewFolderServiceClient(client), folderv1connect.NewReviewServiceClient(client)
+	v.access, v.names = access, map[string]string{}
 	top, err := access.CheckAccess(v.ctx, &folderv1.CheckAccessRequest{Folders: []string{folderpath.Top}})
 	if err != nil {
 		return err
@@ -73,7 +79,7 @@ func (v *visit) authenticate(token string) error {
 }
 
 func (v *visit) askForToken(next string, refusal error) error {
-	form := signInPage{Next: next}
+	form := signInPage{Next: next, AtIssuer: v.site.config.Issuer.SignsIn()}
 	if refusal != nil {
 		form.Problem = explain(fault.From(refusal))
 	}
@@ -83,11 +89,20 @@ func (v *visit) askForToken(next string, refusal error) error {
 }
 
 func signIn(v *visit) error {
-	token, next := strings.TrimSpace(v.request.PostFormValue("token")), v.request.PostFormValue("next")
-	token = strings.TrimPrefix(token, "Bearer ")
+	token := strings.TrimPrefix(strings.TrimSpace(v.request.PostFormValue("token")), "Bearer ")
+	return v.startSession(token, ownPageOrFirst(v.request.PostFormValue("next")))
+}
+
+// ownPageOrFirst returns an address below /ui/ to which signing in may lead.
+func ownPageOrFirst(next string) string {
 	if !ownPage.MatchString(next) {
-		next = ""
+		return ""
 	}
+	return next
+}
+
+// startSession keeps a person's token in the browser and leads on, or else shows why the token will not do.
+func (v *visit) startSession(token, next string) error {
 	var err error
 	switch {
 	case !tokenText.MatchString(token):
@@ -103,24 +118,28 @@ func signIn(v *visit) error {
 	if err != nil {
 		return err
 	}
-	http.SetCookie(v.response, v.cookie(token))
+	http.SetCookie(v.response, v.cookie(tokenCookie, token))
 	return v.redirect(next)
 }
 
 func signOut(v *visit) error {
-	cookie := v.cookie("")
+	v.removeCookie(tokenCookie)
+	return v.redirect("")
+}
+
+func (v *visit) removeCookie(name string) {
+	cookie := v.cookie(name, "")
 	cookie.MaxAge = -1
 	http.SetCookie(v.response, cookie)
-	return v.redirect("")
 }
 
 // cookie lasts until the browser closes. It names no path, so the browser confines it to the directory of
 // the sign-in form: /ui, under whatever a proxy adds. It is Lax so that a link from a chat finds its reader
-// signed in, and no GET changes anything.
-func (v *visit) cookie(token string) *http.Cookie {
+// signed in, and no GET changes the tree.
+func (v *visit) cookie(name, value string) *http.Cookie {
 	origin := cmp.Or(v.request.Header.Get("Origin"), v.site.public.String())
 	return &http.Cookie{
-		Name: tokenCookie, Value: token, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: name, Value: value, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: v.request.TLS != nil || strings.HasPrefix(origin, "https:"),
 	}
 }

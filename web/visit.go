@@ -26,6 +26,8 @@ type visit struct {
 	query     url.Values
 	requestID string
 	clock     clock
+	// idToken is set only as the visitor comes back from the issuer.
+	idToken string
 
 	// The rest is set once the visitor's token has been accepted.
 	me *folderv1.WhoAmIResponse
@@ -33,6 +35,8 @@ type visit struct {
 	reviewsAll bool
 	folders    folderv1connect.FolderServiceClient
 	reviews    folderv1connect.ReviewServiceClient
+	access     folderv1connect.AccessServiceClient
+	names      map[string]string // by user
 }
 
 // anyone serves a page that needs no sign-in. An error becomes a page that says what to do next.
@@ -79,6 +83,7 @@ func (v *visit) client(token string) *connect.Client {
 			h.Set("X-Forwarded-For", address)
 			h.Set("User-Agent", r.UserAgent())
 			h.Set("Origin", r.Header.Get("Origin"))
+			h.Set(wire.IDToken, v.idToken)
 			return next(ctx, spec)
 		}
 	})

@@ -19,6 +19,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/oidc"
 )
 
 // Config configures the pages. Its zero value works.
@@ -27,6 +28,8 @@ type Config struct {
 	PublicURL string
 	// TrustedProxies are the peers whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// Issuer, if it has a client for the pages, is where a person can sign in.
+	Issuer *oidc.Verifier
 	// Clock tells the time from which "3 hours ago" is counted. It defaults to time.Now.
 	Clock func() time.Time
 	// Logger defaults to slog.Default.
@@ -100,6 +103,10 @@ func (s *site) routes() http.Handler {
 	mux.Handle("POST /ui/changes/{id}/undo", s.signedIn(undo))
 	mux.Handle("GET /ui/sign-in", s.anyone(func(v *visit) error { return v.redirect("") }))
 	mux.Handle("POST /ui/sign-in", s.anyone(signIn))
+	if s.config.Issuer.SignsIn() {
+		mux.Handle("GET /ui/issuer", s.anyone(leaveForIssuer))
+		mux.Handle("GET /ui/callback", s.anyone(returnFromIssuer))
+	}
 	mux.Handle("POST /ui/sign-out", s.anyone(signOut))
 	mux.Handle("GET /ui/static/{name}", s.anyone(serveStatic))
 	mux.Handle(prefix, s.signedIn(noPage))

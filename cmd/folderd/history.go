@@ -75,6 +75,9 @@ func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
 		if i > 0 {
 			c.printf("")
 		}
+		if change.GetAccountability() != nil {
+			service.addNames(ctx, &change.Accountability.User, &change.ApprovedBy)
+		}
 		printChange(c, change, survivors)
 	}
 	switch {

@@ -16,12 +16,13 @@ type oidcFlags struct {
 	AdminRole      string   `placeholder:"ROLE" help:"Holders of this role are admins (default: no one)."`
 	AgentRole      string   `placeholder:"ROLE" help:"Holders of this role are agents, even in a trusted client (default: no one)."`
 	TrustedClients []string `placeholder:"ID" help:"The clients that no model drives. The JWT of any other client is an agent's."`
+	ClientID       string   `name:"client-id" placeholder:"ID" help:"Have the review pages sign people in at the issuer, as this public client."`
 }
 
 func (f oidcFlags) config() server.OIDC {
 	return server.OIDC{
 		Issuer: f.Issuer, Audience: strings.Join(f.Audience, ","), Scopes: f.Scopes,
 		Tenant: f.Tenant, TenantClaim: f.TenantClaim, RolesClaim: f.RolesClaim, AdminRole: f.AdminRole, AgentRole: f.AgentRole,
-		TrustedClients: strings.Join(f.TrustedClients, ","),
+		TrustedClients: strings.Join(f.TrustedClients, ","), ClientID: f.ClientID,
 	}
 }

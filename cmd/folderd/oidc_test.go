@@ -40,7 +40,7 @@ func TestSignIn(t *testing.T) {
 	keys.SetIssuer(issuer.URL)
 	jwt := func(audience string) string {
 		return oidctest.SignIDToken(key, "1", "ES256", fmt.Sprintf(
-			`{"iss": %q, "aud": %q, "exp": %d, "sub": "ann", "realm_access": {"roles": ["folderd-admin"]}}`,
+			`{"iss": %q, "aud": %q, "exp": %d, "sub": "ann", "name": "Ann Lee", "realm_access": {"roles": ["folderd-admin"]}}`,
 			issuer.URL, audience, time.Now().Add(time.Hour).Unix()))
 	}
 
@@ -59,5 +59,8 @@ func TestSignIn(t *testing.T) {
 		}
 	}
 	contains(t, callFolders(t, gateway+"/mcp", jwt("account"), `{"action": "read"}`), "its audience is")
+	contains(t, db.ok("history"), "by Ann Lee <oidc:ann>")
+	history := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"folder_history"}}`
+	contains(t, post(t, gateway+"/mcp", jwt("third"), history), `"user_name":"Ann Lee"`)
 	contains(t, log.String(), "refused a JWT", `its audience is \"account\"`)
 }

@@ -44,6 +44,7 @@ func (cmd *proposalListCmd) Run(ctx context.Context, c *console) error {
 	}
 	rows := [][]string{{"ID", "STATE", "AUTHOR", "MADE", "EFFECTS", "REASON"}}
 	for _, p := range reply.GetProposals() {
+		service.addNames(ctx, &p.Author)
 		rows = append(rows, []string{p.GetId(), stateWord(p), p.GetAuthor(), localTime(p.GetCreatedAt()), countsText(p.GetCounts()), valueText(p.GetReason())})
 	}
 	return c.table(rows)
@@ -77,6 +78,7 @@ func (cmd *proposalShowCmd) Run(ctx context.Context, c *console) error {
 	if cmd.JSON {
 		return c.json(reply)
 	}
+	service.addNames(ctx, &reply.Proposal.Author, &reply.Proposal.DecidedBy)
 	printProposal(c, reply)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/oauth2"
 
 	"github.com/folderd/folderd/internal/fault"
 )
@@ -24,8 +25,9 @@ const (
 
 // keySet is what an issuer publishes.
 type keySet struct {
-	issuer string
-	keys   []jose.JSONWebKey
+	issuer   string
+	keys     []jose.JSONWebKey
+	endpoint oauth2.Endpoint
 }
 
 // signerOf returns the key that signed a JWT, or nil. A JWT need not name its key.
@@ -70,7 +72,7 @@ func fetchKeySet(ctx context.Context, issuer string) (keySet, error) {
 	if err != nil {
 		return keySet{}, errUnreachable(fmt.Errorf("reading the keys at %s: %w", document.KeysURL, err))
 	}
-	return keySet{issuer: issuer, keys: keys}, nil
+	return keySet{issuer: issuer, keys: keys, endpoint: provider.Endpoint()}, nil
 }
 
 func errUnreachable(cause error) error {

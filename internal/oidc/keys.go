@@ -1,14 +1,17 @@
 package oidc
 
 import (
+	"cmp"
 	"context"
 	"crypto"
+	"errors"
 	"log/slog"
 	"maps"
 	"sync"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 
@@ -75,13 +78,30 @@ func (c *keyCache) signerOf(ctx context.Context, jwt *jose.JSONWebSignature) (ke
 	}
 
 	<-c.refresh(ctx, keyID)
-	c.mu.Lock()
-	state = c.state
-	c.mu.Unlock()
+	state = c.current()
 	if key = state.signerOf(jwt); key != nil {
 		return key, state.issuer, nil
 	}
 	return nil, "", state.err
+}
+
+// endpoint returns the addresses at which the issuer signs a person in.
+func (c *keyCache) endpoint(ctx context.Context) (oauth2.Endpoint, error) {
+	state := c.current()
+	if state.endpoint.AuthURL == "" || c.now().Sub(state.fetched) >= keysMaxAge {
+		<-c.refresh(ctx, "")
+		state = c.current()
+	}
+	if state.endpoint.AuthURL == "" {
+		return oauth2.Endpoint{}, cmp.Or(state.err, errUnreachable(errors.New("it names no authorization endpoint")))
+	}
+	return state.endpoint, nil
+}
+
+func (c *keyCache) current() keyState {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state
 }
 
 // refresh starts a fetch on behalf of a key id, unless one is in progress or there have been too many.

@@ -24,7 +24,7 @@ import (
 // Config has the fields of server.OIDC, which documents them.
 type Config struct {
 	Issuer, Audience, TenantClaim, RolesClaim, AdminRole, AgentRole, Tenant, Scopes string
-	TrustedClients                                                                  string
+	TrustedClients, ClientID                                                        string
 }
 
 const (
@@ -70,7 +70,7 @@ func New(config Config, logger *slog.Logger) (*Verifier, error) {
 	return &Verifier{
 		config:         config,
 		audiences:      audiences,
-		trustedClients: splitList(config.TrustedClients),
+		trustedClients: splitList(config.TrustedClients + "," + config.ClientID),
 		keys:           newKeyCache(config.Issuer, logger),
 		logger:         logger,
 	}, nil
@@ -97,7 +97,9 @@ type Identity struct {
 	*folderv1.Accountability
 	// TrustedClient says that the JWT was given to a client which no model drives.
 	TrustedClient bool
-	Expires       time.Time
+	// Name is the person's name, if the JWT has it.
+	Name    string
+	Expires time.Time
 }
 
 // Verify returns whose the JWT is. It logs the reason for a refusal, since MCP clients seldom show it.
@@ -115,41 +117,52 @@ func (v *Verifier) Verify(ctx context.Context, jwt string) (Identity, error) {
 	return who, err
 }
 
-// check checks a JWT's signature, issuer, times, audience and kind. An error quotes claims only once the
-// signature has shown that they are the issuer's.
-func (v *Verifier) check(ctx context.Context, jwt string) (*oidc.IDToken, error) {
-	invalid := func(format string, args ...any) error {
-		return fault.Unauthenticated.Errorf("the JWT is not valid here: %s", fmt.Sprintf(format, args...)).
-			WithRepair("get one signed by %s for the audience %s", v.config.Issuer, quoteAll(v.audiences, " or "))
-	}
+func (v *Verifier) invalid(format string, args ...any) error {
+	return fault.Unauthenticated.Errorf("the JWT is not valid here: %s", fmt.Sprintf(format, args...)).
+		WithRepair("get one signed by %s for the audience %s", v.config.Issuer, quoteAll(v.audiences, " or "))
+}
+
+// checkSigned checks a JWT's signature, issuer and times. An error quotes claims only once the signature
+// has shown that they are the issuer's.
+func (v *Verifier) checkSigned(ctx context.Context, jwt string) (_ *oidc.IDToken, headerType string, _ error) {
 	signed, err := jose.ParseSignedCompact(jwt, algorithms)
 	if err != nil {
-		return nil, invalid("it is malformed, or not signed with a public-key algorithm")
+		return nil, "", v.invalid("it is malformed, or not signed with a public-key algorithm")
 	}
 	key, issuer, err := v.keys.signerOf(ctx, signed)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if key == nil {
-		return nil, invalid("none of the issuer's current keys signed it")
+		return nil, "", v.invalid("none of the issuer's current keys signed it")
 	}
 
-	config := &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: []string{signed.Signatures[0].Header.Algorithm}}
+	header := signed.Signatures[0].Header
+	config := &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: []string{header.Algorithm}}
 	token, err := oidc.NewVerifier(issuer, &oidc.StaticKeySet{PublicKeys: []crypto.PublicKey{key}}, config).Verify(ctx, jwt)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
-		return nil, fault.Unauthenticated.Errorf("the JWT has expired").WithRepair("get a new one")
+		return nil, "", fault.Unauthenticated.Errorf("the JWT has expired").WithRepair("get a new one")
 	}
 	if err != nil {
-		return nil, invalid("%.300s", strings.TrimPrefix(err.Error(), "oidc: "))
+		return nil, "", v.invalid("%.300s", strings.TrimPrefix(err.Error(), "oidc: "))
+	}
+	headerType, _ = header.ExtraHeaders[jose.HeaderType].(string)
+	return token, headerType, nil
+}
+
+// check accepts only an access token that the issuer has made for folderd.
+func (v *Verifier) check(ctx context.Context, jwt string) (*oidc.IDToken, error) {
+	token, headerType, err := v.checkSigned(ctx, jwt)
+	if err != nil {
+		return nil, err
 	}
 	if len(token.Audience) == 0 {
-		return nil, invalid("it names no audience")
+		return nil, v.invalid("it names no audience")
 	}
 	if !slices.ContainsFunc(token.Audience, v.acceptsAudience) {
-		return nil, invalid("its audience is %.300s", quoteAll(token.Audience, " and "))
+		return nil, v.invalid("its audience is %.300s", quoteAll(token.Audience, " and "))
 	}
 	var all claims
-	headerType, _ := signed.Signatures[0].Header.ExtraHeaders[jose.HeaderType].(string)
 	if token.Claims(&all) == nil && v.isIDToken(headerType, all) {
 		return nil, fault.Unauthenticated.Errorf("the JWT is an ID token, which only says who signed in").
 			WithRepair("send the access token that came with it")
@@ -179,9 +192,9 @@ func (v *Verifier) identify(token *oidc.IDToken) (Identity, error) {
 	}
 	roles := all.values(v.config.RolesClaim)
 	who := &folderv1.Accountability{
-		Tenant: tenant, User: "oidc:" + token.Subject, Roles: roles, Admin: slices.Contains(roles, v.config.AdminRole),
+		Tenant: tenant, User: wire.JWTUserPrefix + token.Subject, Roles: roles, Admin: slices.Contains(roles, v.config.AdminRole),
 	}
-	return Identity{Accountability: who, TrustedClient: v.trusts(all.client()), Expires: token.Expiry}, nil
+	return Identity{Accountability: who, TrustedClient: v.trusts(all.client()), Name: all.one("name"), Expires: token.Expiry}, nil
 }
 
 func quoteAll(texts []string, separator string) string {

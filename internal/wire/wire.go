@@ -58,10 +58,15 @@ const (
 	Agent     = "agent"
 	// Allowance holds a call to at most this many changed folders in 60 minutes without approval.
 	Allowance = "Folderd-Allowance"
+	// IDToken holds the ID token that came with the caller's JWT. The service reads only the name in it.
+	IDToken = "Folderd-Id-Token"
 )
 
 // JWTCredential is the credential of every JWT, where a token has its id.
 const JWTCredential = "oidc"
+
+// JWTUserPrefix and a JWT's subject make its user.
+const JWTUserPrefix = "oidc:"
 
 const prefix = "Accountability-"
 

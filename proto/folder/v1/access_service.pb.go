@@ -288,6 +288,107 @@ func (x *ReviewTokenResponse) GetRefusal() string {
 	return ""
 }
 
+// The request of GetNames.
+type GetNamesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Users, as history and proposals give them.
+	Users         []string `protobuf:"bytes,1,rep,name=users,proto3" json:"users,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetNamesRequest) Reset() {
+	*x = GetNamesRequest{}
+	mi := &file_folder_v1_access_service_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetNamesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetNamesRequest) ProtoMessage() {}
+
+func (x *GetNamesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_access_service_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetNamesRequest.ProtoReflect.Descriptor instead.
+func (*GetNamesRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetNamesRequest) GetUsers() []string {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+// The reply of GetNames.
+type GetNamesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The names that are known, by user. Two users may have the same name.
+	Names map[string]string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetNamesResponse) Reset() {
+	*x = GetNamesResponse{}
+	mi := &file_folder_v1_access_service_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetNamesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetNamesResponse) ProtoMessage() {}
+
+func (x *GetNamesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_access_service_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetNamesResponse.ProtoReflect.Descriptor instead.
+func (*GetNamesResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GetNamesResponse) GetNames() map[string]string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *GetNamesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // The request of CheckAccess.
 type CheckAccessRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -299,7 +400,7 @@ type CheckAccessRequest struct {
 
 func (x *CheckAccessRequest) Reset() {
 	*x = CheckAccessRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[4]
+	mi := &file_folder_v1_access_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -311,7 +412,7 @@ func (x *CheckAccessRequest) String() string {
 func (*CheckAccessRequest) ProtoMessage() {}
 
 func (x *CheckAccessRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[4]
+	mi := &file_folder_v1_access_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -324,7 +425,7 @@ func (x *CheckAccessRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckAccessRequest.ProtoReflect.Descriptor instead.
 func (*CheckAccessRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{4}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CheckAccessRequest) GetFolders() []string {
@@ -347,7 +448,7 @@ type CheckAccessResponse struct {
 
 func (x *CheckAccessResponse) Reset() {
 	*x = CheckAccessResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[5]
+	mi := &file_folder_v1_access_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +460,7 @@ func (x *CheckAccessResponse) String() string {
 func (*CheckAccessResponse) ProtoMessage() {}
 
 func (x *CheckAccessResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[5]
+	mi := &file_folder_v1_access_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +473,7 @@ func (x *CheckAccessResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckAccessResponse.ProtoReflect.Descriptor instead.
 func (*CheckAccessResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{5}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CheckAccessResponse) GetAccess() []*Access {
@@ -404,7 +505,7 @@ type Access struct {
 
 func (x *Access) Reset() {
 	*x = Access{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[6]
+	mi := &file_folder_v1_access_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +517,7 @@ func (x *Access) String() string {
 func (*Access) ProtoMessage() {}
 
 func (x *Access) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[6]
+	mi := &file_folder_v1_access_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +530,7 @@ func (x *Access) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Access.ProtoReflect.Descriptor instead.
 func (*Access) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{6}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Access) GetFolder() string {
@@ -484,7 +585,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[7]
+	mi := &file_folder_v1_access_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +597,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[7]
+	mi := &file_folder_v1_access_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +610,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{7}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Token) GetId() string {
@@ -614,7 +715,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[8]
+	mi := &file_folder_v1_access_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +727,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[8]
+	mi := &file_folder_v1_access_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +740,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{8}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CreateTokenRequest) GetUser() string {
@@ -713,7 +814,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[9]
+	mi := &file_folder_v1_access_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +826,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[9]
+	mi := &file_folder_v1_access_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +839,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{9}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -775,7 +876,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[10]
+	mi := &file_folder_v1_access_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +888,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[10]
+	mi := &file_folder_v1_access_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +901,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{10}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListTokensRequest) GetLimit() uint32 {
@@ -832,7 +933,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[11]
+	mi := &file_folder_v1_access_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +945,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[11]
+	mi := &file_folder_v1_access_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +958,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{11}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -892,7 +993,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[12]
+	mi := &file_folder_v1_access_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1005,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[12]
+	mi := &file_folder_v1_access_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1018,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{12}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -938,7 +1039,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[13]
+	mi := &file_folder_v1_access_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1051,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[13]
+	mi := &file_folder_v1_access_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1064,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{13}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RevokeTokenResponse) GetRevision() int64 {
@@ -998,7 +1099,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[14]
+	mi := &file_folder_v1_access_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1111,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[14]
+	mi := &file_folder_v1_access_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1124,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{14}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Grant) GetId() string {
@@ -1097,7 +1198,7 @@ type CreateGrantRequest struct {
 
 func (x *CreateGrantRequest) Reset() {
 	*x = CreateGrantRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[15]
+	mi := &file_folder_v1_access_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1210,7 @@ func (x *CreateGrantRequest) String() string {
 func (*CreateGrantRequest) ProtoMessage() {}
 
 func (x *CreateGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[15]
+	mi := &file_folder_v1_access_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1223,7 @@ func (x *CreateGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateGrantRequest.ProtoReflect.Descriptor instead.
 func (*CreateGrantRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{15}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CreateGrantRequest) GetSubject() *Subject {
@@ -1159,7 +1260,7 @@ type CreateGrantResponse struct {
 
 func (x *CreateGrantResponse) Reset() {
 	*x = CreateGrantResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[16]
+	mi := &file_folder_v1_access_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1272,7 @@ func (x *CreateGrantResponse) String() string {
 func (*CreateGrantResponse) ProtoMessage() {}
 
 func (x *CreateGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[16]
+	mi := &file_folder_v1_access_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1285,7 @@ func (x *CreateGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateGrantResponse.ProtoReflect.Descriptor instead.
 func (*CreateGrantResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{16}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CreateGrantResponse) GetGrant() *Grant {
@@ -1218,7 +1319,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[17]
+	mi := &file_folder_v1_access_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1331,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[17]
+	mi := &file_folder_v1_access_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1344,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{17}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListGrantsRequest) GetSubject() *Subject {
@@ -1289,7 +1390,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[18]
+	mi := &file_folder_v1_access_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1301,7 +1402,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[18]
+	mi := &file_folder_v1_access_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1314,7 +1415,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{18}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -1349,7 +1450,7 @@ type RevokeGrantRequest struct {
 
 func (x *RevokeGrantRequest) Reset() {
 	*x = RevokeGrantRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[19]
+	mi := &file_folder_v1_access_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1361,7 +1462,7 @@ func (x *RevokeGrantRequest) String() string {
 func (*RevokeGrantRequest) ProtoMessage() {}
 
 func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[19]
+	mi := &file_folder_v1_access_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1374,7 +1475,7 @@ func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantRequest.ProtoReflect.Descriptor instead.
 func (*RevokeGrantRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{19}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RevokeGrantRequest) GetId() string {
@@ -1395,7 +1496,7 @@ type RevokeGrantResponse struct {
 
 func (x *RevokeGrantResponse) Reset() {
 	*x = RevokeGrantResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[20]
+	mi := &file_folder_v1_access_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1407,7 +1508,7 @@ func (x *RevokeGrantResponse) String() string {
 func (*RevokeGrantResponse) ProtoMessage() {}
 
 func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[20]
+	mi := &file_folder_v1_access_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1420,7 +1521,7 @@ func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantResponse.ProtoReflect.Descriptor instead.
 func (*RevokeGrantResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{20}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RevokeGrantResponse) GetRevision() int64 {
@@ -1445,7 +1546,7 @@ type HiddenField struct {
 
 func (x *HiddenField) Reset() {
 	*x = HiddenField{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[21]
+	mi := &file_folder_v1_access_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1558,7 @@ func (x *HiddenField) String() string {
 func (*HiddenField) ProtoMessage() {}
 
 func (x *HiddenField) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[21]
+	mi := &file_folder_v1_access_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1571,7 @@ func (x *HiddenField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HiddenField.ProtoReflect.Descriptor instead.
 func (*HiddenField) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{21}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *HiddenField) GetId() string {
@@ -1507,7 +1608,7 @@ type CreateHiddenFieldRequest struct {
 
 func (x *CreateHiddenFieldRequest) Reset() {
 	*x = CreateHiddenFieldRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[22]
+	mi := &file_folder_v1_access_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1519,7 +1620,7 @@ func (x *CreateHiddenFieldRequest) String() string {
 func (*CreateHiddenFieldRequest) ProtoMessage() {}
 
 func (x *CreateHiddenFieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[22]
+	mi := &file_folder_v1_access_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1532,7 +1633,7 @@ func (x *CreateHiddenFieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateHiddenFieldRequest.ProtoReflect.Descriptor instead.
 func (*CreateHiddenFieldRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{22}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CreateHiddenFieldRequest) GetSubject() *Subject {
@@ -1562,7 +1663,7 @@ type CreateHiddenFieldResponse struct {
 
 func (x *CreateHiddenFieldResponse) Reset() {
 	*x = CreateHiddenFieldResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[23]
+	mi := &file_folder_v1_access_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1574,7 +1675,7 @@ func (x *CreateHiddenFieldResponse) String() string {
 func (*CreateHiddenFieldResponse) ProtoMessage() {}
 
 func (x *CreateHiddenFieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[23]
+	mi := &file_folder_v1_access_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1587,7 +1688,7 @@ func (x *CreateHiddenFieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateHiddenFieldResponse.ProtoReflect.Descriptor instead.
 func (*CreateHiddenFieldResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{23}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CreateHiddenFieldResponse) GetHiddenField() *HiddenField {
@@ -1617,7 +1718,7 @@ type ListHiddenFieldsRequest struct {
 
 func (x *ListHiddenFieldsRequest) Reset() {
 	*x = ListHiddenFieldsRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[24]
+	mi := &file_folder_v1_access_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1730,7 @@ func (x *ListHiddenFieldsRequest) String() string {
 func (*ListHiddenFieldsRequest) ProtoMessage() {}
 
 func (x *ListHiddenFieldsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[24]
+	mi := &file_folder_v1_access_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1743,7 @@ func (x *ListHiddenFieldsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHiddenFieldsRequest.ProtoReflect.Descriptor instead.
 func (*ListHiddenFieldsRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{24}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListHiddenFieldsRequest) GetLimit() uint32 {
@@ -1674,7 +1775,7 @@ type ListHiddenFieldsResponse struct {
 
 func (x *ListHiddenFieldsResponse) Reset() {
 	*x = ListHiddenFieldsResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[25]
+	mi := &file_folder_v1_access_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1686,7 +1787,7 @@ func (x *ListHiddenFieldsResponse) String() string {
 func (*ListHiddenFieldsResponse) ProtoMessage() {}
 
 func (x *ListHiddenFieldsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[25]
+	mi := &file_folder_v1_access_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1699,7 +1800,7 @@ func (x *ListHiddenFieldsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHiddenFieldsResponse.ProtoReflect.Descriptor instead.
 func (*ListHiddenFieldsResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{25}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListHiddenFieldsResponse) GetHiddenFields() []*HiddenField {
@@ -1734,7 +1835,7 @@ type RevokeHiddenFieldRequest struct {
 
 func (x *RevokeHiddenFieldRequest) Reset() {
 	*x = RevokeHiddenFieldRequest{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[26]
+	mi := &file_folder_v1_access_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1746,7 +1847,7 @@ func (x *RevokeHiddenFieldRequest) String() string {
 func (*RevokeHiddenFieldRequest) ProtoMessage() {}
 
 func (x *RevokeHiddenFieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[26]
+	mi := &file_folder_v1_access_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1759,7 +1860,7 @@ func (x *RevokeHiddenFieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeHiddenFieldRequest.ProtoReflect.Descriptor instead.
 func (*RevokeHiddenFieldRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{26}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RevokeHiddenFieldRequest) GetId() string {
@@ -1780,7 +1881,7 @@ type RevokeHiddenFieldResponse struct {
 
 func (x *RevokeHiddenFieldResponse) Reset() {
 	*x = RevokeHiddenFieldResponse{}
-	mi := &file_folder_v1_access_service_proto_msgTypes[27]
+	mi := &file_folder_v1_access_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1792,7 +1893,7 @@ func (x *RevokeHiddenFieldResponse) String() string {
 func (*RevokeHiddenFieldResponse) ProtoMessage() {}
 
 func (x *RevokeHiddenFieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_access_service_proto_msgTypes[27]
+	mi := &file_folder_v1_access_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1805,7 +1906,7 @@ func (x *RevokeHiddenFieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeHiddenFieldResponse.ProtoReflect.Descriptor instead.
 func (*RevokeHiddenFieldResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{27}
+	return file_folder_v1_access_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RevokeHiddenFieldResponse) GetRevision() int64 {
@@ -1843,7 +1944,16 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"credential\x129\n" +
 	"\n" +
 	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x18\n" +
-	"\arefusal\x18\x04 \x01(\tR\arefusal\"G\n" +
+	"\arefusal\x18\x04 \x01(\tR\arefusal\"=\n" +
+	"\x0fGetNamesRequest\x12*\n" +
+	"\x05users\x18\x01 \x03(\tB\x14\xbaH\x11\x92\x01\x0e\x10\x90N\"\tr\a\x18\xd0\x0f\xba\x01\x01\x00R\x05users\"\xa6\x01\n" +
+	"\x10GetNamesResponse\x12<\n" +
+	"\x05names\x18\x01 \x03(\v2&.folder.v1.GetNamesResponse.NamesEntryR\x05names\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x1a8\n" +
+	"\n" +
+	"NamesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"G\n" +
 	"\x12CheckAccessRequest\x121\n" +
 	"\afolders\x18\x01 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\afolders\"\\\n" +
@@ -1963,11 +2073,12 @@ const file_folder_v1_access_service_proto_rawDesc = "" +
 	"\x18RevokeHiddenFieldRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\x02id\"7\n" +
 	"\x19RevokeHiddenFieldResponse\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision2\xf3\a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision2\xbd\b\n" +
 	"\rAccessService\x12B\n" +
 	"\x06WhoAmI\x12\x18.folder.v1.WhoAmIRequest\x1a\x19.folder.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\vReviewToken\x12\x1d.folder.v1.ReviewTokenRequest\x1a\x1e.folder.v1.ReviewTokenResponse\"\x03\x90\x02\x01\x12Q\n" +
-	"\vCheckAccess\x12\x1d.folder.v1.CheckAccessRequest\x1a\x1e.folder.v1.CheckAccessResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\vCheckAccess\x12\x1d.folder.v1.CheckAccessRequest\x1a\x1e.folder.v1.CheckAccessResponse\"\x03\x90\x02\x01\x12H\n" +
+	"\bGetNames\x12\x1a.folder.v1.GetNamesRequest\x1a\x1b.folder.v1.GetNamesResponse\"\x03\x90\x02\x01\x12L\n" +
 	"\vCreateToken\x12\x1d.folder.v1.CreateTokenRequest\x1a\x1e.folder.v1.CreateTokenResponse\x12N\n" +
 	"\n" +
 	"ListTokens\x12\x1c.folder.v1.ListTokensRequest\x1a\x1d.folder.v1.ListTokensResponse\"\x03\x90\x02\x01\x12L\n" +
@@ -1992,98 +2103,104 @@ func file_folder_v1_access_service_proto_rawDescGZIP() []byte {
 	return file_folder_v1_access_service_proto_rawDescData
 }
 
-var file_folder_v1_access_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_folder_v1_access_service_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_folder_v1_access_service_proto_goTypes = []any{
 	(*WhoAmIRequest)(nil),             // 0: folder.v1.WhoAmIRequest
 	(*WhoAmIResponse)(nil),            // 1: folder.v1.WhoAmIResponse
 	(*ReviewTokenRequest)(nil),        // 2: folder.v1.ReviewTokenRequest
 	(*ReviewTokenResponse)(nil),       // 3: folder.v1.ReviewTokenResponse
-	(*CheckAccessRequest)(nil),        // 4: folder.v1.CheckAccessRequest
-	(*CheckAccessResponse)(nil),       // 5: folder.v1.CheckAccessResponse
-	(*Access)(nil),                    // 6: folder.v1.Access
-	(*Token)(nil),                     // 7: folder.v1.Token
-	(*CreateTokenRequest)(nil),        // 8: folder.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),       // 9: folder.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),         // 10: folder.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),        // 11: folder.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),        // 12: folder.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),       // 13: folder.v1.RevokeTokenResponse
-	(*Grant)(nil),                     // 14: folder.v1.Grant
-	(*CreateGrantRequest)(nil),        // 15: folder.v1.CreateGrantRequest
-	(*CreateGrantResponse)(nil),       // 16: folder.v1.CreateGrantResponse
-	(*ListGrantsRequest)(nil),         // 17: folder.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),        // 18: folder.v1.ListGrantsResponse
-	(*RevokeGrantRequest)(nil),        // 19: folder.v1.RevokeGrantRequest
-	(*RevokeGrantResponse)(nil),       // 20: folder.v1.RevokeGrantResponse
-	(*HiddenField)(nil),               // 21: folder.v1.HiddenField
-	(*CreateHiddenFieldRequest)(nil),  // 22: folder.v1.CreateHiddenFieldRequest
-	(*CreateHiddenFieldResponse)(nil), // 23: folder.v1.CreateHiddenFieldResponse
-	(*ListHiddenFieldsRequest)(nil),   // 24: folder.v1.ListHiddenFieldsRequest
-	(*ListHiddenFieldsResponse)(nil),  // 25: folder.v1.ListHiddenFieldsResponse
-	(*RevokeHiddenFieldRequest)(nil),  // 26: folder.v1.RevokeHiddenFieldRequest
-	(*RevokeHiddenFieldResponse)(nil), // 27: folder.v1.RevokeHiddenFieldResponse
-	(*Accountability)(nil),            // 28: folder.v1.Accountability
-	(Field)(0),                        // 29: folder.v1.Field
-	(*timestamppb.Timestamp)(nil),     // 30: google.protobuf.Timestamp
-	(Action)(0),                       // 31: folder.v1.Action
-	(*Subject)(nil),                   // 32: folder.v1.Subject
+	(*GetNamesRequest)(nil),           // 4: folder.v1.GetNamesRequest
+	(*GetNamesResponse)(nil),          // 5: folder.v1.GetNamesResponse
+	(*CheckAccessRequest)(nil),        // 6: folder.v1.CheckAccessRequest
+	(*CheckAccessResponse)(nil),       // 7: folder.v1.CheckAccessResponse
+	(*Access)(nil),                    // 8: folder.v1.Access
+	(*Token)(nil),                     // 9: folder.v1.Token
+	(*CreateTokenRequest)(nil),        // 10: folder.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),       // 11: folder.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),         // 12: folder.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),        // 13: folder.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),        // 14: folder.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),       // 15: folder.v1.RevokeTokenResponse
+	(*Grant)(nil),                     // 16: folder.v1.Grant
+	(*CreateGrantRequest)(nil),        // 17: folder.v1.CreateGrantRequest
+	(*CreateGrantResponse)(nil),       // 18: folder.v1.CreateGrantResponse
+	(*ListGrantsRequest)(nil),         // 19: folder.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),        // 20: folder.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),        // 21: folder.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),       // 22: folder.v1.RevokeGrantResponse
+	(*HiddenField)(nil),               // 23: folder.v1.HiddenField
+	(*CreateHiddenFieldRequest)(nil),  // 24: folder.v1.CreateHiddenFieldRequest
+	(*CreateHiddenFieldResponse)(nil), // 25: folder.v1.CreateHiddenFieldResponse
+	(*ListHiddenFieldsRequest)(nil),   // 26: folder.v1.ListHiddenFieldsRequest
+	(*ListHiddenFieldsResponse)(nil),  // 27: folder.v1.ListHiddenFieldsResponse
+	(*RevokeHiddenFieldRequest)(nil),  // 28: folder.v1.RevokeHiddenFieldRequest
+	(*RevokeHiddenFieldResponse)(nil), // 29: folder.v1.RevokeHiddenFieldResponse
+	nil,                               // 30: folder.v1.GetNamesResponse.NamesEntry
+	(*Accountability)(nil),            // 31: folder.v1.Accountability
+	(Field)(0),                        // 32: folder.v1.Field
+	(*timestamppb.Timestamp)(nil),     // 33: google.protobuf.Timestamp
+	(Action)(0),                       // 34: folder.v1.Action
+	(*Subject)(nil),                   // 35: folder.v1.Subject
 }
 var file_folder_v1_access_service_proto_depIdxs = []int32{
-	28, // 0: folder.v1.WhoAmIResponse.accountability:type_name -> folder.v1.Accountability
-	29, // 1: folder.v1.WhoAmIResponse.hidden_fields:type_name -> folder.v1.Field
-	28, // 2: folder.v1.ReviewTokenResponse.accountability:type_name -> folder.v1.Accountability
-	30, // 3: folder.v1.ReviewTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	6,  // 4: folder.v1.CheckAccessResponse.access:type_name -> folder.v1.Access
-	31, // 5: folder.v1.Access.actions:type_name -> folder.v1.Action
-	30, // 6: folder.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	30, // 7: folder.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	30, // 8: folder.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	30, // 9: folder.v1.CreateTokenRequest.expires_at:type_name -> google.protobuf.Timestamp
-	7,  // 10: folder.v1.CreateTokenResponse.token:type_name -> folder.v1.Token
-	7,  // 11: folder.v1.ListTokensResponse.tokens:type_name -> folder.v1.Token
-	32, // 12: folder.v1.Grant.subject:type_name -> folder.v1.Subject
-	31, // 13: folder.v1.Grant.actions:type_name -> folder.v1.Action
-	30, // 14: folder.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
-	32, // 15: folder.v1.CreateGrantRequest.subject:type_name -> folder.v1.Subject
-	31, // 16: folder.v1.CreateGrantRequest.actions:type_name -> folder.v1.Action
-	14, // 17: folder.v1.CreateGrantResponse.grant:type_name -> folder.v1.Grant
-	32, // 18: folder.v1.ListGrantsRequest.subject:type_name -> folder.v1.Subject
-	14, // 19: folder.v1.ListGrantsResponse.grants:type_name -> folder.v1.Grant
-	32, // 20: folder.v1.HiddenField.subject:type_name -> folder.v1.Subject
-	29, // 21: folder.v1.HiddenField.field:type_name -> folder.v1.Field
-	32, // 22: folder.v1.CreateHiddenFieldRequest.subject:type_name -> folder.v1.Subject
-	29, // 23: folder.v1.CreateHiddenFieldRequest.field:type_name -> folder.v1.Field
-	21, // 24: folder.v1.CreateHiddenFieldResponse.hidden_field:type_name -> folder.v1.HiddenField
-	21, // 25: folder.v1.ListHiddenFieldsResponse.hidden_fields:type_name -> folder.v1.HiddenField
-	0,  // 26: folder.v1.AccessService.WhoAmI:input_type -> folder.v1.WhoAmIRequest
-	2,  // 27: folder.v1.AccessService.ReviewToken:input_type -> folder.v1.ReviewTokenRequest
-	4,  // 28: folder.v1.AccessService.CheckAccess:input_type -> folder.v1.CheckAccessRequest
-	8,  // 29: folder.v1.AccessService.CreateToken:input_type -> folder.v1.CreateTokenRequest
-	10, // 30: folder.v1.AccessService.ListTokens:input_type -> folder.v1.ListTokensRequest
-	12, // 31: folder.v1.AccessService.RevokeToken:input_type -> folder.v1.RevokeTokenRequest
-	15, // 32: folder.v1.AccessService.CreateGrant:input_type -> folder.v1.CreateGrantRequest
-	17, // 33: folder.v1.AccessService.ListGrants:input_type -> folder.v1.ListGrantsRequest
-	19, // 34: folder.v1.AccessService.RevokeGrant:input_type -> folder.v1.RevokeGrantRequest
-	22, // 35: folder.v1.AccessService.CreateHiddenField:input_type -> folder.v1.CreateHiddenFieldRequest
-	24, // 36: folder.v1.AccessService.ListHiddenFields:input_type -> folder.v1.ListHiddenFieldsRequest
-	26, // 37: folder.v1.AccessService.RevokeHiddenField:input_type -> folder.v1.RevokeHiddenFieldRequest
-	1,  // 38: folder.v1.AccessService.WhoAmI:output_type -> folder.v1.WhoAmIResponse
-	3,  // 39: folder.v1.AccessService.ReviewToken:output_type -> folder.v1.ReviewTokenResponse
-	5,  // 40: folder.v1.AccessService.CheckAccess:output_type -> folder.v1.CheckAccessResponse
-	9,  // 41: folder.v1.AccessService.CreateToken:output_type -> folder.v1.CreateTokenResponse
-	11, // 42: folder.v1.AccessService.ListTokens:output_type -> folder.v1.ListTokensResponse
-	13, // 43: folder.v1.AccessService.RevokeToken:output_type -> folder.v1.RevokeTokenResponse
-	16, // 44: folder.v1.AccessService.CreateGrant:output_type -> folder.v1.CreateGrantResponse
-	18, // 45: folder.v1.AccessService.ListGrants:output_type -> folder.v1.ListGrantsResponse
-	20, // 46: folder.v1.AccessService.RevokeGrant:output_type -> folder.v1.RevokeGrantResponse
-	23, // 47: folder.v1.AccessService.CreateHiddenField:output_type -> folder.v1.CreateHiddenFieldResponse
-	25, // 48: folder.v1.AccessService.ListHiddenFields:output_type -> folder.v1.ListHiddenFieldsResponse
-	27, // 49: folder.v1.AccessService.RevokeHiddenField:output_type -> folder.v1.RevokeHiddenFieldResponse
-	38, // [38:50] is the sub-list for method output_type
-	26, // [26:38] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	31, // 0: folder.v1.WhoAmIResponse.accountability:type_name -> folder.v1.Accountability
+	32, // 1: folder.v1.WhoAmIResponse.hidden_fields:type_name -> folder.v1.Field
+	31, // 2: folder.v1.ReviewTokenResponse.accountability:type_name -> folder.v1.Accountability
+	33, // 3: folder.v1.ReviewTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	30, // 4: folder.v1.GetNamesResponse.names:type_name -> folder.v1.GetNamesResponse.NamesEntry
+	8,  // 5: folder.v1.CheckAccessResponse.access:type_name -> folder.v1.Access
+	34, // 6: folder.v1.Access.actions:type_name -> folder.v1.Action
+	33, // 7: folder.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	33, // 8: folder.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	33, // 9: folder.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	33, // 10: folder.v1.CreateTokenRequest.expires_at:type_name -> google.protobuf.Timestamp
+	9,  // 11: folder.v1.CreateTokenResponse.token:type_name -> folder.v1.Token
+	9,  // 12: folder.v1.ListTokensResponse.tokens:type_name -> folder.v1.Token
+	35, // 13: folder.v1.Grant.subject:type_name -> folder.v1.Subject
+	34, // 14: folder.v1.Grant.actions:type_name -> folder.v1.Action
+	33, // 15: folder.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
+	35, // 16: folder.v1.CreateGrantRequest.subject:type_name -> folder.v1.Subject
+	34, // 17: folder.v1.CreateGrantRequest.actions:type_name -> folder.v1.Action
+	16, // 18: folder.v1.CreateGrantResponse.grant:type_name -> folder.v1.Grant
+	35, // 19: folder.v1.ListGrantsRequest.subject:type_name -> folder.v1.Subject
+	16, // 20: folder.v1.ListGrantsResponse.grants:type_name -> folder.v1.Grant
+	35, // 21: folder.v1.HiddenField.subject:type_name -> folder.v1.Subject
+	32, // 22: folder.v1.HiddenField.field:type_name -> folder.v1.Field
+	35, // 23: folder.v1.CreateHiddenFieldRequest.subject:type_name -> folder.v1.Subject
+	32, // 24: folder.v1.CreateHiddenFieldRequest.field:type_name -> folder.v1.Field
+	23, // 25: folder.v1.CreateHiddenFieldResponse.hidden_field:type_name -> folder.v1.HiddenField
+	23, // 26: folder.v1.ListHiddenFieldsResponse.hidden_fields:type_name -> folder.v1.HiddenField
+	0,  // 27: folder.v1.AccessService.WhoAmI:input_type -> folder.v1.WhoAmIRequest
+	2,  // 28: folder.v1.AccessService.ReviewToken:input_type -> folder.v1.ReviewTokenRequest
+	6,  // 29: folder.v1.AccessService.CheckAccess:input_type -> folder.v1.CheckAccessRequest
+	4,  // 30: folder.v1.AccessService.GetNames:input_type -> folder.v1.GetNamesRequest
+	10, // 31: folder.v1.AccessService.CreateToken:input_type -> folder.v1.CreateTokenRequest
+	12, // 32: folder.v1.AccessService.ListTokens:input_type -> folder.v1.ListTokensRequest
+	14, // 33: folder.v1.AccessService.RevokeToken:input_type -> folder.v1.RevokeTokenRequest
+	17, // 34: folder.v1.AccessService.CreateGrant:input_type -> folder.v1.CreateGrantRequest
+	19, // 35: folder.v1.AccessService.ListGrants:input_type -> folder.v1.ListGrantsRequest
+	21, // 36: folder.v1.AccessService.RevokeGrant:input_type -> folder.v1.RevokeGrantRequest
+	24, // 37: folder.v1.AccessService.CreateHiddenField:input_type -> folder.v1.CreateHiddenFieldRequest
+	26, // 38: folder.v1.AccessService.ListHiddenFields:input_type -> folder.v1.ListHiddenFieldsRequest
+	28, // 39: folder.v1.AccessService.RevokeHiddenField:input_type -> folder.v1.RevokeHiddenFieldRequest
+	1,  // 40: folder.v1.AccessService.WhoAmI:output_type -> folder.v1.WhoAmIResponse
+	3,  // 41: folder.v1.AccessService.ReviewToken:output_type -> folder.v1.ReviewTokenResponse
+	7,  // 42: folder.v1.AccessService.CheckAccess:output_type -> folder.v1.CheckAccessResponse
+	5,  // 43: folder.v1.AccessService.GetNames:output_type -> folder.v1.GetNamesResponse
+	11, // 44: folder.v1.AccessService.CreateToken:output_type -> folder.v1.CreateTokenResponse
+	13, // 45: folder.v1.AccessService.ListTokens:output_type -> folder.v1.ListTokensResponse
+	15, // 46: folder.v1.AccessService.RevokeToken:output_type -> folder.v1.RevokeTokenResponse
+	18, // 47: folder.v1.AccessService.CreateGrant:output_type -> folder.v1.CreateGrantResponse
+	20, // 48: folder.v1.AccessService.ListGrants:output_type -> folder.v1.ListGrantsResponse
+	22, // 49: folder.v1.AccessService.RevokeGrant:output_type -> folder.v1.RevokeGrantResponse
+	25, // 50: folder.v1.AccessService.CreateHiddenField:output_type -> folder.v1.CreateHiddenFieldResponse
+	27, // 51: folder.v1.AccessService.ListHiddenFields:output_type -> folder.v1.ListHiddenFieldsResponse
+	29, // 52: folder.v1.AccessService.RevokeHiddenField:output_type -> folder.v1.RevokeHiddenFieldResponse
+	40, // [40:53] is the sub-list for method output_type
+	27, // [27:40] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_access_service_proto_init() }
@@ -2094,14 +2211,14 @@ func file_folder_v1_access_service_proto_init() {
 	file_folder_v1_accountability_proto_init()
 	file_folder_v1_query_proto_init()
 	file_folder_v1_access_service_proto_msgTypes[1].OneofWrappers = []any{}
-	file_folder_v1_access_service_proto_msgTypes[8].OneofWrappers = []any{}
+	file_folder_v1_access_service_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_access_service_proto_rawDesc), len(file_folder_v1_access_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -30,6 +30,8 @@ const (
 	AccessServiceReviewTokenProcedure = "/folder.v1.AccessService/ReviewToken"
 	// AccessServiceCheckAccessProcedure is the procedure name of the AccessService's CheckAccess RPC.
 	AccessServiceCheckAccessProcedure = "/folder.v1.AccessService/CheckAccess"
+	// AccessServiceGetNamesProcedure is the procedure name of the AccessService's GetNames RPC.
+	AccessServiceGetNamesProcedure = "/folder.v1.AccessService/GetNames"
 	// AccessServiceCreateTokenProcedure is the procedure name of the AccessService's CreateToken RPC.
 	AccessServiceCreateTokenProcedure = "/folder.v1.AccessService/CreateToken"
 	// AccessServiceListTokensProcedure is the procedure name of the AccessService's ListTokens RPC.
@@ -75,6 +77,14 @@ var (
 			StreamType:       connect.StreamTypeUnary,
 			Schema:           v1.File_folder_v1_access_service_proto.Services().ByName("AccessService").Methods().ByName("CheckAccess"),
 			Procedure:        AccessServiceCheckAccessProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
+	accessServiceGetNamesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_folder_v1_access_service_proto.Services().ByName("AccessService").Methods().ByName("GetNames"),
+			Procedure:        AccessServiceGetNamesProcedure,
 			IdempotencyLevel: connect.IdempotencyNoSideEffects,
 		}
 	})
@@ -154,6 +164,8 @@ type AccessServiceClient interface {
 	ReviewToken(context.Context, *v1.ReviewTokenRequest) (*v1.ReviewTokenResponse, error)
 	// Says what the caller may do with each of some folders.
 	CheckAccess(context.Context, *v1.CheckAccessRequest) (*v1.CheckAccessResponse, error)
+	// Gives the names of users who have signed in at the OIDC issuer.
+	GetNames(context.Context, *v1.GetNamesRequest) (*v1.GetNamesResponse, error)
 	// Makes a token. For admins, and never through a delegate.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
 	// Lists tokens, without their secrets. For admins, and never through a delegate.
@@ -188,6 +200,8 @@ type AccessServiceHandler interface {
 	ReviewToken(context.Context, *v1.ReviewTokenRequest) (*v1.ReviewTokenResponse, error)
 	// Says what the caller may do with each of some folders.
 	CheckAccess(context.Context, *v1.CheckAccessRequest) (*v1.CheckAccessResponse, error)
+	// Gives the names of users who have signed in at the OIDC issuer.
+	GetNames(context.Context, *v1.GetNamesRequest) (*v1.GetNamesResponse, error)
 	// Makes a token. For admins, and never through a delegate.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
 	// Lists tokens, without their secrets. For admins, and never through a delegate.
@@ -216,6 +230,7 @@ func RegisterAccessServiceHandler(server *connect.Server, svc AccessServiceHandl
 		connect.Method{Spec: accessServiceWhoAmISpec(), Handler: adapter.whoAmI},
 		connect.Method{Spec: accessServiceReviewTokenSpec(), Handler: adapter.reviewToken},
 		connect.Method{Spec: accessServiceCheckAccessSpec(), Handler: adapter.checkAccess},
+		connect.Method{Spec: accessServiceGetNamesSpec(), Handler: adapter.getNames},
 		connect.Method{Spec: accessServiceCreateTokenSpec(), Handler: adapter.createToken},
 		connect.Method{Spec: accessServiceListTokensSpec(), Handler: adapter.listTokens},
 		connect.Method{Spec: accessServiceRevokeTokenSpec(), Handler: adapter.revokeToken},
@@ -241,6 +256,10 @@ func (UnimplementedAccessServiceHandler) ReviewToken(context.Context, *v1.Review
 
 func (UnimplementedAccessServiceHandler) CheckAccess(context.Context, *v1.CheckAccessRequest) (*v1.CheckAccessResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.AccessService.CheckAccess is not implemented")
+}
+
+func (UnimplementedAccessServiceHandler) GetNames(context.Context, *v1.GetNamesRequest) (*v1.GetNamesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.AccessService.GetNames is not implemented")
 }
 
 func (UnimplementedAccessServiceHandler) CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error) {
@@ -302,6 +321,14 @@ func (c *accessServiceClient) ReviewToken(ctx context.Context, req *v1.ReviewTok
 func (c *accessServiceClient) CheckAccess(ctx context.Context, req *v1.CheckAccessRequest) (*v1.CheckAccessResponse, error) {
 	var res v1.CheckAccessResponse
 	if err := c.client.CallUnary(ctx, accessServiceCheckAccessSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *accessServiceClient) GetNames(ctx context.Context, req *v1.GetNamesRequest) (*v1.GetNamesResponse, error) {
+	var res v1.GetNamesResponse
+	if err := c.client.CallUnary(ctx, accessServiceGetNamesSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -411,6 +438,18 @@ func (h accessServiceHandler) checkAccess(ctx context.Context, _ connect.Spec, s
 		return err
 	}
 	res, err := h.svc.CheckAccess(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h accessServiceHandler) getNames(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.GetNamesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetNames(ctx, &req)
 	if err != nil {
 		return err
 	}

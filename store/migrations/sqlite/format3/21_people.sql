@@ -1,0 +1,7 @@
+-- The name that the OIDC issuer last gave for a user.
+CREATE TABLE people (
+    tenant text NOT NULL,
+    id     text NOT NULL, -- the user, as history has it
+    name   text NOT NULL,
+    PRIMARY KEY (tenant, id)
+);
