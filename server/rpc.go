@@ -70,9 +70,7 @@ type streamMux struct{ *http.ServeMux }
 
 func (m streamMux) Handle(pattern string, handler http.Handler) {
 	switch {
-	case pattern == folderv1connect.FolderServiceWatchProcedure:
-		handler = stoppable(withJoinedFlushes(handler))
-	case pattern == folderv1connect.FolderServiceExportProcedure:
+	case pattern == folderv1connect.FolderServiceWatchProcedure, pattern == folderv1connect.FolderServiceExportProcedure:
 		handler = stoppable(handler)
 	case pattern == folderv1connect.FolderServiceImportProcedure, strings.HasPrefix(pattern, "/grpc.reflection."):
 		handler = withHourToSend(stoppable(handler))

@@ -14,6 +14,7 @@ const heapFloor = 64 << 20
 // GOMEMLIMIT still holds, and setting GOGC turns this off.
 //
 // A server's live heap is a few MiB, so by default there would be a collection every few hundred calls.
+// Without this, reads of 100 to 1,000 folders take a fifth to a quarter more processor time.
 func HeapFloor() {
 	if os.Getenv("GOGC") == "" {
 		retune(heapFloor)
