@@ -90,6 +90,9 @@ func withHourToSend(handler http.Handler) http.Handler {
 // stoppable lets the service end a stream that is waiting for its client. It leaves a second to say why.
 func stoppable(handler http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 1 { // A read that is stopped there would cancel every later request on the connection.
+			w.Header().Set("Connection", "close")
+		}
 		request := wire.RequestOf(r.Context())
 		request.StopStream = func() {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now())
