@@ -17,7 +17,7 @@ func inPostgresBulk(tx *Tx, write func() error) error {
 	}
 	// Only the index's owner may empty its pending list. Otherwise the next write does.
 	return tx.flushAndExec(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
-		WHERE oid = to_regclass('folder_texts_body') AND pg_has_role(relowner, 'USAGE')`})
+		WHERE oid = to_regclass('folder_texts_body') AND relkind = 'i' AND pg_has_role(relowner, 'USAGE')`})
 }
 
 // crowdedCache is how many loaded folders leave a process no room for a larger page cache.

@@ -42,7 +42,7 @@ func TestATransactionSeesWhatItHoldsBack(t *testing.T) {
 			parent := add(tx, 1, nil, "Parent")
 			add(tx, 2, parent, " ÉTÉ ")
 			tx.Put(add(tx, 3, parent, "gone"), nil)
-			place := folder.Place{parent.ID, folder.NormalizeName("e\u0301te\u0301")}
+			place := folder.Place{Parent: parent.ID, Name: folder.NormalizeName("e\u0301te\u0301")}
 			found, err := tx.FoldersAt([]folder.Place{place, {Parent: parent.ID, Name: "gone"}, {Parent: "", Name: "parent"}})
 			if len(found[place]) != 1 || len(found[folder.Place{Parent: "", Name: "parent"}]) != 1 || found[folder.Place{Parent: parent.ID, Name: "gone"}] != nil {
 				t.Errorf("found %v", found)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/folderd/folderd/internal/folder"
 )
@@ -63,15 +64,15 @@ func (r rekeyer) allTenants() error {
 // findStale reads the next folders after an id, and returns those with a key that differs. last is the
 // id of the last folder read, or empty if there was none.
 func (r rekeyer) findStale(tenant, after string) (stale []*folder.Folder, last string, err error) {
-	selected := "CAST(id AS text), name, description, tags"
+	selected := []string{"CAST(id AS text)", "name", "description", "tags"}
 	stored := make([]string, len(derivedColumns))
 	var storedKeys []any
 	for i, c := range derivedColumns {
-		selected += ", coalesce(" + c.name + ", '')"
+		selected = append(selected, "coalesce("+c.name+", '')")
 		storedKeys = append(storedKeys, &stored[i])
 	}
 	b := r.builder(tenant)
-	query := "SELECT " + selected + " FROM folders f WHERE f.tenant = $1"
+	query := "SELECT " + strings.Join(selected, ", ") + " FROM folders f WHERE f.tenant = $1"
 	if after != "" {
 		query += " AND f.id > " + b.typed(after, "uuid")
 	}

@@ -127,10 +127,11 @@ func (c *postgresConfig) sessionSettings() []setting {
 //
 // The bound is also well within the role's own limits, since folderd tries again only after a lock_timeout.
 func (c *postgresConfig) markWriter() string {
-	bounds := fmt.Sprint((c.silence / 3).Milliseconds())
-	for _, limit := range []string{"statement_timeout", "transaction_timeout"} {
-		bounds += ", nullif(extract(epoch FROM current_setting('" + limit + "', true)::interval), 0) * 1000 / 4"
+	quarterOf := func(limit string) string {
+		return "nullif(extract(epoch FROM current_setting('" + limit + "', true)::interval), 0) * 1000 / 4"
 	}
+	bounds := fmt.Sprintf("%d, %s, %s",
+		(c.silence / 3).Milliseconds(), quarterOf("statement_timeout"), quarterOf("transaction_timeout"))
 	return "SELECT pg_advisory_xact_lock_shared(" + writerMark + ", 0)," +
 		" set_config('lock_timeout', ceil(least(" + bounds + "))::text, true)"
 }

@@ -126,16 +126,12 @@ func tryMigrationLock(ctx context.Context, db *sql.DB, config *postgresConfig) (
 // reportMigrationLock logs who holds the lock.
 func reportMigrationLock(ctx context.Context, db *sql.DB, logger *slog.Logger) {
 	var pid int64
-	var idle bool
-	err := db.QueryRowContext(ctx, `SELECT pid, coalesce(state = 'idle', false) FROM pg_locks JOIN pg_stat_activity USING (pid)
-		WHERE datname = current_database() AND locktype = 'advisory' AND granted AND objsubid = 1 AND objid = `+migrationLock+`::oid`).Scan(&pid, &idle)
-	switch {
-	case err != nil: // It has just been released.
-	case idle:
-		logger.Error(fmt.Sprintf("waiting for the migration lock, which an idle session holds; an older folderd may be migrating, "+
-			"or may have left the lock on a pooler's connection, and if none is starting, run SELECT pg_terminate_backend(%d)", pid))
-	default:
-		logger.Warn("waiting for the migration lock, which another folderd holds", "pid", pid)
+	err := db.QueryRowContext(ctx, `SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE datname = current_database() AND locktype = 'advisory' AND granted AND objsubid = 1
+		AND objid = `+migrationLock+`::oid`).Scan(&pid)
+	if err == nil { // Otherwise it has just been released.
+		logger.Warn("waiting for the migration lock; if no other folderd is starting, end its holder with pg_terminate_backend",
+			"pid", pid)
 	}
 }
 

@@ -180,15 +180,20 @@ func (b *builder) updateFolders(v, match string, columns, values []string) state
 		sets[i] = name + " = m." + name
 	}
 	return b.prepared("UPDATE folders SET "+strings.Join(sets, ", ")+" FROM ("+b.lookupJoin(v, selected, "folders", match)+b.dialect.fence+
-		") m WHERE folders."+b.dialect.rowID+" = m.row_id", nil)
+		") m WHERE "+ownRow+" AND folders."+b.dialect.rowID+" = m.row_id", nil)
 }
 
 // deleteRows returns the statement that deletes the rows of a table, named f, that match a row of v.
 // In SQLite the table must have row ids.
 func (b *builder) deleteRows(table, v, match string) statement {
 	rows := b.lookupJoin(v, "f."+b.dialect.rowID+" AS row_id", table, match)
-	return b.prepared("DELETE FROM "+table+" WHERE "+fmt.Sprintf(b.dialect.inQuery, b.dialect.rowID, rows), nil)
+	isOneOfThem := fmt.Sprintf(b.dialect.inQuery, b.dialect.rowID, rows)
+	return b.prepared("DELETE FROM "+table+" WHERE "+ownRow+" AND "+isOneOfThem, nil)
 }
+
+// ownRow tests the tenant of a row that was found by its row id, since those repeat in a partitioned table.
+// No index can answer it, so the planner is not tempted to read all of the tenant's rows.
+const ownRow = "tenant || '' = $1"
 
 // sameTenant is the tenant, for a lookup that runs once for each row of something else.
 //

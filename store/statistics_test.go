@@ -43,6 +43,10 @@ var misleadingPasts = map[string]func(*testing.T, *testserver.Server){
 	},
 }
 
+// entriesAndPagesRead includes an index's pages, since entries that a scan passes over are not counted.
+const entriesAndPagesRead = `pg_stat_get_tuples_returned(oid) +
+	CASE relkind WHEN 'i' THEN pg_stat_get_blocks_fetched(oid) / 4 ELSE 0 END`
+
 // This counts what PostgreSQL really read, so it covers cached plans, writes and the checks of foreign keys.
 func TestNoStatementIsQuadraticOnMisleadingStatistics(t *testing.T) {
 	for name, past := range misleadingPasts {
@@ -61,7 +65,11 @@ func TestNoStatementIsQuadraticOnMisleadingStatistics(t *testing.T) {
 				}
 				workOnSiblings(t, s, "large", siblings)
 			})
-			for index, reads := range readsByIndex(t, testdb.Open(t, database)) {
+			readsByRelation := statisticByRelation(t, testdb.Open(t, database), entriesAndPagesRead)
+			if readsByRelation["folders_pkey"] < siblings {
+				t.Fatalf("the reads were not counted: %v", readsByRelation)
+			}
+			for index, reads := range readsByRelation {
 				if reads > 200*siblings {
 					t.Errorf("%s was read %d times for each folder", index, reads/siblings)
 				}
@@ -113,26 +121,52 @@ func workOnSiblings(t *testing.T, s *testserver.Server, tenant string, n int) {
 	s.CheckSound(t, tenant)
 }
 
-// readsByIndex returns how many entries and pages were read in each index, and how many rows in scans of each
-// table. A backend reports these when it ends.
-func readsByIndex(t *testing.T, db *sql.DB) map[string]int {
+// statisticByRelation evaluates an expression over pg_class for each table and index. It first waits for the
+// other backends to end, since they report their work only then.
+func statisticByRelation(t *testing.T, db *sql.DB, expression string) (values map[string]int) {
 	for others := 1; others > 0; time.Sleep(10 * time.Millisecond) {
 		err := db.QueryRow(`SELECT count(*) FROM pg_stat_activity
-			WHERE datname = current_database() AND application_name = 'folderd'`).Scan(&others)
+			WHERE datname = current_database() AND backend_type = 'client backend'
+			AND state <> 'idle in transaction' AND pid <> pg_backend_pid()`).Scan(&others)
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
 	var text []byte
-	var reads map[string]int
-	err := db.QueryRow(`SELECT json_object_agg(relname, pg_stat_get_tuples_returned(oid) +
-			CASE relkind WHEN 'i' THEN pg_stat_get_blocks_fetched(oid) / 4 ELSE 0 END)
-		FROM pg_class WHERE relnamespace = 'folderd'::regnamespace`).Scan(&text)
+	err := db.QueryRow("SELECT json_object_agg(relname, " + expression + ") FROM pg_class" +
+		" WHERE relnamespace = 'folderd'::regnamespace").Scan(&text)
 	if err == nil {
-		err = json.Unmarshal(text, &reads)
+		err = json.Unmarshal(text, &values)
 	}
-	if err != nil || reads["folders_pkey"] < siblings {
-		t.Fatalf("the reads were not counted: %v, %v", reads, err)
+	if err != nil {
+		t.Fatal(err)
 	}
-	return reads
+	return values
+}
+
+// With true statistics, PostgreSQL expects a subtree to be a large part of its tenant.
+func TestASmallMoveDoesNotReadItsWholeTenant(t *testing.T) {
+	t.Parallel()
+	const size = 10 * smallTree
+	database := testdb.Postgres(t)
+	var token string
+	t.Run("tree", func(t *testing.T) {
+		token = plantCounted(t, testserver.Start(t, server.Config{Database: database}), size, shapes["bushy"]).admin.Token
+	})
+	testdb.Exec(t, database, "ANALYZE")
+	db := testdb.Open(t, database)
+	const rowsRead = "pg_stat_get_tuples_returned(oid)"
+	before := statisticByRelation(t, db, rowsRead)
+	t.Run("move", func(t *testing.T) {
+		admin := testserver.Start(t, server.Config{Database: database}).Client(token)
+		move := &pb.UpdateRequest{Keys: &pb.Keys{Values: []string{id(300)}}, Patch: &pb.Patch{Parent: new(id(0))}}
+		if _, err := admin.Update(t.Context(), move); err != nil {
+			t.Fatal(err)
+		}
+	})
+	for relation, rows := range statisticByRelation(t, db, rowsRead) {
+		if read := rows - before[relation]; read > size/2 {
+			t.Errorf("%d rows of %s were read", read, relation)
+		}
+	}
 }
