@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -70,6 +71,10 @@ func (p *protocol) serveDirect(ctx context.Context, w http.ResponseWriter, who *
 		Error   *jsonrpc.Error  `json:"error,omitempty"`
 	}{JSONRPC: "2.0", ID: call.id}
 	result.answer, reply.Error = p.gateway.callTool(continueTrace(ctx, call.meta), who, call.name, call.arguments)
+	if errors.Is(context.Cause(who.present), errWithdrawn) {
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-cache, no-transform")
 	if reply.Error == nil {

@@ -166,7 +166,9 @@ func TestANotificationCancelsOnlyItsSendersCall(t *testing.T) {
 			}()
 			ctx, giveUp := context.WithTimeout(t.Context(), 10*time.Second)
 			defer giveUp()
-			if reply := w.post(ctx, header, toolCall(id, "folders", createDup)); !strings.Contains(reply, "CANCELED") {
+			// A canceled call needs no reply, but the SDK always gives one.
+			reply := w.post(ctx, header, toolCall(id, "folders", createDup))
+			if id == `7` && reply != "" || id != `7` && !strings.Contains(reply, "CANCELED") {
 				t.Fatalf("the call %s gave %s", id, reply)
 			}
 		}

@@ -29,7 +29,7 @@ type protocol struct {
 
 func newProtocol(g *Gateway, instructions string) *protocol {
 	p := &protocol{gateway: g, self: &mcp.Implementation{Name: "folderd", Version: release.Version()}}
-	p.inFlight.requests = map[callKey][]*context.CancelFunc{}
+	p.inFlight.requests = map[callKey][]*context.CancelCauseFunc{}
 	p.server = mcp.NewServer(p.self, &mcp.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},

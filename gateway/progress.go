@@ -84,7 +84,9 @@ func serveWithProgress(w http.ResponseWriter, tokens []json.RawMessage, serve fu
 		serve(reply)
 	}()
 	if streaming {
-		sendEvent(bytes.TrimSpace(reply.Bytes()))
+		if reply.Len() > 0 {
+			sendEvent(bytes.TrimSpace(reply.Bytes()))
+		}
 		return
 	}
 	maps.Copy(w.Header(), reply.header)
