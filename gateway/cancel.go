@@ -31,7 +31,9 @@ type cancellable struct {
 
 // track returns a context that ends when the client hangs up or cancels one of the request's calls. It also
 // carries out the cancellations in the request. Call done once the request is answered.
-func (c *cancellable) track(w http.ResponseWriter, r *http.Request, who *identity, body message.Envelope) (_ context.Context, done func()) {
+func (c *cancellable) track(
+	w http.ResponseWriter, r *http.Request, who *identity, body message.Envelope,
+) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(r.Context())
 	key := callKey{
 		tenant: who.accountability.GetTenant(), user: who.accountability.GetUser(), credential: who.credential,
@@ -64,7 +66,9 @@ func (c *cancellable) forget(calls []callKey, request *context.CancelCauseFunc) 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, key := range calls {
-		c.requests[key] = slices.DeleteFunc(c.requests[key], func(other *context.CancelCauseFunc) bool { return other == request })
+		c.requests[key] = slices.DeleteFunc(c.requests[key], func(other *context.CancelCauseFunc) bool {
+			return other == request
+		})
 		if len(c.requests[key]) == 0 {
 			delete(c.requests, key)
 		}

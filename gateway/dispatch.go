@@ -49,7 +49,9 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 	})
 	switch {
 	case missing:
-		return reply, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: failure.Error(), Data: encodeFailure(failure)}
+		return reply, &jsonrpc.Error{
+			Code: jsonrpc.CodeInvalidParams, Message: failure.Error(), Data: encodeFailure(failure),
+		}
 	case failure != nil:
 		return failed(failure), nil
 	}

@@ -87,12 +87,14 @@ func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *ht
 	if review.GetCredential() == wire.JWTCredential {
 		token = ""
 	}
-	return &identity{credential: review.GetCredential(), token: token, requestID: requestID, accountability: &folderv1.Accountability{
+	who := &identity{credential: review.GetCredential(), token: token, requestID: requestID}
+	who.accountability = &folderv1.Accountability{
 		Tenant: user.GetTenant(), User: user.GetUser(), Role: user.GetRole(), Roles: user.GetRoles(), Admin: user.GetAdmin(),
 		Ip:        wire.ClientIP(r.RemoteAddr, r.Header.Values("X-Forwarded-For"), g.config.TrustedProxies),
 		UserAgent: wire.Clean(r.UserAgent()),
 		Origin:    wire.Clean(r.Header.Get("Origin")),
-	}}, 0, nil
+	}
+	return who, 0, nil
 }
 
 func errTooLarge() error {

@@ -80,7 +80,8 @@ func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 					_ = request.Session.NotifyProgress(ctx, progress(token, elapsed)) // the client may be gone
 				})()
 			}
-			answer, refusal := p.gateway.callTool(continueTrace(ctx, request.Params.Meta), who, request.Params.Name, request.Params.Arguments)
+			traced := continueTrace(ctx, request.Params.Meta)
+			answer, refusal := p.gateway.callTool(traced, who, request.Params.Name, request.Params.Arguments)
 			if refusal != nil {
 				return nil, refusal
 			}

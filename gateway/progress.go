@@ -77,7 +77,9 @@ func serveWithProgress(w http.ResponseWriter, tokens []json.RawMessage, serve fu
 	func() {
 		defer every(progressInterval, func(elapsed time.Duration) {
 			for _, token := range tokens {
-				notification := map[string]any{"jsonrpc": "2.0", "method": "notifications/progress", "params": progress(token, elapsed)}
+				notification := map[string]any{
+					"jsonrpc": "2.0", "method": "notifications/progress", "params": progress(token, elapsed),
+				}
 				sendEvent(jsonvalue.MustMarshal(notification))
 			}
 		})()

@@ -46,7 +46,10 @@ func RunGateway(ctx context.Context, config GatewayConfig) error {
 		}
 		return err
 	}
-	l := &listener{HTTP: config.HTTP, mux: mux, routes: mux, logger: config.Gateway.Logger, metrics: metrics, ready: ready, drain: func() {}}
+	l := &listener{
+		HTTP: config.HTTP, mux: mux, routes: mux, logger: config.Gateway.Logger,
+		metrics: metrics, ready: ready, drain: func() {},
+	}
 	return l.serve(ctx)
 }
 

@@ -70,7 +70,8 @@ type streamMux struct{ *http.ServeMux }
 
 func (m streamMux) Handle(pattern string, handler http.Handler) {
 	switch {
-	case pattern == folderv1connect.FolderServiceWatchProcedure, pattern == folderv1connect.FolderServiceExportProcedure:
+	case pattern == folderv1connect.FolderServiceWatchProcedure,
+		pattern == folderv1connect.FolderServiceExportProcedure:
 		handler = stoppable(handler)
 	case pattern == folderv1connect.FolderServiceImportProcedure, strings.HasPrefix(pattern, "/grpc.reflection."):
 		handler = withHourToSend(stoppable(handler))

@@ -31,7 +31,8 @@ func leaveForIssuer(v *visit) error {
 	if err != nil {
 		return v.askForToken(next, err)
 	}
-	cookie := v.cookie(attemptCookie+attempt.State, url.Values{"verifier": {attempt.CodeVerifier}, "next": {next}}.Encode())
+	kept := url.Values{"verifier": {attempt.CodeVerifier}, "next": {next}}
+	cookie := v.cookie(attemptCookie+attempt.State, kept.Encode())
 	cookie.MaxAge = int(attemptLifetime.Seconds())
 	http.SetCookie(v.response, cookie)
 	http.Redirect(v.response, v.request, address, http.StatusSeeOther)
@@ -42,15 +43,18 @@ func returnFromIssuer(v *visit) error {
 	state := v.query.Get("state")
 	cookie, err := v.request.Cookie(attemptCookie + state)
 	if err != nil {
-		return v.askForToken("", fault.Unauthenticated.Errorf("this sign-in was not begun here, or is over").WithRepair("sign in again"))
+		return v.askForToken("", fault.Unauthenticated.Errorf("this sign-in was not begun here, or is over").
+			WithRepair("sign in again"))
 	}
 	v.removeCookie(cookie.Name)
 	kept, _ := url.ParseQuery(cookie.Value) // The issuer refuses a verifier that is damaged.
 	next := ownPageOrFirst(kept.Get("next"))
 	if refusal := v.query.Get("error"); refusal != "" {
-		v.site.config.Logger.InfoContext(v.ctx, "the OIDC issuer refused a sign-in", "error", refusal, "description", v.query.Get("error_description"))
-		return v.askForToken(next, fault.Unauthenticated.Errorf("the sign-in service did not let you in (%s)", fault.Quote(refusal)).
-			WithRepair("try again, or ask the person who runs folderd"))
+		v.site.config.Logger.InfoContext(v.ctx, "the OIDC issuer refused a sign-in",
+			"error", refusal, "description", v.query.Get("error_description"))
+		return v.askForToken(next,
+			fault.Unauthenticated.Errorf("the sign-in service did not let you in (%s)", fault.Quote(refusal)).
+				WithRepair("try again, or ask the person who runs folderd"))
 	}
 	attempt := oidc.SignIn{RedirectURL: v.callbackURL(), State: state, CodeVerifier: kept.Get("verifier")}
 	accessToken, idToken, err := v.site.config.Issuer.Finish(v.ctx, attempt, v.query.Get("code"))

@@ -45,7 +45,8 @@ func (s *site) signedIn(page func(*visit) error) http.Handler {
 			err = page(v)
 		}
 		if fault.Unauthenticated.Is(err) {
-			if s.config.Issuer.SignsIn() && strings.Contains(cookie.Value, ".") { // A JWT ends within the hour, as a rule.
+			// JWTs expire often, and a person who signed in at the issuer has never seen one.
+			if s.config.Issuer.SignsIn() && strings.Contains(cookie.Value, ".") {
 				err = fault.Unauthenticated.Errorf("your sign-in has ended").WithRepair("sign in again to go on")
 			}
 			return v.askForToken(here, err)

@@ -26,7 +26,8 @@ func (v *Verifier) isIDToken(headerType string, c claims) bool {
 	switch {
 	case kind == "id", c.has("at_hash", "c_hash"):
 		return true
-	case kind == "bearer", kind == "access", c.has("scope", "scp"), strings.HasSuffix(strings.ToLower(headerType), "at+jwt"):
+	case kind == "bearer", kind == "access", c.has("scope", "scp"),
+		strings.HasSuffix(strings.ToLower(headerType), "at+jwt"):
 		return false
 	case c.has("nonce"):
 		return true

@@ -179,22 +179,27 @@ func (v *Verifier) acceptsAudience(audience string) bool {
 func (v *Verifier) identify(token *oidc.IDToken) (Identity, error) {
 	var all claims
 	if token.Claims(&all) != nil || token.Subject == "" || token.Subject != wire.Clean(token.Subject) {
-		return Identity{}, fault.Unauthenticated.Errorf(`the JWT needs a subject in the claim "sub"`).WithRepair("have the issuer add it")
+		return Identity{}, fault.Unauthenticated.Errorf(`the JWT needs a subject in the claim "sub"`).
+			WithRepair("have the issuer add it")
 	}
 	tenant := v.config.Tenant
 	if tenant == "" {
 		tenants := all.values(v.config.TenantClaim)
 		if len(tenants) != 1 {
-			return Identity{}, fault.Unauthenticated.Errorf("the JWT needs one tenant in the claim %q, and has %d", v.config.TenantClaim, len(tenants)).
+			return Identity{}, fault.Unauthenticated.Errorf("the JWT needs one tenant in the claim %q, and has %d",
+				v.config.TenantClaim, len(tenants)).
 				WithRepair("have the issuer add it, or have the operator put all users in one tenant with --oidc-tenant")
 		}
 		tenant = tenants[0]
 	}
 	roles := all.values(v.config.RolesClaim)
 	who := &folderv1.Accountability{
-		Tenant: tenant, User: wire.JWTUserPrefix + token.Subject, Roles: roles, Admin: slices.Contains(roles, v.config.AdminRole),
+		Tenant: tenant, User: wire.JWTUserPrefix + token.Subject,
+		Roles: roles, Admin: slices.Contains(roles, v.config.AdminRole),
 	}
-	return Identity{Accountability: who, TrustedClient: v.trusts(all.client()), Name: all.one("name"), Expires: token.Expiry}, nil
+	return Identity{
+		Accountability: who, TrustedClient: v.trusts(all.client()), Name: all.one("name"), Expires: token.Expiry,
+	}, nil
 }
 
 func quoteAll(texts []string, separator string) string {

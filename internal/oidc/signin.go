@@ -45,7 +45,8 @@ func (v *Verifier) Finish(ctx context.Context, s SignIn, code string) (accessTok
 	defer cancel()
 	tokens, err := flow.Exchange(ctx, code, append(options, oauth2.VerifierOption(s.CodeVerifier))...)
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" {
-		v.logger.InfoContext(ctx, "the OIDC issuer refused a sign-in", "error", refusal.ErrorCode, "description", refusal.ErrorDescription)
+		v.logger.InfoContext(ctx, "the OIDC issuer refused a sign-in",
+			"error", refusal.ErrorCode, "description", refusal.ErrorDescription)
 		return "", "", fault.Unauthenticated.Errorf("the sign-in service answered %s", fault.Quote(refusal.ErrorCode)).
 			WithRepair("try again, and if it lasts have the operator check that --oidc-client-id names a public client")
 	}
@@ -66,7 +67,9 @@ func (v *Verifier) flow(ctx context.Context, s SignIn) (*oauth2.Config, []oauth2
 	endpoint.AuthStyle = oauth2.AuthStyleInParams // A public client has no secret.
 	scopes, err := ParseScopes("openid profile " + v.config.Scopes)
 	slices.Sort(scopes)
-	flow := &oauth2.Config{ClientID: v.config.ClientID, Endpoint: endpoint, RedirectURL: s.RedirectURL, Scopes: slices.Compact(scopes)}
+	flow := &oauth2.Config{
+		ClientID: v.config.ClientID, Endpoint: endpoint, RedirectURL: s.RedirectURL, Scopes: slices.Compact(scopes),
+	}
 	// Some issuers give a JWT only for a resource that the client names, as MCP clients do (RFC 8707).
 	for _, audience := range v.audiences {
 		if u, _ := url.Parse(audience); u != nil && (u.Scheme == "https" || u.Scheme == "http") {
@@ -80,7 +83,10 @@ func (v *Verifier) flow(ctx context.Context, s SignIn) (*oauth2.Config, []oauth2
 func (v *Verifier) NameIn(ctx context.Context, idToken, user string) string {
 	token, _, err := v.checkSigned(ctx, idToken)
 	var all claims
-	if err != nil || wire.JWTUserPrefix+token.Subject != user || !slices.Contains(token.Audience, v.config.ClientID) || token.Claims(&all) != nil {
+	if err != nil || token.Claims(&all) != nil {
+		return ""
+	}
+	if wire.JWTUserPrefix+token.Subject != user || !slices.Contains(token.Audience, v.config.ClientID) {
 		return ""
 	}
 	return cmp.Or(all.one("name"), all.one("preferred_username"), all.one("email"))

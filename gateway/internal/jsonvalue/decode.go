@@ -54,7 +54,8 @@ func UnmarshalExactly(data []byte, pointer any) error {
 // Members splits valid JSON into the members of its object, and refuses a repeated key. It does not
 // look inside the members. A value that is not an object has none.
 func Members(raw []byte) (map[string]json.RawMessage, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if open, _ := decoder.ReadToken(); open.Kind() != '{' { // The only error is that raw is empty.
 		return nil, nil
 	}

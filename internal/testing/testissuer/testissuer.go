@@ -57,8 +57,10 @@ func Start(t testing.TB) *Issuer {
 		issuer.mu.Lock()
 		defer issuer.mu.Unlock()
 		id := r.FormValue("authRequestID")
-		_ = state.CheckUsernamePassword(issuer.signedIn, "", id) // If no one is signed in, the provider tells the client.
-		http.Redirect(w, r, op.AuthCallbackURL(provider)(op.ContextWithIssuer(r.Context(), issuer.URL), id), http.StatusFound)
+		// If no one is signed in, the provider tells the client.
+		_ = state.CheckUsernamePassword(issuer.signedIn, "", id)
+		next := op.AuthCallbackURL(provider)(op.ContextWithIssuer(r.Context(), issuer.URL), id)
+		http.Redirect(w, r, next, http.StatusFound)
 	})
 	return issuer
 }
@@ -79,7 +81,9 @@ func (i *Issuer) Tokens(t testing.TB, clientID string, person Person) (accessTok
 		ClientID:    clientID,
 		RedirectURL: callback,
 		Scopes:      []string{"openid", "profile"},
-		Endpoint:    oauth2.Endpoint{AuthURL: i.URL + "/authorize", TokenURL: i.URL + "/oauth/token", AuthStyle: oauth2.AuthStyleInParams},
+		Endpoint: oauth2.Endpoint{
+			AuthURL: i.URL + "/authorize", TokenURL: i.URL + "/oauth/token", AuthStyle: oauth2.AuthStyleInParams,
+		},
 	}
 	var answer url.Values
 	browser := http.Client{CheckRedirect: func(next *http.Request, _ []*http.Request) error {
