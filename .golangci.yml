@@ -31,6 +31,51 @@ linters:
           deny:
             - pkg: github.com/folderd/folderd/store
               desc: only the service, which holds the rules, may touch the store
+        # Each package under service/internal imports only those before it in docs/design.md.
+        layer-pattern:
+          files: ["**/service/internal/{cursor,dates,names,pattern}/*.go"]
+          deny:
+            - &access {pkg: github.com/folderd/folderd/service/internal/access}
+            - &tree {pkg: github.com/folderd/folderd/service/internal/tree}
+            - &query {pkg: github.com/folderd/folderd/service/internal/query}
+            - &change {pkg: github.com/folderd/folderd/service/internal/change}
+            - &preview {pkg: github.com/folderd/folderd/service/internal/preview}
+            - &plan {pkg: github.com/folderd/folderd/service/internal/plan}
+            - &history {pkg: github.com/folderd/folderd/service/internal/history}
+            - &importer {pkg: github.com/folderd/folderd/service/internal/importer}
+            - &fsck {pkg: github.com/folderd/folderd/service/internal/fsck}
+            - &survey {pkg: github.com/folderd/folderd/service/internal/survey}
+            - &review {pkg: github.com/folderd/folderd/service/internal/review}
+        layer-access:
+          files: ["**/service/internal/access/*.go"]
+          deny: [*tree, *query, *change, *preview, *plan, *history, *importer, *fsck, *survey, *review]
+        layer-tree:
+          files: ["**/service/internal/tree/*.go"]
+          deny: [*query, *change, *preview, *plan, *history, *importer, *fsck, *survey, *review]
+        layer-query:
+          files: ["**/service/internal/query/*.go"]
+          deny: [*change, *preview, *plan, *history, *importer, *fsck, *survey, *review]
+        layer-change:
+          files: ["**/service/internal/change/*.go"]
+          deny: [*preview, *plan, *history, *importer, *fsck, *survey, *review]
+        layer-preview:
+          files: ["**/service/internal/preview/*.go"]
+          deny: [*plan, *history, *importer, *fsck, *survey, *review]
+        layer-plan:
+          files: ["**/service/internal/plan/*.go"]
+          deny: [*history, *importer, *fsck, *survey, *review]
+        layer-history:
+          files: ["**/service/internal/history/*.go"]
+          deny: [*importer, *fsck, *survey, *review]
+        layer-importer:
+          files: ["**/service/internal/importer/*.go"]
+          deny: [*fsck, *survey, *review]
+        layer-fsck:
+          files: ["**/service/internal/fsck/*.go"]
+          deny: [*survey, *review]
+        layer-survey:
+          files: ["**/service/internal/survey/*.go"]
+          deny: [*review]
   exclusions:
     presets: [std-error-handling]
 formatters:

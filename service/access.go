@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -12,17 +11,20 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/query"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
 func (s accessService) WhoAmI(ctx context.Context, _ *folderv1.WhoAmIRequest) (*folderv1.WhoAmIResponse, error) {
-	return inView(ctx, s.Service, func(v *view) (*folderv1.WhoAmIResponse, error) {
-		reviewer, err := v.holdsReviewSomewhere()
+	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.WhoAmIResponse, error) {
+		c, reviewed := callerOf(ctx), v.Rights.ScopeOf(access.SeesPast)
 		return &folderv1.WhoAmIResponse{
-			Accountability: v.caller.Accountability, Credential: v.caller.credential, Delegate: v.caller.delegate(),
-			HiddenFields: v.rights.Hidden.List(), Revision: v.tx.Revision,
-			Agent: v.caller.agent, Allowance: v.caller.allowance, Reviewer: reviewer,
-		}, err
+			Accountability: c.Accountability, Credential: c.credential, Delegate: c.delegate(),
+			HiddenFields: v.Rights.Hidden.List(), Revision: v.Tx.Revision,
+			Agent: c.agent, Allowance: c.allowance, Reviewer: reviewed.All || len(reviewed.Roots) > 0,
+		}, nil
 	})
 }
 
@@ -51,9 +53,9 @@ func (s accessService) ReviewToken(ctx context.Context, request *folderv1.Review
 }
 
 func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckAccessRequest) (*folderv1.CheckAccessResponse, error) {
-	return inView(ctx, s.Service, func(v *view) (*folderv1.CheckAccessResponse, error) {
+	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.CheckAccessResponse, error) {
 		refs := request.GetFolders()
-		folders, walks, err := v.locate(refs)
+		folders, walks, err := v.Locate(refs)
 		if err != nil {
 			return nil, err
 		}
@@ -61,20 +63,20 @@ func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckA
 			id, _ := folder.ParseID(ref)
 			return id
 		})
-		survivorOf, err := v.survivors(ids)
+		survivorOf, err := v.Survivors(ids)
 		if err != nil {
 			return nil, err
 		}
-		response := &folderv1.CheckAccessResponse{Revision: v.tx.Revision}
+		response := &folderv1.CheckAccessResponse{Revision: v.Tx.Revision}
 		for i, f := range folders {
-			if survivor := survivorOf(ids[i]); survivor != nil && v.rights.At(survivor.Ancestry) != 0 {
+			if survivor := survivorOf(ids[i]); survivor != nil && v.Rights.At(survivor.Ancestry) != 0 {
 				f = survivor
 			}
 			held := &folderv1.Access{Folder: refs[i]}
 			if f != nil {
-				held.Id, held.Actions = f.ID, v.rights.At(f.Ancestry).List()
-			} else if walks[i] != nil && len(walks[i].tie) > 0 {
-				return nil, fault.InItem(i, len(refs), v.pathError(walks[i]))
+				held.Id, held.Actions = f.ID, v.Rights.At(f.Ancestry).List()
+			} else if walks[i] != nil && len(walks[i].Tie) > 0 {
+				return nil, fault.InItem(i, len(refs), v.PathError(walks[i]))
 			}
 			response.Access = append(response.Access, held)
 		}
@@ -89,27 +91,21 @@ func (c *caller) mustBeAdmin(what string) error {
 	return nil
 }
 
-// audit records a change of access in history. Its summary holds no folder's name.
-func (v *view) audit(format string, args ...any) {
-	v.tx.AccessChanged()
-	v.record(folderv1.ChangeKind_CHANGE_KIND_ACCESS, &store.Change{Detail: store.ChangeDetail{Summary: fmt.Sprintf(format, args...)}})
-}
-
 type paging interface {
 	GetLimit() uint32
 	GetPageToken() string
 }
 
 // listPage returns a full page of the records that keep lets through, and the token of the next.
-func listPage[R store.Record](v *view, request paging, id func(*R) string, keep func([]*R) ([]*R, error)) (page []*R, next string, err error) {
+func listPage[R store.Record](v *tree.View, request paging, id func(*R) string, keep func([]*R) ([]*R, error)) (page []*R, next string, err error) {
 	after, ok := folder.ParseID(request.GetPageToken())
 	if !ok && request.GetPageToken() != "" {
 		return nil, "", fault.InvalidQuery.Errorf("the page token is damaged").
 			WithRepair("pass it as it came, or start again without it")
 	}
-	limit := int(cmp.Or(request.GetLimit(), defaultLimit))
+	limit := int(cmp.Or(request.GetLimit(), query.DefaultLimit))
 	for len(page) <= limit {
-		records, err := store.List[R](v.tx, after, 1001)
+		records, err := store.List[R](v.Tx, after, 1001)
 		if err != nil || len(records) == 0 {
 			return page, "", err
 		}
@@ -124,8 +120,8 @@ func listPage[R store.Record](v *view, request paging, id func(*R) string, keep 
 }
 
 // mustGet returns a record that a request names.
-func mustGet[R store.Record](v *view, what, id string) (*R, error) {
-	record, err := store.Get[R](v.tx, strings.ToLower(id))
+func mustGet[R store.Record](v *tree.View, what, id string) (*R, error) {
+	record, err := store.Get[R](v.Tx, strings.ToLower(id))
 	if err == nil && record == nil {
 		err = noRecord(what, id)
 	}

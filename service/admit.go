@@ -59,7 +59,9 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		slots, timeout = s.watches, 0
 	case folderv1connect.FolderServiceImportProcedure, folderv1connect.FolderServiceExportProcedure:
 		slots, timeout = s.bulkSlots, time.Hour
-	case folderv1connect.FolderServiceApplyProcedure:
+	case folderv1connect.FolderServiceApplyProcedure, folderv1connect.ReviewServiceGetProposalProcedure,
+		folderv1connect.ReviewServiceGetDraftProcedure, folderv1connect.ReviewServiceDropEffectsProcedure,
+		folderv1connect.ReviewServiceSubmitDraftProcedure, folderv1connect.ReviewServiceWaitForDecisionProcedure:
 		timeout = planTimeout
 	case folderv1connect.FolderServiceUndoProcedure, folderv1connect.ReviewServiceApproveProcedure:
 		timeout = time.Hour

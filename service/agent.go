@@ -99,12 +99,14 @@ func (c *caller) lowerAllowance(values []string) error {
 }
 
 // checkAgentMayCall refuses what no agent may do, not even an admin. Of the calls with side effects it
-// lets through only those that an allowance covers, so a new one is closed to agents until it is listed.
+// lets through only those that an allowance or a person covers, so a new one is closed to agents until it is listed.
 func checkAgentMayCall(spec connect.Spec) error {
 	switch spec.Procedure {
 	case folderv1connect.FolderServiceCreateProcedure, folderv1connect.FolderServiceUpdateProcedure,
 		folderv1connect.FolderServiceDeleteProcedure, folderv1connect.FolderServiceApplyProcedure,
-		folderv1connect.FolderServiceUndoProcedure, folderv1connect.FolderServiceImportProcedure:
+		folderv1connect.FolderServiceUndoProcedure, folderv1connect.FolderServiceImportProcedure,
+		folderv1connect.ReviewServiceDropEffectsProcedure, folderv1connect.ReviewServiceSubmitDraftProcedure,
+		folderv1connect.ReviewServiceDiscardDraftProcedure:
 		return nil
 	case folderv1connect.AccessServiceListTokensProcedure, folderv1connect.AccessServiceListHiddenFieldsProcedure:
 	default:

@@ -35,16 +35,17 @@ func TestWhatAWriteCosts(t *testing.T) {
 			step string
 			cost int64
 		}{
-			"a create with its ancestors":   {creating(`"path": "/new/1/2"`), 3},
-			"a rename, which carries none":  {patching("#1", `"name": "b"`), 1},
-			"a move with all that is in it": {patching("#1", `"parent": "#4"`), 3},
-			"a recursive delete":            {`{"delete": {"ids": ["#1"], "recursive": true}}`, 3},
-			"a merge":                       {ruleStep("merge", "#1", "#4"), 3},
-			"a copy":                        {ruleStep("copy", "/a", "/z/"), 3},
+			"a create with its ancestors":      {creating(`"path": "/new/1/2"`), 3},
+			"a rename, with all that is in it": {patching("#1", `"name": "b"`), 3},
+			"a rename of a leaf":               {patching("#3", `"name": "d"`), 1},
+			"a move with all that is in it":    {patching("#1", `"parent": "#4"`), 3},
+			"a recursive delete":               {`{"delete": {"ids": ["#1"], "recursive": true}}`, 3},
+			"a merge":                          {ruleStep("merge", "#1", "#4"), 3},
+			"a copy":                           {ruleStep("copy", "/a", "/z/"), 3},
 		} {
 			admin := s.Admin(t, name)
 			plant(t, admin, "/a", "/a/b", "/a/b/c", "/z")
-			must(t, admin.Reject, `{"proposal": %q}`, proposed(t, s.Agent(t, name, "short", c.cost-1), "Apply", plan(c.step)))
+			proposed(t, s.Agent(t, name, "short", c.cost-1), "Apply", plan(c.step))
 			agent := s.Agent(t, name, "exact", c.cost)
 			proposed(t, agent, "Undo", `{"change": %q}`, applied(t, agent, c.step))
 		}

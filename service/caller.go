@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/store"
 )
 
@@ -44,8 +44,6 @@ type caller struct {
 	agent bool
 	// allowance is how many folders the caller may change in an hour without approval, or nil for any number.
 	allowance *int64
-	// approval is set only where the service runs an approved proposal in its author's name.
-	approval *approval
 }
 
 type callerKey struct{}
@@ -149,21 +147,11 @@ func tokenRevoked() error {
 }
 
 func (c *credential) accountability() *folderv1.Accountability {
-	return withRole(&folderv1.Accountability{Tenant: c.tenant, User: c.user, Roles: c.roles, Admin: c.admin})
+	return access.WithRole(&folderv1.Accountability{Tenant: c.tenant, User: c.user, Roles: c.roles, Admin: c.admin})
 }
 
 // serves reports whether a delegate may speak for the users of a tenant.
 func (c *credential) serves(tenant string) bool { return c.allTenants || c.tenant == tenant }
-
-// withRole makes role the first of roles.
-func withRole(a *folderv1.Accountability) *folderv1.Accountability {
-	if role := a.GetRole(); role != "" {
-		a.Roles = append([]string{role}, slices.DeleteFunc(a.GetRoles(), func(other string) bool { return other == role })...)
-	} else if len(a.GetRoles()) > 0 {
-		a.Role = a.GetRoles()[0]
-	}
-	return a
-}
 
 func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, method string) (*caller, error) {
 	header := info.RequestHeader()
@@ -193,7 +181,7 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 		return nil, fault.Forbidden.Errorf("this delegate token belongs to another tenant").
 			WithRepair("use one of that tenant's, or one made with --all-tenants")
 	default:
-		withRole(c.Accountability)
+		access.WithRole(c.Accountability)
 		s.restrictAsConfigured(c)
 	}
 	if tenant := c.GetTenant(); tenant == "" || len(tenant) > maxTenantBytes || tenant != wire.Clean(tenant) {
@@ -229,3 +217,6 @@ func (c *caller) restrict(values []string) error {
 	}
 	return nil
 }
+
+// OverMCP reports whether the call comes from a tool, and so probably from a model.
+func (c *caller) OverMCP() bool { return strings.HasPrefix(c.via, "mcp:") }

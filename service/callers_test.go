@@ -69,6 +69,12 @@ var rpcRows = []row{
 	{"GetProposal", "       U U U N  N  N  ok N  ok F  N  N  ok", `{"proposal": "$proposal"}`},
 	{"Approve", "           U U U N  F  F  F  F  ok F  F  F  ok", `{$approval}`},
 	{"Reject", "            U U U N  F  F  F  F  ok F  F  F  ok", `{"proposal": "$proposal"}`},
+	{"ListDrafts", "        U U U ok ok ok ok ok ok F  ok ok ok", `{}`},
+	{"GetDraft", "          U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$draft"}`},
+	{"DropEffects", "       U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$draft", "leave_out": ["#2"]}`},
+	{"SubmitDraft", "       U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$draft"}`},
+	{"DiscardDraft", "      U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$proposal"}`},
+	{"WaitForDecision", "   U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$rejected"}`},
 }
 
 var toolRows = []row{
@@ -77,7 +83,7 @@ var toolRows = []row{
 	{"folders", "        U U U N  F  ok ok F  ok U  ok ok F", `{"action": "update", "keys": ["#2"], "data": {"description": "e"}}`},
 	{"folders", "        U U U N  F  ok ok F  ok U  ok ok F", `{"action": "delete", "keys": ["$folder"]}`},
 	{"folder_tree", "    U U U N  ok F  ok ok ok U  ok ok ok", `{"root": "#2"}`},
-	{"folder_plan", "    U U U K  F  ok ok F  ok U  ok ok F", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#1"}}]}`},
+	{"folder_plan", "    U U U K  F  ok ok F  ok U  ok ok F", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#2", "name": "renamed"}}]}`},
 	{"folder_history", " U U U ok ok ok ok ok ok U  ok ok ok", `{}`},
 	{"folder_undo", "    U U U N  N  N  ok N  ok U  ok ok F", `{"change": "$change"}`},
 }
@@ -126,6 +132,11 @@ func (tm team) prepare(t *testing.T, request string) string {
 		"$folder":   func() string { return made().GetFolders()[0].GetId() },
 		"$change":   func() string { return made().GetOutcome().GetChange() },
 		"$proposal": proposed,
+		"$rejected": func() string { return must(t, admin.Reject, `{"proposal": %q}`, proposed()).GetProposal().GetId() },
+		"$draft": func() string {
+			const create = `{"draft": "new", "folders": [{"name": "Zebra's draft", "parent": "#2"}]}`
+			return must(t, tm.callers["editor"].Create, create).GetOutcome().GetDraft().GetName()
+		},
 		"$approval": func() string {
 			proposal := proposed()
 			return fmt.Sprintf(`"proposal": %q, "confirm": %q`, proposal, shown(t, admin, proposal).GetConfirm())

@@ -8,6 +8,7 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
@@ -15,16 +16,16 @@ func (s accessService) CreateHiddenField(ctx context.Context, request *folderv1.
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
-	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.CreateHiddenFieldResponse, error) {
-		hidden := &store.HiddenField{Tenant: v.caller.GetTenant(), ID: folder.NewID(), Subject: access.SubjectText(request.GetSubject()), Field: int64(request.GetField())}
-		there, err := store.ForSubjects[store.HiddenField](v.tx, hidden.Subject)
+	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateHiddenFieldResponse, error) {
+		hidden := &store.HiddenField{Tenant: v.Caller.GetTenant(), ID: folder.NewID(), Subject: access.SubjectText(request.GetSubject()), Field: int64(request.GetField())}
+		there, err := store.ForSubjects[store.HiddenField](v.Tx, hidden.Subject)
 		if equal := lists.Filter(there, func(h *store.HiddenField) bool { return h.Field == hidden.Field }); equal != nil {
 			hidden = equal[0]
 		} else if err == nil {
-			v.audit("hid %s from %s", folder.FieldText(request.GetField()), fault.Quote(hidden.Subject))
-			err = store.Save(v.tx, hidden)
+			callerOf(ctx).audit(tx, v.Now, "hid %s from %s", folder.FieldText(request.GetField()), fault.Quote(hidden.Subject))
+			err = store.Save(tx, hidden)
 		}
-		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.tx.Revision}, err
+		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.Tx.Revision}, err
 	})
 }
 
@@ -32,9 +33,9 @@ func (s accessService) ListHiddenFields(ctx context.Context, request *folderv1.L
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
-	return inView(ctx, s.Service, func(v *view) (*folderv1.ListHiddenFieldsResponse, error) {
+	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListHiddenFieldsResponse, error) {
 		hidden, next, err := listPage(v, request, func(h *store.HiddenField) string { return h.ID }, nil)
-		return &folderv1.ListHiddenFieldsResponse{HiddenFields: lists.Map(hidden, hiddenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
+		return &folderv1.ListHiddenFieldsResponse{HiddenFields: lists.Map(hidden, hiddenMessage), NextPageToken: next, Revision: v.Tx.Revision}, err
 	})
 }
 
@@ -42,13 +43,13 @@ func (s accessService) RevokeHiddenField(ctx context.Context, request *folderv1.
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
-	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.RevokeHiddenFieldResponse, error) {
+	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.RevokeHiddenFieldResponse, error) {
 		hidden, err := mustGet[store.HiddenField](v, "hidden field", request.GetId())
 		if err != nil {
 			return nil, err
 		}
-		v.audit("showed %s to %s again", folder.FieldText(folderv1.Field(hidden.Field)), fault.Quote(hidden.Subject))
-		return &folderv1.RevokeHiddenFieldResponse{Revision: v.tx.Revision}, store.Remove(v.tx, hidden)
+		callerOf(ctx).audit(tx, v.Now, "showed %s to %s again", folder.FieldText(folderv1.Field(hidden.Field)), fault.Quote(hidden.Subject))
+		return &folderv1.RevokeHiddenFieldResponse{Revision: v.Tx.Revision}, store.Remove(tx, hidden)
 	})
 }
 

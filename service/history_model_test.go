@@ -367,7 +367,7 @@ func (c *chronicle) askEverything(t *testing.T, caller *client) map[string]strin
 	hear(caller.ListChanges(ctx, &pb.ListChangesRequest{Under: id(2)}))
 	for revision := int64(0); revision <= c.head(); revision += 2 {
 		hear(caller.Tree(ctx, &pb.TreeRequest{At: revisionMoment(revision)}))
-		hear(caller.Diff(ctx, &pb.DiffRequest{Since: revisionMoment(revision), Preview: &pb.EffectQuery{Limit: 1000, Fold: revision%4 == 0}}))
+		hear(caller.Diff(ctx, &pb.DiffRequest{Since: revisionMoment(revision), Preview: &pb.EffectQuery{Limit: 1000, Outline: revision%4 == 0}}))
 		hear(caller.Undo(ctx, &pb.UndoRequest{Since: revisionMoment(revision), Partial: true, DryRun: true}))
 	}
 	for _, change := range c.changes {

@@ -11,6 +11,7 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
@@ -19,25 +20,25 @@ type holdKey struct{ folder, holder string }
 
 // SetHolds takes the tenant's lock, so a hold and a delete of its folder cannot cross.
 func (s folderService) SetHolds(ctx context.Context, request *folderv1.SetHoldsRequest) (*folderv1.SetHoldsResponse, error) {
-	return underLock(ctx, s.Service, store.Write{Alone: request.GetReplace()}, func(v *view) (*folderv1.SetHoldsResponse, error) {
-		holds, skipped, err := v.readHolds(request)
+	return underLock(ctx, s.Service, store.Write{Alone: request.GetReplace()}, func(tx *store.WriteTx, v *tree.View) (*folderv1.SetHoldsResponse, error) {
+		holds, skipped, err := readHolds(v, request)
 		if err != nil {
 			return nil, err
 		}
 		if request.GetReplace() {
-			if err := v.releaseOthers(request, holds); err != nil {
+			if err := releaseOthers(v, request, holds); err != nil {
 				return nil, err
 			}
 		}
-		return &folderv1.SetHoldsResponse{Skipped: skipped, Revision: v.tx.Revision}, v.tx.SetHolds(slices.Collect(maps.Values(holds)))
+		return &folderv1.SetHoldsResponse{Skipped: skipped, Revision: v.Tx.Revision}, tx.SetHolds(slices.Collect(maps.Values(holds)))
 	})
 }
 
 // readHolds checks a request's holds. Where it names one twice, the last counts.
-func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]store.Hold, skipped []string, err error) {
+func readHolds(v *tree.View, request *folderv1.SetHoldsRequest) (holds map[holdKey]store.Hold, skipped []string, err error) {
 	given := request.GetHolds()
 	refs := lists.Map(given, (*folderv1.FolderHold).GetFolder)
-	folders, walks, err := v.locate(refs)
+	folders, walks, err := v.Locate(refs)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -45,37 +46,37 @@ func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]s
 	for i, ref := range refs {
 		ids[i], _ = folder.ParseID(ref)
 	}
-	survivorOf, err := v.survivors(ids)
+	survivorOf, err := v.Survivors(ids)
 	if err != nil {
 		return nil, nil, err
 	}
-	lastPlaceOf, err := v.nearestLiveAncestry(ids)
+	nearest, err := v.NearestLive(ids)
 	if err != nil {
 		return nil, nil, err
 	}
 	holds = map[holdKey]store.Hold{}
 	for i, h := range given {
-		home, tombstone := cmp.Or(folders[i], survivorOf(ids[i])), v.tx.Tombstone(ids[i])
+		home, tombstone := cmp.Or(folders[i], survivorOf(ids[i])), v.Tombstone(ids[i])
 		forwarded := tombstone != nil && tombstone.MergedInto != ""
 		var err error
 		switch {
-		case home == nil && forwarded && h.GetCount() == 0 && v.rights.At(lastPlaceOf(ids[i])).Has(access.Update):
+		case home == nil && forwarded && h.GetCount() == 0 && v.Rights.At(nearest(ids[i]).Ancestry).Has(access.Update):
 			continue // The survivor is deleted, so nothing is held there.
 		case home == folder.Top:
-			err = topIsNoFolder()
-		case home == nil || v.rights.At(home.Ancestry) == 0:
-			if request.GetSkipMissing() && (walks[i] == nil || len(walks[i].tie) == 0) {
+			err = tree.TopIsNoFolder()
+		case home == nil || v.Rights.At(home.Ancestry) == 0:
+			if request.GetSkipMissing() && (walks[i] == nil || len(walks[i].Tie) == 0) {
 				skipped = append(skipped, refs[i])
 				continue
 			}
-			err = v.missing(refs[i], walks[i])
+			err = v.Missing(refs[i], walks[i])
 		case forwarded && h.GetCount() > 0 && !h.GetFollowsMerges():
-			err = v.missing(refs[i], nil)
+			err = v.Missing(refs[i], nil)
 			if failure := fault.Refusal(err); failure != nil && failure.Detail.GetMergedInto() != "" {
 				failure.Repair = "hold that folder, or set follows_merges to keep this id"
 			}
 		default:
-			err = v.rights.Need(access.Update, home.Ancestry, "holding %s needs update on it", home)
+			err = v.Rights.Need(access.Update, home.Ancestry, "holding %s needs update on it", home)
 		}
 		if err != nil {
 			return nil, nil, fault.InItem(i, len(given), err)
@@ -87,14 +88,14 @@ func (v *view) readHolds(request *folderv1.SetHoldsRequest) (holds map[holdKey]s
 }
 
 // releaseOthers adds to holds a release of each other hold that the request's holder has.
-func (v *view) releaseOthers(request *folderv1.SetHoldsRequest, holds map[holdKey]store.Hold) error {
+func releaseOthers(v *tree.View, request *folderv1.SetHoldsRequest, holds map[holdKey]store.Hold) error {
 	holders := lists.Distinct(append(lists.Map(request.GetHolds(), (*folderv1.FolderHold).GetHolder), request.GetHolder()))
 	holders = lists.Filter(holders, func(holder string) bool { return holder != "" })
 	if len(holders) != 1 {
 		return fault.InvalidPayload.Errorf("replace works on one holder's holds, and the request names %d holders", len(holders)).
 			WithRepair("send one call for each holder, and set holder if the list is empty")
 	}
-	stored, err := v.tx.HoldsOf(holders[0])
+	stored, err := v.Tx.HoldsOf(holders[0])
 	if err != nil {
 		return err
 	}
@@ -102,11 +103,11 @@ func (v *view) releaseOthers(request *folderv1.SetHoldsRequest, holds map[holdKe
 		_, given := holds[holdKey{h.Folder, h.Holder}]
 		return !given
 	})
-	if err := v.tx.Load(lists.Map(others, func(h store.Hold) string { return h.Home })...); err != nil {
+	if err := v.Load(lists.Map(others, func(h store.Hold) string { return h.Home })...); err != nil {
 		return err
 	}
 	for _, h := range others {
-		if !v.rights.At(cmp.Or(v.tx.Folder(h.Home), folder.Top).Ancestry).Has(access.Update) {
+		if !v.Rights.At(cmp.Or(v.Folder(h.Home), folder.Top).Ancestry).Has(access.Update) {
 			return fault.Forbidden.Errorf("replace would release a hold on a folder that you may not update").
 				WithRepair("release your own by giving each a count of 0, or ask an admin for update there")
 		}
@@ -114,17 +115,4 @@ func (v *view) releaseOthers(request *folderv1.SetHoldsRequest, holds map[holdKe
 		holds[holdKey{h.Folder, h.Holder}] = h
 	}
 	return nil
-}
-
-// holdsByHolder sums a folder's holds, sorted by holder, with those on the ids that forward to it.
-func holdsByHolder(holds []store.Hold) (sums []*folderv1.Hold) {
-	for _, h := range holds {
-		if len(sums) == 0 || sums[len(sums)-1].GetHolder() != h.Holder {
-			sums = append(sums, &folderv1.Hold{Holder: h.Holder, FollowsMerges: true})
-		}
-		sum := sums[len(sums)-1]
-		sum.Count += h.Count
-		sum.FollowsMerges = sum.GetFollowsMerges() && h.FollowsMerges
-	}
-	return sums
 }

@@ -4,13 +4,14 @@ import (
 	"testing"
 
 	"github.com/folderd/folderd/internal/limit"
+	"github.com/folderd/folderd/service/internal/importer"
 )
 
 // SetImportChunk makes imports work in smaller chunks until the test ends. The test must not be parallel.
 func SetImportChunk(t testing.TB, entries int) {
-	usual := importChunk
-	importChunk = entries
-	t.Cleanup(func() { importChunk = usual })
+	usual := importer.Chunk
+	importer.Chunk = entries
+	t.Cleanup(func() { importer.Chunk = usual })
 }
 
 // SetMemoryBudget gives the services that open before the test ends another budget. The test must not be parallel.

@@ -22,7 +22,7 @@ func TestPathsResolve(t *testing.T) {
 		}
 		for path, want := range map[string]int{
 			"/Marketing": 1, "/Marketing/": 1, "/ MARKETING /": 1, `/Marketing/a\/b`: 2, `/marketing/A\/B/c\\d`: 3,
-			"/Logos": 4, "/logos": 5, "/e\u0301te\u0301": 6, "/STRASSE": 9,
+			"/Logos": 4, "/logos": 5, "/e\u0301te\u0301": 6, "/STRAẞE": 9,
 		} {
 			found, err := find(path)
 			wantReason(t, err, allowed)

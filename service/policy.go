@@ -5,14 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/store"
-)
-
-// The values of Rules.Cascade.
-const (
-	cascadeRequest = "request"
-	cascadeNever   = "never"
-	cascadeAlways  = "always"
 )
 
 // Rules are what a process was told about the tree's policy. server.Config describes them.
@@ -25,7 +19,7 @@ type Rules struct {
 
 func (r Rules) check() error {
 	switch r.Cascade {
-	case "", cascadeRequest, cascadeNever, cascadeAlways:
+	case "", store.CascadeRequest, store.CascadeNever, store.CascadeAlways:
 	default:
 		return fmt.Errorf("cascade is %q; make it request, never or always", r.Cascade)
 	}
@@ -59,16 +53,16 @@ func (s *Service) storeRules(ctx context.Context) error {
 	return s.store.SetPolicy(ctx, uniqueNames, cascade)
 }
 
-// policy returns the rules that bind a transaction. It reads them from the database, so that a change by
+// policy returns the rules that bind a caller in a transaction. It reads them from the database, so that a change by
 // another process holds at once. Local rules cannot lift what the database forbids.
-func (s *Service) policy(tx *store.Tx) (store.Policy, error) {
+func (s *Service) policy(tx *store.Tx, c *caller) (change.Policy, error) {
 	policy, err := tx.Policy()
 	if rules := s.config.Rules; rules.Local {
 		policy.UniqueNames = policy.UniqueNames || rules.UniqueNames
-		if rules.Cascade != "" && policy.Cascade != cascadeNever {
+		if rules.Cascade != "" && policy.Cascade != store.CascadeNever {
 			policy.Cascade = rules.Cascade
 		}
 	}
-	s.alwaysCascades.Store(policy.Cascade == cascadeAlways)
-	return policy, err
+	s.alwaysCascades.Store(policy.Cascade == store.CascadeAlways)
+	return change.Policy{Policy: policy, NoDeletes: c.noDeletes, Agent: c.agent}, err
 }

@@ -15,6 +15,8 @@ import (
 
 const reviewAction = pb.Action_ACTION_REVIEW
 
+const approval = `{"proposal": %q, "confirm": %q}`
+
 // proposed makes a call that has to become a proposal, and returns the proposal's id.
 func proposed(t testing.TB, c *client, method, format string, args ...any) string {
 	t.Helper()
@@ -172,17 +174,18 @@ func TestAnApprovalNeedsTheEffectsThatWereShown(t *testing.T) {
 		for _, c := range []struct {
 			name, method, request string
 			want                  fault.Reason
-			added, dropped        string
+			dropped               string
 		}{
-			{"an unrelated folder", "Create", `{"folders": [{"path": "/Other"}]}`, allowed, "", ""},
-			{"a carried folder's description", "Update", `{"folders": [{"id": "#2", "patch": {"description": "d"}}]}`, allowed, "", ""},
-			{"one more to delete", "Create", `{"folders": [{"path": "/Old/late"}]}`, fault.Conflict, "/Old/late>", ""},
-			{"one less to delete", "Delete", `{"ids": ["#7"]}`, fault.Conflict, "", "/Old/o>"},
-			{"one more to carry", "Create", `{"folders": [{"path": "/A/x/deep"}]}`, fault.Conflict, "/A>/To/A", "/A>/To/A"},
-			{"as many to carry, but others", "Apply", `{"steps": [{"delete": {"ids": ["#2"]}}, {"create": {"folders": [{"path": "/A/x"}]}}]}`, fault.Conflict, "", ""},
-			{"someone would gain access", "CreateGrant", `{"subject": {"user": "eve"}, "folder": "#4", "actions": ["ACTION_READ"]}`, fault.Conflict, "/A>/To/A", "/A>/To/A"},
-			{"the destination is renamed", "Update", `{"folders": [{"id": "#4", "patch": {"name": "Public"}}]}`, fault.Conflict, "/A>/Public/A", "/A>/To/A"},
-			{"another value would be lost", "Update", `{"folders": [{"id": "#5", "patch": {"description": "mine"}}]}`, fault.Conflict, "/Note>/Note", "/Note>/Note"},
+			{"an unrelated folder", "Create", `{"folders": [{"path": "/Other"}]}`, allowed, ""},
+			{"a carried folder's description", "Update", `{"folders": [{"id": "#2", "patch": {"description": "d"}}]}`, allowed, ""},
+			{"one more to carry", "Create", `{"folders": [{"path": "/A/x/deep"}]}`, allowed, ""},
+			{"one more to delete", "Create", `{"folders": [{"path": "/Old/late"}]}`, fault.Conflict, "/Old>"},
+			{"one less to delete", "Delete", `{"ids": ["#7"]}`, fault.Conflict, "/Old/o> /Old>"},
+			{"one to delete has changed", "Update", `{"folders": [{"id": "#7", "patch": {"description": "d"}}]}`, fault.Conflict, "/Old/o> /Old>"},
+			{"someone would gain access", "CreateGrant", `{"subject": {"user": "eve"}, "folder": "#4", "actions": ["ACTION_READ"]}`, fault.Conflict, ""},
+			{"the destination is renamed", "Update", `{"folders": [{"id": "#4", "patch": {"name": "Public"}}]}`, fault.Conflict, "/A>/To/A"},
+			{"the name has gained a twin", "Create", `{"folders": [{"path": "/To/a "}]}`, fault.Conflict, "/A>/To/A"},
+			{"another value would be lost", "Update", `{"folders": [{"id": "#5", "patch": {"description": "mine"}}]}`, fault.Conflict, "/Note>/Note"},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				admin := s.Admin(t, c.name)
@@ -192,17 +195,12 @@ func TestAnApprovalNeedsTheEffectsThatWereShown(t *testing.T) {
 				_, err := invoke(t.Context(), t, admin, c.method, c.request)
 				wantReason(t, err, allowed)
 				if c.want == allowed {
-					approve(t, admin, proposal, allowed)
+					must(t, admin.Approve, approval, proposal, first)
 					return
 				}
-				unchanged(t, admin, func() {
-					for range 2 { // The old value must not work once the effects have been replaced, either.
-						refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": %q}`, proposal, first)
-					}
-				})
+				unchanged(t, admin, func() { refused(t, fault.Conflict, admin.Approve, approval, proposal, first) })
 				now := shown(t, admin, proposal)
-				equal(t, "stale", now.GetProposal().GetStale(), true)
-				equal(t, "the added effects", effectPaths(now.GetAdded()), strings.Fields(c.added))
+				equal(t, "stale", now.GetProposal().GetStale(), c.dropped != "")
 				equal(t, "the dropped effects", effectPaths(now.GetDropped()), strings.Fields(c.dropped))
 				equal(t, "the counts", approve(t, admin, proposal, allowed).GetOutcome().GetCounts(), now.GetPreview().GetCounts())
 			})
@@ -219,16 +217,22 @@ func TestAnApprovalRunsWithItsAuthorsRights(t *testing.T) {
 		const grant = `{"subject": {"role": "bots"}, "folder": "#1", "actions": ["ACTION_READ", "ACTION_DELETE"]}`
 		granted := must(t, admin.CreateGrant, grant).GetGrant().GetId()
 		proposal := proposed(t, agent, "Delete", `{"ids": ["#2"]}`)
+		confirm := shown(t, lee, proposal).GetConfirm()
+		isBlockedBy := func(cause pb.LeftOutCause) {
+			unchanged(t, admin, func() { refused(t, fault.Conflict, lee.Approve, approval, proposal, confirm) })
+			now := shown(t, lee, proposal)
+			equal(t, "the confirm for nothing", now.GetConfirm(), "")
+			equal(t, "the cause", column(now.GetDropped().GetEffects(), (*pb.Effect).GetCause), []pb.LeftOutCause{cause})
+		}
 
 		must(t, admin.RevokeGrant, `{"id": %q}`, granted)
-		unchanged(t, admin, func() { approve(t, admin, proposal, fault.Conflict) })
-		contains(t, shown(t, admin, proposal).GetProposal().GetObstacle(), "#2")
-		equal(t, "what an author without rights sees", len(shown(t, agent, proposal).GetPreview().GetEffects()), 0)
+		isBlockedBy(pb.LeftOutCause_LEFT_OUT_CAUSE_RIGHTS)
+		seen := shown(t, agent, proposal)
+		equal(t, "what an author without rights sees", len(seen.GetPreview().GetEffects())+len(seen.GetDropped().GetEffects()), 0)
 		must(t, admin.CreateGrant, grant)
 
 		must(t, admin.SetHolds, `{"holds": [{"folder": "#2", "holder": "files", "count": 1}]}`)
-		unchanged(t, admin, func() { approve(t, lee, proposal, fault.Conflict) })
-		contains(t, shown(t, lee, proposal).GetProposal().GetObstacle(), "IN_USE")
+		isBlockedBy(pb.LeftOutCause_LEFT_OUT_CAUSE_HOLD)
 		must(t, admin.SetHolds, `{"holds": [{"folder": "#2", "holder": "files", "count": 0}]}`)
 
 		// The reviewer needs no right to delete.
@@ -243,10 +247,11 @@ func TestAnApprovalKeepsToTheServersRestrictions(t *testing.T) {
 		admin := s.Admin(t, "default")
 		plant(t, admin, "/A")
 		proposal := proposed(t, s.Agent(t, "default", "bot", 0), "Delete", `{"ids": ["#1"]}`)
-		for flag, mcp := range map[string]gateway.Config{"--no-deletes": {NoDeletes: true}, "--read-only": {ReadOnly: true}} {
+		confirm := shown(t, admin, proposal).GetConfirm()
+		for obstacle, mcp := range map[string]gateway.Config{"none of its effects": {NoDeletes: true}, "--read-only": {ReadOnly: true}} {
 			strict := testserver.Start(t, server.Config{Database: database, Gateway: mcp}).Client(admin.Token)
-			unchanged(t, admin, func() { approve(t, strict, proposal, fault.Conflict) })
-			contains(t, shown(t, admin, proposal).GetProposal().GetObstacle(), flag)
+			unchanged(t, admin, func() { refused(t, fault.Conflict, strict.Approve, approval, proposal, confirm) })
+			contains(t, shown(t, strict, proposal).GetProposal().GetObstacle(), obstacle)
 		}
 	})
 }

@@ -1,208 +1,158 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protopath"
-	"google.golang.org/protobuf/reflect/protorange"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/review"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
-const (
-	proposalLifetime    = 7 * 24 * time.Hour
-	maxPendingProposals = 100
-)
-
-const (
-	statePending  = folderv1.ProposalState_PROPOSAL_STATE_PENDING
-	stateApproved = folderv1.ProposalState_PROPOSAL_STATE_APPROVED
-	stateRejected = folderv1.ProposalState_PROPOSAL_STATE_REJECTED
-	stateLapsed   = folderv1.ProposalState_PROPOSAL_STATE_LAPSED
-)
-
-// An unapproved is what a write would do if a person approved it. It travels as an error, because that
-// rolls the write back.
-type unapproved struct {
-	// list has the value for Approve's confirm as its Identity.
-	list        *effectList
-	carried     int64
-	carriedSeen int64
-	// at is when the write ran.
-	at time.Time
-	// because says why it needs approval.
-	because string
-}
-
-func (*unapproved) Error() string { return "the write needs approval" }
-
-// describeIn sets what a proposal says about its effects.
-func (u *unapproved) describeIn(d *store.ProposalDetail) {
-	d.Confirm, d.Carried, d.CarriedSeen = u.list.Identity, u.carried, u.carriedSeen
-	u.list.Counts.storeIn(&d.Change)
-}
-
-// asksForApproval reports whether the request wants to be a proposal whatever its size.
-func (j job) asksForApproval() bool {
-	plan, _ := j.request.(*folderv1.ApplyRequest)
-	return plan.GetPropose()
-}
-
-func (j job) reason() string {
-	plan, _ := j.request.(*folderv1.ApplyRequest)
-	return plan.GetReason()
-}
-
-// mayBecomeProposal reports whether the job could turn out to need approval when this caller sends it.
-func (j job) mayBecomeProposal(c *caller) bool {
-	return (c.allowance != nil || j.asksForApproval()) && c.approval == nil &&
-		!j.request.GetDryRun() && j.kind != folderv1.ChangeKind_CHANGE_KIND_IMPORT
-}
-
-// proposalFingerprint is the same for two requests that one proposal can answer.
-func (j job) proposalFingerprint() (string, error) {
-	return j.fingerprintWithout("confirm", "confirm_above", "preview", "request_id", "propose", "reason")
-}
-
-// pendingProposal returns the caller's pending proposal for the same request, or nil.
-func pendingProposal(v *view, j job) (*store.Proposal, error) {
-	if !j.mayBecomeProposal(v.caller) {
-		return nil, nil
-	}
-	usage, err := v.tx.Usage(v.caller.GetUser())
-	if err != nil || len(usage.Pending) == 0 {
-		return nil, err
-	}
-	fingerprint, err := j.proposalFingerprint()
-	if err != nil || !slices.Contains(usage.Pending, fingerprint) {
-		return nil, err
-	}
-	found, err := v.tx.Proposals(store.ProposalQuery{Pending: true, Now: v.now.UnixMicro(), MadeBy: v.caller.GetUser(), Fingerprint: fingerprint, Limit: 1})
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], err
-}
-
-// propose stores a write that was rolled back as a proposal. The tree may have changed in between, which
-// does no harm: an approval works out the effects again.
-func propose[R outcomeReply](ctx context.Context, s *Service, j job, u *unapproved) (answer[R], error) {
-	p, err := newProposal(callerOf(ctx), j, u)
-	if err != nil {
-		return answer[R]{}, err
-	}
-	request, err := proto.Marshal(withFixedTimes(j.request, u.at))
-	if err != nil {
-		return answer[R]{}, err
-	}
-	effects, err := s.encodeEffects(p, &proposedEffects{List: u.list})
-	if err != nil {
-		return answer[R]{}, err
-	}
-	return underLock(ctx, s, store.Write{Alone: true}, func(v *view) (answer[R], error) {
-		earlier, found, err := earlierAnswer[R](v, j) // The same request may have come twice at once.
-		if found || err != nil {
-			return earlier, err
-		}
-		if err := v.checkMayPropose(); err != nil {
-			return answer[R]{}, err
-		}
-		if err := v.tx.SaveProposal(p); err != nil {
-			return answer[R]{}, err
-		}
-		if err := v.tx.SavePart(p.ID, store.PartRequest, request); err != nil {
-			return answer[R]{}, err
-		}
-		if err := v.tx.SavePart(p.ID, store.PartEffects, effects); err != nil {
-			return answer[R]{}, err
-		}
-		return answer[R]{pending: p, because: u.because}, rememberProposal(v, j, p)
-	})
-}
-
-func newProposal(c *caller, j job, u *unapproved) (*store.Proposal, error) {
-	fingerprint, err := j.proposalFingerprint()
-	p := &store.Proposal{
-		Tenant: c.GetTenant(), ID: folder.NewID(), State: int64(statePending), MadeBy: c.GetUser(), Credential: c.credential,
-		MadeAt: u.at.UnixMicro(), ExpiresAt: u.at.Add(proposalLifetime).UnixMicro(), Fingerprint: fingerprint,
-		Detail: store.ProposalDetail{Kind: int64(j.kind), Reason: j.reason(), Agent: c.agent, NoDeletes: c.noDeletes},
-	}
+// asAuthor returns a proposal that says only who asks for it, under which restrictions, and why.
+func (c *caller) asAuthor(reason string) store.Proposal {
+	p := store.Proposal{Tenant: c.GetTenant(), MadeBy: c.GetUser(), Credential: c.credential}
+	p.Detail.Reason, p.Detail.Agent, p.Detail.NoDeletes = reason, c.agent, c.noDeletes
 	c.attribute(&p.Detail.Change)
-	u.describeIn(&p.Detail)
-	return p, err
+	return p
 }
 
-// withFixedTimes returns a copy of a request in which each relative time has become the time that it
-// meant at now. So "an hour ago" means the same at the approval as it did to the author.
-func withFixedTimes(request proto.Message, now time.Time) proto.Message {
-	request = proto.Clone(request)
-	_ = protorange.Range(request.ProtoReflect(), func(path protopath.Values) error { // Only this function could fail it.
-		message, isMessage := path.Index(-1).Value.Interface().(interface{ Interface() proto.Message })
-		if !isMessage {
-			return nil
-		}
-		switch m := message.Interface().(type) {
-		case *folderv1.Condition:
-			for _, distance := range m.GetFromNow() {
-				m.Times = append(m.Times, timestamppb.New(now.Add(distance.AsDuration())))
-			}
-			m.FromNow = nil
-		case *folderv1.Moment:
-			if distance := m.GetFromNow(); distance != nil {
-				m.Kind = &folderv1.Moment_Time{Time: timestamppb.New(now.Add(distance.AsDuration()))}
-			}
-		}
+// author returns the caller who made a proposal, with the restrictions of that call and those of today.
+func (s *Service) author(p *store.Proposal) *caller {
+	d := p.Detail.Change
+	c := &caller{
+		Accountability: access.WithRole(&folderv1.Accountability{
+			Tenant:    p.Tenant,
+			User:      p.MadeBy,
+			Roles:     d.Roles,
+			Admin:     d.Admin,
+			Ip:        d.IP,
+			UserAgent: d.UserAgent,
+			Origin:    d.Origin,
+		}),
+		presented:  &credential{id: d.Delegate, delegate: d.Delegate != ""},
+		credential: d.Credential,
+		via:        d.Via,
+		agent:      p.Detail.Agent,
+		noDeletes:  p.Detail.NoDeletes,
+	}
+	if c.agent || c.delegate() != "" {
+		s.restrictAsConfigured(c)
+	}
+	return c
+}
+
+// authorOf implements review.AuthorOf.
+func (s *Service) authorOf(tx *store.Tx, p *store.Proposal) (*tree.View, change.Policy, error) {
+	c := s.author(p)
+	if c.readOnly {
+		return nil, change.Policy{}, readOnlyError()
+	}
+	if err := checkNotRevoked(tx, c); err != nil {
+		return nil, change.Policy{}, err
+	}
+	policy, err := s.policy(tx, c)
+	if err != nil {
+		return nil, policy, err
+	}
+	v, err := s.newView(tx, c)
+	return v, policy, err
+}
+
+// checkNotRevoked refuses a token that has been revoked. One works for a few more seconds on other replicas,
+// and what it proposed then would not lapse.
+func checkNotRevoked(tx *store.Tx, c *caller) error {
+	id, isToken := folder.ParseID(c.credential)
+	if !isToken {
 		return nil
-	})
-	return request
-}
-
-// checkMayPropose refuses a user who has too many pending proposals, and a token that has been revoked.
-// A revoked token works for a few more seconds on other replicas, and what it proposed then would not lapse.
-func (v *view) checkMayPropose() error {
-	if id, isToken := folder.ParseID(v.caller.credential); isToken {
-		token, err := store.Get[store.Token](v.tx, id)
-		if err != nil {
-			return err
-		}
-		if token != nil && token.RevokedAt != 0 {
-			return tokenRevoked()
-		}
 	}
-	if err := v.tx.LapseExpired(v.now.UnixMicro()); err != nil {
-		return err
-	}
-	pending, err := v.tx.Proposals(store.ProposalQuery{Pending: true, Now: v.now.UnixMicro(), MadeBy: v.caller.GetUser(), Limit: maxPendingProposals})
-	if len(pending) == maxPendingProposals {
-		return fault.LimitExceeded.Errorf("this needs approval, and you have %d pending proposals already, which is the limit", maxPendingProposals).
-			WithRepair("stop, and ask a person to approve or reject them")
+	token, err := store.Get[store.Token](tx, id)
+	if token != nil && token.RevokedAt != 0 {
+		return tokenRevoked()
 	}
 	return err
 }
 
-// approvalRequired tells the author of a pending proposal about it. because is empty for one made earlier.
-func (s *Service) approvalRequired(ctx context.Context, j job, id, because string) error {
-	request := &folderv1.GetProposalRequest{Proposal: id, Preview: j.request.GetPreview()}
-	shown, err := reviewService{s}.GetProposal(ctx, request)
-	if err != nil && because != "" { // A bad cursor must not keep the author from hearing of its proposal.
-		request.Preview = nil
-		shown, err = reviewService{s}.GetProposal(ctx, request)
+// newProposal freezes a write that needs approval.
+func (p *pipeline) newProposal(w *prepared) (*review.Submission, error) {
+	proposal := p.caller.asAuthor(p.job.reason)
+	proposal.Detail.Kind, proposal.Detail.Because = int64(p.job.kind), w.because()
+	var err error
+	if proposal.Fingerprint, err = p.job.proposalFingerprint(); err != nil {
+		return nil, err
 	}
+	submission, err := review.Propose(proposal, w.Checked, w.planned.steps)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	setOutcome(w.reply, w.outcome(""), 0)
+	reply, err := proto.Marshal(w.reply)
+	submission.KeepReply(reply)
+	return submission, err
+}
+
+// propose stores a submission, unless the same request has an answer by now, and tells the author about the
+// proposal. The submission is nil if one was pending already.
+func (p *pipeline) propose(ctx context.Context, submission *review.Submission, w *prepared) (outcomeReply, error) {
+	a, err := withRecords(ctx, p.Service, func(tx store.RecordTx, v *tree.View) (answer, error) {
+		a, err := p.earlierAnswer(v) // The same request may have come twice at once.
+		switch {
+		case err != nil || a.reply != nil:
+			return a, err
+		case a.pending != nil && a.pending.Detail.Reason == "" && p.job.reason != "":
+			a.pending.Detail.Reason = p.job.reason
+			_, err = tx.UpdatePending(a.pending)
+		case a.pending != nil:
+		case submission == nil:
+			return a, review.ErrRaced
+		default:
+			a.pending = submission.Proposal
+			if err = checkNotRevoked(tx.Tx, p.caller); err == nil {
+				err = submission.Save(tx)
+			}
+		}
+		return a, cmp.Or(err, p.rememberProposal(tx, a.pending))
+	})
+	if err != nil || a.reply != nil {
+		return a.reply, err
+	}
+	if submission == nil || a.pending != submission.Proposal {
+		return nil, p.stillWaiting(ctx, a.pending.ID)
+	}
+	const problem = "%s, so it is not applied until a person approves it, as the proposal %s"
+	failure := fault.ApprovalRequired.Errorf(problem, a.pending.Detail.Because, a.pending.ID)
+	if p.job.request.GetConfirm() == "" { // Otherwise the author has seen the effects.
+		seen := submission.List.SeenBy(w.viewer)
+		// A bad cursor must not keep the author from hearing of its proposal.
+		if failure.Detail.Preview, err = seen.Page(p.job.request.GetPreview()); err != nil {
+			failure.Detail.Preview, _ = seen.Page(nil)
+		}
+	}
+	return nil, p.askForPerson(failure, a.pending.ID)
+}
+
+// stillWaiting tells the author of a request about the proposal that it became earlier.
+func (p *pipeline) stillWaiting(ctx context.Context, id string) error {
 	failure := fault.ApprovalRequired.Errorf("this request is already waiting for a person to approve it, as the proposal %s", id)
-	if because != "" {
-		failure = fault.ApprovalRequired.Errorf("%s, so it is not applied until a person approves it, as the proposal %s", because, id)
+	if p.job.request.GetConfirm() != "" {
+		return p.askForPerson(failure, id)
 	}
-	failure.Detail.Proposal, failure.Detail.ReviewUrl, failure.Detail.Preview = id, shown.GetProposal().GetReviewUrl(), shown.GetPreview()
+	shown, err := inWorkshop(ctx, p.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
+		return p.desk.GetProposal(p.atDesk(ctx, v), &folderv1.GetProposalRequest{Proposal: id, Preview: p.job.request.GetPreview()})
+	})
+	failure.Detail.Preview = shown.GetPreview()
+	return cmp.Or(err, p.askForPerson(failure, id))
+}
+
+func (p *pipeline) askForPerson(failure *fault.Error, id string) error {
+	failure.Detail.Proposal, failure.Detail.ReviewUrl = id, p.reviewURL(p.caller, id)
 	if failure.Detail.GetReviewUrl() == "" {
 		return failure.WithRepair(`stop, do not split it up, and ask a person to run "folderd proposal show %s"`, id)
 	}

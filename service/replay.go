@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -14,144 +16,174 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/review"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
 const requestIDLifetime = 24 * time.Hour
 
-func (j job) once() bool { return j.request.GetRequestId() != "" && !j.request.GetDryRun() }
+// once reports whether the write has a request id, and so must not run a second time.
+func (j *job) once() bool { return j.request.GetRequestId() != "" && !j.request.GetDryRun() }
 
 // fingerprint is the same for two requests if they differ only in how they are confirmed and previewed.
-func (j job) fingerprint() (string, error) {
+func (j *job) fingerprint() (string, error) {
 	return j.fingerprintWithout("confirm", "confirm_above", "preview")
 }
 
-func (j job) fingerprintWithout(ignored ...protoreflect.Name) (string, error) {
-	request := proto.Clone(j.request)
-	clearFields(request, ignored...)
-	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
+// proposalFingerprint is the same for two requests that one proposal can answer.
+func (j *job) proposalFingerprint() (string, error) {
+	return j.fingerprintWithout("confirm", "confirm_above", "preview", "request_id", "propose", "reason")
+}
+
+func (j *job) fingerprintWithout(ignored ...protoreflect.Name) (string, error) {
+	request := proto.Clone(j.request).ProtoReflect()
+	for _, name := range ignored {
+		if field := request.Descriptor().Fields().ByName(name); field != nil {
+			request.Clear(field)
+		}
+	}
+	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(request.Interface())
 	sum := sha256.Sum256(append(fmt.Appendf(nil, "%d %x ", j.kind, j.entries), encoded...))
 	return hex.EncodeToString(sum[:]), err
 }
 
-// clearFields clears those of the named fields that the message has.
-func clearFields(message proto.Message, names ...protoreflect.Name) {
-	m := message.ProtoReflect()
-	for _, name := range names {
-		if field := m.Descriptor().Fields().ByName(name); field != nil {
-			m.Clear(field)
-		}
-	}
-}
-
 // remember stores a reply under its request's id, in the transaction of the write itself.
-func remember(v *view, j job, reply proto.Message) error {
-	if !j.once() {
+func (p *pipeline) remember(tx store.RecordTx, v *tree.View, reply proto.Message) error {
+	if !p.job.once() {
 		return nil
 	}
 	encoded, err := proto.Marshal(reply)
 	if err != nil {
 		return err
 	}
-	return saveRequest(v, j, &store.Request{MadeAt: v.now.UnixMicro(), Reply: encoded})
+	return p.saveRequest(tx, &store.Request{MadeAt: v.Now.UnixMicro(), Reply: encoded})
 }
 
 // rememberProposal makes a request's id lead to its proposal. The id's 24 hours start when the proposal
 // would lapse, so that they cover the latest possible approval.
-func rememberProposal(v *view, j job, p *store.Proposal) error {
-	if !j.once() {
+func (p *pipeline) rememberProposal(tx store.RecordTx, proposal *store.Proposal) error {
+	if !p.job.once() {
 		return nil
 	}
-	return saveRequest(v, j, &store.Request{MadeAt: p.ExpiresAt, Reply: []byte{}, Proposal: p.ID})
+	return p.saveRequest(tx, &store.Request{MadeAt: proposal.ExpiresAt, Reply: []byte{}, Proposal: proposal.ID})
 }
 
-func saveRequest(v *view, j job, request *store.Request) (err error) {
-	request.Tenant, request.MadeBy, request.ID = v.caller.GetTenant(), v.caller.GetUser(), j.request.GetRequestId()
-	if request.Digest, err = j.fingerprint(); err != nil {
+func (p *pipeline) saveRequest(tx store.RecordTx, request *store.Request) (err error) {
+	request.Tenant, request.MadeBy, request.ID = p.caller.GetTenant(), p.caller.GetUser(), p.job.request.GetRequestId()
+	if request.Digest, err = p.job.fingerprint(); err != nil {
 		return err
 	}
-	return store.Save(v.tx, request)
+	return tx.SaveRequest(request)
 }
 
-// earlierAnswer returns the answer that a request got before: the one under its id, or else its pending proposal.
-func earlierAnswer[R outcomeReply](v *view, j job) (a answer[R], found bool, err error) {
-	if a, found, err = answerByID[R](v, j); found || err != nil {
-		return a, found, err
+// An answer is what a request got before: a reply, or a proposal that is pending.
+type answer struct {
+	reply   outcomeReply
+	pending *store.Proposal
+}
+
+func (a answer) found() bool { return a.reply != nil || a.pending != nil }
+
+// earlierAnswer returns the answer under the request's id, or else its pending proposal. If a person has
+// decided the same request lately, it notes that verdict.
+func (p *pipeline) earlierAnswer(v *tree.View) (answer, error) {
+	a, err := p.answerByID(v)
+	if a.found() || err != nil || !p.job.mayBecomeProposal(p.caller) {
+		return a, err
 	}
-	p, err := pendingProposal(v, j)
-	if p == nil {
-		return a, false, err
+	now := v.Now.UnixMicro()
+	usage, err := v.Tx.Usage(p.caller.GetUser(), now)
+	if err != nil || len(usage.Proposed) == 0 {
+		return a, err
 	}
-	if p.Detail.Reason == "" && j.reason() != "" {
-		p.Detail.Reason = j.reason()
-		if err := v.tx.SaveProposal(p); err != nil {
-			return a, false, err
+	fingerprint, err := p.job.proposalFingerprint()
+	if err != nil || !slices.Contains(usage.Proposed, fingerprint) {
+		return a, err
+	}
+	found, err := v.Tx.Proposals(store.ProposalQuery{MadeBy: p.caller.GetUser(), Fingerprint: fingerprint, Limit: 1})
+	for _, proposal := range found {
+		if proposal.StateAt(now) == folderv1.ProposalState_PROPOSAL_STATE_PENDING {
+			a.pending = proposal
+		} else if proposal.Detail.DecidedBy != "" {
+			p.verdict = review.Verdict(proposal)
 		}
 	}
-	return answer[R]{pending: p}, true, rememberProposal(v, j, p)
+	return a, err
 }
 
-func answerByID[R outcomeReply](v *view, j job) (a answer[R], found bool, err error) {
-	if !j.once() {
-		return a, false, nil
+func (p *pipeline) answerByID(v *tree.View) (a answer, err error) {
+	if !p.job.once() {
+		return a, nil
 	}
-	request, err := v.tx.Request(v.caller.GetUser(), j.request.GetRequestId(), v.now.Add(-requestIDLifetime).UnixMicro())
+	request, err := v.Tx.Request(p.caller.GetUser(), p.job.request.GetRequestId(), v.Now.Add(-requestIDLifetime).UnixMicro())
 	if request == nil {
-		return a, false, err
+		return a, err
 	}
-	fingerprint, err := j.fingerprint()
+	fingerprint, err := p.job.fingerprint()
 	if err != nil || fingerprint != request.Digest {
-		return a, false, fault.RequestIDReused.Errorf("the request_id %s was used for a different request", fault.Quote(request.ID)).
+		return a, fault.RequestIDReused.Errorf("the request_id %s was used for a different request", fault.Quote(request.ID)).
 			WithRepair("give each new request its own").Because(err)
 	}
 	if request.Proposal != "" {
-		return answerOfProposal[R](v, request.Proposal)
+		return p.answerOfProposal(v, request.Proposal)
 	}
-	a.reply, err = replay[R](v, request.Reply)
-	return a, true, err
+	a.reply, err = p.replay(v, request.Reply)
+	return a, err
 }
 
-// answerOfProposal returns what came of a proposal. One that lapsed has no answer, so its request runs anew.
-func answerOfProposal[R outcomeReply](v *view, id string) (a answer[R], found bool, err error) {
-	p, err := v.tx.Proposal(id)
-	if p == nil {
-		return a, false, err
+// answerOfProposal returns what came of a proposal. One that lapsed or was withdrawn has no answer, so its
+// request runs anew.
+func (p *pipeline) answerOfProposal(v *tree.View, id string) (a answer, err error) {
+	proposal, err := v.Tx.Proposal(id)
+	if proposal == nil {
+		return a, err
 	}
-	switch p.StateAt(v.now.UnixMicro()) {
-	case statePending:
-		return answer[R]{pending: p}, true, nil
-	case stateRejected:
-		failure := fault.Forbidden.Errorf("%s rejected this request, which was the proposal %s", fault.Quote(p.Detail.DecidedBy), p.ID).
+	switch d := proposal.Detail; proposal.StateAt(v.Now.UnixMicro()) {
+	case folderv1.ProposalState_PROPOSAL_STATE_PENDING:
+		a.pending = proposal
+	case folderv1.ProposalState_PROPOSAL_STATE_REJECTED:
+		failure := fault.Forbidden.Errorf("%s", review.Verdict(proposal)).
 			WithRepair("do not send it again as it is; give a changed request a new request_id")
-		if p.Detail.Comment != "" {
-			failure.Problem += ", and said " + fault.Quote(p.Detail.Comment)
+		failure.Detail.Proposal = proposal.ID
+		return a, failure
+	case folderv1.ProposalState_PROPOSAL_STATE_APPROVED:
+		var stored []byte
+		if d.LeftOut == 0 { // Otherwise the folders of the reply that was planned are not what happened.
+			stored, err = v.Tx.Part(proposal.ID, store.PartReply)
 		}
-		failure.Detail.Proposal = p.ID
-		return a, true, failure
-	case stateApproved:
-		stored, err := v.tx.Part(p.ID, store.PartReply)
 		if err == nil {
-			a.reply, err = replay[R](v, stored)
+			a.reply, err = p.replay(v, stored)
 		}
-		return a, true, err
-	default:
-		return a, false, nil
+		if err != nil {
+			return answer{}, err
+		}
+		outcome := a.reply.GetOutcome()
+		outcome.Change, outcome.Counts = d.ChangeID, change.CountsOf(d.Change)
+		outcome.Note = strings.TrimSpace(outcome.GetNote() + " Earlier, " + review.Verdict(proposal) + ".")
+		setOutcome(a.reply, outcome, v.Tx.Revision)
 	}
+	return a, nil
 }
 
 // replay returns a stored reply, as far as the caller may still read it.
-func replay[R outcomeReply](v *view, stored []byte) (reply R, err error) {
-	reply = reply.ProtoReflect().New().Interface().(R)
+func (p *pipeline) replay(v *tree.View, stored []byte) (outcomeReply, error) {
+	reply := p.blank.ProtoReflect().Type().New().Interface().(outcomeReply)
 	if err := proto.Unmarshal(stored, reply); err != nil {
-		return reply, err
+		return nil, err
 	}
-	reply.GetOutcome().Replayed = true
+	if reply.GetOutcome() == nil {
+		setOutcome(reply, &folderv1.Outcome{}, v.Tx.Revision)
+	}
+	outcome := reply.GetOutcome()
+	outcome.Replayed = true
 	for _, list := range folderLists(reply) {
-		shown, err := v.stillReadable(*list)
+		shown, err := stillReadable(v, *list)
 		if err != nil {
-			return reply, err
+			return nil, err
 		}
-		reply.GetOutcome().Withheld = reply.GetOutcome().GetWithheld() || len(shown) < len(*list)
+		outcome.Withheld = outcome.GetWithheld() || len(shown) < len(*list)
 		*list = shown
 	}
 	return reply, nil
@@ -172,8 +204,8 @@ func folderLists(reply proto.Message) []*[]*folderv1.Folder {
 }
 
 // stillReadable takes from folders as they once were whatever the caller may not see today.
-func (v *view) stillReadable(folders []*folderv1.Folder) ([]*folderv1.Folder, error) {
-	if v.rights == access.Admin {
+func stillReadable(v *tree.View, folders []*folderv1.Folder) ([]*folderv1.Folder, error) {
+	if v.Rights == access.Admin {
 		return folders, nil
 	}
 	var ids []string
@@ -182,7 +214,7 @@ func (v *view) stillReadable(folders []*folderv1.Folder) ([]*folderv1.Folder, er
 			ids = append(ids, f.GetId(), f.GetParent())
 		}
 	}
-	readable, err := v.readableIDs(lists.Distinct(ids))
+	readable, err := v.ReadableIDs(lists.Distinct(ids))
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +228,7 @@ func (v *view) stillReadable(folders []*folderv1.Folder) ([]*folderv1.Folder, er
 				f.Parent, f.ParentFolder = "", nil
 			}
 			m := f.ProtoReflect()
-			for _, field := range v.rights.Hidden.List() {
+			for _, field := range v.Rights.Hidden.List() {
 				m.Clear(m.Descriptor().Fields().ByName(protoreflect.Name(folder.FieldText(field))))
 			}
 		}

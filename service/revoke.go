@@ -70,9 +70,9 @@ func (s *Service) revoke(ctx context.Context, c *caller, token *store.Token) err
 // recordRevocation is the second step. It calls locked once it has the lock. Any number of processes may
 // try it, and only the first changes anything.
 func (s *Service) recordRevocation(ctx context.Context, r *store.Revocation, locked func()) error {
-	err := s.store.Write(ctx, r.Tenant, store.Write{Run: func(tx *store.Tx) error {
+	err := s.store.Write(ctx, r.Tenant, store.Write{Run: func(tx *store.WriteTx) error {
 		locked()
-		token, err := store.Get[store.Token](tx, r.Token)
+		token, err := store.Get[store.Token](tx.Tx, r.Token)
 		if err != nil || token == nil || token.RevokedAt != 0 {
 			return err
 		}

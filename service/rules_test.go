@@ -52,7 +52,7 @@ func TestRulesReshapeTheTreeAndUndoExactly(t *testing.T) {
 		{"a capture stays one name", "p a/b", "move", "/p {n}", "/{n}", `/a\/b`},
 		{"already there", "A|>x|>x|y", "move", "/**/{n:x|y}", "/A/", "/A|/A/x|/A/x|/A/y"},
 		{"escapes", "a*{b}|aa", "move", `/a\*\{b\}`, `/\{c\}`, "/aa|/{c}"},
-		{"loose literal, original capture", "Editor’s  STRAẞE É ", "move", "/editor's  strasse {n}", "/{n}!", "/É !"},
+		{"loose literal, original capture", "Editor’s  STRAẞE É ", "move", "/editor's  straße {n}", "/{n}!", "/É !"},
 
 		{"two trees", "New|>a|>>1|old|>A |>>1|>>2|>b", "merge", "/old", "/New", "/New|/New/a|/New/a/1|/New/a/2|/New/b"},
 		{"nothing there", "old|>a", "merge", "/old", "/New", "/New|/New/a"},
@@ -201,8 +201,9 @@ func TestAPreviewCoversEveryStepAndKind(t *testing.T) {
 		describe := func(b *pb.Branch) string {
 			return fmt.Sprint(b.GetPath(), " ", b.GetCount(), b.GetParents(), b.GetNewParents())
 		}
-		equal(t, "the moves, folded", column(preview(`"fold": true, "kind": "EFFECT_KIND_MOVED"`).GetBranches(), describe), []string{"/Twin 1 1 0", "/U 60 3 3"})
-		equal(t, "a branch, opened", column(preview(`"fold": true, "kind": "EFFECT_KIND_MOVED", "under": "/U"`).GetBranches(), describe), []string{"/U/0 20 1 1", "/U/1 20 1 1", "/U/2 20 1 1"})
+		branches := func(query string) []string { return column(preview(query).GetBranches()[0].GetBranches(), describe) }
+		equal(t, "the moves, outlined", branches(`"outline": true, "kind": "EFFECT_KIND_MOVED"`), []string{"/Twin 1 1 0", "/U 60 3 3"})
+		equal(t, "a branch, opened", branches(`"outline": true, "kind": "EFFECT_KIND_MOVED", "under": "/U"`), []string{"/U/0 20 1 1", "/U/1 20 1 1", "/U/2 20 1 1"})
 		contains(t, refused(t, fault.ConfirmationRequired, admin.Apply, `{"confirm_above": 10, "steps": [%s]}`, steps).Message, "changes 66 folders")
 
 		must(t, admin.Create, `{"folders": [{"path": "/U/9-9"}]}`)

@@ -1,9 +1,7 @@
 // Package service implements FolderService, AccessService and ReviewService. Every rule about the tree,
-// permissions, history and approval lives here.
+// permissions, history and approval lives here or in the packages under internal, which docs/design.md lists.
 //
-// A read runs in a view: one snapshot, seen with one caller's rights. A write runs in a writer, which
-// is a view under the tenant's lock. Each kind of write turns its request into edits, and all edits go
-// through writer.apply.
+// This package admits each call, gives it a transaction, and decides what becomes of a write's change set.
 //
 // Package server is the way to run it; this package's types are only what that needs.
 package service
@@ -29,6 +27,9 @@ import (
 	"github.com/folderd/folderd/internal/wire"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/history"
+	"github.com/folderd/folderd/service/internal/preview"
+	"github.com/folderd/folderd/service/internal/review"
 	"github.com/folderd/folderd/store"
 )
 
@@ -64,15 +65,19 @@ type Service struct {
 	rate                         *limit.Rate
 	inFlight, watches, bulkSlots *limit.Slots
 	memory                       *limit.Budget
+	turns                        *limit.Turns
 
 	local           sync.Map // the credentials that exist only in this process, by secret
 	operatorKey     []byte   // signs the tokens of OperatorToken
 	credentials     cache.Cache[*credential]
 	rights          cache.Cache[*access.Rights]
 	heads           cache.Cache[store.Head] // by tenant, for Watch
-	feedPages       cache.Cache[*feedPage]
+	feedPages       cache.Cache[*history.FeedPage]
 	delegatedTokens cache.Cache[*store.Token] // those that delegates name
-	effects         cache.Cache[*proposedEffects]
+	diffs           cache.Cache[*preview.List]
+	dryRuns         cache.Cache[*dryRun]
+
+	desk *review.Desk
 
 	// alwaysCascades is what the last write found. It only tells whether a delete may be slow.
 	alwaysCascades atomic.Bool
@@ -117,11 +122,14 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		heads:           cache.New[store.Head](cacheSize, watchInterval),
 		feedPages:       newFeedCache(),
 		delegatedTokens: cache.New[*store.Token](cacheSize, wire.CredentialMaxAge),
-		effects:         newEffectsCache(),
+		diffs:           cache.NewWeighted(cachedEffectBytes, 30*time.Minute, (*preview.List).Footprint),
+		dryRuns:         cache.NewWeighted(cachedEffectBytes, 5*time.Minute, (*dryRun).footprint),
+		turns:           limit.NewTurns(plansPerUser),
 		draining:        make(chan struct{}),
 	}
 	s.names = cache.New[string](cacheSize, 10*time.Minute)
 	s.running.isRevoked, s.running.byToken = s.isRevoked, map[tokenKey]map[*runningCall]bool{}
+	s.desk = review.NewDesk(2*cachedEffectBytes, s.authorOf)
 	s.baseURL.Store(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
 	if err := s.storeRules(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -177,6 +185,9 @@ func (s *Service) Maintain(ctx context.Context) {
 
 func (s *Service) prune(ctx context.Context) error {
 	now, retention := s.now(), s.config.HistoryRetention
+	if err := s.store.PruneDrafts(ctx, now.UnixMicro()); err != nil {
+		return err
+	}
 	err := s.store.PruneRequests(ctx, now.Add(-requestIDLifetime).UnixMicro())
 	if err != nil || retention == 0 {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
@@ -39,11 +40,11 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 	if err != nil {
 		return nil, err
 	}
-	return underLock(ctx, s.Service, store.Write{}, func(v *view) (*folderv1.CreateTokenResponse, error) {
+	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateTokenResponse, error) {
 		secret := newSecret()
 		token := &store.Token{
 			Tenant: c.GetTenant(), ID: folder.NewID(), Hash: hashSecret(secret), Holder: request.GetUser(), Roles: append([]string{}, request.GetRoles()...),
-			Admin: request.GetAdmin(), Delegate: request.GetDelegate(), AllTenants: request.GetAllTenants(), MadeAt: v.now.UnixMicro(),
+			Admin: request.GetAdmin(), Delegate: request.GetDelegate(), AllTenants: request.GetAllTenants(), MadeAt: v.Now.UnixMicro(),
 		}
 		if request.GetAgent() {
 			token.Agent, token.Allowance = true, *cmp.Or(request.Allowance, new(int64(defaultAllowance)))
@@ -51,8 +52,8 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 		if request.GetExpiresAt() != nil {
 			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
 		}
-		v.audit("made %s", describeToken(token))
-		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.tx.Revision}, store.Save(v.tx, token)
+		callerOf(ctx).audit(tx, v.Now, "made %s", describeToken(token))
+		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Tx.Revision}, store.Save(tx, token)
 	})
 }
 
@@ -68,12 +69,12 @@ func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTok
 	for _, r := range revocations {
 		revokedAt[r.Token] = r.MadeAt
 	}
-	return inView(ctx, s.Service, func(v *view) (*folderv1.ListTokensResponse, error) {
+	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListTokensResponse, error) {
 		tokens, next, err := listPage(v, request, func(t *store.Token) string { return t.ID }, nil)
 		for _, token := range tokens {
 			token.RevokedAt = cmp.Or(token.RevokedAt, revokedAt[token.ID])
 		}
-		return &folderv1.ListTokensResponse{Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.tx.Revision}, err
+		return &folderv1.ListTokensResponse{Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.Tx.Revision}, err
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 func checkTree(t *testing.T, c *client, rows table, request *pb.TreeRequest) {
 	t.Helper()
 	childrenOf := func(parent string) table {
-		return rows.keep(func(f *pb.Folder) bool { return f.GetParent() == parent }).read(&pb.ReadRequest{Sort: []*pb.Sort{{Field: pb.Field_FIELD_NAME}}})
+		return rows.keep(func(f *pb.Folder) bool { return f.GetParent() == parent }).read(&pb.ReadRequest{Sort: []*pb.Sort{{Field: pb.Field_FIELD_NATURAL_NAME}}})
 	}
 	level, levels := childrenOf(""), cmp.Or(request.GetDepth(), 100)
 	if request.GetRoot() != "" {

@@ -124,12 +124,7 @@ func TestProposalsOfFormat2CanBeApproved(t *testing.T) {
 		equal(t, "pending proposals", len(pending), 5)
 		for _, p := range pending {
 			review := must(t, admin.GetProposal, `{"proposal": %q}`, p.GetId())
-			_, err := admin.Approve(t.Context(), &pb.ApproveRequest{Proposal: p.GetId(), Confirm: review.GetConfirm()})
-			if err != nil { // A release may compute confirm in another way, and then asks for one more look.
-				contains(t, err.Error(), "no longer has the effects that were shown")
-				review = must(t, admin.GetProposal, `{"proposal": %q}`, p.GetId())
-				must(t, admin.Approve, `{"proposal": %q, "confirm": %q}`, p.GetId(), review.GetConfirm())
-			}
+			must(t, admin.Approve, `{"proposal": %q, "confirm": %q}`, p.GetId(), review.GetConfirm())
 		}
 		var paths []string
 		for _, f := range must(t, admin.Read, `{"fields": ["path"]}`).GetFolders() {

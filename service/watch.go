@@ -3,17 +3,22 @@ package service
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/internal/cache"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/history"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
@@ -34,7 +39,7 @@ type watcher struct {
 	// root is the id of the folder to follow, or "" for the whole tree.
 	root string
 
-	position feedPosition
+	position history.FeedPosition
 	// inChange says that a part of the next change has been sent, so its end must be sent too.
 	inChange     bool
 	sentAt       time.Time
@@ -50,14 +55,14 @@ type watcher struct {
 
 func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest, stream folderv1connect.FolderServiceWatchServerStream) error {
 	ctx = withoutClaim(ctx)
-	w, err := inView(ctx, s.Service, func(v *view) (*watcher, error) {
-		w := &watcher{service: s.Service, caller: v.caller, stream: stream}
+	w, err := inView(ctx, s.Service, func(v *tree.View) (*watcher, error) {
+		w := &watcher{service: s.Service, caller: callerOf(ctx), stream: stream}
 		return w, w.open(v, request)
 	})
 	if err != nil {
 		return err
 	}
-	if err := w.send(&folderv1.WatchResponse{Revision: w.position.revision}); err != nil {
+	if err := w.send(&folderv1.WatchResponse{Revision: w.position.Revision}); err != nil {
 		return err
 	}
 	for {
@@ -72,7 +77,7 @@ func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest
 		select {
 		case <-s.draining:
 			return fault.Unavailable.Errorf("the server is stopping").
-				WithRepair("watch again with after_revision %d", w.position.revision)
+				WithRepair("watch again with after_revision %d", w.position.Revision)
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
@@ -81,32 +86,32 @@ func (s folderService) Watch(ctx context.Context, request *folderv1.WatchRequest
 }
 
 // open finds the root and the place to start, and refuses a stream that could send nothing.
-func (w *watcher) open(v *view, request *folderv1.WatchRequest) error {
-	root, err := v.resolveRoot(request.GetRoot())
+func (w *watcher) open(v *tree.View, request *folderv1.WatchRequest) error {
+	root, err := v.ResolveRoot(request.GetRoot())
 	if err != nil {
 		return err
 	}
-	w.root, w.position.revision = root.ID, v.tx.Revision
+	w.root, w.position.Revision = root.ID, v.Tx.Revision
 	if err := w.checkRights(v); err != nil {
 		return err
 	}
-	if request.AfterRevision != nil && request.GetAfterRevision() != v.tx.Revision {
-		w.position.revision = request.GetAfterRevision()
-		_, err = changesAfter(v.tx, w.position.revision, 1)
+	if request.AfterRevision != nil && request.GetAfterRevision() != v.Tx.Revision {
+		w.position.Revision = request.GetAfterRevision()
+		_, err = history.ChangesAfter(v.Tx, w.position.Revision, 1)
 	}
 	return err
 }
 
 // checkRights notes the caller's present rights, and whether they still cover the root.
-func (w *watcher) checkRights(v *view) error {
-	w.checked, w.rights, w.lost = v.tx.Head, v.rights, nil
+func (w *watcher) checkRights(v *tree.View) error {
+	w.checked, w.rights, w.lost = v.Tx.Head, v.Rights, nil
 	if w.root == folder.Top.ID {
-		if v.rights.Top.Has(access.Read) {
+		if v.Rights.Top.Has(access.Read) {
 			return nil
 		}
 		return fault.Forbidden.Errorf(`Watch needs read on "/"`).WithRepair("give a root that you may read, or ask an admin for that grant")
 	}
-	root, err := v.resolveRoot(w.root)
+	root, err := v.ResolveRoot(w.root)
 	if fault.Refusal(err) != nil {
 		w.lost = err
 		return nil
@@ -114,8 +119,8 @@ func (w *watcher) checkRights(v *view) error {
 	if err != nil {
 		return err
 	}
-	err = v.loadAncestors(v.tx.Folder, []*folder.Folder{root})
-	w.rootLineage = lists.Map(tree(v.tx.Folder).lineage(root), folder.ID)
+	err = v.LoadAncestors(v.Folder, []*folder.Folder{root})
+	w.rootLineage = lists.Map(tree.Lookup(v.Folder).Lineage(root), folder.ID)
 	return err
 }
 
@@ -129,49 +134,49 @@ func (w *watcher) advance(ctx context.Context) (caughtUp bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	page := &feedPage{next: w.position}
-	if head.Revision > w.position.revision {
+	page := &history.FeedPage{Next: w.position}
+	if head.Revision > w.position.Revision {
 		if page, err = s.feedPageAt(ctx, tenant, w.position, head.Revision, w.root != folder.Top.ID); err != nil {
 			return false, err
 		}
 	}
-	if max(head.AccessEpoch, page.accessEpoch) > w.checked.AccessEpoch || w.root != folder.Top.ID && w.mayDisplaceRoot(page) {
-		if _, err := inView(ctx, s, func(v *view) (any, error) { return nil, w.checkRights(v) }); err != nil {
+	if max(head.AccessEpoch, page.AccessEpoch) > w.checked.AccessEpoch || w.root != folder.Top.ID && w.mayDisplaceRoot(page) {
+		if _, err := inView(ctx, s, func(v *tree.View) (any, error) { return nil, w.checkRights(v) }); err != nil {
 			return false, err
 		}
 	}
-	for _, change := range page.changes {
+	for _, change := range page.Changes {
 		if err := w.sendChange(change); err != nil {
 			return false, err
 		}
 	}
-	w.position = page.next
-	if w.lost != nil && w.position.revision >= w.checked.Revision {
+	w.position = page.Next
+	if w.lost != nil && w.position.Revision >= w.checked.Revision {
 		return false, w.lost
 	}
 	quiet := time.Since(w.sentAt)
-	if quiet >= heartbeatInterval || quiet >= progressInterval && w.position.revision > w.sentRevision {
-		err = w.send(&folderv1.WatchResponse{Revision: w.position.revision})
+	if quiet >= heartbeatInterval || quiet >= progressInterval && w.position.Revision > w.sentRevision {
+		err = w.send(&folderv1.WatchResponse{Revision: w.position.Revision})
 	}
-	return w.position.revision >= head.Revision, err
+	return w.position.Revision >= head.Revision, err
 }
 
 // sendChange sends what the caller may see of a change. With a root, it skips one that has nothing there.
-func (w *watcher) sendChange(change *feedChange) error {
-	if w.root != folder.Top.ID && slices.ContainsFunc(change.images, w.mustWithhold) {
+func (w *watcher) sendChange(change *history.FeedChange) error {
+	if w.root != folder.Top.ID && slices.ContainsFunc(change.Images, w.mustWithhold) {
 		return cmp.Or[error](w.lost, fault.RevisionExpired.Errorf("at revision %d the root was in a place that you may not read", change.Revision).
 			WithRepair("read the root again, and watch from that reply's revision"))
 	}
-	folders := slices.DeleteFunc(lists.Map(change.images, w.show), func(m *folderv1.FolderChange) bool { return m == nil })
-	if w.root != folder.Top.ID && len(folders) == 0 && (!w.inChange || !change.ends) {
+	folders := slices.DeleteFunc(lists.Map(change.Images, w.show), func(m *folderv1.FolderChange) bool { return m == nil })
+	if w.root != folder.Top.ID && len(folders) == 0 && (!w.inChange || !change.Ends) {
 		return nil
 	}
-	w.inChange = !change.ends
-	parts, viewer := inMessages(folders), &view{rights: w.rights, caller: w.caller}
+	w.inChange = !change.Ends
+	parts, viewer := inMessages(folders), &tree.View{Rights: w.rights, Caller: w.caller.Accountability}
 	for i, part := range parts {
-		message := &folderv1.WatchResponse{Change: viewer.changeMessage(change.Change), Revision: change.Revision}
+		message := &folderv1.WatchResponse{Change: history.ChangeMessage(viewer, change.Change), Revision: change.Revision}
 		message.Change.Folders = part
-		message.More = !change.ends || i < len(parts)-1
+		message.More = !change.Ends || i < len(parts)-1
 		if message.GetMore() {
 			message.Revision--
 		}
@@ -183,14 +188,14 @@ func (w *watcher) sendChange(change *feedChange) error {
 }
 
 // show returns an image as the caller may see it, or nil.
-func (w *watcher) show(image *feedImage) *folderv1.FolderChange {
+func (w *watcher) show(image *history.FeedImage) *folderv1.FolderChange {
 	switch {
 	case w.root != folder.Top.ID:
 		return w.showWithinRoot(image)
 	case w.rights.Hidden != 0:
-		return showImage(image.Image, folder.StoredFields&^w.rights.Hidden)
+		return history.ShowImage(image.Image, folder.StoredFields&^w.rights.Hidden)
 	}
-	return image.whole
+	return image.Whole
 }
 
 func (w *watcher) send(message *folderv1.WatchResponse) error {
@@ -212,4 +217,38 @@ func inMessages[M proto.Message](items []M) (lists [][]M) {
 		}
 	}
 	return append(lists, items[start:])
+}
+
+func newFeedCache() cache.Cache[*history.FeedPage] {
+	return cache.NewWeighted(64<<20, 10*time.Second, func(page *history.FeedPage) int { return page.Bytes })
+}
+
+// latestHead polls the database, once for all of a tenant's streams. That is how a stream on any
+// replica learns of a change.
+func (s *Service) latestHead(ctx context.Context, tenant string) (store.Head, error) {
+	return s.heads.Load(ctx, tenant, wire.CallTimeout, func(ctx context.Context) (head store.Head, err error) {
+		err = s.store.View(ctx, tenant, func(tx *store.Tx) error {
+			head = tx.Head
+			return nil
+		})
+		return head, err
+	})
+}
+
+// feedPageAt returns the page that starts at a position, and reads it once for all streams that are there.
+//
+// A new page goes no further than the revision through, which must come from latestHead. Pages then
+// start at the few revisions that a poll has seen, so the number of reads does not grow with the streams.
+func (s *Service) feedPageAt(ctx context.Context, tenant string, from history.FeedPosition, through int64, withLineages bool) (*history.FeedPage, error) {
+	key := fmt.Sprintf("%d %d %t %s", from.Revision, from.Image, withLineages, tenant)
+	return s.feedPages.Load(ctx, key, wire.CallTimeout, func(ctx context.Context) (page *history.FeedPage, err error) {
+		err = s.store.View(ctx, tenant, func(tx *store.Tx) error {
+			page, err = history.LoadFeedPage(tx, from, through)
+			if err != nil || !withLineages {
+				return err
+			}
+			return page.LoadLineages(tx)
+		})
+		return page, err
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 )
 
 // Token is a bearer token. Its times are 0 where they do not apply.
@@ -46,13 +45,10 @@ type HiddenField struct {
 type Record interface{ Token | Grant | HiddenField }
 
 // Save inserts or replaces a record.
-func Save[R Record | Request](tx *Tx, record *R) error {
-	tx.writes++
-	return tx.orm(func(db *gorm.DB) *gorm.DB { return db.Clauses(clause.OnConflict{UpdateAll: true}).Create(record) })
-}
+func Save[R Record](tx *WriteTx, record *R) error { return tx.upsert(record) }
 
 // Remove deletes a record.
-func Remove[R Record](tx *Tx, record *R) error {
+func Remove[R Record](tx *WriteTx, record *R) error {
 	tx.writes++
 	return tx.orm(func(db *gorm.DB) *gorm.DB { return db.Delete(record) })
 }
@@ -86,23 +82,35 @@ func first[R any](tx *Tx, where string, args ...any) (*R, error) {
 	return records[0], err
 }
 
-// DropGrantsOn deletes the grants on the folders.
-func (tx *Tx) DropGrantsOn(ids []string) error {
-	tx.writes++
-	b := tx.builder()
-	return tx.exec(b.unprepared("DELETE FROM grants WHERE tenant = $1 AND "+in(b, "folder", "text", ids), nil))
+// DropGrants deletes grants.
+func (tx *WriteTx) DropGrants(grants []*Grant) error {
+	for _, grant := range grants {
+		if err := Remove(tx, grant); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // GrantsOn returns the grants on the folders.
 func (tx *Tx) GrantsOn(ids []string) (grants []*Grant, err error) {
-	for chunk := range slices.Chunk(ids, 1000) {
-		var some []*Grant
-		if err := tx.orm(func(db *gorm.DB) *gorm.DB { return db.Where("folder IN ?", chunk).Find(&some) }); err != nil {
-			return nil, err
-		}
-		grants = append(grants, some...)
+	const mostIDs = 1000
+	if len(ids) == 0 {
+		return nil, nil
 	}
-	return grants, nil
+	if len(ids) <= mostIDs {
+		err = tx.orm(func(db *gorm.DB) *gorm.DB { return db.Where("folder IN ?", ids).Find(&grants) })
+		return grants, err
+	}
+	// A tenant has far fewer grants than a large change has folders.
+	if err := tx.orm(func(db *gorm.DB) *gorm.DB { return db.Find(&grants) }); err != nil || len(grants) == 0 {
+		return nil, err
+	}
+	wanted := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	return slices.DeleteFunc(grants, func(g *Grant) bool { return !wanted[g.Folder] }), nil
 }
 
 // tokenTimeout is less than a gateway waits for a token's review, so that it hears which part is silent.

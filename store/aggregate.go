@@ -49,7 +49,7 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 
 	var result [][]*string
 	var textBytes int
-	err = tx.flushAndExec(c.unprepared(sql+c.window(), func(row scanner) error {
+	err = tx.query(c.unprepared(sql+c.window(), func(row scanner) error {
 		values, dest := make([]*string, len(selected)), make([]any, len(selected))
 		for i := range values {
 			dest[i] = &values[i]

@@ -14,43 +14,59 @@ type Charge struct{ At, Folders int64 }
 type Usage struct {
 	// Charges are in order of time.
 	Charges []Charge
-	// Pending has the fingerprints of the user's pending proposals, and perhaps of some that have expired.
-	Pending []string
+	// Proposed has the fingerprints of the user's proposals, in any state, that have not expired.
+	Proposed []string
+	// AnyDeclined says that the tenant has a folder on which a person has lately declined an effect.
+	AnyDeclined bool
 }
 
 // Usage returns a user's usage, which the caller must not change. Prefetch.Users saves its round trip.
-func (tx *Tx) Usage(user string) (*Usage, error) {
-	err := tx.exec(tx.loadUsage([]string{user})...)
+func (tx *Tx) Usage(user string, now int64) (*Usage, error) {
+	if usage := tx.cache.usage[user]; usage != nil {
+		return usage, nil
+	}
+	err := tx.query(tx.loadUsage([]string{user}, now)...)
 	return tx.cache.usage[user], err
 }
 
-// SetCharges replaces the charges of a user whose usage has been loaded. They are sent with the commit.
-func (tx *Tx) SetCharges(user string, charges []Charge) {
-	tx.cache.usage[user].Charges = charges
+// SetCharges replaces the charges of a user. They are sent with the commit.
+func (tx *WriteTx) SetCharges(user string, charges []Charge) {
+	if usage := tx.cache.usage[user]; usage != nil {
+		usage.Charges = charges
+	}
 	set(&tx.pending.charges, user, charges)
 	tx.writes++
 }
 
-func (tx *Tx) loadUsage(users []string) (statements []statement) {
+func (tx *Tx) loadUsage(users []string, now int64) (statements []statement) {
 	for _, user := range reserve(&tx.cache.usage, users) {
 		usage, b := &Usage{}, tx.builder()
 		tx.cache.usage[user] = usage
 		ofUser := " WHERE tenant = $1 AND made_by = " + b.arg(user)
-		sql := "SELECT charges, '' FROM allowance_use" + ofUser + " UNION ALL SELECT NULL, fingerprint FROM proposals" + ofUser + " AND " + storedAsPending
+		later := " > " + b.typed(now, "bigint")
+		sql := "SELECT charges, '' FROM allowance_use" + ofUser +
+			" UNION ALL SELECT NULL, fingerprint FROM proposals" + ofUser + " AND expires_at" + later +
+			" UNION ALL SELECT NULL, '" + declinedMark + "' WHERE EXISTS" +
+			" (SELECT 1 FROM declines WHERE tenant = $1 AND expires_at" + later + ")"
 		statements = append(statements, b.prepared(sql, usage.scan))
 	}
 	return statements
 }
 
-// scan reads a row that has either the charges or one fingerprint.
+// declinedMark stands in the place of a fingerprint, in the row that says that AnyDeclined holds.
+const declinedMark = "declined"
+
+// scan reads a row that has the charges, one fingerprint, or declinedMark.
 func (u *Usage) scan(row scanner) error {
 	var encoded []byte
 	var fingerprint string
 	err := row.Scan(&encoded, &fingerprint)
 	switch {
 	case err != nil:
-	case fingerprint != "":
-		u.Pending = append(u.Pending, fingerprint)
+	case fingerprint == declinedMark:
+		u.AnyDeclined = true
+	case encoded == nil:
+		u.Proposed = append(u.Proposed, fingerprint)
 	default:
 		u.Charges, err = decodeCharges(encoded)
 	}

@@ -3,7 +3,7 @@ package store
 import "github.com/folderd/folderd/internal/folder"
 
 // NewNode returns a node that the tenant has not used.
-func (tx *Tx) NewNode() folder.Node {
+func (tx *WriteTx) NewNode() folder.Node {
 	tx.nodes++
 	return tx.LastNode()
 }

@@ -3,8 +3,8 @@ package store
 import "cmp"
 
 // InBulk runs a write of very many folders, and leaves the database fit to search them.
-func (tx *Tx) InBulk(write func() error) error {
-	return tx.store.dialect.inBulk(tx, write)
+func (tx *WriteTx) InBulk(write func() error) error {
+	return tx.store.dialect.inBulk(tx.Tx, write)
 }
 
 func inPostgresBulk(tx *Tx, write func() error) error {
@@ -16,7 +16,7 @@ func inPostgresBulk(tx *Tx, write func() error) error {
 		return err
 	}
 	// Only the index's owner may empty its pending list. Otherwise the next write does.
-	return tx.flushAndExec(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
+	return tx.query(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
 		WHERE oid = to_regclass('folder_texts_body') AND relkind = 'i' AND pg_has_role(relowner, 'USAGE')`})
 }
 
@@ -37,5 +37,5 @@ func inSQLiteBulk(tx *Tx, write func() error) (err error) {
 	}
 	// A search looks in each segment of the index. Merge them, with work in proportion to the write.
 	pages := 1 + (tx.nodes-tx.stored.nodes)/10
-	return tx.flushAndExec(statement{sql: "INSERT INTO folder_texts (folder_texts, rank) VALUES ('merge', $1)", args: []any{-pages}})
+	return tx.query(statement{sql: "INSERT INTO folder_texts (folder_texts, rank) VALUES ('merge', $1)", args: []any{-pages}})
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
@@ -11,17 +12,14 @@ type txCache struct {
 	folders     map[string]*folder.Folder // nil for an id that is known to be absent
 	tombstones  map[string]*Tombstone     // nil for an id that is known to have none
 	childCounts map[string]int64          // by parent
-	occupants   map[folder.Place]int      // how many folders are at some places
 	usage       map[string]*Usage         // by user
-	// newParents is nil until a move has carried folders along, and places until KeepPlaces is called.
-	newParents newParents
-	places     placeCache
+	places      placeCache
 }
 
 // set stores a value in a map that may not have been made yet.
-func set[K comparable, V any](m *map[K]V, key K, value V) {
+func set[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
 	if *m == nil {
-		*m = map[K]V{}
+		*m = M{}
 	}
 	(*m)[key] = value
 }
@@ -44,10 +42,11 @@ type Prefetch struct {
 	Folders []string
 	// Parents are ids for ChildCounts.
 	Parents []string
-	// Names are the places that SharedPlaces will be asked about.
+	// Names are the places that Occupancy will be asked about.
 	Names []NewName
-	// Users are those whose Usage is needed.
+	// Users are those whose Usage is needed, at the time Now.
 	Users []string
+	Now   int64
 }
 
 // NewName is a name that a folder will get: below Parent, or else where the folder Renamed is.
@@ -58,15 +57,16 @@ func (p *Prefetch) add(other Prefetch) {
 	p.Parents = append(p.Parents, other.Parents...)
 	p.Names = append(p.Names, other.Names...)
 	p.Users = append(p.Users, other.Users...)
+	p.Now = cmp.Or(p.Now, other.Now)
 }
 
 func (tx *Tx) prefetch(p Prefetch) []statement {
-	return slices.Concat(tx.loadFolders(p.Folders), tx.loadChildCounts(p.Parents), tx.loadVacantPlaces(p.Names), tx.loadUsage(p.Users))
+	return slices.Concat(tx.loadFolders(p.Folders), tx.loadChildCounts(p.Parents), tx.loadVacantPlaces(p.Names), tx.loadUsage(p.Users, p.Now))
 }
 
-// Flush sends the writes held back and forgets what was loaded, to bound a long write's memory.
+// Flush sends any pending rows and forgets what was loaded, to bound the memory of long work.
 func (tx *Tx) Flush() error {
-	err := tx.flushAndExec()
+	err := tx.query()
 	tx.cache = txCache{}
 	return err
 }

@@ -42,7 +42,7 @@ func (tx *Tx) EachIDBatch(source IDSource, visit func(ids []string) error) error
 	for after := ""; ; {
 		var ids []string
 		b := tx.builder()
-		err := tx.flushAndExec(b.unprepared("SELECT CAST(s.id AS text) FROM (SELECT DISTINCT f."+source.column+" AS id FROM "+source.table+" f WHERE f.tenant = $1 AND "+
+		err := tx.query(b.unprepared("SELECT CAST(s.id AS text) FROM (SELECT DISTINCT f."+source.column+" AS id FROM "+source.table+" f WHERE f.tenant = $1 AND "+
 			b.laterID("f."+source.column, after)+" ORDER BY 1 LIMIT "+b.count(checkBatch)+") s ORDER BY s.id", collectTexts(&ids)))
 		if err != nil || ids == nil {
 			return err
@@ -77,9 +77,18 @@ type derivedCheck struct {
 }
 
 // CheckDerived reports each derived column, search text, child count and metadata entry that does not
-// follow from the folders. With repair, it also sets them right.
-func (tx *Tx) CheckDerived(repair bool, report func(folder, problem string)) error {
-	c := &derivedCheck{tx, repair, report}
+// follow from the folders.
+func (tx *Tx) CheckDerived(report func(id, problem string)) error {
+	return (&derivedCheck{tx: tx, report: report}).run()
+}
+
+// RepairDerived is CheckDerived, and also sets right what it reports.
+func (tx *WriteTx) RepairDerived(report func(id, problem string)) error {
+	return (&derivedCheck{tx: tx.Tx, repair: true, report: report}).run()
+}
+
+func (c *derivedCheck) run() error {
+	tx := c.tx
 	if err := tx.EachIDBatch(FolderIDs, c.checkFolders); err != nil {
 		return err
 	}
@@ -128,7 +137,7 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 			return err
 		}
 		folders = append(folders, f)
-		c.tx.Remember([]*folder.Folder{f})
+		c.tx.remember([]*folder.Folder{f})
 		if wrong := wrongColumns(f, stored); wrong != nil {
 			stale = append(stale, f)
 			c.report(f.ID, "has a wrong "+strings.Join(wrong, " and "))

@@ -20,7 +20,7 @@ func (tx *Tx) Links(ids []string) (links []Link, err error) {
 	b := tx.builder()
 	selected := "CAST(f.id AS text), coalesce(CAST(f.parent AS text), ''), f.ancestry, " +
 		"(SELECT p.ancestry FROM folders p WHERE p.tenant = " + sameTenant + " AND p.id = f.parent) AS above"
-	err = tx.flushAndExec(b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
+	err = tx.query(b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
 		var link Link
 		var above *string
 		err := row.Scan(&link.ID, &link.Parent, (*string)(&link.Ancestry), &above)
@@ -42,15 +42,15 @@ func (tx *Tx) HasNode(a folder.Ancestry) bool {
 // SharedNodes returns one folder for each node that several folders have.
 func (tx *Tx) SharedNodes() (ids []string, err error) {
 	node := "substr(f.ancestry, length(f.ancestry) - " + strconv.Itoa(folder.NodeWidth-1) + ")"
-	err = tx.flushAndExec(tx.builder().unprepared("SELECT max(CAST(f.id AS text)) FROM folders f WHERE f.tenant = $1 GROUP BY "+node+
+	err = tx.query(tx.builder().unprepared("SELECT max(CAST(f.id AS text)) FROM folders f WHERE f.tenant = $1 GROUP BY "+node+
 		" HAVING count(*) > 1 LIMIT "+strconv.Itoa(checkBatch), collectTexts(&ids)))
 	return ids, err
 }
 
 // SetAncestries stores the links' ancestries, and changes nothing else. It forgets the folders that were loaded.
-func (tx *Tx) SetAncestries(links []Link) error {
+func (tx *WriteTx) SetAncestries(links []Link) error {
 	tx.writes++
-	err := tx.flushAndExec(inChunks(links, func(links []Link) statement {
+	err := tx.query(inChunks(links, func(links []Link) statement {
 		b := tx.builder()
 		v := b.table(uuids("id", links, func(l Link) string { return l.ID }), texts("ancestry", links, func(l Link) string { return string(l.Ancestry) }))
 		return b.updateFolders(v, "f.id = v.id", []string{"ancestry"}, []string{"v.ancestry"})

@@ -41,7 +41,7 @@ type derivedColumn struct {
 var derivedColumns = []derivedColumn{
 	{column{name: "name_key"}, func(f *folder.Folder) string { return folder.Fold(f.Name) }},
 	{column{name: "description_key"}, func(f *folder.Folder) string { return folder.Fold(f.Description) }},
-	{column{name: "tags_key"}, func(f *folder.Folder) string { return folder.Fold(joinTags(f.Tags...)) }},
+	{column{name: "tags_key"}, func(f *folder.Folder) string { return folder.Fold(JoinTags(f.Tags...)) }},
 	{column{name: "natural_key"}, func(f *folder.Folder) string { return folder.NaturalKey(f.Name) }},
 	{column{name: "loose_key", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Name, folder.NormalizeName) }},
 	{column{name: "name_plain", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Name, folder.Unaccent) }},
@@ -57,7 +57,7 @@ func unlessFolded(text string, form func(string) string) string {
 
 // searchBody is the text that the trigram index holds for a folder. SQLite's triggers build the same.
 func searchBody(f *folder.Folder) string {
-	lines := []string{folder.Fold(f.Name + "\n" + f.Description + joinTags(f.Tags...))}
+	lines := []string{folder.Fold(f.Name + "\n" + f.Description + JoinTags(f.Tags...))}
 	for _, plain := range []string{unlessFolded(f.Name, folder.Unaccent), unlessFolded(f.Description, folder.Unaccent)} {
 		if plain != "" {
 			lines = append(lines, plain)
@@ -133,14 +133,15 @@ func scanFolder(row scanner, more ...any) (*folder.Folder, error) {
 // tagsText stores tags each between line feeds, so that a search for "\ntag\n" finds a whole one.
 type tagsText []string
 
-func joinTags(tags ...string) string {
+// JoinTags returns tags in the form in which they are stored and searched.
+func JoinTags(tags ...string) string {
 	if len(tags) == 0 {
 		return ""
 	}
 	return "\n" + strings.Join(tags, "\n") + "\n"
 }
 
-func (t *tagsText) String() string { return joinTags(*t...) }
+func (t *tagsText) String() string { return JoinTags(*t...) }
 
 func (t *tagsText) Scan(value any) error {
 	if text, _ := value.(string); text != "" {

@@ -47,14 +47,14 @@ func endless(leave func()) statement {
 }
 
 func TestSQLiteStopsBetweenRowsWhenItsCallerLeaves(t *testing.T) {
-	stay := member{t.Context(), func(tx *Tx) error { add(tx, 1, nil, "kept"); return nil }}
+	stay := member{t.Context(), func(tx *WriteTx) error { add(tx, 1, nil, "kept"); return nil }}
 	for name, call := range map[string]func(context.Context, *Store, func(*Tx) error) error{
 		"a read": func(ctx context.Context, s *Store, slow func(*Tx) error) error { return s.View(ctx, "a", slow) },
-		"a dry run": func(ctx context.Context, s *Store, slow func(*Tx) error) error {
-			return s.Write(ctx, "a", Write{Run: slow, Discard: true})
+		"a write alone": func(ctx context.Context, s *Store, slow func(*Tx) error) error {
+			return s.Write(ctx, "a", Write{Run: func(tx *WriteTx) error { return slow(tx.Tx) }, Alone: true})
 		},
 		"a write in a group": func(ctx context.Context, s *Store, slow func(*Tx) error) error {
-			errs := inOneGroup(t, s, stay, member{ctx, slow})
+			errs := inOneGroup(t, s, stay, member{ctx, func(tx *WriteTx) error { return slow(tx.Tx) }})
 			if errs[0] != nil {
 				t.Errorf("the other write of the group: %v", errs[0])
 			}
@@ -144,7 +144,7 @@ func TestSlowReadsLeaveConnectionsForOthers(t *testing.T) {
 		flood("first", 20)
 		flood("second", 20)
 		for _, tenant := range []string{"first", "calm"} {
-			must(t, s.Write(patiently(t), tenant, Write{Run: func(tx *Tx) error { add(tx, 1, nil, "one"); return nil }}))
+			must(t, s.Write(patiently(t), tenant, Write{Run: func(tx *WriteTx) error { add(tx, 1, nil, "one"); return nil }}))
 		}
 		must(t, s.View(patiently(t), "calm", func(tx *Tx) error { return tx.Load(idOf(1)) }))
 		_, err := s.TokenByHash(patiently(t), "hash")
@@ -183,11 +183,11 @@ func TestSharesSurviveCallersThatLeave(t *testing.T) {
 
 func TestADamagedRowIsAnInternalError(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			f := add(tx, 1, nil, "one")
 			tx.AddImage(Image{Folder: f.ID, After: f})
 			tx.Record(&Change{ID: idOf(9)})
-			return tx.flushAndExec(statement{sql: `UPDATE images SET after_image = '{"id":'`}, statement{sql: `UPDATE changes SET detail = '{"via":'`})
+			return tx.query(statement{sql: `UPDATE images SET after_image = '{"id":'`}, statement{sql: `UPDATE changes SET detail = '{"via":'`})
 		})
 		var number int64
 		notANumber := statement{sql: "SELECT name FROM folders", scan: into(&number)}
@@ -235,7 +235,7 @@ func TestAPanicInACommitIsRecoveredAndNotRepeated(t *testing.T) {
 			}
 		}}
 		runs := 0
-		counted := member{t.Context(), func(*Tx) error { runs++; return nil }}
+		counted := member{t.Context(), func(*WriteTx) error { runs++; return nil }}
 		for _, err := range inOneGroup(t, s, counted, counted) {
 			if !fault.Internal.Is(err) || !strings.Contains(errors.Unwrap(err).Error(), "boom") {
 				t.Errorf("got %v", err)
@@ -246,7 +246,7 @@ func TestAPanicInACommitIsRecoveredAndNotRepeated(t *testing.T) {
 		}
 		s.writes.runners.Wait()
 		s.engine = sound
-		write(t, s, "a", func(*Tx) error { return nil })
+		write(t, s, "a", func(*WriteTx) error { return nil })
 	})
 }
 
@@ -264,8 +264,8 @@ func TestAPanicWhileScanningIsRecovered(t *testing.T) {
 func TestADatabaseInMemoryOutlivesItsConnections(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s, other := open(t, datasource.Memory), open(t, datasource.Memory)
-	write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "one"); return nil })
-	_ = s.Write(t.Context(), "a", Write{Run: func(*Tx) error { panic("which drops the connection") }})
+	write(t, s, "a", func(tx *WriteTx) error { add(tx, 1, nil, "one"); return nil })
+	_ = s.Write(t.Context(), "a", Write{Run: func(*WriteTx) error { panic("which drops the connection") }})
 	expectNames(t, s, "a", Query{}, "one")
 	expectNames(t, other, "a", Query{})
 	if files, _ := filepath.Glob("*"); files != nil {
@@ -276,7 +276,7 @@ func TestADatabaseInMemoryOutlivesItsConnections(t *testing.T) {
 func TestSQLiteTakesAnyFileName(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const name = "100% é #1 &mode=ro.db"
-	write(t, open(t, name), "a", func(tx *Tx) error { add(tx, 1, nil, "one"); return nil })
+	write(t, open(t, name), "a", func(tx *WriteTx) error { add(tx, 1, nil, "one"); return nil })
 	if info, err := os.Stat(name); err != nil || info.Size() == 0 {
 		t.Errorf("the data went elsewhere: %v", err)
 	}

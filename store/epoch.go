@@ -2,7 +2,7 @@ package store
 
 // Displaced notes that a folder has moved, left the tree or come back. If it carries a grant, the
 // access epoch advances. Any other folder leaves every cached right as it is.
-func (tx *Tx) Displaced(id string) {
+func (tx *WriteTx) Displaced(id string) {
 	tx.pending.displaced = append(tx.pending.displaced, id)
 	tx.displacedAny = true
 	tx.writes++

@@ -10,7 +10,7 @@ import (
 func TestOnlyAGrantedFolderAdvancesTheEpoch(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		var above, granted, plain *folder.Folder
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			above, plain = add(tx, 1, nil, "above"), add(tx, 3, nil, "plain")
 			granted = add(tx, 2, above, "granted")
 			add(tx, 4, plain, "below")
@@ -18,7 +18,7 @@ func TestOnlyAGrantedFolderAdvancesTheEpoch(t *testing.T) {
 		})
 		advances := func(f *folder.Folder) bool {
 			var before, after int64
-			write(t, s, "a", func(tx *Tx) error {
+			write(t, s, "a", func(tx *WriteTx) error {
 				before = tx.AccessEpoch
 				tx.Displaced(f.ID)
 				return tx.MoveDescendants([]Move{{f.Ancestry, f.Ancestry}})
@@ -36,7 +36,7 @@ func TestOnlyAGrantedFolderAdvancesTheEpoch(t *testing.T) {
 
 func TestALookupThatFindsNothingIsOneRoundTrip(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			add(tx, 1, nil, "one")
 			tx.PutTombstone(idOf(2), &Tombstone{ID: idOf(2), Version: 1, MergedInto: idOf(1)})
 			tx.Record(&Change{ID: idOf(9)})

@@ -189,7 +189,7 @@ func (c *compiler) textCondition(o operand, cond *folderv1.Condition) string {
 		for i, value := range values {
 			values[i] = folder.Fold(value)
 			if strings.HasPrefix(expr, "lower(") {
-				values[i] = lowerASCII(value)
+				values[i] = LowerASCII(value)
 			}
 		}
 	}
@@ -201,7 +201,7 @@ func (c *compiler) textCondition(o operand, cond *folderv1.Condition) string {
 	}
 	value := values[0]
 	if cond.GetField() == folderv1.Field_FIELD_TAGS {
-		value = joinTags(value)
+		value = JoinTags(value)
 	}
 	length := strconv.Itoa(utf8.RuneCountInString(value))
 	switch cond.GetOperator() {
@@ -218,7 +218,8 @@ func (c *compiler) contains(expr, text string) string {
 	return c.dialect.strpos + "(" + expr + ", " + c.arg(text) + ") > 0"
 }
 
-func lowerASCII(text string) string {
+// LowerASCII is what SQL's lower does on both engines.
+func LowerASCII(text string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r + 'a' - 'A'

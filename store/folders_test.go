@@ -14,7 +14,7 @@ import (
 func TestFoldersComeBackExactly(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		var want []*folder.Folder
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			for i, text := range []string{"007", "1e3", "null", " padded ", `"\`, "{a,b}", "$1 ?", "::uuid FOR UPDATE", "<é&\u2028>", "📷"} {
 				f := &folder.Folder{
 					ID: idOf(i), Name: text, Description: text + "\r\n\t", Tags: []string{text, "b"}, Metadata: map[string]string{text: text}, Version: 1 << 60,
@@ -38,7 +38,7 @@ func TestFoldersComeBackExactly(t *testing.T) {
 
 func TestATransactionSeesWhatItHoldsBack(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		must(t, s.Write(t.Context(), "a", Write{Discard: true, Run: func(tx *Tx) error {
+		must(t, s.Write(t.Context(), "a", Write{Run: func(tx *WriteTx) error {
 			parent := add(tx, 1, nil, "Parent")
 			add(tx, 2, parent, " ÉTÉ ")
 			tx.Put(add(tx, 3, parent, "gone"), nil)
@@ -49,27 +49,27 @@ func TestATransactionSeesWhatItHoldsBack(t *testing.T) {
 			}
 			return err
 		}}))
-		expectNames(t, s, "a", Query{})
+		expectNames(t, s, "a", Query{}, "Parent", " ÉTÉ ")
 	})
 }
 
 func TestTheForeignKeyRefusesAnOrphan(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		err := s.Write(t.Context(), "a", Write{Run: func(tx *Tx) error {
+		err := s.Write(t.Context(), "a", Write{Run: func(tx *WriteTx) error {
 			add(tx, 2, &folder.Folder{ID: idOf(1)}, "orphan")
 			return nil
 		}})
 		if !fault.Internal.Is(err) {
 			t.Errorf("got %v, want an internal error", err)
 		}
-		write(t, s, "a", func(tx *Tx) error { add(tx, 3, nil, "next"); return nil })
+		write(t, s, "a", func(tx *WriteTx) error { add(tx, 3, nil, "next"); return nil })
 		expectNames(t, s, "a", Query{}, "next")
 	})
 }
 
 func TestNestedMovesKeepEveryKey(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			// a/b/c/d becomes c/{d, a/b}.
 			a := add(tx, 1, nil, "a")
 			c := add(tx, 3, add(tx, 2, a, "b"), "c")
@@ -99,7 +99,7 @@ func TestNestedMovesKeepEveryKey(t *testing.T) {
 }
 
 func TestNodesSortAsTheirNumbers(t *testing.T) {
-	tx := &Tx{}
+	tx := &WriteTx{RecordTx{&Tx{}}}
 	for last, i := tx.NewNode(), 0; i < 62*62*2; i++ {
 		next := tx.NewNode()
 		if next <= last || len(next) != folder.NodeWidth || next >= folder.PastDigits {
@@ -116,13 +116,13 @@ func searching(text string) Query {
 func TestSearchFollowsEveryWrite(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		var street, gone *folder.Folder
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			street, gone = add(tx, 1, nil, "Straße"), add(tx, 2, nil, "strasse 2")
 			add(tx, 3, nil, "产品图片")
 			add(tx, 4, nil, `100% "a_b" \`, "Tagged")
 			return nil
 		})
-		write(t, s, "b", func(tx *Tx) error { add(tx, 1, nil, "another tenant's Straße"); return nil })
+		write(t, s, "b", func(tx *WriteTx) error { add(tx, 1, nil, "another tenant's Straße"); return nil })
 		expectNames(t, s, "a", searching("STRASSE"), "Straße", "strasse 2")
 		expectNames(t, s, "a", searching("图片"), "产品图片")
 		expectNames(t, s, "a", searching("品图片"), "产品图片")
@@ -131,7 +131,7 @@ func TestSearchFollowsEveryWrite(t *testing.T) {
 		}
 		expectNames(t, s, "a", searching("str%e"))
 
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			renamed := *street
 			renamed.Name = "Avenue"
 			tx.Put(street, &renamed)
@@ -146,7 +146,7 @@ func TestSearchFollowsEveryWrite(t *testing.T) {
 func TestSearchForACommonTermFindsAll(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		var want []string
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			for i := range commonTerm + 1 {
 				want = append(want, add(tx, i, nil, "abc"+strconv.Itoa(i%10)).Name)
 			}
@@ -158,7 +158,7 @@ func TestSearchForACommonTermFindsAll(t *testing.T) {
 
 func TestAnExactPartMatchesBeforeACombiningMark(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "Cafe\u0301"); return nil })
+		write(t, s, "a", func(tx *WriteTx) error { add(tx, 1, nil, "Cafe\u0301"); return nil })
 		expectNames(t, s, "a", Query{Filter: &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: &folderv1.Condition{
 			Field: folderv1.Field_FIELD_NAME, Operator: folderv1.Operator_OPERATOR_CONTAINS, Texts: []string{"Cafe"},
 		}}}}, "Cafe\u0301")

@@ -12,7 +12,7 @@ func TestStaleTextKeysAreDerivedAgain(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		const stale = chunkRows + 1 // It lies past the first folders that are read at once.
 		for _, tenant := range []string{"a", "b"} {
-			write(t, s, tenant, func(tx *Tx) error {
+			write(t, s, tenant, func(tx *WriteTx) error {
 				for n := 1; n < stale; n++ {
 					add(tx, n, nil, fmt.Sprint("Plain ", n))
 				}

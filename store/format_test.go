@@ -58,7 +58,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 		row.Ancestry = "000001000010"
 
 		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
-			same([]any{tx.Revision, tx.AccessEpoch, tx.NewNode()}, []any{int64(1), int64(3), folder.Node("000011")})
+			same([]any{tx.Revision, tx.AccessEpoch, (&WriteTx{RecordTx{tx}}).NewNode()}, []any{int64(1), int64(3), folder.Node("000011")})
 			found, err1 := tx.FoldersAt([]folder.Place{row.Place()})
 			same(found[row.Place()], []*folder.Folder{&row})
 			err2 := tx.LoadTombstones(idOf(3))

@@ -50,7 +50,7 @@ func (c *Change) Size() int64 {
 }
 
 // Record adds a change, with the next revision.
-func (tx *Tx) Record(change *Change) {
+func (tx *WriteTx) Record(change *Change) {
 	tx.Revision++
 	change.Revision = tx.Revision
 	tx.pending.changes = append(tx.pending.changes, change)
@@ -86,6 +86,9 @@ type ChangeQuery struct {
 
 // Changes returns the changes that match, newest first unless the query says otherwise.
 func (tx *Tx) Changes(q ChangeQuery) (changes []*Change, err error) {
+	if q.ID == "" && q.Before == 0 { // A later change could be among the results.
+		tx.reads.everything = true
+	}
 	err = tx.orm(func(db *gorm.DB) *gorm.DB {
 		db = db.Where(&Change{ID: q.ID, MadeBy: q.MadeBy, Kind: q.Kind})
 		if q.Folder != "" {
@@ -142,7 +145,7 @@ func (s *Store) PruneChanges(ctx context.Context, before int64) error {
 	})
 	for _, tenant := range tenants {
 		for more := true; more && err == nil; {
-			err = s.Write(ctx, tenant, Write{Alone: true, Run: func(tx *Tx) error { return tx.pruneSome(before) }})
+			err = s.Write(ctx, tenant, Write{Alone: true, Run: func(tx *WriteTx) error { return tx.pruneSome(before) }})
 			if more = err == nil; errors.Is(err, errNonePruned) {
 				err = nil
 			}
@@ -154,7 +157,7 @@ func (s *Store) PruneChanges(ctx context.Context, before int64) error {
 var errNonePruned = errors.New("no change is that old")
 
 // pruneSome removes a few changes, so that the tenant's writers never wait long for it.
-func (tx *Tx) pruneSome(before int64) error {
+func (tx *WriteTx) pruneSome(before int64) error {
 	oldest, err := tx.Changes(ChangeQuery{OldestFirst: true, Limit: 1000})
 	if err != nil {
 		return err
@@ -182,3 +185,6 @@ func (tx *Tx) PrunedThrough() (micros int64, err error) {
 	err = tx.exec(tx.builder().prepared("SELECT pruned_through FROM tenants WHERE tenant = $1", into(&micros)))
 	return micros, err
 }
+
+// SaveRequest stores the reply to a request.
+func (tx RecordTx) SaveRequest(request *Request) error { return tx.upsert(request) }

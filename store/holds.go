@@ -30,12 +30,13 @@ func collectHolds(holds *[]Hold) func(scanner) error {
 
 // Holds returns the holds that count for each of the folders, by holder.
 func (tx *Tx) Holds(ids []string) (map[string][]Hold, error) {
+	tx.reads.holds = tx.reads.holds || len(ids) > 0
 	var all []Hold
 	err := tx.exec(inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
 		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), holdColumns, "holds", "f.home = v.id"), collectHolds(&all))
 	})...)
-	slices.SortFunc(all, func(a, b Hold) int { return cmp.Or(cmp.Compare(a.Holder, b.Holder), cmp.Compare(a.Folder, b.Folder)) })
+	slices.SortFunc(all, CompareHolds)
 	holds := map[string][]Hold{}
 	for _, h := range all {
 		holds[h.Home] = append(holds[h.Home], h)
@@ -52,13 +53,17 @@ func (tx *Tx) HoldsOf(holder string) (holds []Hold, err error) {
 
 // HasHolds reports whether the tenant has any hold.
 func (tx *Tx) HasHolds() (bool, error) {
+	tx.reads.holds = true
 	var one int64
 	err := tx.exec(tx.builder().prepared("SELECT 1 FROM holds WHERE tenant = $1 LIMIT 1", into(&one)))
 	return one == 1, err
 }
 
 // SetHolds stores the holds, of which no two share folder and holder. A count of 0 removes one.
-func (tx *Tx) SetHolds(holds []Hold) error {
+func (tx *WriteTx) SetHolds(holds []Hold) error {
+	if len(holds) == 0 {
+		return nil
+	}
 	var statements []statement
 	for holds := range slices.Chunk(holds, chunkRows) {
 		folders, release := uuids("folder", holds, func(h Hold) string { return h.Folder }), tx.builder()
@@ -77,6 +82,12 @@ func (tx *Tx) SetHolds(holds []Hold) error {
 			),
 			release.unprepared("DELETE FROM holds WHERE tenant = $1 AND count = 0 AND "+in(release, "folder", "uuid", folders.texts), nil))
 	}
+	tx.Reports++
 	tx.writes++
 	return tx.exec(statements...)
+}
+
+// CompareHolds orders holds by holder, and then by the id that was given.
+func CompareHolds(a, b Hold) int {
+	return cmp.Or(cmp.Compare(a.Holder, b.Holder), cmp.Compare(a.Folder, b.Folder))
 }

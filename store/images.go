@@ -20,7 +20,7 @@ type Image struct {
 }
 
 // AddImage adds an image to the change that Record will make next.
-func (tx *Tx) AddImage(image Image) {
+func (tx *WriteTx) AddImage(image Image) {
 	image.Revision = tx.Revision + 1
 	tx.pending.images = append(tx.pending.images, image)
 	tx.writes++
@@ -77,7 +77,7 @@ func (tx *Tx) scanRanges(ranges []ImageRange, folder, selected string, scan func
 	if len(ranges) == 0 {
 		return nil
 	}
-	return tx.flushAndExec(inChunks(ranges, func(ranges []ImageRange) statement {
+	return tx.query(inChunks(ranges, func(ranges []ImageRange) statement {
 		b := tx.builder()
 		v := b.table(
 			numbers("revision", ranges, func(r ImageRange) int64 { return r.Revision }),
@@ -122,7 +122,7 @@ func (tx *Tx) ImageRefs(ranges []ImageRange, folder string) (refs []ImageRef, er
 
 // ImageRefsOf returns the refs of the folders' images in one change, in order.
 func (tx *Tx) ImageRefsOf(ids []string, revision int64) (refs []ImageRef, err error) {
-	err = tx.flushAndExec(inChunks(ids, func(ids []string) statement {
+	err = tx.query(inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
 		v := b.table(idColumn(ids))
 		return b.prepared(b.lookupJoin(v, imageRefColumns, "images", b.imagesOfFolder(revision-1, revision)), collectRefs(&refs))
@@ -160,7 +160,7 @@ func (tx *Tx) scanImagesOf(ids []string, after, through int64, scan func(scanner
 	if len(ids) == 0 {
 		return nil
 	}
-	return tx.flushAndExec(inChunks(ids, func(ids []string) statement {
+	return tx.query(inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
 		v := b.table(idColumn(ids))
 		return b.prepared(b.lookupJoin(v, imageColumns, "images", b.imagesOfFolder(after, through))+" ORDER BY 1 DESC, 2 DESC", scan)
@@ -207,7 +207,7 @@ func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, err
 			return err
 		})
 	})...)
-	if err := tx.flushAndExec(statements...); err != nil {
+	if err := tx.query(statements...); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {

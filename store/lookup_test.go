@@ -23,7 +23,7 @@ func TestConcurrentLookupsGetTheirOwnFreshRows(t *testing.T) {
 				tenant := fmt.Sprint("tenant", client)
 				for n := range 20 {
 					name := fmt.Sprintf("%s-%02d", tenant, n)
-					if err := s.Write(t.Context(), tenant, Write{Run: func(tx *Tx) error { add(tx, n, nil, name); return nil }}); err != nil {
+					if err := s.Write(t.Context(), tenant, Write{Run: func(tx *WriteTx) error { add(tx, n, nil, name); return nil }}); err != nil {
 						t.Error(err)
 					}
 					page, err := s.FindWithoutTx(t.Context(), tenant, &Query{Scope: Scope{All: true}, IDs: []string{idOf(n)}, Limit: 1})
@@ -39,7 +39,7 @@ func TestConcurrentLookupsGetTheirOwnFreshRows(t *testing.T) {
 
 func TestALookupDoesNotWaitForAStuckOne(t *testing.T) {
 	s := open(t, testdb.Postgres(t))
-	write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "one"); return nil })
+	write(t, s, "a", func(tx *WriteTx) error { add(tx, 1, nil, "one"); return nil })
 	defer holdUpLookups(s)()
 	expectNames(t, s, "a", byID(1), "one")
 }
@@ -90,7 +90,7 @@ func holdUpLookups(s *Store) (release func()) {
 
 func TestOneLookupOfAGroupCannotHarmTheOthers(t *testing.T) {
 	s := open(t, testdb.Postgres(t))
-	write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "one"); return nil })
+	write(t, s, "a", func(tx *WriteTx) error { add(tx, 1, nil, "one"); return nil })
 	canceled, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, neighbour := range []queued[statement]{
@@ -111,14 +111,14 @@ func TestOneLookupOfAGroupCannotHarmTheOthers(t *testing.T) {
 
 func TestSearchIsWholeWhenOtherTenantsHoldTheTerm(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "first report"); return nil })
-		write(t, s, "b", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error { add(tx, 1, nil, "first report"); return nil })
+		write(t, s, "b", func(tx *WriteTx) error {
 			for n := range largestLookup {
 				add(tx, n, nil, "report")
 			}
 			return nil
 		})
-		write(t, s, "a", func(tx *Tx) error { add(tx, 2, nil, "last report"); return nil })
+		write(t, s, "a", func(tx *WriteTx) error { add(tx, 2, nil, "last report"); return nil })
 		search := &Query{Scope: Scope{All: true}, Search: "report", SearchIn: []folderv1.Field{folderv1.Field_FIELD_NAME}, Limit: 100}
 		page, err := s.FindWithoutTx(t.Context(), "a", search)
 		if got := fmt.Sprint(namesOf(page.Folders)); err != nil || got != "[first report last report]" {
@@ -131,7 +131,7 @@ func TestPagesOfAScopeAreTheSameByEitherPlan(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		var root *folder.Folder
 		var want []string
-		write(t, s, "a", func(tx *Tx) error {
+		write(t, s, "a", func(tx *WriteTx) error {
 			root, want = add(tx, 0, nil, "0"), []string{"0"}
 			for n := 1; n < 60; n += 2 {
 				add(tx, n, nil, "outside")

@@ -12,7 +12,10 @@ type Move struct{ From, To folder.Ancestry }
 
 // MoveDescendants gives the descendants of moved folders their new ancestries. The moved folders
 // themselves are left to Put, which must follow before any folder is asked for.
-func (tx *Tx) MoveDescendants(moves []Move) error {
+func (tx *WriteTx) MoveDescendants(moves []Move) error {
+	if len(moves) == 0 {
+		return nil
+	}
 	byLength := map[int][]Move{}
 	for _, move := range moves {
 		byLength[len(move.From)] = append(byLength[len(move.From)], move)
@@ -31,25 +34,7 @@ func (tx *Tx) MoveDescendants(moves []Move) error {
 	}
 	tx.displacedAny = true
 	tx.writes++
-	if tx.cache.newParents == nil {
-		tx.cache.newParents = newParents{}
-	}
-	return tx.flushAndExec(statements...)
-}
-
-// newParents has, for each folder that a transaction has moved, the ancestry that its new parent had at
-// that time. With it, the folders in the cache need not be loaded again after each move of a plan.
-type newParents map[folder.Node]folder.Ancestry
-
-// current brings an ancestry up to date. Each step up in it still holds, unless that folder has moved.
-func (p newParents) current(a folder.Ancestry) folder.Ancestry {
-	if len(p) == 0 {
-		return a
-	}
-	for at := range a.Upward() {
-		if parent, moved := p[at.Node()]; moved {
-			return p.current(parent) + a[len(at.Parent()):]
-		}
-	}
-	return a
+	err := tx.query(statements...)
+	tx.cache.folders, tx.cache.places = nil, nil // Their ancestries may be stale.
+	return err
 }

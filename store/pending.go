@@ -7,7 +7,7 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 )
 
-// pending holds the writes that a Tx has not sent yet.
+// pending holds the writes that a WriteTx has not sent yet.
 type pending struct {
 	ids         []string                  // of the folders written, in order
 	stored      map[string]*folder.Folder // what the database has for each; nil if nothing
@@ -20,36 +20,27 @@ type pending struct {
 }
 
 // Put replaces a folder. before is nil to create it, and after is nil to delete it.
-func (tx *Tx) Put(before, after *folder.Folder) {
+func (tx *WriteTx) Put(before, after *folder.Folder) {
 	id, p := cmp.Or(after, before).ID, &tx.pending
 	if _, written := p.stored[id]; !written {
 		p.ids = append(p.ids, id)
 		set(&p.stored, id, before)
 	}
 	set(&tx.cache.folders, id, after)
-	if tx.cache.newParents != nil && before != nil && after != nil && before.Parent != after.Parent {
-		tx.cache.newParents[after.Ancestry.Node()] = after.Ancestry.Parent()
-	}
 	tx.cache.places.replace(before, after)
 	tx.count(before, -1)
 	tx.count(after, 1)
 	tx.writes++
 }
 
-// count adds to the number of folders at f's place and under its parent.
-func (tx *Tx) count(f *folder.Folder, n int) {
+// count adds to the number of folders under f's parent.
+func (tx *WriteTx) count(f *folder.Folder, n int) {
 	if f == nil || f.Parent == "" {
 		return
 	}
 	set(&tx.pending.childCounts, f.Parent, tx.pending.childCounts[f.Parent]+int64(n))
 	if _, known := tx.cache.childCounts[f.Parent]; known {
 		tx.cache.childCounts[f.Parent] += int64(n)
-	}
-	if len(tx.cache.occupants) > 0 {
-		place := f.Place()
-		if _, known := tx.cache.occupants[place]; known {
-			tx.cache.occupants[place] += n
-		}
 	}
 }
 
@@ -96,8 +87,8 @@ func send[T any](s *sender, items []T, size func(T) int, build func([]T) stateme
 	}
 }
 
-// flushAndExec runs statements after the writes held back.
-func (tx *Tx) flushAndExec(statements ...statement) error {
+// query runs statements. In a WriteTx, the pending rows go ahead of them in the same round trip.
+func (tx *Tx) query(statements ...statement) error {
 	p, s := tx.pending, &sender{tx: tx}
 	tx.pending = pending{}
 	tx.sendFolders(s, p)

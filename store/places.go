@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // atPlace tests that the folder f has a parent, as text that is empty for the top, and a loose name. It
@@ -45,29 +46,23 @@ func (tx *Tx) FoldersAt(places []folder.Place) (map[folder.Place][]*folder.Folde
 		return found, nil
 	}
 	var folders []*folder.Folder
-	err := tx.flushAndExec(tx.byPlace(wanted, func(b *builder, v string) statement {
+	err := tx.query(tx.byPlace(wanted, func(b *builder, v string) statement {
 		return b.prepared(b.lookupJoin(v, folderColumns, "folders", atPlace("v.parent", "v.name")), tx.collect(&folders))
 	})...)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(folders, folder.ByID)
-	tx.Remember(folders)
+	tx.remember(folders)
 	for _, f := range folders {
 		place := f.Place()
 		found[place] = append(found[place], f)
 	}
-	if tx.cache.places != nil {
-		for _, place := range wanted {
-			tx.cache.places[place] = texts("", found[place], folderID).texts
-		}
+	for _, place := range wanted {
+		set(&tx.cache.places, place, lists.Map(found[place], folder.ID))
 	}
 	return found, nil
 }
-
-// KeepPlaces makes FoldersAt remember its answers, and Put keep them true, until the next Flush. That
-// spares a plan of many steps the round trips of following each step's paths.
-func (tx *Tx) KeepPlaces() { tx.cache.places = placeCache{} }
 
 // A placeCache has the ids of all folders at some places, in order.
 type placeCache map[folder.Place][]string
@@ -95,34 +90,34 @@ func (c placeCache) replace(before, after *folder.Folder) {
 var occupants = "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE f.tenant = " + sameTenant +
 	" AND " + atPlace("v.parent", "v.name") + " LIMIT 2) s)"
 
-const selectPlace = "SELECT v.parent, v.name FROM "
-
-// SharedPlaces reports which of the places hold more than one folder.
-func (tx *Tx) SharedPlaces(places []folder.Place) (map[folder.Place]bool, error) {
-	shared := map[folder.Place]bool{}
+// Occupancy counts the folders at each of the places. It may stop counting at 2.
+func (tx *Tx) Occupancy(places []folder.Place) (map[folder.Place]int, error) {
+	counts := map[folder.Place]int{}
 	var unknown []folder.Place
 	for _, place := range places {
-		if count, known := tx.cache.occupants[place]; !known {
+		if ids, known := tx.cache.places[place]; known {
+			counts[place] = len(ids)
+		} else {
 			unknown = append(unknown, place)
-		} else if count > 1 {
-			shared[place] = true
 		}
 	}
 	if unknown == nil {
-		return shared, nil
+		return counts, nil
 	}
-	return shared, tx.flushAndExec(tx.byPlace(unknown, func(b *builder, v string) statement {
-		return b.prepared(selectPlace+v+" WHERE "+occupants+" > 1", func(row scanner) error {
+	return counts, tx.query(tx.byPlace(unknown, func(b *builder, v string) statement {
+		counted := "(SELECT v.parent, v.name, " + occupants + " AS n FROM " + v + b.dialect.fence + ") v"
+		return b.prepared("SELECT v.parent, v.name, v.n FROM "+counted+" WHERE v.n > 0", func(row scanner) error {
 			var place folder.Place
-			err := row.Scan(&place.Parent, &place.Name)
-			shared[place] = true
+			var count int
+			err := row.Scan(&place.Parent, &place.Name, &count)
+			counts[place] = count
 			return err
 		})
 	})...)
 }
 
-// loadVacantPlaces notes which of the new names no folder has yet. Put keeps the count from there,
-// so the usual create or rename needs no round trip of its own for SharedPlaces.
+// loadVacantPlaces notes which of the new names no folder has yet. Put keeps those places true from there,
+// so the usual create or rename needs no round trip of its own for Occupancy.
 func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 	return inChunks(names, func(names []NewName) statement {
 		b := tx.builder()
@@ -131,10 +126,10 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
 			texts("name", names, func(n NewName) string { return folder.NormalizeName(n.Name) }),
 		) + " LIMIT 1000000) v" // The limit keeps the planner from repeating the inner lookup.
-		return b.prepared(selectPlace+places+" WHERE v.parent IS NOT NULL AND "+occupants+" = 0", func(row scanner) error {
+		return b.prepared("SELECT v.parent, v.name FROM "+places+" WHERE v.parent IS NOT NULL AND "+occupants+" = 0", func(row scanner) error {
 			var place folder.Place
 			err := row.Scan(&place.Parent, &place.Name)
-			set(&tx.cache.occupants, place, 0)
+			set(&tx.cache.places, place, nil)
 			return err
 		})
 	})

@@ -2,11 +2,17 @@ package store
 
 import "context"
 
+// The values of Policy.Cascade.
+const (
+	CascadeRequest = "request"
+	CascadeNever   = "never"
+	CascadeAlways  = "always"
+)
+
 // Policy is the settings of the tree that bind every process on the database, in every tenant.
 type Policy struct {
 	UniqueNames bool
-	// Cascade is "request", "never" or "always".
-	Cascade string
+	Cascade     string
 }
 
 // Policy returns the stored policy. A write has read it together with its lock, so there it costs no

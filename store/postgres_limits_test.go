@@ -27,10 +27,10 @@ func TestABusyPoolerIsNoOutage(t *testing.T) {
 		ended.Go(func() {
 			start := sync.OnceFunc(started.Done)
 			defer start()
-			err := s.Write(t.Context(), tenant, Write{Run: func(tx *Tx) error {
+			err := s.Write(t.Context(), tenant, Write{Run: func(tx *WriteTx) error {
 				start()
 				add(tx, 1, nil, "one")
-				return sleep(tx, 3500*time.Millisecond)
+				return sleep(tx.Tx, 3500*time.Millisecond)
 			}})
 			if err != nil {
 				t.Errorf("a slow write: %v", err)
@@ -83,7 +83,7 @@ func TestARolesLimitIsNamed(t *testing.T) {
 		limit()
 		s := open(t, database)
 		slow := func(tx *Tx) error { return sleep(tx, 30*roleLimit) }
-		for _, err := range []error{s.View(t.Context(), "a", slow), s.Write(t.Context(), "a", Write{Run: slow})} {
+		for _, err := range []error{s.View(t.Context(), "a", slow), s.Write(t.Context(), "a", Write{Run: func(tx *WriteTx) error { return slow(tx.Tx) }})} {
 			if !fault.Timeout.Is(err) || !strings.Contains(err.Error(), setting) {
 				t.Errorf("got %v, want a time-out that names %s", err, setting)
 			}
@@ -95,11 +95,11 @@ func TestWaitingForTheLockDoesNotCountTowardARolesLimit(t *testing.T) {
 	onEachLimit(t, func(t *testing.T, database, _ string, limit func()) {
 		holder, waiter := open(t, database), make(chan error, 1)
 		write(t, holder, "a", addOne)
-		write(t, holder, "a", func(tx *Tx) error {
+		write(t, holder, "a", func(tx *WriteTx) error {
 			limit()
 			limited := open(t, database)
-			go func() { waiter <- limited.Write(t.Context(), "a", Write{Run: func(*Tx) error { return nil }}) }()
-			return sleep(tx, 2*roleLimit)
+			go func() { waiter <- limited.Write(t.Context(), "a", Write{Run: func(*WriteTx) error { return nil }}) }()
+			return sleep(tx.Tx, 2*roleLimit)
 		})
 		must(t, <-waiter)
 	})

@@ -32,7 +32,7 @@ func withQuery(database, query string) string {
 	return database + "?" + query
 }
 
-func addOne(tx *Tx) error {
+func addOne(tx *WriteTx) error {
 	add(tx, 1, nil, "one")
 	return nil
 }
@@ -115,7 +115,7 @@ func TestAReadOnlyConnectionIsDropped(t *testing.T) {
 		must(t, tx.exec(readOnly))
 		return s.withConnection(t.Context(), "a", false, func(tx *Tx) error { return tx.exec(readOnly) })
 	}))
-	addTwo := Write{Run: func(tx *Tx) error { add(tx, 2, nil, "two"); return nil }}
+	addTwo := Write{Run: func(tx *WriteTx) error { add(tx, 2, nil, "two"); return nil }}
 	if err := s.Write(t.Context(), "a", addTwo); !fault.Unavailable.Is(err) || !strings.Contains(err.Error(), "read-only") {
 		t.Errorf("the first write: %v", err)
 	}
@@ -152,7 +152,7 @@ func TestALongWriteThatMakesProgressIsLeftAlone(t *testing.T) {
 	const silence = 3 * time.Second
 	watcher, writer := open(t, withQuery(database, fmt.Sprint("silence_timeout=", silence.Seconds()))), open(t, database)
 	waiter := make(chan error, 1)
-	write(t, writer, "a", func(tx *Tx) error {
+	write(t, writer, "a", func(tx *WriteTx) error {
 		// This one outlasts several of the database's limits on waiting for a lock.
 		go func() { waiter <- watcher.Write(t.Context(), "a", Write{Run: addOne}) }()
 		for end := time.Now().Add(silence * 3 / 2); time.Now().Before(end); time.Sleep(silence / 10) {

@@ -21,7 +21,9 @@ type Proposal struct {
 	Credential string
 	// Fingerprint is the same for requests that ask for the same.
 	Fingerprint string
-	Detail      ProposalDetail `gorm:"serializer:json"`
+	// Draft is the name of the draft that it was, if any.
+	Draft  string
+	Detail ProposalDetail `gorm:"serializer:json"`
 }
 
 // ProposalDetail is the part of a proposal that nothing searches.
@@ -34,22 +36,24 @@ type ProposalDetail struct {
 	Agent     bool `json:"agent,omitempty"`
 	NoDeletes bool `json:"no_deletes,omitempty"`
 
-	// Confirm stands for the stored effects.
-	Confirm string `json:"confirm"`
+	// Confirm is the value with which it was approved.
+	Confirm string `json:"confirm,omitempty"`
+	// Because says why it needs approval, and ShiftsAccess that it changes who can do anything.
+	Because      string `json:"because,omitempty"`
+	ShiftsAccess bool   `json:"shifts_access,omitempty"`
 	// Carried counts the folders that the moves carry along, and CarriedSeen those that the author may read.
 	Carried     int64 `json:"carried,omitempty"`
 	CarriedSeen int64 `json:"carried_seen,omitempty"`
-	// Replaced counts the approvals that found other effects than those stored, and replaced them.
-	Replaced int64 `json:"replaced,omitempty"`
-	// Obstacle and ObstacleCode are the error that the request gave when an approval last tried it.
-	Obstacle     string `json:"obstacle,omitempty"`
-	ObstacleCode string `json:"obstacle_code,omitempty"`
+	// ReplacedBy is the proposal that was submitted in the place of this withdrawn one.
+	ReplacedBy string `json:"replaced_by,omitempty"`
 
 	DecidedBy string `json:"decided_by,omitempty"`
 	DecidedAt int64  `json:"decided_at,omitempty"`
 	Comment   string `json:"comment,omitempty"`
 	// ChangeID is the change that an approval made.
 	ChangeID string `json:"change_id,omitempty"`
+	// LeftOut counts the effects that an approval did not make.
+	LeftOut int64 `json:"left_out,omitempty"`
 }
 
 const (
@@ -68,13 +72,13 @@ func (p *Proposal) StateAt(now int64) folderv1.ProposalState {
 	return state
 }
 
-// ProposalQuery selects either pending proposals or closed ones. Other fields narrow it if they are set.
+// ProposalQuery selects proposals. A field's zero value does not narrow it.
 type ProposalQuery struct {
-	Pending bool
-	// Now decides which have expired.
-	Now int64
+	// Pending and Closed select by the state at the time Now.
+	Pending, Closed bool
+	Now             int64
 
-	MadeBy, Fingerprint string
+	MadeBy, Fingerprint, Draft string
 	// Before is an id.
 	Before string
 	Limit  int
@@ -86,11 +90,14 @@ func (tx *Tx) Proposal(id string) (*Proposal, error) { return first[Proposal](tx
 // Proposals returns the proposals that match, newest first.
 func (tx *Tx) Proposals(q ProposalQuery) (proposals []*Proposal, err error) {
 	err = tx.orm(func(db *gorm.DB) *gorm.DB {
-		test := "(" + storedAsPending + " AND expires_at > ?)"
-		if !q.Pending {
-			test = "NOT " + test
+		pending := "(" + storedAsPending + " AND expires_at > ?)"
+		if q.Pending {
+			db = db.Where(pending, q.Now)
 		}
-		db = db.Where(test, q.Now).Where(&Proposal{MadeBy: q.MadeBy, Fingerprint: q.Fingerprint})
+		if q.Closed {
+			db = db.Where("NOT "+pending, q.Now)
+		}
+		db = db.Where(&Proposal{MadeBy: q.MadeBy, Fingerprint: q.Fingerprint, Draft: q.Draft})
 		if q.Before != "" {
 			db = db.Where("id < ?", q.Before)
 		}
@@ -100,20 +107,32 @@ func (tx *Tx) Proposals(q ProposalQuery) (proposals []*Proposal, err error) {
 }
 
 // SaveProposal inserts or replaces a proposal.
-func (tx *Tx) SaveProposal(p *Proposal) error { return tx.upsert(p) }
+func (tx RecordTx) SaveProposal(p *Proposal) error { return tx.upsert(p) }
 
-func (tx *Tx) upsert(record any) error {
+// UpdatePending stores a proposal's state and detail if it is still pending, and reports whether it was. Of
+// two transactions that decide or withdraw a proposal, only one succeeds.
+func (tx RecordTx) UpdatePending(p *Proposal) (updated bool, err error) {
+	tx.writes++
+	err = tx.orm(func(db *gorm.DB) *gorm.DB {
+		db = db.Model(p).Where(storedAsPending).Select("state", "detail").Updates(p)
+		updated = db.RowsAffected > 0
+		return db
+	})
+	return updated, err
+}
+
+func (tx RecordTx) upsert(record any) error {
 	tx.writes++
 	return tx.orm(func(db *gorm.DB) *gorm.DB { return db.Clauses(clause.OnConflict{UpdateAll: true}).Create(record) })
 }
 
 // LapseExpired marks as lapsed the pending proposals that have expired by a time.
-func (tx *Tx) LapseExpired(now int64) error { return tx.lapse("expires_at <= ?", now) }
+func (tx RecordTx) LapseExpired(now int64) error { return tx.lapse("expires_at <= ?", now) }
 
 // LapseMadeWith marks as lapsed the pending proposals that were made with a token.
-func (tx *Tx) LapseMadeWith(token string) error { return tx.lapse("credential = ?", token) }
+func (tx RecordTx) LapseMadeWith(token string) error { return tx.lapse("credential = ?", token) }
 
-func (tx *Tx) lapse(test string, value any) error {
+func (tx RecordTx) lapse(test string, value any) error {
 	tx.writes++
 	return tx.orm(func(db *gorm.DB) *gorm.DB {
 		return db.Model(&Proposal{}).Where(storedAsPending).Where(test, value).Update("state", int64(stateLapsed))
@@ -123,11 +142,15 @@ func (tx *Tx) lapse(test string, value any) error {
 // Part names one of the large values that belong to a proposal.
 type Part string
 
-// The parts of a proposal. Only an approved one has a reply.
+// The parts of a proposal.
 const (
+	// PartSet is its change set. One that was made in format 2 has PartRequest in its place.
+	PartSet     Part = "set"
 	PartRequest Part = "request"
+	// PartEffects is its effects as they were shown when it was made, or else approved.
 	PartEffects Part = "effects"
-	PartReply   Part = "reply"
+	// PartReply is the reply to the write that made it, for a retry after the approval.
+	PartReply Part = "reply"
 )
 
 type proposalPart struct {
@@ -138,7 +161,7 @@ type proposalPart struct {
 }
 
 // SavePart inserts or replaces a part of a proposal.
-func (tx *Tx) SavePart(proposal string, part Part, content []byte) error {
+func (tx RecordTx) SavePart(proposal string, part Part, content []byte) error {
 	return tx.upsert(&proposalPart{Tenant: tx.tenant, Proposal: proposal, Part: string(part), Content: append([]byte{}, content...)})
 }
 
@@ -162,7 +185,7 @@ func (s *Store) PruneProposals(ctx context.Context, before int64) error {
 	if err != nil {
 		return err
 	}
-	prune := func(tx *Tx) error {
+	prune := func(tx *WriteTx) error {
 		const old = " FROM proposals WHERE tenant = $1 AND expires_at < $2"
 		args := []any{tx.tenant, before}
 		return tx.exec(

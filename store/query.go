@@ -49,8 +49,9 @@ type Page struct {
 	Next Cursor
 }
 
-// Find runs a query.
+// Find runs a query. Unless the query trims them, the folders that it finds are loaded.
 func (tx *Tx) Find(q *Query) (Page, error) {
+	tx.reads.everything, tx.reads.holds = true, true
 	c, f := &compiler{builder: tx.builder(), tx: tx, query: q, paged: true}, &source{name: "f"}
 	where, err := tx.where(c, f)
 	if err != nil {
@@ -59,7 +60,10 @@ func (tx *Tx) Find(q *Query) (Page, error) {
 	var page Page
 	st, err := c.selecting(f, where, &page, nil)
 	if err == nil {
-		err = tx.flushAndExec(st)
+		err = tx.query(st)
+	}
+	if err == nil && q.Trim == nil {
+		tx.remember(page.Folders)
 	}
 	return page, err
 }
@@ -83,8 +87,7 @@ func (c *compiler) selecting(f *source, where string, page *Page, facts *tenantF
 	if q.After != nil {
 		after, ok := c.after(keys, q.After)
 		if !ok {
-			return statement{}, fault.InvalidQuery.Errorf("the cursor is damaged").
-				WithRepair("pass it exactly as it came, or start again without it")
+			return statement{}, DamagedCursor()
 		}
 		where += " AND " + after
 	}
@@ -272,4 +275,10 @@ func typed(text, sqlType string) (any, bool) {
 		return id.String(), err == nil
 	}
 	return text, !strings.Contains(text, "\x00")
+}
+
+// DamagedCursor is the refusal of a cursor that does not fit its query's order.
+func DamagedCursor() error {
+	return fault.InvalidQuery.Errorf("the cursor is damaged").
+		WithRepair("pass it exactly as it came, or start again without it")
 }

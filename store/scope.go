@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // Scope is the part of a tree that a query sees: all of it, or some subtrees.
@@ -27,21 +28,25 @@ func Subtrees(roots []*folder.Folder) Scope {
 
 // scope tests that f is within the scope. narrow says that few rows will need the test.
 func (c *compiler) scope(narrow bool) string {
-	roots := c.query.Scope.Roots
-	var tests []string
+	return c.withinAny(lists.Map(c.query.Scope.Roots, func(f *folder.Folder) folder.Ancestry { return f.Ancestry }), narrow)
+}
+
+// withinAny tests that f is at or below one of some folders.
+func (c *compiler) withinAny(roots []folder.Ancestry, narrow bool) string {
 	if len(roots) == 0 {
 		return never
 	}
+	var tests []string
 	// Ranges can use the index but are slow to plan. They are not worth it for a few rows.
 	if !narrow && len(roots) <= 200 {
 		for _, root := range roots {
-			tests = append(tests, c.within("f.ancestry", root.Ancestry))
+			tests = append(tests, c.within("f.ancestry", root))
 		}
 		return joined("OR", tests)
 	}
 	byLength := map[int][]string{}
 	for _, root := range roots {
-		byLength[len(root.Ancestry)] = append(byLength[len(root.Ancestry)], string(root.Ancestry))
+		byLength[len(root)] = append(byLength[len(root)], string(root))
 	}
 	for _, length := range slices.Sorted(maps.Keys(byLength)) {
 		tests = append(tests, in(c.builder, fmt.Sprintf("substr(f.ancestry, 1, %d)", length), "text", byLength[length]))
@@ -60,7 +65,7 @@ func (tx *Tx) dense(scope Scope, wanted int64) (bool, error) {
 		size = &scopeSize{}
 		b := tx.builder()
 		below := b.lookupJoin(b.table(texts("ancestry", scope.Roots, func(f *folder.Folder) string { return string(f.Ancestry) })), "1 AS one", "folders", belowAncestry)
-		err := tx.flushAndExec(b.prepared("SELECT count(*), (SELECT last_node FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
+		err := tx.query(b.prepared("SELECT count(*), (SELECT last_node FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
 		if err != nil {
 			return false, err
 		}

@@ -64,7 +64,7 @@ func sqliteSearchIndex(tx *Tx, b *builder, term string) (string, error) {
 		tx.open, statements = true, []statement{{sql: b.dialect.beginRead}}
 	}
 	var matches []int64
-	err := tx.flushAndExec(append(statements, statement{
+	err := tx.query(append(statements, statement{
 		sql:  "SELECT rowid FROM folder_texts WHERE folder_texts MATCH $1 LIMIT " + strconv.Itoa(commonTerm),
 		args: []any{strings.Join(trigrams, " ")},
 		scan: func(row scanner) error {

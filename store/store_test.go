@@ -37,7 +37,7 @@ func each(t *testing.T, test func(*testing.T, *Store)) {
 func idOf(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
 
 // add creates folder n under a parent, which may be nil.
-func add(tx *Tx, n int, parent *folder.Folder, name string, tags ...string) *folder.Folder {
+func add(tx *WriteTx, n int, parent *folder.Folder, name string, tags ...string) *folder.Folder {
 	f := &folder.Folder{ID: idOf(n), Name: name, Tags: tags, Version: 1, Ancestry: folder.Ancestry("").Child(tx.NewNode())}
 	if parent != nil {
 		f.Parent, f.Ancestry = parent.ID, parent.Ancestry+f.Ancestry
@@ -46,7 +46,7 @@ func add(tx *Tx, n int, parent *folder.Folder, name string, tags ...string) *fol
 	return f
 }
 
-func write(t *testing.T, s *Store, tenant string, run func(*Tx) error) {
+func write(t *testing.T, s *Store, tenant string, run func(*WriteTx) error) {
 	t.Helper()
 	must(t, s.Write(t.Context(), tenant, Write{Run: run}))
 }

@@ -38,7 +38,7 @@ func (tx *Tx) LoadTombstones(ids ...string) error {
 func (tx *Tx) Tombstone(id string) *Tombstone { return tx.cache.tombstones[id] }
 
 // PutTombstone replaces the tombstone of an id. nil removes it.
-func (tx *Tx) PutTombstone(id string, t *Tombstone) {
+func (tx *WriteTx) PutTombstone(id string, t *Tombstone) {
 	set(&tx.cache.tombstones, id, t)
 	tx.pending.tombstones = append(tx.pending.tombstones, id)
 	tx.writes++
@@ -46,8 +46,12 @@ func (tx *Tx) PutTombstone(id string, t *Tombstone) {
 
 // MergedInto returns the tombstones that forward directly to any of the ids, by id.
 func (tx *Tx) MergedInto(ids []string) ([]*Tombstone, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	tx.reads.survivors = append(tx.reads.survivors, ids...)
 	var found []*Tombstone
-	err := tx.flushAndExec(inChunks(ids, func(ids []string) statement {
+	err := tx.query(inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
 		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), tombstoneColumns, "tombstones", "f.merged_into = v.id"), func(row scanner) error {
 			t, err := scanTombstone(row)

@@ -15,7 +15,7 @@ import (
 	"github.com/folderd/folderd/internal/limit"
 )
 
-const selectHead = "SELECT revision, last_node, access_epoch FROM tenants WHERE tenant = $1"
+const selectHead = "SELECT revision, last_node, access_epoch, reports FROM tenants WHERE tenant = $1"
 
 // Head is a tenant's counters.
 type Head struct {
@@ -23,13 +23,12 @@ type Head struct {
 	Revision int64
 	// AccessEpoch differs whenever someone's grants, or where they lie, may differ.
 	AccessEpoch int64
-	nodes       int64
+	// Reports differs whenever holds may differ, since they do not advance the revision.
+	Reports int64
+	nodes   int64
 }
 
-// Tx is a transaction on one tenant.
-//
-// It keeps the folders that it has seen, and holds writes back until a query needs them or it
-// commits. Either way each method sees what the earlier ones did.
+// Tx is a transaction on one tenant that can only read. It keeps the folders that it has loaded.
 type Tx struct {
 	Head
 	stored  Head // as the database has it
@@ -44,12 +43,40 @@ type Tx struct {
 	claim     *limit.Claim
 	keptBytes int
 
-	policy  Policy // zero until it is read
-	cache   txCache
+	policy Policy // zero until it is read
+	cache  txCache
+	reads  reads
+	// pending has the rows that a WriteTx has yet to send. They go out with its next round trip.
 	pending pending
 	// displacedAny says that a folder has moved, gone or come back, and so the epoch may have advanced.
 	displacedAny bool
 	writes       int // counts writes, held back or not
+}
+
+// A RecordTx may also write records that are no part of the tree, such as drafts and proposals.
+type RecordTx struct{ *Tx }
+
+// A WriteTx holds the tenant's lock, and may also write the tree, its history and its grants.
+type WriteTx struct{ RecordTx }
+
+// WriteRecords runs fn in a transaction that takes no lock on the tenant. One user's take turns.
+func (s *Store) WriteRecords(ctx context.Context, tenant, user string, fn func(RecordTx) error) error {
+	run := func(tx *Tx) error {
+		b := tx.builder()
+		turn := "INSERT INTO authors (tenant, made_by) VALUES ($1, " + b.arg(user) + ")" + replacing("made_by", "made_by")
+		if err := tx.begin(s.dialect.beginWrite, b.prepared(turn, nil), tx.loadHead(selectHead, nil)); err != nil {
+			return err
+		}
+		if err := fn(RecordTx{tx}); err != nil {
+			return err
+		}
+		return tx.commit()
+	}
+	for {
+		if err := s.withSession(ctx, borrower{tenant, true}, run); !isLockTimeout(err) {
+			return err
+		}
+	}
 }
 
 // View runs fn on one snapshot of a tenant. It takes no lock.
@@ -64,7 +91,7 @@ func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) err
 
 func (tx *Tx) loadHead(sql string, found *bool) statement {
 	return tx.builder().prepared(sql, func(row scanner) error {
-		err := row.Scan(&tx.Revision, &tx.nodes, &tx.AccessEpoch)
+		err := row.Scan(&tx.Revision, &tx.nodes, &tx.AccessEpoch, &tx.Reports)
 		if tx.stored = tx.Head; found != nil {
 			*found = true
 		}
@@ -74,7 +101,7 @@ func (tx *Tx) loadHead(sql string, found *bool) statement {
 
 // lock begins a write: it takes the tenant's lock and loads what will be needed. Each of these is a
 // statement of its own, because one that waited for the lock would go on to read stale rows.
-func (tx *Tx) lock(prefetch Prefetch) error {
+func (tx *WriteTx) lock(prefetch Prefetch) error {
 	var found bool
 	lock := tx.loadHead(selectHead+tx.store.dialect.forUpdate, &found)
 	load := tx.prefetch(prefetch)
@@ -92,9 +119,10 @@ func (tx *Tx) commit() error {
 	if tx.Head != tx.stored {
 		b := tx.builder()
 		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", last_node = "+b.arg(tx.nodes)+
+			", reports = "+b.arg(tx.Reports)+
 			", access_epoch = access_epoch + "+b.arg(tx.AccessEpoch-tx.stored.AccessEpoch)+" WHERE tenant = $1", nil))
 	}
-	if err := tx.flushAndExec(append(statements, statement{sql: "COMMIT", prepared: true})...); err != nil {
+	if err := tx.query(append(statements, statement{sql: "COMMIT", prepared: true})...); err != nil {
 		return err
 	}
 	tx.open = false
@@ -106,7 +134,7 @@ func (tx *Tx) commit() error {
 }
 
 // AccessChanged notes that someone's rights may now differ.
-func (tx *Tx) AccessChanged() {
+func (tx *WriteTx) AccessChanged() {
 	tx.AccessEpoch++
 	tx.writes++
 }
@@ -124,7 +152,7 @@ func (e storageError) Unwrap() error { return e.error }
 // afterExec is set only in tests, to count the work of each statement.
 var afterExec func(*Tx, []statement)
 
-// exec runs statements that do not depend on the writes held back.
+// exec runs statements that do not depend on the pending rows.
 func (tx *Tx) exec(statements ...statement) error {
 	if len(statements) == 0 {
 		return nil
@@ -151,7 +179,7 @@ func (tx *Tx) orm(operation func(db *gorm.DB) *gorm.DB) error {
 }
 
 func (tx *Tx) ormAllTenants(operation func(db *gorm.DB) *gorm.DB) error {
-	if err := tx.flushAndExec(); err != nil {
+	if err := tx.query(); err != nil {
 		return err
 	}
 	db := tx.store.orm.WithContext(tx.ctx)

@@ -17,13 +17,11 @@ import (
 // dropped from the group, and the others are batched again.
 type Write struct {
 	// Run does the work. It may be called more than once, and still be running after its caller gave up.
-	Run func(*Tx) error
+	Run func(*WriteTx) error
 	// Prefetch is what Run will ask for.
 	Prefetch Prefetch
 	// Alone keeps a write that may be slow out of shared transactions.
 	Alone bool
-	// Discard rolls the work back even if it succeeds. It implies Alone.
-	Discard bool
 }
 
 // Write runs w and waits for its commit. A tenant uses one connection however many of its writes
@@ -47,7 +45,7 @@ func (s *Store) Write(ctx context.Context, tenant string, w Write) error {
 		defer timer.Stop()
 	}
 	run := w.Run
-	w.Run = func(tx *Tx) error {
+	w.Run = func(tx *WriteTx) error {
 		state.CompareAndSwap(waiting, started)
 		if state.Load() == abandoned {
 			return errLockWait(left)
@@ -55,7 +53,7 @@ func (s *Store) Write(ctx context.Context, tenant string, w Write) error {
 		return run(tx)
 	}
 
-	err := s.writes.do(tenant, &queued[Write]{work: w, ctx: ctx, alone: w.Alone || w.Discard}, nil)
+	err := s.writes.do(tenant, &queued[Write]{work: w, ctx: ctx, alone: w.Alone}, nil)
 	if fault.Timeout.Is(err) { // The timer was late.
 		state.CompareAndSwap(waiting, abandoned)
 	}
@@ -126,14 +124,14 @@ func (s *Store) attempt(tenant string, group []*queued[Write]) attempt {
 	defer abort()
 	a := attempt{refusals: make([]error, len(group)), culprit: unknownCulprit}
 	a.err = s.withSession(ctx, borrower{tenant, true}, func(tx *Tx) error {
-		err := a.run(tx, group, abort)
+		err := a.run(&WriteTx{RecordTx{tx}}, group, abort)
 		a.repeatable = !fault.Unavailable.Is(err) && ctx.Err() == nil // A panic leaves this false.
 		return err
 	})
 	return a
 }
 
-func (a *attempt) run(tx *Tx, group []*queued[Write], abort func()) error {
+func (a *attempt) run(tx *WriteTx, group []*queued[Write], abort func()) error {
 	var prefetch Prefetch
 	for _, q := range group {
 		prefetch.add(q.work.Prefetch)
@@ -154,16 +152,13 @@ func (a *attempt) run(tx *Tx, group []*queued[Write], abort func()) error {
 		}
 		a.refusals[i] = err
 	}
-	if group[0].work.Discard {
-		return nil
-	}
 	tx.spans = recording(group...)
 	return tx.commit()
 }
 
 // runOne runs one write of a group. If its caller gives up meanwhile, it aborts the transaction, so
 // that a slow statement does not go on for the sake of the others.
-func (tx *Tx) runOne(q *queued[Write], abort func()) (err error) {
+func (tx *WriteTx) runOne(q *queued[Write], abort func()) (err error) {
 	if err := q.ctx.Err(); err != nil {
 		return fault.From(err)
 	}

@@ -17,7 +17,7 @@ import (
 
 type member struct {
 	ctx context.Context
-	run func(*Tx) error
+	run func(*WriteTx) error
 }
 
 // inOneGroup queues the writes in order behind a blocked one, so that they share a transaction.
@@ -25,7 +25,7 @@ func inOneGroup(t *testing.T, s *Store, members ...member) []error {
 	var all sync.WaitGroup
 	locked, proceed := make(chan struct{}), make(chan struct{})
 	all.Go(func() {
-		_ = s.Write(t.Context(), "a", Write{Run: func(*Tx) error { close(locked); <-proceed; return nil }})
+		_ = s.Write(t.Context(), "a", Write{Run: func(*WriteTx) error { close(locked); <-proceed; return nil }})
 	})
 	<-locked
 	errs := make([]error, len(members))
@@ -44,8 +44,8 @@ func inOneGroup(t *testing.T, s *Store, members ...member) []error {
 
 func TestWaitingWritesShareATransaction(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		used := map[*Tx]int{}
-		note := member{t.Context(), func(tx *Tx) error { used[tx]++; return nil }}
+		used := map[*WriteTx]int{}
+		note := member{t.Context(), func(tx *WriteTx) error { used[tx]++; return nil }}
 		must(t, errors.Join(inOneGroup(t, s, note, note, note)...))
 		if len(used) != 1 {
 			t.Errorf("3 writes used %d transactions", len(used))
@@ -56,28 +56,28 @@ func TestWaitingWritesShareATransaction(t *testing.T) {
 func TestOneWriteOfAGroupCannotHarmTheOthers(t *testing.T) {
 	refusal := fault.Conflict.Errorf("no")
 	for name, c := range map[string]struct {
-		run  func(tx *Tx, cancel func()) error
+		run  func(tx *WriteTx, cancel func()) error
 		want fault.Reason
 	}{
-		"refused at once": {func(*Tx, func()) error { return refusal }, fault.Conflict},
-		"refused after a write": {func(tx *Tx, _ func()) error {
+		"refused at once": {func(*WriteTx, func()) error { return refusal }, fault.Conflict},
+		"refused after a write": {func(tx *WriteTx, _ func()) error {
 			add(tx, 2, nil, "bad")
 			return refusal
 		}, fault.Conflict},
-		"refused after a write was sent": {func(tx *Tx, _ func()) error {
+		"refused after a write was sent": {func(tx *WriteTx, _ func()) error {
 			add(tx, 2, nil, "bad")
 			return errors.Join(refusal, tx.Flush())
 		}, fault.Conflict},
-		"refused by the database": {func(tx *Tx, _ func()) error { return tx.exec(statement{sql: "SELECT nonsense"}) }, fault.Internal},
-		"refused at the commit": {func(tx *Tx, _ func()) error {
+		"refused by the database": {func(tx *WriteTx, _ func()) error { return tx.exec(statement{sql: "SELECT nonsense"}) }, fault.Internal},
+		"refused at the commit": {func(tx *WriteTx, _ func()) error {
 			add(tx, 2, &folder.Folder{ID: idOf(9)}, "bad")
 			return nil
 		}, fault.Internal},
-		"panics": {func(tx *Tx, _ func()) error {
+		"panics": {func(tx *WriteTx, _ func()) error {
 			add(tx, 2, nil, "bad")
 			panic("boom")
 		}, fault.Internal},
-		"canceled between statements": {func(tx *Tx, cancel func()) error {
+		"canceled between statements": {func(tx *WriteTx, cancel func()) error {
 			cancel()
 			return tx.Load(idOf(7))
 		}, fault.Canceled},
@@ -85,7 +85,7 @@ func TestOneWriteOfAGroupCannotHarmTheOthers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(t *testing.T, s *Store) {
 				good := func(n int, name string) member {
-					return member{t.Context(), func(tx *Tx) error {
+					return member{t.Context(), func(tx *WriteTx) error {
 						add(tx, n, nil, name)
 						tx.Record(&Change{ID: idOf(n)})
 						return nil
@@ -93,7 +93,7 @@ func TestOneWriteOfAGroupCannotHarmTheOthers(t *testing.T) {
 				}
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
-				errs := inOneGroup(t, s, good(1, "first"), member{ctx, func(tx *Tx) error { return c.run(tx, cancel) }}, good(3, "last"))
+				errs := inOneGroup(t, s, good(1, "first"), member{ctx, func(tx *WriteTx) error { return c.run(tx, cancel) }}, good(3, "last"))
 				// A canceled caller may still hear of the commit.
 				if errs[0] != nil || errs[2] != nil || !c.want.Is(errs[1]) && (errs[1] != nil || c.want != fault.Canceled) {
 					t.Errorf("got %v", errs)
@@ -114,8 +114,8 @@ func TestAWriteCanceledBeforeItsTurnDoesNotRun(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		ctx, cancel := context.WithCancel(t.Context())
 		errs := inOneGroup(t, s,
-			member{t.Context(), func(tx *Tx) error { cancel(); add(tx, 1, nil, "kept"); return nil }},
-			member{ctx, func(tx *Tx) error { add(tx, 2, nil, "canceled"); return nil }})
+			member{t.Context(), func(tx *WriteTx) error { cancel(); add(tx, 1, nil, "kept"); return nil }},
+			member{ctx, func(tx *WriteTx) error { add(tx, 2, nil, "canceled"); return nil }})
 		if errs[0] != nil || !fault.Canceled.Is(errs[1]) {
 			t.Errorf("got %v", errs)
 		}
@@ -128,7 +128,7 @@ func TestTheLockLosesNoUpdate(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		const writers, rounds = 4, 25
 		replicas := []*Store{open(t, database), open(t, database)}
-		increment := Write{Prefetch: Prefetch{Folders: []string{idOf(1)}}, Run: func(tx *Tx) error {
+		increment := Write{Prefetch: Prefetch{Folders: []string{idOf(1)}}, Run: func(tx *WriteTx) error {
 			err := tx.Load(idOf(1))
 			if before := tx.Folder(idOf(1)); before == nil {
 				add(tx, 1, nil, "counter")
@@ -162,9 +162,9 @@ func TestTheLockLosesNoUpdate(t *testing.T) {
 
 func TestAViewIsOneSnapshot(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		write(t, s, "a", func(tx *Tx) error { add(tx, 1, nil, "early"); return nil })
+		write(t, s, "a", func(tx *WriteTx) error { add(tx, 1, nil, "early"); return nil })
 		must(t, s.View(t.Context(), "a", func(tx *Tx) error {
-			write(t, s, "a", func(tx *Tx) error { add(tx, 2, nil, "late"); return nil })
+			write(t, s, "a", func(tx *WriteTx) error { add(tx, 2, nil, "late"); return nil })
 			folders, err := tx.Walk("", "", 10)
 			if len(folders) != 1 {
 				t.Errorf("the view shows %q", namesOf(folders))
@@ -178,9 +178,9 @@ func TestAFailingWriteIsDroppedAndTheRestAreBatchedAgain(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		const writes, bad = 20, 7
 		var members []member
-		committedIn, runs := make([]*Tx, writes), make([]int, writes)
+		committedIn, runs := make([]*WriteTx, writes), make([]int, writes)
 		for i := range writes {
-			members = append(members, member{t.Context(), func(tx *Tx) error {
+			members = append(members, member{t.Context(), func(tx *WriteTx) error {
 				add(tx, i, nil, "name")
 				runs[i]++
 				if i == bad {
@@ -205,7 +205,7 @@ func TestAFailingWriteIsDroppedAndTheRestAreBatchedAgain(t *testing.T) {
 func TestAWriteThatWaitedInVainForTheLockIsToldSo(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		here, elsewhere := open(t, database), open(t, database)
-		write(t, here, "a", func(*Tx) error {
+		write(t, here, "a", func(*WriteTx) error {
 			for _, s := range []*Store{here, elsewhere} {
 				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 				defer cancel()
@@ -216,7 +216,7 @@ func TestAWriteThatWaitedInVainForTheLockIsToldSo(t *testing.T) {
 			}
 			return nil
 		})
-		write(t, elsewhere, "a", func(*Tx) error { return nil })
+		write(t, elsewhere, "a", func(*WriteTx) error { return nil })
 		expectNames(t, here, "a", Query{})
 	})
 }

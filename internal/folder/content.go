@@ -113,3 +113,9 @@ func RepairName(name string) string {
 	}
 	return name
 }
+
+// TooDeep is the refusal to put a folder past the depth limit. what names the folder.
+func TooDeep(what string) error {
+	return fault.TooDeep.Errorf("%s would be more than %d levels deep", what, MaxDepth).
+		WithRepair("choose a parent nearer the top")
+}

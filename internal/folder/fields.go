@@ -28,7 +28,7 @@ const (
 	FieldPath            = Fields(1) << folderv1.Field_FIELD_PATH
 	FieldDescendantCount = Fields(1) << folderv1.Field_FIELD_DESCENDANT_COUNT
 	FieldTotalHolds      = Fields(1) << folderv1.Field_FIELD_TOTAL_HOLDS
-	fieldNaturalName     = Fields(1) << folderv1.Field_FIELD_NATURAL_NAME
+	FieldNaturalName     = Fields(1) << folderv1.Field_FIELD_NATURAL_NAME
 	FieldMergedIDs       = Fields(1) << folderv1.Field_FIELD_MERGED_IDS
 
 	ReferenceFields = FieldID | FieldParent
@@ -40,7 +40,7 @@ const (
 	StoredFields    = ReferenceFields | TextFields | TimeFields | FieldTags | fieldVersion | FieldMetadata
 	// GroupedFields have one value for a folder, and sortedFields can be put in order as well.
 	GroupedFields = ReferenceFields | TextFields | NumberFields | TimeFields
-	SortedFields  = GroupedFields | FieldPath | fieldNaturalName | FieldMetadata
+	SortedFields  = GroupedFields | FieldPath | FieldNaturalName | FieldMetadata
 )
 
 func FieldOf(field folderv1.Field) Fields { return 1 << field }

@@ -84,3 +84,6 @@ type Place struct{ Parent, Name string }
 
 // Place returns where the folder is.
 func (f *Folder) Place() Place { return Place{f.Parent, NormalizeName(f.Name)} }
+
+// ParentsFirst orders folders depth first, with siblings in the order in which they were stored.
+func ParentsFirst(a, b *Folder) int { return cmp.Compare(a.Ancestry, b.Ancestry) }

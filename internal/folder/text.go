@@ -19,7 +19,8 @@ func Words(text string) []string { return strings.Fields(Unaccent(text)) }
 var caseFold = cases.Fold()
 
 // Fold removes differences of case and Unicode composition. It is done here, and its result stored,
-// because the engines disagree on lower().
+// because the engines disagree on lower(). It takes ß for ss, so it serves to search and to sort, but
+// not to tell whether two names are the same.
 func Fold(text string) string {
 	if IsASCII(text) {
 		return strings.ToLower(text)
@@ -27,10 +28,10 @@ func Fold(text string) string {
 	return norm.NFC.String(caseFold.String(norm.NFD.String(text)))
 }
 
-// NormalizeName returns the form in which names are compared loosely. It is folded, has no outer
+// NormalizeName returns the form in which names are compared loosely. It has no case, no outer
 // spaces and no invisible characters, and has plain quotes, dashes and spaces for typographic ones.
 func NormalizeName(name string) string {
-	folded := strings.TrimSpace(Fold(name))
+	folded := strings.TrimSpace(foldKeepingLetters(name))
 	if IsASCII(folded) {
 		return folded
 	}
@@ -40,7 +41,27 @@ func NormalizeName(name string) string {
 
 // NormalizePart is NormalizeName for a part of a name, whose outer spaces count.
 func NormalizePart(text string) string {
-	return norm.NFC.String(strings.Map(plainPunctuation, Fold(text)))
+	return norm.NFC.String(strings.Map(plainPunctuation, foldKeepingLetters(text)))
+}
+
+// foldKeepingLetters is Fold without the two foldings that turn one word into another: ß to ss, as in
+// Maße and Masse, and the Greek iota below a letter to an iota beside it. The other foldings join only
+// ways of writing one word: ſ and s, ς and σ, ﬁ and fi. The Turkish İ and ı stay apart from i.
+func foldKeepingLetters(text string) string {
+	if IsASCII(text) {
+		return strings.ToLower(text)
+	}
+	var folded strings.Builder
+	for rest := norm.NFD.String(text); ; {
+		at := strings.IndexAny(rest, "ßẞ\u0345")
+		if at < 0 {
+			return norm.NFC.String(folded.String() + caseFold.String(rest))
+		}
+		kept, size := utf8.DecodeRuneInString(rest[at:])
+		folded.WriteString(caseFold.String(rest[:at]))
+		folded.WriteRune(unicode.ToLower(kept))
+		rest = rest[at+size:]
+	}
 }
 
 func plainPunctuation(r rune) rune {

@@ -18,12 +18,29 @@ func TestNamesThatCompareLoosely(t *testing.T) {
 		{"Büro", "\ufeffBu\u200b\u0308ro\u00a0", true},
 		{"Büro", "Buro", false},
 		{"می\u200cخواهم", "میخواهم", false},
+		{"Maße", "Masse", false},
+		{"MAẞE", "MASSE", false},
+		{"Maße", "MAẞE ", true},
+		{"χώρᾳ", "χώραι", false},
+		{"ᾠδή", "ᾨΔΉ", true},
+		{"ΟΔΟΣ", "οδος", true},
+		{"Waſſer", "WASSER", true},
+		{"Oﬃce", "Office", true},
+		{"sık", "sik", false},
+		{"İl", "Il", false},
+		{"İl", "I\u0307L", true},
 		{"a b", "a  b", false},
 		{"\u200b", "\u2060", false},
 	} {
 		if got := NormalizeName(c.a) == NormalizeName(c.b); got != c.same {
 			t.Errorf("%q matches %q: %v, want %v", c.a, c.b, got, c.same)
 		}
+	}
+}
+
+func TestASearchTakesSharpSForSS(t *testing.T) {
+	if Fold("Maße") != "masse" || Unaccent("MAẞE") != "masse" {
+		t.Errorf("got %q and %q", Fold("Maße"), Unaccent("MAẞE"))
 	}
 }
 

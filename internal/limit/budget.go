@@ -190,3 +190,25 @@ func (b *Budget) release(c *Claim) {
 		return true
 	})
 }
+
+// MoveTo gives up what the claim holds, and makes it count toward another group.
+func (c *Claim) MoveTo(group string) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	c.budget.release(c)
+	c.held, c.group = 0, group
+}
+
+// Forget says that the call has dropped all that it held. It keeps its grant, for the work that follows.
+func (c *Claim) Forget() {
+	if c != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.held = 0
+	}
+}

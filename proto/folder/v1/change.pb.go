@@ -115,6 +115,8 @@ const (
 	EffectKind_EFFECT_KIND_EDITED EffectKind = 5
 	// It is new or restored.
 	EffectKind_EFFECT_KIND_CREATED EffectKind = 6
+	// Its id is in the tree neither before nor after, and comes to forward to a folder.
+	EffectKind_EFFECT_KIND_FORWARDED EffectKind = 7
 )
 
 // Enum value maps for EffectKind.
@@ -127,6 +129,7 @@ var (
 		4: "EFFECT_KIND_RENAMED",
 		5: "EFFECT_KIND_EDITED",
 		6: "EFFECT_KIND_CREATED",
+		7: "EFFECT_KIND_FORWARDED",
 	}
 	EffectKind_value = map[string]int32{
 		"EFFECT_KIND_UNSPECIFIED": 0,
@@ -136,6 +139,7 @@ var (
 		"EFFECT_KIND_RENAMED":     4,
 		"EFFECT_KIND_EDITED":      5,
 		"EFFECT_KIND_CREATED":     6,
+		"EFFECT_KIND_FORWARDED":   7,
 	}
 )
 
@@ -164,6 +168,71 @@ func (x EffectKind) Number() protoreflect.EnumNumber {
 // Deprecated: Use EffectKind.Descriptor instead.
 func (EffectKind) EnumDescriptor() ([]byte, []int) {
 	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+}
+
+// Why an effect is not made.
+type LeftOutCause int32
+
+const (
+	// It is made.
+	LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED LeftOutCause = 0
+	// Someone chose to leave it out.
+	LeftOutCause_LEFT_OUT_CAUSE_CHOSEN LeftOutCause = 1
+	// It depends on another effect that is left out.
+	LeftOutCause_LEFT_OUT_CAUSE_DEPENDENT LeftOutCause = 2
+	// The tree has changed since.
+	LeftOutCause_LEFT_OUT_CAUSE_LATER_WORK LeftOutCause = 3
+	// Another system holds the folder.
+	LeftOutCause_LEFT_OUT_CAUSE_HOLD LeftOutCause = 4
+	// Its author lacks a right that it needs.
+	LeftOutCause_LEFT_OUT_CAUSE_RIGHTS LeftOutCause = 5
+)
+
+// Enum value maps for LeftOutCause.
+var (
+	LeftOutCause_name = map[int32]string{
+		0: "LEFT_OUT_CAUSE_UNSPECIFIED",
+		1: "LEFT_OUT_CAUSE_CHOSEN",
+		2: "LEFT_OUT_CAUSE_DEPENDENT",
+		3: "LEFT_OUT_CAUSE_LATER_WORK",
+		4: "LEFT_OUT_CAUSE_HOLD",
+		5: "LEFT_OUT_CAUSE_RIGHTS",
+	}
+	LeftOutCause_value = map[string]int32{
+		"LEFT_OUT_CAUSE_UNSPECIFIED": 0,
+		"LEFT_OUT_CAUSE_CHOSEN":      1,
+		"LEFT_OUT_CAUSE_DEPENDENT":   2,
+		"LEFT_OUT_CAUSE_LATER_WORK":  3,
+		"LEFT_OUT_CAUSE_HOLD":        4,
+		"LEFT_OUT_CAUSE_RIGHTS":      5,
+	}
+)
+
+func (x LeftOutCause) Enum() *LeftOutCause {
+	p := new(LeftOutCause)
+	*p = x
+	return p
+}
+
+func (x LeftOutCause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (LeftOutCause) Descriptor() protoreflect.EnumDescriptor {
+	return file_folder_v1_change_proto_enumTypes[2].Descriptor()
+}
+
+func (LeftOutCause) Type() protoreflect.EnumType {
+	return &file_folder_v1_change_proto_enumTypes[2]
+}
+
+func (x LeftOutCause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use LeftOutCause.Descriptor instead.
+func (LeftOutCause) EnumDescriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
 }
 
 // The record of one write.
@@ -518,7 +587,9 @@ type Outcome struct {
 	// The reply leaves out folders that the caller may not read.
 	Withheld bool `protobuf:"varint,6,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	// This is the stored reply to an earlier call with the same request_id.
-	Replayed      bool `protobuf:"varint,7,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	Replayed bool `protobuf:"varint,7,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	// For a write into a draft, the draft as it now is.
+	Draft         *Draft `protobuf:"bytes,8,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -602,6 +673,13 @@ func (x *Outcome) GetReplayed() bool {
 	return false
 }
 
+func (x *Outcome) GetDraft() *Draft {
+	if x != nil {
+		return x.Draft
+	}
+	return nil
+}
+
 // A list of effects: those of a dry run, of a proposal, or of a stretch of history.
 type Preview struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -612,7 +690,7 @@ type Preview struct {
 	Effects []*Effect `protobuf:"bytes,2,rep,name=effects,proto3" json:"effects,omitempty"`
 	// There are more than those listed.
 	Truncated bool `protobuf:"varint,3,opt,name=truncated,proto3" json:"truncated,omitempty"`
-	// For an admin or a reviewer: who gains or loses access through moves and merges, at most 100.
+	// For an admin or a reviewer: who gains or loses access, at most 100.
 	Access []*AccessShift `protobuf:"bytes,4,rep,name=access,proto3" json:"access,omitempty"`
 	// For a plan, the counts of each of its first 100 steps.
 	Steps []*Counts `protobuf:"bytes,5,rep,name=steps,proto3" json:"steps,omitempty"`
@@ -622,10 +700,26 @@ type Preview struct {
 	SameNamed int64 `protobuf:"varint,7,opt,name=same_named,json=sameNamed,proto3" json:"same_named,omitempty"`
 	// Set when there is another page.
 	NextPageToken string `protobuf:"bytes,8,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// With EffectQuery.fold or outline, the effects folded by kind and place.
+	// With EffectQuery.outline, the effects folded by kind and place.
 	Branches []*Branch `protobuf:"bytes,9,rep,name=branches,proto3" json:"branches,omitempty"`
 	// Every access shift, summed for each user or role and each set of actions. At most 100 groups.
-	AccessGroups  []*AccessGroup `protobuf:"bytes,10,rep,name=access_groups,json=accessGroups,proto3" json:"access_groups,omitempty"`
+	AccessGroups []*AccessGroup `protobuf:"bytes,10,rep,name=access_groups,json=accessGroups,proto3" json:"access_groups,omitempty"`
+	// What a dry run of these effects would say in its note, a sentence each.
+	Notes []string `protobuf:"bytes,11,rep,name=notes,proto3" json:"notes,omitempty"`
+	// How many files, as holds count them, are in the folders that are moved or merged.
+	Files int64 `protobuf:"varint,12,opt,name=files,proto3" json:"files,omitempty"`
+	// How many access shifts there are. EffectQuery.shifts_access pages through their effects.
+	AccessCount int64 `protobuf:"varint,13,opt,name=access_count,json=accessCount,proto3" json:"access_count,omitempty"`
+	// How many access groups there are. EffectQuery.access_offset pages through them.
+	AccessGroupCount int64 `protobuf:"varint,14,opt,name=access_group_count,json=accessGroupCount,proto3" json:"access_group_count,omitempty"`
+	// How many effects have the kind FORWARDED. They are not in counts.
+	Forwarded int64 `protobuf:"varint,15,opt,name=forwarded,proto3" json:"forwarded,omitempty"`
+	// How many merges drop a description or metadata.
+	DroppingContent int64 `protobuf:"varint,16,opt,name=dropping_content,json=droppingContent,proto3" json:"dropping_content,omitempty"`
+	// How many new names look like a sibling's, but are written in another script.
+	LookAlike int64 `protobuf:"varint,17,opt,name=look_alike,json=lookAlike,proto3" json:"look_alike,omitempty"`
+	// How many of the new folders are copies.
+	Copied        int64 `protobuf:"varint,18,opt,name=copied,proto3" json:"copied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -730,6 +824,62 @@ func (x *Preview) GetAccessGroups() []*AccessGroup {
 	return nil
 }
 
+func (x *Preview) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *Preview) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Preview) GetAccessCount() int64 {
+	if x != nil {
+		return x.AccessCount
+	}
+	return 0
+}
+
+func (x *Preview) GetAccessGroupCount() int64 {
+	if x != nil {
+		return x.AccessGroupCount
+	}
+	return 0
+}
+
+func (x *Preview) GetForwarded() int64 {
+	if x != nil {
+		return x.Forwarded
+	}
+	return 0
+}
+
+func (x *Preview) GetDroppingContent() int64 {
+	if x != nil {
+		return x.DroppingContent
+	}
+	return 0
+}
+
+func (x *Preview) GetLookAlike() int64 {
+	if x != nil {
+		return x.LookAlike
+	}
+	return 0
+}
+
+func (x *Preview) GetCopied() int64 {
+	if x != nil {
+		return x.Copied
+	}
+	return 0
+}
+
 // What would happen to one folder.
 type Effect struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -758,7 +908,21 @@ type Effect struct {
 	// It newly stands beside a sibling of the same name.
 	SameNamed bool `protobuf:"varint,12,opt,name=same_named,json=sameNamed,proto3" json:"same_named,omitempty"`
 	// For an admin or a reviewer: who gains or loses access to it.
-	Access        []*AccessShift `protobuf:"bytes,13,rep,name=access,proto3" json:"access,omitempty"`
+	Access []*AccessShift `protobuf:"bytes,13,rep,name=access,proto3" json:"access,omitempty"`
+	// For a move or a merge, how many files it concerns, as holds count them.
+	Files int64 `protobuf:"varint,14,opt,name=files,proto3" json:"files,omitempty"`
+	// For a copy, the path of its source. For a folder that took content from elsewhere, the path of that place.
+	CopiedFrom string `protobuf:"bytes,15,opt,name=copied_from,json=copiedFrom,proto3" json:"copied_from,omitempty"`
+	// For a merged folder, the description and metadata that the survivor does not take.
+	DroppedValues *Folder `protobuf:"bytes,16,opt,name=dropped_values,json=droppedValues,proto3" json:"dropped_values,omitempty"`
+	// Its new name looks like this name of a sibling, but is written in another script.
+	LooksLike string `protobuf:"bytes,17,opt,name=looks_like,json=looksLike,proto3" json:"looks_like,omitempty"`
+	// It brings back a folder that was deleted or merged.
+	Restored bool `protobuf:"varint,18,opt,name=restored,proto3" json:"restored,omitempty"`
+	// In a list of effects that are left out, why this one is.
+	Cause LeftOutCause `protobuf:"varint,19,opt,name=cause,proto3,enum=folder.v1.LeftOutCause" json:"cause,omitempty"`
+	// The same in words, such as "its name has changed since".
+	Why           string `protobuf:"bytes,20,opt,name=why,proto3" json:"why,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -884,10 +1048,60 @@ func (x *Effect) GetAccess() []*AccessShift {
 	return nil
 }
 
-// How a move changes what one user or role may do with a folder.
+func (x *Effect) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Effect) GetCopiedFrom() string {
+	if x != nil {
+		return x.CopiedFrom
+	}
+	return ""
+}
+
+func (x *Effect) GetDroppedValues() *Folder {
+	if x != nil {
+		return x.DroppedValues
+	}
+	return nil
+}
+
+func (x *Effect) GetLooksLike() string {
+	if x != nil {
+		return x.LooksLike
+	}
+	return ""
+}
+
+func (x *Effect) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
+func (x *Effect) GetCause() LeftOutCause {
+	if x != nil {
+		return x.Cause
+	}
+	return LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED
+}
+
+func (x *Effect) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
+// How an effect changes what one user or role may do with a folder. For a copy, gained is read for those
+// who can read the copy but not its source.
 type AccessShift struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The moved folder's id.
+	// The folder's id.
 	Folder string `protobuf:"bytes,1,opt,name=folder,proto3" json:"folder,omitempty"`
 	// Whose grants are affected.
 	Subject *Subject `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
@@ -968,13 +1182,19 @@ type EffectQuery struct {
 	Kind EffectKind `protobuf:"varint,3,opt,name=kind,proto3,enum=folder.v1.EffectKind" json:"kind,omitempty"`
 	// Only effects at or below this path: the old path of a deleted or merged folder, and the new path of any other.
 	Under string `protobuf:"bytes,4,opt,name=under,proto3" json:"under,omitempty"`
-	// Returns branches, which fold like effects together, in place of single effects.
+	// Refused. Use outline.
+	//
+	// Deprecated: Marked as deprecated in folder/v1/change.proto.
 	Fold bool `protobuf:"varint,5,opt,name=fold,proto3" json:"fold,omitempty"`
 	// Only effects that shift the access of this user or role.
 	Subject *Subject `protobuf:"bytes,6,opt,name=subject,proto3" json:"subject,omitempty"`
 	// Returns one branch for each kind, with smaller branches nested inside it, about limit in all.
 	// A branch's next_page_token, as page_token, outlines that branch alone.
-	Outline       bool `protobuf:"varint,7,opt,name=outline,proto3" json:"outline,omitempty"`
+	Outline bool `protobuf:"varint,7,opt,name=outline,proto3" json:"outline,omitempty"`
+	// Only effects that shift anyone's access.
+	ShiftsAccess bool `protobuf:"varint,8,opt,name=shifts_access,json=shiftsAccess,proto3" json:"shifts_access,omitempty"`
+	// Skips this many access groups.
+	AccessOffset  uint32 `protobuf:"varint,9,opt,name=access_offset,json=accessOffset,proto3" json:"access_offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1037,6 +1257,7 @@ func (x *EffectQuery) GetUnder() string {
 	return ""
 }
 
+// Deprecated: Marked as deprecated in folder/v1/change.proto.
 func (x *EffectQuery) GetFold() bool {
 	if x != nil {
 		return x.Fold
@@ -1056,6 +1277,20 @@ func (x *EffectQuery) GetOutline() bool {
 		return x.Outline
 	}
 	return false
+}
+
+func (x *EffectQuery) GetShiftsAccess() bool {
+	if x != nil {
+		return x.ShiftsAccess
+	}
+	return false
+}
+
+func (x *EffectQuery) GetAccessOffset() uint32 {
+	if x != nil {
+		return x.AccessOffset
+	}
+	return 0
 }
 
 // Effects of one kind at and below one path.
@@ -1094,9 +1329,13 @@ type Branch struct {
 	// How many of its folders would newly stand beside a sibling of the same name.
 	SameNamed int64 `protobuf:"varint,15,opt,name=same_named,json=sameNamed,proto3" json:"same_named,omitempty"`
 	// For the outermost branches of an outline, one of the effects.
-	Example       *Effect `protobuf:"bytes,16,opt,name=example,proto3" json:"example,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Example *Effect `protobuf:"bytes,16,opt,name=example,proto3" json:"example,omitempty"`
+	// How many files its moves and merges concern.
+	Files int64 `protobuf:"varint,17,opt,name=files,proto3" json:"files,omitempty"`
+	// How many of its effects shift anyone's access.
+	ShiftingAccess int64 `protobuf:"varint,18,opt,name=shifting_access,json=shiftingAccess,proto3" json:"shifting_access,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Branch) Reset() {
@@ -1241,6 +1480,20 @@ func (x *Branch) GetExample() *Effect {
 	return nil
 }
 
+func (x *Branch) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Branch) GetShiftingAccess() int64 {
+	if x != nil {
+		return x.ShiftingAccess
+	}
+	return 0
+}
+
 // A place from which folders are moved.
 type Origin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1305,10 +1558,14 @@ type AccessGroup struct {
 	Gained []Action `protobuf:"varint,2,rep,packed,name=gained,proto3,enum=folder.v1.Action" json:"gained,omitempty"`
 	// What it could do only before.
 	Lost []Action `protobuf:"varint,3,rep,packed,name=lost,proto3,enum=folder.v1.Action" json:"lost,omitempty"`
-	// How many moved or merged folders this holds for.
+	// How many effects this holds for.
 	Count int64 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
 	// The old path of one of them.
-	Example       string `protobuf:"bytes,5,opt,name=example,proto3" json:"example,omitempty"`
+	Example string `protobuf:"bytes,5,opt,name=example,proto3" json:"example,omitempty"`
+	// How many more folders those effects carry along.
+	Carried int64 `protobuf:"varint,6,opt,name=carried,proto3" json:"carried,omitempty"`
+	// How many files they concern.
+	Files         int64 `protobuf:"varint,7,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1376,6 +1633,20 @@ func (x *AccessGroup) GetExample() string {
 		return x.Example
 	}
 	return ""
+}
+
+func (x *AccessGroup) GetCarried() int64 {
+	if x != nil {
+		return x.Carried
+	}
+	return 0
+}
+
+func (x *AccessGroup) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
 }
 
 // A point in a tenant's history. One before what history keeps gives REVISION_EXPIRED.
@@ -1499,6 +1770,79 @@ func (*Moment_FromNow) isMoment_Kind() {}
 
 func (*Moment_Change) isMoment_Kind() {}
 
+// A change that its author is still working on.
+type Draft struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that its author gave it.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How many folders it would change.
+	Counts *Counts `protobuf:"bytes,2,opt,name=counts,proto3" json:"counts,omitempty"`
+	// When it was made.
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// When it lapses, unless it is changed.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Draft) Reset() {
+	*x = Draft{}
+	mi := &file_folder_v1_change_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Draft) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Draft) ProtoMessage() {}
+
+func (x *Draft) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Draft.ProtoReflect.Descriptor instead.
+func (*Draft) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Draft) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Draft) GetCounts() *Counts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *Draft) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+func (x *Draft) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 var File_folder_v1_change_proto protoreflect.FileDescriptor
 
 const file_folder_v1_change_proto_rawDesc = "" +
@@ -1537,7 +1881,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\aupdated\x18\x02 \x01(\x03R\aupdated\x12\x14\n" +
 	"\x05moved\x18\x03 \x01(\x03R\x05moved\x12\x18\n" +
 	"\adeleted\x18\x04 \x01(\x03R\adeleted\x12\x16\n" +
-	"\x06merged\x18\x05 \x01(\x03R\x06merged\"\xe0\x01\n" +
+	"\x06merged\x18\x05 \x01(\x03R\x06merged\"\x88\x02\n" +
 	"\aOutcome\x12\x16\n" +
 	"\x06change\x18\x01 \x01(\tR\x06change\x12)\n" +
 	"\x06counts\x18\x02 \x01(\v2\x11.folder.v1.CountsR\x06counts\x12,\n" +
@@ -1545,7 +1889,8 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\aconfirm\x18\x04 \x01(\tR\aconfirm\x12\x12\n" +
 	"\x04note\x18\x05 \x01(\tR\x04note\x12\x1a\n" +
 	"\bwithheld\x18\x06 \x01(\bR\bwithheld\x12\x1a\n" +
-	"\breplayed\x18\a \x01(\bR\breplayed\"\xa5\x03\n" +
+	"\breplayed\x18\a \x01(\bR\breplayed\x12&\n" +
+	"\x05draft\x18\b \x01(\v2\x10.folder.v1.DraftR\x05draft\"\xa2\x05\n" +
 	"\aPreview\x12)\n" +
 	"\x06counts\x18\x01 \x01(\v2\x11.folder.v1.CountsR\x06counts\x12+\n" +
 	"\aeffects\x18\x02 \x03(\v2\x11.folder.v1.EffectR\aeffects\x12\x1c\n" +
@@ -1558,7 +1903,16 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\b \x01(\tR\rnextPageToken\x12-\n" +
 	"\bbranches\x18\t \x03(\v2\x11.folder.v1.BranchR\bbranches\x12;\n" +
 	"\raccess_groups\x18\n" +
-	" \x03(\v2\x16.folder.v1.AccessGroupR\faccessGroups\"\xd5\x03\n" +
+	" \x03(\v2\x16.folder.v1.AccessGroupR\faccessGroups\x12\x14\n" +
+	"\x05notes\x18\v \x03(\tR\x05notes\x12\x14\n" +
+	"\x05files\x18\f \x01(\x03R\x05files\x12!\n" +
+	"\faccess_count\x18\r \x01(\x03R\vaccessCount\x12,\n" +
+	"\x12access_group_count\x18\x0e \x01(\x03R\x10accessGroupCount\x12\x1c\n" +
+	"\tforwarded\x18\x0f \x01(\x03R\tforwarded\x12)\n" +
+	"\x10dropping_content\x18\x10 \x01(\x03R\x0fdroppingContent\x12\x1d\n" +
+	"\n" +
+	"look_alike\x18\x11 \x01(\x03R\tlookAlike\x12\x16\n" +
+	"\x06copied\x18\x12 \x01(\x03R\x06copied\"\xc2\x05\n" +
 	"\x06Effect\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\tR\x06before\x12\x14\n" +
@@ -1577,23 +1931,34 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\acarried\x18\v \x01(\x03R\acarried\x12\x1d\n" +
 	"\n" +
 	"same_named\x18\f \x01(\bR\tsameNamed\x12.\n" +
-	"\x06access\x18\r \x03(\v2\x16.folder.v1.AccessShiftR\x06accessB\a\n" +
+	"\x06access\x18\r \x03(\v2\x16.folder.v1.AccessShiftR\x06access\x12\x14\n" +
+	"\x05files\x18\x0e \x01(\x03R\x05files\x12\x1f\n" +
+	"\vcopied_from\x18\x0f \x01(\tR\n" +
+	"copiedFrom\x128\n" +
+	"\x0edropped_values\x18\x10 \x01(\v2\x11.folder.v1.FolderR\rdroppedValues\x12\x1d\n" +
+	"\n" +
+	"looks_like\x18\x11 \x01(\tR\tlooksLike\x12\x1a\n" +
+	"\brestored\x18\x12 \x01(\bR\brestored\x12-\n" +
+	"\x05cause\x18\x13 \x01(\x0e2\x17.folder.v1.LeftOutCauseR\x05cause\x12\x10\n" +
+	"\x03why\x18\x14 \x01(\tR\x03whyB\a\n" +
 	"\x05_step\"\xa5\x01\n" +
 	"\vAccessShift\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\tR\x06folder\x12,\n" +
 	"\asubject\x18\x02 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
-	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\x8d\x02\n" +
+	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\xe2\x02\n" +
 	"\vEffectQuery\x12\x1e\n" +
 	"\x05limit\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\x05limit\x12(\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x18\x80\x80\x10R\tpageToken\x123\n" +
 	"\x04kind\x18\x03 \x01(\x0e2\x15.folder.v1.EffectKindB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04kind\x12#\n" +
 	"\x05under\x18\x04 \x01(\tB\r\xbaH\n" +
-	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x12\x12\n" +
-	"\x04fold\x18\x05 \x01(\bR\x04fold\x12,\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x12\x1d\n" +
+	"\x04fold\x18\x05 \x01(\bB\t\xbaH\x04j\x02\b\x00\x18\x01R\x04fold\x12,\n" +
 	"\asubject\x18\x06 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12\x18\n" +
-	"\aoutline\x18\a \x01(\bR\aoutline\"\xa5\x04\n" +
+	"\aoutline\x18\a \x01(\bR\aoutline\x12#\n" +
+	"\rshifts_access\x18\b \x01(\bR\fshiftsAccess\x12#\n" +
+	"\raccess_offset\x18\t \x01(\rR\faccessOffset\"\xe4\x04\n" +
 	"\x06Branch\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.folder.v1.EffectKindR\x04kind\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
@@ -1613,22 +1978,33 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x06fields\x18\x0e \x03(\x0e2\x10.folder.v1.FieldR\x06fields\x12\x1d\n" +
 	"\n" +
 	"same_named\x18\x0f \x01(\x03R\tsameNamed\x12+\n" +
-	"\aexample\x18\x10 \x01(\v2\x11.folder.v1.EffectR\aexample\"2\n" +
+	"\aexample\x18\x10 \x01(\v2\x11.folder.v1.EffectR\aexample\x12\x14\n" +
+	"\x05files\x18\x11 \x01(\x03R\x05files\x12'\n" +
+	"\x0fshifting_access\x18\x12 \x01(\x03R\x0eshiftingAccess\"2\n" +
 	"\x06Origin\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x03R\x05count\"\xbd\x01\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\"\xed\x01\n" +
 	"\vAccessGroup\x12,\n" +
 	"\asubject\x18\x01 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x02 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
 	"\x04lost\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\x12\x14\n" +
 	"\x05count\x18\x04 \x01(\x03R\x05count\x12\x18\n" +
-	"\aexample\x18\x05 \x01(\tR\aexample\"\xcc\x01\n" +
+	"\aexample\x18\x05 \x01(\tR\aexample\x12\x18\n" +
+	"\acarried\x18\x06 \x01(\x03R\acarried\x12\x14\n" +
+	"\x05files\x18\a \x01(\x03R\x05files\"\xcc\x01\n" +
 	"\x06Moment\x12%\n" +
 	"\brevision\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\brevision\x120\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04time\x126\n" +
 	"\bfrom_now\x18\x03 \x01(\v2\x19.google.protobuf.DurationH\x00R\afromNow\x12\"\n" +
 	"\x06change\x18\x04 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01H\x00R\x06changeB\r\n" +
-	"\x04kind\x12\x05\xbaH\x02\b\x01*\xcd\x01\n" +
+	"\x04kind\x12\x05\xbaH\x02\b\x01\"\xbc\x01\n" +
+	"\x05Draft\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
+	"\x06counts\x18\x02 \x01(\v2\x11.folder.v1.CountsR\x06counts\x129\n" +
+	"\n" +
+	"created_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
+	"\n" +
+	"expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt*\xcd\x01\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -1638,7 +2014,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x10CHANGE_KIND_PLAN\x10\x04\x12\x16\n" +
 	"\x12CHANGE_KIND_IMPORT\x10\x05\x12\x14\n" +
 	"\x10CHANGE_KIND_UNDO\x10\x06\x12\x16\n" +
-	"\x12CHANGE_KIND_ACCESS\x10\a*\xbb\x01\n" +
+	"\x12CHANGE_KIND_ACCESS\x10\a*\xd6\x01\n" +
 	"\n" +
 	"EffectKind\x12\x1b\n" +
 	"\x17EFFECT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -1647,7 +2023,15 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x11EFFECT_KIND_MOVED\x10\x03\x12\x17\n" +
 	"\x13EFFECT_KIND_RENAMED\x10\x04\x12\x16\n" +
 	"\x12EFFECT_KIND_EDITED\x10\x05\x12\x17\n" +
-	"\x13EFFECT_KIND_CREATED\x10\x06B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
+	"\x13EFFECT_KIND_CREATED\x10\x06\x12\x19\n" +
+	"\x15EFFECT_KIND_FORWARDED\x10\a*\xba\x01\n" +
+	"\fLeftOutCause\x12\x1e\n" +
+	"\x1aLEFT_OUT_CAUSE_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15LEFT_OUT_CAUSE_CHOSEN\x10\x01\x12\x1c\n" +
+	"\x18LEFT_OUT_CAUSE_DEPENDENT\x10\x02\x12\x1d\n" +
+	"\x19LEFT_OUT_CAUSE_LATER_WORK\x10\x03\x12\x17\n" +
+	"\x13LEFT_OUT_CAUSE_HOLD\x10\x04\x12\x19\n" +
+	"\x15LEFT_OUT_CAUSE_RIGHTS\x10\x05B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
 
 var (
 	file_folder_v1_change_proto_rawDescOnce sync.Once
@@ -1661,73 +2045,81 @@ func file_folder_v1_change_proto_rawDescGZIP() []byte {
 	return file_folder_v1_change_proto_rawDescData
 }
 
-var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_folder_v1_change_proto_goTypes = []any{
 	(ChangeKind)(0),               // 0: folder.v1.ChangeKind
 	(EffectKind)(0),               // 1: folder.v1.EffectKind
-	(*Change)(nil),                // 2: folder.v1.Change
-	(*FolderChange)(nil),          // 3: folder.v1.FolderChange
-	(*Counts)(nil),                // 4: folder.v1.Counts
-	(*Outcome)(nil),               // 5: folder.v1.Outcome
-	(*Preview)(nil),               // 6: folder.v1.Preview
-	(*Effect)(nil),                // 7: folder.v1.Effect
-	(*AccessShift)(nil),           // 8: folder.v1.AccessShift
-	(*EffectQuery)(nil),           // 9: folder.v1.EffectQuery
-	(*Branch)(nil),                // 10: folder.v1.Branch
-	(*Origin)(nil),                // 11: folder.v1.Origin
-	(*AccessGroup)(nil),           // 12: folder.v1.AccessGroup
-	(*Moment)(nil),                // 13: folder.v1.Moment
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*Accountability)(nil),        // 15: folder.v1.Accountability
-	(*Folder)(nil),                // 16: folder.v1.Folder
-	(Field)(0),                    // 17: folder.v1.Field
-	(*Subject)(nil),               // 18: folder.v1.Subject
-	(Action)(0),                   // 19: folder.v1.Action
-	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
+	(LeftOutCause)(0),             // 2: folder.v1.LeftOutCause
+	(*Change)(nil),                // 3: folder.v1.Change
+	(*FolderChange)(nil),          // 4: folder.v1.FolderChange
+	(*Counts)(nil),                // 5: folder.v1.Counts
+	(*Outcome)(nil),               // 6: folder.v1.Outcome
+	(*Preview)(nil),               // 7: folder.v1.Preview
+	(*Effect)(nil),                // 8: folder.v1.Effect
+	(*AccessShift)(nil),           // 9: folder.v1.AccessShift
+	(*EffectQuery)(nil),           // 10: folder.v1.EffectQuery
+	(*Branch)(nil),                // 11: folder.v1.Branch
+	(*Origin)(nil),                // 12: folder.v1.Origin
+	(*AccessGroup)(nil),           // 13: folder.v1.AccessGroup
+	(*Moment)(nil),                // 14: folder.v1.Moment
+	(*Draft)(nil),                 // 15: folder.v1.Draft
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Accountability)(nil),        // 17: folder.v1.Accountability
+	(*Folder)(nil),                // 18: folder.v1.Folder
+	(Field)(0),                    // 19: folder.v1.Field
+	(*Subject)(nil),               // 20: folder.v1.Subject
+	(Action)(0),                   // 21: folder.v1.Action
+	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
 }
 var file_folder_v1_change_proto_depIdxs = []int32{
-	14, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
+	16, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
 	0,  // 1: folder.v1.Change.kind:type_name -> folder.v1.ChangeKind
-	15, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
-	4,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
-	3,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
-	16, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
-	16, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
-	4,  // 7: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
-	6,  // 8: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
-	4,  // 9: folder.v1.Preview.counts:type_name -> folder.v1.Counts
-	7,  // 10: folder.v1.Preview.effects:type_name -> folder.v1.Effect
-	8,  // 11: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
-	4,  // 12: folder.v1.Preview.steps:type_name -> folder.v1.Counts
-	10, // 13: folder.v1.Preview.branches:type_name -> folder.v1.Branch
-	12, // 14: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
-	17, // 15: folder.v1.Effect.fields:type_name -> folder.v1.Field
-	1,  // 16: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
-	16, // 17: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
-	16, // 18: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
-	8,  // 19: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
-	18, // 20: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
-	19, // 21: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
-	19, // 22: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
-	1,  // 23: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
-	18, // 24: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
-	1,  // 25: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
-	7,  // 26: folder.v1.Branch.effect:type_name -> folder.v1.Effect
-	10, // 27: folder.v1.Branch.branches:type_name -> folder.v1.Branch
-	11, // 28: folder.v1.Branch.origins:type_name -> folder.v1.Origin
-	17, // 29: folder.v1.Branch.fields:type_name -> folder.v1.Field
-	7,  // 30: folder.v1.Branch.example:type_name -> folder.v1.Effect
-	18, // 31: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
-	19, // 32: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
-	19, // 33: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
-	14, // 34: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
-	20, // 35: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	17, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
+	5,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
+	4,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
+	18, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
+	18, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
+	5,  // 7: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
+	7,  // 8: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
+	15, // 9: folder.v1.Outcome.draft:type_name -> folder.v1.Draft
+	5,  // 10: folder.v1.Preview.counts:type_name -> folder.v1.Counts
+	8,  // 11: folder.v1.Preview.effects:type_name -> folder.v1.Effect
+	9,  // 12: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
+	5,  // 13: folder.v1.Preview.steps:type_name -> folder.v1.Counts
+	11, // 14: folder.v1.Preview.branches:type_name -> folder.v1.Branch
+	13, // 15: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
+	19, // 16: folder.v1.Effect.fields:type_name -> folder.v1.Field
+	1,  // 17: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
+	18, // 18: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
+	18, // 19: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
+	9,  // 20: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
+	18, // 21: folder.v1.Effect.dropped_values:type_name -> folder.v1.Folder
+	2,  // 22: folder.v1.Effect.cause:type_name -> folder.v1.LeftOutCause
+	20, // 23: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
+	21, // 24: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
+	21, // 25: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
+	1,  // 26: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
+	20, // 27: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
+	1,  // 28: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
+	8,  // 29: folder.v1.Branch.effect:type_name -> folder.v1.Effect
+	11, // 30: folder.v1.Branch.branches:type_name -> folder.v1.Branch
+	12, // 31: folder.v1.Branch.origins:type_name -> folder.v1.Origin
+	19, // 32: folder.v1.Branch.fields:type_name -> folder.v1.Field
+	8,  // 33: folder.v1.Branch.example:type_name -> folder.v1.Effect
+	20, // 34: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
+	21, // 35: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
+	21, // 36: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
+	16, // 37: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
+	22, // 38: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
+	5,  // 39: folder.v1.Draft.counts:type_name -> folder.v1.Counts
+	16, // 40: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
+	16, // 41: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_change_proto_init() }
@@ -1750,8 +2142,8 @@ func file_folder_v1_change_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_change_proto_rawDesc), len(file_folder_v1_change_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   12,
+			NumEnums:      3,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -44,7 +44,10 @@ type CreateRequest struct {
 	// Leaves the folders and ids out of the reply.
 	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
 	// Which page of effects a preview shows.
-	Preview       *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	Preview *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	// Puts the write into the caller's draft of this name, which is made at first use, and changes nothing
+	// for anyone else. The name or id of the caller's pending proposal withdraws that, and goes on from it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -142,6 +145,13 @@ func (x *CreateRequest) GetPreview() *EffectQuery {
 	return nil
 }
 
+func (x *CreateRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
 // The reply of Create.
 type CreateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -233,6 +243,8 @@ type ReadRequest struct {
 	Fields []string `protobuf:"bytes,10,rep,name=fields,proto3" json:"fields,omitempty"`
 	// The nth filter limits the nth expanded parent: one that does not match is left out.
 	ParentFilters []*Filter `protobuf:"bytes,11,rep,name=parent_filters,json=parentFilters,proto3" json:"parent_filters,omitempty"`
+	// Reads today's tree as this draft, or the proposal with this id, would leave it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -342,6 +354,13 @@ func (x *ReadRequest) GetParentFilters() []*Filter {
 		return x.ParentFilters
 	}
 	return nil
+}
+
+func (x *ReadRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
 }
 
 // The reply of Read.
@@ -455,7 +474,10 @@ type UpdateRequest struct {
 	// Leaves the folders and ids out of the reply.
 	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
 	// Which page of effects a preview shows.
-	Preview       *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	Preview *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	// Puts the write into the caller's draft of this name, which is made at first use, and changes nothing
+	// for anyone else. The name or id of the caller's pending proposal withdraws that, and goes on from it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -581,6 +603,13 @@ func (x *UpdateRequest) GetPreview() *EffectQuery {
 	return nil
 }
 
+func (x *UpdateRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
 // The reply of Update.
 type UpdateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -665,7 +694,10 @@ type DeleteRequest struct {
 	// Leaves the folders and ids out of the reply.
 	Brief *bool `protobuf:"varint,24,opt,name=brief,proto3,oneof" json:"brief,omitempty"`
 	// Which page of effects a preview shows.
-	Preview       *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	Preview *EffectQuery `protobuf:"bytes,25,opt,name=preview,proto3" json:"preview,omitempty"`
+	// Puts the write into the caller's draft of this name, which is made at first use, and changes nothing
+	// for anyone else. The name or id of the caller's pending proposal withdraws that, and goes on from it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -763,6 +795,13 @@ func (x *DeleteRequest) GetPreview() *EffectQuery {
 	return nil
 }
 
+func (x *DeleteRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
 // The reply of Delete.
 type DeleteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -852,7 +891,10 @@ type ApplyRequest struct {
 	// Stores the plan as a proposal for a person to decide, even within the caller's allowance.
 	Propose bool `protobuf:"varint,26,opt,name=propose,proto3" json:"propose,omitempty"`
 	// Why the plan is wanted. The reviewer of a proposal reads it.
-	Reason        string `protobuf:"bytes,27,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,27,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Puts the write into the caller's draft of this name, which is made at first use, and changes nothing
+	// for anyone else. The name or id of the caller's pending proposal withdraws that, and goes on from it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -960,6 +1002,13 @@ func (x *ApplyRequest) GetPropose() bool {
 func (x *ApplyRequest) GetReason() string {
 	if x != nil {
 		return x.Reason
+	}
+	return ""
+}
+
+func (x *ApplyRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
 	}
 	return ""
 }
@@ -1543,7 +1592,9 @@ type TreeRequest struct {
 	// Adds descendant_count and total_holds to each node.
 	Totals bool `protobuf:"varint,4,opt,name=totals,proto3" json:"totals,omitempty"`
 	// Shows the tree as it was at this moment, without holds. Needs review.
-	At            *Moment `protobuf:"bytes,5,opt,name=at,proto3" json:"at,omitempty"`
+	At *Moment `protobuf:"bytes,5,opt,name=at,proto3" json:"at,omitempty"`
+	// Reads today's tree as this draft, or the proposal with this id, would leave it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1613,17 +1664,26 @@ func (x *TreeRequest) GetAt() *Moment {
 	return nil
 }
 
+func (x *TreeRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
 // The reply of Tree.
 type TreeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The nodes, breadth first and siblings by name. A named root is the first.
+	// The nodes, breadth first and siblings in natural order. A named root is the first.
 	Nodes []*Node `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// How many nodes the first level has, listed or not.
 	StartCount int64 `protobuf:"varint,2,opt,name=start_count,json=startCount,proto3" json:"start_count,omitempty"`
 	// The depth or the limit left folders out.
 	Truncated bool `protobuf:"varint,3,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	// The tenant's revision that this reply reflects.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Something that the caller should know, such as that effects of a draft are blocked.
+	Note          string `protobuf:"bytes,16,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1684,6 +1744,13 @@ func (x *TreeResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *TreeResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // A folder in an outline.
@@ -2134,7 +2201,10 @@ type UndoRequest struct {
 	// With since: only this user's changes.
 	User string `protobuf:"bytes,4,opt,name=user,proto3" json:"user,omitempty"`
 	// Leaves out the edits that later work or a hold blocks, in place of refusing.
-	Partial       bool `protobuf:"varint,5,opt,name=partial,proto3" json:"partial,omitempty"`
+	Partial bool `protobuf:"varint,5,opt,name=partial,proto3" json:"partial,omitempty"`
+	// Puts the write into the caller's draft of this name, which is made at first use, and changes nothing
+	// for anyone else. The name or id of the caller's pending proposal withdraws that, and goes on from it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2260,6 +2330,13 @@ func (x *UndoRequest) GetPartial() bool {
 	return false
 }
 
+func (x *UndoRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
 // The reply of Undo.
 type UndoResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2350,7 +2427,11 @@ type LeftOut struct {
 	// Its present path, or its last one if it is deleted.
 	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	// What is in the way.
-	Why           string `protobuf:"bytes,3,opt,name=why,proto3" json:"why,omitempty"`
+	Why string `protobuf:"bytes,3,opt,name=why,proto3" json:"why,omitempty"`
+	// What kind of thing is in the way.
+	Cause LeftOutCause `protobuf:"varint,4,opt,name=cause,proto3,enum=folder.v1.LeftOutCause" json:"cause,omitempty"`
+	// The later change that is in the way, if there is one that the caller may know of.
+	Change        string `protobuf:"bytes,5,opt,name=change,proto3" json:"change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2402,6 +2483,20 @@ func (x *LeftOut) GetPath() string {
 func (x *LeftOut) GetWhy() string {
 	if x != nil {
 		return x.Why
+	}
+	return ""
+}
+
+func (x *LeftOut) GetCause() LeftOutCause {
+	if x != nil {
+		return x.Cause
+	}
+	return LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED
+}
+
+func (x *LeftOut) GetChange() string {
+	if x != nil {
+		return x.Change
 	}
 	return ""
 }
@@ -3216,7 +3311,9 @@ func (x *ImportResponse) GetDepth() int32 {
 type ExportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this folder and those below it. Empty or "/" means all.
-	Root          string `protobuf:"bytes,1,opt,name=root,proto3" json:"root,omitempty"`
+	Root string `protobuf:"bytes,1,opt,name=root,proto3" json:"root,omitempty"`
+	// Reads today's tree as this draft, or the proposal with this id, would leave it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3258,6 +3355,13 @@ func (x *ExportRequest) GetRoot() string {
 	return ""
 }
 
+func (x *ExportRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
 // One part of an export. There is at least one.
 type ExportResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3268,7 +3372,9 @@ type ExportResponse struct {
 	// The fields that are hidden from the caller. The folders lack them, though they may not be empty.
 	HiddenFields []Field `protobuf:"varint,3,rep,packed,name=hidden_fields,json=hiddenFields,proto3,enum=folder.v1.Field" json:"hidden_fields,omitempty"`
 	// The tenant's revision that this reply reflects.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Something that the caller should know, such as that effects of a draft are blocked.
+	Note          string `protobuf:"bytes,16,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3331,11 +3437,18 @@ func (x *ExportResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *ExportResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 var File_folder_v1_folder_service_proto protoreflect.FileDescriptor
 
 const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1efolder/v1/folder_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x15folder/v1/error.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x03\n" +
+	"\x1efolder/v1/folder_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x15folder/v1/error.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\x03\n" +
 	"\rCreateRequest\x129\n" +
 	"\afolders\x18\x01 \x03(\v2\x14.folder.v1.NewFolderB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\x12*\n" +
 	"\x06fields\x18\n" +
@@ -3348,12 +3461,13 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
 	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
-	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreviewB\b\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draftB\b\n" +
 	"\x06_brief\"\x87\x01\n" +
 	"\x0eCreateResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xa8\x04\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xd3\x04\n" +
 	"\vReadRequest\x12#\n" +
 	"\x04keys\x18\x01 \x01(\v2\x0f.folder.v1.KeysR\x04keys\x12)\n" +
 	"\x06filter\x18\x02 \x01(\v2\x11.folder.v1.FilterR\x06filter\x12$\n" +
@@ -3370,14 +3484,15 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x06fields\x18\n" +
 	" \x03(\tB\x12\xbaH\x0f\x92\x01\f\x10\xc8\x01\"\ar\x05\x10\x01\x18\x80\x01R\x06fields\x12B\n" +
 	"\x0eparent_filters\x18\v \x03(\v2\x11.folder.v1.FilterB\b\xbaH\x05\x92\x01\x02\x10\n" +
-	"R\rparentFiltersB\b\n" +
+	"R\rparentFilters\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draftB\b\n" +
 	"\x06_limit\"\xbd\x01\n" +
 	"\fReadResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12(\n" +
 	"\x06groups\x18\x02 \x03(\v2\x10.folder.v1.GroupR\x06groups\x12&\n" +
 	"\x0fnext_page_token\x18\x0e \x01(\tR\rnextPageToken\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x12\n" +
-	"\x04note\x18\x03 \x01(\tR\x04note\"\x95\a\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"\xc0\a\n" +
 	"\rUpdateRequest\x12;\n" +
 	"\afolders\x18\x01 \x03(\v2\x16.folder.v1.FolderPatchB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\x12&\n" +
 	"\x05patch\x18\x02 \x01(\v2\x10.folder.v1.PatchR\x05patch\x12#\n" +
@@ -3395,7 +3510,8 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
 	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
-	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x1a;\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\xcc\x01\xbaH\xc8\x01\x1a\xc5\x01\n" +
@@ -3404,7 +3520,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x0eUpdateResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xed\x03\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\x98\x04\n" +
 	"\rDeleteRequest\x12)\n" +
 	"\x03ids\x18\x01 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x03ids\x12\x1c\n" +
@@ -3417,7 +3533,8 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x12\x19\n" +
 	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
-	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x1a;\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\b\n" +
@@ -3425,7 +3542,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x0eDeleteResponse\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xe5\x03\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\x90\x04\n" +
 	"\fApplyRequest\x120\n" +
 	"\x05steps\x18\x01 \x03(\v2\x0f.folder.v1.StepB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05steps\x12*\n" +
 	"\x06fields\x18\n" +
@@ -3440,7 +3557,8 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05brief\x18\x18 \x01(\bH\x00R\x05brief\x88\x01\x01\x120\n" +
 	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x12\x18\n" +
 	"\apropose\x18\x1a \x01(\bR\apropose\x12$\n" +
-	"\x06reason\x18\x1b \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\x06reasonB\b\n" +
+	"\x06reason\x18\x1b \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\x06reason\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draftB\b\n" +
 	"\x06_brief\"\xab\x02\n" +
 	"\x04Step\x12/\n" +
 	"\x06create\x18\x01 \x01(\v2\x15.folder.v1.CreateStepH\x00R\x06create\x12/\n" +
@@ -3494,20 +3612,22 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"StepResult\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12)\n" +
-	"\x06counts\x18\x03 \x01(\v2\x11.folder.v1.CountsR\x06counts\"\xab\x01\n" +
+	"\x06counts\x18\x03 \x01(\v2\x11.folder.v1.CountsR\x06counts\"\xd6\x01\n" +
 	"\vTreeRequest\x12!\n" +
 	"\x04root\x18\x01 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\x12\x1d\n" +
 	"\x05depth\x18\x02 \x01(\rB\a\xbaH\x04*\x02\x18dR\x05depth\x12\x1f\n" +
 	"\x05limit\x18\x03 \x01(\rB\t\xbaH\x06*\x04\x18\xa0\x8d\x06R\x05limit\x12\x16\n" +
 	"\x06totals\x18\x04 \x01(\bR\x06totals\x12!\n" +
-	"\x02at\x18\x05 \x01(\v2\x11.folder.v1.MomentR\x02at\"\x90\x01\n" +
+	"\x02at\x18\x05 \x01(\v2\x11.folder.v1.MomentR\x02at\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\"\xa4\x01\n" +
 	"\fTreeResponse\x12%\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x0f.folder.v1.NodeR\x05nodes\x12\x1f\n" +
 	"\vstart_count\x18\x02 \x01(\x03R\n" +
 	"startCount\x12\x1c\n" +
 	"\ttruncated\x18\x03 \x01(\bR\ttruncated\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"C\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x12\n" +
+	"\x04note\x18\x10 \x01(\tR\x04note\"C\n" +
 	"\x04Node\x12)\n" +
 	"\x06folder\x18\x01 \x01(\v2\x11.folder.v1.FolderR\x06folder\x12\x10\n" +
 	"\x03cut\x18\x02 \x01(\bR\x03cut\"\xba\x04\n" +
@@ -3546,7 +3666,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\apreview\x18\x01 \x01(\v2\x12.folder.v1.PreviewR\apreview\x12%\n" +
 	"\x0esince_revision\x18\x02 \x01(\x03R\rsinceRevision\x12%\n" +
 	"\x0euntil_revision\x18\x03 \x01(\x03R\runtilRevision\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xb3\x06\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xde\x06\n" +
 	"\vUndoRequest\x12#\n" +
 	"\x06change\x18\x01 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x06change\x12_\n" +
 	"\bversions\x18\x02 \x03(\v2$.folder.v1.UndoRequest.VersionsEntryB\x1d\xbaH\x1a\x9a\x01\x17\x10\x90N\"\fr\n" +
@@ -3564,7 +3684,8 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x12'\n" +
 	"\x05since\x18\x03 \x01(\v2\x11.folder.v1.MomentR\x05since\x12'\n" +
 	"\x04user\x18\x04 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x04user\x12\x18\n" +
-	"\apartial\x18\x05 \x01(\bR\apartial\x1a;\n" +
+	"\apartial\x18\x05 \x01(\bR\apartial\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x1a;\n" +
 	"\rVersionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\x8f\x01\xbaH\x8b\x01\x1a\x88\x01\n" +
@@ -3576,11 +3697,13 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\x12-\n" +
 	"\bleft_out\x18\x02 \x03(\v2\x12.folder.v1.LeftOutR\aleftOut\x12$\n" +
-	"\x0eleft_out_count\x18\x03 \x01(\x03R\fleftOutCount\"?\n" +
+	"\x0eleft_out_count\x18\x03 \x01(\x03R\fleftOutCount\"\x86\x01\n" +
 	"\aLeftOut\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x10\n" +
-	"\x03why\x18\x03 \x01(\tR\x03why\"y\n" +
+	"\x03why\x18\x03 \x01(\tR\x03why\x12-\n" +
+	"\x05cause\x18\x04 \x01(\x0e2\x17.folder.v1.LeftOutCauseR\x05cause\x12\x16\n" +
+	"\x06change\x18\x05 \x01(\tR\x06change\"y\n" +
 	"\fWatchRequest\x123\n" +
 	"\x0eafter_revision\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\rafterRevision\x88\x01\x01\x12!\n" +
 	"\x04root\x18\x02 \x01(\tB\r\xbaH\n" +
@@ -3648,15 +3771,17 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x1b\n" +
 	"\ttop_count\x18\x04 \x01(\x03R\btopCount\x12\x14\n" +
-	"\x05depth\x18\x05 \x01(\x05R\x05depth\"2\n" +
+	"\x05depth\x18\x05 \x01(\x05R\x05depth\"]\n" +
 	"\rExportRequest\x12!\n" +
 	"\x04root\x18\x01 \x01(\tB\r\xbaH\n" +
-	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\"\xa6\x01\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\"\xba\x01\n" +
 	"\x0eExportResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x125\n" +
 	"\rhidden_fields\x18\x03 \x03(\x0e2\x10.folder.v1.FieldR\fhiddenFields\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision2\xe2\x06\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x12\n" +
+	"\x04note\x18\x10 \x01(\tR\x04note2\xe2\x06\n" +
 	"\rFolderService\x12=\n" +
 	"\x06Create\x12\x18.folder.v1.CreateRequest\x1a\x19.folder.v1.CreateResponse\x12<\n" +
 	"\x04Read\x12\x16.folder.v1.ReadRequest\x1a\x17.folder.v1.ReadResponse\"\x03\x90\x02\x01\x12=\n" +
@@ -3750,7 +3875,8 @@ var file_folder_v1_folder_service_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
 	(*Change)(nil),                // 62: folder.v1.Change
 	(*Preview)(nil),               // 63: folder.v1.Preview
-	(*Remark)(nil),                // 64: folder.v1.Remark
+	(LeftOutCause)(0),             // 64: folder.v1.LeftOutCause
+	(*Remark)(nil),                // 65: folder.v1.Remark
 }
 var file_folder_v1_folder_service_proto_depIdxs = []int32{
 	45, // 0: folder.v1.CreateRequest.folders:type_name -> folder.v1.NewFolder
@@ -3819,49 +3945,50 @@ var file_folder_v1_folder_service_proto_depIdxs = []int32{
 	48, // 63: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
 	49, // 64: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
 	25, // 65: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
-	62, // 66: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
-	29, // 67: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
-	32, // 68: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
-	33, // 69: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
-	47, // 70: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
-	34, // 71: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
-	35, // 72: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
-	44, // 73: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
-	64, // 74: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
-	49, // 75: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
-	48, // 76: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
-	53, // 77: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
-	0,  // 78: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
-	2,  // 79: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
-	4,  // 80: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
-	6,  // 81: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
-	8,  // 82: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
-	16, // 83: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
-	19, // 84: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
-	21, // 85: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
-	23, // 86: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
-	26, // 87: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
-	28, // 88: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
-	31, // 89: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
-	37, // 90: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
-	1,  // 91: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
-	3,  // 92: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
-	5,  // 93: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
-	7,  // 94: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
-	14, // 95: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
-	17, // 96: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
-	20, // 97: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
-	22, // 98: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
-	24, // 99: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
-	27, // 100: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
-	30, // 101: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
-	36, // 102: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
-	38, // 103: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
-	91, // [91:104] is the sub-list for method output_type
-	78, // [78:91] is the sub-list for method input_type
-	78, // [78:78] is the sub-list for extension type_name
-	78, // [78:78] is the sub-list for extension extendee
-	0,  // [0:78] is the sub-list for field type_name
+	64, // 66: folder.v1.LeftOut.cause:type_name -> folder.v1.LeftOutCause
+	62, // 67: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
+	29, // 68: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
+	32, // 69: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
+	33, // 70: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
+	47, // 71: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
+	34, // 72: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
+	35, // 73: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
+	44, // 74: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
+	65, // 75: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
+	49, // 76: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
+	48, // 77: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
+	53, // 78: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
+	0,  // 79: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
+	2,  // 80: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
+	4,  // 81: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
+	6,  // 82: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
+	8,  // 83: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
+	16, // 84: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
+	19, // 85: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
+	21, // 86: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
+	23, // 87: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
+	26, // 88: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
+	28, // 89: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
+	31, // 90: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
+	37, // 91: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
+	1,  // 92: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
+	3,  // 93: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
+	5,  // 94: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
+	7,  // 95: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
+	14, // 96: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
+	17, // 97: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
+	20, // 98: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
+	22, // 99: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
+	24, // 100: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
+	27, // 101: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
+	30, // 102: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
+	36, // 103: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
+	38, // 104: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
+	92, // [92:105] is the sub-list for method output_type
+	79, // [79:92] is the sub-list for method input_type
+	79, // [79:79] is the sub-list for extension type_name
+	79, // [79:79] is the sub-list for extension extendee
+	0,  // [0:79] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_service_proto_init() }

@@ -37,6 +37,8 @@ const (
 	ProposalState_PROPOSAL_STATE_REJECTED ProposalState = 3
 	// Seven days passed, or its author's token was revoked.
 	ProposalState_PROPOSAL_STATE_LAPSED ProposalState = 4
+	// Its author took it back, or went on to change it.
+	ProposalState_PROPOSAL_STATE_WITHDRAWN ProposalState = 5
 )
 
 // Enum value maps for ProposalState.
@@ -47,6 +49,7 @@ var (
 		2: "PROPOSAL_STATE_APPROVED",
 		3: "PROPOSAL_STATE_REJECTED",
 		4: "PROPOSAL_STATE_LAPSED",
+		5: "PROPOSAL_STATE_WITHDRAWN",
 	}
 	ProposalState_value = map[string]int32{
 		"PROPOSAL_STATE_UNSPECIFIED": 0,
@@ -54,6 +57,7 @@ var (
 		"PROPOSAL_STATE_APPROVED":    2,
 		"PROPOSAL_STATE_REJECTED":    3,
 		"PROPOSAL_STATE_LAPSED":      4,
+		"PROPOSAL_STATE_WITHDRAWN":   5,
 	}
 )
 
@@ -109,16 +113,28 @@ type Proposal struct {
 	DecidedBy string `protobuf:"bytes,10,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
 	// When that was.
 	DecidedAt *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=decided_at,json=decidedAt,proto3" json:"decided_at,omitempty"`
-	// What the reviewer said in rejecting it.
+	// What the reviewer said.
 	Comment string `protobuf:"bytes,12,opt,name=comment,proto3" json:"comment,omitempty"`
 	// For an approved proposal, the change that it made.
 	Change string `protobuf:"bytes,13,opt,name=change,proto3" json:"change,omitempty"`
 	// The page on which a person decides it.
 	ReviewUrl string `protobuf:"bytes,14,opt,name=review_url,json=reviewUrl,proto3" json:"review_url,omitempty"`
-	// An approval found other effects than those first stored, and these have replaced them.
+	// In GetProposal: later work blocks some of its effects.
 	Stale bool `protobuf:"varint,15,opt,name=stale,proto3" json:"stale,omitempty"`
-	// Why the request could not run when an approval last tried it, if it could not.
-	Obstacle      string `protobuf:"bytes,16,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	// In GetProposal: why none of it can be approved, if that is so.
+	Obstacle string `protobuf:"bytes,16,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	// The name of the draft that it was, if any.
+	Draft string `protobuf:"bytes,17,opt,name=draft,proto3" json:"draft,omitempty"`
+	// For a withdrawn proposal, the one that its author submitted in its place.
+	ReplacedBy string `protobuf:"bytes,18,opt,name=replaced_by,json=replacedBy,proto3" json:"replaced_by,omitempty"`
+	// Why it needs approval, such as that it is past its author's allowance.
+	Because string `protobuf:"bytes,19,opt,name=because,proto3" json:"because,omitempty"`
+	// It changes who can do anything with a folder.
+	ShiftsAccess bool `protobuf:"varint,20,opt,name=shifts_access,json=shiftsAccess,proto3" json:"shifts_access,omitempty"`
+	// For an undo of one change, that change.
+	Undoes string `protobuf:"bytes,21,opt,name=undoes,proto3" json:"undoes,omitempty"`
+	// For an approved proposal, how many of its effects were left out.
+	LeftOutCount  int64 `protobuf:"varint,22,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -265,6 +281,48 @@ func (x *Proposal) GetObstacle() string {
 	return ""
 }
 
+func (x *Proposal) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
+func (x *Proposal) GetReplacedBy() string {
+	if x != nil {
+		return x.ReplacedBy
+	}
+	return ""
+}
+
+func (x *Proposal) GetBecause() string {
+	if x != nil {
+		return x.Because
+	}
+	return ""
+}
+
+func (x *Proposal) GetShiftsAccess() bool {
+	if x != nil {
+		return x.ShiftsAccess
+	}
+	return false
+}
+
+func (x *Proposal) GetUndoes() string {
+	if x != nil {
+		return x.Undoes
+	}
+	return ""
+}
+
+func (x *Proposal) GetLeftOutCount() int64 {
+	if x != nil {
+		return x.LeftOutCount
+	}
+	return 0
+}
+
 // The request of ListProposals.
 type ListProposalsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -399,7 +457,9 @@ type GetProposalRequest struct {
 	// The proposal's id.
 	Proposal string `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
 	// Which page of effects to show.
-	Preview       *EffectQuery `protobuf:"bytes,2,opt,name=preview,proto3" json:"preview,omitempty"`
+	Preview *EffectQuery `protobuf:"bytes,2,opt,name=preview,proto3" json:"preview,omitempty"`
+	// Ids, paths or patterns. An effect whose old or new place is at or below one is left out.
+	LeaveOut      []string `protobuf:"bytes,3,rep,name=leave_out,json=leaveOut,proto3" json:"leave_out,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -448,20 +508,30 @@ func (x *GetProposalRequest) GetPreview() *EffectQuery {
 	return nil
 }
 
+func (x *GetProposalRequest) GetLeaveOut() []string {
+	if x != nil {
+		return x.LeaveOut
+	}
+	return nil
+}
+
 // The reply of GetProposal.
 type GetProposalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The proposal.
 	Proposal *Proposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
-	// Its stored effects, as far as the caller may read them.
+	// Its effects, as far as the caller may read them. Of a pending one, those that still apply and are
+	// not left out.
 	Preview *Preview `protobuf:"bytes,2,opt,name=preview,proto3" json:"preview,omitempty"`
 	// For a caller who may decide it: the value that Approve takes, which stands for these effects.
 	Confirm string `protobuf:"bytes,3,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	// It is pending, and the caller may decide it.
 	CanDecide bool `protobuf:"varint,4,opt,name=can_decide,json=canDecide,proto3" json:"can_decide,omitempty"`
-	// For a stale proposal, the effects that are new since they were last stored.
+	// Never set, since a proposal gains no effects.
+	//
+	// Deprecated: Marked as deprecated in folder/v1/review_service.proto.
 	Added *Preview `protobuf:"bytes,5,opt,name=added,proto3" json:"added,omitempty"`
-	// For a stale proposal, the effects that it no longer has.
+	// The effects that are left out or blocked, each with its cause. Its page tokens go in preview too.
 	Dropped *Preview `protobuf:"bytes,6,opt,name=dropped,proto3" json:"dropped,omitempty"`
 	// The tenant's revision that this reply reflects.
 	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -527,6 +597,7 @@ func (x *GetProposalResponse) GetCanDecide() bool {
 	return false
 }
 
+// Deprecated: Marked as deprecated in folder/v1/review_service.proto.
 func (x *GetProposalResponse) GetAdded() *Preview {
 	if x != nil {
 		return x.Added
@@ -553,8 +624,13 @@ type ApproveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The proposal's id.
 	Proposal string `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
-	// The value from GetProposal. If the effects are no longer those, the call gives CONFLICT.
-	Confirm       string `protobuf:"bytes,2,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	// The value from GetProposal with the same leave_out. If it stands for something else by now, the call
+	// gives CONFLICT.
+	Confirm string `protobuf:"bytes,2,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	// As in GetProposal.
+	LeaveOut []string `protobuf:"bytes,3,rep,name=leave_out,json=leaveOut,proto3" json:"leave_out,omitempty"`
+	// For the author to read.
+	Comment       string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -599,6 +675,20 @@ func (x *ApproveRequest) GetProposal() string {
 func (x *ApproveRequest) GetConfirm() string {
 	if x != nil {
 		return x.Confirm
+	}
+	return ""
+}
+
+func (x *ApproveRequest) GetLeaveOut() []string {
+	if x != nil {
+		return x.LeaveOut
+	}
+	return nil
+}
+
+func (x *ApproveRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
 	}
 	return ""
 }
@@ -777,11 +867,716 @@ func (x *RejectResponse) GetRevision() int64 {
 	return 0
 }
 
+// The request of ListDrafts.
+type ListDraftsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDraftsRequest) Reset() {
+	*x = ListDraftsRequest{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDraftsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDraftsRequest) ProtoMessage() {}
+
+func (x *ListDraftsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDraftsRequest.ProtoReflect.Descriptor instead.
+func (*ListDraftsRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{9}
+}
+
+// The reply of ListDrafts.
+type ListDraftsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The drafts, by name.
+	Drafts []*Draft `protobuf:"bytes,1,rep,name=drafts,proto3" json:"drafts,omitempty"`
+	// All pending proposals, and then the 20 newest of the others.
+	Proposals []*Proposal `protobuf:"bytes,2,rep,name=proposals,proto3" json:"proposals,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDraftsResponse) Reset() {
+	*x = ListDraftsResponse{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDraftsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDraftsResponse) ProtoMessage() {}
+
+func (x *ListDraftsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDraftsResponse.ProtoReflect.Descriptor instead.
+func (*ListDraftsResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListDraftsResponse) GetDrafts() []*Draft {
+	if x != nil {
+		return x.Drafts
+	}
+	return nil
+}
+
+func (x *ListDraftsResponse) GetProposals() []*Proposal {
+	if x != nil {
+		return x.Proposals
+	}
+	return nil
+}
+
+func (x *ListDraftsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of GetDraft.
+type GetDraftRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The draft's name, or the id of one of the caller's proposals.
+	Draft string `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
+	// Which page of effects to show.
+	Preview       *EffectQuery `protobuf:"bytes,2,opt,name=preview,proto3" json:"preview,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDraftRequest) Reset() {
+	*x = GetDraftRequest{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDraftRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDraftRequest) ProtoMessage() {}
+
+func (x *GetDraftRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDraftRequest.ProtoReflect.Descriptor instead.
+func (*GetDraftRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GetDraftRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
+func (x *GetDraftRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
+// The reply of GetDraft.
+type GetDraftResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set for a draft.
+	Draft *Draft `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
+	// Set for a proposal.
+	Proposal *Proposal `protobuf:"bytes,2,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// The effects that still apply.
+	Preview *Preview `protobuf:"bytes,3,opt,name=preview,proto3" json:"preview,omitempty"`
+	// The effects that are blocked or were left out, each with its cause.
+	Dropped *Preview `protobuf:"bytes,4,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDraftResponse) Reset() {
+	*x = GetDraftResponse{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDraftResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDraftResponse) ProtoMessage() {}
+
+func (x *GetDraftResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDraftResponse.ProtoReflect.Descriptor instead.
+func (*GetDraftResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *GetDraftResponse) GetDraft() *Draft {
+	if x != nil {
+		return x.Draft
+	}
+	return nil
+}
+
+func (x *GetDraftResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *GetDraftResponse) GetPreview() *Preview {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
+func (x *GetDraftResponse) GetDropped() *Preview {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
+func (x *GetDraftResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of DropEffects.
+type DropEffectsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The draft's name, or the id of one of the caller's proposals.
+	Draft string `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
+	// Ids, paths or patterns. An effect whose old or new place is at or below one is taken out.
+	LeaveOut      []string `protobuf:"bytes,2,rep,name=leave_out,json=leaveOut,proto3" json:"leave_out,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DropEffectsRequest) Reset() {
+	*x = DropEffectsRequest{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DropEffectsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DropEffectsRequest) ProtoMessage() {}
+
+func (x *DropEffectsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DropEffectsRequest.ProtoReflect.Descriptor instead.
+func (*DropEffectsRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *DropEffectsRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
+func (x *DropEffectsRequest) GetLeaveOut() []string {
+	if x != nil {
+		return x.LeaveOut
+	}
+	return nil
+}
+
+// The reply of DropEffects.
+type DropEffectsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The draft as it now is.
+	Draft *Draft `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
+	// The effects that were taken out, each with its cause.
+	Dropped *Preview `protobuf:"bytes,2,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// Something that the caller should know, such as that a proposal was withdrawn.
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DropEffectsResponse) Reset() {
+	*x = DropEffectsResponse{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DropEffectsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DropEffectsResponse) ProtoMessage() {}
+
+func (x *DropEffectsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DropEffectsResponse.ProtoReflect.Descriptor instead.
+func (*DropEffectsResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DropEffectsResponse) GetDraft() *Draft {
+	if x != nil {
+		return x.Draft
+	}
+	return nil
+}
+
+func (x *DropEffectsResponse) GetDropped() *Preview {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
+func (x *DropEffectsResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *DropEffectsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of SubmitDraft.
+type SubmitDraftRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The draft's name, or the id of one of the caller's proposals.
+	Draft string `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
+	// Why the change is wanted. The reviewer reads it.
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubmitDraftRequest) Reset() {
+	*x = SubmitDraftRequest{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubmitDraftRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubmitDraftRequest) ProtoMessage() {}
+
+func (x *SubmitDraftRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubmitDraftRequest.ProtoReflect.Descriptor instead.
+func (*SubmitDraftRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *SubmitDraftRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
+func (x *SubmitDraftRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// The reply of SubmitDraft.
+type SubmitDraftResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The proposal, with its review_url.
+	Proposal *Proposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// Something that the caller should know, such as that blocked effects were dropped.
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubmitDraftResponse) Reset() {
+	*x = SubmitDraftResponse{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubmitDraftResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubmitDraftResponse) ProtoMessage() {}
+
+func (x *SubmitDraftResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubmitDraftResponse.ProtoReflect.Descriptor instead.
+func (*SubmitDraftResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SubmitDraftResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *SubmitDraftResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *SubmitDraftResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of DiscardDraft.
+type DiscardDraftRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The draft's name, or the id of one of the caller's proposals.
+	Draft         string `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiscardDraftRequest) Reset() {
+	*x = DiscardDraftRequest{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiscardDraftRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiscardDraftRequest) ProtoMessage() {}
+
+func (x *DiscardDraftRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiscardDraftRequest.ProtoReflect.Descriptor instead.
+func (*DiscardDraftRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *DiscardDraftRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
+// The reply of DiscardDraft.
+type DiscardDraftResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The proposal that was withdrawn, if it was one.
+	Proposal *Proposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiscardDraftResponse) Reset() {
+	*x = DiscardDraftResponse{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiscardDraftResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiscardDraftResponse) ProtoMessage() {}
+
+func (x *DiscardDraftResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiscardDraftResponse.ProtoReflect.Descriptor instead.
+func (*DiscardDraftResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *DiscardDraftResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *DiscardDraftResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of WaitForDecision.
+type WaitForDecisionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The draft's name, or the id of one of the caller's proposals.
+	Draft string `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
+	// Which page of effects to show.
+	Preview       *EffectQuery `protobuf:"bytes,2,opt,name=preview,proto3" json:"preview,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitForDecisionRequest) Reset() {
+	*x = WaitForDecisionRequest{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitForDecisionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitForDecisionRequest) ProtoMessage() {}
+
+func (x *WaitForDecisionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitForDecisionRequest.ProtoReflect.Descriptor instead.
+func (*WaitForDecisionRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *WaitForDecisionRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
+func (x *WaitForDecisionRequest) GetPreview() *EffectQuery {
+	if x != nil {
+		return x.Preview
+	}
+	return nil
+}
+
+// The reply of WaitForDecision.
+type WaitForDecisionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The proposal, with its state, the reviewer's comment and the change.
+	Proposal *Proposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// For an approved proposal, the effects that were left out, each with its cause.
+	Dropped *Preview `protobuf:"bytes,2,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitForDecisionResponse) Reset() {
+	*x = WaitForDecisionResponse{}
+	mi := &file_folder_v1_review_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitForDecisionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitForDecisionResponse) ProtoMessage() {}
+
+func (x *WaitForDecisionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_review_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitForDecisionResponse.ProtoReflect.Descriptor instead.
+func (*WaitForDecisionResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_review_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *WaitForDecisionResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *WaitForDecisionResponse) GetDropped() *Preview {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
+func (x *WaitForDecisionResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 var File_folder_v1_review_service_proto protoreflect.FileDescriptor
 
 const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1efolder/v1/review_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbd\x04\n" +
+	"\x1efolder/v1/review_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf1\x05\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.folder.v1.ProposalStateR\x05state\x12\x16\n" +
@@ -804,7 +1599,14 @@ const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\n" +
 	"review_url\x18\x0e \x01(\tR\treviewUrl\x12\x14\n" +
 	"\x05stale\x18\x0f \x01(\bR\x05stale\x12\x1a\n" +
-	"\bobstacle\x18\x10 \x01(\tR\bobstacle\"\x9a\x01\n" +
+	"\bobstacle\x18\x10 \x01(\tR\bobstacle\x12\x14\n" +
+	"\x05draft\x18\x11 \x01(\tR\x05draft\x12\x1f\n" +
+	"\vreplaced_by\x18\x12 \x01(\tR\n" +
+	"replacedBy\x12\x18\n" +
+	"\abecause\x18\x13 \x01(\tR\abecause\x12#\n" +
+	"\rshifts_access\x18\x14 \x01(\bR\fshiftsAccess\x12\x16\n" +
+	"\x06undoes\x18\x15 \x01(\tR\x06undoes\x12$\n" +
+	"\x0eleft_out_count\x18\x16 \x01(\x03R\fleftOutCount\"\x9a\x01\n" +
 	"\x14ListProposalsRequest\x128\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.folder.v1.ProposalStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12\x1e\n" +
 	"\x05limit\x18\n" +
@@ -814,22 +1616,27 @@ const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\x15ListProposalsResponse\x121\n" +
 	"\tproposals\x18\x01 \x03(\v2\x13.folder.v1.ProposalR\tproposals\x12&\n" +
 	"\x0fnext_page_token\x18\x0e \x01(\tR\rnextPageToken\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"l\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xa2\x01\n" +
 	"\x12GetProposalRequest\x12$\n" +
 	"\bproposal\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\bproposal\x120\n" +
-	"\apreview\x18\x02 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\xa1\x02\n" +
+	"\apreview\x18\x02 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x124\n" +
+	"\tleave_out\x18\x03 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\bleaveOut\"\xa5\x02\n" +
 	"\x13GetProposalResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12,\n" +
 	"\apreview\x18\x02 \x01(\v2\x12.folder.v1.PreviewR\apreview\x12\x18\n" +
 	"\aconfirm\x18\x03 \x01(\tR\aconfirm\x12\x1d\n" +
 	"\n" +
-	"can_decide\x18\x04 \x01(\bR\tcanDecide\x12(\n" +
-	"\x05added\x18\x05 \x01(\v2\x12.folder.v1.PreviewR\x05added\x12,\n" +
+	"can_decide\x18\x04 \x01(\bR\tcanDecide\x12,\n" +
+	"\x05added\x18\x05 \x01(\v2\x12.folder.v1.PreviewB\x02\x18\x01R\x05added\x12,\n" +
 	"\adropped\x18\x06 \x01(\v2\x12.folder.v1.PreviewR\adropped\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"[\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xb9\x01\n" +
 	"\x0eApproveRequest\x12$\n" +
 	"\bproposal\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\bproposal\x12#\n" +
-	"\aconfirm\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\aconfirm\"\x8c\x01\n" +
+	"\aconfirm\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\aconfirm\x124\n" +
+	"\tleave_out\x18\x03 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\bleaveOut\x12&\n" +
+	"\acomment\x18\x04 \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\acomment\"\x8c\x01\n" +
 	"\x0fApproveResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
@@ -839,18 +1646,68 @@ const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\acomment\x18\x02 \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\acomment\"]\n" +
 	"\x0eRejectResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision*\xa0\x01\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\x13\n" +
+	"\x11ListDraftsRequest\"\x8d\x01\n" +
+	"\x12ListDraftsResponse\x12(\n" +
+	"\x06drafts\x18\x01 \x03(\v2\x10.folder.v1.DraftR\x06drafts\x121\n" +
+	"\tproposals\x18\x02 \x03(\v2\x13.folder.v1.ProposalR\tproposals\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"p\n" +
+	"\x0fGetDraftRequest\x12+\n" +
+	"\x05draft\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x120\n" +
+	"\apreview\x18\x02 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\xe3\x01\n" +
+	"\x10GetDraftResponse\x12&\n" +
+	"\x05draft\x18\x01 \x01(\v2\x10.folder.v1.DraftR\x05draft\x12/\n" +
+	"\bproposal\x18\x02 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12,\n" +
+	"\apreview\x18\x03 \x01(\v2\x12.folder.v1.PreviewR\apreview\x12,\n" +
+	"\adropped\x18\x04 \x01(\v2\x12.folder.v1.PreviewR\adropped\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"y\n" +
+	"\x12DropEffectsRequest\x12+\n" +
+	"\x05draft\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x126\n" +
+	"\tleave_out\x18\x02 \x03(\tB\x19\xbaH\x16\x92\x01\x13\b\x01\x10\x90N\"\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\bleaveOut\"\x9b\x01\n" +
+	"\x13DropEffectsResponse\x12&\n" +
+	"\x05draft\x18\x01 \x01(\v2\x10.folder.v1.DraftR\x05draft\x12,\n" +
+	"\adropped\x18\x02 \x01(\v2\x12.folder.v1.PreviewR\adropped\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"g\n" +
+	"\x12SubmitDraftRequest\x12+\n" +
+	"\x05draft\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x12$\n" +
+	"\x06reason\x18\x02 \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\x06reason\"v\n" +
+	"\x13SubmitDraftResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12\x12\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"B\n" +
+	"\x13DiscardDraftRequest\x12+\n" +
+	"\x05draft\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x05draft\"c\n" +
+	"\x14DiscardDraftResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"w\n" +
+	"\x16WaitForDecisionRequest\x12+\n" +
+	"\x05draft\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x120\n" +
+	"\apreview\x18\x02 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\x94\x01\n" +
+	"\x17WaitForDecisionResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12,\n" +
+	"\adropped\x18\x02 \x01(\v2\x12.folder.v1.PreviewR\adropped\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision*\xbe\x01\n" +
 	"\rProposalState\x12\x1e\n" +
 	"\x1aPROPOSAL_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PROPOSAL_STATE_PENDING\x10\x01\x12\x1b\n" +
 	"\x17PROPOSAL_STATE_APPROVED\x10\x02\x12\x1b\n" +
 	"\x17PROPOSAL_STATE_REJECTED\x10\x03\x12\x19\n" +
-	"\x15PROPOSAL_STATE_LAPSED\x10\x042\xbc\x02\n" +
+	"\x15PROPOSAL_STATE_LAPSED\x10\x04\x12\x1c\n" +
+	"\x18PROPOSAL_STATE_WITHDRAWN\x10\x052\xa2\x06\n" +
 	"\rReviewService\x12W\n" +
 	"\rListProposals\x12\x1f.folder.v1.ListProposalsRequest\x1a .folder.v1.ListProposalsResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\vGetProposal\x12\x1d.folder.v1.GetProposalRequest\x1a\x1e.folder.v1.GetProposalResponse\"\x03\x90\x02\x01\x12@\n" +
 	"\aApprove\x12\x19.folder.v1.ApproveRequest\x1a\x1a.folder.v1.ApproveResponse\x12=\n" +
-	"\x06Reject\x12\x18.folder.v1.RejectRequest\x1a\x19.folder.v1.RejectResponseB5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
+	"\x06Reject\x12\x18.folder.v1.RejectRequest\x1a\x19.folder.v1.RejectResponse\x12N\n" +
+	"\n" +
+	"ListDrafts\x12\x1c.folder.v1.ListDraftsRequest\x1a\x1d.folder.v1.ListDraftsResponse\"\x03\x90\x02\x01\x12H\n" +
+	"\bGetDraft\x12\x1a.folder.v1.GetDraftRequest\x1a\x1b.folder.v1.GetDraftResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\vDropEffects\x12\x1d.folder.v1.DropEffectsRequest\x1a\x1e.folder.v1.DropEffectsResponse\x12L\n" +
+	"\vSubmitDraft\x12\x1d.folder.v1.SubmitDraftRequest\x1a\x1e.folder.v1.SubmitDraftResponse\x12O\n" +
+	"\fDiscardDraft\x12\x1e.folder.v1.DiscardDraftRequest\x1a\x1f.folder.v1.DiscardDraftResponse\x12]\n" +
+	"\x0fWaitForDecision\x12!.folder.v1.WaitForDecisionRequest\x1a\".folder.v1.WaitForDecisionResponse\"\x03\x90\x02\x01B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
 
 var (
 	file_folder_v1_review_service_proto_rawDescOnce sync.Once
@@ -865,55 +1722,94 @@ func file_folder_v1_review_service_proto_rawDescGZIP() []byte {
 }
 
 var file_folder_v1_review_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_folder_v1_review_service_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_folder_v1_review_service_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_folder_v1_review_service_proto_goTypes = []any{
-	(ProposalState)(0),            // 0: folder.v1.ProposalState
-	(*Proposal)(nil),              // 1: folder.v1.Proposal
-	(*ListProposalsRequest)(nil),  // 2: folder.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil), // 3: folder.v1.ListProposalsResponse
-	(*GetProposalRequest)(nil),    // 4: folder.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),   // 5: folder.v1.GetProposalResponse
-	(*ApproveRequest)(nil),        // 6: folder.v1.ApproveRequest
-	(*ApproveResponse)(nil),       // 7: folder.v1.ApproveResponse
-	(*RejectRequest)(nil),         // 8: folder.v1.RejectRequest
-	(*RejectResponse)(nil),        // 9: folder.v1.RejectResponse
-	(ChangeKind)(0),               // 10: folder.v1.ChangeKind
-	(*Counts)(nil),                // 11: folder.v1.Counts
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*EffectQuery)(nil),           // 13: folder.v1.EffectQuery
-	(*Preview)(nil),               // 14: folder.v1.Preview
-	(*Outcome)(nil),               // 15: folder.v1.Outcome
+	(ProposalState)(0),              // 0: folder.v1.ProposalState
+	(*Proposal)(nil),                // 1: folder.v1.Proposal
+	(*ListProposalsRequest)(nil),    // 2: folder.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 3: folder.v1.ListProposalsResponse
+	(*GetProposalRequest)(nil),      // 4: folder.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 5: folder.v1.GetProposalResponse
+	(*ApproveRequest)(nil),          // 6: folder.v1.ApproveRequest
+	(*ApproveResponse)(nil),         // 7: folder.v1.ApproveResponse
+	(*RejectRequest)(nil),           // 8: folder.v1.RejectRequest
+	(*RejectResponse)(nil),          // 9: folder.v1.RejectResponse
+	(*ListDraftsRequest)(nil),       // 10: folder.v1.ListDraftsRequest
+	(*ListDraftsResponse)(nil),      // 11: folder.v1.ListDraftsResponse
+	(*GetDraftRequest)(nil),         // 12: folder.v1.GetDraftRequest
+	(*GetDraftResponse)(nil),        // 13: folder.v1.GetDraftResponse
+	(*DropEffectsRequest)(nil),      // 14: folder.v1.DropEffectsRequest
+	(*DropEffectsResponse)(nil),     // 15: folder.v1.DropEffectsResponse
+	(*SubmitDraftRequest)(nil),      // 16: folder.v1.SubmitDraftRequest
+	(*SubmitDraftResponse)(nil),     // 17: folder.v1.SubmitDraftResponse
+	(*DiscardDraftRequest)(nil),     // 18: folder.v1.DiscardDraftRequest
+	(*DiscardDraftResponse)(nil),    // 19: folder.v1.DiscardDraftResponse
+	(*WaitForDecisionRequest)(nil),  // 20: folder.v1.WaitForDecisionRequest
+	(*WaitForDecisionResponse)(nil), // 21: folder.v1.WaitForDecisionResponse
+	(ChangeKind)(0),                 // 22: folder.v1.ChangeKind
+	(*Counts)(nil),                  // 23: folder.v1.Counts
+	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(*EffectQuery)(nil),             // 25: folder.v1.EffectQuery
+	(*Preview)(nil),                 // 26: folder.v1.Preview
+	(*Outcome)(nil),                 // 27: folder.v1.Outcome
+	(*Draft)(nil),                   // 28: folder.v1.Draft
 }
 var file_folder_v1_review_service_proto_depIdxs = []int32{
 	0,  // 0: folder.v1.Proposal.state:type_name -> folder.v1.ProposalState
-	10, // 1: folder.v1.Proposal.kind:type_name -> folder.v1.ChangeKind
-	11, // 2: folder.v1.Proposal.counts:type_name -> folder.v1.Counts
-	12, // 3: folder.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	12, // 4: folder.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	12, // 5: folder.v1.Proposal.decided_at:type_name -> google.protobuf.Timestamp
+	22, // 1: folder.v1.Proposal.kind:type_name -> folder.v1.ChangeKind
+	23, // 2: folder.v1.Proposal.counts:type_name -> folder.v1.Counts
+	24, // 3: folder.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	24, // 4: folder.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	24, // 5: folder.v1.Proposal.decided_at:type_name -> google.protobuf.Timestamp
 	0,  // 6: folder.v1.ListProposalsRequest.state:type_name -> folder.v1.ProposalState
 	1,  // 7: folder.v1.ListProposalsResponse.proposals:type_name -> folder.v1.Proposal
-	13, // 8: folder.v1.GetProposalRequest.preview:type_name -> folder.v1.EffectQuery
+	25, // 8: folder.v1.GetProposalRequest.preview:type_name -> folder.v1.EffectQuery
 	1,  // 9: folder.v1.GetProposalResponse.proposal:type_name -> folder.v1.Proposal
-	14, // 10: folder.v1.GetProposalResponse.preview:type_name -> folder.v1.Preview
-	14, // 11: folder.v1.GetProposalResponse.added:type_name -> folder.v1.Preview
-	14, // 12: folder.v1.GetProposalResponse.dropped:type_name -> folder.v1.Preview
+	26, // 10: folder.v1.GetProposalResponse.preview:type_name -> folder.v1.Preview
+	26, // 11: folder.v1.GetProposalResponse.added:type_name -> folder.v1.Preview
+	26, // 12: folder.v1.GetProposalResponse.dropped:type_name -> folder.v1.Preview
 	1,  // 13: folder.v1.ApproveResponse.proposal:type_name -> folder.v1.Proposal
-	15, // 14: folder.v1.ApproveResponse.outcome:type_name -> folder.v1.Outcome
+	27, // 14: folder.v1.ApproveResponse.outcome:type_name -> folder.v1.Outcome
 	1,  // 15: folder.v1.RejectResponse.proposal:type_name -> folder.v1.Proposal
-	2,  // 16: folder.v1.ReviewService.ListProposals:input_type -> folder.v1.ListProposalsRequest
-	4,  // 17: folder.v1.ReviewService.GetProposal:input_type -> folder.v1.GetProposalRequest
-	6,  // 18: folder.v1.ReviewService.Approve:input_type -> folder.v1.ApproveRequest
-	8,  // 19: folder.v1.ReviewService.Reject:input_type -> folder.v1.RejectRequest
-	3,  // 20: folder.v1.ReviewService.ListProposals:output_type -> folder.v1.ListProposalsResponse
-	5,  // 21: folder.v1.ReviewService.GetProposal:output_type -> folder.v1.GetProposalResponse
-	7,  // 22: folder.v1.ReviewService.Approve:output_type -> folder.v1.ApproveResponse
-	9,  // 23: folder.v1.ReviewService.Reject:output_type -> folder.v1.RejectResponse
-	20, // [20:24] is the sub-list for method output_type
-	16, // [16:20] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	28, // 16: folder.v1.ListDraftsResponse.drafts:type_name -> folder.v1.Draft
+	1,  // 17: folder.v1.ListDraftsResponse.proposals:type_name -> folder.v1.Proposal
+	25, // 18: folder.v1.GetDraftRequest.preview:type_name -> folder.v1.EffectQuery
+	28, // 19: folder.v1.GetDraftResponse.draft:type_name -> folder.v1.Draft
+	1,  // 20: folder.v1.GetDraftResponse.proposal:type_name -> folder.v1.Proposal
+	26, // 21: folder.v1.GetDraftResponse.preview:type_name -> folder.v1.Preview
+	26, // 22: folder.v1.GetDraftResponse.dropped:type_name -> folder.v1.Preview
+	28, // 23: folder.v1.DropEffectsResponse.draft:type_name -> folder.v1.Draft
+	26, // 24: folder.v1.DropEffectsResponse.dropped:type_name -> folder.v1.Preview
+	1,  // 25: folder.v1.SubmitDraftResponse.proposal:type_name -> folder.v1.Proposal
+	1,  // 26: folder.v1.DiscardDraftResponse.proposal:type_name -> folder.v1.Proposal
+	25, // 27: folder.v1.WaitForDecisionRequest.preview:type_name -> folder.v1.EffectQuery
+	1,  // 28: folder.v1.WaitForDecisionResponse.proposal:type_name -> folder.v1.Proposal
+	26, // 29: folder.v1.WaitForDecisionResponse.dropped:type_name -> folder.v1.Preview
+	2,  // 30: folder.v1.ReviewService.ListProposals:input_type -> folder.v1.ListProposalsRequest
+	4,  // 31: folder.v1.ReviewService.GetProposal:input_type -> folder.v1.GetProposalRequest
+	6,  // 32: folder.v1.ReviewService.Approve:input_type -> folder.v1.ApproveRequest
+	8,  // 33: folder.v1.ReviewService.Reject:input_type -> folder.v1.RejectRequest
+	10, // 34: folder.v1.ReviewService.ListDrafts:input_type -> folder.v1.ListDraftsRequest
+	12, // 35: folder.v1.ReviewService.GetDraft:input_type -> folder.v1.GetDraftRequest
+	14, // 36: folder.v1.ReviewService.DropEffects:input_type -> folder.v1.DropEffectsRequest
+	16, // 37: folder.v1.ReviewService.SubmitDraft:input_type -> folder.v1.SubmitDraftRequest
+	18, // 38: folder.v1.ReviewService.DiscardDraft:input_type -> folder.v1.DiscardDraftRequest
+	20, // 39: folder.v1.ReviewService.WaitForDecision:input_type -> folder.v1.WaitForDecisionRequest
+	3,  // 40: folder.v1.ReviewService.ListProposals:output_type -> folder.v1.ListProposalsResponse
+	5,  // 41: folder.v1.ReviewService.GetProposal:output_type -> folder.v1.GetProposalResponse
+	7,  // 42: folder.v1.ReviewService.Approve:output_type -> folder.v1.ApproveResponse
+	9,  // 43: folder.v1.ReviewService.Reject:output_type -> folder.v1.RejectResponse
+	11, // 44: folder.v1.ReviewService.ListDrafts:output_type -> folder.v1.ListDraftsResponse
+	13, // 45: folder.v1.ReviewService.GetDraft:output_type -> folder.v1.GetDraftResponse
+	15, // 46: folder.v1.ReviewService.DropEffects:output_type -> folder.v1.DropEffectsResponse
+	17, // 47: folder.v1.ReviewService.SubmitDraft:output_type -> folder.v1.SubmitDraftResponse
+	19, // 48: folder.v1.ReviewService.DiscardDraft:output_type -> folder.v1.DiscardDraftResponse
+	21, // 49: folder.v1.ReviewService.WaitForDecision:output_type -> folder.v1.WaitForDecisionResponse
+	40, // [40:50] is the sub-list for method output_type
+	30, // [30:40] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_review_service_proto_init() }
@@ -928,7 +1824,7 @@ func file_folder_v1_review_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_review_service_proto_rawDesc), len(file_folder_v1_review_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -13,83 +13,69 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// MayMerge checks the rights for merging a folder into the one with an ancestry.
-func (r *Rights) MayMerge(f *folder.Folder, survivor folder.Ancestry) error {
-	return cmp.Or(
-		r.Need(Read, f.Ancestry, "merging %s needs read on it", f),
-		r.Need(Update, f.Ancestry.Parent(), "merging %s needs update on its parent", f),
-		r.Need(Read|Update|Create, survivor, "merging %s needs read, update and create on the folder that survives", f),
-		r.MayNotGain(f, r.At(survivor)|r.Granted[f.Ancestry.Node()]),
-	)
-}
-
-// MayShare checks that the caller could grant the actions at key.
-func (r *Rights) MayShare(key folder.Ancestry, granted Actions) error {
-	if lacking := (granted | Share) &^ r.At(key); lacking != 0 {
-		return fault.Forbidden.Errorf("you can share only where you hold share, and only actions that you hold").
-			WithRepair("you lack %s there, so ask an admin", lacking)
-	}
-	return nil
-}
-
-// MayReview refuses a caller that reviews nothing. what names the thing that needs it.
-func (r *Rights) MayReview(what string) error {
-	if r.Anywhere().Has(SeesPast) {
-		return nil
-	}
-	return fault.Forbidden.Errorf("%s needs review, together with read", what).WithRepair("ask an admin for that grant")
-}
-
-// KnowsName reports whether the caller can learn from today's tree that a folder has a name.
-func (r *Rights) KnowsName(today *folder.Folder, name string) bool {
-	return today != nil && today.Name == name && r.OnPath(today, Read)
-}
-
-// SeesAuthors reports whether the caller may know who made other users' changes.
-func (r *Rights) SeesAuthors() bool {
-	return !r.Hidden.Intersects(folder.FieldCreatedBy | folder.FieldUpdatedBy)
-}
-
-// Rights is what one caller may do in its tenant. Grants are tied to nodes, which moves keep, so actionsAt
-// stays right while a write rearranges the tree.
+// Rights is what one caller may do in its tenant. Grants are tied to nodes, which moves keep, so At stays
+// right while a write rearranges the tree.
 type Rights struct {
-	Top     Actions
-	Granted map[folder.Node]Actions
-	ByID    map[string]Actions      // the same grants by the folder's id, for states of the tree that have no ancestries
-	Beneath map[folder.Node]Actions // for each ancestor of a granted folder, what is granted below it
-	Hidden  folder.Fields
-	// Grants has what is granted on each id, dormant grants included, and folders those that are in the tree.
-	Grants  map[string]Actions
-	Folders []*folder.Folder
-	Scope   store.Scope // what may be read
+	// Top is what is granted on the whole tree, and ByID what is granted on each folder that is in it.
+	Top    Actions
+	ByID   map[string]Actions
+	Hidden folder.Fields
+	// Scope is what may be read.
+	Scope store.Scope
+
+	// grants is ByID together with the dormant grants, and byNode is ByID by the folders' nodes.
+	grants map[string]Actions
+	byNode map[folder.Node]Actions
+	// beneath has, for each ancestor of a granted folder, what is granted below it.
+	beneath map[folder.Node]Actions
+	folders []*folder.Folder
 	epoch   int64
 }
 
+// Admin is the rights of every admin.
 var Admin = &Rights{Top: Everything, Scope: store.Scope{All: true}}
 
 // At returns the actions held on the folder with this key, or on the top.
 func (r *Rights) At(key folder.Ancestry) Actions {
 	held := r.Top
-	if len(r.Granted) > 0 {
+	if len(r.byNode) > 0 {
 		for ancestor := range key.Upward() {
-			held |= r.Granted[ancestor.Node()]
+			held |= r.byNode[ancestor.Node()]
 		}
 	}
 	return held
 }
 
+// Along returns the actions held at the end of a lineage of ids, for a tree that has no ancestries.
+func (r *Rights) Along(lineage []string) Actions {
+	held := r.Top
+	for _, id := range lineage {
+		held |= r.ByID[id]
+	}
+	return held
+}
+
+// HasGrantOn reports whether a grant lies on an id, even a dormant one.
+func (r *Rights) HasGrantOn(id string) bool { return r.grants[id] != 0 }
+
+// HasGrantWithin reports whether a grant lies on a folder or below it.
+func (r *Rights) HasGrantWithin(f *folder.Folder) bool {
+	return r.byNode[f.Ancestry.Node()]|r.beneath[f.Ancestry.Node()] != 0
+}
+
+// Reads reports whether there is such a folder, and the caller may read it.
 func (r *Rights) Reads(f *folder.Folder) bool { return f != nil && r.At(f.Ancestry).Has(Read) }
 
 // OnPath reports whether a path may lead through the folder: whether the caller holds one of the
 // actions on it or on something below it.
 func (r *Rights) OnPath(f *folder.Folder, anyOf Actions) bool {
-	return (r.At(f.Ancestry)|r.Beneath[f.Ancestry.Node()])&anyOf != 0
+	return (r.At(f.Ancestry)|r.beneath[f.Ancestry.Node()])&anyOf != 0
 }
 
 // Anywhere returns the actions held on at least one folder.
 func (r *Rights) Anywhere() Actions {
 	held := r.Top
-	for _, granted := range r.Granted {
+	for _, granted := range r.byNode {
 		held |= granted
 	}
 	return held
@@ -131,6 +117,7 @@ func (r *Rights) MayNotGain(before *folder.Folder, held Actions) error {
 	return nil
 }
 
+// MayCreateIn checks the right to create a folder under a parent.
 func (r *Rights) MayCreateIn(parent folder.Ancestry) error {
 	return r.Need(Create, parent, "creating a folder there needs create on its parent", nil)
 }
@@ -173,10 +160,47 @@ func (r *Rights) Show(folders []*folder.Folder, selected folder.Fields) []*folde
 // ReadsAlong reports whether today's grants give read at the end of a lineage of ids. A dormant grant
 // counts, so that its holder still learns of the delete that made it so.
 func (r *Rights) ReadsAlong(lineage []string) bool {
-	return r.Top.Has(Read) || slices.ContainsFunc(lineage, func(id string) bool { return r.Grants[id].Has(Read) })
+	return r.Top.Has(Read) || slices.ContainsFunc(lineage, func(id string) bool { return r.grants[id].Has(Read) })
 }
 
 // FieldsAlong returns the fields that show of a readable folder with this lineage.
 func (r *Rights) FieldsAlong(lineage []string) folder.Fields {
 	return folder.StoredFields &^ r.Hidden &^ folder.FieldIf(!r.ReadsAlong(lineage[:len(lineage)-1]), folder.FieldParent)
+}
+
+// MayMerge checks the rights for merging a folder into the one with an ancestry.
+func (r *Rights) MayMerge(f *folder.Folder, survivor folder.Ancestry) error {
+	return cmp.Or(
+		r.Need(Read, f.Ancestry, "merging %s needs read on it", f),
+		r.Need(Update, f.Ancestry.Parent(), "merging %s needs update on its parent", f),
+		r.Need(Read|Update|Create, survivor, "merging %s needs read, update and create on the folder that survives", f),
+		r.MayNotGain(f, r.At(survivor)|r.byNode[f.Ancestry.Node()]),
+	)
+}
+
+// MayShare checks that the caller could grant the actions at key.
+func (r *Rights) MayShare(key folder.Ancestry, granted Actions) error {
+	if lacking := (granted | Share) &^ r.At(key); lacking != 0 {
+		return fault.Forbidden.Errorf("you can share only where you hold share, and only actions that you hold").
+			WithRepair("you lack %s there, so ask an admin", lacking)
+	}
+	return nil
+}
+
+// MayReview refuses a caller that reviews nothing. what names the thing that needs it.
+func (r *Rights) MayReview(what string) error {
+	if r.Anywhere().Has(SeesPast) {
+		return nil
+	}
+	return fault.Forbidden.Errorf("%s needs review, together with read", what).WithRepair("ask an admin for that grant")
+}
+
+// KnowsName reports whether the caller can learn from today's tree that a folder has a name.
+func (r *Rights) KnowsName(today *folder.Folder, name string) bool {
+	return today != nil && today.Name == name && r.OnPath(today, Read)
+}
+
+// SeesAuthors reports whether the caller may know who made other users' changes.
+func (r *Rights) SeesAuthors() bool {
+	return !r.Hidden.Intersects(folder.FieldCreatedBy | folder.FieldUpdatedBy)
 }

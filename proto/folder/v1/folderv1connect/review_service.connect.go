@@ -33,6 +33,19 @@ const (
 	ReviewServiceApproveProcedure = "/folder.v1.ReviewService/Approve"
 	// ReviewServiceRejectProcedure is the procedure name of the ReviewService's Reject RPC.
 	ReviewServiceRejectProcedure = "/folder.v1.ReviewService/Reject"
+	// ReviewServiceListDraftsProcedure is the procedure name of the ReviewService's ListDrafts RPC.
+	ReviewServiceListDraftsProcedure = "/folder.v1.ReviewService/ListDrafts"
+	// ReviewServiceGetDraftProcedure is the procedure name of the ReviewService's GetDraft RPC.
+	ReviewServiceGetDraftProcedure = "/folder.v1.ReviewService/GetDraft"
+	// ReviewServiceDropEffectsProcedure is the procedure name of the ReviewService's DropEffects RPC.
+	ReviewServiceDropEffectsProcedure = "/folder.v1.ReviewService/DropEffects"
+	// ReviewServiceSubmitDraftProcedure is the procedure name of the ReviewService's SubmitDraft RPC.
+	ReviewServiceSubmitDraftProcedure = "/folder.v1.ReviewService/SubmitDraft"
+	// ReviewServiceDiscardDraftProcedure is the procedure name of the ReviewService's DiscardDraft RPC.
+	ReviewServiceDiscardDraftProcedure = "/folder.v1.ReviewService/DiscardDraft"
+	// ReviewServiceWaitForDecisionProcedure is the procedure name of the ReviewService's
+	// WaitForDecision RPC.
+	ReviewServiceWaitForDecisionProcedure = "/folder.v1.ReviewService/WaitForDecision"
 )
 
 var (
@@ -66,18 +79,75 @@ var (
 			Procedure:  ReviewServiceRejectProcedure,
 		}
 	})
+	reviewServiceListDraftsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_folder_v1_review_service_proto.Services().ByName("ReviewService").Methods().ByName("ListDrafts"),
+			Procedure:        ReviewServiceListDraftsProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
+	reviewServiceGetDraftSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_folder_v1_review_service_proto.Services().ByName("ReviewService").Methods().ByName("GetDraft"),
+			Procedure:        ReviewServiceGetDraftProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
+	reviewServiceDropEffectsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_folder_v1_review_service_proto.Services().ByName("ReviewService").Methods().ByName("DropEffects"),
+			Procedure:  ReviewServiceDropEffectsProcedure,
+		}
+	})
+	reviewServiceSubmitDraftSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_folder_v1_review_service_proto.Services().ByName("ReviewService").Methods().ByName("SubmitDraft"),
+			Procedure:  ReviewServiceSubmitDraftProcedure,
+		}
+	})
+	reviewServiceDiscardDraftSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_folder_v1_review_service_proto.Services().ByName("ReviewService").Methods().ByName("DiscardDraft"),
+			Procedure:  ReviewServiceDiscardDraftProcedure,
+		}
+	})
+	reviewServiceWaitForDecisionSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_folder_v1_review_service_proto.Services().ByName("ReviewService").Methods().ByName("WaitForDecision"),
+			Procedure:        ReviewServiceWaitForDecisionProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
 )
 
 // ReviewServiceClient is a client for the folder.v1.ReviewService service.
 type ReviewServiceClient interface {
 	// Lists the caller's own proposals and those that it may decide: pending ones first, then newest first.
 	ListProposals(context.Context, *v1.ListProposalsRequest) (*v1.ListProposalsResponse, error)
-	// Shows a proposal and a page of its stored effects.
+	// Shows a proposal and a page of its effects, as they would apply today.
 	GetProposal(context.Context, *v1.GetProposalRequest) (*v1.GetProposalResponse, error)
-	// Runs a proposal once, if its effects are still those that confirm stands for. Needs review.
+	// Makes a proposal's effects, or a part of them, if they are still what confirm stands for. Needs review.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
 	// Closes a proposal without running it. Needs review.
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
+	// Lists the caller's drafts, and its newest proposals.
+	ListDrafts(context.Context, *v1.ListDraftsRequest) (*v1.ListDraftsResponse, error)
+	// Previews the net effects of one of the caller's drafts or proposals.
+	GetDraft(context.Context, *v1.GetDraftRequest) (*v1.GetDraftResponse, error)
+	// Takes effects out of a draft, with all that depends on them.
+	DropEffects(context.Context, *v1.DropEffectsRequest) (*v1.DropEffectsResponse, error)
+	// Makes a draft a proposal.
+	SubmitDraft(context.Context, *v1.SubmitDraftRequest) (*v1.SubmitDraftResponse, error)
+	// Removes a draft, or withdraws a pending proposal.
+	DiscardDraft(context.Context, *v1.DiscardDraftRequest) (*v1.DiscardDraftResponse, error)
+	// Answers when one of the caller's proposals is no longer pending, or else after 45 seconds.
+	WaitForDecision(context.Context, *v1.WaitForDecisionRequest) (*v1.WaitForDecisionResponse, error)
 }
 
 // NewReviewServiceClient constructs a client for the folder.v1.ReviewService service. Multiple
@@ -90,12 +160,24 @@ func NewReviewServiceClient(client *connect.Client) ReviewServiceClient {
 type ReviewServiceHandler interface {
 	// Lists the caller's own proposals and those that it may decide: pending ones first, then newest first.
 	ListProposals(context.Context, *v1.ListProposalsRequest) (*v1.ListProposalsResponse, error)
-	// Shows a proposal and a page of its stored effects.
+	// Shows a proposal and a page of its effects, as they would apply today.
 	GetProposal(context.Context, *v1.GetProposalRequest) (*v1.GetProposalResponse, error)
-	// Runs a proposal once, if its effects are still those that confirm stands for. Needs review.
+	// Makes a proposal's effects, or a part of them, if they are still what confirm stands for. Needs review.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
 	// Closes a proposal without running it. Needs review.
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
+	// Lists the caller's drafts, and its newest proposals.
+	ListDrafts(context.Context, *v1.ListDraftsRequest) (*v1.ListDraftsResponse, error)
+	// Previews the net effects of one of the caller's drafts or proposals.
+	GetDraft(context.Context, *v1.GetDraftRequest) (*v1.GetDraftResponse, error)
+	// Takes effects out of a draft, with all that depends on them.
+	DropEffects(context.Context, *v1.DropEffectsRequest) (*v1.DropEffectsResponse, error)
+	// Makes a draft a proposal.
+	SubmitDraft(context.Context, *v1.SubmitDraftRequest) (*v1.SubmitDraftResponse, error)
+	// Removes a draft, or withdraws a pending proposal.
+	DiscardDraft(context.Context, *v1.DiscardDraftRequest) (*v1.DiscardDraftResponse, error)
+	// Answers when one of the caller's proposals is no longer pending, or else after 45 seconds.
+	WaitForDecision(context.Context, *v1.WaitForDecisionRequest) (*v1.WaitForDecisionResponse, error)
 }
 
 // RegisterReviewServiceHandler registers svc as the folder.v1.ReviewService implementation on
@@ -107,6 +189,12 @@ func RegisterReviewServiceHandler(server *connect.Server, svc ReviewServiceHandl
 		connect.Method{Spec: reviewServiceGetProposalSpec(), Handler: adapter.getProposal},
 		connect.Method{Spec: reviewServiceApproveSpec(), Handler: adapter.approve},
 		connect.Method{Spec: reviewServiceRejectSpec(), Handler: adapter.reject},
+		connect.Method{Spec: reviewServiceListDraftsSpec(), Handler: adapter.listDrafts},
+		connect.Method{Spec: reviewServiceGetDraftSpec(), Handler: adapter.getDraft},
+		connect.Method{Spec: reviewServiceDropEffectsSpec(), Handler: adapter.dropEffects},
+		connect.Method{Spec: reviewServiceSubmitDraftSpec(), Handler: adapter.submitDraft},
+		connect.Method{Spec: reviewServiceDiscardDraftSpec(), Handler: adapter.discardDraft},
+		connect.Method{Spec: reviewServiceWaitForDecisionSpec(), Handler: adapter.waitForDecision},
 	)
 }
 
@@ -127,6 +215,30 @@ func (UnimplementedReviewServiceHandler) Approve(context.Context, *v1.ApproveReq
 
 func (UnimplementedReviewServiceHandler) Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.ReviewService.Reject is not implemented")
+}
+
+func (UnimplementedReviewServiceHandler) ListDrafts(context.Context, *v1.ListDraftsRequest) (*v1.ListDraftsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.ReviewService.ListDrafts is not implemented")
+}
+
+func (UnimplementedReviewServiceHandler) GetDraft(context.Context, *v1.GetDraftRequest) (*v1.GetDraftResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.ReviewService.GetDraft is not implemented")
+}
+
+func (UnimplementedReviewServiceHandler) DropEffects(context.Context, *v1.DropEffectsRequest) (*v1.DropEffectsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.ReviewService.DropEffects is not implemented")
+}
+
+func (UnimplementedReviewServiceHandler) SubmitDraft(context.Context, *v1.SubmitDraftRequest) (*v1.SubmitDraftResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.ReviewService.SubmitDraft is not implemented")
+}
+
+func (UnimplementedReviewServiceHandler) DiscardDraft(context.Context, *v1.DiscardDraftRequest) (*v1.DiscardDraftResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.ReviewService.DiscardDraft is not implemented")
+}
+
+func (UnimplementedReviewServiceHandler) WaitForDecision(context.Context, *v1.WaitForDecisionRequest) (*v1.WaitForDecisionResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.ReviewService.WaitForDecision is not implemented")
 }
 
 type reviewServiceClient struct {
@@ -160,6 +272,54 @@ func (c *reviewServiceClient) Approve(ctx context.Context, req *v1.ApproveReques
 func (c *reviewServiceClient) Reject(ctx context.Context, req *v1.RejectRequest) (*v1.RejectResponse, error) {
 	var res v1.RejectResponse
 	if err := c.client.CallUnary(ctx, reviewServiceRejectSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *reviewServiceClient) ListDrafts(ctx context.Context, req *v1.ListDraftsRequest) (*v1.ListDraftsResponse, error) {
+	var res v1.ListDraftsResponse
+	if err := c.client.CallUnary(ctx, reviewServiceListDraftsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *reviewServiceClient) GetDraft(ctx context.Context, req *v1.GetDraftRequest) (*v1.GetDraftResponse, error) {
+	var res v1.GetDraftResponse
+	if err := c.client.CallUnary(ctx, reviewServiceGetDraftSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *reviewServiceClient) DropEffects(ctx context.Context, req *v1.DropEffectsRequest) (*v1.DropEffectsResponse, error) {
+	var res v1.DropEffectsResponse
+	if err := c.client.CallUnary(ctx, reviewServiceDropEffectsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *reviewServiceClient) SubmitDraft(ctx context.Context, req *v1.SubmitDraftRequest) (*v1.SubmitDraftResponse, error) {
+	var res v1.SubmitDraftResponse
+	if err := c.client.CallUnary(ctx, reviewServiceSubmitDraftSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *reviewServiceClient) DiscardDraft(ctx context.Context, req *v1.DiscardDraftRequest) (*v1.DiscardDraftResponse, error) {
+	var res v1.DiscardDraftResponse
+	if err := c.client.CallUnary(ctx, reviewServiceDiscardDraftSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *reviewServiceClient) WaitForDecision(ctx context.Context, req *v1.WaitForDecisionRequest) (*v1.WaitForDecisionResponse, error) {
+	var res v1.WaitForDecisionResponse
+	if err := c.client.CallUnary(ctx, reviewServiceWaitForDecisionSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -209,6 +369,78 @@ func (h reviewServiceHandler) reject(ctx context.Context, _ connect.Spec, stream
 		return err
 	}
 	res, err := h.svc.Reject(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h reviewServiceHandler) listDrafts(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ListDraftsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListDrafts(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h reviewServiceHandler) getDraft(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.GetDraftRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetDraft(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h reviewServiceHandler) dropEffects(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.DropEffectsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DropEffects(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h reviewServiceHandler) submitDraft(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.SubmitDraftRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.SubmitDraft(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h reviewServiceHandler) discardDraft(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.DiscardDraftRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DiscardDraft(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h reviewServiceHandler) waitForDecision(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.WaitForDecisionRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.WaitForDecision(ctx, &req)
 	if err != nil {
 		return err
 	}

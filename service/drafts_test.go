@@ -1,0 +1,85 @@
+package service_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/testing/testserver"
+	pb "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
+)
+
+// inDraft returns a request for a plan that goes into the draft "tidy".
+func inDraft(steps ...string) string {
+	return `{"draft": "tidy", "steps": [` + strings.Join(steps, ",") + `]}`
+}
+
+func pathsIn(t testing.TB, c *client, draft string) []string {
+	t.Helper()
+	return sorted(column(must(t, c.Read, `{"draft": %q, "fields": ["path"], "limit": -1}`, draft).GetFolders(), (*pb.Folder).GetPath))
+}
+
+func TestADraftIsBuiltReadCorrectedAndApprovedInPart(t *testing.T) {
+	onReplicas(t, func(t *testing.T, replicas [2]*testserver.Server) {
+		admin := replicas[0].Admin(t, "default")
+		agent := replicas[0].Agent(t, "default", "bot", 0)
+		elsewhere := replicas[1].Client(agent.Token)
+		plant(t, admin, "/In", "/In/acme-2023", "/In/acme-2024", "/In/bolt-2024", "/In/bolt-2024/x", "/In/junk")
+		start := shape(t, admin)
+
+		unchanged(t, admin, func() {
+			must(t, agent.Apply, "%s", inDraft(ruleStep("move", "/In/{client}-{year}", "/Clients/{client}/{year}")))
+			must(t, elsewhere.Update, `{"draft": "tidy", "folders": [{"id": "/Clients/acme", "patch": {"name": "Acme"}}]}`)
+			last := must(t, agent.Delete, `{"draft": "tidy", "ids": ["/In/junk"]}`).GetOutcome()
+			equal(t, "the draft's counts", last.GetDraft().GetCounts(), &pb.Counts{Created: 3, Moved: 3, Deleted: 1})
+		})
+		planned := "/Clients /Clients/Acme /Clients/Acme/2023 /Clients/Acme/2024 /Clients/bolt /Clients/bolt/2024 /Clients/bolt/2024/x /In"
+		equal(t, "the paths in the draft", pathsIn(t, elsewhere, "tidy"), strings.Fields(planned))
+		equal(t, "the outline in the draft", len(must(t, agent.Tree, `{"draft": "tidy", "root": "/Clients"}`).GetNodes()), 7)
+		dropped := must(t, agent.DropEffects, `{"draft": "tidy", "leave_out": ["/In/junk"]}`).GetDropped()
+		equal(t, "what was dropped", effectPaths(dropped), []string{"/In/junk>"})
+
+		proposal := must(t, elsewhere.SubmitDraft, `{"draft": "tidy", "reason": "by client"}`).GetProposal().GetId()
+		equal(t, "the paths in the proposal", pathsIn(t, admin, proposal), strings.Fields(planned+" /In/junk"))
+		decided := make(chan *pb.WaitForDecisionResponse)
+		go func() {
+			reply, _ := elsewhere.WaitForDecision(t.Context(), &pb.WaitForDecisionRequest{Draft: "tidy"})
+			decided <- reply
+		}()
+
+		part := must(t, admin.GetProposal, `{"proposal": %q, "leave_out": ["/In/bolt*"]}`, proposal)
+		late := must(t, admin.Create, `{"folders": [{"path": "/In/acme-2025"}, {"path": "/In/acme-2024/new"}]}`).GetOutcome().GetChange()
+		const approve = `{"proposal": %q, "confirm": %q, "leave_out": ["/In/bolt*"], "comment": "not Bolt"}`
+		change := must(t, admin.Approve, approve, proposal, part.GetConfirm()).GetOutcome().GetChange()
+		wantPaths(t, admin, "/Clients", "/Clients/Acme", "/Clients/Acme/2023", "/Clients/Acme/2024", "/Clients/Acme/2024/new",
+			"/In", "/In/acme-2025", "/In/bolt-2024", "/In/bolt-2024/x", "/In/junk")
+
+		decision := <-decided
+		equal(t, "the comment", decision.GetProposal().GetComment(), "not Bolt")
+		causes := column(decision.GetDropped().GetEffects(), func(e *pb.Effect) string { return e.GetAfter() + " " + e.GetCause().String() })
+		equal(t, "what was left out", causes, []string{"/Clients/bolt/2024 LEFT_OUT_CAUSE_CHOSEN", "/Clients/bolt LEFT_OUT_CAUSE_DEPENDENT"})
+
+		must(t, admin.Undo, `{"change": %q}`, change)
+		must(t, admin.Undo, `{"change": %q}`, late)
+		equal(t, "the tree after the undo", shape(t, admin).GetFolders(), start.GetFolders())
+		replicas[0].CheckSound(t, "default")
+	})
+}
+
+func TestChangingAProposalWithdrawsIt(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, agent := s.Admin(t, "default"), s.Agent(t, "default", "bot", 0)
+		first := proposed(t, agent, "Create", `{"folders": [{"path": "/A"}]}`)
+		confirm := shown(t, admin, first).GetConfirm()
+		contains(t, must(t, agent.Create, `{"draft": %q, "folders": [{"path": "/A/b"}]}`, first).GetOutcome().GetNote(), "withdraws")
+		refused(t, fault.Conflict, admin.Approve, approval, first, confirm)
+
+		second := must(t, agent.SubmitDraft, `{"draft": %q}`, first).GetProposal().GetId()
+		withdrawn := shown(t, admin, first).GetProposal()
+		equal(t, "the first proposal", withdrawn.GetState().String()+" "+withdrawn.GetReplacedBy(), "PROPOSAL_STATE_WITHDRAWN "+second)
+		approve(t, admin, second, allowed)
+		equal(t, "where its id leads", must(t, agent.WaitForDecision, `{"draft": %q}`, first).GetProposal().GetId(), second)
+		wantPaths(t, admin, "/A", "/A/b")
+	})
+}

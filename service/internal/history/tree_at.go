@@ -1,0 +1,165 @@
+package history
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/preview"
+	"github.com/folderd/folderd/service/internal/query"
+	"github.com/folderd/folderd/service/internal/tree"
+)
+
+// TreeAt outlines the tree as it was at a moment: today's tree, under an overlay that takes back what has
+// been created, moved, renamed or removed since.
+func TreeAt(today *tree.View, request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
+	if err := today.Rights.MayReview("the tree at a moment"); err != nil {
+		return nil, err
+	}
+	revision, err := revisionAt(today, request.GetAt())
+	if err != nil {
+		return nil, err
+	}
+	then, err := viewAt(today, revision)
+	if err != nil {
+		return nil, err
+	}
+	root, err := rootAt(today, then, cmp.Or(request.GetRoot(), folderpath.Top))
+	if err != nil {
+		return nil, err
+	}
+	if root == nil {
+		const problem = "there was no folder %s at revision %d, or you do not review where it stood"
+		return nil, fault.NotFound.Errorf(problem, fault.Quote(request.GetRoot()), revision).
+			WithRepair("start from a folder above it, or at another moment")
+	}
+	response, err := query.Outline(then, root, request)
+	if err != nil {
+		return nil, err
+	}
+	response.Revision = revision
+	for _, node := range response.GetNodes() {
+		m := node.GetFolder()
+		m.Holds, m.TotalHolds = nil, nil // Holds have no history.
+		if m.GetPath() == "" {
+			continue
+		}
+		lineage := tree.Lookup(then.Folder).Lineage(then.Folder(m.GetId()))
+		if err := today.Load(lists.Map(lineage, folder.ID)...); err != nil {
+			return nil, err
+		}
+		m.Path = folderpath.Join(lists.Map(lineage, func(f *folder.Folder) string {
+			if knowsName(today, then, f) {
+				return f.Name
+			}
+			return preview.HiddenName
+		}))
+	}
+	return response, nil
+}
+
+// viewAt returns the names and places that folders had at a revision, within what the caller reviews.
+func viewAt(today *tree.View, revision int64) (*tree.View, error) {
+	changed, err := foldersChanged(today.Tx, revision, today.Tx.Revision)
+	if err != nil {
+		return nil, err
+	}
+	overlay := tree.NewOverlay(today.Reader)
+	for ids := range slices.Chunk(changed, imageChunk) {
+		placements, err := today.Tx.Placements(ids, revision)
+		if err != nil {
+			return nil, err
+		}
+		var displaced, needed []string
+		for _, id := range ids {
+			then, now := placements[id][0].Folder, placements[id][len(placements[id])-1].Folder
+			if then == nil || now == nil || then.Parent != now.Parent || then.Name != now.Name {
+				displaced = append(displaced, id)
+				needed = append(needed, id, cmp.Or(then, folder.Top).Parent)
+			}
+		}
+		if err := today.Load(needed...); err != nil {
+			return nil, err
+		}
+		for _, id := range displaced {
+			overlay.Put(id, placements[id][0].Folder, "")
+		}
+	}
+	awake := *today
+	awake.Rights = today.Rights.Awake()
+	then, err := awake.Over(overlay)
+	if err == nil && then.Rights != access.Admin {
+		then.Rights.Scope = then.Rights.ScopeOf(access.SeesPast)
+	}
+	return then, err
+}
+
+// knowsName reports whether the caller may know a name of the past. Today's folder must have been loaded.
+func knowsName(today, then *tree.View, f *folder.Folder) bool {
+	return then.Rights.Reads(f) || today.Rights.KnowsName(today.Folder(f.ID), f.Name)
+}
+
+// inReach reports whether a folder stood where the caller reviews. One that was in a cycle, which only a
+// damaged tree has, stood nowhere.
+func inReach(then *tree.View, f *folder.Folder) bool {
+	return f != nil && f.Ancestry != "" && then.Rights.At(f.Ancestry).Has(access.SeesPast)
+}
+
+// rootAt finds a folder in reach by its id, by the path that it had then, or else by the path that it has today.
+func rootAt(today, then *tree.View, ref string) (*folder.Folder, error) {
+	if ref == folderpath.Top {
+		return folder.Top, nil
+	}
+	id, isID := folder.ParseID(ref)
+	if !isID {
+		f, err := followAt(today, then, ref)
+		if f != nil || err != nil {
+			return f, err
+		}
+		found, _, err := today.Locate([]string{ref})
+		if err != nil {
+			return nil, err
+		}
+		id = cmp.Or(found[0], folder.Top).ID
+	}
+	if err := then.Load(id); err != nil || !inReach(then, then.Folder(id)) {
+		return nil, err
+	}
+	return then.Folder(id), nil
+}
+
+// followAt returns the folder in reach that had a path, or nil.
+func followAt(today, then *tree.View, path string) (*folder.Folder, error) {
+	if !folderpath.Is(path) {
+		return nil, tree.NotAReference(fault.InvalidPayload, path)
+	}
+	w, err := tree.NewWalk(path)
+	if err != nil {
+		return nil, err
+	}
+	for !w.Stuck && !w.Arrived() {
+		found, err := then.FoldersAt([]folder.Place{w.Next()})
+		if err != nil {
+			return nil, err
+		}
+		w.Choose(lists.Filter(found[w.Next()], func(f *folder.Folder) bool { return knowsName(today, then, f) }))
+	}
+	if tie := lists.Filter(w.Tie, func(f *folder.Folder) bool { return inReach(then, f) }); tie != nil {
+		ids := lists.Map(tie[:min(len(tie), 20)], folder.ID)
+		failure := fault.AmbiguousPath.
+			Errorf("%s matched several folders [%s]", fault.Quote(folderpath.Join(w.Names[:w.Taken+1])), strings.Join(ids, ", ")).
+			WithRepair("use an id in place of the path")
+		failure.Detail.Candidates = ids
+		return nil, failure
+	}
+	if w.Stuck || !inReach(then, w.At) {
+		return nil, nil
+	}
+	return w.At, nil
+}

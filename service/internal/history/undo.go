@@ -1,0 +1,194 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/plan"
+	"github.com/folderd/folderd/service/internal/tree"
+	"github.com/folderd/folderd/store"
+)
+
+// An Undo is the change set that takes back some changes.
+type Undo struct {
+	*change.Checked
+	// LeftOut has the first of the folders that a partial undo leaves as they are, and LeftOutCount counts all.
+	LeftOut      []*folderv1.LeftOut
+	LeftOutCount int64
+}
+
+// An undoer selects changes, replays their images inverted, and rebases the result onto the tree.
+type undoer struct {
+	view    *tree.View
+	request *folderv1.UndoRequest
+	rebaser *change.Rebaser
+
+	// since is the revision before the oldest change to take back, and selected has their revisions.
+	since    int64
+	selected map[int64]bool
+	// outside are the folders that are beyond what the caller reviews or reaches.
+	outside   map[string]bool
+	reversals map[string]*reversal
+	// past starts at since. It loads folders as they are needed.
+	past *timeline
+	// isUndo remembers, for some revisions, whether the change is an undo.
+	isUndo map[int64]bool
+}
+
+// PlanUndo works out an undo on the tree that a view shows. It writes nothing.
+func PlanUndo(v *tree.View, policy change.Policy, request *folderv1.UndoRequest) (*Undo, error) {
+	u := &undoer{
+		view:      v,
+		request:   request,
+		rebaser:   change.NewRebaser(v, policy),
+		selected:  map[int64]bool{},
+		outside:   map[string]bool{},
+		reversals: map[string]*reversal{},
+		isUndo:    map[int64]bool{},
+	}
+	selectFolders := u.selectChange
+	if request.GetSince() != nil {
+		selectFolders = u.selectSince
+	}
+	ids, err := selectFolders()
+	if err != nil {
+		return nil, err
+	}
+	if err := plan.CheckVersions(v, v.Folder, request.GetVersions()); err != nil {
+		return nil, err
+	}
+	if err := u.reverse(lists.Distinct(ids)); err != nil {
+		return nil, err
+	}
+	if err := u.guardForwards(); err != nil {
+		return nil, err
+	}
+	if policy.UniqueNames {
+		if err := u.findTwins(); err != nil {
+			return nil, err
+		}
+	}
+	checked, violations, err := u.rebaser.Finish()
+	if err != nil {
+		return nil, err
+	}
+	result := &Undo{Checked: checked}
+	if !request.GetPartial() {
+		return result, u.refusal(checked, violations)
+	}
+	return result, u.listLeftOut(result, violations)
+}
+
+// selectChange selects one change, and returns its folders.
+func (u *undoer) selectChange() ([]string, error) {
+	v, id := u.view, u.request.GetChange()
+	record, err := findChange(v, id)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil || !owns(v, record) && !v.Rights.Anywhere().Has(access.SeesPast) {
+		return nil, noChange(id)
+	}
+	if isAccessChange(record) && owns(v, record) {
+		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo", record.ID).
+			WithRepair("make or revoke it again instead")
+	}
+	u.since = record.Revision - 1
+	u.past = newTimeline(u.since)
+	ids, err := u.selectReviewed([]*store.Change{record})
+	if err == nil && len(u.selected) == 0 {
+		return nil, noChange(id)
+	}
+	u.rebaser.Undoes = record.ID
+	return ids, err
+}
+
+// selectSince selects the changes since a moment that the caller may see, and returns their folders.
+func (u *undoer) selectSince() (ids []string, err error) {
+	v, user := u.view, u.request.GetUser()
+	if user != "" && user != v.Caller.GetUser() {
+		if err := v.Rights.MayReview("undoing another user's changes"); err != nil {
+			return nil, err
+		}
+	}
+	if err := mayFilterByUser(v, user); err != nil {
+		return nil, err
+	}
+	if u.since, err = revisionAt(v, u.request.GetSince()); err != nil {
+		return nil, err
+	}
+	u.past = newTimeline(u.since)
+	candidates := 0
+	for q := (store.ChangeQuery{MadeBy: user, After: u.since, OldestFirst: true, Limit: 1000}); ; {
+		changes, err := v.Tx.Changes(q)
+		if err != nil {
+			return nil, err
+		}
+		if len(changes) == 0 {
+			break
+		}
+		q.After = changes[len(changes)-1].Revision
+		changes = slices.DeleteFunc(changes, isAccessChange)
+		folders, err := u.selectReviewed(changes)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, folders...)
+		candidates += len(changes)
+	}
+	switch {
+	case len(u.selected) < candidates && user == "":
+		u.rebaser.Note("This leaves other users' changes as they are wherever you do not hold review.")
+	case len(u.selected) == 0:
+		u.rebaser.Note("No change to folders since that moment matches, so there is nothing to undo.")
+	}
+	return ids, nil
+}
+
+// selectReviewed selects those of the changes that are the caller's own or touch what it reviews, and
+// returns their folders.
+func (u *undoer) selectReviewed(changes []*store.Change) (ids []string, err error) {
+	v, r := u.view, u.view.Rights
+	var ranges []store.ImageRange
+	for _, record := range changes {
+		if owns(v, record) || r.Anywhere().Has(access.SeesPast) {
+			ranges = append(ranges, store.WholeChange(record.Revision))
+		}
+		if owns(v, record) || r.Top.Has(access.SeesPast) && !isAccessChange(record) {
+			u.selected[record.Revision] = true
+		}
+	}
+	refs, err := v.Tx.ImageRefs(ranges, "")
+	if err != nil {
+		return nil, err
+	}
+	others := lists.Filter(refs, func(ref store.ImageRef) bool { return !u.selected[ref.Revision] })
+	if err := u.past.load(v.Tx, lists.Map(others, folderOfRef)...); err != nil {
+		return nil, err
+	}
+	for _, ref := range others {
+		if some, _ := reviewsImage(r, u.past, ref); some {
+			u.selected[ref.Revision] = true
+		}
+	}
+	for _, ref := range others {
+		if _, all := reviewsImage(r, u.past, ref); all || !u.selected[ref.Revision] {
+			continue
+		}
+		if !u.request.GetPartial() {
+			return nil, fault.Forbidden.Errorf("a change to undo also reaches folders on which you do not hold review").
+				WithRepair("set partial to undo only the part that you review, or ask an admin")
+		}
+		u.outside[ref.Folder] = true
+	}
+	for _, ref := range refs {
+		if u.selected[ref.Revision] {
+			ids = append(ids, ref.Folder)
+		}
+	}
+	return ids, nil
+}

@@ -1,0 +1,379 @@
+// Package importer checks a file of up to a million folders whole, and turns it into change sets, a chunk at
+// a time, so that its memory stays bounded.
+package importer
+
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/plan"
+	"github.com/folderd/folderd/service/internal/tree"
+)
+
+// Chunk is how many entries are in memory as folders at once. Tests make it smaller.
+var Chunk = 4000
+
+// A run matches a file's entries with the tree, and then works out the difference, parents first.
+type run struct {
+	file   *File
+	policy change.Policy
+	store  func(*change.Checked) error
+	// base shows the tree that the finished chunks leave. The editor lies on it, and view is the editor's.
+	base   *tree.View
+	editor *change.Editor
+	view   *tree.View
+
+	// under is the id of the folder that takes the place of the top, and made has those made on the way to it.
+	under         string
+	made          map[string]bool
+	notedPathName bool
+	reply         *folderv1.ImportResponse
+}
+
+// Run gives each chunk's change set to store. That must commit it to the view's transaction, unless the import
+// is a dry run: its chunks pile up in an overlay. A file can be run only once.
+func Run(v *tree.View, policy change.Policy, file *File, store func(*change.Checked) error) (*folderv1.ImportResponse, error) {
+	r := &run{file: file, policy: policy, store: store, base: v, made: map[string]bool{}, reply: &folderv1.ImportResponse{}}
+	if file.Options.GetDryRun() {
+		r.base = new(*v)
+		r.base.Reader = tree.NewOverlay(v.Reader)
+	}
+	r.startChunk()
+	err := r.phases()
+	r.reply.Mends, r.reply.MendCount = file.repairs.byLine(), file.repairs.count
+	return r.reply, err
+}
+
+func (r *run) startChunk() {
+	r.editor = change.NewEditor(r.base, r.policy)
+	r.view = r.editor.View
+}
+
+// finishChunk hands on the edits so far, and forgets what was loaded.
+func (r *run) finishChunk() error {
+	checked, err := r.editor.Checked()
+	if err != nil {
+		return err
+	}
+	if err := r.store(checked); err != nil {
+		return err
+	}
+	if pile, isDryRun := r.base.Reader.(*tree.Overlay); isDryRun {
+		for _, e := range checked.Effects {
+			pile.Put(e.ID, folder.Clone(e.After), "")
+		}
+		for _, e := range checked.Effects {
+			pile.Folder(e.ID) // This gives a new folder its node, before the next chunk counts on from there.
+		}
+	}
+	if err := r.base.Tx.Flush(); err != nil {
+		return err
+	}
+	if r.base, err = r.base.Over(r.base.Reader); err != nil {
+		return err
+	}
+	r.startChunk()
+	return nil
+}
+
+func (r *run) phases() error {
+	phases := []func() error{r.findUnder, r.keepParents, r.findParents, r.matchByName, r.measure, r.orderMoves, r.applyEntries}
+	for _, phase := range phases {
+		if err := phase(); err != nil {
+			return err
+		}
+	}
+	count := r.file.problems.count
+	if count == 0 {
+		return nil
+	}
+	problems := r.file.problems.byLine()
+	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored", count, fault.Plural(count, "problem", "problems")).
+		WithRepair("the first is on line %d: %s", problems[0].GetLine(), problems[0].GetMessage())
+	if r.file.repairWouldDo() {
+		failure.Problem += " (--repair would put such folders at the top, or mend their names)"
+	}
+	failure.Detail.Problems = problems[:min(len(problems), maxProblems)]
+	return failure
+}
+
+func (r *run) findUnder() error {
+	switch under := r.file.Options.GetUnder(); {
+	case under == "" || under == folderpath.Top:
+		return nil
+	case folderpath.Is(under):
+		ids, err := plan.NewPlanner(r.editor).Create([]*folderv1.NewFolder{{Path: under}})
+		if err != nil {
+			return err
+		}
+		r.under = ids[0]
+		for _, e := range r.editor.Effects {
+			r.made[e.ID] = true
+		}
+		return r.finishChunk()
+	default:
+		folders, err := r.view.Resolve([]string{under}, false)
+		if err == nil {
+			r.under = folders[0].ID
+		}
+		return err
+	}
+}
+
+// highest returns the entries that have no parent in the file.
+func (r *run) highest() []*entry {
+	return lists.Filter(r.file.entries, func(e *entry) bool { return e.parent == nil })
+}
+
+func (r *run) loadParents(entries []*entry) error {
+	return r.view.Load(lists.Map(entries, func(e *entry) string { return e.parentID })...)
+}
+
+// keepParents treats each entry that leaves its parent unsaid as if it named the one that its folder has.
+func (r *run) keepParents() error {
+	keeping := lists.Filter(r.file.entries, func(e *entry) bool { return e.keepsParent })
+	if len(keeping) == 0 || r.file.Options.GetUnder() != "" {
+		return nil
+	}
+	if err := r.view.Load(lists.Map(keeping, func(e *entry) string { return e.id })...); err != nil {
+		return err
+	}
+	for _, e := range keeping {
+		f := r.view.Folder(e.id)
+		if f == nil || !r.view.Rights.At(f.Ancestry.Parent()).Has(access.Read) {
+			continue
+		}
+		e.parent = r.file.byKey[f.Parent]
+		if e.parent == nil {
+			e.parentID = f.Parent
+		}
+	}
+	r.file.order(nil)
+	return nil
+}
+
+// findParents settles the parent of each of the highest entries.
+func (r *run) findParents() error {
+	highest := r.highest()
+	if err := r.loadParents(highest); err != nil {
+		return err
+	}
+	for _, e := range highest {
+		parent := r.view.Folder(e.parentID)
+		switch {
+		case parent != nil && r.view.Rights.At(parent.Ancestry) != 0:
+			continue
+		case e.parentID == "":
+		case r.file.Options.GetRepair():
+			r.file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", e.parentID, fault.Quote(e.name))
+		default:
+			r.file.addMendable(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too", e.parentID, fault.Quote(e.name))
+		}
+		e.parentID = r.under
+	}
+	r.linkUnder(highest)
+	return nil
+}
+
+// linkUnder makes the folder of --under the parent of the top entries, if the file has that folder too.
+func (r *run) linkUnder(highest []*entry) {
+	under := r.file.byKey[r.under]
+	root := under
+	for root != nil && root.parent != nil {
+		root = root.parent
+	}
+	if root == nil || root.parentID == r.under {
+		return // In the second case the folder would go inside itself, which apply refuses.
+	}
+	for _, e := range lists.Filter(highest, func(e *entry) bool { return e.parentID == r.under }) {
+		e.parent = under
+	}
+	r.file.order(nil)
+}
+
+// measure gives the reply the shape of the file's tree.
+func (r *run) measure() error {
+	if levels := r.file.levels(); levels != nil {
+		r.reply.TopCount, r.reply.Depth = int64(len(levels[0])), int32(len(levels))
+	}
+	return nil
+}
+
+// orderMoves makes an entry whose parent is not in the file wait for the nearest entry above that
+// parent. Each folder then goes to a parent that is in its final place, and no cycle arises on the way.
+func (r *run) orderMoves() error {
+	if !r.file.Options.GetUpdate() {
+		return nil
+	}
+	hanging := lists.Filter(r.highest(), func(e *entry) bool { return e.parentID != folder.Top.ID })
+	if err := r.loadParents(hanging); err != nil {
+		return err
+	}
+	if err := r.view.LoadAncestors(r.view.Folder, lists.Map(hanging, func(e *entry) *folder.Folder { return r.view.Folder(e.parentID) })); err != nil {
+		return err
+	}
+	waitsFor := map[*entry]*entry{}
+	for _, e := range hanging {
+		above := r.view.Folder(e.parentID)
+		for steps := 0; above != nil && r.file.byKey[above.ID] == nil && steps < folder.MaxDepth; steps++ {
+			above = r.view.Folder(above.Parent)
+		}
+		if r.view.Rights.Reads(above) && r.file.byKey[above.ID] != nil {
+			waitsFor[e] = r.file.byKey[above.ID]
+		}
+	}
+	if len(waitsFor) > 0 {
+		r.file.order(waitsFor)
+	}
+	return nil
+}
+
+// applyEntries edits a chunk at a time. After a problem that leaves no sound tree, it only looks for more.
+func (r *run) applyEntries() error {
+	problems := &r.file.problems
+	r.file.checkDepth()
+	r.file.byKey = nil
+	var passed int64 // the problems after which the tree is still sound
+	for _, level := range r.file.levels() {
+		for chunk := range slices.Chunk(level, Chunk) {
+			edits, err := r.editsFor(chunk)
+			if err != nil {
+				return err
+			}
+			if problems.count > passed {
+				r.startChunk()
+				edits = lists.Filter(edits, func(e *change.Effect) bool { return e.Creates() && !e.Generated })
+			}
+			sound, err := r.try(chunk, edits, problems.count > passed)
+			if err != nil {
+				return err
+			}
+			if sound {
+				passed = problems.count
+			} else {
+				r.startChunk()
+			}
+			if !sound || len(r.editor.Effects) >= Chunk {
+				if err := r.finishChunk(); err != nil {
+					return err
+				}
+			}
+			clear(chunk)
+		}
+	}
+	return r.finishChunk()
+}
+
+// try makes some edits, notes their problems, and reports whether they leave a sound tree. If the tree is
+// spoilt already, only a problem with an id means anything. A refusal for want of rights stays an error.
+func (r *run) try(chunk []*entry, edits []*change.Effect, spoilt bool) (sound bool, err error) {
+	if note := plan.PathNameNote(edits); note != "" && !r.notedPathName {
+		r.editor.Note(note)
+		r.notedPathName = true
+	}
+	violations, err := r.editor.Try(edits)
+	sound = !spoilt
+	for _, v := range violations {
+		if spoilt && v.Rule != change.IDTaken {
+			continue
+		}
+		if err := r.asProblem(chunk[v.Effect.Item], v.Err()); err != nil {
+			return false, err
+		}
+		sound = sound && v.Rule == change.NameTaken
+	}
+	return sound, err
+}
+
+// editsFor returns the edits that make the tree match some entries.
+func (r *run) editsFor(chunk []*entry) ([]*change.Effect, error) {
+	// A folder that was found by its name can differ only in its content.
+	mayDiffer := func(e *entry) bool { return e.hasUUID || (e.existed && e.content != nil) }
+	if err := r.view.Load(lists.Map(lists.Filter(chunk, mayDiffer), func(e *entry) string { return e.id })...); err != nil {
+		return nil, err
+	}
+	var edits []*change.Effect
+	for i, e := range chunk {
+		if e.parent != nil {
+			e.parentID = e.parent.id
+		}
+		wanted, _ := e.folder(nil)
+		if err := r.view.Rights.MayUseFields(folder.ContentFields(wanted)); err != nil {
+			return nil, r.asProblem(e, err)
+		}
+		var edit *change.Effect
+		switch there := r.view.Folder(e.id); {
+		case e.existed && !mayDiffer(e):
+			r.reply.Unchanged++
+		case e.existed || r.view.Rights.Reads(there):
+			edit = r.reconcile(i, e, there)
+		default:
+			edit = change.NewEffect(i, nil, wanted)
+			edit.Generated = !e.hasUUID
+		}
+		if edit == nil {
+			continue
+		}
+		if edit.Places() && e.parent != nil && e.parent.noAccess {
+			// This is asked here, since apply would give away the parent's id.
+			return nil, r.asProblem(e, r.view.Rights.MayCreateIn(folder.Top.Ancestry))
+		}
+		setsName := edit.Before == nil || edit.Before.Name != e.name
+		if err := e.checkNewName(); err != nil && setsName {
+			r.file.addMendable(e.line, "%v", err)
+		}
+		edit.KeepsName = e.keepsName()
+		edits = append(edits, edit)
+	}
+	return edits, nil
+}
+
+// comparableFields returns those of an entry's fields that the caller can compare with the folder's.
+func comparableFields(v *tree.View, there, wanted *folder.Folder, given folder.Fields) folder.Fields {
+	if wanted.Parent == folder.Top.ID && !v.Rights.At(there.Ancestry.Parent()).Has(access.Read) {
+		given &^= folder.FieldParent // to this caller it is at the top
+	}
+	return given &^ v.Rights.Hidden
+}
+
+// reconcile returns the edit, if one is needed and allowed, that makes a folder match its entry.
+func (r *run) reconcile(item int, e *entry, there *folder.Folder) *change.Effect {
+	update := r.file.Options.GetUpdate()
+	if e.sourceID() != "" && !update {
+		// Another export may number the same folders differently, which is no reason to refuse it.
+		e.content.sourceID = there.Metadata[sourceIDKey]
+	}
+	wanted, given := e.folder(there.Metadata)
+	switch different := folder.Differences(there, wanted) & comparableFields(r.view, there, wanted, given); {
+	case different == 0 || !r.view.Rights.Reads(there):
+		r.reply.Unchanged++
+	case !update && different == folder.FieldParent && e.parent == nil && e.parentID == r.under:
+		r.file.problems.add(e.line, "%s is in the tree with another parent; name that parent with --under to leave it there, or use --update to move it", r.view.Rights.Label(there))
+	case !update:
+		r.file.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.view.Rights.Label(there), different)
+	default:
+		after := folder.Clone(there)
+		folder.CopyFields(after, wanted, different)
+		return change.NewEffect(item, there, after)
+	}
+	return nil
+}
+
+// asProblem gives a refusal the line of its entry. One for want of rights stays an error of that kind.
+func (r *run) asProblem(e *entry, err error) error {
+	failure := fault.Refusal(err)
+	switch {
+	case failure == nil:
+		return err
+	case fault.Forbidden.Is(err):
+		return fault.Forbidden.Errorf("line %d: %s", e.line, failure.Problem).WithRepair("%s", failure.Repair)
+	}
+	r.file.problems.add(e.line, "%s", failure.Error())
+	return nil
+}

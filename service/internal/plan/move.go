@@ -1,0 +1,76 @@
+package plan
+
+import (
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/query"
+)
+
+// move sends each of a step's matches to its destination, and returns their ids.
+func (w *Planner) move(step *folderv1.RuleStep) ([]string, error) {
+	r, err := w.readRule(step, true)
+	if err != nil {
+		return nil, err
+	}
+	d, err := w.findDestinations(r.to, r.matches, movedFolder)
+	if err != nil {
+		return nil, err
+	}
+	moving := lists.Filter(d.matches, func(p *placement) bool { return !p.isThere() })
+	if err := w.checkDestinationsFree(moving, r.to); err != nil {
+		return nil, err
+	}
+	edits := lists.Map(moving, func(p *placement) *change.Effect {
+		after := folder.Clone(p.folder)
+		after.Parent, after.Name = p.parent, p.name
+		return change.NewEffect(fault.NoItem, p.folder, after)
+	})
+	return lists.Map(query.FoldersOf(r.matches), folder.ID), w.applyRule(r, d.ancestors, edits)
+}
+
+func movedFolder(p *placement) *folder.Folder { return p.folder }
+
+// checkDestinationsFree refuses a destination that two folders share, or that another folder keeps.
+func (w *Planner) checkDestinationsFree(moving []*placement, to *template) error {
+	repair := `if to is meant as the new parent, end it with "/", or else use merge to make the folders one`
+	if to.isParent {
+		repair = "to keep the folders apart, capture what differs in from and write it in to, or else use merge to make them one"
+	}
+	stored, err := readableAt(w.view, moving)
+	if err != nil {
+		return err
+	}
+	leaving := make(map[string]bool, len(moving))
+	for _, p := range moving {
+		leaving[p.folder.ID] = true
+	}
+	claimed := make(map[folder.Place]*placement, len(moving))
+	for _, p := range moving {
+		place := p.place()
+		if other := claimed[place]; other != nil {
+			return w.destinationTaken(repair, "%s and %s have the same destination", other.folder, p.folder)
+		}
+		claimed[place] = p
+		for _, f := range stored[place] {
+			if !leaving[f.ID] {
+				return w.destinationTaken(repair, "the destination of %s is taken by %s", p.folder, f)
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Planner) destinationTaken(repair, problem string, a, b *folder.Folder) error {
+	labelA, err := w.view.PathLabel(a)
+	if err != nil {
+		return err
+	}
+	labelB, err := w.view.PathLabel(b)
+	if err != nil {
+		return err
+	}
+	return fault.RecordNotUnique.Errorf(problem, labelA, labelB).WithRepair("%s", repair)
+}

@@ -1,0 +1,204 @@
+package preview
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/tree"
+)
+
+// Options say how much Describe works out.
+type Options struct {
+	// Access adds the access shifts, which only admins and reviewers see.
+	Access bool
+	// FixedIDs says that the new folders will have the ids that they have in the set.
+	FixedIDs bool
+	// Limit, unless 0, is how many effects the list may have before it takes no more but moves.
+	Limit int
+}
+
+// Describe adds a checked set to the list, with all that a person needs to judge it.
+func (l *List) Describe(c *change.Checked, options Options) error {
+	effects := c.Effects
+	for _, e := range effects {
+		l.Counts.Add(e)
+	}
+	if options.Limit > 0 && len(l.Effects) >= options.Limit {
+		effects = lists.Filter(effects, (*change.Effect).Moves) // A move may shift access, which an admin must see.
+	}
+	if err := loadLineages(c, effects); err != nil {
+		return err
+	}
+	d := &description{list: l, set: c, entries: make(map[string]*Entry, len(effects))}
+	for _, entry := range l.Add(effects, c.Before.Folder, c.After.Folder) {
+		d.entries[entry.ID] = entry
+	}
+	d.effects = lists.Filter(effects, func(e *change.Effect) bool { return d.entries[e.ID] != nil })
+	for _, e := range d.effects {
+		d.entries[e.ID].Generated = e.Generated && !options.FixedIDs
+	}
+	if options.Access {
+		shifts, err := AccessShifts(c)
+		if err != nil {
+			return err
+		}
+		for id, entry := range d.entries {
+			entry.Access = shifts[id]
+		}
+	}
+	for _, add := range []func() error{d.addSources, d.addMerges, d.addCarried, d.addNames} {
+		if err := add(); err != nil {
+			return err
+		}
+	}
+	return c.Before.Tx.Hold(len(effects) * change.EffectOverhead)
+}
+
+// loadLineages loads the ancestors that the effects' folders had, and those that they or their survivors have.
+func loadLineages(c *change.Checked, effects []*change.Effect) error {
+	var before, after []*folder.Folder
+	for _, e := range effects {
+		before = append(before, e.Before)
+		after = append(after, cmp.Or(e.After, c.After.Folder(e.ForwardAfter)))
+	}
+	if err := c.Before.LoadAncestors(c.Before.Folder, before); err != nil {
+		return err
+	}
+	return c.After.LoadAncestors(c.After.Folder, after)
+}
+
+// A description fills in the entries of one set.
+type description struct {
+	list    *List
+	set     *change.Checked
+	effects []*change.Effect
+	entries map[string]*Entry
+}
+
+func (d *description) addSources() error {
+	sources, err := sourcesOf(d.set, d.effects)
+	if err != nil {
+		return err
+	}
+	for id, folders := range sources {
+		for _, f := range folders {
+			d.entries[id].Sources = append(d.entries[id].Sources, f.ID)
+			if f != folder.Top {
+				addLineage(d.list.Before, d.set.Before.Folder, f)
+			}
+		}
+	}
+	return nil
+}
+
+// sourcesOf returns, for each effect that has any, the folders before the set whose readers could read the
+// content that it takes over, with their ancestors loaded. A deleted source goes by the nearest folder above
+// it. A folder that is merged away is no source here, since it has an effect of its own.
+func sourcesOf(c *change.Checked, effects []*change.Effect) (map[string][]*folder.Folder, error) {
+	var ids []string
+	for _, e := range effects {
+		ids = append(ids, e.Sources...)
+	}
+	nearest, err := c.Before.NearestLive(ids)
+	if err != nil {
+		return nil, err
+	}
+	sources := map[string][]*folder.Folder{}
+	for _, e := range effects {
+		for _, id := range lists.Distinct(e.Sources) {
+			if t := c.After.Tombstone(id); e.After != nil && (t == nil || t.MergedInto != e.ID) {
+				sources[e.ID] = append(sources[e.ID], nearest(id))
+			}
+		}
+	}
+	return sources, c.Before.LoadAncestors(c.Before.Folder, lists.Map(ids, nearest))
+}
+
+// addMerges notes the content that each merge drops, and the files that it passes on.
+func (d *description) addMerges() error {
+	merges := lists.Filter(d.effects, (*change.Effect).Merges)
+	holds, err := d.set.Before.Holds(lists.Map(merges, change.EffectID))
+	for _, e := range merges {
+		entry := d.entries[e.ID]
+		entry.Files = tree.SumHolds(holds[e.ID])
+		lost := folder.Lost(e.Before, cmp.Or(d.set.After.Folder(e.ForwardAfter), folder.Empty))
+		if folder.ContentFields(lost) != 0 {
+			entry.Dropped = lost
+		}
+	}
+	return err
+}
+
+// addCarried counts, for each moved folder, the folders below it that have no effect of their own, and the
+// files at and below it. Each counts for the nearest moved folder above it.
+func (d *description) addCarried() error {
+	var moved []*folder.Folder
+	movers, changed := map[folder.Node]*Entry{}, map[folder.Node]bool{}
+	for _, e := range lists.Filter(d.effects, (*change.Effect).Moves) {
+		moved = append(moved, e.After)
+		movers[e.After.Ancestry.Node()] = d.entries[e.ID]
+	}
+	if moved == nil {
+		return nil
+	}
+	moverOf := func(a folder.Ancestry) *Entry {
+		for ancestor := range a.Upward() {
+			if entry := movers[ancestor.Node()]; entry != nil {
+				return entry
+			}
+		}
+		return &Entry{}
+	}
+	after := d.set.After
+	parents, err := after.WithChildren(moved)
+	if err != nil {
+		return err
+	}
+	if parents != nil {
+		for _, e := range d.set.Effects {
+			if e.After != nil {
+				changed[e.After.Ancestry.Node()] = true
+			}
+		}
+		err = after.EachAncestryBelow(parents, func(a folder.Ancestry) {
+			mover := moverOf(a)
+			if !changed[a.Node()] {
+				mover.Carried++
+			}
+			if mover.grantsAnything() && !a.Node().IsProvisional() {
+				d.list.Exposed = append(d.list.Exposed, a.Node())
+			}
+		})
+		slices.Sort(d.list.Exposed)
+	}
+	hasHolds, holdsErr := after.Tx.HasHolds()
+	if err = cmp.Or(err, holdsErr); err != nil || !hasHolds {
+		return err
+	}
+	return after.EachCount(moved, func(at folder.Ancestry, _, holds int64) {
+		if holds != 0 {
+			moverOf(at).Files += holds
+		}
+	})
+}
+
+func (d *description) addNames() error {
+	twins, err := SameNamed(d.set)
+	if err != nil {
+		return err
+	}
+	for _, e := range twins {
+		if entry := d.entries[e.ID]; entry != nil {
+			entry.SameNamed = true
+		}
+	}
+	d.list.Notes = AddNotes(d.list.Notes, d.set, twins)
+	lookAlikes, err := lookAlikes(d.set.After, d.effects)
+	for _, e := range d.effects {
+		d.entries[e.ID].LooksLike = lookAlikes[e.ID]
+	}
+	return err
+}

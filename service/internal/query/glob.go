@@ -1,0 +1,98 @@
+package query
+
+import (
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/pattern"
+	"github.com/folderd/folderd/service/internal/tree"
+)
+
+const (
+	// maxGlobs bounds the patterns in one filter, since each may walk the whole tree.
+	maxGlobs = 16
+	// maxGlobSubtrees is up to how many subtrees a ** at the end becomes ranges, and is not walked.
+	maxGlobSubtrees = 100
+)
+
+// A glob is a filter that tests a path against a pattern.
+type glob struct {
+	filter  *folderv1.Filter
+	pattern *pattern.Pattern
+}
+
+func (q *Query) addGlob(filter *folderv1.Filter) error {
+	if len(q.globs) == maxGlobs {
+		return fault.InvalidQuery.Errorf("the filter has more than %d patterns", maxGlobs).WithRepair("put alternatives into one, as in {x:a|b}")
+	}
+	p, err := pattern.Parse(filter.GetCondition().GetTexts()[0])
+	if failure := fault.Refusal(err); failure != nil {
+		return fault.InvalidQuery.Errorf("%s", failure.Problem).WithRepair("%s", failure.Repair)
+	}
+	q.globs = append(q.globs, glob{filter, p})
+	return err
+}
+
+// bindGlobs replaces each pattern in a query by a test that the store can run.
+func bindGlobs(v *tree.View, q *Query) error {
+	for _, g := range q.globs {
+		given := g.filter.GetCondition()
+		test := func(operator folderv1.Operator, ids ...string) *folderv1.Filter {
+			return &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: &folderv1.Condition{
+				Field: folderv1.Field_FIELD_ID, Operator: operator, Texts: ids, ParentHops: given.GetParentHops(), Negate: given.GetNegate(),
+			}}}
+		}
+		roots, err := globSubtrees(v, g.pattern)
+		if err != nil {
+			return err
+		}
+		if roots == nil {
+			matches, _, _, err := matchPattern(v, g.pattern)
+			if err != nil {
+				return err
+			}
+			g.filter.Kind = test(folderv1.Operator_OPERATOR_IN, lists.Map(FoldersOf(matches), folder.ID)...).GetKind()
+			continue
+		}
+		tests := &folderv1.Filters{}
+		for i := range roots {
+			tests.Filters, q.subtrees = append(tests.Filters, test(folderv1.Operator_OPERATOR_UNDER, roots[i])), append(q.subtrees, &roots[i])
+		}
+		g.filter.Kind = &folderv1.Filter_Any{Any: tests}
+		if given.GetNegate() {
+			g.filter.Kind = &folderv1.Filter_All{All: tests}
+		}
+	}
+	q.globs = nil
+	return nil
+}
+
+// globSubtrees returns the ids of a few folders, if all that a pattern matches is all that is below them.
+func globSubtrees(v *tree.View, p *pattern.Pattern) ([]string, error) {
+	last := len(p.Levels) - 1
+	if last < 0 || !p.Levels[last].AnyDepth {
+		return nil, nil
+	}
+	roots := []Match{{Folder: folder.Top, Captured: make(pattern.Captured, len(p.Captures))}}
+	for i, l := range p.Levels {
+		if l.AnyDepth && i < last {
+			return nil, nil
+		}
+		if err := checkNotAlsoAName(v, p, i, roots); err != nil {
+			return nil, err
+		}
+		if i == last {
+			break
+		}
+		var err error
+		if roots, err = matchChildren(v, roots, l); err != nil {
+			return nil, err
+		}
+	}
+	readable := lists.Filter(roots, func(m Match) bool { return m.Folder == folder.Top || v.Rights.Reads(m.Folder) })
+	if len(roots) == 0 || len(roots) > maxGlobSubtrees || len(readable) < len(roots) {
+		return nil, nil
+	}
+	return lists.Map(FoldersOf(roots), folder.ID), nil
+}

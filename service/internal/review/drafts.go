@@ -1,0 +1,365 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/preview"
+	"github.com/folderd/folderd/service/internal/tree"
+	"github.com/folderd/folderd/store"
+)
+
+const (
+	maxDrafts       = 20
+	maxDraftEffects = 100_000
+	// recentProposals is how many closed proposals ListDrafts lists.
+	recentProposals = 20
+)
+
+// Work is what a draft's name stands for: a draft, the proposal that it has become, or nothing yet.
+type Work struct {
+	Name     string
+	Draft    *store.Draft
+	Proposal *store.Proposal
+}
+
+// Find returns the caller's draft with a name, or else its newest proposal with that name or id.
+func Find(c *Caller, ref string) (*Work, error) {
+	w := &Work{Name: ref}
+	drafts, err := c.Tx.Drafts(c.user(), ref, c.now())
+	if len(drafts) > 0 || err != nil {
+		w.Draft = cmp.Or(drafts...)
+		return w, err
+	}
+	if id, isID := folder.ParseID(ref); isID {
+		p, err := c.Tx.Proposal(id)
+		if err != nil || p == nil || p.MadeBy != c.user() {
+			return w, err
+		}
+		w.Name, w.Proposal = cmp.Or(p.Draft, p.ID), p
+		if p.StateAt(c.now()) != stateWithdrawn {
+			return w, nil
+		}
+		// The id of a withdrawn proposal leads to what has become of it.
+		if drafts, err = c.Tx.Drafts(c.user(), w.Name, c.now()); len(drafts) > 0 || err != nil {
+			return &Work{Name: w.Name, Draft: cmp.Or(drafts...)}, err
+		}
+	}
+	proposals, err := c.Tx.Proposals(store.ProposalQuery{MadeBy: c.user(), Draft: w.Name, Limit: 1})
+	w.Proposal = cmp.Or(append(proposals, w.Proposal)...)
+	return w, err
+}
+
+// mustFind is Find for work that exists.
+func mustFind(c *Caller, ref string) (*Work, error) {
+	w, err := Find(c, ref)
+	if err == nil && w.Draft == nil && w.Proposal == nil {
+		err = noDraft(ref)
+	}
+	return w, err
+}
+
+func noDraft(name string) error {
+	return fault.NotFound.Errorf("you have no draft or proposal %s", fault.Quote(name)).
+		WithRepair("list your drafts, or start this one by sending a write with its name as draft")
+}
+
+func draftMessage(d *store.Draft) *folderv1.Draft {
+	if d == nil {
+		return nil
+	}
+	return &folderv1.Draft{
+		Name:      d.Name,
+		Counts:    change.CountsOf(d.Detail.Counts),
+		CreatedAt: folder.Timestamp(d.MadeAt),
+		ExpiresAt: folder.Timestamp(d.ExpiresAt),
+	}
+}
+
+// An OpenDraft is a draft that a write is about to extend.
+type OpenDraft struct {
+	work    *Work
+	rebased *rebased
+}
+
+// Open returns the draft that a write names. One that does not exist is empty.
+func (d *Desk) Open(c *Caller, ref string) (*OpenDraft, error) { return d.open(c, ref, nil) }
+
+func (d *Desk) open(c *Caller, ref string, leaveOut []string) (*OpenDraft, error) {
+	w, err := Find(c, ref)
+	if err != nil {
+		return nil, err
+	}
+	if p := w.Proposal; p != nil && p.StateAt(c.now()) != statePending {
+		if _, isID := folder.ParseID(ref); isID || leaveOut != nil {
+			return nil, checkPending(p, c.now())
+		}
+		w.Proposal = nil // The name is free again.
+	}
+	if leaveOut != nil && w.Draft == nil && w.Proposal == nil {
+		return nil, noDraft(ref)
+	}
+	s, err := d.subjectOf(c, w)
+	if err != nil {
+		return nil, err
+	}
+	s.author = c.View // It goes on under the rights of this call.
+	if s.policy, err = c.Policy(); err != nil {
+		return nil, err
+	}
+	r, err := s.rebase(leaveOut)
+	return &OpenDraft{work: w, rebased: r}, err
+}
+
+// View shows today's tree as the draft would leave it.
+func (o *OpenDraft) View() *tree.View { return o.rebased.After }
+
+// Extend returns the draft with one more set, which was made on its view.
+func (o *OpenDraft) Extend(later *change.Checked) (*Revision, error) {
+	net, err := o.rebased.Then(later)
+	if err != nil {
+		return nil, err
+	}
+	return o.revise(net)
+}
+
+// A Revision is the next state of a draft.
+type Revision struct {
+	// Note tells the author what else saving it does.
+	Note string
+
+	work    *Work
+	draft   *store.Draft
+	content []byte
+	now     int64
+}
+
+func (o *OpenDraft) revise(net *change.Checked) (*Revision, error) {
+	if len(net.Effects) > maxDraftEffects {
+		return nil, fault.LimitExceeded.Errorf("the draft would have %d effects, and the limit is %d", len(net.Effects), maxDraftEffects).
+			WithRepair("submit it as it is, and do the rest in another draft")
+	}
+	v, w := net.Before, o.work
+	r := &Revision{work: w, now: v.Now.UnixMicro()}
+	r.draft = &store.Draft{Tenant: v.Caller.GetTenant(), MadeBy: v.Caller.GetUser(), Name: w.Name, MadeAt: r.now}
+	if w.Draft != nil {
+		*r.draft = *w.Draft
+	}
+	r.draft.Version, r.draft.ExpiresAt = folder.NewID(), v.Now.Add(lifetime).UnixMicro()
+	tally := net.Tally()
+	tally.StoreIn(&r.draft.Detail.Counts)
+	r.Note = droppedNote(o.rebased.blocked())
+	if w.Proposal != nil {
+		r.draft.Detail.Replaces = w.Proposal.ID
+		r.Note = strings.TrimSpace(r.Note + " This withdraws the proposal " + w.Proposal.ID + "; submit the draft again when it is ready.")
+	}
+	set, err := net.Pin()
+	if err != nil {
+		return nil, err
+	}
+	r.content, err = encode(set)
+	return r, err
+}
+
+func droppedNote(blocked int) string {
+	if blocked == 0 {
+		return ""
+	}
+	const note = "Later work, a hold or a lost right blocked %d %s, which the draft no longer has."
+	return fmt.Sprintf(note, blocked, fault.Plural(int64(blocked), "effect", "effects"))
+}
+
+// Message returns the draft as a reply has it.
+func (r *Revision) Message() *folderv1.Draft { return draftMessage(r.draft) }
+
+// Save stores the revision. It gives ErrRaced if the draft has changed since it was opened.
+func (r *Revision) Save(tx store.RecordTx) error {
+	others, err := r.work.checkUnchanged(tx, r.draft.MadeBy, r.now)
+	if err != nil {
+		return err
+	}
+	if others >= maxDrafts {
+		return fault.LimitExceeded.Errorf("you have %d drafts already, which is the limit", maxDrafts).
+			WithRepair("submit or discard one")
+	}
+	if r.work.Proposal != nil {
+		if err := withdraw(tx, r.work.Proposal, r.now); err != nil {
+			return err
+		}
+	}
+	return tx.SaveDraft(r.draft, r.content)
+}
+
+// checkUnchanged gives ErrRaced unless the user's draft of the work's name is still the one that was found.
+// It returns how many other drafts the user has.
+func (w *Work) checkUnchanged(tx store.RecordTx, user string, now int64) (others int, err error) {
+	drafts, err := tx.Drafts(user, "", now)
+	var version string
+	for _, d := range drafts {
+		if d.Name == w.Name {
+			version = d.Version
+		} else {
+			others++
+		}
+	}
+	if err == nil && version != cmp.Or(w.Draft, &store.Draft{}).Version {
+		err = ErrRaced
+	}
+	return others, err
+}
+
+func withdraw(tx store.RecordTx, p *store.Proposal, now int64) error {
+	p.State, p.Detail.DecidedAt = int64(stateWithdrawn), now
+	return closeProposal(tx, p)
+}
+
+// Drop returns a draft without some of its effects, and the first page of those.
+func (d *Desk) Drop(c *Caller, request *folderv1.DropEffectsRequest) (*Revision, *folderv1.Preview, error) {
+	o, err := d.open(c, request.GetDraft(), request.GetLeaveOut())
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := o.revise(o.rebased.Checked)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := shown{List: preview.NewList(), Dropped: preview.LeftOut(o.rebased.set, o.rebased.violations)}
+	s.Dropped.Identity = r.draft.Version
+	_, dropped, err := s.page(c.View, false, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	dropped.NextPageToken = "" // They are gone, so there is no later page.
+	return r, dropped, nil
+}
+
+// Submit returns the proposal that a draft becomes, and a note for its author. If the name stands for a
+// pending proposal already, the submission has only that, and saving it does nothing.
+func (d *Desk) Submit(c *Caller, author store.Proposal, ref string) (*Submission, string, error) {
+	w, err := mustFind(c, ref)
+	if err != nil {
+		return nil, "", err
+	}
+	if w.Proposal != nil {
+		return &Submission{Proposal: w.Proposal}, "", checkPending(w.Proposal, c.now())
+	}
+	o, err := d.Open(c, ref)
+	if err != nil {
+		return nil, "", err
+	}
+	checked := o.rebased.Checked
+	if len(checked.Effects) == 0 {
+		return nil, "", fault.InvalidPayload.Errorf("the draft changes nothing that still applies, so there is nothing to approve").
+			WithRepair("add a write to it, or discard it")
+	}
+	kind := folderv1.ChangeKind_CHANGE_KIND_PLAN
+	if !slices.ContainsFunc(checked.Effects, func(e *change.Effect) bool { return !e.Restores }) {
+		kind = folderv1.ChangeKind_CHANGE_KIND_UNDO
+	}
+	author.Draft, author.Detail.Kind = w.Name, int64(kind)
+	if author.Detail.Because, err = declined(checked.Before, checked.Effects); err != nil {
+		return nil, "", err
+	}
+	s, err := Propose(author, checked, nil)
+	if err != nil {
+		return nil, "", err
+	}
+	s.work = o.work
+	return s, droppedNote(o.rebased.blocked()), nil
+}
+
+// FindToDiscard returns the caller's draft or pending proposal.
+func FindToDiscard(c *Caller, ref string) (*Work, error) {
+	w, err := mustFind(c, ref)
+	if err == nil && w.Proposal != nil && w.Proposal.StateAt(c.now()) != stateWithdrawn {
+		err = checkPending(w.Proposal, c.now())
+	}
+	return w, err
+}
+
+// Discard removes the draft, or withdraws the proposal.
+func (w *Work) Discard(tx store.RecordTx, now time.Time) error {
+	switch {
+	case w.Draft != nil:
+		if _, err := w.checkUnchanged(tx, w.Draft.MadeBy, now.UnixMicro()); err != nil {
+			return err
+		}
+		return tx.RemoveDraft(w.Draft)
+	case w.Proposal.State == int64(statePending):
+		return withdraw(tx, w.Proposal, now.UnixMicro())
+	}
+	return nil
+}
+
+// ListDrafts answers a ListDraftsRequest.
+func ListDrafts(c *Caller) (*folderv1.ListDraftsResponse, error) {
+	drafts, err := c.Tx.Drafts(c.user(), "", c.now())
+	if err != nil {
+		return nil, err
+	}
+	response := &folderv1.ListDraftsResponse{Drafts: lists.Map(drafts, draftMessage), Revision: c.Tx.Revision}
+	for _, q := range []store.ProposalQuery{{Pending: true, Limit: maxPendingProposals}, {Closed: true, Limit: recentProposals}} {
+		q.MadeBy, q.Now = c.user(), c.now()
+		proposals, err := c.Tx.Proposals(q)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range proposals {
+			response.Proposals = append(response.Proposals, c.Message(p, false))
+		}
+	}
+	return response, nil
+}
+
+// GetDraft answers a GetDraftRequest.
+func (d *Desk) GetDraft(c *Caller, request *folderv1.GetDraftRequest) (*folderv1.GetDraftResponse, error) {
+	w, err := mustFind(c, request.GetDraft())
+	if err != nil {
+		return nil, err
+	}
+	response := &folderv1.GetDraftResponse{Draft: draftMessage(w.Draft), Revision: c.Tx.Revision}
+	if w.Proposal != nil {
+		got, err := d.GetProposal(c, &folderv1.GetProposalRequest{Proposal: w.Proposal.ID, Preview: request.GetPreview()})
+		response.Proposal, response.Preview, response.Dropped = got.GetProposal(), got.GetPreview(), got.GetDropped()
+		return response, err
+	}
+	s, err := d.subjectOf(c, w)
+	if err != nil {
+		return nil, err
+	}
+	l, err := d.look(s, nil)
+	if err != nil {
+		return nil, err
+	}
+	response.Preview, response.Dropped, err = l.page(c.View, c.View.Caller.GetAdmin(), request.GetPreview())
+	return response, err
+}
+
+// Decision returns where the caller's proposal stands, with the effects that its approval left out.
+func (d *Desk) Decision(c *Caller, request *folderv1.WaitForDecisionRequest) (*folderv1.WaitForDecisionResponse, error) {
+	w, err := mustFind(c, request.GetDraft())
+	if err != nil {
+		return nil, err
+	}
+	if w.Proposal == nil {
+		return nil, fault.InvalidPayload.Errorf("the draft %s has not been submitted, so no one will decide it", fault.Quote(w.Name)).
+			WithRepair("submit it first")
+	}
+	response := &folderv1.WaitForDecisionResponse{Proposal: c.Message(w.Proposal, false), Revision: c.Tx.Revision}
+	if w.Proposal.Detail.LeftOut == 0 {
+		return response, nil
+	}
+	s, err := d.stored(c.Tx, w.Proposal)
+	if err == nil {
+		_, response.Dropped, err = s.page(c.View, false, request.GetPreview())
+	}
+	return response, err
+}

@@ -1,0 +1,27 @@
+package tree
+
+import (
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
+)
+
+// HoldsByHolder sums a folder's holds, sorted by holder, with those on the ids that forward to it.
+func HoldsByHolder(holds []store.Hold) (sums []*folderv1.Hold) {
+	for _, h := range holds {
+		if len(sums) == 0 || sums[len(sums)-1].GetHolder() != h.Holder {
+			sums = append(sums, &folderv1.Hold{Holder: h.Holder, FollowsMerges: true})
+		}
+		sum := sums[len(sums)-1]
+		sum.Count += h.Count
+		sum.FollowsMerges = sum.GetFollowsMerges() && h.FollowsMerges
+	}
+	return sums
+}
+
+// SumHolds returns how many things some holds stand for.
+func SumHolds(holds []store.Hold) (sum int64) {
+	for _, h := range holds {
+		sum += h.Count
+	}
+	return sum
+}

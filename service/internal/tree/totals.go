@@ -1,0 +1,48 @@
+package tree
+
+import (
+	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+)
+
+// Totals are the sums over a folder's subtree.
+type Totals struct {
+	// Descendants leaves the folder itself out, and Holds includes its own.
+	Descendants, Holds int64
+}
+
+// Totals returns the totals of each of the folders, by its ancestry. It reads their subtrees once,
+// however the folders nest.
+func (v *View) Totals(folders []*folder.Folder) (map[folder.Ancestry]*Totals, error) {
+	totals := make(map[folder.Ancestry]*Totals, len(folders))
+	for _, f := range folders {
+		totals[f.Ancestry] = &Totals{}
+	}
+	err := v.EachCount(folders, func(at folder.Ancestry, children, holds int64) {
+		for ancestor := range at.Upward() {
+			if sum := totals[ancestor]; sum != nil {
+				sum.Descendants += children
+				sum.Holds += holds
+			}
+		}
+	})
+	return totals, err
+}
+
+// Descendants returns every folder below the roots, parents first.
+func (v *View) Descendants(roots []*folder.Folder) (folders []*folder.Folder, err error) {
+	err = v.EachBelow(roots, nil, func(f *folder.Folder) bool {
+		folders = append(folders, f)
+		return true
+	})
+	slices.SortFunc(folders, folder.ParentsFirst)
+	return folders, err
+}
+
+// WithChildren returns those of the folders that have a child.
+func (v *View) WithChildren(folders []*folder.Folder) ([]*folder.Folder, error) {
+	counts, err := v.ChildCounts(lists.Map(folders, folder.ID))
+	return lists.Filter(folders, func(f *folder.Folder) bool { return counts[f.ID] > 0 }), err
+}

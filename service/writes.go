@@ -1,0 +1,100 @@
+package service
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/history"
+	"github.com/folderd/folderd/service/internal/plan"
+	"github.com/folderd/folderd/service/internal/query"
+	"github.com/folderd/folderd/service/internal/tree"
+)
+
+// planTimeout is how long a plan may take if it has rules. Any other plan has wire.CallTimeout.
+const planTimeout = 2 * time.Minute
+
+func (s folderService) Create(ctx context.Context, request *folderv1.CreateRequest) (*folderv1.CreateResponse, error) {
+	j := &job{kind: folderv1.ChangeKind_CHANGE_KIND_CREATE, request: request, draft: request.GetDraft()}
+	return writePlan(ctx, s.Service, j, func(results []*folderv1.StepResult) *folderv1.CreateResponse {
+		return &folderv1.CreateResponse{Folders: results[0].GetFolders()}
+	})
+}
+
+func (s folderService) Update(ctx context.Context, request *folderv1.UpdateRequest) (*folderv1.UpdateResponse, error) {
+	j := &job{kind: folderv1.ChangeKind_CHANGE_KIND_UPDATE, request: request, draft: request.GetDraft()}
+	return writePlan(ctx, s.Service, j, func(results []*folderv1.StepResult) *folderv1.UpdateResponse {
+		return &folderv1.UpdateResponse{Folders: results[0].GetFolders()}
+	})
+}
+
+func (s folderService) Delete(ctx context.Context, request *folderv1.DeleteRequest) (*folderv1.DeleteResponse, error) {
+	j := &job{kind: folderv1.ChangeKind_CHANGE_KIND_DELETE, request: request, draft: request.GetDraft()}
+	if s.alwaysCascades.Load() {
+		j.size = large
+	}
+	return writePlan(ctx, s.Service, j, func(results []*folderv1.StepResult) *folderv1.DeleteResponse {
+		return &folderv1.DeleteResponse{Ids: results[0].GetIds()}
+	})
+}
+
+func (s folderService) Apply(ctx context.Context, request *folderv1.ApplyRequest) (*folderv1.ApplyResponse, error) {
+	j := &job{kind: folderv1.ChangeKind_CHANGE_KIND_PLAN, request: request, draft: request.GetDraft()}
+	j.propose, j.reason = request.GetPropose(), request.GetReason()
+	if j.propose && j.draft != "" {
+		return nil, fault.InvalidPayload.Errorf("a write into a draft cannot be proposed by itself").
+			WithRepair("leave propose out, and submit the draft when it is ready")
+	}
+	if !plan.RequestFor(request).UsesRules() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, wire.CallTimeout)
+		defer cancel()
+	}
+	return writePlan(ctx, s.Service, j, func(results []*folderv1.StepResult) *folderv1.ApplyResponse {
+		return &folderv1.ApplyResponse{Results: results}
+	})
+}
+
+// writePlan carries out a write whose request is a plan.
+func writePlan[R outcomeReply](ctx context.Context, s *Service, j *job, replyOf func([]*folderv1.StepResult) R) (none R, err error) {
+	c, request := callerOf(ctx), plan.RequestFor(j.request)
+	request.FromModel = strings.HasPrefix(c.via, "mcp:")
+	j.brief = request.Brief
+	if err := j.expectSteps(request, c.allowance != nil); err != nil {
+		return none, err
+	}
+	return write[R](ctx, s, j, func(v *tree.View, policy change.Policy) (*planned, error) {
+		p, err := plan.Run(v, policy, request)
+		if err != nil {
+			return nil, err
+		}
+		return &planned{Checked: p.Checked, reply: replyOf(p.Results), steps: p.StepCounts, withheld: p.Withheld, doubt: p.Doubt}, nil
+	})
+}
+
+func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) (*folderv1.UndoResponse, error) {
+	j := &job{kind: folderv1.ChangeKind_CHANGE_KIND_UNDO, request: request, draft: request.GetDraft(), brief: request.GetBrief(), size: large}
+	return write[*folderv1.UndoResponse](ctx, s.Service, j, func(v *tree.View, policy change.Policy) (*planned, error) {
+		selection, err := query.NewSelection(v.Rights, v.Now, request)
+		if err != nil {
+			return nil, err
+		}
+		undo, err := history.PlanUndo(v, policy, request)
+		if err != nil {
+			return nil, err
+		}
+		var remaining []string
+		for _, e := range undo.Effects {
+			if e.After != nil && len(remaining) < query.DefaultLimit && !j.brief {
+				remaining = append(remaining, e.ID)
+			}
+		}
+		reply := &folderv1.UndoResponse{LeftOut: undo.LeftOut, LeftOutCount: undo.LeftOutCount}
+		reply.Folders, err = query.PresentReadable(undo.After, remaining, selection)
+		return &planned{Checked: undo.Checked, reply: reply, withheld: len(reply.GetFolders()) < len(remaining)}, err
+	})
+}
