@@ -254,9 +254,10 @@ type Change struct {
 	Delegate string `protobuf:"bytes,7,opt,name=delegate,proto3" json:"delegate,omitempty"`
 	// The way in: "rpc:" and the method, or "mcp:" and the tool.
 	Via string `protobuf:"bytes,8,opt,name=via,proto3" json:"via,omitempty"`
-	// How many folders it changed.
+	// How many folders it changed. Of another user's change, only those count that the caller may see. In a
+	// Watch with a root, those count that this and the earlier parts of the change have shown.
 	Counts *Counts `protobuf:"bytes,9,opt,name=counts,proto3" json:"counts,omitempty"`
-	// For an undo, the change that it reversed.
+	// For an undo of one change, that change. It is empty for an undo of all changes since a moment.
 	Undoes string `protobuf:"bytes,10,opt,name=undoes,proto3" json:"undoes,omitempty"`
 	// For an access change, what was done.
 	Summary string `protobuf:"bytes,11,opt,name=summary,proto3" json:"summary,omitempty"`
@@ -267,7 +268,15 @@ type Change struct {
 	// The proposal that it carried out, if any.
 	Proposal string `protobuf:"bytes,14,opt,name=proposal,proto3" json:"proposal,omitempty"`
 	// The user who approved that proposal.
-	ApprovedBy    string `protobuf:"bytes,15,opt,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	ApprovedBy string `protobuf:"bytes,15,opt,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	// Set by ListChanges: the undo that took this change back, unless that undo has itself been undone.
+	UndoneBy string `protobuf:"bytes,16,opt,name=undone_by,json=undoneBy,proto3" json:"undone_by,omitempty"`
+	// With undone_by: some of this change still stands.
+	PartlyUndone bool `protobuf:"varint,17,opt,name=partly_undone,json=partlyUndone,proto3" json:"partly_undone,omitempty"`
+	// For an undo, how many changes it took back, wholly or in part. It is 0 where an earlier release did not say.
+	UndoesCount int64 `protobuf:"varint,18,opt,name=undoes_count,json=undoesCount,proto3" json:"undoes_count,omitempty"`
+	// For an undo: it left out some of what it was asked to take back.
+	Partial       bool `protobuf:"varint,19,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -405,6 +414,34 @@ func (x *Change) GetApprovedBy() string {
 		return x.ApprovedBy
 	}
 	return ""
+}
+
+func (x *Change) GetUndoneBy() string {
+	if x != nil {
+		return x.UndoneBy
+	}
+	return ""
+}
+
+func (x *Change) GetPartlyUndone() bool {
+	if x != nil {
+		return x.PartlyUndone
+	}
+	return false
+}
+
+func (x *Change) GetUndoesCount() int64 {
+	if x != nil {
+		return x.UndoesCount
+	}
+	return 0
+}
+
+func (x *Change) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
 }
 
 // A folder's stored fields before and after a change.
@@ -1847,7 +1884,7 @@ var File_folder_v1_change_proto protoreflect.FileDescriptor
 
 const file_folder_v1_change_proto_rawDesc = "" +
 	"\n" +
-	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x04\n" +
+	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x05\n" +
 	"\x06Change\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12.\n" +
@@ -1867,7 +1904,11 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x12next_folders_token\x18\r \x01(\tR\x10nextFoldersToken\x12\x1a\n" +
 	"\bproposal\x18\x0e \x01(\tR\bproposal\x12\x1f\n" +
 	"\vapproved_by\x18\x0f \x01(\tR\n" +
-	"approvedBy\"\xb2\x01\n" +
+	"approvedBy\x12\x1b\n" +
+	"\tundone_by\x18\x10 \x01(\tR\bundoneBy\x12#\n" +
+	"\rpartly_undone\x18\x11 \x01(\bR\fpartlyUndone\x12!\n" +
+	"\fundoes_count\x18\x12 \x01(\x03R\vundoesCount\x12\x18\n" +
+	"\apartial\x18\x13 \x01(\bR\apartial\"\xb2\x01\n" +
 	"\fFolderChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12)\n" +
 	"\x06before\x18\x02 \x01(\v2\x11.folder.v1.FolderR\x06before\x12'\n" +

@@ -1813,7 +1813,8 @@ type ListChangesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this change.
 	Change string `protobuf:"bytes,1,opt,name=change,proto3" json:"change,omitempty"`
-	// Only changes to this folder, and of each only that folder. A deleted one is named by id.
+	// Only changes to this folder, and of each only that folder. A move that carried it along is listed with
+	// the folder that was moved. A deleted folder is named by its id or its last path.
 	Folder string `protobuf:"bytes,2,opt,name=folder,proto3" json:"folder,omitempty"`
 	// Only this user's.
 	User string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
@@ -2349,9 +2350,11 @@ type UndoResponse struct {
 	// The first 100 folders that a partial undo left as they are.
 	LeftOut []*LeftOut `protobuf:"bytes,2,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	// How many folders it left as they are.
-	LeftOutCount  int64 `protobuf:"varint,3,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LeftOutCount int64 `protobuf:"varint,3,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
+	// How many folders it passed over, since an earlier undo had taken their changes back. They are not in left_out.
+	AlreadyUndoneCount int64 `protobuf:"varint,4,opt,name=already_undone_count,json=alreadyUndoneCount,proto3" json:"already_undone_count,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *UndoResponse) Reset() {
@@ -2415,6 +2418,13 @@ func (x *UndoResponse) GetLeftOut() []*LeftOut {
 func (x *UndoResponse) GetLeftOutCount() int64 {
 	if x != nil {
 		return x.LeftOutCount
+	}
+	return 0
+}
+
+func (x *UndoResponse) GetAlreadyUndoneCount() int64 {
+	if x != nil {
+		return x.AlreadyUndoneCount
 	}
 	return 0
 }
@@ -2504,7 +2514,8 @@ func (x *LeftOut) GetChange() string {
 // The request of Watch.
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Sends the changes after this revision. Absent means from now on.
+	// Sends the changes after this revision. Absent means from now on. Unless the caller reviews the root, the
+	// stream ends with REVISION_EXPIRED at a state that the caller could not read at the time.
 	AfterRevision *int64 `protobuf:"varint,1,opt,name=after_revision,json=afterRevision,proto3,oneof" json:"after_revision,omitempty"`
 	// Only this folder and those below it. Empty or "/" means the whole tree.
 	Root          string `protobuf:"bytes,2,opt,name=root,proto3" json:"root,omitempty"`
@@ -3691,13 +3702,14 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\x8f\x01\xbaH\x8b\x01\x1a\x88\x01\n" +
 	"\n" +
 	"undo.range\x12/give either a change, or since and perhaps user\x1aIthis.change != '' ? !has(this.since) && this.user == '' : has(this.since)B\b\n" +
-	"\x06_brief\"\xda\x01\n" +
+	"\x06_brief\"\x8c\x02\n" +
 	"\fUndoResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\x12-\n" +
 	"\bleft_out\x18\x02 \x03(\v2\x12.folder.v1.LeftOutR\aleftOut\x12$\n" +
-	"\x0eleft_out_count\x18\x03 \x01(\x03R\fleftOutCount\"\x86\x01\n" +
+	"\x0eleft_out_count\x18\x03 \x01(\x03R\fleftOutCount\x120\n" +
+	"\x14already_undone_count\x18\x04 \x01(\x03R\x12alreadyUndoneCount\"\x86\x01\n" +
 	"\aLeftOut\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x10\n" +
