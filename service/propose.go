@@ -84,6 +84,7 @@ func checkNotRevoked(tx *store.Tx, c *caller) error {
 func (p *pipeline) newProposal(w *prepared) (*review.Submission, error) {
 	proposal := p.caller.asAuthor(p.job.reason)
 	proposal.Detail.Kind, proposal.Detail.Because = int64(p.job.kind), w.because()
+	proposal.Detail.DeclinedIn = w.meter.DeclinedIn()
 	var err error
 	if proposal.Fingerprint, err = p.job.proposalFingerprint(); err != nil {
 		return nil, err

@@ -41,6 +41,8 @@ type ProposalDetail struct {
 	// Because says why it needs approval, and ShiftsAccess that it changes who can do anything.
 	Because      string `json:"because,omitempty"`
 	ShiftsAccess bool   `json:"shifts_access,omitempty"`
+	// DeclinedIn is the earlier proposal that Because names, if it names one.
+	DeclinedIn string `json:"declined_in,omitempty"`
 	// Carried counts the folders that the moves carry along, and CarriedSeen those that the author may read.
 	Carried     int64 `json:"carried,omitempty"`
 	CarriedSeen int64 `json:"carried_seen,omitempty"`

@@ -1231,7 +1231,9 @@ type EffectQuery struct {
 	// Only effects that shift anyone's access.
 	ShiftsAccess bool `protobuf:"varint,8,opt,name=shifts_access,json=shiftsAccess,proto3" json:"shifts_access,omitempty"`
 	// Skips this many access groups.
-	AccessOffset  uint32 `protobuf:"varint,9,opt,name=access_offset,json=accessOffset,proto3" json:"access_offset,omitempty"`
+	AccessOffset uint32 `protobuf:"varint,9,opt,name=access_offset,json=accessOffset,proto3" json:"access_offset,omitempty"`
+	// Only effects that are left out for this cause.
+	Cause         LeftOutCause `protobuf:"varint,20,opt,name=cause,proto3,enum=folder.v1.LeftOutCause" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1328,6 +1330,13 @@ func (x *EffectQuery) GetAccessOffset() uint32 {
 		return x.AccessOffset
 	}
 	return 0
+}
+
+func (x *EffectQuery) GetCause() LeftOutCause {
+	if x != nil {
+		return x.Cause
+	}
+	return LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED
 }
 
 // Effects of one kind at and below one path.
@@ -1987,7 +1996,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x06folder\x18\x01 \x01(\tR\x06folder\x12,\n" +
 	"\asubject\x18\x02 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
-	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\xe2\x02\n" +
+	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\x9b\x03\n" +
 	"\vEffectQuery\x12\x1e\n" +
 	"\x05limit\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\x05limit\x12(\n" +
 	"\n" +
@@ -1999,7 +2008,8 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\asubject\x18\x06 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12\x18\n" +
 	"\aoutline\x18\a \x01(\bR\aoutline\x12#\n" +
 	"\rshifts_access\x18\b \x01(\bR\fshiftsAccess\x12#\n" +
-	"\raccess_offset\x18\t \x01(\rR\faccessOffset\"\xe4\x04\n" +
+	"\raccess_offset\x18\t \x01(\rR\faccessOffset\x127\n" +
+	"\x05cause\x18\x14 \x01(\x0e2\x17.folder.v1.LeftOutCauseB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05cause\"\xe4\x04\n" +
 	"\x06Branch\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.folder.v1.EffectKindR\x04kind\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
@@ -2142,25 +2152,26 @@ var file_folder_v1_change_proto_depIdxs = []int32{
 	21, // 25: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
 	1,  // 26: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
 	20, // 27: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
-	1,  // 28: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
-	8,  // 29: folder.v1.Branch.effect:type_name -> folder.v1.Effect
-	11, // 30: folder.v1.Branch.branches:type_name -> folder.v1.Branch
-	12, // 31: folder.v1.Branch.origins:type_name -> folder.v1.Origin
-	19, // 32: folder.v1.Branch.fields:type_name -> folder.v1.Field
-	8,  // 33: folder.v1.Branch.example:type_name -> folder.v1.Effect
-	20, // 34: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
-	21, // 35: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
-	21, // 36: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
-	16, // 37: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
-	22, // 38: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
-	5,  // 39: folder.v1.Draft.counts:type_name -> folder.v1.Counts
-	16, // 40: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
-	16, // 41: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	2,  // 28: folder.v1.EffectQuery.cause:type_name -> folder.v1.LeftOutCause
+	1,  // 29: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
+	8,  // 30: folder.v1.Branch.effect:type_name -> folder.v1.Effect
+	11, // 31: folder.v1.Branch.branches:type_name -> folder.v1.Branch
+	12, // 32: folder.v1.Branch.origins:type_name -> folder.v1.Origin
+	19, // 33: folder.v1.Branch.fields:type_name -> folder.v1.Field
+	8,  // 34: folder.v1.Branch.example:type_name -> folder.v1.Effect
+	20, // 35: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
+	21, // 36: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
+	21, // 37: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
+	16, // 38: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
+	22, // 39: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
+	5,  // 40: folder.v1.Draft.counts:type_name -> folder.v1.Counts
+	16, // 41: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
+	16, // 42: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_change_proto_init() }

@@ -134,7 +134,9 @@ type Proposal struct {
 	// For an undo of one change, that change.
 	Undoes string `protobuf:"bytes,21,opt,name=undoes,proto3" json:"undoes,omitempty"`
 	// For an approved proposal, how many of its effects were left out.
-	LeftOutCount  int64 `protobuf:"varint,22,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
+	LeftOutCount int64 `protobuf:"varint,22,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
+	// The earlier proposal in which a person said no to a change of one of its folders, if that is a reason in because.
+	DeclinedIn    string `protobuf:"bytes,30,opt,name=declined_in,json=declinedIn,proto3" json:"declined_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -321,6 +323,13 @@ func (x *Proposal) GetLeftOutCount() int64 {
 		return x.LeftOutCount
 	}
 	return 0
+}
+
+func (x *Proposal) GetDeclinedIn() string {
+	if x != nil {
+		return x.DeclinedIn
+	}
+	return ""
 }
 
 // The request of ListProposals.
@@ -1576,7 +1585,7 @@ var File_folder_v1_review_service_proto protoreflect.FileDescriptor
 
 const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1efolder/v1/review_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf1\x05\n" +
+	"\x1efolder/v1/review_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x06\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.folder.v1.ProposalStateR\x05state\x12\x16\n" +
@@ -1606,7 +1615,9 @@ const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\abecause\x18\x13 \x01(\tR\abecause\x12#\n" +
 	"\rshifts_access\x18\x14 \x01(\bR\fshiftsAccess\x12\x16\n" +
 	"\x06undoes\x18\x15 \x01(\tR\x06undoes\x12$\n" +
-	"\x0eleft_out_count\x18\x16 \x01(\x03R\fleftOutCount\"\x9a\x01\n" +
+	"\x0eleft_out_count\x18\x16 \x01(\x03R\fleftOutCount\x12\x1f\n" +
+	"\vdeclined_in\x18\x1e \x01(\tR\n" +
+	"declinedIn\"\x9a\x01\n" +
 	"\x14ListProposalsRequest\x128\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.folder.v1.ProposalStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12\x1e\n" +
 	"\x05limit\x18\n" +

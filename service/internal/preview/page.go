@@ -93,6 +93,9 @@ func (s *Seen) matching(query *folderv1.EffectQuery) ([]*seenEffect, error) {
 	if query.GetShiftsAccess() {
 		effects = lists.Filter(effects, func(e *seenEffect) bool { return s.viewer.SeesAccess && e.Access != nil })
 	}
+	if cause := query.GetCause(); cause != folderv1.LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED {
+		effects = lists.Filter(effects, func(e *seenEffect) bool { return e.Cause == cause })
+	}
 	if len(under) == 0 {
 		return effects, nil
 	}

@@ -130,7 +130,7 @@ func countCarried(c *change.Checked, limit int64) (int64, error) {
 	return max(0, below-withEffects), err
 }
 
-// declined names the decision in which a person has lately said no to an effect on a folder that one of these
+// declined returns the proposal in which a person has lately said no to an effect on a folder that one of these
 // moves, renames or removes. It returns "" if there is none.
 func declined(v *tree.View, effects []*change.Effect) (string, error) {
 	if effects = lists.Filter(effects, displaces); effects == nil {
@@ -140,11 +140,18 @@ func declined(v *tree.View, effects []*change.Effect) (string, error) {
 	if err != nil || !usage.AnyDeclined {
 		return "", err
 	}
-	id, err := v.Tx.DeclinedBy(lists.Map(effects, change.EffectID), v.Now.UnixMicro())
-	if id == "" {
-		return "", err
+	return v.Tx.DeclinedBy(lists.Map(effects, change.EffectID), v.Now.UnixMicro())
+}
+
+// declinedClause starts the reason that ends in the id of such a proposal.
+const declinedClause = "a person has rejected or left out a change to one of these folders, in the proposal "
+
+// DeclinedIn returns the proposal that Because names, or "" if it names none.
+func (m *Meter) DeclinedIn() string {
+	if m == nil {
+		return ""
 	}
-	return "a person has rejected or left out a change to one of these folders, in the proposal " + id, nil
+	return m.declined
 }
 
 // Because says why the write needs approval, or is empty if it does not. It leaves out the write's cost,
@@ -162,7 +169,7 @@ func (m *Meter) Because() string {
 		reasons = append(reasons, "this changes who has access to a folder")
 	}
 	if m.declined != "" {
-		reasons = append(reasons, m.declined)
+		reasons = append(reasons, declinedClause+m.declined)
 	}
 	return strings.Join(reasons, ", and ")
 }

@@ -265,8 +265,11 @@ func (d *Desk) Submit(c *Caller, author store.Proposal, ref string) (*Submission
 		kind = folderv1.ChangeKind_CHANGE_KIND_UNDO
 	}
 	author.Draft, author.Detail.Kind = w.Name, int64(kind)
-	if author.Detail.Because, err = declined(checked.Before, checked.Effects); err != nil {
+	if author.Detail.DeclinedIn, err = declined(checked.Before, checked.Effects); err != nil {
 		return nil, "", err
+	}
+	if author.Detail.DeclinedIn != "" {
+		author.Detail.Because = declinedClause + author.Detail.DeclinedIn
 	}
 	s, err := Propose(author, checked, nil)
 	if err != nil {

@@ -215,6 +215,7 @@ func (c *Caller) Message(p *store.Proposal, covers bool) *folderv1.Proposal {
 		Author:       p.MadeBy,
 		Reason:       d.Reason,
 		Because:      d.Because,
+		DeclinedIn:   d.DeclinedIn,
 		Kind:         folderv1.ChangeKind(d.Kind),
 		Undoes:       d.Change.Undoes,
 		Draft:        p.Draft,
@@ -351,10 +352,10 @@ func (d *Desk) showPending(c *Caller, p *store.Proposal, leaveOut []string, resp
 }
 
 // obstacle says why a proposal cannot be worked out. The error was worded for its author and may name any
-// folder, so one who reads only part of the tree is told just the kind of error.
+// folder, so one who reads only part of the tree is not told what it says.
 func obstacle(c *Caller, p *store.Proposal, failure *fault.Error) string {
 	if c.user() == p.MadeBy || c.Rights.Top.Has(access.Read) {
 		return failure.Problem
 	}
-	return "it fails with " + failure.Code() + ", and its author or an admin can see why"
+	return "something is in its way, and its author or an admin can see what"
 }
