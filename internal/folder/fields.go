@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"math/bits"
 	"strings"
 
 	"github.com/folderd/folderd/internal/lists"
@@ -53,7 +54,7 @@ func FieldText(field folderv1.Field) string {
 func (f Fields) Intersects(other Fields) bool { return f&other != 0 }
 
 func (f Fields) List() (list []folderv1.Field) {
-	for field := range folderv1.Field(len(folderv1.Field_name)) {
+	for field := range folderv1.Field(bits.Len64(uint64(f))) {
 		if f.Intersects(FieldOf(field)) {
 			list = append(list, field)
 		}

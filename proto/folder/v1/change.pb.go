@@ -117,6 +117,8 @@ const (
 	EffectKind_EFFECT_KIND_CREATED EffectKind = 6
 	// Its id is in the tree neither before nor after, and comes to forward to a folder.
 	EffectKind_EFFECT_KIND_FORWARDED EffectKind = 7
+	// It is a file, and gets another folder. Its paths end in its name.
+	EffectKind_EFFECT_KIND_FILED EffectKind = 8
 )
 
 // Enum value maps for EffectKind.
@@ -130,6 +132,7 @@ var (
 		5: "EFFECT_KIND_EDITED",
 		6: "EFFECT_KIND_CREATED",
 		7: "EFFECT_KIND_FORWARDED",
+		8: "EFFECT_KIND_FILED",
 	}
 	EffectKind_value = map[string]int32{
 		"EFFECT_KIND_UNSPECIFIED": 0,
@@ -140,6 +143,7 @@ var (
 		"EFFECT_KIND_EDITED":      5,
 		"EFFECT_KIND_CREATED":     6,
 		"EFFECT_KIND_FORWARDED":   7,
+		"EFFECT_KIND_FILED":       8,
 	}
 )
 
@@ -233,6 +237,67 @@ func (x LeftOutCause) Number() protoreflect.EnumNumber {
 // Deprecated: Use LeftOutCause.Descriptor instead.
 func (LeftOutCause) EnumDescriptor() ([]byte, []int) {
 	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
+}
+
+// What happens to a folder or file, with respect to the reach of a hold.
+type Crossing int32
+
+const (
+	// Nothing.
+	Crossing_CROSSING_UNSPECIFIED Crossing = 0
+	// It comes into the reach.
+	Crossing_CROSSING_ENTERS Crossing = 1
+	// It leaves the reach.
+	Crossing_CROSSING_LEAVES Crossing = 2
+	// It stays in the reach, at another depth.
+	Crossing_CROSSING_CHANGES_DEPTH Crossing = 3
+	// The hold lies on the top, so any move, rename, merge or filing may matter.
+	Crossing_CROSSING_UNKNOWN Crossing = 4
+)
+
+// Enum value maps for Crossing.
+var (
+	Crossing_name = map[int32]string{
+		0: "CROSSING_UNSPECIFIED",
+		1: "CROSSING_ENTERS",
+		2: "CROSSING_LEAVES",
+		3: "CROSSING_CHANGES_DEPTH",
+		4: "CROSSING_UNKNOWN",
+	}
+	Crossing_value = map[string]int32{
+		"CROSSING_UNSPECIFIED":   0,
+		"CROSSING_ENTERS":        1,
+		"CROSSING_LEAVES":        2,
+		"CROSSING_CHANGES_DEPTH": 3,
+		"CROSSING_UNKNOWN":       4,
+	}
+)
+
+func (x Crossing) Enum() *Crossing {
+	p := new(Crossing)
+	*p = x
+	return p
+}
+
+func (x Crossing) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Crossing) Descriptor() protoreflect.EnumDescriptor {
+	return file_folder_v1_change_proto_enumTypes[3].Descriptor()
+}
+
+func (Crossing) Type() protoreflect.EnumType {
+	return &file_folder_v1_change_proto_enumTypes[3]
+}
+
+func (x Crossing) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Crossing.Descriptor instead.
+func (Crossing) EnumDescriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{3}
 }
 
 // The record of one write.
@@ -456,7 +521,9 @@ type FolderChange struct {
 	// For a folder that was merged away, the survivor's id if the caller may read it.
 	MergedInto string `protobuf:"bytes,4,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
 	// In a Watch with a root: the folder came in from outside with all below it, so read its subtree again.
-	ReadAgain     bool `protobuf:"varint,5,opt,name=read_again,json=readAgain,proto3" json:"read_again,omitempty"`
+	ReadAgain bool `protobuf:"varint,5,opt,name=read_again,json=readAgain,proto3" json:"read_again,omitempty"`
+	// Set if this is a file that got another folder. Before and after then have only its name, parent and path.
+	File          *FileRef `protobuf:"bytes,6,opt,name=file,proto3" json:"file,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -526,6 +593,13 @@ func (x *FolderChange) GetReadAgain() bool {
 	return false
 }
 
+func (x *FolderChange) GetFile() *FileRef {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
 // How many folders a write changes. Each counts once; those carried along by a move do not.
 type Counts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -538,7 +612,9 @@ type Counts struct {
 	// Deleted.
 	Deleted int64 `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	// Those of the deleted that were merged into another folder.
-	Merged        int64 `protobuf:"varint,5,opt,name=merged,proto3" json:"merged,omitempty"`
+	Merged int64 `protobuf:"varint,5,opt,name=merged,proto3" json:"merged,omitempty"`
+	// How many files get another folder. They are in none of the other counts.
+	Filed         int64 `protobuf:"varint,6,opt,name=filed,proto3" json:"filed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -604,6 +680,13 @@ func (x *Counts) GetDeleted() int64 {
 func (x *Counts) GetMerged() int64 {
 	if x != nil {
 		return x.Merged
+	}
+	return 0
+}
+
+func (x *Counts) GetFiled() int64 {
+	if x != nil {
+		return x.Filed
 	}
 	return 0
 }
@@ -959,7 +1042,9 @@ type Effect struct {
 	// In a list of effects that are left out, why this one is.
 	Cause LeftOutCause `protobuf:"varint,19,opt,name=cause,proto3,enum=folder.v1.LeftOutCause" json:"cause,omitempty"`
 	// The same in words, such as "its name has changed since".
-	Why           string `protobuf:"bytes,20,opt,name=why,proto3" json:"why,omitempty"`
+	Why string `protobuf:"bytes,20,opt,name=why,proto3" json:"why,omitempty"`
+	// For a file, which one. The id of the effect then stands for that file, as in leave_out.
+	File          *FileRef `protobuf:"bytes,21,opt,name=file,proto3" json:"file,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1134,6 +1219,13 @@ func (x *Effect) GetWhy() string {
 	return ""
 }
 
+func (x *Effect) GetFile() *FileRef {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
 // How an effect changes what one user or role may do with a folder. For a copy, gained is read for those
 // who can read the copy but not its source.
 type AccessShift struct {
@@ -1145,7 +1237,9 @@ type AccessShift struct {
 	// What it could do only after the move.
 	Gained []Action `protobuf:"varint,3,rep,packed,name=gained,proto3,enum=folder.v1.Action" json:"gained,omitempty"`
 	// What it could do only before.
-	Lost          []Action `protobuf:"varint,4,rep,packed,name=lost,proto3,enum=folder.v1.Action" json:"lost,omitempty"`
+	Lost []Action `protobuf:"varint,4,rep,packed,name=lost,proto3,enum=folder.v1.Action" json:"lost,omitempty"`
+	// Set, in place of a subject and actions, where a hold decides access in another system.
+	Hold          *HoldShift `protobuf:"bytes,5,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1204,6 +1298,13 @@ func (x *AccessShift) GetGained() []Action {
 func (x *AccessShift) GetLost() []Action {
 	if x != nil {
 		return x.Lost
+	}
+	return nil
+}
+
+func (x *AccessShift) GetHold() *HoldShift {
+	if x != nil {
+		return x.Hold
 	}
 	return nil
 }
@@ -1611,7 +1712,9 @@ type AccessGroup struct {
 	// How many more folders those effects carry along.
 	Carried int64 `protobuf:"varint,6,opt,name=carried,proto3" json:"carried,omitempty"`
 	// How many files they concern.
-	Files         int64 `protobuf:"varint,7,opt,name=files,proto3" json:"files,omitempty"`
+	Files int64 `protobuf:"varint,7,opt,name=files,proto3" json:"files,omitempty"`
+	// Set, in place of a subject and actions, where a hold decides access in another system.
+	Hold          *HoldShift `protobuf:"bytes,8,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1693,6 +1796,13 @@ func (x *AccessGroup) GetFiles() int64 {
 		return x.Files
 	}
 	return 0
+}
+
+func (x *AccessGroup) GetHold() *HoldShift {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
 }
 
 // A point in a tenant's history. One before what history keeps gives REVISION_EXPIRED.
@@ -1889,6 +1999,125 @@ func (x *Draft) GetExpiresAt() *timestamppb.Timestamp {
 	return nil
 }
 
+// Names a file.
+type FileRef struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The system that has it.
+	Holder string `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
+	// The holder's id for it.
+	Id            string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileRef) Reset() {
+	*x = FileRef{}
+	mi := &file_folder_v1_change_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileRef) ProtoMessage() {}
+
+func (x *FileRef) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileRef.ProtoReflect.Descriptor instead.
+func (*FileRef) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *FileRef) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *FileRef) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// How an effect touches the reach of a hold that decides access.
+type HoldShift struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The hold's holder.
+	Holder string `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
+	// The hold's note, such as the name of a policy.
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// What happens.
+	Crossing      Crossing `protobuf:"varint,3,opt,name=crossing,proto3,enum=folder.v1.Crossing" json:"crossing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldShift) Reset() {
+	*x = HoldShift{}
+	mi := &file_folder_v1_change_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldShift) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldShift) ProtoMessage() {}
+
+func (x *HoldShift) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldShift.ProtoReflect.Descriptor instead.
+func (*HoldShift) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *HoldShift) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *HoldShift) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *HoldShift) GetCrossing() Crossing {
+	if x != nil {
+		return x.Crossing
+	}
+	return Crossing_CROSSING_UNSPECIFIED
+}
+
 var File_folder_v1_change_proto protoreflect.FileDescriptor
 
 const file_folder_v1_change_proto_rawDesc = "" +
@@ -1917,7 +2146,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\tundone_by\x18\x10 \x01(\tR\bundoneBy\x12#\n" +
 	"\rpartly_undone\x18\x11 \x01(\bR\fpartlyUndone\x12!\n" +
 	"\fundoes_count\x18\x12 \x01(\x03R\vundoesCount\x12\x18\n" +
-	"\apartial\x18\x13 \x01(\bR\apartial\"\xb2\x01\n" +
+	"\apartial\x18\x13 \x01(\bR\apartial\"\xda\x01\n" +
 	"\fFolderChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12)\n" +
 	"\x06before\x18\x02 \x01(\v2\x11.folder.v1.FolderR\x06before\x12'\n" +
@@ -1925,13 +2154,15 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\vmerged_into\x18\x04 \x01(\tR\n" +
 	"mergedInto\x12\x1d\n" +
 	"\n" +
-	"read_again\x18\x05 \x01(\bR\treadAgain\"\x84\x01\n" +
+	"read_again\x18\x05 \x01(\bR\treadAgain\x12&\n" +
+	"\x04file\x18\x06 \x01(\v2\x12.folder.v1.FileRefR\x04file\"\x9a\x01\n" +
 	"\x06Counts\x12\x18\n" +
 	"\acreated\x18\x01 \x01(\x03R\acreated\x12\x18\n" +
 	"\aupdated\x18\x02 \x01(\x03R\aupdated\x12\x14\n" +
 	"\x05moved\x18\x03 \x01(\x03R\x05moved\x12\x18\n" +
 	"\adeleted\x18\x04 \x01(\x03R\adeleted\x12\x16\n" +
-	"\x06merged\x18\x05 \x01(\x03R\x06merged\"\x88\x02\n" +
+	"\x06merged\x18\x05 \x01(\x03R\x06merged\x12\x14\n" +
+	"\x05filed\x18\x06 \x01(\x03R\x05filed\"\x88\x02\n" +
 	"\aOutcome\x12\x16\n" +
 	"\x06change\x18\x01 \x01(\tR\x06change\x12)\n" +
 	"\x06counts\x18\x02 \x01(\v2\x11.folder.v1.CountsR\x06counts\x12,\n" +
@@ -1962,7 +2193,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x10dropping_content\x18\x10 \x01(\x03R\x0fdroppingContent\x12\x1d\n" +
 	"\n" +
 	"look_alike\x18\x11 \x01(\x03R\tlookAlike\x12\x16\n" +
-	"\x06copied\x18\x12 \x01(\x03R\x06copied\"\xc2\x05\n" +
+	"\x06copied\x18\x12 \x01(\x03R\x06copied\"\xea\x05\n" +
 	"\x06Effect\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\tR\x06before\x12\x14\n" +
@@ -1990,13 +2221,15 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"looks_like\x18\x11 \x01(\tR\tlooksLike\x12\x1a\n" +
 	"\brestored\x18\x12 \x01(\bR\brestored\x12-\n" +
 	"\x05cause\x18\x13 \x01(\x0e2\x17.folder.v1.LeftOutCauseR\x05cause\x12\x10\n" +
-	"\x03why\x18\x14 \x01(\tR\x03whyB\a\n" +
-	"\x05_step\"\xa5\x01\n" +
+	"\x03why\x18\x14 \x01(\tR\x03why\x12&\n" +
+	"\x04file\x18\x15 \x01(\v2\x12.folder.v1.FileRefR\x04fileB\a\n" +
+	"\x05_step\"\xcf\x01\n" +
 	"\vAccessShift\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\tR\x06folder\x12,\n" +
 	"\asubject\x18\x02 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x03 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
-	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\"\x9b\x03\n" +
+	"\x04lost\x18\x04 \x03(\x0e2\x11.folder.v1.ActionR\x04lost\x12(\n" +
+	"\x04hold\x18\x05 \x01(\v2\x14.folder.v1.HoldShiftR\x04hold\"\x9b\x03\n" +
 	"\vEffectQuery\x12\x1e\n" +
 	"\x05limit\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\x05limit\x12(\n" +
 	"\n" +
@@ -2034,7 +2267,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x0fshifting_access\x18\x12 \x01(\x03R\x0eshiftingAccess\"2\n" +
 	"\x06Origin\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x03R\x05count\"\xed\x01\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\"\x97\x02\n" +
 	"\vAccessGroup\x12,\n" +
 	"\asubject\x18\x01 \x01(\v2\x12.folder.v1.SubjectR\asubject\x12)\n" +
 	"\x06gained\x18\x02 \x03(\x0e2\x11.folder.v1.ActionR\x06gained\x12%\n" +
@@ -2042,7 +2275,8 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x05count\x18\x04 \x01(\x03R\x05count\x12\x18\n" +
 	"\aexample\x18\x05 \x01(\tR\aexample\x12\x18\n" +
 	"\acarried\x18\x06 \x01(\x03R\acarried\x12\x14\n" +
-	"\x05files\x18\a \x01(\x03R\x05files\"\xcc\x01\n" +
+	"\x05files\x18\a \x01(\x03R\x05files\x12(\n" +
+	"\x04hold\x18\b \x01(\v2\x14.folder.v1.HoldShiftR\x04hold\"\xcc\x01\n" +
 	"\x06Moment\x12%\n" +
 	"\brevision\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\brevision\x120\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04time\x126\n" +
@@ -2055,7 +2289,14 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt*\xcd\x01\n" +
+	"expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"1\n" +
+	"\aFileRef\x12\x16\n" +
+	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"h\n" +
+	"\tHoldShift\x12\x16\n" +
+	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x12\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x12/\n" +
+	"\bcrossing\x18\x03 \x01(\x0e2\x13.folder.v1.CrossingR\bcrossing*\xcd\x01\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -2065,7 +2306,7 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x10CHANGE_KIND_PLAN\x10\x04\x12\x16\n" +
 	"\x12CHANGE_KIND_IMPORT\x10\x05\x12\x14\n" +
 	"\x10CHANGE_KIND_UNDO\x10\x06\x12\x16\n" +
-	"\x12CHANGE_KIND_ACCESS\x10\a*\xd6\x01\n" +
+	"\x12CHANGE_KIND_ACCESS\x10\a*\xed\x01\n" +
 	"\n" +
 	"EffectKind\x12\x1b\n" +
 	"\x17EFFECT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -2075,14 +2316,21 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x13EFFECT_KIND_RENAMED\x10\x04\x12\x16\n" +
 	"\x12EFFECT_KIND_EDITED\x10\x05\x12\x17\n" +
 	"\x13EFFECT_KIND_CREATED\x10\x06\x12\x19\n" +
-	"\x15EFFECT_KIND_FORWARDED\x10\a*\xba\x01\n" +
+	"\x15EFFECT_KIND_FORWARDED\x10\a\x12\x15\n" +
+	"\x11EFFECT_KIND_FILED\x10\b*\xba\x01\n" +
 	"\fLeftOutCause\x12\x1e\n" +
 	"\x1aLEFT_OUT_CAUSE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15LEFT_OUT_CAUSE_CHOSEN\x10\x01\x12\x1c\n" +
 	"\x18LEFT_OUT_CAUSE_DEPENDENT\x10\x02\x12\x1d\n" +
 	"\x19LEFT_OUT_CAUSE_LATER_WORK\x10\x03\x12\x17\n" +
 	"\x13LEFT_OUT_CAUSE_HOLD\x10\x04\x12\x19\n" +
-	"\x15LEFT_OUT_CAUSE_RIGHTS\x10\x05B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
+	"\x15LEFT_OUT_CAUSE_RIGHTS\x10\x05*\x80\x01\n" +
+	"\bCrossing\x12\x18\n" +
+	"\x14CROSSING_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fCROSSING_ENTERS\x10\x01\x12\x13\n" +
+	"\x0fCROSSING_LEAVES\x10\x02\x12\x1a\n" +
+	"\x16CROSSING_CHANGES_DEPTH\x10\x03\x12\x14\n" +
+	"\x10CROSSING_UNKNOWN\x10\x04B5Z3github.com/folderd/folderd/proto/folder/v1;folderv1b\x06proto3"
 
 var (
 	file_folder_v1_change_proto_rawDescOnce sync.Once
@@ -2096,82 +2344,90 @@ func file_folder_v1_change_proto_rawDescGZIP() []byte {
 	return file_folder_v1_change_proto_rawDescData
 }
 
-var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_folder_v1_change_proto_goTypes = []any{
 	(ChangeKind)(0),               // 0: folder.v1.ChangeKind
 	(EffectKind)(0),               // 1: folder.v1.EffectKind
 	(LeftOutCause)(0),             // 2: folder.v1.LeftOutCause
-	(*Change)(nil),                // 3: folder.v1.Change
-	(*FolderChange)(nil),          // 4: folder.v1.FolderChange
-	(*Counts)(nil),                // 5: folder.v1.Counts
-	(*Outcome)(nil),               // 6: folder.v1.Outcome
-	(*Preview)(nil),               // 7: folder.v1.Preview
-	(*Effect)(nil),                // 8: folder.v1.Effect
-	(*AccessShift)(nil),           // 9: folder.v1.AccessShift
-	(*EffectQuery)(nil),           // 10: folder.v1.EffectQuery
-	(*Branch)(nil),                // 11: folder.v1.Branch
-	(*Origin)(nil),                // 12: folder.v1.Origin
-	(*AccessGroup)(nil),           // 13: folder.v1.AccessGroup
-	(*Moment)(nil),                // 14: folder.v1.Moment
-	(*Draft)(nil),                 // 15: folder.v1.Draft
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*Accountability)(nil),        // 17: folder.v1.Accountability
-	(*Folder)(nil),                // 18: folder.v1.Folder
-	(Field)(0),                    // 19: folder.v1.Field
-	(*Subject)(nil),               // 20: folder.v1.Subject
-	(Action)(0),                   // 21: folder.v1.Action
-	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
+	(Crossing)(0),                 // 3: folder.v1.Crossing
+	(*Change)(nil),                // 4: folder.v1.Change
+	(*FolderChange)(nil),          // 5: folder.v1.FolderChange
+	(*Counts)(nil),                // 6: folder.v1.Counts
+	(*Outcome)(nil),               // 7: folder.v1.Outcome
+	(*Preview)(nil),               // 8: folder.v1.Preview
+	(*Effect)(nil),                // 9: folder.v1.Effect
+	(*AccessShift)(nil),           // 10: folder.v1.AccessShift
+	(*EffectQuery)(nil),           // 11: folder.v1.EffectQuery
+	(*Branch)(nil),                // 12: folder.v1.Branch
+	(*Origin)(nil),                // 13: folder.v1.Origin
+	(*AccessGroup)(nil),           // 14: folder.v1.AccessGroup
+	(*Moment)(nil),                // 15: folder.v1.Moment
+	(*Draft)(nil),                 // 16: folder.v1.Draft
+	(*FileRef)(nil),               // 17: folder.v1.FileRef
+	(*HoldShift)(nil),             // 18: folder.v1.HoldShift
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*Accountability)(nil),        // 20: folder.v1.Accountability
+	(*Folder)(nil),                // 21: folder.v1.Folder
+	(Field)(0),                    // 22: folder.v1.Field
+	(*Subject)(nil),               // 23: folder.v1.Subject
+	(Action)(0),                   // 24: folder.v1.Action
+	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
 }
 var file_folder_v1_change_proto_depIdxs = []int32{
-	16, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
+	19, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
 	0,  // 1: folder.v1.Change.kind:type_name -> folder.v1.ChangeKind
-	17, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
-	5,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
-	4,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
-	18, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
-	18, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
-	5,  // 7: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
-	7,  // 8: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
-	15, // 9: folder.v1.Outcome.draft:type_name -> folder.v1.Draft
-	5,  // 10: folder.v1.Preview.counts:type_name -> folder.v1.Counts
-	8,  // 11: folder.v1.Preview.effects:type_name -> folder.v1.Effect
-	9,  // 12: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
-	5,  // 13: folder.v1.Preview.steps:type_name -> folder.v1.Counts
-	11, // 14: folder.v1.Preview.branches:type_name -> folder.v1.Branch
-	13, // 15: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
-	19, // 16: folder.v1.Effect.fields:type_name -> folder.v1.Field
-	1,  // 17: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
-	18, // 18: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
-	18, // 19: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
-	9,  // 20: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
-	18, // 21: folder.v1.Effect.dropped_values:type_name -> folder.v1.Folder
-	2,  // 22: folder.v1.Effect.cause:type_name -> folder.v1.LeftOutCause
-	20, // 23: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
-	21, // 24: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
-	21, // 25: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
-	1,  // 26: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
-	20, // 27: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
-	2,  // 28: folder.v1.EffectQuery.cause:type_name -> folder.v1.LeftOutCause
-	1,  // 29: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
-	8,  // 30: folder.v1.Branch.effect:type_name -> folder.v1.Effect
-	11, // 31: folder.v1.Branch.branches:type_name -> folder.v1.Branch
-	12, // 32: folder.v1.Branch.origins:type_name -> folder.v1.Origin
-	19, // 33: folder.v1.Branch.fields:type_name -> folder.v1.Field
-	8,  // 34: folder.v1.Branch.example:type_name -> folder.v1.Effect
-	20, // 35: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
-	21, // 36: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
-	21, // 37: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
-	16, // 38: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
-	22, // 39: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
-	5,  // 40: folder.v1.Draft.counts:type_name -> folder.v1.Counts
-	16, // 41: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
-	16, // 42: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	20, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
+	6,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
+	5,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
+	21, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
+	21, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
+	17, // 7: folder.v1.FolderChange.file:type_name -> folder.v1.FileRef
+	6,  // 8: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
+	8,  // 9: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
+	16, // 10: folder.v1.Outcome.draft:type_name -> folder.v1.Draft
+	6,  // 11: folder.v1.Preview.counts:type_name -> folder.v1.Counts
+	9,  // 12: folder.v1.Preview.effects:type_name -> folder.v1.Effect
+	10, // 13: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
+	6,  // 14: folder.v1.Preview.steps:type_name -> folder.v1.Counts
+	12, // 15: folder.v1.Preview.branches:type_name -> folder.v1.Branch
+	14, // 16: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
+	22, // 17: folder.v1.Effect.fields:type_name -> folder.v1.Field
+	1,  // 18: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
+	21, // 19: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
+	21, // 20: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
+	10, // 21: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
+	21, // 22: folder.v1.Effect.dropped_values:type_name -> folder.v1.Folder
+	2,  // 23: folder.v1.Effect.cause:type_name -> folder.v1.LeftOutCause
+	17, // 24: folder.v1.Effect.file:type_name -> folder.v1.FileRef
+	23, // 25: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
+	24, // 26: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
+	24, // 27: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
+	18, // 28: folder.v1.AccessShift.hold:type_name -> folder.v1.HoldShift
+	1,  // 29: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
+	23, // 30: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
+	2,  // 31: folder.v1.EffectQuery.cause:type_name -> folder.v1.LeftOutCause
+	1,  // 32: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
+	9,  // 33: folder.v1.Branch.effect:type_name -> folder.v1.Effect
+	12, // 34: folder.v1.Branch.branches:type_name -> folder.v1.Branch
+	13, // 35: folder.v1.Branch.origins:type_name -> folder.v1.Origin
+	22, // 36: folder.v1.Branch.fields:type_name -> folder.v1.Field
+	9,  // 37: folder.v1.Branch.example:type_name -> folder.v1.Effect
+	23, // 38: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
+	24, // 39: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
+	24, // 40: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
+	18, // 41: folder.v1.AccessGroup.hold:type_name -> folder.v1.HoldShift
+	19, // 42: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
+	25, // 43: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
+	6,  // 44: folder.v1.Draft.counts:type_name -> folder.v1.Counts
+	19, // 45: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
+	19, // 46: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
+	3,  // 47: folder.v1.HoldShift.crossing:type_name -> folder.v1.Crossing
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_change_proto_init() }
@@ -2194,8 +2450,8 @@ func file_folder_v1_change_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_change_proto_rawDesc), len(file_folder_v1_change_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   13,
+			NumEnums:      4,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -243,6 +243,10 @@ type Hold struct {
 	Count int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	// The holder understands that a merged folder's id forwards to the survivor.
 	FollowsMerges bool `protobuf:"varint,3,opt,name=follows_merges,json=followsMerges,proto3" json:"follows_merges,omitempty"`
+	// Why the folder is held, if the holder said.
+	Note string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
+	// Who sees the holder's things depends on this folder, and so many levels below it.
+	DecidesAccess *uint32 `protobuf:"varint,5,opt,name=decides_access,json=decidesAccess,proto3,oneof" json:"decides_access,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -296,6 +300,20 @@ func (x *Hold) GetFollowsMerges() bool {
 		return x.FollowsMerges
 	}
 	return false
+}
+
+func (x *Hold) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *Hold) GetDecidesAccess() uint32 {
+	if x != nil && x.DecidesAccess != nil {
+		return *x.DecidesAccess
+	}
+	return 0
 }
 
 // A folder to create, by name and parent or by path.
@@ -693,11 +711,14 @@ const file_folder_v1_folder_proto_rawDesc = "" +
 	"\x06_depthB\x0e\n" +
 	"\f_child_countB\x13\n" +
 	"\x11_descendant_countB\x0e\n" +
-	"\f_total_holds\"[\n" +
+	"\f_total_holds\"\xae\x01\n" +
 	"\x04Hold\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x12%\n" +
-	"\x0efollows_merges\x18\x03 \x01(\bR\rfollowsMerges\"\x98\x04\n" +
+	"\x0efollows_merges\x18\x03 \x01(\bR\rfollowsMerges\x12\x12\n" +
+	"\x04note\x18\x04 \x01(\tR\x04note\x12*\n" +
+	"\x0edecides_access\x18\x05 \x01(\rH\x00R\rdecidesAccess\x88\x01\x01B\x11\n" +
+	"\x0f_decides_access\"\x98\x04\n" +
 	"\tNewFolder\x12\x1b\n" +
 	"\x02id\x18\x01 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x02id\x12\x1c\n" +
 	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04name\x12%\n" +
@@ -790,6 +811,7 @@ func file_folder_v1_folder_proto_init() {
 		return
 	}
 	file_folder_v1_folder_proto_msgTypes[0].OneofWrappers = []any{}
+	file_folder_v1_folder_proto_msgTypes[1].OneofWrappers = []any{}
 	file_folder_v1_folder_proto_msgTypes[3].OneofWrappers = []any{}
 	file_folder_v1_folder_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}

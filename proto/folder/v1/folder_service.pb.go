@@ -1026,6 +1026,7 @@ type Step struct {
 	//	*Step_Move
 	//	*Step_Merge
 	//	*Step_Copy
+	//	*Step_File
 	Kind          isStep_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1122,6 +1123,15 @@ func (x *Step) GetCopy() *RuleStep {
 	return nil
 }
 
+func (x *Step) GetFile() *FileStep {
+	if x != nil {
+		if x, ok := x.Kind.(*Step_File); ok {
+			return x.File
+		}
+	}
+	return nil
+}
+
 type isStep_Kind interface {
 	isStep_Kind()
 }
@@ -1156,6 +1166,11 @@ type Step_Copy struct {
 	Copy *RuleStep `protobuf:"bytes,6,opt,name=copy,proto3,oneof"`
 }
 
+type Step_File struct {
+	// Puts files into folders.
+	File *FileStep `protobuf:"bytes,7,opt,name=file,proto3,oneof"`
+}
+
 func (*Step_Create) isStep_Kind() {}
 
 func (*Step_Update) isStep_Kind() {}
@@ -1167,6 +1182,8 @@ func (*Step_Move) isStep_Kind() {}
 func (*Step_Merge) isStep_Kind() {}
 
 func (*Step_Copy) isStep_Kind() {}
+
+func (*Step_File) isStep_Kind() {}
 
 // A step that sends each matching folder to a destination.
 type RuleStep struct {
@@ -1233,6 +1250,88 @@ func (x *RuleStep) GetQuery() *Query {
 	return nil
 }
 
+// A step that puts files into folders. It needs the rights of a move.
+type FileStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A pattern whose last name matches the files' names, such as "/Uploads/{client}_*" or "/*" at the top.
+	From string `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	// The holder's ids of the files, in place of from. Each must exist.
+	Keys []string `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
+	// Only this holder's files.
+	Holder string `protobuf:"bytes,3,opt,name=holder,proto3" json:"holder,omitempty"`
+	// The folder: an id, or a path with the captures of from filled in. What is missing of it is made.
+	To string `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
+	// Narrows the files, as in ListFiles.
+	Filter        *Filter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileStep) Reset() {
+	*x = FileStep{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileStep) ProtoMessage() {}
+
+func (x *FileStep) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileStep.ProtoReflect.Descriptor instead.
+func (*FileStep) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *FileStep) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *FileStep) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *FileStep) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *FileStep) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *FileStep) GetFilter() *Filter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
 // A step that makes folders.
 type CreateStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1244,7 +1343,7 @@ type CreateStep struct {
 
 func (x *CreateStep) Reset() {
 	*x = CreateStep{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1355,7 @@ func (x *CreateStep) String() string {
 func (*CreateStep) ProtoMessage() {}
 
 func (x *CreateStep) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[11]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1368,7 @@ func (x *CreateStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateStep.ProtoReflect.Descriptor instead.
 func (*CreateStep) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{11}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CreateStep) GetFolders() []*NewFolder {
@@ -1300,7 +1399,7 @@ type UpdateStep struct {
 
 func (x *UpdateStep) Reset() {
 	*x = UpdateStep{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1411,7 @@ func (x *UpdateStep) String() string {
 func (*UpdateStep) ProtoMessage() {}
 
 func (x *UpdateStep) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[12]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1424,7 @@ func (x *UpdateStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateStep.ProtoReflect.Descriptor instead.
 func (*UpdateStep) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{12}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UpdateStep) GetFolders() []*FolderPatch {
@@ -1389,7 +1488,7 @@ type DeleteStep struct {
 
 func (x *DeleteStep) Reset() {
 	*x = DeleteStep{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1500,7 @@ func (x *DeleteStep) String() string {
 func (*DeleteStep) ProtoMessage() {}
 
 func (x *DeleteStep) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[13]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1513,7 @@ func (x *DeleteStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteStep.ProtoReflect.Descriptor instead.
 func (*DeleteStep) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{13}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeleteStep) GetIds() []string {
@@ -1467,7 +1566,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1479,7 +1578,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[14]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1492,7 +1591,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{14}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApplyResponse) GetResults() []*StepResult {
@@ -1531,7 +1630,7 @@ type StepResult struct {
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1543,7 +1642,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[15]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1556,7 +1655,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{15}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StepResult) GetFolders() []*Folder {
@@ -1601,7 +1700,7 @@ type TreeRequest struct {
 
 func (x *TreeRequest) Reset() {
 	*x = TreeRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1712,7 @@ func (x *TreeRequest) String() string {
 func (*TreeRequest) ProtoMessage() {}
 
 func (x *TreeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[16]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1725,7 @@ func (x *TreeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeRequest.ProtoReflect.Descriptor instead.
 func (*TreeRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{16}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TreeRequest) GetRoot() string {
@@ -1690,7 +1789,7 @@ type TreeResponse struct {
 
 func (x *TreeResponse) Reset() {
 	*x = TreeResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1702,7 +1801,7 @@ func (x *TreeResponse) String() string {
 func (*TreeResponse) ProtoMessage() {}
 
 func (x *TreeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[17]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1715,7 +1814,7 @@ func (x *TreeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeResponse.ProtoReflect.Descriptor instead.
 func (*TreeResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{17}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TreeResponse) GetNodes() []*Node {
@@ -1766,7 +1865,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1778,7 +1877,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[18]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1791,7 +1890,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{18}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Node) GetFolder() *Folder {
@@ -1842,7 +1941,7 @@ type ListChangesRequest struct {
 
 func (x *ListChangesRequest) Reset() {
 	*x = ListChangesRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1854,7 +1953,7 @@ func (x *ListChangesRequest) String() string {
 func (*ListChangesRequest) ProtoMessage() {}
 
 func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[19]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1867,7 +1966,7 @@ func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesRequest.ProtoReflect.Descriptor instead.
 func (*ListChangesRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{19}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListChangesRequest) GetChange() string {
@@ -1969,7 +2068,7 @@ type ListChangesResponse struct {
 
 func (x *ListChangesResponse) Reset() {
 	*x = ListChangesResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1981,7 +2080,7 @@ func (x *ListChangesResponse) String() string {
 func (*ListChangesResponse) ProtoMessage() {}
 
 func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1994,7 +2093,7 @@ func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesResponse.ProtoReflect.Descriptor instead.
 func (*ListChangesResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{20}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListChangesResponse) GetChanges() []*Change {
@@ -2037,7 +2136,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +2148,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +2161,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{21}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DiffRequest) GetSince() *Moment {
@@ -2117,7 +2216,7 @@ type DiffResponse struct {
 
 func (x *DiffResponse) Reset() {
 	*x = DiffResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2228,7 @@ func (x *DiffResponse) String() string {
 func (*DiffResponse) ProtoMessage() {}
 
 func (x *DiffResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2241,7 @@ func (x *DiffResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffResponse.ProtoReflect.Descriptor instead.
 func (*DiffResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{22}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DiffResponse) GetPreview() *Preview {
@@ -2212,7 +2311,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2224,7 +2323,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2237,7 +2336,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{23}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *UndoRequest) GetChange() string {
@@ -2359,7 +2458,7 @@ type UndoResponse struct {
 
 func (x *UndoResponse) Reset() {
 	*x = UndoResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2371,7 +2470,7 @@ func (x *UndoResponse) String() string {
 func (*UndoResponse) ProtoMessage() {}
 
 func (x *UndoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2384,7 +2483,7 @@ func (x *UndoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoResponse.ProtoReflect.Descriptor instead.
 func (*UndoResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{24}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *UndoResponse) GetFolders() []*Folder {
@@ -2448,7 +2547,7 @@ type LeftOut struct {
 
 func (x *LeftOut) Reset() {
 	*x = LeftOut{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2460,7 +2559,7 @@ func (x *LeftOut) String() string {
 func (*LeftOut) ProtoMessage() {}
 
 func (x *LeftOut) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2473,7 +2572,7 @@ func (x *LeftOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftOut.ProtoReflect.Descriptor instead.
 func (*LeftOut) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{25}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *LeftOut) GetId() string {
@@ -2525,7 +2624,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2537,7 +2636,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2550,7 +2649,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{26}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WatchRequest) GetAfterRevision() int64 {
@@ -2582,7 +2681,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2594,7 +2693,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2607,7 +2706,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{27}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *WatchResponse) GetChange() *Change {
@@ -2648,7 +2747,7 @@ type SetHoldsRequest struct {
 
 func (x *SetHoldsRequest) Reset() {
 	*x = SetHoldsRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2660,7 +2759,7 @@ func (x *SetHoldsRequest) String() string {
 func (*SetHoldsRequest) ProtoMessage() {}
 
 func (x *SetHoldsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2673,7 +2772,7 @@ func (x *SetHoldsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetHoldsRequest.ProtoReflect.Descriptor instead.
 func (*SetHoldsRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{28}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SetHoldsRequest) GetHolds() []*FolderHold {
@@ -2716,13 +2815,19 @@ type FolderHold struct {
 	// The holder understands that a merged folder's id forwards to the survivor. Without this, the hold
 	// keeps its folder from being merged away.
 	FollowsMerges bool `protobuf:"varint,4,opt,name=follows_merges,json=followsMerges,proto3" json:"follows_merges,omitempty"`
+	// Why the folder is held, for people. Refusals and reviews show it. A hold with a note counts no files.
+	Note string `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
+	// Who sees the holder's things depends on whether they are in this folder, or so many levels below it. An
+	// agent then needs approval to take anything into or out of that reach, or to another depth in it. Such a
+	// hold may lie on "/", and every move, rename, merge and filing then needs approval.
+	DecidesAccess *uint32 `protobuf:"varint,6,opt,name=decides_access,json=decidesAccess,proto3,oneof" json:"decides_access,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FolderHold) Reset() {
 	*x = FolderHold{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2734,7 +2839,7 @@ func (x *FolderHold) String() string {
 func (*FolderHold) ProtoMessage() {}
 
 func (x *FolderHold) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2747,7 +2852,7 @@ func (x *FolderHold) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FolderHold.ProtoReflect.Descriptor instead.
 func (*FolderHold) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{29}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *FolderHold) GetFolder() string {
@@ -2778,6 +2883,20 @@ func (x *FolderHold) GetFollowsMerges() bool {
 	return false
 }
 
+func (x *FolderHold) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *FolderHold) GetDecidesAccess() uint32 {
+	if x != nil && x.DecidesAccess != nil {
+		return *x.DecidesAccess
+	}
+	return 0
+}
+
 // The reply of SetHolds.
 type SetHoldsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2791,7 +2910,7 @@ type SetHoldsResponse struct {
 
 func (x *SetHoldsResponse) Reset() {
 	*x = SetHoldsResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2803,7 +2922,7 @@ func (x *SetHoldsResponse) String() string {
 func (*SetHoldsResponse) ProtoMessage() {}
 
 func (x *SetHoldsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2816,7 +2935,7 @@ func (x *SetHoldsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetHoldsResponse.ProtoReflect.Descriptor instead.
 func (*SetHoldsResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{30}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetHoldsResponse) GetRevision() int64 {
@@ -2846,7 +2965,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2858,7 +2977,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2871,7 +2990,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{31}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ImportRequest) GetOptions() *ImportOptions {
@@ -2913,7 +3032,7 @@ type ImportOptions struct {
 
 func (x *ImportOptions) Reset() {
 	*x = ImportOptions{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2925,7 +3044,7 @@ func (x *ImportOptions) String() string {
 func (*ImportOptions) ProtoMessage() {}
 
 func (x *ImportOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2938,7 +3057,7 @@ func (x *ImportOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportOptions.ProtoReflect.Descriptor instead.
 func (*ImportOptions) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{32}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ImportOptions) GetUnder() string {
@@ -3026,7 +3145,7 @@ type ImportEntry struct {
 
 func (x *ImportEntry) Reset() {
 	*x = ImportEntry{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3038,7 +3157,7 @@ func (x *ImportEntry) String() string {
 func (*ImportEntry) ProtoMessage() {}
 
 func (x *ImportEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3051,7 +3170,7 @@ func (x *ImportEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportEntry.ProtoReflect.Descriptor instead.
 func (*ImportEntry) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{33}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ImportEntry) GetLine() int64 {
@@ -3128,7 +3247,7 @@ type ImportTags struct {
 
 func (x *ImportTags) Reset() {
 	*x = ImportTags{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3140,7 +3259,7 @@ func (x *ImportTags) String() string {
 func (*ImportTags) ProtoMessage() {}
 
 func (x *ImportTags) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3153,7 +3272,7 @@ func (x *ImportTags) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportTags.ProtoReflect.Descriptor instead.
 func (*ImportTags) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{34}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ImportTags) GetValues() []string {
@@ -3176,7 +3295,7 @@ type ImportMetadata struct {
 
 func (x *ImportMetadata) Reset() {
 	*x = ImportMetadata{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3188,7 +3307,7 @@ func (x *ImportMetadata) String() string {
 func (*ImportMetadata) ProtoMessage() {}
 
 func (x *ImportMetadata) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3201,7 +3320,7 @@ func (x *ImportMetadata) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportMetadata.ProtoReflect.Descriptor instead.
 func (*ImportMetadata) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{35}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ImportMetadata) GetValues() map[string]string {
@@ -3241,7 +3360,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3253,7 +3372,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3266,7 +3385,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{36}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ImportResponse) GetUnchanged() int64 {
@@ -3331,7 +3450,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3343,7 +3462,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3356,7 +3475,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{37}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ExportRequest) GetRoot() string {
@@ -3392,7 +3511,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3404,7 +3523,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3417,7 +3536,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{38}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ExportResponse) GetFolders() []*Folder {
@@ -3570,21 +3689,31 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\apropose\x18\x1a \x01(\bR\apropose\x12$\n" +
 	"\x06reason\x18\x1b \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\x06reason\x12)\n" +
 	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draftB\b\n" +
-	"\x06_brief\"\xab\x02\n" +
+	"\x06_brief\"\xd6\x02\n" +
 	"\x04Step\x12/\n" +
 	"\x06create\x18\x01 \x01(\v2\x15.folder.v1.CreateStepH\x00R\x06create\x12/\n" +
 	"\x06update\x18\x02 \x01(\v2\x15.folder.v1.UpdateStepH\x00R\x06update\x12/\n" +
 	"\x06delete\x18\x03 \x01(\v2\x15.folder.v1.DeleteStepH\x00R\x06delete\x12)\n" +
 	"\x04move\x18\x04 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x04move\x12+\n" +
 	"\x05merge\x18\x05 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x05merge\x12)\n" +
-	"\x04copy\x18\x06 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x04copyB\r\n" +
+	"\x04copy\x18\x06 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x04copy\x12)\n" +
+	"\x04file\x18\a \x01(\v2\x13.folder.v1.FileStepH\x00R\x04fileB\r\n" +
 	"\x04kind\x12\x05\xbaH\x02\b\x01\"v\n" +
 	"\bRuleStep\x12#\n" +
 	"\x04from\x18\x01 \x01(\tB\x0f\xbaH\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x12\x1d\n" +
 	"\x02to\x18\x02 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x02to\x12&\n" +
-	"\x05query\x18\x03 \x01(\v2\x10.folder.v1.QueryR\x05query\"G\n" +
+	"\x05query\x18\x03 \x01(\v2\x10.folder.v1.QueryR\x05query\"\xae\x02\n" +
+	"\bFileStep\x12!\n" +
+	"\x04from\x18\x01 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x12*\n" +
+	"\x04keys\x18\x02 \x03(\tB\x16\xbaH\x13\x92\x01\x10\x10\x90N\"\vr\t\x10\x01\x18\x80\b\xba\x01\x01\x00R\x04keys\x12+\n" +
+	"\x06holder\x18\x03 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x06holder\x12\x1f\n" +
+	"\x02to\x18\x04 \x01(\tB\x0f\xbaH\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x02to\x12)\n" +
+	"\x06filter\x18\x05 \x01(\v2\x11.folder.v1.FilterR\x06filter:Z\xbaHW\x1aU\n" +
+	"\rfile.selector\x12\x18give either from or keys\x1a*(this.from != '') != (size(this.keys) > 0)\"G\n" +
 	"\n" +
 	"CreateStep\x129\n" +
 	"\afolders\x18\x01 \x03(\v2\x14.folder.v1.NewFolderB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\"\xa7\x05\n" +
@@ -3729,14 +3858,17 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05holds\x18\x01 \x03(\v2\x15.folder.v1.FolderHoldB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05holds\x12\x18\n" +
 	"\areplace\x18\x02 \x01(\bR\areplace\x12!\n" +
 	"\fskip_missing\x18\x03 \x01(\bR\vskipMissing\x12+\n" +
-	"\x06holder\x18\x04 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x06holder\"\xb1\x01\n" +
+	"\x06holder\x18\x04 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x06holder\"\x9b\x02\n" +
 	"\n" +
 	"FolderHold\x12'\n" +
 	"\x06folder\x18\x01 \x01(\tB\x0f\xbaH\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x06folder\x12-\n" +
 	"\x06holder\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x06holder\x12$\n" +
 	"\x05count\x18\x03 \x01(\x03B\x0e\xbaH\v\"\t\x18\x80\xa0\x94\xa5\x8d\x1d(\x00R\x05count\x12%\n" +
-	"\x0efollows_merges\x18\x04 \x01(\bR\rfollowsMerges\"H\n" +
+	"\x0efollows_merges\x18\x04 \x01(\bR\rfollowsMerges\x12 \n" +
+	"\x04note\x18\x05 \x01(\tB\f\xbaH\tr\a\x18\x80\b\xba\x01\x01\x00R\x04note\x123\n" +
+	"\x0edecides_access\x18\x06 \x01(\rB\a\xbaH\x04*\x02\x18dH\x00R\rdecidesAccess\x88\x01\x01B\x11\n" +
+	"\x0f_decides_access\"H\n" +
 	"\x10SetHoldsResponse\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x18\n" +
 	"\askipped\x18\x01 \x03(\tR\askipped\"\x80\x01\n" +
@@ -3821,7 +3953,7 @@ func file_folder_v1_folder_service_proto_rawDescGZIP() []byte {
 	return file_folder_v1_folder_service_proto_rawDescData
 }
 
-var file_folder_v1_folder_service_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_folder_v1_folder_service_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_folder_v1_folder_service_proto_goTypes = []any{
 	(*CreateRequest)(nil),         // 0: folder.v1.CreateRequest
 	(*CreateResponse)(nil),        // 1: folder.v1.CreateResponse
@@ -3834,173 +3966,176 @@ var file_folder_v1_folder_service_proto_goTypes = []any{
 	(*ApplyRequest)(nil),          // 8: folder.v1.ApplyRequest
 	(*Step)(nil),                  // 9: folder.v1.Step
 	(*RuleStep)(nil),              // 10: folder.v1.RuleStep
-	(*CreateStep)(nil),            // 11: folder.v1.CreateStep
-	(*UpdateStep)(nil),            // 12: folder.v1.UpdateStep
-	(*DeleteStep)(nil),            // 13: folder.v1.DeleteStep
-	(*ApplyResponse)(nil),         // 14: folder.v1.ApplyResponse
-	(*StepResult)(nil),            // 15: folder.v1.StepResult
-	(*TreeRequest)(nil),           // 16: folder.v1.TreeRequest
-	(*TreeResponse)(nil),          // 17: folder.v1.TreeResponse
-	(*Node)(nil),                  // 18: folder.v1.Node
-	(*ListChangesRequest)(nil),    // 19: folder.v1.ListChangesRequest
-	(*ListChangesResponse)(nil),   // 20: folder.v1.ListChangesResponse
-	(*DiffRequest)(nil),           // 21: folder.v1.DiffRequest
-	(*DiffResponse)(nil),          // 22: folder.v1.DiffResponse
-	(*UndoRequest)(nil),           // 23: folder.v1.UndoRequest
-	(*UndoResponse)(nil),          // 24: folder.v1.UndoResponse
-	(*LeftOut)(nil),               // 25: folder.v1.LeftOut
-	(*WatchRequest)(nil),          // 26: folder.v1.WatchRequest
-	(*WatchResponse)(nil),         // 27: folder.v1.WatchResponse
-	(*SetHoldsRequest)(nil),       // 28: folder.v1.SetHoldsRequest
-	(*FolderHold)(nil),            // 29: folder.v1.FolderHold
-	(*SetHoldsResponse)(nil),      // 30: folder.v1.SetHoldsResponse
-	(*ImportRequest)(nil),         // 31: folder.v1.ImportRequest
-	(*ImportOptions)(nil),         // 32: folder.v1.ImportOptions
-	(*ImportEntry)(nil),           // 33: folder.v1.ImportEntry
-	(*ImportTags)(nil),            // 34: folder.v1.ImportTags
-	(*ImportMetadata)(nil),        // 35: folder.v1.ImportMetadata
-	(*ImportResponse)(nil),        // 36: folder.v1.ImportResponse
-	(*ExportRequest)(nil),         // 37: folder.v1.ExportRequest
-	(*ExportResponse)(nil),        // 38: folder.v1.ExportResponse
-	nil,                           // 39: folder.v1.UpdateRequest.VersionsEntry
-	nil,                           // 40: folder.v1.DeleteRequest.VersionsEntry
-	nil,                           // 41: folder.v1.UpdateStep.VersionsEntry
-	nil,                           // 42: folder.v1.DeleteStep.VersionsEntry
-	nil,                           // 43: folder.v1.UndoRequest.VersionsEntry
-	nil,                           // 44: folder.v1.ImportMetadata.ValuesEntry
-	(*NewFolder)(nil),             // 45: folder.v1.NewFolder
-	(*Filter)(nil),                // 46: folder.v1.Filter
-	(*EffectQuery)(nil),           // 47: folder.v1.EffectQuery
-	(*Folder)(nil),                // 48: folder.v1.Folder
-	(*Outcome)(nil),               // 49: folder.v1.Outcome
-	(*Keys)(nil),                  // 50: folder.v1.Keys
-	(*Sort)(nil),                  // 51: folder.v1.Sort
-	(*Aggregate)(nil),             // 52: folder.v1.Aggregate
-	(Field)(0),                    // 53: folder.v1.Field
-	(*Group)(nil),                 // 54: folder.v1.Group
-	(*FolderPatch)(nil),           // 55: folder.v1.FolderPatch
-	(*Patch)(nil),                 // 56: folder.v1.Patch
-	(*Query)(nil),                 // 57: folder.v1.Query
-	(*Counts)(nil),                // 58: folder.v1.Counts
-	(*Moment)(nil),                // 59: folder.v1.Moment
-	(ChangeKind)(0),               // 60: folder.v1.ChangeKind
-	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
-	(*Change)(nil),                // 62: folder.v1.Change
-	(*Preview)(nil),               // 63: folder.v1.Preview
-	(LeftOutCause)(0),             // 64: folder.v1.LeftOutCause
-	(*Remark)(nil),                // 65: folder.v1.Remark
+	(*FileStep)(nil),              // 11: folder.v1.FileStep
+	(*CreateStep)(nil),            // 12: folder.v1.CreateStep
+	(*UpdateStep)(nil),            // 13: folder.v1.UpdateStep
+	(*DeleteStep)(nil),            // 14: folder.v1.DeleteStep
+	(*ApplyResponse)(nil),         // 15: folder.v1.ApplyResponse
+	(*StepResult)(nil),            // 16: folder.v1.StepResult
+	(*TreeRequest)(nil),           // 17: folder.v1.TreeRequest
+	(*TreeResponse)(nil),          // 18: folder.v1.TreeResponse
+	(*Node)(nil),                  // 19: folder.v1.Node
+	(*ListChangesRequest)(nil),    // 20: folder.v1.ListChangesRequest
+	(*ListChangesResponse)(nil),   // 21: folder.v1.ListChangesResponse
+	(*DiffRequest)(nil),           // 22: folder.v1.DiffRequest
+	(*DiffResponse)(nil),          // 23: folder.v1.DiffResponse
+	(*UndoRequest)(nil),           // 24: folder.v1.UndoRequest
+	(*UndoResponse)(nil),          // 25: folder.v1.UndoResponse
+	(*LeftOut)(nil),               // 26: folder.v1.LeftOut
+	(*WatchRequest)(nil),          // 27: folder.v1.WatchRequest
+	(*WatchResponse)(nil),         // 28: folder.v1.WatchResponse
+	(*SetHoldsRequest)(nil),       // 29: folder.v1.SetHoldsRequest
+	(*FolderHold)(nil),            // 30: folder.v1.FolderHold
+	(*SetHoldsResponse)(nil),      // 31: folder.v1.SetHoldsResponse
+	(*ImportRequest)(nil),         // 32: folder.v1.ImportRequest
+	(*ImportOptions)(nil),         // 33: folder.v1.ImportOptions
+	(*ImportEntry)(nil),           // 34: folder.v1.ImportEntry
+	(*ImportTags)(nil),            // 35: folder.v1.ImportTags
+	(*ImportMetadata)(nil),        // 36: folder.v1.ImportMetadata
+	(*ImportResponse)(nil),        // 37: folder.v1.ImportResponse
+	(*ExportRequest)(nil),         // 38: folder.v1.ExportRequest
+	(*ExportResponse)(nil),        // 39: folder.v1.ExportResponse
+	nil,                           // 40: folder.v1.UpdateRequest.VersionsEntry
+	nil,                           // 41: folder.v1.DeleteRequest.VersionsEntry
+	nil,                           // 42: folder.v1.UpdateStep.VersionsEntry
+	nil,                           // 43: folder.v1.DeleteStep.VersionsEntry
+	nil,                           // 44: folder.v1.UndoRequest.VersionsEntry
+	nil,                           // 45: folder.v1.ImportMetadata.ValuesEntry
+	(*NewFolder)(nil),             // 46: folder.v1.NewFolder
+	(*Filter)(nil),                // 47: folder.v1.Filter
+	(*EffectQuery)(nil),           // 48: folder.v1.EffectQuery
+	(*Folder)(nil),                // 49: folder.v1.Folder
+	(*Outcome)(nil),               // 50: folder.v1.Outcome
+	(*Keys)(nil),                  // 51: folder.v1.Keys
+	(*Sort)(nil),                  // 52: folder.v1.Sort
+	(*Aggregate)(nil),             // 53: folder.v1.Aggregate
+	(Field)(0),                    // 54: folder.v1.Field
+	(*Group)(nil),                 // 55: folder.v1.Group
+	(*FolderPatch)(nil),           // 56: folder.v1.FolderPatch
+	(*Patch)(nil),                 // 57: folder.v1.Patch
+	(*Query)(nil),                 // 58: folder.v1.Query
+	(*Counts)(nil),                // 59: folder.v1.Counts
+	(*Moment)(nil),                // 60: folder.v1.Moment
+	(ChangeKind)(0),               // 61: folder.v1.ChangeKind
+	(*timestamppb.Timestamp)(nil), // 62: google.protobuf.Timestamp
+	(*Change)(nil),                // 63: folder.v1.Change
+	(*Preview)(nil),               // 64: folder.v1.Preview
+	(LeftOutCause)(0),             // 65: folder.v1.LeftOutCause
+	(*Remark)(nil),                // 66: folder.v1.Remark
 }
 var file_folder_v1_folder_service_proto_depIdxs = []int32{
-	45, // 0: folder.v1.CreateRequest.folders:type_name -> folder.v1.NewFolder
-	46, // 1: folder.v1.CreateRequest.parent_filters:type_name -> folder.v1.Filter
-	47, // 2: folder.v1.CreateRequest.preview:type_name -> folder.v1.EffectQuery
-	48, // 3: folder.v1.CreateResponse.folders:type_name -> folder.v1.Folder
-	49, // 4: folder.v1.CreateResponse.outcome:type_name -> folder.v1.Outcome
-	50, // 5: folder.v1.ReadRequest.keys:type_name -> folder.v1.Keys
-	46, // 6: folder.v1.ReadRequest.filter:type_name -> folder.v1.Filter
-	51, // 7: folder.v1.ReadRequest.sort:type_name -> folder.v1.Sort
-	52, // 8: folder.v1.ReadRequest.aggregates:type_name -> folder.v1.Aggregate
-	53, // 9: folder.v1.ReadRequest.group_by:type_name -> folder.v1.Field
-	46, // 10: folder.v1.ReadRequest.parent_filters:type_name -> folder.v1.Filter
-	48, // 11: folder.v1.ReadResponse.folders:type_name -> folder.v1.Folder
-	54, // 12: folder.v1.ReadResponse.groups:type_name -> folder.v1.Group
-	55, // 13: folder.v1.UpdateRequest.folders:type_name -> folder.v1.FolderPatch
-	56, // 14: folder.v1.UpdateRequest.patch:type_name -> folder.v1.Patch
-	50, // 15: folder.v1.UpdateRequest.keys:type_name -> folder.v1.Keys
-	57, // 16: folder.v1.UpdateRequest.query:type_name -> folder.v1.Query
-	39, // 17: folder.v1.UpdateRequest.versions:type_name -> folder.v1.UpdateRequest.VersionsEntry
-	46, // 18: folder.v1.UpdateRequest.parent_filters:type_name -> folder.v1.Filter
-	47, // 19: folder.v1.UpdateRequest.preview:type_name -> folder.v1.EffectQuery
-	48, // 20: folder.v1.UpdateResponse.folders:type_name -> folder.v1.Folder
-	49, // 21: folder.v1.UpdateResponse.outcome:type_name -> folder.v1.Outcome
-	40, // 22: folder.v1.DeleteRequest.versions:type_name -> folder.v1.DeleteRequest.VersionsEntry
-	47, // 23: folder.v1.DeleteRequest.preview:type_name -> folder.v1.EffectQuery
-	49, // 24: folder.v1.DeleteResponse.outcome:type_name -> folder.v1.Outcome
+	46, // 0: folder.v1.CreateRequest.folders:type_name -> folder.v1.NewFolder
+	47, // 1: folder.v1.CreateRequest.parent_filters:type_name -> folder.v1.Filter
+	48, // 2: folder.v1.CreateRequest.preview:type_name -> folder.v1.EffectQuery
+	49, // 3: folder.v1.CreateResponse.folders:type_name -> folder.v1.Folder
+	50, // 4: folder.v1.CreateResponse.outcome:type_name -> folder.v1.Outcome
+	51, // 5: folder.v1.ReadRequest.keys:type_name -> folder.v1.Keys
+	47, // 6: folder.v1.ReadRequest.filter:type_name -> folder.v1.Filter
+	52, // 7: folder.v1.ReadRequest.sort:type_name -> folder.v1.Sort
+	53, // 8: folder.v1.ReadRequest.aggregates:type_name -> folder.v1.Aggregate
+	54, // 9: folder.v1.ReadRequest.group_by:type_name -> folder.v1.Field
+	47, // 10: folder.v1.ReadRequest.parent_filters:type_name -> folder.v1.Filter
+	49, // 11: folder.v1.ReadResponse.folders:type_name -> folder.v1.Folder
+	55, // 12: folder.v1.ReadResponse.groups:type_name -> folder.v1.Group
+	56, // 13: folder.v1.UpdateRequest.folders:type_name -> folder.v1.FolderPatch
+	57, // 14: folder.v1.UpdateRequest.patch:type_name -> folder.v1.Patch
+	51, // 15: folder.v1.UpdateRequest.keys:type_name -> folder.v1.Keys
+	58, // 16: folder.v1.UpdateRequest.query:type_name -> folder.v1.Query
+	40, // 17: folder.v1.UpdateRequest.versions:type_name -> folder.v1.UpdateRequest.VersionsEntry
+	47, // 18: folder.v1.UpdateRequest.parent_filters:type_name -> folder.v1.Filter
+	48, // 19: folder.v1.UpdateRequest.preview:type_name -> folder.v1.EffectQuery
+	49, // 20: folder.v1.UpdateResponse.folders:type_name -> folder.v1.Folder
+	50, // 21: folder.v1.UpdateResponse.outcome:type_name -> folder.v1.Outcome
+	41, // 22: folder.v1.DeleteRequest.versions:type_name -> folder.v1.DeleteRequest.VersionsEntry
+	48, // 23: folder.v1.DeleteRequest.preview:type_name -> folder.v1.EffectQuery
+	50, // 24: folder.v1.DeleteResponse.outcome:type_name -> folder.v1.Outcome
 	9,  // 25: folder.v1.ApplyRequest.steps:type_name -> folder.v1.Step
-	46, // 26: folder.v1.ApplyRequest.parent_filters:type_name -> folder.v1.Filter
-	47, // 27: folder.v1.ApplyRequest.preview:type_name -> folder.v1.EffectQuery
-	11, // 28: folder.v1.Step.create:type_name -> folder.v1.CreateStep
-	12, // 29: folder.v1.Step.update:type_name -> folder.v1.UpdateStep
-	13, // 30: folder.v1.Step.delete:type_name -> folder.v1.DeleteStep
+	47, // 26: folder.v1.ApplyRequest.parent_filters:type_name -> folder.v1.Filter
+	48, // 27: folder.v1.ApplyRequest.preview:type_name -> folder.v1.EffectQuery
+	12, // 28: folder.v1.Step.create:type_name -> folder.v1.CreateStep
+	13, // 29: folder.v1.Step.update:type_name -> folder.v1.UpdateStep
+	14, // 30: folder.v1.Step.delete:type_name -> folder.v1.DeleteStep
 	10, // 31: folder.v1.Step.move:type_name -> folder.v1.RuleStep
 	10, // 32: folder.v1.Step.merge:type_name -> folder.v1.RuleStep
 	10, // 33: folder.v1.Step.copy:type_name -> folder.v1.RuleStep
-	57, // 34: folder.v1.RuleStep.query:type_name -> folder.v1.Query
-	45, // 35: folder.v1.CreateStep.folders:type_name -> folder.v1.NewFolder
-	55, // 36: folder.v1.UpdateStep.folders:type_name -> folder.v1.FolderPatch
-	56, // 37: folder.v1.UpdateStep.patch:type_name -> folder.v1.Patch
-	50, // 38: folder.v1.UpdateStep.keys:type_name -> folder.v1.Keys
-	57, // 39: folder.v1.UpdateStep.query:type_name -> folder.v1.Query
-	41, // 40: folder.v1.UpdateStep.versions:type_name -> folder.v1.UpdateStep.VersionsEntry
-	42, // 41: folder.v1.DeleteStep.versions:type_name -> folder.v1.DeleteStep.VersionsEntry
-	57, // 42: folder.v1.DeleteStep.query:type_name -> folder.v1.Query
-	15, // 43: folder.v1.ApplyResponse.results:type_name -> folder.v1.StepResult
-	49, // 44: folder.v1.ApplyResponse.outcome:type_name -> folder.v1.Outcome
-	48, // 45: folder.v1.StepResult.folders:type_name -> folder.v1.Folder
-	58, // 46: folder.v1.StepResult.counts:type_name -> folder.v1.Counts
-	59, // 47: folder.v1.TreeRequest.at:type_name -> folder.v1.Moment
-	18, // 48: folder.v1.TreeResponse.nodes:type_name -> folder.v1.Node
-	48, // 49: folder.v1.Node.folder:type_name -> folder.v1.Folder
-	60, // 50: folder.v1.ListChangesRequest.kind:type_name -> folder.v1.ChangeKind
-	61, // 51: folder.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
-	61, // 52: folder.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
-	59, // 53: folder.v1.ListChangesRequest.since_moment:type_name -> folder.v1.Moment
-	62, // 54: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
-	59, // 55: folder.v1.DiffRequest.since:type_name -> folder.v1.Moment
-	59, // 56: folder.v1.DiffRequest.until:type_name -> folder.v1.Moment
-	47, // 57: folder.v1.DiffRequest.preview:type_name -> folder.v1.EffectQuery
-	63, // 58: folder.v1.DiffResponse.preview:type_name -> folder.v1.Preview
-	43, // 59: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
-	46, // 60: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
-	47, // 61: folder.v1.UndoRequest.preview:type_name -> folder.v1.EffectQuery
-	59, // 62: folder.v1.UndoRequest.since:type_name -> folder.v1.Moment
-	48, // 63: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
-	49, // 64: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
-	25, // 65: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
-	64, // 66: folder.v1.LeftOut.cause:type_name -> folder.v1.LeftOutCause
-	62, // 67: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
-	29, // 68: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
-	32, // 69: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
-	33, // 70: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
-	47, // 71: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
-	34, // 72: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
-	35, // 73: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
-	44, // 74: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
-	65, // 75: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
-	49, // 76: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
-	48, // 77: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
-	53, // 78: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
-	0,  // 79: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
-	2,  // 80: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
-	4,  // 81: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
-	6,  // 82: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
-	8,  // 83: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
-	16, // 84: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
-	19, // 85: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
-	21, // 86: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
-	23, // 87: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
-	26, // 88: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
-	28, // 89: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
-	31, // 90: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
-	37, // 91: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
-	1,  // 92: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
-	3,  // 93: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
-	5,  // 94: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
-	7,  // 95: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
-	14, // 96: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
-	17, // 97: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
-	20, // 98: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
-	22, // 99: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
-	24, // 100: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
-	27, // 101: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
-	30, // 102: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
-	36, // 103: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
-	38, // 104: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
-	92, // [92:105] is the sub-list for method output_type
-	79, // [79:92] is the sub-list for method input_type
-	79, // [79:79] is the sub-list for extension type_name
-	79, // [79:79] is the sub-list for extension extendee
-	0,  // [0:79] is the sub-list for field type_name
+	11, // 34: folder.v1.Step.file:type_name -> folder.v1.FileStep
+	58, // 35: folder.v1.RuleStep.query:type_name -> folder.v1.Query
+	47, // 36: folder.v1.FileStep.filter:type_name -> folder.v1.Filter
+	46, // 37: folder.v1.CreateStep.folders:type_name -> folder.v1.NewFolder
+	56, // 38: folder.v1.UpdateStep.folders:type_name -> folder.v1.FolderPatch
+	57, // 39: folder.v1.UpdateStep.patch:type_name -> folder.v1.Patch
+	51, // 40: folder.v1.UpdateStep.keys:type_name -> folder.v1.Keys
+	58, // 41: folder.v1.UpdateStep.query:type_name -> folder.v1.Query
+	42, // 42: folder.v1.UpdateStep.versions:type_name -> folder.v1.UpdateStep.VersionsEntry
+	43, // 43: folder.v1.DeleteStep.versions:type_name -> folder.v1.DeleteStep.VersionsEntry
+	58, // 44: folder.v1.DeleteStep.query:type_name -> folder.v1.Query
+	16, // 45: folder.v1.ApplyResponse.results:type_name -> folder.v1.StepResult
+	50, // 46: folder.v1.ApplyResponse.outcome:type_name -> folder.v1.Outcome
+	49, // 47: folder.v1.StepResult.folders:type_name -> folder.v1.Folder
+	59, // 48: folder.v1.StepResult.counts:type_name -> folder.v1.Counts
+	60, // 49: folder.v1.TreeRequest.at:type_name -> folder.v1.Moment
+	19, // 50: folder.v1.TreeResponse.nodes:type_name -> folder.v1.Node
+	49, // 51: folder.v1.Node.folder:type_name -> folder.v1.Folder
+	61, // 52: folder.v1.ListChangesRequest.kind:type_name -> folder.v1.ChangeKind
+	62, // 53: folder.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
+	62, // 54: folder.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
+	60, // 55: folder.v1.ListChangesRequest.since_moment:type_name -> folder.v1.Moment
+	63, // 56: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
+	60, // 57: folder.v1.DiffRequest.since:type_name -> folder.v1.Moment
+	60, // 58: folder.v1.DiffRequest.until:type_name -> folder.v1.Moment
+	48, // 59: folder.v1.DiffRequest.preview:type_name -> folder.v1.EffectQuery
+	64, // 60: folder.v1.DiffResponse.preview:type_name -> folder.v1.Preview
+	44, // 61: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
+	47, // 62: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
+	48, // 63: folder.v1.UndoRequest.preview:type_name -> folder.v1.EffectQuery
+	60, // 64: folder.v1.UndoRequest.since:type_name -> folder.v1.Moment
+	49, // 65: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
+	50, // 66: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
+	26, // 67: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
+	65, // 68: folder.v1.LeftOut.cause:type_name -> folder.v1.LeftOutCause
+	63, // 69: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
+	30, // 70: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
+	33, // 71: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
+	34, // 72: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
+	48, // 73: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
+	35, // 74: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
+	36, // 75: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
+	45, // 76: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
+	66, // 77: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
+	50, // 78: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
+	49, // 79: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
+	54, // 80: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
+	0,  // 81: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
+	2,  // 82: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
+	4,  // 83: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
+	6,  // 84: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
+	8,  // 85: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
+	17, // 86: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
+	20, // 87: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
+	22, // 88: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
+	24, // 89: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
+	27, // 90: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
+	29, // 91: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
+	32, // 92: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
+	38, // 93: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
+	1,  // 94: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
+	3,  // 95: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
+	5,  // 96: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
+	7,  // 97: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
+	15, // 98: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
+	18, // 99: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
+	21, // 100: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
+	23, // 101: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
+	25, // 102: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
+	28, // 103: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
+	31, // 104: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
+	37, // 105: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
+	39, // 106: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
+	94, // [94:107] is the sub-list for method output_type
+	81, // [81:94] is the sub-list for method input_type
+	81, // [81:81] is the sub-list for extension type_name
+	81, // [81:81] is the sub-list for extension extendee
+	0,  // [0:81] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_service_proto_init() }
@@ -4024,18 +4159,20 @@ func file_folder_v1_folder_service_proto_init() {
 		(*Step_Move)(nil),
 		(*Step_Merge)(nil),
 		(*Step_Copy)(nil),
+		(*Step_File)(nil),
 	}
-	file_folder_v1_folder_service_proto_msgTypes[19].OneofWrappers = []any{}
-	file_folder_v1_folder_service_proto_msgTypes[23].OneofWrappers = []any{}
-	file_folder_v1_folder_service_proto_msgTypes[26].OneofWrappers = []any{}
-	file_folder_v1_folder_service_proto_msgTypes[33].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[20].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[24].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[27].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[30].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[34].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_folder_service_proto_rawDesc), len(file_folder_v1_folder_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   45,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
