@@ -124,6 +124,12 @@ func TestProposalsOfFormat2CanBeApproved(t *testing.T) {
 		equal(t, "pending proposals", len(pending), 5)
 		for _, p := range pending {
 			review := must(t, admin.GetProposal, `{"proposal": %q}`, p.GetId())
+			equal(t, "stale", review.GetProposal().GetStale(), false)
+			if p.GetKind() == pb.ChangeKind_CHANGE_KIND_PLAN {
+				must(t, admin.Create, `{"folders": [{"path": "/todo/plan/a-3"}]}`)
+				equal(t, "stale once its rule matches more", shown(t, admin, p.GetId()).GetProposal().GetStale(), true)
+				must(t, admin.Delete, `{"ids": ["/todo/plan/a-3"]}`)
+			}
 			must(t, admin.Approve, `{"proposal": %q, "confirm": %q}`, p.GetId(), review.GetConfirm())
 		}
 		var paths []string

@@ -160,10 +160,12 @@ func blockedNote(blocked int) string {
 type look struct {
 	shown
 	blocked int
+	// replanned says that it comes from a request of format 2, which may have come to match other folders.
+	replanned bool
 }
 
 func (s *subject) look(r *rebased) (*look, error) {
-	l := &look{blocked: r.blocked()}
+	l := &look{blocked: r.blocked(), replanned: !s.fixedIDs}
 	var err error
 	if l.List, err = describe(r.Checked, s.fixedIDs); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -340,6 +341,13 @@ func (d *Desk) showPending(c *Caller, p *store.Proposal, leaveOut []string, resp
 		return nil, err
 	}
 	m.Stale, m.ShiftsAccess = l.blocked > 0, whole.List.ShiftsAccess()
+	if whole.replanned {
+		first, err := d.stored(c.Tx, p)
+		if err != nil {
+			return nil, err
+		}
+		m.Stale = m.GetStale() || !slices.EqualFunc(whole.List.Effects, first.List.Effects, sameFolder)
+	}
 	switch {
 	case len(l.List.Effects) == 0:
 		m.Obstacle = "none of its effects is left"
@@ -349,6 +357,11 @@ func (d *Desk) showPending(c *Caller, p *store.Proposal, leaveOut []string, resp
 		response.Confirm = l.List.Identity
 	}
 	return &l.shown, nil
+}
+
+// sameFolder reports whether two plans of one request do the same kind of thing to the same folder.
+func sameFolder(a, b *preview.Entry) bool {
+	return a.Kind == b.Kind && (a.ID == b.ID || a.Generated && b.Generated)
 }
 
 // obstacle says why a proposal cannot be worked out. The error was worded for its author and may name any
