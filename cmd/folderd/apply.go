@@ -15,6 +15,7 @@ import (
 type applyCmd struct {
 	Plan string `arg:"" help:"A JSON file with the arguments of folder_plan, or - for standard input."`
 	writeFlags
+	Draft     string `placeholder:"NAME" help:"Put the change into your draft of this name, and leave the tree as it is."`
 	Limit     uint32 `placeholder:"N" help:"How many effects a dry run lists (default: 20; at most 1,000)."`
 	target    `group:"Connection"`
 	ruleFlags `group:"Rules, with --database"`
@@ -82,6 +83,7 @@ func (cmd *applyCmd) addFlags(request *folderv1.ApplyRequest) error {
 	}
 	request.DryRun = request.GetDryRun() || cmd.DryRun
 	request.Confirm = cmp.Or(cmd.Confirm, request.GetConfirm())
+	request.Draft = cmp.Or(cmd.Draft, request.GetDraft())
 	request.RequestId = cmp.Or(cmd.RequestID, request.GetRequestId())
 	if cmd.Limit > 0 {
 		request.Preview = cmp.Or(request.GetPreview(), &folderv1.EffectQuery{})

@@ -19,6 +19,7 @@ type exportCmd struct {
 	Format string `enum:"auto,json,csv,paths" default:"auto" placeholder:"FORMAT" help:"json, csv or paths (default: json, or csv for an --output that ends in .csv)."`
 	Root   string `placeholder:"PATH|ID" help:"Only this folder and those below it, as a tree of its own."`
 	Output string `placeholder:"FILE" help:"Write to this file, which is replaced only by a whole export."`
+	Draft  string `placeholder:"NAME" help:"The tree as this draft, or the proposal with this id, would leave it."`
 	target `group:"Connection"`
 }
 
@@ -81,7 +82,7 @@ func sameFile(a, b string) bool {
 }
 
 func (cmd *exportCmd) export(ctx context.Context, c *console, service *connection, out io.Writer, toTerminal bool) (written int64, err error) {
-	stream, err := service.Export(ctx, &folderv1.ExportRequest{Root: cmd.Root})
+	stream, err := service.Export(ctx, &folderv1.ExportRequest{Root: cmd.Root, Draft: cmd.Draft})
 	if err != nil {
 		return 0, err
 	}
@@ -89,6 +90,9 @@ func (cmd *exportCmd) export(ctx context.Context, c *console, service *connectio
 	part, err := stream.Receive()
 	if err != nil {
 		return 0, err
+	}
+	if part.GetNote() != "" {
+		c.notef("Note: %s", part.GetNote())
 	}
 	// On one screen, a bar would be drawn over the folders.
 	quiet := *c

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"math"
+
 	"google.golang.org/protobuf/proto"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -32,20 +36,62 @@ func allPages[P page](list func(pageToken string) (P, error)) (P, error) {
 	return all, err
 }
 
-// gatherEffects fetches pages of effects up to a limit, where 0 is all, and returns the first reply with them all.
-func gatherEffects[R interface{ GetPreview() *folderv1.Preview }](limit uint32, fetch func(*folderv1.EffectQuery) (R, error)) (R, error) {
-	nextSize := func(have int) uint32 {
-		if limit == 0 {
-			return pageSize
-		}
-		return min(pageSize, limit-uint32(have))
+// A fetcher returns the reply that has one page of effects.
+type fetcher[R any] = func(*folderv1.EffectQuery) (R, error)
+
+// gatherEffects fetches effects up to a limit, where 0 is all, and returns the first reply with them all.
+func gatherEffects[R interface{ GetPreview() *folderv1.Preview }](limit uint32, fetch fetcher[R]) (R, error) {
+	first, err := fetch(firstPage(limit))
+	if err != nil {
+		return first, err
 	}
-	first, err := fetch(&folderv1.EffectQuery{Limit: nextSize(0)})
-	for all := first.GetPreview(); err == nil && all.GetNextPageToken() != "" && nextSize(len(all.GetEffects())) > 0; {
-		var next R
-		next, err = fetch(&folderv1.EffectQuery{Limit: nextSize(len(all.GetEffects())), PageToken: all.GetNextPageToken()})
-		page := next.GetPreview()
-		all.Effects, all.NextPageToken, all.Truncated = append(all.Effects, page.GetEffects()...), page.GetNextPageToken(), page.GetNextPageToken() != ""
-	}
-	return first, err
+	return first, addPages(first, R.GetPreview, limit, fetch)
 }
+
+// A review has the effects that a draft or a proposal would make, and those that it would not.
+type review interface {
+	GetPreview() *folderv1.Preview
+	GetDropped() *folderv1.Preview
+}
+
+// gatherReview is gatherEffects for both lists of a review.
+func gatherReview[R review](limit uint32, fetch fetcher[R]) (R, error) {
+	first, err := gatherEffects(limit, fetch)
+	if err != nil {
+		return first, err
+	}
+	return first, addPages(first, R.GetDropped, limit, fetch)
+}
+
+func firstPage(limit uint32) *folderv1.EffectQuery {
+	return &folderv1.EffectQuery{Limit: min(cmp.Or(limit, pageSize), pageSize)}
+}
+
+// addPages completes one list of a reply: its effects up to a limit, where 0 is all, and all its access groups.
+func addPages[R any](first R, listOf func(R) *folderv1.Preview, limit uint32, fetch fetcher[R]) error {
+	all := listOf(first)
+	limit = cmp.Or(limit, math.MaxUint32)
+	for all.GetNextPageToken() != "" && uint32(len(all.GetEffects())) < limit {
+		size := min(pageSize, limit-uint32(len(all.GetEffects())))
+		next, err := fetch(&folderv1.EffectQuery{Limit: size, PageToken: all.GetNextPageToken()})
+		if err != nil {
+			return err
+		}
+		all.Effects = append(all.Effects, listOf(next).GetEffects()...)
+		all.NextPageToken = listOf(next).GetNextPageToken()
+		all.Truncated = int64(len(all.GetEffects())) < effectCount(all)
+	}
+	for int64(len(all.GetAccessGroups())) < all.GetAccessGroupCount() {
+		next, err := fetch(&folderv1.EffectQuery{Limit: 1, AccessOffset: uint32(len(all.GetAccessGroups()))})
+		if err != nil {
+			return err
+		}
+		if listOf(next).GetAccessGroupCount() != all.GetAccessGroupCount() {
+			return errChangedMeanwhile
+		}
+		all.AccessGroups = append(all.AccessGroups, listOf(next).GetAccessGroups()...)
+	}
+	return nil
+}
+
+var errChangedMeanwhile = errors.New("the effects changed while they were being read; run the command again")

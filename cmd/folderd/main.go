@@ -22,6 +22,7 @@ type commands struct {
 	Tree        treeCmd        `cmd:"" group:"Folders" help:"Show an outline of the tree."`
 	History     historyCmd     `cmd:"" group:"Folders" help:"Show who changed what."`
 	Undo        undoCmd        `cmd:"" group:"Folders" help:"Reverse a change, or all changes since a moment."`
+	Draft       draftCmd       `cmd:"" group:"Folders" help:"Work on a change over several steps, and submit it for approval."`
 	Proposal    proposalCmd    `cmd:"" group:"Folders" help:"Read, approve and reject the writes that wait for a person."`
 	Sync        syncCmd        `cmd:"" group:"Folders" help:"Keep the tree in step with another system."`
 	Token       tokenCmd       `cmd:"" group:"Access" help:"Make, list and revoke bearer tokens."`

@@ -45,11 +45,14 @@ func total(counts *folderv1.Counts) int64 {
 func (f writeFlags) printOutcome(c *console, headline string, outcome *folderv1.Outcome) {
 	if f.DryRun {
 		headline = "Dry run, nothing stored. " + headline
+	} else if outcome.GetDraft() != nil {
+		headline = "Only in the draft. " + headline
 	}
 	c.printf("%s", headline)
 	printPreview(c.printf, outcome.GetPreview())
-	if outcome.GetNote() != "" {
-		c.printf("Note: %s", outcome.GetNote())
+	printNote(c, outcome.GetNote())
+	if outcome.GetDraft() != nil {
+		printDraft(c, outcome.GetDraft())
 	}
 	if outcome.GetReplayed() && f.RequestID != "" {
 		c.printf("That was done by an earlier call with this --request-id.")
@@ -62,18 +65,28 @@ func (f writeFlags) printOutcome(c *console, headline string, outcome *folderv1.
 	}
 }
 
+func printNote(c *console, note string) {
+	if note != "" {
+		c.printf("Note: %s", note)
+	}
+}
+
 // printRefusal shows what a write that was held back would do, and where its proposal waits.
 func printRefusal(c *console, detail *folderv1.ErrorDetail) {
 	if preview := detail.GetPreview(); preview != nil {
 		c.notef("Not stored: %s.", countsText(preview.GetCounts()))
 		printPreview(c.notef, preview)
 	}
-	if id := detail.GetProposal(); id != "" {
-		c.notef("It waits as proposal %s. A reviewer decides with: folderd proposal show %[1]s", id)
+	if id := detail.GetProposal(); id != "" && detail.GetReason() == folderv1.Reason_REASON_APPROVAL_REQUIRED {
+		printWhereItWaits(c.notef, id, detail.GetReviewUrl())
 	} else if detail.GetConfirm() != "" {
 		c.notef("For exactly these effects, add --confirm %s", detail.GetConfirm())
 	}
-	if detail.GetReviewUrl() != "" {
-		c.notef("Or in a browser: %s", detail.GetReviewUrl())
+}
+
+func printWhereItWaits(printf printer, proposal, reviewURL string) {
+	printf("It waits as proposal %s. A reviewer decides with: folderd proposal show %[1]s", proposal)
+	if reviewURL != "" {
+		printf("Or in a browser: %s", reviewURL)
 	}
 }

@@ -5,73 +5,111 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// printPreview shows a list of effects: those of a dry run, a proposal or a stretch of history.
-// Pass a console's printf to make them a result, or its notef to make them a note.
-func printPreview(printf func(string, ...any), preview *folderv1.Preview) {
+// A printer writes one line. A console's printf makes it a result, and its notef a note.
+type printer func(format string, args ...any)
+
+// printPreview shows a list of effects: those of a dry run, a draft, a proposal or a stretch of history.
+func printPreview(printf printer, preview *folderv1.Preview) {
 	if len(preview.GetSteps()) > 1 {
 		for i, counts := range preview.GetSteps() {
 			printf("  steps[%d]: %s", i, countsText(counts))
 		}
 	}
 	printEffects(printf, preview)
-	if n := preview.GetCarried(); n > 0 {
-		printf("The moves carry %s along.", count(n, "more folder"))
-	}
-	if n := preview.GetSameNamed(); n > 0 {
-		printf("This puts %s beside a sibling of the same name.", count(n, "folder"))
+	for _, fact := range []struct {
+		n              int64
+		noun, sentence string
+	}{
+		{preview.GetCarried(), "more folder", "The moves carry %s along."},
+		{preview.GetFiles(), "file", "The moves and merges concern %s."},
+		{preview.GetCopied(), "folder", "This copies %s."},
+		{preview.GetForwarded(), "id", "This forwards %s to another folder."},
+		{preview.GetDroppingContent(), "merge", "A description or metadata is dropped in %s."},
+		{preview.GetSameNamed(), "folder", "This puts %s beside a sibling of the same name."},
+		{preview.GetLookAlike(), "folder", "This gives %s a name that looks like a sibling's, in another script."},
+	} {
+		if fact.n > 0 {
+			printf(fact.sentence, count(fact.n, fact.noun))
+		}
 	}
 	printAccess(printf, preview)
+	for _, note := range preview.GetNotes() {
+		printf("Note: %s", note)
+	}
 }
 
-func printEffects(printf func(string, ...any), preview *folderv1.Preview) {
+// printLeftOutEffects shows the effects that are blocked or left out, if there are any, each with its cause.
+func printLeftOutEffects(printf printer, heading string, dropped *folderv1.Preview) {
+	if effectCount(dropped) > 0 {
+		printf("%s", heading)
+		printEffects(printf, dropped)
+	}
+}
+
+func effectCount(preview *folderv1.Preview) int64 {
+	return total(preview.GetCounts()) + preview.GetForwarded()
+}
+
+func printEffects(printf printer, preview *folderv1.Preview) {
 	for _, effect := range preview.GetEffects() {
 		printf("  %s", effectText(effect))
-		for _, line := range valueLines(effect.GetOldValues(), effect.GetNewValues()) {
+		for _, line := range effectDetails(effect) {
 			printf("      %s", line)
 		}
 	}
-	unlisted := total(preview.GetCounts()) - int64(len(preview.GetEffects()))
-	if preview.GetTruncated() && unlisted > 0 {
+	if unlisted := effectCount(preview) - int64(len(preview.GetEffects())); preview.GetTruncated() && unlisted > 0 {
 		printf("  and %s more", thousands(unlisted))
 	}
 }
 
-// printAccess prefers the groups, which cover every shift, to the list of the first few.
-func printAccess(printf func(string, ...any), preview *folderv1.Preview) {
-	printShift := func(subject *folderv1.Subject, gained, lost []folderv1.Action, where string) {
-		if len(gained) > 0 {
-			printf("The %s gains %s on %s.", subjectText(subject), enumWords(gained, "ACTION_"), where)
-		}
-		if len(lost) > 0 {
-			printf("The %s loses %s on %s.", subjectText(subject), enumWords(lost, "ACTION_"), where)
-		}
-	}
+// printAccess sums up the access shifts for each user or role.
+func printAccess(printf printer, preview *folderv1.Preview) {
 	for _, group := range preview.GetAccessGroups() {
 		where := cmp.Or(group.GetExample(), "a folder")
 		if group.GetCount() > 1 {
 			where += " and " + count(group.GetCount()-1, "other folder")
 		}
-		printShift(group.GetSubject(), group.GetGained(), group.GetLost(), where)
-	}
-	if len(preview.GetAccessGroups()) == 0 {
-		for _, shift := range preview.GetAccess() {
-			printShift(shift.GetSubject(), shift.GetGained(), shift.GetLost(), shift.GetFolder())
+		if group.GetCarried() > 0 {
+			where += ", with " + count(group.GetCarried(), "folder") + " below"
 		}
+		if group.GetFiles() > 0 {
+			where += ", with " + count(group.GetFiles(), "file")
+		}
+		printf("The %s %s on %s.", subjectText(group.GetSubject()), shiftText(group.GetGained(), group.GetLost()), where)
+	}
+	if unlisted := preview.GetAccessGroupCount() - int64(len(preview.GetAccessGroups())); unlisted > 0 {
+		printf("Not listed: %s of access.", count(unlisted, "more change"))
 	}
 }
 
-// effectText writes one effect on one line. It goes by the paths, since an older service sends no kind.
+// shiftText writes "gains read and loses update,delete".
+func shiftText(gained, lost []folderv1.Action) string {
+	var parts []string
+	if len(gained) > 0 {
+		parts = append(parts, "gains "+enumWords(gained, "ACTION_"))
+	}
+	if len(lost) > 0 {
+		parts = append(parts, "loses "+enumWords(lost, "ACTION_"))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// effectText writes one effect on one line.
 func effectText(effect *folderv1.Effect) string {
 	var text string
 	var remarks []string
+	survivor := cmp.Or(effect.GetMergedIntoPath(), "a folder that you may not read")
 	switch before, after := effect.GetBefore(), effect.GetAfter(); {
 	case effect.GetKind() == folderv1.EffectKind_EFFECT_KIND_MERGED:
-		text = fmt.Sprintf("> %s merged into %s", before, cmp.Or(effect.GetMergedIntoPath(), "a folder that you may not read"))
+		text = fmt.Sprintf("> %s merged into %s", before, survivor)
+	case effect.GetKind() == folderv1.EffectKind_EFFECT_KIND_FORWARDED:
+		text = fmt.Sprintf("> the id %s forwards to %s", cmp.Or(effect.GetId(), "of a passing folder"), survivor)
 	case before == "":
 		text = "+ " + after
 	case after == "":
@@ -84,46 +122,98 @@ func effectText(effect *folderv1.Effect) string {
 			remarks = append(remarks, enumWords(effect.GetFields(), "FIELD_"))
 		}
 	}
-	if effect.GetCarried() > 0 {
-		remarks = append(remarks, "carries "+count(effect.GetCarried(), "folder"))
-	}
-	if effect.GetSameNamed() {
-		remarks = append(remarks, "beside a sibling of the same name")
-	}
-	if len(remarks) > 0 {
+	if remarks = append(remarks, effectRemarks(effect)...); len(remarks) > 0 {
 		text += " (" + strings.Join(remarks, "; ") + ")"
 	}
 	return text
 }
 
-// valueLines writes a line for the description, the tags and each metadata key, where they differ.
-func valueLines(before, after *folderv1.Folder) (lines []string) {
-	if before.GetDescription() != after.GetDescription() {
-		lines = append(lines, fmt.Sprintf("description: %s -> %s", valueText(before.GetDescription()), valueText(after.GetDescription())))
+// effectRemarks says what an effect's paths do not.
+func effectRemarks(effect *folderv1.Effect) (remarks []string) {
+	if effect.GetRestored() {
+		remarks = append(remarks, "restored")
 	}
-	if !slices.Equal(before.GetTags(), after.GetTags()) {
-		lines = append(lines, fmt.Sprintf("tags: %q -> %q", before.GetTags(), after.GetTags()))
+	if source := effect.GetCopiedFrom(); source != "" && effect.GetBefore() == "" {
+		remarks = append(remarks, "a copy of "+source)
+	} else if source != "" {
+		remarks = append(remarks, "takes content from "+source)
+	}
+	if effect.GetCarried() > 0 {
+		remarks = append(remarks, "carries "+count(effect.GetCarried(), "folder"))
+	}
+	if effect.GetFiles() > 0 {
+		remarks = append(remarks, count(effect.GetFiles(), "file"))
+	}
+	if effect.GetSameNamed() {
+		remarks = append(remarks, "beside a sibling of the same name")
+	}
+	if name := effect.GetLooksLike(); name != "" {
+		remarks = append(remarks, fmt.Sprintf("looks like %q, in another script", name))
+	}
+	return remarks
+}
+
+// effectDetails writes the lines below an effect. No value is cut, since a person may approve it.
+func effectDetails(effect *folderv1.Effect) (lines []string) {
+	for _, v := range changedValues(effect.GetOldValues(), effect.GetNewValues(), wholeValueText) {
+		lines = append(lines, v.String())
+	}
+	for _, v := range changedValues(effect.GetDroppedValues(), nil, wholeValueText) {
+		lines = append(lines, fmt.Sprintf("drops %s: %s", v.field, v.before))
+	}
+	for _, shift := range effect.GetAccess() {
+		lines = append(lines, subjectText(shift.GetSubject())+" "+shiftText(shift.GetGained(), shift.GetLost()))
+	}
+	if effect.GetCause() != folderv1.LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED {
+		lines = append(lines, "why: "+cmp.Or(effect.GetWhy(), enumWord(effect.GetCause(), "LEFT_OUT_CAUSE_")))
+	}
+	return lines
+}
+
+// A changedValue is a field with the text of its old and its new value.
+type changedValue struct{ field, before, after string }
+
+func (v changedValue) String() string { return fmt.Sprintf("%s: %s -> %s", v.field, v.before, v.after) }
+
+// changedValues lists the description, the tags and each metadata key, where they differ.
+func changedValues(before, after *folderv1.Folder, text func(string) string) (values []changedValue) {
+	if was, is := before.GetDescription(), after.GetDescription(); was != is {
+		values = append(values, changedValue{"description", text(was), text(is)})
+	}
+	if was, is := before.GetTags(), after.GetTags(); !slices.Equal(was, is) {
+		values = append(values, changedValue{"tags", fmt.Sprintf("%q", was), fmt.Sprintf("%q", is)})
 	}
 	keys := map[string]string{}
 	maps.Copy(keys, before.GetMetadata())
 	maps.Copy(keys, after.GetMetadata())
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		was, is := before.GetMetadata()[key], after.GetMetadata()[key]
-		if was != is {
-			lines = append(lines, fmt.Sprintf("metadata.%s: %s -> %s", key, valueText(was), valueText(is)))
+		if was, is := before.GetMetadata()[key], after.GetMetadata()[key]; was != is {
+			values = append(values, changedValue{"metadata." + key, text(was), text(is)})
 		}
 	}
+	return values
+}
+
+// valueLines writes a line for each value that differs, with only the start of a long one.
+func valueLines(before, after *folderv1.Folder) (lines []string) {
+	for _, v := range changedValues(before, after, valueText) {
+		lines = append(lines, v.String())
+	}
 	return lines
+}
+
+func wholeValueText(value string) string {
+	if value == "" {
+		return "none"
+	}
+	return strconv.Quote(value)
 }
 
 // valueText quotes a value, and shows only the start of a long one. --json has all of it.
 func valueText(value string) string {
 	const most = 100
-	switch {
-	case value == "":
-		return "none"
-	case len([]rune(value)) > most:
+	if len([]rune(value)) > most {
 		return fmt.Sprintf("%.*q...", most, value)
 	}
-	return fmt.Sprintf("%q", value)
+	return wholeValueText(value)
 }

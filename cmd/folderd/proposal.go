@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -12,14 +15,14 @@ import (
 type proposalCmd struct {
 	List    proposalListCmd    `cmd:"" help:"List proposals, the pending ones first."`
 	Show    proposalShowCmd    `cmd:"" help:"Show what a proposal would do."`
-	Approve proposalApproveCmd `cmd:"" help:"Carry out a proposal."`
+	Approve proposalApproveCmd `cmd:"" help:"Carry out a proposal, or a part of it."`
 	Reject  proposalRejectCmd  `cmd:"" help:"Close a proposal without carrying it out."`
 }
 
 func (proposalCmd) Help() string { return proposalListCmd{}.Help() }
 
 type proposalListCmd struct {
-	State string `enum:"any,pending,approved,rejected,lapsed" default:"any" env:"FOLDERD_PROPOSAL_STATE" placeholder:"STATE" help:"Only pending, approved, rejected or lapsed ones."`
+	State string `enum:"any,pending,approved,rejected,lapsed,withdrawn" default:"any" env:"FOLDERD_PROPOSAL_STATE" placeholder:"STATE" help:"Only pending, approved, rejected, lapsed or withdrawn ones."`
 	jsonFlag
 	target `group:"Connection"`
 }
@@ -45,22 +48,60 @@ func (cmd *proposalListCmd) Run(ctx context.Context, c *console) error {
 	rows := [][]string{{"ID", "STATE", "AUTHOR", "MADE", "EFFECTS", "REASON"}}
 	for _, p := range reply.GetProposals() {
 		service.addNames(ctx, &p.Author)
-		rows = append(rows, []string{p.GetId(), stateWord(p), p.GetAuthor(), localTime(p.GetCreatedAt()), countsText(p.GetCounts()), valueText(p.GetReason())})
+		made, effects := localTime(p.GetCreatedAt()), countsText(p.GetCounts())
+		rows = append(rows, []string{p.GetId(), stateWord(p), p.GetAuthor(), made, effects, valueText(p.GetReason())})
 	}
 	return c.table(rows)
 }
 
 func stateWord(p *folderv1.Proposal) string { return enumWord(p.GetState(), "PROPOSAL_STATE_") }
 
+func isPending(p *folderv1.Proposal) bool {
+	return p.GetState() == folderv1.ProposalState_PROPOSAL_STATE_PENDING
+}
+
+// proposalPart names a proposal, or a part of one.
+type proposalPart struct {
+	ID       string   `arg:"" help:"The proposal's id."`
+	LeaveOut []string `sep:"none" placeholder:"PATH" help:"Leave out the effects at or below this id, path or pattern, and all that depends on them. It may be repeated."`
+}
+
+// read returns the part as it would apply today, with up to limit effects, where 0 is all.
+func (part proposalPart) read(ctx context.Context, service *connection, limit uint32) (*folderv1.GetProposalResponse, error) {
+	var first *folderv1.GetProposalResponse
+	return gatherReview(limit, func(page *folderv1.EffectQuery) (*folderv1.GetProposalResponse, error) {
+		request := &folderv1.GetProposalRequest{Proposal: part.ID, LeaveOut: part.LeaveOut, Preview: page}
+		reply, err := service.GetProposal(ctx, request)
+		if first = cmp.Or(first, reply); err == nil && reply.GetConfirm() != first.GetConfirm() {
+			return nil, errChangedMeanwhile
+		}
+		return reply, err
+	})
+}
+
+// asArguments repeats the part for a command to paste.
+func (part proposalPart) asArguments() string {
+	words := []string{part.ID}
+	for _, entry := range part.LeaveOut {
+		words = append(words, "--leave-out", shellWord(entry))
+	}
+	return strings.Join(words, " ")
+}
+
 type proposalShowCmd struct {
-	ID    string `arg:"" help:"The proposal's id."`
-	Limit uint32 `default:"100" help:"Effects to show, deletes first; 0 is all."`
+	proposalPart
+	Limit uint32 `placeholder:"N" help:"Effects to show, deletes first (default: all)."`
 	jsonFlag
 	target `group:"Connection"`
 }
 
 func (proposalShowCmd) Help() string {
-	return "Example:\n\n\tfolderd proposal show 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55 --limit 0"
+	return `Lists all that an approval would do today, and the effects that are blocked or left out.
+
+Examples:
+
+	folderd proposal show 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55
+	folderd proposal show 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55 --leave-out /Clients/Bolt`
 }
 
 func (cmd *proposalShowCmd) Run(ctx context.Context, c *console) error {
@@ -69,9 +110,7 @@ func (cmd *proposalShowCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
-	reply, err := gatherEffects(cmd.Limit, func(page *folderv1.EffectQuery) (*folderv1.GetProposalResponse, error) {
-		return service.GetProposal(ctx, &folderv1.GetProposalRequest{Proposal: cmd.ID, Preview: page})
-	})
+	reply, err := cmd.read(ctx, service, cmd.Limit)
 	if err != nil {
 		return err
 	}
@@ -79,64 +118,76 @@ func (cmd *proposalShowCmd) Run(ctx context.Context, c *console) error {
 		return c.json(reply)
 	}
 	service.addNames(ctx, &reply.Proposal.Author, &reply.Proposal.DecidedBy)
-	printProposal(c, reply)
+	printProposal(c.printf, reply.GetProposal(), reply)
+	switch {
+	case reply.GetPreview().GetNextPageToken() != "" || reply.GetDropped().GetNextPageToken() != "":
+		c.printf("That is not all. Leave out --limit to see the rest, and the command that approves it.")
+	case reply.GetConfirm() != "":
+		c.printf("For exactly these effects: folderd proposal approve %s --confirm %s", cmd.asArguments(), reply.GetConfirm())
+	}
 	return nil
 }
 
-func printProposal(c *console, reply *folderv1.GetProposalResponse) {
-	p := reply.GetProposal()
-	c.printf("%s proposed this on %s: %s.", p.GetAuthor(), localTime(p.GetCreatedAt()), countsText(p.GetCounts()))
+func printProposal(printf printer, p *folderv1.Proposal, effects review) {
+	printf("%s proposed this on %s: %s.", p.GetAuthor(), localTime(p.GetCreatedAt()), countsText(p.GetCounts()))
 	if p.GetReason() != "" {
-		c.printf("Reason: %q", p.GetReason())
+		printf("Reason: %q", p.GetReason())
 	}
-	printPreview(c.printf, reply.GetPreview())
-	if p.GetStale() {
-		c.printf("The tree has changed since it was proposed, and the list above has the new effects.")
+	if p.GetBecause() != "" {
+		printf("Its author was told that it needs approval because %s.", p.GetBecause())
 	}
-	for _, part := range []struct {
-		heading string
-		effects *folderv1.Preview
-	}{{"These are new:", reply.GetAdded()}, {"These are gone:", reply.GetDropped()}} {
-		if len(part.effects.GetEffects()) > 0 {
-			c.printf("%s", part.heading)
-			printEffects(c.printf, part.effects)
-		}
+	if p.GetUndoes() != "" {
+		printf("It undoes the change %s.", p.GetUndoes())
 	}
+	if counts := effects.GetPreview().GetCounts(); !proto.Equal(counts, p.GetCounts()) {
+		printf("What applies now: %s.", countsText(counts))
+	}
+	printPreview(printf, effects.GetPreview())
+	printLeftOutEffects(printf, "These are blocked or left out:", effects.GetDropped())
 	if p.GetObstacle() != "" {
-		c.printf("The last approval could not run it: %s", p.GetObstacle())
+		printf("It cannot be approved now: %s", p.GetObstacle())
 	}
+	printState(printf, p)
+}
+
+// printState says where a proposal stands.
+func printState(printf printer, p *folderv1.Proposal) {
 	switch {
 	case p.GetDecidedBy() != "":
-		c.printf("%s %s it on %s.", p.GetDecidedBy(), stateWord(p), localTime(p.GetDecidedAt()))
-	case p.GetState() == folderv1.ProposalState_PROPOSAL_STATE_PENDING:
-		c.printf("It is pending until %s.", localTime(p.GetExpiresAt()))
+		printf("%s %s it on %s.", p.GetDecidedBy(), stateWord(p), localTime(p.GetDecidedAt()))
+	case isPending(p):
+		printf("It is pending until %s.", localTime(p.GetExpiresAt()))
+	case p.GetReplacedBy() != "":
+		printf("Its author withdrew it, and submitted another: folderd proposal show %s", p.GetReplacedBy())
+	case p.GetState() == folderv1.ProposalState_PROPOSAL_STATE_WITHDRAWN:
+		printf("Its author withdrew it.")
 	default:
-		c.printf("It has lapsed.")
+		printf("It has lapsed.")
 	}
-	switch {
-	case p.GetComment() != "":
-		c.printf("Comment: %q", p.GetComment())
-	case p.GetChange() != "":
-		c.printf("To reverse it: folderd undo %s", p.GetChange())
-	case reply.GetCanDecide():
-		c.printf("For exactly these effects: folderd proposal approve %s --confirm %s", p.GetId(), reply.GetConfirm())
+	if p.GetComment() != "" {
+		printf("Comment: %q", p.GetComment())
+	}
+	if p.GetChange() != "" {
+		printf("To reverse it: folderd undo %s", p.GetChange())
 	}
 }
 
 type proposalApproveCmd struct {
-	ID      string `arg:"" help:"The proposal's id."`
-	Confirm string `placeholder:"VALUE" help:"The value from \"proposal show\". It is needed once a proposal's effects have changed."`
+	proposalPart
+	Confirm string `placeholder:"VALUE" help:"The value from \"proposal show\" with the same --leave-out."`
+	Comment string `placeholder:"TEXT" help:"For the author to read."`
 	jsonFlag
 	target    `group:"Connection"`
 	ruleFlags `group:"Rules, with --database"`
 }
 
 func (proposalApproveCmd) Help() string {
-	return `Runs the proposal once, as its author, and only if it still has the effects that "proposal show" lists.
+	return `Makes the effects that "proposal show" lists, once, in their author's name. It needs --confirm if they change anyone's access, or if later work has blocked some.
 
-Example:
+Examples:
 
-	folderd proposal approve 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55`
+	folderd proposal approve 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55
+	folderd proposal approve 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55 --leave-out /Clients/Bolt --comment "Bolt stays."`
 }
 
 func (cmd *proposalApproveCmd) Run(ctx context.Context, c *console) error {
@@ -145,12 +196,14 @@ func (cmd *proposalApproveCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
-	confirm, err := cmd.confirmValue(ctx, service)
-	if err != nil {
-		return err
+	request := &folderv1.ApproveRequest{Proposal: cmd.ID, LeaveOut: cmd.LeaveOut, Confirm: cmd.Confirm, Comment: cmd.Comment}
+	if cmd.Confirm == "" {
+		if request.Confirm, err = cmd.impliedConfirm(ctx, service); err != nil {
+			return err
+		}
 	}
 	bar := c.progress("Approving", unknownTotal)
-	reply, err := service.Approve(ctx, &folderv1.ApproveRequest{Proposal: cmd.ID, Confirm: confirm})
+	reply, err := service.Approve(ctx, request)
 	bar.stop()
 	if err != nil {
 		return err
@@ -158,26 +211,41 @@ func (cmd *proposalApproveCmd) Run(ctx context.Context, c *console) error {
 	if cmd.JSON {
 		return c.json(reply)
 	}
-	writeFlags{}.printOutcome(c, fmt.Sprintf("Approved: %s.", countsText(reply.GetOutcome().GetCounts())), reply.GetOutcome())
+	headline := fmt.Sprintf("Approved: %s.", countsText(reply.GetOutcome().GetCounts()))
+	writeFlags{}.printOutcome(c, headline, reply.GetOutcome())
+	if reply.GetProposal().GetLeftOutCount() == 0 {
+		return nil
+	}
+	decided, err := proposalPart{ID: cmd.ID}.read(ctx, service, 0)
+	if err != nil {
+		return fmt.Errorf("it is approved, but what was left out could not be listed: %w", err)
+	}
+	printLeftOutEffects(c.printf, "These were left out:", decided.GetDropped())
 	return nil
 }
 
-// confirmValue returns --confirm, or else the value of the proposal's effects. The id alone stands for
-// those only while they have never been replaced.
-func (cmd *proposalApproveCmd) confirmValue(ctx context.Context, service *connection) (string, error) {
-	if cmd.Confirm != "" {
-		return cmd.Confirm, nil
-	}
-	reply, err := service.GetProposal(ctx, &folderv1.GetProposalRequest{Proposal: cmd.ID, Preview: &folderv1.EffectQuery{Limit: 1}})
+// impliedConfirm returns the confirm for an approval that gives only the id. An id stands for the effects
+// that were proposed. It does not say which of them later work has blocked, nor whose access they shift,
+// which depends on today's grants.
+func (cmd *proposalApproveCmd) impliedConfirm(ctx context.Context, service *connection) (string, error) {
+	reply, err := service.GetProposal(ctx, &folderv1.GetProposalRequest{
+		Proposal: cmd.ID, LeaveOut: cmd.LeaveOut, Preview: firstPage(1),
+	})
+	const repair = "read it, and add the --confirm that this prints: folderd proposal show "
 	switch p := reply.GetProposal(); {
 	case err != nil:
 		return "", err
-	case p.GetState() != folderv1.ProposalState_PROPOSAL_STATE_PENDING:
+	case !isPending(p):
 		return "", fmt.Errorf("the proposal is not pending but %s; see: folderd proposal show %s", stateWord(p), p.GetId())
 	case !reply.GetCanDecide():
-		return "", errors.New("this token may not decide the proposal; use a person's own token that has read and review on all that it changes")
+		return "", errors.New("this token may not decide the proposal; " +
+			"use a person's own token that has read and review on all that it changes")
+	case p.GetObstacle() != "":
+		return "", fmt.Errorf("the proposal cannot be approved now: %s; remove the cause, or reject it", p.GetObstacle())
 	case p.GetStale():
-		return "", fmt.Errorf("the proposal's effects have changed since it was made; read them, and add the --confirm that this prints: folderd proposal show %s", p.GetId())
+		return "", errors.New("later work has changed what the proposal would do; " + repair + cmd.asArguments())
+	case p.GetShiftsAccess() || reply.GetPreview().GetAccessCount() > 0:
+		return "", errors.New("the proposal changes who has access; " + repair + cmd.asArguments())
 	}
 	return reply.GetConfirm(), nil
 }

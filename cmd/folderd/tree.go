@@ -16,6 +16,7 @@ type treeCmd struct {
 	IDs    bool          `name:"ids" env:"FOLDERD_IDS" help:"Show each folder's id."`
 	Totals bool          `help:"Count all the folders and holds below each folder."`
 	At     historyMoment `placeholder:"MOMENT" help:"Show the tree as it was: 2h (ago), 2027-01-31, a revision, or just before a change's id."`
+	Draft  string        `placeholder:"NAME" help:"The tree as this draft, or the proposal with this id, would leave it."`
 	jsonFlag
 	target `group:"Connection"`
 }
@@ -34,7 +35,9 @@ func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
-	reply, err := service.Tree(ctx, &folderv1.TreeRequest{Root: cmd.Root, Depth: cmd.Depth, Limit: cmd.Limit, Totals: cmd.Totals, At: cmd.At.moment})
+	reply, err := service.Tree(ctx, &folderv1.TreeRequest{
+		Root: cmd.Root, Depth: cmd.Depth, Limit: cmd.Limit, Totals: cmd.Totals, At: cmd.At.moment, Draft: cmd.Draft,
+	})
 	if err != nil {
 		return err
 	}
@@ -60,6 +63,9 @@ func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
 	}
 	if more := reply.GetStartCount() - int64(len(first)); more > 0 {
 		c.printf("… %s more", thousands(more))
+	}
+	if reply.GetNote() != "" {
+		c.notef("Note: %s", reply.GetNote())
 	}
 	switch {
 	case len(first) == 0 && cmd.At.moment != nil:

@@ -15,6 +15,7 @@ type undoCmd struct {
 	Since   historyMoment `placeholder:"MOMENT" env:"FOLDERD_UNDO_SINCE" help:"Undo all changes from then on, as one: 2h (ago), 2027-01-31, a revision, or the first change's id."`
 	User    string        `placeholder:"USER" env:"FOLDERD_UNDO_USER" help:"With --since: only this user's changes."`
 	Partial bool          `help:"Leave out what later work or a hold blocks, and undo the rest."`
+	Draft   string        `placeholder:"NAME" help:"Put the change into your draft of this name, and leave the tree as it is."`
 	writeFlags
 	target    `group:"Connection"`
 	ruleFlags `group:"Rules, with --database"`
@@ -48,7 +49,7 @@ func (cmd *undoCmd) Run(ctx context.Context, c *console) error {
 	bar := c.progress("Undoing", unknownTotal)
 	reply, err := service.Undo(ctx, &folderv1.UndoRequest{
 		Change: cmd.Change, Since: cmd.Since.moment, User: cmd.User, Partial: cmd.Partial,
-		DryRun: cmd.DryRun, Confirm: cmd.Confirm, RequestId: cmd.RequestID,
+		DryRun: cmd.DryRun, Confirm: cmd.Confirm, RequestId: cmd.RequestID, Draft: cmd.Draft,
 	})
 	bar.stop()
 	if err != nil {
