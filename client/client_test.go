@@ -179,6 +179,20 @@ func TestPages(t *testing.T) {
 	wantReason(t, lastError(l.AllFolders(ctx, &folderv1.ReadRequest{Fields: []string{"colour"}})), folderv1.Reason_REASON_INVALID_QUERY)
 }
 
+func TestPagesOfADraftAndOfAPartOfItsProposal(t *testing.T) {
+	l, ctx := newLink(t, server.Config{}), t.Context()
+	create := byPath(numbered("", 7)...)
+	create.Draft = "d"
+	must(l.Create(ctx, create))
+	byTwo := &folderv1.EffectQuery{Limit: 2}
+	whole := collect(l.AllDraftEffects(ctx, &folderv1.GetDraftRequest{Draft: "d", Preview: byTwo}))
+	id := must(l.SubmitDraft(ctx, &folderv1.SubmitDraftRequest{Draft: "d"})).GetProposal().GetId()
+	request := &folderv1.GetProposalRequest{Proposal: id, LeaveOut: numbered("", 2), Preview: byTwo}
+	if part := collect(l.AllProposalEffects(ctx, request)); len(whole) != 7 || len(part) != 5 {
+		t.Errorf("the draft has %d effects and the part %d, want 7 and 5", len(whole), len(part))
+	}
+}
+
 func lastError[T any](items iter.Seq2[T, error]) (last error) {
 	for _, last = range items {
 		continue

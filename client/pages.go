@@ -54,10 +54,22 @@ func (c *Client) AllDiffEffects(ctx context.Context, request *folderv1.DiffReque
 	return allItems(ctx, fetch, request.GetPreview(), (*folderv1.Preview).GetEffects)
 }
 
-// AllProposalEffects yields every stored effect of a proposal, page after page.
+// AllProposalEffects yields every effect of a proposal that the request does not leave out, page after page.
 func (c *Client) AllProposalEffects(ctx context.Context, request *folderv1.GetProposalRequest) iter.Seq2[*folderv1.Effect, error] {
 	fetch := func(ctx context.Context, query *folderv1.EffectQuery) (*folderv1.Preview, error) {
-		reply, err := c.GetProposal(ctx, &folderv1.GetProposalRequest{Proposal: request.GetProposal(), Preview: query})
+		page := &folderv1.GetProposalRequest{}
+		proto.Merge(page, request)
+		page.Preview = query
+		reply, err := c.GetProposal(ctx, page)
+		return reply.GetPreview(), err
+	}
+	return allItems(ctx, fetch, request.GetPreview(), (*folderv1.Preview).GetEffects)
+}
+
+// AllDraftEffects yields every effect of a draft that still applies, page after page.
+func (c *Client) AllDraftEffects(ctx context.Context, request *folderv1.GetDraftRequest) iter.Seq2[*folderv1.Effect, error] {
+	fetch := func(ctx context.Context, query *folderv1.EffectQuery) (*folderv1.Preview, error) {
+		reply, err := c.GetDraft(ctx, &folderv1.GetDraftRequest{Draft: request.GetDraft(), Preview: query})
 		return reply.GetPreview(), err
 	}
 	return allItems(ctx, fetch, request.GetPreview(), (*folderv1.Preview).GetEffects)

@@ -17,11 +17,11 @@ var foldersPrompt string
 
 type foldersArguments struct {
 	Action    string          `json:"action" enum:"create,read,update,delete"`
-	Data      []directus.Item `json:"data,omitempty" mcp:"single" description:"For create and update."`
+	Data      []directus.Item `json:"data,omitempty" mcp:"single"`
 	Keys      []string        `json:"keys,omitempty" description:"Ids or paths."`
 	Query     directus.Query  `json:"query,omitzero"`
-	Recursive bool            `json:"recursive,omitempty" description:"Delete everything below too."`
-	Versions  []version       `json:"versions,omitempty" description:"Fail unless these folders have these versions."`
+	Recursive bool            `json:"recursive,omitempty"`
+	Versions  []version       `json:"versions,omitempty" mcp:"hidden"`
 	writeOptions
 }
 
@@ -60,7 +60,8 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 		reply, err := call.Folders().Create(ctx, &folderv1.CreateRequest{
 			Folders: kind.Create.GetFolders(),
 			Fields:  shape.Fields, ParentFilters: shape.ParentFilters,
-			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
+			ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
 		})
 		return in.result(reply.GetOutcome(), err, shape.Records(reply.GetFolders()), write.notes...)
 	case *folderv1.Step_Update:
@@ -68,14 +69,16 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 		reply, err := call.Folders().Update(ctx, &folderv1.UpdateRequest{
 			Folders: u.GetFolders(), Patch: u.GetPatch(), Keys: u.GetKeys(), Query: u.GetQuery(), Versions: u.GetVersions(),
 			Fields: shape.Fields, ParentFilters: shape.ParentFilters,
-			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
+			ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
 		})
 		return in.result(reply.GetOutcome(), err, shape.Records(reply.GetFolders()), write.notes...)
 	case *folderv1.Step_Delete:
 		d := kind.Delete
 		reply, err := call.Folders().Delete(ctx, &folderv1.DeleteRequest{
 			Ids: d.GetIds(), Recursive: d.GetRecursive(), Versions: d.GetVersions(),
-			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
+			ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
 		})
 		return in.result(reply.GetOutcome(), err, keyList(reply.GetIds()), in.recursionNote(reply.GetOutcome(), len(reply.GetIds())))
 	default:
@@ -101,7 +104,8 @@ func read(ctx context.Context, call *Call, in *foldersArguments) (*Result, error
 	}
 	request := &folderv1.ReadRequest{
 		Keys: keysOf(in.Keys), Filter: selection.GetFilter(), Search: selection.GetSearch(),
-		Sort: selection.GetSort(), Limit: selection.Limit, Offset: selection.GetOffset(), PageToken: cmp.Or(q.Cursor, in.Cursor),
+		Sort: selection.GetSort(), Limit: selection.Limit, Offset: selection.GetOffset(),
+		PageToken: cmp.Or(q.Cursor, in.Cursor), Draft: in.Draft,
 	}
 	var data func(*folderv1.ReadResponse) jsonvalue.Encoded
 	if q.Groups() {
@@ -123,5 +127,6 @@ func read(ctx context.Context, call *Call, in *foldersArguments) (*Result, error
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Data: data(reply), NextCursor: reply.GetNextPageToken(), Note: cmp.Or(emptyKeysNote(in.Keys, q), reply.GetNote())}, nil
+	note := cmp.Or(emptyKeysNote(in.Keys, q), reply.GetNote())
+	return &Result{Data: data(reply), NextCursor: reply.GetNextPageToken(), Note: note}, nil
 }

@@ -20,13 +20,19 @@ func redirect(failure *fault.Error, tool string, arguments map[string]any) {
 
 // withProposalCommands says how a person decides a proposal from a terminal.
 func withProposalCommands(failure fault.Error, flags string) error {
-	target := failure.Detail.GetProposal() + " " + flags
-	repair := "stop, do not split it up, and ask a person to read it with `folderd proposal show " + target +
+	ask := askByCommand(failure.Detail.GetProposal(), failure.Detail.GetReviewUrl(), flags)
+	return failure.WithRepair("stop, do not split it up, and %s", ask)
+}
+
+// askByCommand tells an agent, in a clause, which commands to give a person. The flags lead them to this tree.
+func askByCommand(proposal, reviewURL, flags string) string {
+	target := strings.TrimSpace(proposal + " " + flags)
+	ask := "ask a person to read it with `folderd proposal show " + target +
 		"` and to decide it, as with `folderd proposal approve " + target + "`"
-	if url := failure.Detail.GetReviewUrl(); url != "" {
-		repair += ", or to open " + url
+	if reviewURL != "" {
+		ask += ", or to open " + reviewURL
 	}
-	return failure.WithRepair("%s", repair)
+	return ask
 }
 
 func isRule(arguments map[string]any) bool {

@@ -21,17 +21,17 @@ import (
 var historyPrompt string
 
 type historyArguments struct {
-	Folder   string `json:"folder,omitempty" description:"Only this folder: id or path; a deleted one by id."`
+	Folder   string `json:"folder,omitempty" description:"Only this folder: id or path."`
 	Under    string `json:"under,omitempty" description:"This folder and all that is or was below it."`
 	Since    string `json:"since,omitempty" mcp:"number"`
 	Until    string `json:"until,omitempty" mcp:"number"`
 	Net      bool   `json:"net,omitempty"`
 	User     string `json:"user,omitempty"`
 	Action   string `json:"action,omitempty" enum:"create,update,delete,plan,import,undo,access"`
-	Change   string `json:"change,omitempty" description:"Only this change, with its folders paged."`
-	Proposal string `json:"proposal,omitempty"`
-	Limit    int64  `json:"limit,omitempty" description:"Default 20."`
-	Cursor   string `json:"cursor,omitempty" description:"The last next_cursor."`
+	Change   string `json:"change,omitempty" description:"Only this change, in full."`
+	Proposal string `json:"proposal,omitempty" mcp:"hidden"`
+	Limit    int64  `json:"limit,omitempty"`
+	Cursor   string `json:"cursor,omitempty"`
 }
 
 type historyEntry struct {
@@ -60,26 +60,10 @@ type folderChange struct {
 	MergedInto string            `json:"merged_into,omitempty"`
 }
 
-type proposalEntry struct {
-	Proposal  string `json:"proposal"`
-	State     string `json:"state"`
-	Author    string `json:"author"`
-	Reason    string `json:"reason,omitempty"`
-	DecidedBy string `json:"decided_by,omitempty"`
-	Comment   string `json:"comment,omitempty"`
-	Change    string `json:"change,omitempty"`
-	Obstacle  string `json:"obstacle,omitempty"`
-	ReviewURL string `json:"review_url,omitempty"`
-}
-
 func historyTool() Tool {
 	return Define(Tool{
 		Name: "folder_history", Title: "Folder history", Prompt: historyPrompt, ReadOnly: true,
 		Keywords: []string{"audit", "changes", "deleted", "diff"},
-		Output: SchemaOf[struct {
-			NextCursor string         `json:"next_cursor,omitempty"`
-			Preview    map[string]any `json:"preview,omitempty"`
-		}](),
 	}, history)
 }
 
@@ -104,7 +88,9 @@ func history(ctx context.Context, call *Call, in historyArguments) (*Result, err
 }
 
 func (in *historyArguments) page() *folderv1.EffectQuery {
-	return &folderv1.EffectQuery{Limit: uint32(in.Limit), PageToken: in.Cursor}
+	page := cmp.Or(preview.Query(in.Cursor), &folderv1.EffectQuery{})
+	page.Limit = uint32(in.Limit)
+	return page
 }
 
 func showProposal(ctx context.Context, call *Call, in *historyArguments) (*Result, error) {
@@ -118,12 +104,8 @@ func showProposal(ctx context.Context, call *Call, in *historyArguments) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	p := reply.GetProposal()
-	entry := proposalEntry{
-		Proposal: p.GetId(), State: directus.Word(p.GetState(), "PROPOSAL_STATE_"), Author: p.GetAuthor(), Reason: p.GetReason(),
-		DecidedBy: p.GetDecidedBy(), Comment: p.GetComment(), Change: p.GetChange(), Obstacle: p.GetObstacle(), ReviewURL: p.GetReviewUrl(),
-	}
-	return &Result{Data: []proposalEntry{entry}, Preview: reply.GetPreview(), NextCursor: reply.GetPreview().GetNextPageToken()}, nil
+	result := &Result{Data: []*proposalEntry{proposalEntryOf(reply.GetProposal())}}
+	return result.withPreview(reply.GetPreview(), in.Cursor), nil
 }
 
 func netEffects(ctx context.Context, call *Call, in *historyArguments, since, until *folderv1.Moment) (*Result, error) {
@@ -136,7 +118,7 @@ func netEffects(ctx context.Context, call *Call, in *historyArguments, since, un
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Preview: reply.GetPreview(), NextCursor: reply.GetPreview().GetNextPageToken()}, nil
+	return new(Result).withPreview(reply.GetPreview(), in.Cursor), nil
 }
 
 func listChanges(ctx context.Context, call *Call, in *historyArguments, since, until *folderv1.Moment) (*Result, error) {

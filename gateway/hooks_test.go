@@ -145,7 +145,7 @@ func TestListsArePerCaller(t *testing.T) {
 	if got := ann.Tools(t); !slices.Equal(got, []string{"mute", "whoami", "folder_tree", "folders"}) || definitions(t, ann)["folders"].Description != "For ann." {
 		t.Errorf("ann has %v", got)
 	}
-	if got := string(w.Request(t, "tools/list", row{})); len(w.Tools(t)) != 5 || strings.Contains(got, "For ann.") || strings.Contains(got, `"changed"`) {
+	if got := string(w.Request(t, "tools/list", row{})); len(w.Tools(t)) != builtInTools(t) || strings.Contains(got, "For ann.") || strings.Contains(got, `"changed"`) {
 		t.Errorf("ann's list has leaked into %.300s", got)
 	}
 	for _, method := range []string{"tools/list", "prompts/list"} {

@@ -109,7 +109,7 @@ func useSession(t *testing.T, transport mcp.Transport, version string) {
 	if got := session.InitializeResult().ProtocolVersion; got != version {
 		t.Errorf("asked for %s, got %s", version, got)
 	}
-	if listed, err := session.ListTools(t.Context(), nil); err != nil || len(listed.Tools) != 5 {
+	if listed, err := session.ListTools(t.Context(), nil); err != nil || len(listed.Tools) != builtInTools(t) {
 		t.Fatal(listed, err)
 	}
 	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "folders", Arguments: row{"action": "create", "data": []row{{"name": version}}}})

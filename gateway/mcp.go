@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -133,26 +132,23 @@ func resultType(meta mcp.Meta) string {
 
 const complete = "complete"
 
-// describe answers a request about the caller's tools or their prompts.
+// describe answers a request about the caller's tools or prompts.
 func describe(request mcp.Request, tools []Tool) (mcp.Result, error) {
 	private := mcp.Cacheable{CacheScope: "private"}
 	switch request := request.(type) {
 	case *mcp.GetPromptRequest:
-		i := slices.IndexFunc(tools, named(request.Params.Name))
-		if i < 0 {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "there is no prompt " + fault.Quote(request.Params.Name) + "; see prompts/list"}
+		title, text, found := promptText(tools, request.Params.Name, request.Params.Arguments)
+		if !found {
+			problem := "there is no prompt " + fault.Quote(request.Params.Name) + "; see prompts/list"
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: problem}
 		}
 		return &promptResult{
-			Description: tools[i].Title,
-			Messages:    []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: tools[i].Prompt}}},
+			Description: title,
+			Messages:    []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: text}}},
 			ResultType:  resultType(request.Params.Meta),
 		}, nil
 	case *mcp.ListPromptsRequest:
-		prompts := make([]*mcp.Prompt, len(tools))
-		for i, tool := range tools {
-			prompts[i] = &mcp.Prompt{Name: tool.Name, Title: tool.Title, Description: "How to use the tool " + tool.Name + "."}
-		}
-		return &mcp.ListPromptsResult{Cacheable: private, Prompts: prompts}, nil
+		return &mcp.ListPromptsResult{Cacheable: private, Prompts: listPrompts(tools)}, nil
 	}
 	definitions := make([]*mcp.Tool, len(tools))
 	for i, tool := range tools {

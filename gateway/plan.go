@@ -19,15 +19,14 @@ var planPrompt string
 type planArguments struct {
 	Steps []step `json:"steps" mcp:"single,brief"`
 	writeOptions
-	Propose bool   `json:"propose,omitempty" description:"Ask a person to approve it."`
-	Reason  string `json:"reason,omitempty" description:"Why, for that person."`
+	Propose bool   `json:"propose,omitempty" mcp:"hidden"`
+	Reason  string `json:"reason,omitempty" description:"For whoever must approve it."`
 }
 
 func (w writer) planTool() Tool {
 	return defineAtomic(Tool{
 		Name: "folder_plan", Title: "Reorganise folders", Prompt: planPrompt,
 		Keywords: []string{"batch", "restructure", "rename", "merge", "copy"},
-		Output:   SchemaOf[writeOutput](),
 		Timeout:  wire.RuleTimeout,
 	}, w.plan)
 }
@@ -76,7 +75,7 @@ func (in *planArguments) request(user string) (*folderv1.ApplyRequest, []*write,
 	}
 	request := &folderv1.ApplyRequest{
 		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Brief: in.Brief, Preview: page,
-		Propose: in.Propose, Reason: in.Reason,
+		Propose: in.Propose, Reason: in.Reason, Draft: in.Draft,
 	}
 	writes := make([]*write, len(in.Steps))
 	for i := range in.Steps {

@@ -34,7 +34,14 @@ type Result struct {
 	// client as they are, in place of all the above.
 	Verbatim json.RawMessage
 
-	leftOut []leftOut
+	// cursor is the one that asked for this page of Preview.
+	cursor string
+	// draft and proposal are those that the call worked on.
+	draft    *draftEntry
+	proposal *proposalEntry
+	// leftOut lists some or all of the leftOutCount folders or effects that the call left out.
+	leftOut      []any
+	leftOutCount int64
 }
 
 // answer is the body of an MCP CallToolResult.
@@ -70,18 +77,37 @@ func (r *Result) answer() (answer, error) {
 // head returns the result's object without its data and its closing brace.
 func (r *Result) head() []byte {
 	fields := struct {
-		Change     string           `json:"change,omitempty"`
-		Counts     *preview.Counts  `json:"counts,omitempty"`
-		Confirm    string           `json:"confirm,omitempty"`
-		Note       string           `json:"note,omitempty"`
-		NextCursor string           `json:"next_cursor,omitempty"`
-		LeftOut    []leftOut        `json:"left_out,omitempty"`
-		Preview    *preview.Preview `json:"preview,omitempty"`
-	}{r.Change, nil, r.Confirm, r.Note, r.NextCursor, r.leftOut, preview.Of(r.Preview)}
+		*proposalEntry
+		Change       string           `json:"change,omitempty"`
+		Counts       *preview.Counts  `json:"counts,omitempty"`
+		Draft        *draftEntry      `json:"draft,omitempty"`
+		Confirm      string           `json:"confirm,omitempty"`
+		Note         string           `json:"note,omitempty"`
+		NextCursor   string           `json:"next_cursor,omitempty"`
+		LeftOutCount int64            `json:"left_out_count,omitempty"`
+		LeftOut      []any            `json:"left_out,omitempty"`
+		Preview      *preview.Preview `json:"preview,omitempty"`
+	}{
+		proposalEntry: r.proposal,
+		Change:        r.Change,
+		Draft:         r.draft,
+		Confirm:       r.Confirm,
+		Note:          r.Note,
+		NextCursor:    r.NextCursor,
+		LeftOutCount:  r.leftOutCount,
+		LeftOut:       r.leftOut,
+		Preview:       preview.Of(r.Preview, r.cursor),
+	}
 	if r.Counts != nil {
 		fields.Counts = new(preview.CountsOf(r.Counts))
 	}
 	return bytes.TrimSuffix(jsonvalue.MustMarshal(fields), []byte("}"))
+}
+
+// withPreview adds the page of a preview that a cursor asked for.
+func (r *Result) withPreview(page *folderv1.Preview, cursor string) *Result {
+	r.Preview, r.cursor, r.NextCursor = page, cursor, preview.NextCursor(page, cursor)
+	return r
 }
 
 // typedResult makes data fit the schema of its Go type, in which nothing is null.
@@ -117,6 +143,6 @@ func encodeFailure(failure *fault.Error) []byte {
 		Preview    *preview.Preview `json:"preview,omitempty"`
 	}{{
 		failure.Error(), failure.Code(), d.Step, d.Index, d.GetConfirm(), d.GetProposal(), d.GetReviewUrl(), d.GetMergedInto(),
-		d.GetCandidates(), d.GetRequestId(), d.GetPreview().GetNextPageToken(), preview.Of(d.GetPreview()),
+		d.GetCandidates(), d.GetRequestId(), d.GetPreview().GetNextPageToken(), preview.Of(d.GetPreview(), ""),
 	}})
 }

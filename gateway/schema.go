@@ -24,6 +24,7 @@ type Schema struct {
 //	json:"name,omitempty"  the name; a field is required unless it has omitempty or omitzero, or is a pointer
 //	description:"..."      what a model should know
 //	enum:"a,b"             the values that a string, or each string of a slice, may have
+//	show:"a,b"             the only properties of a struct that are advertised; its others are accepted too
 //	mcp:"hidden"           accepted, and not advertised
 //	mcp:"brief"            advertised without the descriptions of its parts
 //	mcp:"single"           one item alone will do for this slice

@@ -19,9 +19,9 @@ type step struct {
 	To        string          `json:"to,omitempty"`
 	Data      []directus.Item `json:"data,omitempty" mcp:"single"`
 	Keys      []string        `json:"keys,omitempty"`
-	Query     directus.Query  `json:"query,omitzero"`
+	Query     directus.Query  `json:"query,omitzero" show:"filter"`
 	Recursive bool            `json:"recursive,omitempty"`
-	Versions  []version       `json:"versions,omitempty"`
+	Versions  []version       `json:"versions,omitempty" mcp:"hidden"`
 }
 
 type version struct {

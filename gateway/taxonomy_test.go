@@ -58,7 +58,9 @@ func (a agent) call(t *testing.T, tool string, arguments row) mcptest.Result {
 	result := a.Call(t, tool, text)
 	switch result.Code {
 	case "":
-		fits(t, a.tools[tool].OutputSchema, result.Structured)
+		if a.tools[tool].OutputSchema != nil {
+			fits(t, a.tools[tool].OutputSchema, result.Structured)
+		}
 	case "CONFIRMATION_REQUIRED":
 	default:
 		t.Fatalf("%s %.200s: %s", tool, text, result.Text)

@@ -22,11 +22,12 @@ var treePrompt string
 const outlineBudget = 15_700
 
 type treeArguments struct {
-	Root   string `json:"root,omitempty" description:"Id or path. Default: the top."`
-	Depth  int64  `json:"depth,omitempty" description:"Levels below the root."`
+	Root   string `json:"root,omitempty"`
+	Depth  int64  `json:"depth,omitempty"`
 	Limit  int64  `json:"limit,omitempty" description:"Most folders. Default: what fits 16 KB."`
-	Totals bool   `json:"totals,omitempty" description:"Sum folders and holds below each."`
-	At     string `json:"at,omitempty" mcp:"number" description:"The tree as it was at a moment; see folder_history."`
+	Totals bool   `json:"totals,omitempty" description:"Sum what is below each."`
+	At     string `json:"at,omitempty" mcp:"number" description:"A past moment; see folder_history."`
+	Draft  string `json:"draft,omitempty"`
 }
 
 func treeTool() Tool {
@@ -59,6 +60,7 @@ func tree(ctx context.Context, call *Call, in treeArguments) (*Result, error) {
 	}
 	reply, err := call.Folders().Tree(ctx, &folderv1.TreeRequest{
 		Root: in.Root, Depth: uint32(min(max(in.Depth, 0), maxDepth)), Limit: uint32(in.Limit), Totals: in.Totals, At: at,
+		Draft: in.Draft,
 	})
 	if err != nil {
 		return nil, err
@@ -98,6 +100,7 @@ func outline(reply *folderv1.TreeResponse, n int) *Result {
 	case n == 0:
 		result.Note = "There are no folders that you may read."
 	}
+	result.Note = joinNotes(result.Note, reply.GetNote())
 	return result
 }
 

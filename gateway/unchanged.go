@@ -22,7 +22,7 @@ type atomicWriteKey struct{}
 func defineAtomic[In any](tool Tool, handle func(context.Context, *Call, In) (*Result, error)) Tool {
 	return Define(tool, func(ctx context.Context, call *Call, in In) (*Result, error) {
 		result, err := handle(context.WithValue(ctx, atomicWriteKey{}, true), call, in)
-		if isUncertain(err) || (err == nil && result.Change != "") {
+		if isUncertain(err) || (err == nil && (result.Change != "" || result.draft != nil || result.proposal != nil)) {
 			call.mayHaveWritten.Store(true)
 		}
 		return result, err

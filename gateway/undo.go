@@ -14,9 +14,9 @@ import (
 var undoPrompt string
 
 type undoArguments struct {
-	Change   string    `json:"change,omitempty" description:"From a write's result, or folder_history."`
-	Since    string    `json:"since,omitempty" mcp:"number" description:"A moment, in place of change."`
-	User     string    `json:"user,omitempty" description:"With since: only this user's changes."`
+	Change   string    `json:"change,omitempty"`
+	Since    string    `json:"since,omitempty" mcp:"number"`
+	User     string    `json:"user,omitempty" description:"With since."`
 	Partial  bool      `json:"partial,omitempty"`
 	Versions []version `json:"versions,omitempty" mcp:"hidden"`
 	writeOptions
@@ -33,7 +33,6 @@ func (w writer) undoTool() Tool {
 	return defineAtomic(Tool{
 		Name: "folder_undo", Title: "Undo folder changes", Prompt: undoPrompt,
 		Keywords: []string{"revert", "restore", "trash"},
-		Output:   SchemaOf[writeOutput](),
 		Timeout:  -1, // it may have a whole import to reverse
 	}, w.undo)
 }
@@ -53,10 +52,11 @@ func (w writer) undo(ctx context.Context, call *Call, in undoArguments) (*Result
 	reply, err := call.Folders().Undo(ctx, &folderv1.UndoRequest{
 		Change: in.Change, Since: since, User: call.resolveUser(in.User), Partial: in.Partial,
 		Versions: versionsOf(in.Versions), Fields: directus.DefaultShape.Fields,
-		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
+		ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
 	})
 	var notes []string
-	if !in.DryRun {
+	if !in.DryRun && in.Draft == "" {
 		c := reply.GetOutcome().GetCounts()
 		notes = append(notes, fmt.Sprintf("Restored %s, edited %d, moved %d and deleted %d.", folderCount(c.GetCreated()), c.GetUpdated(), c.GetMoved(), c.GetDeleted()))
 	}

@@ -18,11 +18,12 @@ type writer struct{ confirmAbove int64 }
 
 // writeOptions are the arguments that every write takes.
 type writeOptions struct {
-	DryRun    bool   `json:"dry_run,omitempty" description:"Preview only."`
-	Confirm   string `json:"confirm,omitempty" description:"From a preview."`
+	Draft     string `json:"draft,omitempty" description:"See folder_draft."`
+	DryRun    bool   `json:"dry_run,omitempty"`
+	Confirm   string `json:"confirm,omitempty"`
 	RequestID string `json:"request_id,omitempty" description:"Makes a retry apply once."`
-	Brief     *bool  `json:"brief" description:"Counts only, no records."`
-	Cursor    string `json:"cursor,omitempty" description:"A preview's next_cursor."`
+	Brief     *bool  `json:"brief" mcp:"hidden"`
+	Cursor    string `json:"cursor,omitempty"`
 }
 
 // settle fills in the defaults, and returns which page of a preview the call asks for.
@@ -38,15 +39,12 @@ func (o *writeOptions) settle(briefByDefault bool) (*folderv1.EffectQuery, error
 			WithRepair("send only one of the two")
 	}
 	o.DryRun = true // someone who turns a page does not expect a write
-	if o.Cursor == preview.RestOfFirstPage {
-		return nil, nil
-	}
-	return &folderv1.EffectQuery{PageToken: o.Cursor}, nil
+	return preview.Query(o.Cursor), nil
 }
 
 func (o *writeOptions) brief() bool { return o.Brief != nil && *o.Brief }
 
-// writeOutput describes a write's result. It leaves out data, which may be records, keys or null,
+// writeOutput describes the result of folders. It leaves out data, which may be records, keys or null,
 // and so has no portable type.
 type writeOutput struct {
 	Change     string         `json:"change,omitempty"`
@@ -80,10 +78,15 @@ func (o *writeOptions) result(outcome *folderv1.Outcome, err error, data jsonval
 	if outcome.GetReplayed() {
 		notes = append(notes, "This repeats the result of an earlier call with the same request_id; nothing was applied again.")
 	}
-	return &Result{
-		Data: data, Change: outcome.GetChange(), Counts: cmp.Or(outcome.GetCounts(), &folderv1.Counts{}), Confirm: outcome.GetConfirm(),
-		Preview: outcome.GetPreview(), NextCursor: outcome.GetPreview().GetNextPageToken(), Note: joinNotes(append(notes, outcome.GetNote())...),
-	}, nil
+	result := &Result{
+		Data:    data,
+		Change:  outcome.GetChange(),
+		Counts:  cmp.Or(outcome.GetCounts(), &folderv1.Counts{}),
+		Confirm: outcome.GetConfirm(),
+		Note:    joinNotes(append(notes, outcome.GetNote())...),
+		draft:   draftEntryOf(outcome.GetDraft()),
+	}
+	return result.withPreview(outcome.GetPreview(), o.Cursor), nil
 }
 
 func joinNotes(notes ...string) string {
@@ -97,7 +100,7 @@ func keyList(ids []string) jsonvalue.Encoded {
 // recursionNote gives the size of a delete whose result lists only the folders that it named.
 func (o *writeOptions) recursionNote(outcome *folderv1.Outcome, named int) string {
 	deleted := outcome.GetCounts().GetDeleted() - outcome.GetCounts().GetMerged()
-	if deleted <= int64(named) || o.DryRun || o.brief() {
+	if deleted <= int64(named) || o.DryRun || o.Draft != "" || o.brief() {
 		return ""
 	}
 	return fmt.Sprintf("%d folders were deleted in all, counting those below the ones named.", deleted)

@@ -84,6 +84,12 @@ var toolRows = []row{
 	{"folders", "        U U U N  F  ok ok F  ok U  ok ok F", `{"action": "delete", "keys": ["$folder"]}`},
 	{"folder_tree", "    U U U N  ok F  ok ok ok U  ok ok ok", `{"root": "#2"}`},
 	{"folder_plan", "    U U U K  F  ok ok F  ok U  ok ok F", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#2", "name": "renamed"}}]}`},
+	{"folder_draft", "   U U U ok ok ok ok ok ok U  ok ok ok", `{"action": "list"}`},
+	{"folder_draft", "   U U U N  N  N  ok N  N  U  N  N  N", `{"action": "show", "draft": "$draft"}`},
+	{"folder_draft", "   U U U N  N  N  ok N  N  U  N  N  N", `{"action": "drop", "draft": "$draft", "leave_out": ["#2"]}`},
+	{"folder_draft", "   U U U N  N  N  ok N  N  U  N  N  N", `{"action": "submit", "draft": "$draft"}`},
+	{"folder_draft", "   U U U N  N  N  ok N  N  U  N  N  N", `{"action": "discard", "draft": "$proposal"}`},
+	{"folder_draft", "   U U U N  N  N  ok N  N  U  N  N  N", `{"action": "wait", "draft": "$rejected"}`},
 	{"folder_history", " U U U ok ok ok ok ok ok U  ok ok ok", `{}`},
 	{"folder_undo", "    U U U N  N  N  ok N  ok U  ok ok F", `{"change": "$change"}`},
 }

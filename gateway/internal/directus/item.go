@@ -18,14 +18,14 @@ import (
 type Item struct {
 	ID          string         `json:"id,omitempty" description:"Update: id or path of the folder."`
 	Name        string         `json:"name,omitempty"`
-	Parent      *string        `json:"parent" mcp:"null" description:"Id or path. \"/\" is the top."`
-	Path        string         `json:"path,omitempty" description:"Create: in place of name and parent."`
+	Parent      *string        `json:"parent" mcp:"null"`
+	Path        string         `json:"path,omitempty"`
 	Description string         `json:"description,omitempty"`
-	Tags        []string       `json:"tags,omitempty" description:"Replaces the whole list."`
-	AddTags     []string       `json:"add_tags,omitempty" description:"Keeps the other tags."`
+	Tags        []string       `json:"tags,omitempty"`
+	AddTags     []string       `json:"add_tags,omitempty"`
 	RemoveTags  []string       `json:"remove_tags,omitempty"`
 	Metadata    map[string]any `json:"metadata,omitempty" description:"Text by key. Sets only these keys; null removes one."`
-	Clear       []string       `json:"clear,omitempty" enum:"description,tags" description:"Update: fields to empty."`
+	Clear       []string       `json:"clear,omitempty" enum:"description,tags"`
 	Version     int64          `json:"version,omitempty" mcp:"hidden"`
 	Type        string         `json:"type,omitempty" enum:"files" mcp:"hidden"`
 }

@@ -22,13 +22,13 @@ type Query struct {
 	Search    string            `json:"search,omitempty" description:"In name, description and tags."`
 	Sort      []string          `json:"sort,omitempty" mcp:"commas" description:"Fields, path or natural_name; -name descends."`
 	Limit     *int64            `json:"limit" description:"Default 100; -1 for all."`
-	Offset    int64             `json:"offset,omitempty"`
-	Page      int64             `json:"page,omitempty"`
-	Cursor    string            `json:"cursor,omitempty" description:"The last next_cursor."`
+	Offset    int64             `json:"offset,omitempty" mcp:"hidden"`
+	Page      int64             `json:"page,omitempty" mcp:"hidden"`
+	Cursor    string            `json:"cursor,omitempty" mcp:"hidden"`
 	Aggregate Aggregate         `json:"aggregate,omitzero"`
 	GroupBy   []string          `json:"groupBy,omitempty" mcp:"commas"`
-	Alias     map[string]string `json:"alias,omitempty" description:"New name to field."`
-	Deep      map[string]any    `json:"deep,omitempty" description:"{parent:{_filter}} limits expanded parents."`
+	Alias     map[string]string `json:"alias,omitempty" mcp:"hidden"`
+	Deep      map[string]any    `json:"deep,omitempty" mcp:"hidden"`
 
 	// These mean nothing for folders, in Directus too.
 	Export     string `json:"export,omitempty" mcp:"hidden"`

@@ -3,6 +3,8 @@ package preview
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
@@ -34,26 +36,42 @@ type stepCounts struct {
 
 // Preview is one page of effects, with the totals of all.
 type Preview struct {
-	Counts    Counts        `json:"counts"`
-	Steps     []stepCounts  `json:"steps,omitempty"`
-	Carried   int64         `json:"carried,omitempty"`
-	SameNamed int64         `json:"same_named,omitempty"`
-	Effects   []effect      `json:"effects"`
-	Truncated bool          `json:"truncated,omitempty"`
-	Access    []accessShift `json:"access,omitempty"`
+	Counts          Counts        `json:"counts"`
+	Steps           []stepCounts  `json:"steps,omitempty"`
+	Carried         int64         `json:"carried,omitempty"`
+	Files           int64         `json:"files,omitempty"`
+	Copied          int64         `json:"copied,omitempty"`
+	Forwarded       int64         `json:"forwarded,omitempty"`
+	DroppingContent int64         `json:"dropping_content,omitempty"`
+	SameNamed       int64         `json:"same_named,omitempty"`
+	LookAlike       int64         `json:"look_alike,omitempty"`
+	Notes           []string      `json:"notes,omitempty"`
+	Effects         []Effect      `json:"effects"`
+	Truncated       bool          `json:"truncated,omitempty"`
+	Access          []accessGroup `json:"access,omitempty"`
+	// MoreAccess counts the access groups after those in Access, and AccessCursor asks for them.
+	MoreAccess   int64  `json:"more_access,omitempty"`
+	AccessCursor string `json:"access_cursor,omitempty"`
 }
 
-type effect struct {
+// Effect is what happens to one folder.
+type Effect struct {
 	Step       *int32   `json:"step,omitempty"`
 	ID         string   `json:"id,omitempty"`
 	Before     string   `json:"before,omitempty"`
 	After      string   `json:"after,omitempty"`
 	MergedInto string   `json:"merged_into,omitempty"`
+	CopiedFrom string   `json:"copied_from,omitempty"`
+	Restored   bool     `json:"restored,omitempty"`
 	Fields     []string `json:"fields,omitempty"`
 	Old        *values  `json:"old,omitempty"`
 	New        *values  `json:"new,omitempty"`
+	Drops      *values  `json:"drops,omitempty"`
 	Carried    int64    `json:"carried,omitempty"`
+	Files      int64    `json:"files,omitempty"`
 	SameNamed  bool     `json:"same_named,omitempty"`
+	LooksLike  string   `json:"looks_like,omitempty"`
+	Why        string   `json:"why,omitempty"`
 }
 
 // values are what an edit changes, apart from the path. An empty one is left out.
@@ -63,41 +81,128 @@ type values struct {
 	Metadata    map[string]string `json:"metadata,omitempty"`
 }
 
-type accessShift struct {
-	Folder string   `json:"folder"`
-	User   string   `json:"user,omitempty"`
-	Role   string   `json:"role,omitempty"`
-	Gained []string `json:"gained,omitempty"`
-	Lost   []string `json:"lost,omitempty"`
+// An accessGroup is the access shifts that are alike for one user or role. Folder is the path of one of them.
+type accessGroup struct {
+	Folder  string   `json:"folder"`
+	Others  int64    `json:"others,omitempty"`
+	User    string   `json:"user,omitempty"`
+	Role    string   `json:"role,omitempty"`
+	Gained  []string `json:"gained,omitempty"`
+	Lost    []string `json:"lost,omitempty"`
+	Carried int64    `json:"carried,omitempty"`
+	Files   int64    `json:"files,omitempty"`
 }
 
-// Of converts the service's preview. It returns nil for nil.
-func Of(p *folderv1.Preview) *Preview {
+const (
+	// accessPrefix begins a cursor for the access groups. The number of groups to skip follows it.
+	accessPrefix = "access:"
+	// firstAccessGroups is how many access groups come with the first page of effects.
+	firstAccessGroups = 10
+)
+
+// Query returns the request for the page that a cursor stands for. It is nil for the first page.
+func Query(cursor string) *folderv1.EffectQuery {
+	if offset, isAccess := accessOffset(cursor); isAccess {
+		return &folderv1.EffectQuery{AccessOffset: offset}
+	}
+	if cursor == "" || cursor == restOfFirstPage {
+		return nil
+	}
+	return &folderv1.EffectQuery{PageToken: cursor}
+}
+
+func accessOffset(cursor string) (offset uint32, isAccess bool) {
+	digits, isAccess := strings.CutPrefix(cursor, accessPrefix)
+	n, err := strconv.ParseUint(digits, 10, 32)
+	return uint32(n), isAccess && err == nil
+}
+
+// Of converts the page of a preview that a cursor asked for. It returns nil for nil.
+func Of(p *folderv1.Preview, cursor string) *Preview {
 	if p == nil {
 		return nil
 	}
-	out := &Preview{Counts: CountsOf(p.GetCounts()), Carried: p.GetCarried(), SameNamed: p.GetSameNamed(), Effects: []effect{}, Truncated: p.GetTruncated()}
-	severalSteps := len(p.GetSteps()) > 1
-	if severalSteps {
+	out := &Preview{
+		Counts:          CountsOf(p.GetCounts()),
+		Carried:         p.GetCarried(),
+		Files:           p.GetFiles(),
+		Copied:          p.GetCopied(),
+		Forwarded:       p.GetForwarded(),
+		DroppingContent: p.GetDroppingContent(),
+		SameNamed:       p.GetSameNamed(),
+		LookAlike:       p.GetLookAlike(),
+		Effects:         Effects(p),
+		Truncated:       p.GetTruncated(),
+	}
+	if len(p.GetSteps()) > 1 {
 		for _, step := range p.GetSteps() {
 			out.Steps = append(out.Steps, stepCounts(CountsOf(step)))
 		}
 	}
-	for _, e := range p.GetEffects() {
-		out.Effects = append(out.Effects, effectOf(e, severalSteps))
-	}
-	for _, a := range p.GetAccess() {
-		out.Access = append(out.Access, accessShift{
-			a.GetFolder(), a.GetSubject().GetUser(), a.GetSubject().GetRole(), words(a.GetGained(), "ACTION_"), words(a.GetLost(), "ACTION_"),
-		})
+	if offset, isAccess := accessOffset(cursor); isAccess {
+		out.Effects = []Effect{}
+		out.addAccess(p, offset, len(p.GetAccessGroups()))
+	} else if cursor == "" {
+		out.Notes = p.GetNotes()
+		out.addAccess(p, 0, min(len(p.GetAccessGroups()), firstAccessGroups))
 	}
 	return out
 }
 
-func effectOf(e *folderv1.Effect, withStep bool) effect {
-	out := effect{
-		ID: e.GetId(), Before: e.GetBefore(), After: e.GetAfter(), MergedInto: e.GetMergedIntoPath(), Fields: words(e.GetFields(), "FIELD_"),
-		Old: valuesOf(e.GetOldValues()), New: valuesOf(e.GetNewValues()), Carried: e.GetCarried(), SameNamed: e.GetSameNamed(),
+// NextCursor returns the cursor for the effects after a page. A page of access groups has none.
+func NextCursor(p *folderv1.Preview, cursor string) string {
+	if _, isAccess := accessOffset(cursor); isAccess {
+		return ""
+	}
+	return p.GetNextPageToken()
+}
+
+// addAccess lists the first n of a page's access groups, which start at an offset.
+func (out *Preview) addAccess(p *folderv1.Preview, offset uint32, n int) {
+	for _, g := range p.GetAccessGroups()[:n] {
+		out.Access = append(out.Access, accessGroup{
+			Folder:  g.GetExample(),
+			Others:  g.GetCount() - 1,
+			User:    g.GetSubject().GetUser(),
+			Role:    g.GetSubject().GetRole(),
+			Gained:  words(g.GetGained(), "ACTION_"),
+			Lost:    words(g.GetLost(), "ACTION_"),
+			Carried: g.GetCarried(),
+			Files:   g.GetFiles(),
+		})
+	}
+	if next := int64(offset) + int64(n); next < p.GetAccessGroupCount() {
+		out.MoreAccess = p.GetAccessGroupCount() - next
+		out.AccessCursor = accessPrefix + strconv.FormatInt(next, 10)
+	}
+}
+
+// Effects converts the effects of a page.
+func Effects(p *folderv1.Preview) []Effect {
+	effects := make([]Effect, len(p.GetEffects()))
+	for i, e := range p.GetEffects() {
+		effects[i] = effectOf(e, len(p.GetSteps()) > 1)
+	}
+	return effects
+}
+
+func effectOf(e *folderv1.Effect, withStep bool) Effect {
+	out := Effect{
+		ID:         e.GetId(),
+		Before:     e.GetBefore(),
+		After:      e.GetAfter(),
+		MergedInto: e.GetMergedIntoPath(),
+		CopiedFrom: e.GetCopiedFrom(),
+		Restored:   e.GetRestored(),
+		Fields:     words(e.GetFields(), "FIELD_"),
+		Old:        valuesOf(e.GetOldValues()),
+		New:        valuesOf(e.GetNewValues()),
+		Drops:      valuesOf(e.GetDroppedValues()),
+		Carried:    e.GetCarried(),
+		Files:      e.GetFiles(),
+		SameNamed:  e.GetSameNamed(),
+		LooksLike:  e.GetLooksLike(),
+		Why:        e.GetWhy(),
 	}
 	if withStep {
 		out.Step = e.Step
@@ -123,14 +228,25 @@ func words[E fmt.Stringer](values []E, prefix string) []string {
 const (
 	// briefEffectBytes leaves room in a reply of 2 KB for its message and counts.
 	briefEffectBytes = 1000
-	// RestOfFirstPage is the cursor that asks for the effects which Shorten held back.
-	RestOfFirstPage = "rest"
+	// restOfFirstPage is the cursor that asks for the effects which Shorten held back.
+	restOfFirstPage = "rest"
 )
 
-// Shorten makes a preview fit for a brief reply. Effects lose their ids and lists of fields, which
-// their paths and values make plain. The first page keeps one effect of each step and kind, and as
-// many others as fit. The rest of it becomes a page of its own.
+// Trim takes from the effects their ids and lists of fields, which their paths and values make plain. An id
+// that gains a forward has no path, and so stays.
+func Trim(p *folderv1.Preview) {
+	for _, e := range p.GetEffects() {
+		e.Fields = nil
+		if e.GetKind() != folderv1.EffectKind_EFFECT_KIND_FORWARDED {
+			e.Id = ""
+		}
+	}
+}
+
+// Shorten makes a preview fit for a brief reply. It is trimmed, and its first page keeps one effect of each
+// step and kind, and as many others as fit. The rest of that page becomes a page of its own.
 func Shorten(p *folderv1.Preview, cursor string) {
+	Trim(p)
 	type group struct {
 		step int32
 		kind folderv1.EffectKind
@@ -138,7 +254,6 @@ func Shorten(p *folderv1.Preview, cursor string) {
 	firsts, room := map[group]*folderv1.Effect{}, briefEffectBytes
 	size := func(e *folderv1.Effect) int { return len(jsonvalue.MustMarshal(effectOf(e, true))) }
 	for _, e := range p.GetEffects() {
-		e.Id, e.Fields = "", nil
 		if g := (group{e.GetStep(), e.GetKind()}); firsts[g] == nil {
 			firsts[g] = e
 			room -= size(e)
@@ -157,9 +272,9 @@ func Shorten(p *folderv1.Preview, cursor string) {
 		}
 	}
 	switch {
-	case cursor == RestOfFirstPage && p != nil:
+	case cursor == restOfFirstPage && p != nil:
 		p.Effects = rest
 	case cursor == "" && len(rest) > 0:
-		p.Effects, p.Truncated, p.NextPageToken = shown, true, RestOfFirstPage
+		p.Effects, p.Truncated, p.NextPageToken = shown, true, restOfFirstPage
 	}
 }

@@ -67,6 +67,9 @@ func structNode(t reflect.Type, within []reflect.Type) (*Node, error) {
 		child.description = field.Tag.Get("description")
 		flagged := func(flag string) bool { return slices.Contains(flags, flag) }
 		child.single, child.commas, child.brief, child.number = flagged("single"), flagged("commas"), flagged("brief"), flagged("number")
+		if shown, ok := field.Tag.Lookup("show"); ok {
+			cmp.Or(child.items, child).hideAllBut(strings.Split(shown, ","))
+		}
 		if enum, ok := field.Tag.Lookup("enum"); ok {
 			text := cmp.Or(child.items, child)
 			if text.kind != "string" {
@@ -84,4 +87,11 @@ func structNode(t reflect.Type, within []reflect.Type) (*Node, error) {
 		})
 	}
 	return n, nil
+}
+
+// hideAllBut stops advertising an object's other properties.
+func (n *Node) hideAllBut(names []string) {
+	for i := range n.properties {
+		n.properties[i].hidden = !slices.Contains(names, n.properties[i].name)
+	}
 }
