@@ -14,6 +14,8 @@ type Config struct {
 	Database string
 	// PoolSize bounds the connections to the database. The default is 16.
 	PoolSize int
+	// Distribute shards the tables by tenant over the workers of a Citus cluster. They stay so without it.
+	Distribute bool
 	// UniqueNames refuses a new sibling whose name differs from another's only in case, or not at all.
 	// The database stores this rule, which then binds every process until NoUniqueNames lifts it.
 	UniqueNames, NoUniqueNames bool

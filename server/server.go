@@ -72,6 +72,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	s.service, err = service.Open(ctx, service.Config{
 		Database:           cmp.Or(config.Database, "folderd.db"),
 		PoolSize:           config.PoolSize,
+		Distribute:         config.Distribute,
 		Rules:              rules,
 		HistoryRetention:   config.HistoryRetention,
 		OIDC:               s.issuer,

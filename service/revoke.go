@@ -96,11 +96,8 @@ func (s *Service) recordRevocation(ctx context.Context, r *store.Revocation, loc
 
 // recordRevocations takes the second steps that were left, in one tenant or with "" in all.
 func (s *Service) recordRevocations(ctx context.Context, tenant string) error {
-	revocations, err := s.store.Revocations().All(ctx)
+	revocations, err := s.store.Revocations().List(ctx, tenant)
 	for _, r := range revocations {
-		if tenant != "" && r.Tenant != tenant {
-			continue
-		}
 		if err := s.recordRevocation(ctx, r, func() {}); err != nil {
 			return err
 		}

@@ -37,6 +37,7 @@ import (
 type Config struct {
 	Database         string
 	PoolSize         int
+	Distribute       bool
 	Rules            Rules
 	HistoryRetention time.Duration
 	OIDC             *oidc.Verifier
@@ -103,7 +104,13 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if config.HistoryRetention < 0 || config.MaxInFlight < 0 || config.PoolSize < 0 {
 		return nil, errors.New("history retention, calls in flight and pool size cannot be negative; use 0 for the default")
 	}
-	db, err := store.Open(ctx, store.Config{Database: config.Database, PoolSize: config.PoolSize, Logger: config.Logger, Metrics: config.Metrics})
+	db, err := store.Open(ctx, store.Config{
+		Database:   config.Database,
+		PoolSize:   config.PoolSize,
+		Distribute: config.Distribute,
+		Logger:     config.Logger,
+		Metrics:    config.Metrics,
+	})
 	if err != nil {
 		return nil, err
 	}

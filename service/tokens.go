@@ -53,7 +53,7 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
 		}
 		callerOf(ctx).audit(tx, v.Now, "made %s", describeToken(token))
-		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Tx.Revision}, store.Save(tx, token)
+		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Tx.Revision}, tx.AddToken(token)
 	})
 }
 
@@ -61,7 +61,7 @@ func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTok
 	if err := callerOf(ctx).mayManageTokens(); err != nil {
 		return nil, err
 	}
-	revocations, err := s.store.Revocations().All(ctx)
+	revocations, err := s.store.Revocations().List(ctx, callerOf(ctx).GetTenant())
 	if err != nil {
 		return nil, err
 	}

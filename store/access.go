@@ -116,29 +116,53 @@ func (tx *Tx) GrantsOn(ids []string) (grants []*Grant, err error) {
 // tokenTimeout is less than a gateway waits for a token's review, so that it hears which part is silent.
 const tokenTimeout = 4 * time.Second
 
+// A tokenHash says which token has a hash.
+type tokenHash struct{ Hash, TokenTenant, TokenID string }
+
+// AddToken stores a new token.
+func (tx *WriteTx) AddToken(token *Token) error {
+	if err := Save(tx, token); err != nil {
+		return err
+	}
+	hash := &tokenHash{Hash: token.Hash, TokenTenant: token.Tenant, TokenID: token.ID}
+	return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Create(hash) })
+}
+
 // TokenByHash finds a token in any tenant, or returns nil.
 func (s *Store) TokenByHash(ctx context.Context, hash string) (*Token, error) {
-	return s.currentToken(ctx, "hash = ?", hash)
+	return withTokenTimeout(ctx, func(ctx context.Context) (*Token, error) {
+		found, err := firstOfAnyTenant[tokenHash](ctx, s, "hash = ?", hash)
+		if found == nil {
+			return nil, err
+		}
+		return s.currentToken(ctx, found.TokenTenant, found.TokenID)
+	})
 }
 
 // TokenByID finds a token, or returns nil. It does not wait behind the tenant's calls for a connection.
 func (s *Store) TokenByID(ctx context.Context, tenant, id string) (*Token, error) {
-	return s.currentToken(ctx, "tenant = ? AND id = ?", tenant, id)
+	return withTokenTimeout(ctx, func(ctx context.Context) (*Token, error) { return s.currentToken(ctx, tenant, id) })
+}
+
+func withTokenTimeout(ctx context.Context, find func(context.Context) (*Token, error)) (*Token, error) {
+	limited, cancel := context.WithTimeout(ctx, tokenTimeout)
+	defer cancel()
+	token, err := find(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return nil, errUnavailable(fmt.Errorf("the search for a token got no answer in %v", tokenTimeout))
+	}
+	return token, err
 }
 
 // currentToken returns a token whose RevokedAt also tells of a revocation that is not yet recorded.
-func (s *Store) currentToken(ctx context.Context, where string, args ...any) (*Token, error) {
-	limited, cancel := context.WithTimeout(ctx, tokenTimeout)
-	defer cancel()
-	token, err := s.firstToken(limited, where, args...)
-	if err == nil && token != nil && token.RevokedAt == 0 {
-		var revocation *Revocation
-		if revocation, err = s.revocations.Of(limited, token); revocation != nil {
-			token.RevokedAt = revocation.MadeAt
-		}
+func (s *Store) currentToken(ctx context.Context, tenant, id string) (*Token, error) {
+	token, err := firstOfAnyTenant[Token](ctx, s, "tenant = ? AND id = ?", tenant, id)
+	if token == nil || token.RevokedAt != 0 {
+		return token, err
 	}
-	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return nil, errUnavailable(fmt.Errorf("the search for a token got no answer in %v", tokenTimeout))
+	revocation, err := s.revocations.Of(ctx, token)
+	if revocation != nil {
+		token.RevokedAt = revocation.MadeAt
 	}
 	return token, err
 }
@@ -153,17 +177,18 @@ func (s *Store) Revision(ctx context.Context, tenant string) (revision int64, er
 
 // HasTokens reports whether any tenant has a token.
 func (s *Store) HasTokens(ctx context.Context) (bool, error) {
-	token, err := s.firstToken(ctx, always)
-	return token != nil, err
+	found, err := firstOfAnyTenant[tokenHash](ctx, s, always)
+	return found != nil, err
 }
 
-func (s *Store) firstToken(ctx context.Context, where string, args ...any) (*Token, error) {
-	var tokens []*Token
+// firstOfAnyTenant returns a record that passes a test, or nil. It takes no tenant's share of the connections.
+func firstOfAnyTenant[R any](ctx context.Context, s *Store, where string, args ...any) (*R, error) {
+	var records []*R
 	err := s.withConnection(ctx, "", false, func(tx *Tx) error {
-		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Where(where, args...).Limit(1).Find(&tokens) })
+		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Where(where, args...).Limit(1).Find(&records) })
 	})
-	if len(tokens) == 0 {
+	if len(records) == 0 {
 		return nil, err
 	}
-	return tokens[0], err
+	return records[0], err
 }

@@ -15,6 +15,9 @@ func inPostgresBulk(tx *Tx, write func() error) error {
 	if err := write(); err != nil {
 		return err
 	}
+	if tx.store.sharding != unsharded { // The rest would reach every shard, so it is left to analyzeOnGrowth.
+		return nil
+	}
 	// Only the index's owner may empty its pending list. Otherwise the next write does.
 	return tx.query(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
 		WHERE oid = to_regclass('folder_texts_body') AND relkind = 'i' AND pg_has_role(relowner, 'USAGE')`})

@@ -120,8 +120,8 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 	for _, column := range derivedColumns {
 		columns = append(columns, "coalesce(f."+column.name+", '')")
 	}
-	selected := strings.Join(columns, ", ") + ", (SELECT count(*) FROM folders c WHERE c.tenant = " + sameTenant + " AND c.parent = f.id) AS children" +
-		", coalesce((SELECT n.count FROM child_counts n WHERE n.tenant = " + sameTenant + " AND n.folder = f.id), 0) AS counted"
+	selected := strings.Join(columns, ", ") + ", (SELECT count(*) FROM folders c WHERE " + c.tx.store.dialect.ofTenant("c") + " AND c.parent = f.id) AS children" +
+		", coalesce((SELECT n.count FROM child_counts n WHERE " + c.tx.store.dialect.ofTenant("n") + " AND n.folder = f.id), 0) AS counted"
 
 	var folders, stale []*folder.Folder
 	var miscounted []childCount
@@ -181,7 +181,7 @@ func (c *derivedCheck) checkStrays(table, column, problem string) error {
 		var strays []string
 		b := c.tx.builder()
 		err := c.tx.exec(b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(idColumn(ids))+
-			" WHERE (SELECT 1 FROM folders f WHERE f.tenant = "+sameTenant+" AND f.id = v.id) IS NULL", collectTexts(&strays)))
+			" WHERE (SELECT 1 FROM folders f WHERE "+c.tx.store.dialect.ofTenant("f")+" AND f.id = v.id) IS NULL", collectTexts(&strays)))
 		if err != nil {
 			return err
 		}

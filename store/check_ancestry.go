@@ -19,7 +19,7 @@ type Link struct {
 func (tx *Tx) Links(ids []string) (links []Link, err error) {
 	b := tx.builder()
 	selected := "CAST(f.id AS text), coalesce(CAST(f.parent AS text), ''), f.ancestry, " +
-		"(SELECT p.ancestry FROM folders p WHERE p.tenant = " + sameTenant + " AND p.id = f.parent) AS above"
+		"(SELECT p.ancestry FROM folders p WHERE " + b.dialect.ofTenant("p") + " AND p.id = f.parent) AS above"
 	err = tx.query(b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
 		var link Link
 		var above *string

@@ -18,7 +18,7 @@ func (tx *Tx) ImageCounts(after, through int64) (map[int64]int64, error) {
 func (tx *Tx) WithoutImages(ids []string) (unknown []string, err error) {
 	b := tx.builder()
 	err = tx.query(b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(idColumn(ids))+
-		" WHERE (SELECT 1 FROM images f WHERE f.tenant = "+sameTenant+" AND f.folder = v.id ORDER BY f.folder, f.revision LIMIT 1) IS NULL", collectTexts(&unknown)))
+		" WHERE (SELECT 1 FROM images f WHERE "+b.dialect.ofTenant("f")+" AND f.folder = v.id ORDER BY f.folder, f.revision LIMIT 1) IS NULL", collectTexts(&unknown)))
 	return unknown, err
 }
 

@@ -26,7 +26,7 @@ func (c *derivedCheck) checkMetadata(folders []*folder.Folder) error {
 	err := c.tx.exec(inChunks(expected, func(entries []metadataEntry) statement {
 		b := c.tx.builder()
 		return b.prepared("SELECT v.name, v.prefix, CAST(v.folder AS text) FROM "+b.table(metadataColumns(entries)...)+
-			" WHERE (SELECT 1 FROM folder_metadata f WHERE f.tenant = "+sameTenant+" AND f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder) IS NULL",
+			" WHERE (SELECT 1 FROM folder_metadata f WHERE "+b.dialect.ofTenant("f")+" AND f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder) IS NULL",
 			collectMetadata(&missing))
 	})...)
 	if err != nil {

@@ -38,7 +38,7 @@ func (c *derivedCheck) checkSearchTexts(ids []string) error {
 	var wrong []string
 	b := c.tx.builder()
 	err = c.tx.exec(b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))+
-		" WHERE (SELECT t.body FROM folder_texts t WHERE t.tenant = "+sameTenant+" AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrong)))
+		" WHERE (SELECT t.body FROM folder_texts t WHERE "+b.dialect.ofTenant("t")+" AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrong)))
 	if err != nil {
 		return err
 	}

@@ -96,5 +96,9 @@ func (tx *Tx) begin(sql string, first ...statement) error {
 	if err != nil {
 		return tx.failed(err)
 	}
+	// A transaction with no first statements is there only for a pooler, and needs neither snapshot nor lock.
+	if tx.store.sharding == distributed && len(first) > 0 {
+		opening = append(opening, tx.builder().prepared(pinShard, nil))
+	}
 	return tx.exec(append(opening, first...)...)
 }

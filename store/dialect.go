@@ -8,8 +8,9 @@ type dialect struct {
 	forUpdate string
 	// strpos names the function that finds text in text, and chr the one that makes a character.
 	strpos, chr string
-	// rowID names the column by which a statement finds a row again most quickly.
-	rowID string
+	// deleteFound is the format behind builder.deleteRows. It takes the table, the query that finds the rows,
+	// and the test from findAgain.
+	deleteFound string
 	// inQuery is the format that tests a column against what a query selects. It makes the planner
 	// run that query first, and look up each result.
 	inQuery string
@@ -30,6 +31,12 @@ type dialect struct {
 	// batchesLookups says that small reads are cheaper when several share a round trip.
 	batchesLookups bool
 
+	// ofTenant tests that a table's row is the tenant's, in a lookup that runs once for each row of something
+	// else. Each table in a statement needs this test or "tenant = $1", or the statement reaches all shards.
+	ofTenant func(table string) string
+	// findAgain lets a write find the rows that its subquery m has selected from the same table, there named f.
+	// It returns what m must select, and the write's test. key is the primary key after the tenant.
+	findAgain func(table string, key ...string) (selected, test string)
 	// cast gives an expression an SQL type, where the engine needs to be told.
 	cast func(expr, sqlType string) string
 	// inList tests expr against a slice of values, which goes as one argument.

@@ -21,8 +21,9 @@ func (tx *Tx) advanceEpochForGrantsOn(ids []string) statement {
 }
 
 func (tx *Tx) advanceEpochForGrantsBelow(moves []Move) statement {
-	const hasGrant = " AND (SELECT 1 FROM grants g WHERE g.tenant = " + sameTenant + " AND g.folder = CAST(f.id AS text) LIMIT 1) = 1"
 	b := tx.builder()
+	hasGrant := " AND (SELECT 1 FROM grants g WHERE " + b.dialect.ofTenant("g") +
+		" AND g.folder = CAST(f.id AS text) LIMIT 1) = 1"
 	v := b.table(texts("ancestry", moves, func(m Move) string { return string(m.From) }))
 	return b.advanceEpochIf(b.lookupJoin(v, "1 AS one", "folders", belowAncestry+hasGrant))
 }

@@ -13,7 +13,12 @@ import (
 
 var workByTenant sync.Map
 
-func init() { afterExec = countWork }
+func init() {
+	afterExec = func(tx *Tx, statements []statement) {
+		countWork(tx, statements)
+		checkRouting(tx, statements)
+	}
+}
 
 // CountWork returns a counter of the work that the database does for a tenant from now on, in rows.
 // It adds up what SQLite's virtual machine reports, or what PostgreSQL says when it runs each query again.

@@ -78,7 +78,7 @@ func (s *Store) findBatched(ctx context.Context, tenant string, q *Query) *Looku
 	case q.lookup():
 		found, _ := s.sendLookup(ctx, tenant, q, "")
 		return found
-	case !s.trigrams || !q.plainSearch():
+	case !s.trigrams || !q.plainSearch() || s.sharding != unsharded: // The hits below are those of all tenants.
 		return nil
 	}
 	for _, term := range s.termsToTry(q.term()) {

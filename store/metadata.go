@@ -43,8 +43,7 @@ func (tx *Tx) insertMetadata(entries []metadataEntry) statement {
 }
 
 func (tx *Tx) deleteMetadata(entries []metadataEntry) statement {
-	b := tx.builder()
-	return b.deleteRows("folder_metadata", b.table(metadataColumns(entries)...), "f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder")
+	return tx.builder().deleteRows("folder_metadata", metadataColumns(entries)...)
 }
 
 // metadataEquality returns a condition of the query that folder_metadata can answer, or nil.

@@ -50,13 +50,13 @@ func (c *compiler) operand(s *source, ref fieldRef) operand {
 	case folderv1.Field_FIELD_DEPTH:
 		o.value = fmt.Sprintf("(length(%s.ancestry) / %d)", t, folder.NodeWidth)
 	case folderv1.Field_FIELD_CHILD_COUNT:
-		o.value = ifExists("coalesce(" + childCountOf(t) + ", 0)")
+		o.value = ifExists("coalesce(" + c.dialect.childCountOf(t) + ", 0)")
 	case folderv1.Field_FIELD_HOLDS:
-		o.value = ifExists("CAST(coalesce(" + holdsOf(t) + ", 0) AS bigint)")
+		o.value = ifExists("CAST(coalesce(" + c.dialect.holdsOf(t) + ", 0) AS bigint)")
 	case folderv1.Field_FIELD_DESCENDANT_COUNT:
-		o.value = "(SELECT count(*)" + subtreeOf(t, ">") + ")"
+		o.value = "(SELECT count(*)" + c.dialect.subtreeOf(t, ">") + ")"
 	case folderv1.Field_FIELD_TOTAL_HOLDS:
-		o.value = "(SELECT CAST(coalesce(sum(" + holdsOf("d") + "), 0) AS bigint)" + subtreeOf(t, ">=") + ")"
+		o.value = "(SELECT CAST(coalesce(sum(" + c.dialect.holdsOf("d") + "), 0) AS bigint)" + c.dialect.subtreeOf(t, ">=") + ")"
 	default:
 		o.value = column
 	}
@@ -73,17 +73,18 @@ func (c *compiler) ordered(s *source, ref fieldRef) operand {
 }
 
 // childCountOf and holdsOf give null for none.
-func childCountOf(table string) string {
-	return "(SELECT n.count FROM child_counts n WHERE n.tenant = " + sameTenant + " AND n.folder = " + table + ".id)"
+func (d *dialect) childCountOf(table string) string {
+	return "(SELECT n.count FROM child_counts n WHERE " + d.ofTenant("n") + " AND n.folder = " + table + ".id)"
 }
 
-func holdsOf(table string) string {
-	return "(SELECT sum(h.count) FROM holds h WHERE h.tenant = " + sameTenant + " AND h.home = " + table + ".id)"
+func (d *dialect) holdsOf(table string) string {
+	return "(SELECT sum(h.count) FROM holds h WHERE " + d.ofTenant("h") + " AND h.home = " + table + ".id)"
 }
 
 // subtreeOf selects from the folders, named d, below a table's folder, or with ">=" from that one too.
-func subtreeOf(table, from string) string {
-	return " FROM folders d WHERE d.tenant = " + sameTenant + " AND d.ancestry " + from + " " + table + ".ancestry AND d.ancestry < " + table + ".ancestry || '" + folder.PastDigits + "'"
+func (d *dialect) subtreeOf(table, from string) string {
+	return " FROM folders d WHERE " + d.ofTenant("d") + " AND d.ancestry " + from + " " + table + ".ancestry" +
+		" AND d.ancestry < " + table + ".ancestry || '" + folder.PastDigits + "'"
 }
 
 // foldedPath is a folder's path in a form that sorts depth first, with siblings by name. The climb is

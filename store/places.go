@@ -87,8 +87,10 @@ func (c placeCache) replace(before, after *folder.Folder) {
 }
 
 // occupants counts the folders at the place v. It stops early, since only 0, 1 and more matter.
-var occupants = "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE f.tenant = " + sameTenant +
-	" AND " + atPlace("v.parent", "v.name") + " LIMIT 2) s)"
+func (b *builder) occupants() string {
+	return "(SELECT count(*) FROM (SELECT 1 FROM folders f WHERE " + b.dialect.ofTenant("f") +
+		" AND " + atPlace("v.parent", "v.name") + " LIMIT 2) s)"
+}
 
 // Occupancy counts the folders at each of the places. It may stop counting at 2.
 func (tx *Tx) Occupancy(places []folder.Place) (map[folder.Place]int, error) {
@@ -105,7 +107,7 @@ func (tx *Tx) Occupancy(places []folder.Place) (map[folder.Place]int, error) {
 		return counts, nil
 	}
 	return counts, tx.query(tx.byPlace(unknown, func(b *builder, v string) statement {
-		counted := "(SELECT v.parent, v.name, " + occupants + " AS n FROM " + v + b.dialect.fence + ") v"
+		counted := "(SELECT v.parent, v.name, " + b.occupants() + " AS n FROM " + v + b.dialect.fence + ") v"
 		return b.prepared("SELECT v.parent, v.name, v.n FROM "+counted+" WHERE v.n > 0", func(row scanner) error {
 			var place folder.Place
 			var count int
@@ -121,12 +123,12 @@ func (tx *Tx) Occupancy(places []folder.Place) (map[folder.Place]int, error) {
 func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 	return inChunks(names, func(names []NewName) statement {
 		b := tx.builder()
-		places := "(SELECT CAST(coalesce(v.parent, (SELECT r.parent FROM folders r WHERE r.tenant = " + sameTenant + " AND r.id = v.renamed)) AS text) AS parent, v.name FROM " + b.table(
+		places := "(SELECT CAST(coalesce(v.parent, (SELECT r.parent FROM folders r WHERE " + b.dialect.ofTenant("r") + " AND r.id = v.renamed)) AS text) AS parent, v.name FROM " + b.table(
 			uuids("parent", names, func(n NewName) string { return n.Parent }),
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
 			texts("name", names, func(n NewName) string { return folder.NormalizeName(n.Name) }),
 		) + " LIMIT 1000000) v" // The limit keeps the planner from repeating the inner lookup.
-		return b.prepared("SELECT v.parent, v.name FROM "+places+" WHERE v.parent IS NOT NULL AND "+occupants+" = 0", func(row scanner) error {
+		return b.prepared("SELECT v.parent, v.name FROM "+places+" WHERE v.parent IS NOT NULL AND "+b.occupants()+" = 0", func(row scanner) error {
 			var place folder.Place
 			err := row.Scan(&place.Parent, &place.Name)
 			set(&tx.cache.places, place, nil)
@@ -139,8 +141,7 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 func (b *builder) idAtExactPath(names []string) string {
 	id := "''"
 	for _, name := range names {
-		id = "(SELECT CASE WHEN count(*) = 1 THEN min(CAST(f.id AS text)) END FROM folders f WHERE f.tenant = " +
-			sameTenant + " AND " + atPlace(id, b.arg(folder.NormalizeName(name))) + " AND f.name = " + b.arg(name) + ")"
+		id = "(SELECT CASE WHEN count(*) = 1 THEN min(CAST(f.id AS text)) END FROM folders f WHERE " + b.dialect.ofTenant("f") + " AND " + atPlace(id, b.arg(folder.NormalizeName(name))) + " AND f.name = " + b.arg(name) + ")"
 	}
 	return b.dialect.cast(id, "uuid")
 }

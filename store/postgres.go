@@ -17,7 +17,7 @@ import (
 // planner's statistics.
 type postgresEngine struct {
 	config      *postgresConfig
-	schema      string // quoted
+	tables      postgresTables
 	connections *postgresPool
 	shares      *shares
 	monitor     *monitor
@@ -32,11 +32,12 @@ type postgresEngine struct {
 	background sync.WaitGroup
 }
 
-func openPostgres(ctx context.Context, config Config) (_ engine, trigrams bool, err error) {
+func openPostgres(ctx context.Context, config Config) (*postgresEngine, error) {
 	parsed, err := parsePostgresURL(config.Database)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
+	parsed.distribute = config.Distribute
 	size := max(config.PoolSize-1, 2)
 	e := &postgresEngine{config: parsed, shares: newShares(size), growth: make(chan struct{}, 1)}
 	e.connections = newPostgresPool(parsed, size, func() string { return e.setForSession })
@@ -46,14 +47,14 @@ func openPostgres(ctx context.Context, config Config) (_ engine, trigrams bool, 
 	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
 	e.stop = stop
 	e.background.Go(func() { e.monitor.run(lifetime) })
-	if e.schema, trigrams, err = preparePostgres(ctx, parsed, config.Logger); err != nil {
+	if e.tables, err = preparePostgres(ctx, parsed, config.Logger); err != nil {
 		_ = e.close() // The first error is the one that helps.
-		return nil, false, fmt.Errorf("opening PostgreSQL: %w", err)
+		return nil, fmt.Errorf("opening PostgreSQL: %w", err)
 	}
-	work := parsed.workSettings(e.schema)
+	work := parsed.workSettings(e.tables.schema)
 	e.setForSession, e.setForTransaction = forSession(append(parsed.sessionSettings(), work...)), forTransaction(work)
 	e.background.Go(func() { e.analyzeOnGrowth(lifetime, config.Logger) })
-	return e, trigrams, nil
+	return e, nil
 }
 
 func (e *postgresEngine) acquire(ctx context.Context, b borrower) (session, error) {
@@ -69,7 +70,7 @@ func (e *postgresEngine) acquire(ctx context.Context, b borrower) (session, erro
 }
 
 func (e *postgresEngine) readFormat(ctx context.Context) (int64, error) {
-	return e.monitor.readFormat(ctx, e.schema)
+	return e.monitor.readFormat(ctx, e.tables.schema)
 }
 
 func (e *postgresEngine) grew() {

@@ -25,6 +25,8 @@ type postgresConfig struct {
 	// silence is how long a replica may keep the database waiting before it counts as lost. The other
 	// time limits for lost machines follow from it.
 	silence time.Duration
+	// distribute is Config.Distribute.
+	distribute bool
 }
 
 func parsePostgresURL(url string) (*postgresConfig, error) {
@@ -94,16 +96,20 @@ func milliseconds(d time.Duration) string { return fmt.Sprint(d.Milliseconds(), 
 
 // workSettings are those that folderd's statements need, whether or not there is a pooler.
 func (c *postgresConfig) workSettings(schema string) []setting {
-	return []setting{
+	return append([]setting{
 		{"search_path", schema},
-		// Every query has an index to use, so a plan that was cached while a table was tiny stays sound.
-		{"enable_seqscan", "off"},
-		{"jit", "off"},
-		// A short pending list batches writes to the trigram index without leaving searches much to scan.
-		{"gin_pending_list_limit", "256kB"},
 		// This frees most locks of a lost replica even if no other replica is there to do it.
 		{"idle_in_transaction_session_timeout", milliseconds(c.silence * 5 / 4)},
-	}
+	}, tableSettings...)
+}
+
+// tableSettings are the work settings for the server that has the rows, which on Citus is a worker.
+var tableSettings = []setting{
+	// Every query has an index to use, so a plan that was cached while a table was tiny stays sound.
+	{"enable_seqscan", "off"},
+	{"jit", "off"},
+	// A short pending list batches writes to the trigram index without leaving searches much to scan.
+	{"gin_pending_list_limit", "256kB"},
 }
 
 // sessionSettings make the server drop the connections of a lost replica. Behind a pooler the

@@ -8,20 +8,45 @@ var postgresDialect = &dialect{
 	forUpdate:    " FOR UPDATE",
 	strpos:       "strpos",
 	chr:          "chr",
-	rowID:        "ctid",
+	deleteFound:  "DELETE FROM %s USING (%s) m WHERE %s",
 	inQuery:      "%s = ANY (ARRAY(%s))",
 	jsonValue:    `(%s::jsonb ->> %s::text) COLLATE "C"`,
-	lookupJoin:   "SELECT f.* FROM %s, LATERAL (SELECT %s FROM %s f WHERE f.tenant = " + sameTenant + " AND %s OFFSET 0) f",
+	lookupJoin:   "SELECT f.* FROM %s, LATERAL (SELECT %s FROM %s f WHERE %s OFFSET 0) f",
 	fence:        " OFFSET 0",
 	comparableID: `%s::text COLLATE "C"`,
 
 	batchesLookups: true,
 
+	ofTenant:    postgresOfTenant,
+	findAgain:   postgresFindAgain,
 	cast:        func(expr, sqlType string) string { return expr + "::" + sqlType },
 	inList:      postgresInList,
 	table:       postgresTable,
 	searchIndex: postgresSearchIndex,
 	inBulk:      inPostgresBulk,
+}
+
+// inTenantsShard tests a row's tenant against the plain parameter, by which Citus picks the shard. No index
+// has this collation, so the planner is not tempted to read all of the tenant's rows.
+func inTenantsShard(table string) string { return table + `.tenant = $1 COLLATE "POSIX"` }
+
+// postgresOfTenant adds the test that indexes and partitions go by. Its SELECT hides the value from the planner,
+// which takes a tenant that its statistics lack to have one row, whatever n_distinct says. It would then as
+// soon scan all of that tenant's rows by the primary key as use the right index.
+func postgresOfTenant(table string) string {
+	return inTenantsShard(table) + " AND " + table + ".tenant = (SELECT $1)"
+}
+
+// postgresFindAgain goes by the primary key, since a row's address repeats in each partition. With ANY in
+// place of =, the planner cannot hash or merge the join, which would read the whole tenant.
+func postgresFindAgain(table string, key ...string) (selected, test string) {
+	selected = "f.tenant"
+	test = inTenantsShard(table) + " AND " + table + ".tenant = ANY (ARRAY[m.tenant])"
+	for _, name := range key {
+		selected += ", f." + name
+		test += " AND " + table + "." + name + " = ANY (ARRAY[m." + name + "])"
+	}
+	return selected, test
 }
 
 func postgresInList(b *builder, expr, sqlType string, values any) string {

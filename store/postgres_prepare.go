@@ -13,54 +13,81 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// preparePostgres finds or makes the schema, migrates it, and adds the search index. It returns the
-// schema's quoted name, and whether that index exists.
+// postgresTables describes folderd's tables in one database.
+type postgresTables struct {
+	schema   string // quoted
+	trigrams bool   // substring search has an index
+	sharding sharding
+}
+
+// preparePostgres finds or makes the schema, migrates it, adds the search index, and distributes the tables
+// if that is asked for or was done before.
 //
 // It is one transaction under a lock, so that of the replicas which start together only the first does the work.
-func preparePostgres(ctx context.Context, config *postgresConfig, logger *slog.Logger) (schema string, trigrams bool, err error) {
+func preparePostgres(ctx context.Context, config *postgresConfig, logger *slog.Logger) (postgresTables, error) {
 	db := stdlib.OpenDB(*config.conn)
 	defer db.Close()
+	var tables postgresTables
+	var err error
 	// PostgreSQL may pick the migration to end a deadlock with a call on an older replica.
 	for range 5 {
-		schema, trigrams, err = prepareOnce(ctx, db, config, logger)
+		tables, err = prepareOnce(ctx, db, config, logger)
 		if postgresCode(err) != pgDeadlock {
 			break
 		}
 	}
-	return schema, trigrams, adviseOnStart(err)
+	return tables, adviseOnStart(err)
 }
 
-func prepareOnce(ctx context.Context, db *sql.DB, config *postgresConfig, logger *slog.Logger) (schema string, trigrams bool, err error) {
+func prepareOnce(ctx context.Context, db *sql.DB, config *postgresConfig, logger *slog.Logger) (postgresTables, error) {
+	var tables postgresTables
 	tx, err := lockForMigration(ctx, db, config, logger)
 	if err != nil {
-		return "", false, err
+		return tables, err
 	}
 	defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to roll back.
 
 	var encoding string
 	if err := tx.QueryRowContext(ctx, `SHOW server_encoding`).Scan(&encoding); err != nil {
-		return "", false, err
+		return tables, err
 	}
 	if encoding != "UTF8" {
-		return "", false, fmt.Errorf("the database's encoding is %s; create one with ENCODING 'UTF8'", encoding)
+		return tables, fmt.Errorf("the database's encoding is %s; create one with ENCODING 'UTF8'", encoding)
 	}
 	schema, from, err := enterSchema(ctx, tx, config.searchPath, logger)
 	if err != nil {
-		return "", false, err
+		return tables, err
+	}
+	tables.schema = schema
+	if tables.sharding, err = readSharding(ctx, tx); err != nil {
+		return tables, err
+	}
+	if config.distribute {
+		tables.sharding = distributed
+	}
+	if tables.sharding == distributed {
+		if err := enterCitus(ctx, tx); err != nil {
+			return tables, err
+		}
 	}
 	if 0 < from && from < format {
 		// Every transaction of a running replica starts with this table, so this waits for those to end.
 		if _, err := tx.ExecContext(ctx, "LOCK tenants"); err != nil {
-			return "", false, err
+			return tables, err
 		}
 	}
 	if err := migrate(ctx, tx, from, "postgres", postgresDialect); err != nil {
-		return "", false, err
+		return tables, err
 	}
-	if trigrams, err = addSearchIndex(ctx, tx, logger); err != nil {
-		return "", false, err
+	if tables.trigrams, err = addSearchIndex(ctx, tx, logger); err != nil {
+		return tables, err
 	}
-	return schema, trigrams, tx.Commit()
+	if tables.sharding == distributed {
+		if err := distribute(ctx, tx); err != nil {
+			return tables, err
+		}
+	}
+	return tables, tx.Commit()
 }
 
 // adviseOnStart adds the repair to the errors that an operator meets when setting a database up.

@@ -162,7 +162,7 @@ func (c *compiler) where(f *source, indexed string) string {
 	q := c.query
 	tests := []string{"f.tenant = $1"}
 	if indexed != "" {
-		tests = []string{"f.tenant = " + sameTenant, indexed} // The folders are looked up for each hit.
+		tests = []string{c.dialect.ofTenant("f"), indexed} // The folders are looked up for each hit.
 	}
 	if q.IDs != nil {
 		tests = append(tests, in(c.builder, "f.id", "uuid", withoutTop(q.IDs)))

@@ -31,8 +31,8 @@ type Revocations interface {
 	Add(ctx context.Context, r *Revocation) error
 	// Of returns the revocation of a token, or nil.
 	Of(ctx context.Context, token *Token) (*Revocation, error)
-	// All returns the revocations of every tenant.
-	All(ctx context.Context) ([]*Revocation, error)
+	// List returns the revocations of a tenant, or with "" of every tenant.
+	List(ctx context.Context, tenant string) ([]*Revocation, error)
 	// Remove forgets a revocation that has been recorded.
 	Remove(ctx context.Context, r *Revocation) error
 }
@@ -75,8 +75,8 @@ func (t revocationTable) Of(ctx context.Context, token *Token) (*Revocation, err
 	return found[0], err
 }
 
-func (t revocationTable) All(ctx context.Context) (all []*Revocation, err error) {
-	err = t.run(ctx, func(db *gorm.DB) *gorm.DB { return db.Find(&all) })
+func (t revocationTable) List(ctx context.Context, tenant string) (all []*Revocation, err error) {
+	err = t.run(ctx, func(db *gorm.DB) *gorm.DB { return db.Where(&Revocation{Tenant: tenant}).Find(&all) })
 	return all, err
 }
 
@@ -124,12 +124,12 @@ func (f revocationFiles) read(token string) (r *Revocation, err error) {
 	return r, err
 }
 
-func (f revocationFiles) All(context.Context) (all []*Revocation, _ error) {
+func (f revocationFiles) List(_ context.Context, tenant string) (all []*Revocation, _ error) {
 	entries, err := os.ReadDir(filepath.Dir(f.prefix))
 	for _, entry := range entries {
 		if token, ours := strings.CutPrefix(entry.Name(), filepath.Base(f.prefix)); ours {
 			r, readErr := f.read(token)
-			if err = errors.Join(err, readErr); r != nil {
+			if err = errors.Join(err, readErr); r != nil && (tenant == "" || r.Tenant == tenant) {
 				all = append(all, r)
 			}
 		}

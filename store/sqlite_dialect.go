@@ -10,21 +10,27 @@ var sqliteDialect = &dialect{
 	beginWrite:   "BEGIN IMMEDIATE",
 	strpos:       "instr",
 	chr:          "char",
-	rowID:        "rowid",
+	deleteFound:  "DELETE FROM %[1]s WHERE rowid IN (%[2]s)",
 	inQuery:      "%s IN (%s)",
 	jsonValue:    "(SELECT value FROM json_each(%s) WHERE key = %s)",
-	lookupJoin:   "SELECT %[2]s FROM %[1]s CROSS JOIN %[3]s f WHERE f.tenant = $1 AND %[4]s",
+	lookupJoin:   "SELECT %[2]s FROM %[1]s CROSS JOIN %[3]s f WHERE %[4]s",
 	fence:        " LIMIT -1",
 	scopeIndex:   " INDEXED BY folders_scope",
 	comparableID: "%s",
 
 	textsByTrigger: true,
 
+	ofTenant:    func(table string) string { return table + ".tenant = $1" },
+	findAgain:   sqliteFindAgain,
 	cast:        func(expr, _ string) string { return expr },
 	inList:      sqliteInList,
 	table:       sqliteTable,
 	searchIndex: sqliteSearchIndex,
 	inBulk:      inSQLiteBulk,
+}
+
+func sqliteFindAgain(table string, _ ...string) (selected, test string) {
+	return "f.rowid AS row_id", table + ".rowid = m.row_id"
 }
 
 func sqliteInList(b *builder, expr, _ string, values any) string {

@@ -168,38 +168,36 @@ func replacing(key string, columns ...string) string {
 // lookupJoin selects, for each row of the table v, the tenant's rows of source (named f) that match.
 // It makes the planner look each one up, whatever it believes about the tenant's size.
 func (b *builder) lookupJoin(v, selected, source, match string) string {
-	return fmt.Sprintf(b.dialect.lookupJoin, v, selected, source, match)
+	return fmt.Sprintf(b.dialect.lookupJoin, v, selected, source, b.dialect.ofTenant("f")+" AND "+match)
 }
 
 // updateFolders returns the statement that sets columns in the folders that match a row of v. Each
 // value is an expression over v and the folder, f. Without the fence, SQLite would scan all folders first.
 func (b *builder) updateFolders(v, match string, columns, values []string) statement {
-	selected, sets := "f."+b.dialect.rowID+" AS row_id", make([]string, len(columns))
+	key, isFound := b.dialect.findAgain("folders", "id")
+	sets := make([]string, len(columns))
+	selected := key
 	for i, name := range columns {
 		selected += ", " + values[i] + " AS " + name
 		sets[i] = name + " = m." + name
 	}
-	return b.prepared("UPDATE folders SET "+strings.Join(sets, ", ")+" FROM ("+b.lookupJoin(v, selected, "folders", match)+b.dialect.fence+
-		") m WHERE "+ownRow+" AND folders."+b.dialect.rowID+" = m.row_id", nil)
+	found := "(" + b.lookupJoin(v, selected, "folders", match) + b.dialect.fence + ") m"
+	return b.prepared("UPDATE folders SET "+strings.Join(sets, ", ")+" FROM "+found+" WHERE "+isFound, nil)
 }
 
-// deleteRows returns the statement that deletes the rows of a table, named f, that match a row of v.
-// In SQLite the table must have row ids.
-func (b *builder) deleteRows(table, v, match string) statement {
-	rows := b.lookupJoin(v, "f."+b.dialect.rowID+" AS row_id", table, match)
-	isOneOfThem := fmt.Sprintf(b.dialect.inQuery, b.dialect.rowID, rows)
-	return b.prepared("DELETE FROM "+table+" WHERE "+ownRow+" AND "+isOneOfThem, nil)
+// deleteRows returns the statement that deletes rows by their primary key, whose columns after the tenant
+// are given. In SQLite the table must have row ids.
+func (b *builder) deleteRows(table string, key ...column) statement {
+	names := make([]string, len(key))
+	matches := make([]string, len(key))
+	for i, c := range key {
+		names[i] = c.name
+		matches[i] = "f." + c.name + " = v." + c.name
+	}
+	selected, isFound := b.dialect.findAgain(table, names...)
+	found := b.lookupJoin(b.table(key...), selected, table, strings.Join(matches, " AND "))
+	return b.prepared(fmt.Sprintf(b.dialect.deleteFound, table, found, isFound), nil)
 }
-
-// ownRow tests the tenant of a row that was found by its row id, since those repeat in a partitioned table.
-// No index can answer it, so the planner is not tempted to read all of the tenant's rows.
-const ownRow = "tenant || '' = $1"
-
-// sameTenant is the tenant, for a lookup that runs once for each row of something else.
-//
-// The SELECT hides the value from PostgreSQL's planner. It takes a tenant that its statistics lack to
-// have one row, and would as soon scan all that tenant's rows by the primary key as use the right index.
-const sameTenant = "(SELECT $1)"
 
 const (
 	always = "1 = 1"

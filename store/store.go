@@ -33,8 +33,10 @@ type Config struct {
 	Database string
 	// PoolSize bounds the connections, including the one that is kept for readiness.
 	PoolSize int
-	Logger   *slog.Logger
-	Metrics  prometheus.Registerer
+	// Distribute shards the tables by tenant over the workers of a Citus cluster.
+	Distribute bool
+	Logger     *slog.Logger
+	Metrics    prometheus.Registerer
 }
 
 // Store is an open database.
@@ -42,6 +44,7 @@ type Store struct {
 	engine   engine
 	dialect  *dialect
 	trigrams bool // substring search has an index
+	sharding sharding
 	orm      *gorm.DB
 
 	revocations Revocations
@@ -68,14 +71,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1), batchTimeout: 25 * time.Millisecond}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
 	s.commonTerms = cache.New[bool](1000, 0)
-	var err error
-	if datasource.IsPostgres(config.Database) {
-		s.dialect = postgresDialect
-		s.engine, s.trigrams, err = openPostgres(ctx, config)
-	} else {
-		s.dialect = sqliteDialect
-		s.engine, err = openSQLite(ctx, config)
-	}
+	err := s.openEngine(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +96,26 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		config.Metrics.MustRegister(collectors.NewDBStatsCollector(s.engine.pool(), "folderd"))
 	}
 	return s, nil
+}
+
+func (s *Store) openEngine(ctx context.Context, config Config) (err error) {
+	if !datasource.IsPostgres(config.Database) {
+		if config.Distribute {
+			return errors.New("a SQLite database cannot be distributed; give the postgres:// URL of a Citus coordinator")
+		}
+		s.dialect = sqliteDialect
+		s.engine, err = openSQLite(ctx, config)
+		return err
+	}
+	e, err := openPostgres(ctx, config)
+	if err != nil {
+		return err
+	}
+	s.engine = e
+	s.dialect = postgresDialect
+	s.trigrams = e.tables.trigrams
+	s.sharding = e.tables.sharding
+	return nil
 }
 
 // Close waits for the writes in progress, then closes the database.

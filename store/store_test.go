@@ -22,7 +22,15 @@ func must(t *testing.T, err error) {
 
 func open(t *testing.T, database string) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), Config{Database: database, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	testdb.Shard(t, database, func(distribute bool) error {
+		migrated, err := Open(t.Context(), Config{Database: database, Distribute: distribute, Logger: logger})
+		if err != nil {
+			return err
+		}
+		return migrated.Close()
+	})
+	s, err := Open(t.Context(), Config{Database: database, Logger: logger})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s

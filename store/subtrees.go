@@ -163,14 +163,14 @@ func (tx *Tx) EachCount(roots []*folder.Folder, visit func(at folder.Ancestry, c
 		return err
 	}
 	if size < much {
-		selected := "f.ancestry, coalesce(" + childCountOf("f") + ", 0) AS children, " +
-			"CAST(coalesce(" + holdsOf("f") + ", 0) AS bigint) AS holds"
+		selected := "f.ancestry, coalesce(" + tx.store.dialect.childCountOf("f") + ", 0) AS children, " +
+			"CAST(coalesce(" + tx.store.dialect.holdsOf("f") + ", 0) AS bigint) AS holds"
 		return tx.scanSubtrees(tx.subtrees(roots), selected, withinAncestry, scan)
 	}
 	// The subtrees are over a twentieth of the tenant. Most folders have no children and no holds, so the
 	// tenant's rows that add anything are fewer than those folders.
 	ancestryOf := func(id string) string {
-		return "coalesce((SELECT f.ancestry FROM folders f WHERE f.tenant = " + sameTenant + " AND f.id = " + id + "), '')"
+		return "coalesce((SELECT f.ancestry FROM folders f WHERE " + tx.store.dialect.ofTenant("f") + " AND f.id = " + id + "), '')"
 	}
 	b := tx.builder()
 	return tx.query(

@@ -9,6 +9,7 @@ import (
 
 type migrateCmd struct {
 	databaseFlags
+	Distribute      bool `help:"Shard the tables by tenant over the workers of a Citus cluster."`
 	storedRuleFlags `group:"Rules"`
 }
 
@@ -18,13 +19,14 @@ func (migrateCmd) Help() string {
 Example:
 
 	folderd migrate --database-file /run/secrets/database
-	folderd migrate --unique-names --cascade never`
+	folderd migrate --unique-names --cascade never
+	folderd migrate --distribute --database postgres://coordinator/folders`
 }
 
 func (cmd *migrateCmd) Run(ctx context.Context, c *console) error {
 	// Warnings say what the migration waits for, and what the database lacks.
 	logger := slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	config := server.Config{Logger: logger}
+	config := server.Config{Logger: logger, Distribute: cmd.Distribute}
 	cmd.addTo(&config)
 	_, closeAll, err := cmd.open(ctx, c, create, config)
 	if err != nil {
@@ -32,5 +34,8 @@ func (cmd *migrateCmd) Run(ctx context.Context, c *console) error {
 	}
 	closeAll()
 	c.printf("The database is up to date.")
+	if cmd.Distribute {
+		c.printf("Its tables are distributed by tenant. Restart any folderd that was using it.")
+	}
 	return nil
 }

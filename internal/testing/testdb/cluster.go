@@ -14,6 +14,7 @@ import (
 type Cluster struct {
 	// URL names its postgres database.
 	URL      string
+	Port     int
 	bin, dir string
 	options  string
 }
@@ -34,7 +35,12 @@ func NewClusterIn(parent string, settings ...string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return startCluster(filepath.Dir(initdb), parent, settings, func(c *Cluster) error {
+	return initCluster(filepath.Dir(initdb), parent, settings)
+}
+
+// initCluster makes and starts an empty cluster with the programs in the directory bin.
+func initCluster(bin, parent string, settings []string) (*Cluster, error) {
+	return startCluster(bin, parent, settings, func(c *Cluster) error {
 		return c.run("initdb", "--no-sync", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale", "C.UTF-8")
 	})
 }
@@ -52,7 +58,8 @@ func startCluster(bin, parent string, settings []string, fill func(*Cluster) err
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{URL: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), bin: bin}
+	c := &Cluster{Port: port, bin: bin}
+	c.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port)
 	if c.dir, err = os.MkdirTemp(parent, "folderd-pg"); err != nil {
 		return nil, err
 	}

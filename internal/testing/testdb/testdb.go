@@ -2,6 +2,9 @@
 //
 // PostgreSQL comes from FOLDERD_TEST_DATABASE, else from a container if Docker answers, else from
 // installed binaries. With none of these a test skips, or fails if CI is set.
+//
+// FOLDERD_TEST_SHARDING runs the tests on tables that are split by tenant, and leaves SQLite out. It is
+// "partitions", or "citus" for a cluster that NewCitus starts.
 package testdb
 
 import (
@@ -9,7 +12,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +36,9 @@ func Main(m *testing.M) {
 // Each runs the test on both engines.
 func Each(t *testing.T, test func(t *testing.T, database string)) {
 	t.Helper()
-	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
+	if sharding() == "" {
+		t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
+	}
 	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
 }
 
@@ -44,20 +48,24 @@ func SQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "folderd.db
 // Postgres returns the URL of a new database, which is dropped after the test.
 func Postgres(t testing.TB) string {
 	t.Helper()
+	if sharding() == onCitus {
+		citus, err := sharedCitus()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return citus.Database(t)
+	}
 	base, err := shared()
 	if err != nil {
 		Missing(t, "PostgreSQL; set FOLDERD_TEST_DATABASE, start Docker or install it: %v", err)
 	}
-	u, err := url.Parse(base)
-	if err != nil {
-		t.Fatal("FOLDERD_TEST_DATABASE must be a postgres:// URL")
-	}
-	name := "folderd_test_" + strings.ToLower(rand.Text())
+	name := newDatabaseName()
 	Exec(t, base, "CREATE DATABASE "+name)
 	t.Cleanup(func() { Exec(t, base, "DROP DATABASE "+name+" WITH (FORCE)") })
-	u.Path = "/" + name
-	return u.String()
+	return withDatabase(base, name)
 }
+
+func newDatabaseName() string { return "folderd_test_" + strings.ToLower(rand.Text()) }
 
 // Missing ends a test for want of a program: a skip, or in CI a failure.
 func Missing(t testing.TB, format string, args ...any) {
@@ -71,16 +79,8 @@ func Missing(t testing.TB, format string, args ...any) {
 // Exec runs SQL on a PostgreSQL database. It finds folderd's tables by their bare names.
 func Exec(t testing.TB, database, sql string) {
 	t.Helper()
-	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, database)
-	if err != nil {
+	if err := run(database, "SET search_path = public, folderd", sql); err != nil {
 		t.Fatal(err)
-	}
-	defer conn.Close(ctx)
-	for _, statement := range []string{"SET search_path = public, folderd", sql} {
-		if _, err := conn.Exec(ctx, statement); err != nil {
-			t.Fatal(err)
-		}
 	}
 }
 
@@ -107,6 +107,15 @@ var shared = sync.OnceValues(func() (string, error) {
 	report("using the PostgreSQL installed in %s, since no container could be used: %v", cluster.bin, dockerErr)
 	stop = cluster.Remove
 	return cluster.URL, nil
+})
+
+// sharedCitus returns the Citus cluster that a package's tests share.
+var sharedCitus = sync.OnceValues(func() (*Citus, error) {
+	citus, err := NewCitus("fsync=off", maxConnections)
+	if err == nil {
+		stop = citus.Remove
+	}
+	return citus, err
 })
 
 const image = "postgres:17-alpine"

@@ -35,6 +35,15 @@ func Start(t testing.TB, config server.Config) *Server {
 	config.RateLimit = cmp.Or(config.RateLimit, -1)
 	config.Logger = cmp.Or(config.Logger, errorLog(t))
 
+	testdb.Shard(t, config.Database, func(distribute bool) error {
+		migration := server.Config{Database: config.Database, Distribute: distribute, Logger: errorLog(t)}
+		migrated, err := server.Open(t.Context(), migration)
+		if err != nil {
+			return err
+		}
+		return migrated.Close()
+	})
+
 	s := &Server{}
 	s.URL = background(t, &config.HTTP, func(ctx context.Context) (err error) {
 		if s.Server, err = server.Open(ctx, config); err != nil {
@@ -49,6 +58,9 @@ func Start(t testing.TB, config server.Config) *Server {
 	}
 	return s
 }
+
+// InProcess makes clients for a server that does not serve, and so does no upkeep in the background.
+func InProcess(s *server.Server) *Server { return &Server{Server: s} }
 
 // StartGateway starts a separate gateway for all tenants in front of s, and returns its base URL.
 func (s *Server) StartGateway(t testing.TB, mcp gateway.Config) string {
@@ -98,7 +110,10 @@ type Client struct {
 
 // Client returns a client that sends the token.
 func (s *Server) Client(token string) *Client {
-	client := connect.NewClient(s.transport, dial.Bearer(token))
+	client := s.Server.Client(token)
+	if s.transport != nil {
+		client = connect.NewClient(s.transport, dial.Bearer(token))
+	}
 	return &Client{
 		FolderServiceClient: folderv1connect.NewFolderServiceClient(client),
 		AccessServiceClient: folderv1connect.NewAccessServiceClient(client),

@@ -1,0 +1,199 @@
+package testdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/folderd/folderd/internal/datasource"
+)
+
+// The values of FOLDERD_TEST_SHARDING.
+const (
+	onPartitions = "partitions"
+	onCitus      = "citus"
+)
+
+func sharding() string { return os.Getenv("FOLDERD_TEST_SHARDING") }
+
+// Shard splits a PostgreSQL database's tables by tenant, if FOLDERD_TEST_SHARDING asks for that. migrate must
+// open the database, with or without distributing it, and close it again.
+func Shard(t testing.TB, database string, migrate func(distribute bool) error) {
+	t.Helper()
+	if sharding() == "" || !datasource.IsPostgres(database) {
+		return
+	}
+	if sharding() != onPartitions && sharding() != onCitus {
+		t.Fatalf("FOLDERD_TEST_SHARDING must be %s or %s", onPartitions, onCitus)
+	}
+	if err := migrate(sharding() == onCitus); err != nil {
+		t.Fatal(err)
+	}
+	if sharding() == onPartitions {
+		Partition(t, database)
+	}
+}
+
+// Unsharded skips a test under FOLDERD_TEST_SHARDING. The reason says why the test needs whole tables.
+func Unsharded(t testing.TB, reason string) {
+	t.Helper()
+	if sharding() != "" {
+		t.Skip("needs whole tables, since ", reason)
+	}
+}
+
+// NotOnCitus skips a test if the suite runs on Citus. The reason says why the test needs a single server.
+func NotOnCitus(t testing.TB, reason string) {
+	t.Helper()
+	if sharding() == onCitus {
+		t.Skip("needs a single server, since ", reason)
+	}
+}
+
+// Partition replaces each whole table that has a tenant column by one with the same rows, indexes and foreign
+// keys, and two partitions. The partition of_a_TABLE has the tenant "a", and of_others_TABLE has the rest.
+func Partition(t testing.TB, database string) {
+	t.Helper()
+	Exec(t, database, partitionByTenant)
+}
+
+const partitionByTenant = `DO $$ DECLARE name text; command text; later text[]; BEGIN
+	PERFORM pg_advisory_xact_lock(hashtext('partitioning'));
+	PERFORM set_config('search_path', relnamespace::regnamespace::text, true) FROM pg_class WHERE relname = 'tenants';
+	FOR name IN SELECT relname FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
+		WHERE pg_table_is_visible(c.oid) AND relkind = 'r' AND NOT relispartition AND attname = 'tenant'
+	LOOP
+		later := ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %s %s', name, conname, pg_get_constraintdef(oid))
+			FROM pg_constraint WHERE conrelid = name::regclass AND contype IN ('p', 'f') ORDER BY contype DESC)
+			|| ARRAY(SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = name::regclass AND NOT indisprimary);
+		EXECUTE format('ALTER TABLE %1$s RENAME TO whole;
+			CREATE TABLE %1$s (LIKE whole INCLUDING ALL EXCLUDING INDEXES) PARTITION BY LIST (tenant);
+			CREATE TABLE of_a_%1$s PARTITION OF %1$s FOR VALUES IN (''a'');
+			CREATE TABLE of_others_%1$s PARTITION OF %1$s DEFAULT;
+			INSERT INTO %1$s SELECT * FROM whole;
+			DROP TABLE whole', name);
+		FOREACH command IN ARRAY later LOOP
+			EXECUTE command;
+		END LOOP;
+	END LOOP;
+END $$`
+
+// Citus is a throw-away Citus cluster on loopback.
+type Citus struct {
+	Coordinator *Cluster
+	Workers     []*Cluster
+}
+
+// NewCitus starts a coordinator and two workers, from the PostgreSQL programs in the directory that
+// FOLDERD_TEST_CITUS names. That PostgreSQL must have the extension Citus.
+func NewCitus(settings ...string) (*Citus, error) {
+	bin := os.Getenv("FOLDERD_TEST_CITUS")
+	if bin == "" {
+		return nil, errors.New("FOLDERD_TEST_CITUS does not name the directory of a PostgreSQL with Citus")
+	}
+	settings = append([]string{
+		"shared_preload_libraries=citus",
+		"citus.enable_statistics_collection=off", // which would report to Citus's makers
+		"citus.node_conninfo=sslmode=disable",
+		"citus.local_hostname=127.0.0.1",
+		"citus.shard_count=2",
+		"wal_level=logical",
+		"max_worker_processes=64", // Citus runs one for each database.
+	}, settings...)
+	c := &Citus{}
+	for range 3 {
+		node, err := initCluster(bin, "", settings)
+		if err == nil && c.Coordinator == nil {
+			c.Coordinator = node
+		} else if err == nil {
+			c.Workers = append(c.Workers, node)
+		}
+		if err == nil {
+			err = node.addCitusTemplate()
+		}
+		if err != nil {
+			c.Remove()
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// addCitusTemplate makes a database to copy, which is far quicker than to create the extension each time.
+func (c *Cluster) addCitusTemplate() error {
+	if err := run(c.URL, "CREATE DATABASE with_citus"); err != nil {
+		return err
+	}
+	if err := run(withDatabase(c.URL, "with_citus"), "CREATE EXTENSION citus"); err != nil {
+		return err
+	}
+	return run(c.URL, "ALTER DATABASE with_citus ALLOW_CONNECTIONS false",
+		"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = 'with_citus'")
+}
+
+func (c *Citus) nodes() []*Cluster {
+	if c.Coordinator == nil {
+		return nil
+	}
+	return append([]*Cluster{c.Coordinator}, c.Workers...)
+}
+
+// Database returns the URL of a new database on the coordinator, which knows the workers. It is dropped after
+// the test.
+func (c *Citus) Database(t testing.TB) string {
+	t.Helper()
+	name := newDatabaseName()
+	for _, node := range c.nodes() {
+		Exec(t, node.URL, "CREATE DATABASE "+name+" TEMPLATE with_citus")
+	}
+	t.Cleanup(func() {
+		for _, node := range c.nodes() {
+			// This fails on a worker with an unfinished two-phase commit. Remove deletes what is left.
+			_ = run(node.URL, "DROP DATABASE "+name+" WITH (FORCE)")
+		}
+	})
+	database := withDatabase(c.Coordinator.URL, name)
+	Exec(t, database, fmt.Sprintf("SELECT citus_set_coordinator_host('127.0.0.1', %d)", c.Coordinator.Port))
+	for _, worker := range c.Workers {
+		Exec(t, database, fmt.Sprintf("SELECT citus_add_node('127.0.0.1', %d)", worker.Port))
+	}
+	return database
+}
+
+// Remove stops the nodes and deletes their files.
+func (c *Citus) Remove() {
+	for _, node := range c.nodes() {
+		node.Remove()
+	}
+}
+
+// withDatabase returns the URL of another database on the same server.
+func withDatabase(base, name string) string {
+	u, err := url.Parse(base)
+	if err != nil {
+		panic("FOLDERD_TEST_DATABASE must be a postgres:// URL")
+	}
+	u.Path = "/" + name
+	return u.String()
+}
+
+// run runs statements on one new connection.
+func run(database string, statements ...string) error {
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	for _, statement := range statements {
+		if _, err := conn.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
