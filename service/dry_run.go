@@ -43,7 +43,7 @@ func (p *pipeline) dryRun(ctx context.Context) (outcomeReply, error) {
 		if err != nil {
 			return nil, err
 		}
-		narrows := query.GetPageToken() != "" || query.GetUnder() != "" || query.GetKind() != folderv1.EffectKind_EFFECT_KIND_UNSPECIFIED
+		narrows := query != nil && !proto.Equal(query, &folderv1.EffectQuery{Limit: query.GetLimit(), Outline: query.GetOutline()})
 		if kept, found := p.dryRuns.Get(key); found && narrows {
 			return kept, nil
 		}

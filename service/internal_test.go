@@ -5,7 +5,11 @@ import (
 
 	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/service/internal/importer"
+	"github.com/folderd/folderd/service/internal/review"
 )
+
+// MaxDraftEffects lets a test lower that limit. The test must not be parallel.
+var MaxDraftEffects = &review.MaxDraftEffects
 
 // SetImportChunk makes imports work in smaller chunks until the test ends. The test must not be parallel.
 func SetImportChunk(t testing.TB, entries int) {

@@ -112,6 +112,9 @@ func (j *job) expectPatch(ref string, p *folderv1.Patch, metered bool) {
 	}
 	if p.GetParent() != "" {
 		j.size = max(j.size, slow)
+		if metered { // Its check may read all that it carries, and no allowance pays for a write that is refused.
+			j.size = large
+		}
 		j.prefetch.Folders = appendIDs(j.prefetch.Folders, p.GetParent())
 	} else if id, ok := folder.ParseID(ref); ok && p.GetName() != "" {
 		j.prefetch.Names = append(j.prefetch.Names, store.NewName{Renamed: id, Name: withoutNUL(p.GetName())})

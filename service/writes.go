@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,9 +35,6 @@ func (s folderService) Update(ctx context.Context, request *folderv1.UpdateReque
 
 func (s folderService) Delete(ctx context.Context, request *folderv1.DeleteRequest) (*folderv1.DeleteResponse, error) {
 	j := &job{kind: folderv1.ChangeKind_CHANGE_KIND_DELETE, request: request, draft: request.GetDraft()}
-	if s.alwaysCascades.Load() {
-		j.size = large
-	}
 	return writePlan(ctx, s.Service, j, func(results []*folderv1.StepResult) *folderv1.DeleteResponse {
 		return &folderv1.DeleteResponse{Ids: results[0].GetIds()}
 	})
@@ -66,6 +64,10 @@ func writePlan[R outcomeReply](ctx context.Context, s *Service, j *job, replyOf 
 	j.brief = request.Brief
 	if err := j.expectSteps(request, c.allowance != nil); err != nil {
 		return none, err
+	}
+	deletes := func(step *folderv1.Step) bool { return step.GetDelete() != nil }
+	if s.alwaysCascades.Load() && slices.ContainsFunc(request.Steps, deletes) {
+		j.size = large
 	}
 	return write[R](ctx, s, j, func(v *tree.View, policy change.Policy) (*planned, error) {
 		p, err := plan.Run(v, policy, request)

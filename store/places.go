@@ -106,6 +106,7 @@ func (tx *Tx) Occupancy(places []folder.Place) (map[folder.Place]int, error) {
 	if unknown == nil {
 		return counts, nil
 	}
+	tx.reads.places = append(tx.reads.places, unknown...)
 	return counts, tx.query(tx.byPlace(unknown, func(b *builder, v string) statement {
 		counted := "(SELECT v.parent, v.name, " + b.occupants() + " AS n FROM " + v + b.dialect.fence + ") v"
 		return b.prepared("SELECT v.parent, v.name, v.n FROM "+counted+" WHERE v.n > 0", func(row scanner) error {

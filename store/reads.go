@@ -14,7 +14,9 @@ type reads struct {
 	// parents had their children listed, and survivors the ids that forward to them.
 	parents, survivors []string
 	subtrees           []folder.Ancestry
-	holds              bool
+	// places had their folders counted.
+	places []folder.Place
+	holds  bool
 	// everything says that a query may depend on any folder, or on any later change.
 	everything bool
 }
@@ -93,7 +95,7 @@ func (f *Footprint) disturbedBy(today func(id string) *folder.Folder) func(Image
 		}
 		return false
 	}
-	ancestors := sync.OnceValue(f.ancestors)
+	ancestors, places := sync.OnceValue(f.ancestors), setOf(f.places)
 	return func(image Image) bool {
 		_, loaded := f.cache.folders[image.Folder]
 		_, buried := f.cache.tombstones[image.Folder]
@@ -104,7 +106,7 @@ func (f *Footprint) disturbedBy(today func(id string) *folder.Folder) func(Image
 			if side == nil {
 				continue
 			}
-			if _, looked := f.cache.places[side.Place()]; looked || inside(side.Parent) {
+			if _, looked := f.cache.places[side.Place()]; looked || places[side.Place()] || inside(side.Parent) {
 				return true
 			}
 		}

@@ -17,7 +17,19 @@ func (c *Checked) Pin() (*Set, error) {
 	set.Ancestors = map[string]Position{}
 	set.Twins = map[string]bool{}
 	maps.Copy(set.Twins, c.Twins)
+	forwarded := lists.Filter(c.Effects, func(e *Effect) bool { return e.ForwardBefore != "" })
+	survivorOf, err := c.Before.Survivors(lists.Map(forwarded, EffectID))
+	if err != nil {
+		return nil, err
+	}
 	var parents []string
+	set.StoodFor = map[string]string{}
+	for _, e := range forwarded {
+		if survivor := survivorOf(e.ID); survivor != nil {
+			set.StoodFor[e.ID] = survivor.ID
+			parents = append(parents, survivor.ID)
+		}
+	}
 	var places []folder.Place
 	for _, e := range c.Effects {
 		parents = append(parents, cmp.Or(e.Before, folder.Top).Parent, cmp.Or(e.After, folder.Top).Parent, e.ForwardAfter)
@@ -205,14 +217,18 @@ func (p *pinnedSet) dependents(id string) []string {
 }
 
 // takenFrom returns the effects that move or remove a folder out of which e takes its own. Without e, they
-// would take that folder along.
+// would take that folder along. The undo of a merge takes an id, and its files, out of the survivor.
 func (p *pinnedSet) takenFrom(e *Effect) (ids []string) {
-	if !e.Moves() && !e.Removes() {
+	from := p.StoodFor[e.ID]
+	if e.Moves() || e.Removes() {
+		from = e.Before.Parent
+	}
+	if from == "" {
 		return nil
 	}
 	into, _ := destination(e)
 	stillInside := lists.Map(tree.Lookup(p.after).Lineage(p.after(into)), folder.ID)
-	for _, f := range tree.Lookup(p.before).Lineage(p.before(e.Before.Parent)) {
+	for _, f := range tree.Lookup(p.before).Lineage(p.before(from)) {
 		if above := p.byID[f.ID]; above != nil && (above.Removes() || above.Moves() && !slices.Contains(stillInside, f.ID)) {
 			ids = append(ids, f.ID)
 		}

@@ -149,6 +149,8 @@ type Set struct {
 	// Ancestors has the name and parent that each ancestor of an old or a new place had when the set was
 	// pinned. It is nil for a set that is not.
 	Ancestors map[string]Position `json:"ancestors"`
+	// StoodFor has, in a pinned set, the folder that each effect's id forwarded to, if it did.
+	StoodFor map[string]string `json:"stood_for,omitempty"`
 }
 
 // A Position is a folder's parent and its exact name.

@@ -41,6 +41,7 @@ func (l *List) CoveredBy(r *access.Rights) bool {
 		case survives:
 			covered = covered && after(e.MergedInto)
 		}
+		covered = covered && (e.StoodFor == "" || before(e.StoodFor))
 		if !covered || slices.ContainsFunc(e.Sources, func(id string) bool { return !before(id) }) {
 			return false
 		}
@@ -54,24 +55,23 @@ func (l *List) ShiftsAccess() bool {
 }
 
 // Seal returns the value that stands for a decision on the list: which effects it has, whose access they
-// shift, and what those shifts expose. What the effects are is for the caller to put into the salt.
+// shift, what those shifts expose, and what its merges drop. What the effects are is for the caller to put
+// into the salt.
 func (l *List) Seal(salt string) string {
 	digest := sha256.New()
-	text := []byte(salt)
+	digest.Write([]byte(salt))
+	var text []byte
 	for _, e := range l.Effects {
 		if !e.Generated {
 			text = append(text, e.ID...)
 		}
 		if e.Access != nil {
-			text = fmt.Append(text, e.Access, e.exposedFiles())
+			text = fmt.Append(text, e.Access, e.exposedFiles(), e.Exposed)
 		}
+		text = append(text, e.droppedText()...)
 		digest.Write(append(text, '\n'))
 		text = text[:0]
 	}
-	for _, node := range l.Exposed {
-		text = append(text, node...)
-	}
-	digest.Write(text)
 	return hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
@@ -82,18 +82,43 @@ func (e *Entry) exposedFiles() int64 {
 	return 0
 }
 
-// Within reports whether the list has the effects of another, and shifts and exposes no more than that one.
-func (l *List) Within(other *List) bool {
-	isWithin := func(e, shown *Entry) bool {
-		isNew := func(shift Shift) bool {
-			return !slices.ContainsFunc(shown.Access, func(s Shift) bool {
-				return s.Subject == shift.Subject && s.Gained.Has(shift.Gained) && s.Lost.Has(shift.Lost)
-			})
-		}
-		return e.ID == shown.ID && e.exposedFiles() <= shown.exposedFiles() && !slices.ContainsFunc(e.Access, isNew)
+func (e *Entry) droppedText() string {
+	if e.Dropped == nil {
+		return ""
 	}
-	return slices.EqualFunc(l.Effects, other.Effects, isWithin) && !slices.ContainsFunc(l.Exposed, func(node folder.Node) bool {
-		_, shown := slices.BinarySearch(other.Exposed, node)
-		return !shown
-	})
+	return fmt.Sprintf("%q %q %q", e.Dropped.Description, e.Dropped.Tags, e.Dropped.Metadata)
+}
+
+// ShrunkFrom reports whether a seal stands for the list's effects as an earlier list had them, and none of
+// them has come to shift, expose or drop more. The earlier list may have further effects.
+func (l *List) ShrunkFrom(earlier *List, seal, salt string) bool {
+	byID := make(map[string]*Entry, len(earlier.Effects))
+	for _, e := range earlier.Effects {
+		byID[e.ID] = e
+	}
+	shown := &List{}
+	for _, e := range l.Effects {
+		if byID[e.ID] == nil || !e.isWithin(byID[e.ID]) {
+			return false
+		}
+		shown.Effects = append(shown.Effects, byID[e.ID])
+	}
+	return shown.Seal(salt) == seal
+}
+
+func (e *Entry) isWithin(shown *Entry) bool {
+	for _, shift := range e.Access {
+		covers := func(s Shift) bool {
+			return s.Subject == shift.Subject && s.Gained.Has(shift.Gained) && s.Lost.Has(shift.Lost)
+		}
+		if !slices.ContainsFunc(shown.Access, covers) {
+			return false
+		}
+	}
+	for _, node := range e.Exposed {
+		if _, found := slices.BinarySearch(shown.Exposed, node); !found {
+			return false
+		}
+	}
+	return e.exposedFiles() <= shown.exposedFiles() && (e.Dropped == nil || e.droppedText() == shown.droppedText())
 }

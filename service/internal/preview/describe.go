@@ -49,7 +49,7 @@ func (l *List) Describe(c *change.Checked, options Options) error {
 			entry.Access = shifts[id]
 		}
 	}
-	for _, add := range []func() error{d.addSources, d.addMerges, d.addCarried, d.addNames} {
+	for _, add := range []func() error{d.addSources, d.addStoodFor, d.addMerges, d.addCarried, d.addNames} {
 		if err := add(); err != nil {
 			return err
 		}
@@ -94,6 +94,26 @@ func (d *description) addSources() error {
 	return nil
 }
 
+// addStoodFor notes the survivor from which each undone merge takes an id, and with it the files.
+func (d *description) addStoodFor() error {
+	forwarded := lists.Filter(d.effects, func(e *change.Effect) bool { return e.ForwardBefore != "" })
+	ids, before := lists.Map(forwarded, change.EffectID), d.set.Before
+	survivorOf, err := before.Survivors(ids)
+	if err == nil {
+		err = before.LoadAncestors(before.Folder, lists.Map(ids, survivorOf))
+	}
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if survivor := survivorOf(id); survivor != nil {
+			d.entries[id].StoodFor = survivor.ID
+			addLineage(d.list.Before, before.Folder, survivor)
+		}
+	}
+	return nil
+}
+
 // sourcesOf returns, for each effect that has any, the folders before the set whose readers could read the
 // content that it takes over, with their ancestors loaded. A deleted source goes by the nearest folder above
 // it. A folder that is merged away is no source here, since it has an effect of its own.
@@ -109,7 +129,9 @@ func sourcesOf(c *change.Checked, effects []*change.Effect) (map[string][]*folde
 	sources := map[string][]*folder.Folder{}
 	for _, e := range effects {
 		for _, id := range lists.Distinct(e.Sources) {
-			if t := c.After.Tombstone(id); e.After != nil && (t == nil || t.MergedInto != e.ID) {
+			t := c.After.Tombstone(id)
+			mergedAway := t != nil && t.MergedInto == e.ID && nearest(id).ID == id
+			if e.After != nil && !mergedAway {
 				sources[e.ID] = append(sources[e.ID], nearest(id))
 			}
 		}
@@ -169,10 +191,12 @@ func (d *description) addCarried() error {
 				mover.Carried++
 			}
 			if mover.grantsAnything() && !a.Node().IsProvisional() {
-				d.list.Exposed = append(d.list.Exposed, a.Node())
+				mover.Exposed = append(mover.Exposed, a.Node())
 			}
 		})
-		slices.Sort(d.list.Exposed)
+		for _, mover := range movers {
+			slices.Sort(mover.Exposed)
+		}
 	}
 	hasHolds, holdsErr := after.Tx.HasHolds()
 	if err = cmp.Or(err, holdsErr); err != nil || !hasHolds {

@@ -22,8 +22,6 @@ type List struct {
 	Counts change.Tally   `json:"counts"`
 	Steps  []change.Tally `json:"steps,omitempty"`
 	Notes  []string       `json:"notes,omitempty"`
-	// Exposed has, in order, the stored folders that moves carry to where someone gains access.
-	Exposed []folder.Node `json:"exposed,omitempty"`
 	// Identity differs between lists, so that a page token cannot be used on another.
 	Identity string `json:"identity,omitempty"`
 }
@@ -49,6 +47,10 @@ type Entry struct {
 	SameNamed bool     `json:"same,omitempty"`
 	LooksLike string   `json:"looks_like,omitempty"`
 	Access    []Shift  `json:"access,omitempty"`
+	// StoodFor is the folder, in the tree before, that the id forwards to until the effect.
+	StoodFor string `json:"stood_for,omitempty"`
+	// Exposed has, in order, the stored folders that a move carries to where someone gains access.
+	Exposed []folder.Node `json:"exposed,omitempty"`
 	// Cause and Why are set in a list of effects that are left out.
 	Cause folderv1.LeftOutCause `json:"cause,omitempty"`
 	Why   string                `json:"why,omitempty"`
@@ -116,8 +118,9 @@ func (l *List) Footprint() int {
 		return 0
 	}
 	const perEntry, perPosition = 250, 100
-	bytes := len(l.Exposed) * (16 + folder.NodeWidth)
+	bytes := 0
 	for _, e := range l.Effects {
+		bytes += len(e.Exposed) * (16 + folder.NodeWidth)
 		bytes += perEntry + e.Old.Footprint() + e.New.Footprint() + e.Dropped.Footprint() + 32*len(e.Access)
 	}
 	for _, side := range []map[string]change.Position{l.Before, l.After} {

@@ -43,6 +43,10 @@ func NotesSameName(notes []string) bool {
 // AddNotes adds to some notes those of a set, and a warning of the first of its twins, which SameNamed finds.
 func AddNotes(notes []string, c *change.Checked, twins []*change.Effect) []string {
 	notes = slices.Concat(notes, c.Notes)
+	losesForward := func(e *change.Effect) bool { return e.Before == nil && e.After == nil && e.ForwardAfter == "" }
+	if slices.ContainsFunc(c.Effects, losesForward) { // Such an id has no place at which to list it.
+		notes = append(notes, "Some ids that lead to the folder which they were merged into will lead nowhere.")
+	}
 	if len(twins) > 0 && !NotesSameName(notes) {
 		notes = append(notes, fault.Quote(twins[0].After.Name)+sameNameNote)
 	}

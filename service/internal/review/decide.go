@@ -139,12 +139,12 @@ func (d *Desk) Approve(c *Caller, request *folderv1.ApproveRequest) (*Decision, 
 // shift and expose less than the proposal did when it was made.
 func (d *Desk) checkSeen(c *Caller, p *store.Proposal, l *look, confirm string) error {
 	seen := confirm == l.List.Identity
-	if !seen && l.Dropped == nil {
+	if !seen {
 		first, err := d.stored(c.Tx, p)
 		if err != nil {
 			return err
 		}
-		seen = confirm == first.List.Identity && l.List.Within(first.List)
+		seen = l.List.ShrunkFrom(first.List, confirm, p.ID)
 	}
 	const repair = "look at the proposal again, and approve it with the confirm that it shows for the same leave_out"
 	switch {

@@ -118,6 +118,8 @@ type shown struct {
 	List *preview.List `json:"list"`
 	// Dropped has the effects that are blocked or left out. It is nil if there are none.
 	Dropped *preview.List `json:"left_out,omitempty"`
+	// isStored says that List has the paths of an earlier tree.
+	isStored bool
 }
 
 func (s *shown) footprint() int { return s.List.Footprint() + s.Dropped.Footprint() }
@@ -125,7 +127,7 @@ func (s *shown) footprint() int { return s.List.Footprint() + s.Dropped.Footprin
 // stored returns the effects that are stored with a proposal.
 func (d *Desk) stored(tx *store.Tx, p *store.Proposal) (*shown, error) {
 	return cached(d, fmt.Sprint("shown ", p.Tenant, " ", p.ID, " ", p.Detail.ChangeID), func() (*shown, int, error) {
-		s := &shown{}
+		s := &shown{isStored: true}
 		content, err := tx.Part(p.ID, store.PartEffects)
 		if err == nil {
 			err = decode(content, s)
@@ -138,6 +140,11 @@ func (d *Desk) stored(tx *store.Tx, p *store.Proposal) (*shown, error) {
 // came from, and the other shows its first page.
 func (s *shown) page(v *tree.View, seesAccess bool, query *folderv1.EffectQuery) (list, dropped *folderv1.Preview, err error) {
 	viewer := preview.Viewer{Before: v.Rights, After: v.Rights, Needs: access.Read, SeesAccess: seesAccess}
+	if s.isStored && !seesAccess {
+		if viewer.Hides, err = unreadableToday(v, s.List); err != nil {
+			return nil, nil, err
+		}
+	}
 	if s.Dropped == nil {
 		list, err = s.List.SeenBy(&viewer).Page(query)
 		return list, nil, err
@@ -177,8 +184,20 @@ func unreadableToday(v *tree.View, l *preview.List) (func(*preview.Entry) bool, 
 		ids = append(ids, e.Sources...)
 	}
 	readable, err := v.ReadableIDs(ids)
+	if err != nil {
+		return nil, err
+	}
+	tookUnreadable := map[string]bool{}
+	for _, e := range l.Effects {
+		if e.Kind == folderv1.EffectKind_EFFECT_KIND_MERGED && !readable(e.ID) {
+			tookUnreadable[e.MergedInto] = true
+		}
+	}
 	return func(e *preview.Entry) bool {
+		if tookUnreadable[e.ID] && e.New != nil {
+			return true
+		}
 		_, existed := l.Before[e.ID]
 		return existed && !readable(e.ID) || slices.ContainsFunc(concerned(e), func(id string) bool { return !readable(id) })
-	}, err
+	}, nil
 }

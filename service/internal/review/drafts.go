@@ -18,11 +18,13 @@ import (
 )
 
 const (
-	maxDrafts       = 20
-	maxDraftEffects = 100_000
+	maxDrafts = 20
 	// recentProposals is how many closed proposals ListDrafts lists.
 	recentProposals = 20
 )
+
+// MaxDraftEffects is how many effects a draft may have. Tests lower it.
+var MaxDraftEffects = 100_000
 
 // Work is what a draft's name stands for: a draft, the proposal that it has become, or nothing yet.
 type Work struct {
@@ -143,8 +145,8 @@ type Revision struct {
 }
 
 func (o *OpenDraft) revise(net *change.Checked) (*Revision, error) {
-	if len(net.Effects) > maxDraftEffects {
-		return nil, fault.LimitExceeded.Errorf("the draft would have %d effects, and the limit is %d", len(net.Effects), maxDraftEffects).
+	if len(net.Effects) > MaxDraftEffects {
+		return nil, fault.LimitExceeded.Errorf("the draft would have %d effects, and the limit is %d", len(net.Effects), MaxDraftEffects).
 			WithRepair("submit it as it is, and do the rest in another draft")
 	}
 	v, w := net.Before, o.work
