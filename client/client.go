@@ -22,6 +22,7 @@ type Client struct {
 	folderv1connect.FolderServiceClient
 	folderv1connect.AccessServiceClient
 	folderv1connect.ReviewServiceClient
+	folderv1connect.SyncServiceClient
 
 	retries int
 }
@@ -81,5 +82,6 @@ func From(rpc *connect.Client) *Client {
 		FolderServiceClient: folderv1connect.NewFolderServiceClient(rpc),
 		AccessServiceClient: folderv1connect.NewAccessServiceClient(rpc),
 		ReviewServiceClient: folderv1connect.NewReviewServiceClient(rpc),
+		SyncServiceClient:   folderv1connect.NewSyncServiceClient(rpc),
 	}
 }

@@ -20,7 +20,12 @@ import (
 )
 
 func serviceNames() []string {
-	return []string{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName, folderv1connect.ReviewServiceName}
+	return []string{
+		folderv1connect.FolderServiceName,
+		folderv1connect.AccessServiceName,
+		folderv1connect.ReviewServiceName,
+		folderv1connect.SyncServiceName,
+	}
 }
 
 // mountRPC serves the services, and reflection on them, over Connect, gRPC and gRPC-Web.

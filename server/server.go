@@ -110,6 +110,11 @@ func (s *Server) Operator(tenant string) *connect.Client {
 	return s.Client(s.service.OperatorToken(tenant))
 }
 
+// SyncClient returns an in-process client for a tenant's Directus sync. It is the admin "directus-sync".
+func (s *Server) SyncClient(tenant string) *connect.Client {
+	return s.Client(s.service.SyncToken(tenant))
+}
+
 // Client returns an in-process client that sends the token.
 func (s *Server) Client(token string) *connect.Client {
 	return connect.NewClient(connectinprocess.New(s.rpc), dial.Bearer(token))

@@ -178,7 +178,13 @@ func TestReflection(t *testing.T) {
 	defer stream.Close()
 	names, err := stream.ListServices()
 	check(t, err)
-	if want := []protoreflect.FullName{folderv1connect.FolderServiceName, folderv1connect.AccessServiceName, folderv1connect.ReviewServiceName}; !slices.Equal(names, want) {
+	want := []protoreflect.FullName{
+		folderv1connect.FolderServiceName,
+		folderv1connect.AccessServiceName,
+		folderv1connect.ReviewServiceName,
+		folderv1connect.SyncServiceName,
+	}
+	if !slices.Equal(names, want) {
 		t.Errorf("services: %v", names)
 	}
 	files, err := stream.FileContainingSymbol(folderv1connect.FolderServiceName)

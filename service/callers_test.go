@@ -75,6 +75,12 @@ var rpcRows = []row{
 	{"SubmitDraft", "       U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$draft"}`},
 	{"DiscardDraft", "      U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$proposal"}`},
 	{"WaitForDecision", "   U U U N  N  N  ok N  N  F  N  N  N", `{"draft": "$rejected"}`},
+	{"GetSync", "           U U U ok F  F  F  F  ok F  F  F  F", `{}`},
+	{"AcceptSyncDeletes", " U U U ok F  F  F  F  ok F  F  F  F", `{}`},
+	{"ResetSync", "         U U U ok F  F  F  F  ok F  F  F  F", `{}`},
+	{"LeaseSync", "         U U U ok F  F  F  F  ok F  F  F  F", `{"runner": "r"}`},
+	{"ReadSyncState", "     U U U ok F  F  F  F  ok F  F  F  F", `{}`},
+	{"SaveSyncState", "     U U U ok F  F  F  F  ok F  F  F  F", `{"runner": "r", "new_version": "v"}`},
 }
 
 var toolRows = []row{

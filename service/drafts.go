@@ -96,7 +96,11 @@ func (s reviewService) WaitForDecision(ctx context.Context, request *folderv1.Wa
 	timeUp := time.After(patience)
 	for {
 		response, err := inView(ctx, s.Service, func(v *tree.View) (*folderv1.WaitForDecisionResponse, error) {
-			return s.desk.Decision(s.atDesk(ctx, v), request)
+			response, err := s.desk.Decision(s.atDesk(ctx, v), request)
+			if err != nil {
+				return nil, err
+			}
+			return response, addDelivery(v, response.GetProposal())
 		})
 		if response.GetProposal().GetState() != folderv1.ProposalState_PROPOSAL_STATE_PENDING {
 			return response, err

@@ -97,7 +97,13 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 }
 
 func (s folderService) ListChanges(ctx context.Context, request *folderv1.ListChangesRequest) (*folderv1.ListChangesResponse, error) {
-	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListChangesResponse, error) { return history.ListChanges(v, request) })
+	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListChangesResponse, error) {
+		response, err := history.ListChanges(v, request)
+		if err != nil {
+			return nil, err
+		}
+		return response, addDeliveries(v, response.GetChanges())
+	})
 }
 
 func (s folderService) Diff(ctx context.Context, request *folderv1.DiffRequest) (*folderv1.DiffResponse, error) {

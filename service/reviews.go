@@ -36,7 +36,11 @@ func (s reviewService) ListProposals(ctx context.Context, request *folderv1.List
 
 func (s reviewService) GetProposal(ctx context.Context, request *folderv1.GetProposalRequest) (*folderv1.GetProposalResponse, error) {
 	return inWorkshop(ctx, s.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
-		return s.desk.GetProposal(s.atDesk(ctx, v), request)
+		response, err := s.desk.GetProposal(s.atDesk(ctx, v), request)
+		if err != nil {
+			return nil, err
+		}
+		return response, addDelivery(v, response.GetProposal())
 	})
 }
 

@@ -138,6 +138,9 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	s.running.isRevoked, s.running.byToken = s.isRevoked, map[tokenKey]map[*runningCall]bool{}
 	s.desk = review.NewDesk(2*cachedEffectBytes, s.authorOf)
 	s.baseURL.Store(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
+	if config.Metrics != nil {
+		config.Metrics.MustRegister(syncCollector{s})
+	}
 	if err := s.storeRules(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -159,6 +162,7 @@ func (s *Service) Server() *connect.Server {
 	folderv1connect.RegisterFolderServiceHandler(server, folderService{s})
 	folderv1connect.RegisterAccessServiceHandler(server, accessService{s})
 	folderv1connect.RegisterReviewServiceHandler(server, reviewService{s})
+	folderv1connect.RegisterSyncServiceHandler(server, syncService{s})
 	return server
 }
 

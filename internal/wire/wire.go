@@ -19,14 +19,16 @@ import (
 
 // Limits that both sides enforce. Those on single fields are in proto/.
 const (
-	MaxRequestBytes  = 4 << 20
-	MaxItems         = 10_000
-	MaxPage          = 100_000
-	MaxImport        = 1_000_000
-	MaxFilterDepth   = 32
-	MaxConditions    = 1_000
-	MaxParentHops    = 10
-	CallTimeout      = 30 * time.Second
+	MaxRequestBytes = 4 << 20
+	MaxItems        = 10_000
+	MaxPage         = 100_000
+	MaxImport       = 1_000_000
+	MaxFilterDepth  = 32
+	MaxConditions   = 1_000
+	MaxParentHops   = 10
+	CallTimeout     = 30 * time.Second
+	// SyncLease is how long a process may run the Directus sync without asking again.
+	SyncLease        = 30 * time.Second
 	RuleTimeout      = 2 * time.Minute // for a plan that has a step with from
 	CredentialMaxAge = 2 * time.Second // the gateway's cache and the service's add up to under 5 s
 )

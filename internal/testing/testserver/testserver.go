@@ -104,6 +104,7 @@ type Client struct {
 	folderv1connect.FolderServiceClient
 	folderv1connect.AccessServiceClient
 	folderv1connect.ReviewServiceClient
+	folderv1connect.SyncServiceClient
 	// Token is the secret, and TokenID what RevokeToken takes.
 	Token, TokenID string
 }
@@ -118,6 +119,7 @@ func (s *Server) Client(token string) *Client {
 		FolderServiceClient: folderv1connect.NewFolderServiceClient(client),
 		AccessServiceClient: folderv1connect.NewAccessServiceClient(client),
 		ReviewServiceClient: folderv1connect.NewReviewServiceClient(client),
+		SyncServiceClient:   folderv1connect.NewSyncServiceClient(client),
 		Token:               token,
 	}
 }

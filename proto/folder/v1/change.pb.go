@@ -97,6 +97,63 @@ func (ChangeKind) EnumDescriptor() ([]byte, []int) {
 	return file_folder_v1_change_proto_rawDescGZIP(), []int{0}
 }
 
+// Where a change stands with Directus.
+type DeliveryState int32
+
+const (
+	// The tenant has no sync.
+	DeliveryState_DELIVERY_STATE_UNSPECIFIED DeliveryState = 0
+	// The sync has yet to get to it.
+	DeliveryState_DELIVERY_STATE_WAITING DeliveryState = 1
+	// The sync has carried it out.
+	DeliveryState_DELIVERY_STATE_REACHED DeliveryState = 2
+	// The sync has tried, and cannot carry out all of it. It keeps trying.
+	DeliveryState_DELIVERY_STATE_STUCK DeliveryState = 3
+)
+
+// Enum value maps for DeliveryState.
+var (
+	DeliveryState_name = map[int32]string{
+		0: "DELIVERY_STATE_UNSPECIFIED",
+		1: "DELIVERY_STATE_WAITING",
+		2: "DELIVERY_STATE_REACHED",
+		3: "DELIVERY_STATE_STUCK",
+	}
+	DeliveryState_value = map[string]int32{
+		"DELIVERY_STATE_UNSPECIFIED": 0,
+		"DELIVERY_STATE_WAITING":     1,
+		"DELIVERY_STATE_REACHED":     2,
+		"DELIVERY_STATE_STUCK":       3,
+	}
+)
+
+func (x DeliveryState) Enum() *DeliveryState {
+	p := new(DeliveryState)
+	*p = x
+	return p
+}
+
+func (x DeliveryState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DeliveryState) Descriptor() protoreflect.EnumDescriptor {
+	return file_folder_v1_change_proto_enumTypes[1].Descriptor()
+}
+
+func (DeliveryState) Type() protoreflect.EnumType {
+	return &file_folder_v1_change_proto_enumTypes[1]
+}
+
+func (x DeliveryState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use DeliveryState.Descriptor instead.
+func (DeliveryState) EnumDescriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+}
+
 // What a write does to one folder. A folder has the first kind that applies to it.
 type EffectKind int32
 
@@ -158,11 +215,11 @@ func (x EffectKind) String() string {
 }
 
 func (EffectKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_folder_v1_change_proto_enumTypes[1].Descriptor()
+	return file_folder_v1_change_proto_enumTypes[2].Descriptor()
 }
 
 func (EffectKind) Type() protoreflect.EnumType {
-	return &file_folder_v1_change_proto_enumTypes[1]
+	return &file_folder_v1_change_proto_enumTypes[2]
 }
 
 func (x EffectKind) Number() protoreflect.EnumNumber {
@@ -171,7 +228,7 @@ func (x EffectKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EffectKind.Descriptor instead.
 func (EffectKind) EnumDescriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
 }
 
 // Why an effect is not made.
@@ -223,11 +280,11 @@ func (x LeftOutCause) String() string {
 }
 
 func (LeftOutCause) Descriptor() protoreflect.EnumDescriptor {
-	return file_folder_v1_change_proto_enumTypes[2].Descriptor()
+	return file_folder_v1_change_proto_enumTypes[3].Descriptor()
 }
 
 func (LeftOutCause) Type() protoreflect.EnumType {
-	return &file_folder_v1_change_proto_enumTypes[2]
+	return &file_folder_v1_change_proto_enumTypes[3]
 }
 
 func (x LeftOutCause) Number() protoreflect.EnumNumber {
@@ -236,7 +293,7 @@ func (x LeftOutCause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LeftOutCause.Descriptor instead.
 func (LeftOutCause) EnumDescriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{3}
 }
 
 // What happens to a folder or file, with respect to the reach of a hold.
@@ -284,11 +341,11 @@ func (x Crossing) String() string {
 }
 
 func (Crossing) Descriptor() protoreflect.EnumDescriptor {
-	return file_folder_v1_change_proto_enumTypes[3].Descriptor()
+	return file_folder_v1_change_proto_enumTypes[4].Descriptor()
 }
 
 func (Crossing) Type() protoreflect.EnumType {
-	return &file_folder_v1_change_proto_enumTypes[3]
+	return &file_folder_v1_change_proto_enumTypes[4]
 }
 
 func (x Crossing) Number() protoreflect.EnumNumber {
@@ -297,7 +354,7 @@ func (x Crossing) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Crossing.Descriptor instead.
 func (Crossing) EnumDescriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{3}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{4}
 }
 
 // The record of one write.
@@ -341,7 +398,9 @@ type Change struct {
 	// For an undo, how many changes it took back, wholly or in part. It is 0 where an earlier release did not say.
 	UndoesCount int64 `protobuf:"varint,18,opt,name=undoes_count,json=undoesCount,proto3" json:"undoes_count,omitempty"`
 	// For an undo: it left out some of what it was asked to take back.
-	Partial       bool `protobuf:"varint,19,opt,name=partial,proto3" json:"partial,omitempty"`
+	Partial bool `protobuf:"varint,19,opt,name=partial,proto3" json:"partial,omitempty"`
+	// Set by ListChanges where the tenant has a Directus sync: how far the change has come.
+	Delivery      *Delivery `protobuf:"bytes,30,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -509,6 +568,69 @@ func (x *Change) GetPartial() bool {
 	return false
 }
 
+func (x *Change) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+// How far a change has come on its way to Directus.
+type Delivery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where it stands.
+	State DeliveryState `protobuf:"varint,1,opt,name=state,proto3,enum=folder.v1.DeliveryState" json:"state,omitempty"`
+	// Why it waits or is stuck, or what went wrong on the way, in whole sentences. The sync's own words name
+	// folders, so only a caller who may read "/" gets them.
+	Why           string `protobuf:"bytes,2,opt,name=why,proto3" json:"why,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delivery) Reset() {
+	*x = Delivery{}
+	mi := &file_folder_v1_change_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delivery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delivery) ProtoMessage() {}
+
+func (x *Delivery) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
+func (*Delivery) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Delivery) GetState() DeliveryState {
+	if x != nil {
+		return x.State
+	}
+	return DeliveryState_DELIVERY_STATE_UNSPECIFIED
+}
+
+func (x *Delivery) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
 // A folder's stored fields before and after a change.
 type FolderChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -530,7 +652,7 @@ type FolderChange struct {
 
 func (x *FolderChange) Reset() {
 	*x = FolderChange{}
-	mi := &file_folder_v1_change_proto_msgTypes[1]
+	mi := &file_folder_v1_change_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +664,7 @@ func (x *FolderChange) String() string {
 func (*FolderChange) ProtoMessage() {}
 
 func (x *FolderChange) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[1]
+	mi := &file_folder_v1_change_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +677,7 @@ func (x *FolderChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FolderChange.ProtoReflect.Descriptor instead.
 func (*FolderChange) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FolderChange) GetId() string {
@@ -621,7 +743,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_folder_v1_change_proto_msgTypes[2]
+	mi := &file_folder_v1_change_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +755,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[2]
+	mi := &file_folder_v1_change_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +768,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Counts) GetCreated() int64 {
@@ -716,7 +838,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_folder_v1_change_proto_msgTypes[3]
+	mi := &file_folder_v1_change_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +850,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[3]
+	mi := &file_folder_v1_change_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +863,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{3}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Outcome) GetChange() string {
@@ -846,7 +968,7 @@ type Preview struct {
 
 func (x *Preview) Reset() {
 	*x = Preview{}
-	mi := &file_folder_v1_change_proto_msgTypes[4]
+	mi := &file_folder_v1_change_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +980,7 @@ func (x *Preview) String() string {
 func (*Preview) ProtoMessage() {}
 
 func (x *Preview) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[4]
+	mi := &file_folder_v1_change_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +993,7 @@ func (x *Preview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preview.ProtoReflect.Descriptor instead.
 func (*Preview) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{4}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Preview) GetCounts() *Counts {
@@ -1051,7 +1173,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_folder_v1_change_proto_msgTypes[5]
+	mi := &file_folder_v1_change_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1063,7 +1185,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[5]
+	mi := &file_folder_v1_change_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1076,7 +1198,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{5}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Effect) GetId() string {
@@ -1246,7 +1368,7 @@ type AccessShift struct {
 
 func (x *AccessShift) Reset() {
 	*x = AccessShift{}
-	mi := &file_folder_v1_change_proto_msgTypes[6]
+	mi := &file_folder_v1_change_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1258,7 +1380,7 @@ func (x *AccessShift) String() string {
 func (*AccessShift) ProtoMessage() {}
 
 func (x *AccessShift) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[6]
+	mi := &file_folder_v1_change_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1271,7 +1393,7 @@ func (x *AccessShift) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessShift.ProtoReflect.Descriptor instead.
 func (*AccessShift) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{6}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AccessShift) GetFolder() string {
@@ -1341,7 +1463,7 @@ type EffectQuery struct {
 
 func (x *EffectQuery) Reset() {
 	*x = EffectQuery{}
-	mi := &file_folder_v1_change_proto_msgTypes[7]
+	mi := &file_folder_v1_change_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1475,7 @@ func (x *EffectQuery) String() string {
 func (*EffectQuery) ProtoMessage() {}
 
 func (x *EffectQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[7]
+	mi := &file_folder_v1_change_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1488,7 @@ func (x *EffectQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EffectQuery.ProtoReflect.Descriptor instead.
 func (*EffectQuery) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{7}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *EffectQuery) GetLimit() uint32 {
@@ -1487,7 +1609,7 @@ type Branch struct {
 
 func (x *Branch) Reset() {
 	*x = Branch{}
-	mi := &file_folder_v1_change_proto_msgTypes[8]
+	mi := &file_folder_v1_change_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1499,7 +1621,7 @@ func (x *Branch) String() string {
 func (*Branch) ProtoMessage() {}
 
 func (x *Branch) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[8]
+	mi := &file_folder_v1_change_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1512,7 +1634,7 @@ func (x *Branch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Branch.ProtoReflect.Descriptor instead.
 func (*Branch) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{8}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Branch) GetKind() EffectKind {
@@ -1654,7 +1776,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_folder_v1_change_proto_msgTypes[9]
+	mi := &file_folder_v1_change_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1666,7 +1788,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[9]
+	mi := &file_folder_v1_change_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1679,7 +1801,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{9}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Origin) GetPath() string {
@@ -1721,7 +1843,7 @@ type AccessGroup struct {
 
 func (x *AccessGroup) Reset() {
 	*x = AccessGroup{}
-	mi := &file_folder_v1_change_proto_msgTypes[10]
+	mi := &file_folder_v1_change_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +1855,7 @@ func (x *AccessGroup) String() string {
 func (*AccessGroup) ProtoMessage() {}
 
 func (x *AccessGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[10]
+	mi := &file_folder_v1_change_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +1868,7 @@ func (x *AccessGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessGroup.ProtoReflect.Descriptor instead.
 func (*AccessGroup) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{10}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AccessGroup) GetSubject() *Subject {
@@ -1823,7 +1945,7 @@ type Moment struct {
 
 func (x *Moment) Reset() {
 	*x = Moment{}
-	mi := &file_folder_v1_change_proto_msgTypes[11]
+	mi := &file_folder_v1_change_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1835,7 +1957,7 @@ func (x *Moment) String() string {
 func (*Moment) ProtoMessage() {}
 
 func (x *Moment) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[11]
+	mi := &file_folder_v1_change_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1848,7 +1970,7 @@ func (x *Moment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Moment.ProtoReflect.Descriptor instead.
 func (*Moment) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{11}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Moment) GetKind() isMoment_Kind {
@@ -1943,7 +2065,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_folder_v1_change_proto_msgTypes[12]
+	mi := &file_folder_v1_change_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1955,7 +2077,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[12]
+	mi := &file_folder_v1_change_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1968,7 +2090,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{12}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Draft) GetName() string {
@@ -2012,7 +2134,7 @@ type FileRef struct {
 
 func (x *FileRef) Reset() {
 	*x = FileRef{}
-	mi := &file_folder_v1_change_proto_msgTypes[13]
+	mi := &file_folder_v1_change_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2024,7 +2146,7 @@ func (x *FileRef) String() string {
 func (*FileRef) ProtoMessage() {}
 
 func (x *FileRef) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[13]
+	mi := &file_folder_v1_change_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2037,7 +2159,7 @@ func (x *FileRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileRef.ProtoReflect.Descriptor instead.
 func (*FileRef) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{13}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FileRef) GetHolder() string {
@@ -2069,7 +2191,7 @@ type HoldShift struct {
 
 func (x *HoldShift) Reset() {
 	*x = HoldShift{}
-	mi := &file_folder_v1_change_proto_msgTypes[14]
+	mi := &file_folder_v1_change_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2203,7 @@ func (x *HoldShift) String() string {
 func (*HoldShift) ProtoMessage() {}
 
 func (x *HoldShift) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[14]
+	mi := &file_folder_v1_change_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2216,7 @@ func (x *HoldShift) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldShift.ProtoReflect.Descriptor instead.
 func (*HoldShift) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{14}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HoldShift) GetHolder() string {
@@ -2122,7 +2244,7 @@ var File_folder_v1_change_proto protoreflect.FileDescriptor
 
 const file_folder_v1_change_proto_rawDesc = "" +
 	"\n" +
-	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x05\n" +
+	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x05\n" +
 	"\x06Change\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12.\n" +
@@ -2146,7 +2268,11 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\tundone_by\x18\x10 \x01(\tR\bundoneBy\x12#\n" +
 	"\rpartly_undone\x18\x11 \x01(\bR\fpartlyUndone\x12!\n" +
 	"\fundoes_count\x18\x12 \x01(\x03R\vundoesCount\x12\x18\n" +
-	"\apartial\x18\x13 \x01(\bR\apartial\"\xda\x01\n" +
+	"\apartial\x18\x13 \x01(\bR\apartial\x12/\n" +
+	"\bdelivery\x18\x1e \x01(\v2\x13.folder.v1.DeliveryR\bdelivery\"L\n" +
+	"\bDelivery\x12.\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x18.folder.v1.DeliveryStateR\x05state\x12\x10\n" +
+	"\x03why\x18\x02 \x01(\tR\x03why\"\xda\x01\n" +
 	"\fFolderChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12)\n" +
 	"\x06before\x18\x02 \x01(\v2\x11.folder.v1.FolderR\x06before\x12'\n" +
@@ -2306,7 +2432,12 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\x10CHANGE_KIND_PLAN\x10\x04\x12\x16\n" +
 	"\x12CHANGE_KIND_IMPORT\x10\x05\x12\x14\n" +
 	"\x10CHANGE_KIND_UNDO\x10\x06\x12\x16\n" +
-	"\x12CHANGE_KIND_ACCESS\x10\a*\xed\x01\n" +
+	"\x12CHANGE_KIND_ACCESS\x10\a*\x81\x01\n" +
+	"\rDeliveryState\x12\x1e\n" +
+	"\x1aDELIVERY_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16DELIVERY_STATE_WAITING\x10\x01\x12\x1a\n" +
+	"\x16DELIVERY_STATE_REACHED\x10\x02\x12\x18\n" +
+	"\x14DELIVERY_STATE_STUCK\x10\x03*\xed\x01\n" +
 	"\n" +
 	"EffectKind\x12\x1b\n" +
 	"\x17EFFECT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -2344,90 +2475,94 @@ func file_folder_v1_change_proto_rawDescGZIP() []byte {
 	return file_folder_v1_change_proto_rawDescData
 }
 
-var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_folder_v1_change_proto_goTypes = []any{
 	(ChangeKind)(0),               // 0: folder.v1.ChangeKind
-	(EffectKind)(0),               // 1: folder.v1.EffectKind
-	(LeftOutCause)(0),             // 2: folder.v1.LeftOutCause
-	(Crossing)(0),                 // 3: folder.v1.Crossing
-	(*Change)(nil),                // 4: folder.v1.Change
-	(*FolderChange)(nil),          // 5: folder.v1.FolderChange
-	(*Counts)(nil),                // 6: folder.v1.Counts
-	(*Outcome)(nil),               // 7: folder.v1.Outcome
-	(*Preview)(nil),               // 8: folder.v1.Preview
-	(*Effect)(nil),                // 9: folder.v1.Effect
-	(*AccessShift)(nil),           // 10: folder.v1.AccessShift
-	(*EffectQuery)(nil),           // 11: folder.v1.EffectQuery
-	(*Branch)(nil),                // 12: folder.v1.Branch
-	(*Origin)(nil),                // 13: folder.v1.Origin
-	(*AccessGroup)(nil),           // 14: folder.v1.AccessGroup
-	(*Moment)(nil),                // 15: folder.v1.Moment
-	(*Draft)(nil),                 // 16: folder.v1.Draft
-	(*FileRef)(nil),               // 17: folder.v1.FileRef
-	(*HoldShift)(nil),             // 18: folder.v1.HoldShift
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*Accountability)(nil),        // 20: folder.v1.Accountability
-	(*Folder)(nil),                // 21: folder.v1.Folder
-	(Field)(0),                    // 22: folder.v1.Field
-	(*Subject)(nil),               // 23: folder.v1.Subject
-	(Action)(0),                   // 24: folder.v1.Action
-	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(DeliveryState)(0),            // 1: folder.v1.DeliveryState
+	(EffectKind)(0),               // 2: folder.v1.EffectKind
+	(LeftOutCause)(0),             // 3: folder.v1.LeftOutCause
+	(Crossing)(0),                 // 4: folder.v1.Crossing
+	(*Change)(nil),                // 5: folder.v1.Change
+	(*Delivery)(nil),              // 6: folder.v1.Delivery
+	(*FolderChange)(nil),          // 7: folder.v1.FolderChange
+	(*Counts)(nil),                // 8: folder.v1.Counts
+	(*Outcome)(nil),               // 9: folder.v1.Outcome
+	(*Preview)(nil),               // 10: folder.v1.Preview
+	(*Effect)(nil),                // 11: folder.v1.Effect
+	(*AccessShift)(nil),           // 12: folder.v1.AccessShift
+	(*EffectQuery)(nil),           // 13: folder.v1.EffectQuery
+	(*Branch)(nil),                // 14: folder.v1.Branch
+	(*Origin)(nil),                // 15: folder.v1.Origin
+	(*AccessGroup)(nil),           // 16: folder.v1.AccessGroup
+	(*Moment)(nil),                // 17: folder.v1.Moment
+	(*Draft)(nil),                 // 18: folder.v1.Draft
+	(*FileRef)(nil),               // 19: folder.v1.FileRef
+	(*HoldShift)(nil),             // 20: folder.v1.HoldShift
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*Accountability)(nil),        // 22: folder.v1.Accountability
+	(*Folder)(nil),                // 23: folder.v1.Folder
+	(Field)(0),                    // 24: folder.v1.Field
+	(*Subject)(nil),               // 25: folder.v1.Subject
+	(Action)(0),                   // 26: folder.v1.Action
+	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
 }
 var file_folder_v1_change_proto_depIdxs = []int32{
-	19, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
+	21, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
 	0,  // 1: folder.v1.Change.kind:type_name -> folder.v1.ChangeKind
-	20, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
-	6,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
-	5,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
-	21, // 5: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
-	21, // 6: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
-	17, // 7: folder.v1.FolderChange.file:type_name -> folder.v1.FileRef
-	6,  // 8: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
-	8,  // 9: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
-	16, // 10: folder.v1.Outcome.draft:type_name -> folder.v1.Draft
-	6,  // 11: folder.v1.Preview.counts:type_name -> folder.v1.Counts
-	9,  // 12: folder.v1.Preview.effects:type_name -> folder.v1.Effect
-	10, // 13: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
-	6,  // 14: folder.v1.Preview.steps:type_name -> folder.v1.Counts
-	12, // 15: folder.v1.Preview.branches:type_name -> folder.v1.Branch
-	14, // 16: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
-	22, // 17: folder.v1.Effect.fields:type_name -> folder.v1.Field
-	1,  // 18: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
-	21, // 19: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
-	21, // 20: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
-	10, // 21: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
-	21, // 22: folder.v1.Effect.dropped_values:type_name -> folder.v1.Folder
-	2,  // 23: folder.v1.Effect.cause:type_name -> folder.v1.LeftOutCause
-	17, // 24: folder.v1.Effect.file:type_name -> folder.v1.FileRef
-	23, // 25: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
-	24, // 26: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
-	24, // 27: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
-	18, // 28: folder.v1.AccessShift.hold:type_name -> folder.v1.HoldShift
-	1,  // 29: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
-	23, // 30: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
-	2,  // 31: folder.v1.EffectQuery.cause:type_name -> folder.v1.LeftOutCause
-	1,  // 32: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
-	9,  // 33: folder.v1.Branch.effect:type_name -> folder.v1.Effect
-	12, // 34: folder.v1.Branch.branches:type_name -> folder.v1.Branch
-	13, // 35: folder.v1.Branch.origins:type_name -> folder.v1.Origin
-	22, // 36: folder.v1.Branch.fields:type_name -> folder.v1.Field
-	9,  // 37: folder.v1.Branch.example:type_name -> folder.v1.Effect
-	23, // 38: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
-	24, // 39: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
-	24, // 40: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
-	18, // 41: folder.v1.AccessGroup.hold:type_name -> folder.v1.HoldShift
-	19, // 42: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
-	25, // 43: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
-	6,  // 44: folder.v1.Draft.counts:type_name -> folder.v1.Counts
-	19, // 45: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
-	19, // 46: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
-	3,  // 47: folder.v1.HoldShift.crossing:type_name -> folder.v1.Crossing
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	22, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
+	8,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
+	7,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
+	6,  // 5: folder.v1.Change.delivery:type_name -> folder.v1.Delivery
+	1,  // 6: folder.v1.Delivery.state:type_name -> folder.v1.DeliveryState
+	23, // 7: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
+	23, // 8: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
+	19, // 9: folder.v1.FolderChange.file:type_name -> folder.v1.FileRef
+	8,  // 10: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
+	10, // 11: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
+	18, // 12: folder.v1.Outcome.draft:type_name -> folder.v1.Draft
+	8,  // 13: folder.v1.Preview.counts:type_name -> folder.v1.Counts
+	11, // 14: folder.v1.Preview.effects:type_name -> folder.v1.Effect
+	12, // 15: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
+	8,  // 16: folder.v1.Preview.steps:type_name -> folder.v1.Counts
+	14, // 17: folder.v1.Preview.branches:type_name -> folder.v1.Branch
+	16, // 18: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
+	24, // 19: folder.v1.Effect.fields:type_name -> folder.v1.Field
+	2,  // 20: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
+	23, // 21: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
+	23, // 22: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
+	12, // 23: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
+	23, // 24: folder.v1.Effect.dropped_values:type_name -> folder.v1.Folder
+	3,  // 25: folder.v1.Effect.cause:type_name -> folder.v1.LeftOutCause
+	19, // 26: folder.v1.Effect.file:type_name -> folder.v1.FileRef
+	25, // 27: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
+	26, // 28: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
+	26, // 29: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
+	20, // 30: folder.v1.AccessShift.hold:type_name -> folder.v1.HoldShift
+	2,  // 31: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
+	25, // 32: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
+	3,  // 33: folder.v1.EffectQuery.cause:type_name -> folder.v1.LeftOutCause
+	2,  // 34: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
+	11, // 35: folder.v1.Branch.effect:type_name -> folder.v1.Effect
+	14, // 36: folder.v1.Branch.branches:type_name -> folder.v1.Branch
+	15, // 37: folder.v1.Branch.origins:type_name -> folder.v1.Origin
+	24, // 38: folder.v1.Branch.fields:type_name -> folder.v1.Field
+	11, // 39: folder.v1.Branch.example:type_name -> folder.v1.Effect
+	25, // 40: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
+	26, // 41: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
+	26, // 42: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
+	20, // 43: folder.v1.AccessGroup.hold:type_name -> folder.v1.HoldShift
+	21, // 44: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
+	27, // 45: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
+	8,  // 46: folder.v1.Draft.counts:type_name -> folder.v1.Counts
+	21, // 47: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
+	21, // 48: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
+	4,  // 49: folder.v1.HoldShift.crossing:type_name -> folder.v1.Crossing
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_change_proto_init() }
@@ -2438,8 +2573,8 @@ func file_folder_v1_change_proto_init() {
 	file_folder_v1_accountability_proto_init()
 	file_folder_v1_folder_proto_init()
 	file_folder_v1_query_proto_init()
-	file_folder_v1_change_proto_msgTypes[5].OneofWrappers = []any{}
-	file_folder_v1_change_proto_msgTypes[11].OneofWrappers = []any{
+	file_folder_v1_change_proto_msgTypes[6].OneofWrappers = []any{}
+	file_folder_v1_change_proto_msgTypes[12].OneofWrappers = []any{
 		(*Moment_Revision)(nil),
 		(*Moment_Time)(nil),
 		(*Moment_FromNow)(nil),
@@ -2450,8 +2585,8 @@ func file_folder_v1_change_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_change_proto_rawDesc), len(file_folder_v1_change_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   15,
+			NumEnums:      5,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

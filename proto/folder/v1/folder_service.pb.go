@@ -1336,7 +1336,9 @@ func (x *FileStep) GetFilter() *Filter {
 type CreateStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The folders to make. A parent may be anywhere in the list.
-	Folders       []*NewFolder `protobuf:"bytes,1,rep,name=folders,proto3" json:"folders,omitempty"`
+	Folders []*NewFolder `protobuf:"bytes,1,rep,name=folders,proto3" json:"folders,omitempty"`
+	// An id may be that of a merged folder, and then no longer forwards. Needs an admin who is not an agent.
+	Unmerge       bool `protobuf:"varint,2,opt,name=unmerge,proto3" json:"unmerge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1376,6 +1378,13 @@ func (x *CreateStep) GetFolders() []*NewFolder {
 		return x.Folders
 	}
 	return nil
+}
+
+func (x *CreateStep) GetUnmerge() bool {
+	if x != nil {
+		return x.Unmerge
+	}
+	return false
 }
 
 // A step that changes folders.
@@ -3713,10 +3722,11 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x02to\x18\x04 \x01(\tB\x0f\xbaH\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x02to\x12)\n" +
 	"\x06filter\x18\x05 \x01(\v2\x11.folder.v1.FilterR\x06filter:Z\xbaHW\x1aU\n" +
-	"\rfile.selector\x12\x18give either from or keys\x1a*(this.from != '') != (size(this.keys) > 0)\"G\n" +
+	"\rfile.selector\x12\x18give either from or keys\x1a*(this.from != '') != (size(this.keys) > 0)\"a\n" +
 	"\n" +
 	"CreateStep\x129\n" +
-	"\afolders\x18\x01 \x03(\v2\x14.folder.v1.NewFolderB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\"\xa7\x05\n" +
+	"\afolders\x18\x01 \x03(\v2\x14.folder.v1.NewFolderB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\x12\x18\n" +
+	"\aunmerge\x18\x02 \x01(\bR\aunmerge\"\xa7\x05\n" +
 	"\n" +
 	"UpdateStep\x12;\n" +
 	"\afolders\x18\x01 \x03(\v2\x16.folder.v1.FolderPatchB\t\xbaH\x06\x92\x01\x03\x10\x90NR\afolders\x12&\n" +

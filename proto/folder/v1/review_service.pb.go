@@ -136,7 +136,9 @@ type Proposal struct {
 	// For an approved proposal, how many of its effects were left out.
 	LeftOutCount int64 `protobuf:"varint,22,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
 	// The earlier proposal in which a person said no to a change of one of its folders, if that is a reason in because.
-	DeclinedIn    string `protobuf:"bytes,30,opt,name=declined_in,json=declinedIn,proto3" json:"declined_in,omitempty"`
+	DeclinedIn string `protobuf:"bytes,30,opt,name=declined_in,json=declinedIn,proto3" json:"declined_in,omitempty"`
+	// In GetProposal and WaitForDecision, where the tenant has a Directus sync: how far its change has come.
+	Delivery      *Delivery `protobuf:"bytes,40,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -330,6 +332,13 @@ func (x *Proposal) GetDeclinedIn() string {
 		return x.DeclinedIn
 	}
 	return ""
+}
+
+func (x *Proposal) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
 }
 
 // The request of ListProposals.
@@ -1585,7 +1594,7 @@ var File_folder_v1_review_service_proto protoreflect.FileDescriptor
 
 const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1efolder/v1/review_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x06\n" +
+	"\x1efolder/v1/review_service.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16folder/v1/change.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc3\x06\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.folder.v1.ProposalStateR\x05state\x12\x16\n" +
@@ -1617,7 +1626,8 @@ const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\x06undoes\x18\x15 \x01(\tR\x06undoes\x12$\n" +
 	"\x0eleft_out_count\x18\x16 \x01(\x03R\fleftOutCount\x12\x1f\n" +
 	"\vdeclined_in\x18\x1e \x01(\tR\n" +
-	"declinedIn\"\x9a\x01\n" +
+	"declinedIn\x12/\n" +
+	"\bdelivery\x18( \x01(\v2\x13.folder.v1.DeliveryR\bdelivery\"\x9a\x01\n" +
 	"\x14ListProposalsRequest\x128\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.folder.v1.ProposalStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12\x1e\n" +
 	"\x05limit\x18\n" +
@@ -1760,10 +1770,11 @@ var file_folder_v1_review_service_proto_goTypes = []any{
 	(ChangeKind)(0),                 // 22: folder.v1.ChangeKind
 	(*Counts)(nil),                  // 23: folder.v1.Counts
 	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
-	(*EffectQuery)(nil),             // 25: folder.v1.EffectQuery
-	(*Preview)(nil),                 // 26: folder.v1.Preview
-	(*Outcome)(nil),                 // 27: folder.v1.Outcome
-	(*Draft)(nil),                   // 28: folder.v1.Draft
+	(*Delivery)(nil),                // 25: folder.v1.Delivery
+	(*EffectQuery)(nil),             // 26: folder.v1.EffectQuery
+	(*Preview)(nil),                 // 27: folder.v1.Preview
+	(*Outcome)(nil),                 // 28: folder.v1.Outcome
+	(*Draft)(nil),                   // 29: folder.v1.Draft
 }
 var file_folder_v1_review_service_proto_depIdxs = []int32{
 	0,  // 0: folder.v1.Proposal.state:type_name -> folder.v1.ProposalState
@@ -1772,55 +1783,56 @@ var file_folder_v1_review_service_proto_depIdxs = []int32{
 	24, // 3: folder.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
 	24, // 4: folder.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
 	24, // 5: folder.v1.Proposal.decided_at:type_name -> google.protobuf.Timestamp
-	0,  // 6: folder.v1.ListProposalsRequest.state:type_name -> folder.v1.ProposalState
-	1,  // 7: folder.v1.ListProposalsResponse.proposals:type_name -> folder.v1.Proposal
-	25, // 8: folder.v1.GetProposalRequest.preview:type_name -> folder.v1.EffectQuery
-	1,  // 9: folder.v1.GetProposalResponse.proposal:type_name -> folder.v1.Proposal
-	26, // 10: folder.v1.GetProposalResponse.preview:type_name -> folder.v1.Preview
-	26, // 11: folder.v1.GetProposalResponse.added:type_name -> folder.v1.Preview
-	26, // 12: folder.v1.GetProposalResponse.dropped:type_name -> folder.v1.Preview
-	1,  // 13: folder.v1.ApproveResponse.proposal:type_name -> folder.v1.Proposal
-	27, // 14: folder.v1.ApproveResponse.outcome:type_name -> folder.v1.Outcome
-	1,  // 15: folder.v1.RejectResponse.proposal:type_name -> folder.v1.Proposal
-	28, // 16: folder.v1.ListDraftsResponse.drafts:type_name -> folder.v1.Draft
-	1,  // 17: folder.v1.ListDraftsResponse.proposals:type_name -> folder.v1.Proposal
-	25, // 18: folder.v1.GetDraftRequest.preview:type_name -> folder.v1.EffectQuery
-	28, // 19: folder.v1.GetDraftResponse.draft:type_name -> folder.v1.Draft
-	1,  // 20: folder.v1.GetDraftResponse.proposal:type_name -> folder.v1.Proposal
-	26, // 21: folder.v1.GetDraftResponse.preview:type_name -> folder.v1.Preview
-	26, // 22: folder.v1.GetDraftResponse.dropped:type_name -> folder.v1.Preview
-	28, // 23: folder.v1.DropEffectsResponse.draft:type_name -> folder.v1.Draft
-	26, // 24: folder.v1.DropEffectsResponse.dropped:type_name -> folder.v1.Preview
-	1,  // 25: folder.v1.SubmitDraftResponse.proposal:type_name -> folder.v1.Proposal
-	1,  // 26: folder.v1.DiscardDraftResponse.proposal:type_name -> folder.v1.Proposal
-	25, // 27: folder.v1.WaitForDecisionRequest.preview:type_name -> folder.v1.EffectQuery
-	1,  // 28: folder.v1.WaitForDecisionResponse.proposal:type_name -> folder.v1.Proposal
-	26, // 29: folder.v1.WaitForDecisionResponse.dropped:type_name -> folder.v1.Preview
-	2,  // 30: folder.v1.ReviewService.ListProposals:input_type -> folder.v1.ListProposalsRequest
-	4,  // 31: folder.v1.ReviewService.GetProposal:input_type -> folder.v1.GetProposalRequest
-	6,  // 32: folder.v1.ReviewService.Approve:input_type -> folder.v1.ApproveRequest
-	8,  // 33: folder.v1.ReviewService.Reject:input_type -> folder.v1.RejectRequest
-	10, // 34: folder.v1.ReviewService.ListDrafts:input_type -> folder.v1.ListDraftsRequest
-	12, // 35: folder.v1.ReviewService.GetDraft:input_type -> folder.v1.GetDraftRequest
-	14, // 36: folder.v1.ReviewService.DropEffects:input_type -> folder.v1.DropEffectsRequest
-	16, // 37: folder.v1.ReviewService.SubmitDraft:input_type -> folder.v1.SubmitDraftRequest
-	18, // 38: folder.v1.ReviewService.DiscardDraft:input_type -> folder.v1.DiscardDraftRequest
-	20, // 39: folder.v1.ReviewService.WaitForDecision:input_type -> folder.v1.WaitForDecisionRequest
-	3,  // 40: folder.v1.ReviewService.ListProposals:output_type -> folder.v1.ListProposalsResponse
-	5,  // 41: folder.v1.ReviewService.GetProposal:output_type -> folder.v1.GetProposalResponse
-	7,  // 42: folder.v1.ReviewService.Approve:output_type -> folder.v1.ApproveResponse
-	9,  // 43: folder.v1.ReviewService.Reject:output_type -> folder.v1.RejectResponse
-	11, // 44: folder.v1.ReviewService.ListDrafts:output_type -> folder.v1.ListDraftsResponse
-	13, // 45: folder.v1.ReviewService.GetDraft:output_type -> folder.v1.GetDraftResponse
-	15, // 46: folder.v1.ReviewService.DropEffects:output_type -> folder.v1.DropEffectsResponse
-	17, // 47: folder.v1.ReviewService.SubmitDraft:output_type -> folder.v1.SubmitDraftResponse
-	19, // 48: folder.v1.ReviewService.DiscardDraft:output_type -> folder.v1.DiscardDraftResponse
-	21, // 49: folder.v1.ReviewService.WaitForDecision:output_type -> folder.v1.WaitForDecisionResponse
-	40, // [40:50] is the sub-list for method output_type
-	30, // [30:40] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	25, // 6: folder.v1.Proposal.delivery:type_name -> folder.v1.Delivery
+	0,  // 7: folder.v1.ListProposalsRequest.state:type_name -> folder.v1.ProposalState
+	1,  // 8: folder.v1.ListProposalsResponse.proposals:type_name -> folder.v1.Proposal
+	26, // 9: folder.v1.GetProposalRequest.preview:type_name -> folder.v1.EffectQuery
+	1,  // 10: folder.v1.GetProposalResponse.proposal:type_name -> folder.v1.Proposal
+	27, // 11: folder.v1.GetProposalResponse.preview:type_name -> folder.v1.Preview
+	27, // 12: folder.v1.GetProposalResponse.added:type_name -> folder.v1.Preview
+	27, // 13: folder.v1.GetProposalResponse.dropped:type_name -> folder.v1.Preview
+	1,  // 14: folder.v1.ApproveResponse.proposal:type_name -> folder.v1.Proposal
+	28, // 15: folder.v1.ApproveResponse.outcome:type_name -> folder.v1.Outcome
+	1,  // 16: folder.v1.RejectResponse.proposal:type_name -> folder.v1.Proposal
+	29, // 17: folder.v1.ListDraftsResponse.drafts:type_name -> folder.v1.Draft
+	1,  // 18: folder.v1.ListDraftsResponse.proposals:type_name -> folder.v1.Proposal
+	26, // 19: folder.v1.GetDraftRequest.preview:type_name -> folder.v1.EffectQuery
+	29, // 20: folder.v1.GetDraftResponse.draft:type_name -> folder.v1.Draft
+	1,  // 21: folder.v1.GetDraftResponse.proposal:type_name -> folder.v1.Proposal
+	27, // 22: folder.v1.GetDraftResponse.preview:type_name -> folder.v1.Preview
+	27, // 23: folder.v1.GetDraftResponse.dropped:type_name -> folder.v1.Preview
+	29, // 24: folder.v1.DropEffectsResponse.draft:type_name -> folder.v1.Draft
+	27, // 25: folder.v1.DropEffectsResponse.dropped:type_name -> folder.v1.Preview
+	1,  // 26: folder.v1.SubmitDraftResponse.proposal:type_name -> folder.v1.Proposal
+	1,  // 27: folder.v1.DiscardDraftResponse.proposal:type_name -> folder.v1.Proposal
+	26, // 28: folder.v1.WaitForDecisionRequest.preview:type_name -> folder.v1.EffectQuery
+	1,  // 29: folder.v1.WaitForDecisionResponse.proposal:type_name -> folder.v1.Proposal
+	27, // 30: folder.v1.WaitForDecisionResponse.dropped:type_name -> folder.v1.Preview
+	2,  // 31: folder.v1.ReviewService.ListProposals:input_type -> folder.v1.ListProposalsRequest
+	4,  // 32: folder.v1.ReviewService.GetProposal:input_type -> folder.v1.GetProposalRequest
+	6,  // 33: folder.v1.ReviewService.Approve:input_type -> folder.v1.ApproveRequest
+	8,  // 34: folder.v1.ReviewService.Reject:input_type -> folder.v1.RejectRequest
+	10, // 35: folder.v1.ReviewService.ListDrafts:input_type -> folder.v1.ListDraftsRequest
+	12, // 36: folder.v1.ReviewService.GetDraft:input_type -> folder.v1.GetDraftRequest
+	14, // 37: folder.v1.ReviewService.DropEffects:input_type -> folder.v1.DropEffectsRequest
+	16, // 38: folder.v1.ReviewService.SubmitDraft:input_type -> folder.v1.SubmitDraftRequest
+	18, // 39: folder.v1.ReviewService.DiscardDraft:input_type -> folder.v1.DiscardDraftRequest
+	20, // 40: folder.v1.ReviewService.WaitForDecision:input_type -> folder.v1.WaitForDecisionRequest
+	3,  // 41: folder.v1.ReviewService.ListProposals:output_type -> folder.v1.ListProposalsResponse
+	5,  // 42: folder.v1.ReviewService.GetProposal:output_type -> folder.v1.GetProposalResponse
+	7,  // 43: folder.v1.ReviewService.Approve:output_type -> folder.v1.ApproveResponse
+	9,  // 44: folder.v1.ReviewService.Reject:output_type -> folder.v1.RejectResponse
+	11, // 45: folder.v1.ReviewService.ListDrafts:output_type -> folder.v1.ListDraftsResponse
+	13, // 46: folder.v1.ReviewService.GetDraft:output_type -> folder.v1.GetDraftResponse
+	15, // 47: folder.v1.ReviewService.DropEffects:output_type -> folder.v1.DropEffectsResponse
+	17, // 48: folder.v1.ReviewService.SubmitDraft:output_type -> folder.v1.SubmitDraftResponse
+	19, // 49: folder.v1.ReviewService.DiscardDraft:output_type -> folder.v1.DiscardDraftResponse
+	21, // 50: folder.v1.ReviewService.WaitForDecision:output_type -> folder.v1.WaitForDecisionResponse
+	41, // [41:51] is the sub-list for method output_type
+	31, // [31:41] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_review_service_proto_init() }

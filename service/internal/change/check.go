@@ -135,7 +135,7 @@ func (b *batch) checkIDs() error {
 			b.require(e, IDTaken, fault.RecordNotUnique.Errorf("the id %s is taken", e.ID).
 				WithRepair("leave the id out, or update that folder"))
 		case t == nil || e.Restores:
-		case t.MergedInto != "":
+		case t.MergedInto != "" && t.MergedInto != e.ForwardBefore: // An edit that names the forward ends it.
 			b.violate(e, IDTaken, func() error {
 				failure := fault.RecordNotUnique.Errorf("the id %s belongs to a folder that was merged into another", e.ID)
 				return b.view.NamingSurvivor(e.ID, failure.WithRepair("leave the id out, or undo the merge"))

@@ -32,6 +32,11 @@ type creation struct {
 
 // Create makes the folders, and returns the id for each.
 func (w *Planner) Create(items []*folderv1.NewFolder) ([]string, error) {
+	return w.create(&folderv1.CreateStep{Folders: items})
+}
+
+func (w *Planner) create(step *folderv1.CreateStep) ([]string, error) {
+	items := step.GetFolders()
 	c := &creation{view: w.view, planner: w, items: items, ids: make([]string, len(items))}
 	walks := make([]*tree.Walk, len(items))
 	for i, item := range items {
@@ -43,7 +48,28 @@ func (w *Planner) Create(items []*folderv1.NewFolder) ([]string, error) {
 	if err := c.follow(walks); err != nil {
 		return nil, err
 	}
+	if step.GetUnmerge() {
+		if err := c.endForwards(); err != nil {
+			return nil, err
+		}
+	}
 	return c.ids, w.apply(c.edits, len(items))
+}
+
+// endForwards lets the new folders take ids that forward to another folder.
+func (c *creation) endForwards() error {
+	if !c.view.Caller.GetAdmin() || c.planner.editor.Policy.Agent {
+		return fault.Forbidden.Errorf("only an admin who is not an agent may unmerge").WithRepair("undo the merge")
+	}
+	if err := c.view.LoadTombstones(lists.Map(c.edits, change.EffectID)...); err != nil {
+		return err
+	}
+	for _, e := range c.edits {
+		if t := c.view.Tombstone(e.ID); t != nil {
+			e.ForwardBefore = t.MergedInto
+		}
+	}
+	return nil
 }
 
 // start plans an item whose parent is known, or else returns the walk to its place.

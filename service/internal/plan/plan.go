@@ -126,7 +126,7 @@ func Run(v *tree.View, policy change.Policy, request Request) (*Plan, error) {
 func (w *Planner) runStep(step *folderv1.Step) ([]string, error) {
 	switch kind := step.GetKind().(type) {
 	case *folderv1.Step_Create:
-		return w.Create(kind.Create.GetFolders())
+		return w.create(kind.Create)
 	case *folderv1.Step_Update:
 		return w.update(kind.Update)
 	case *folderv1.Step_Delete:
