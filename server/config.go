@@ -29,6 +29,9 @@ type Config struct {
 	HistoryRetention time.Duration
 	// OIDC accepts the JWTs of an issuer, beside folderd's own tokens.
 	OIDC OIDC
+	// NotifyURL is a webhook, to which Serve posts JSON when any process makes or decides a proposal.
+	// NotifySecret, if set, signs that as Standard Webhooks does. It is base64, perhaps after "whsec_".
+	NotifyURL, NotifySecret string
 	// Clock tells the time by which changes are dated, and by which tokens, request ids, allowances and
 	// proposals expire. It defaults to time.Now, and is for tests.
 	Clock func() time.Time

@@ -82,6 +82,8 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		DelegatesReadOnly:  config.Gateway.ReadOnly,
 		DelegatesNoDeletes: config.Gateway.NoDeletes,
 		PublicURL:          config.Gateway.PublicURL,
+		NotifyURL:          config.NotifyURL,
+		NotifySecret:       config.NotifySecret,
 		Clock:              config.Clock,
 		Logger:             config.Logger,
 		Metrics:            s.metrics,
@@ -160,6 +162,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		if !s.config.NoUI && !isEveryInterface(url) {
 			s.service.SetListenURL(url)
 		}
+		maintenance.Go(func() { s.service.Notify(ctx) })
 		if s.config.HTTP.OnListen != nil {
 			s.config.HTTP.OnListen(url) // first, because it may make a token
 		}

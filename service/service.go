@@ -50,6 +50,8 @@ type Config struct {
 	Metrics                               prometheus.Registerer
 	// PublicURL is the base of each proposal's review_url.
 	PublicURL string
+	// NotifyURL is the webhook that Notify posts to, and NotifySecret signs what it posts.
+	NotifyURL, NotifySecret string
 	// Clock tells the time for every rule. It defaults to time.Now.
 	Clock func() time.Time
 }
@@ -79,6 +81,8 @@ type Service struct {
 	dryRuns         cache.Cache[*dryRun]
 
 	desk *review.Desk
+	// webhook is nil if this process delivers no notifications.
+	webhook *webhook
 
 	// alwaysCascades is what the last write found. It only tells whether a delete may be slow.
 	alwaysCascades atomic.Bool
@@ -104,6 +108,10 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if config.HistoryRetention < 0 || config.MaxInFlight < 0 || config.PoolSize < 0 {
 		return nil, errors.New("history retention, calls in flight and pool size cannot be negative; use 0 for the default")
 	}
+	hook, err := newWebhook(config.NotifyURL, config.NotifySecret)
+	if err != nil {
+		return nil, err
+	}
 	db, err := store.Open(ctx, store.Config{
 		Database:   config.Database,
 		PoolSize:   config.PoolSize,
@@ -117,6 +125,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	s := &Service{
 		config:          config,
 		store:           db,
+		webhook:         hook,
 		calls:           telemetry.NewCalls("rpc", config.Logger, config.Metrics),
 		rate:            limit.NewRate(config.RateLimit),
 		inFlight:        limit.NewSlots("calls", config.MaxInFlight),
@@ -197,6 +206,9 @@ func (s *Service) Maintain(ctx context.Context) {
 func (s *Service) prune(ctx context.Context) error {
 	now, retention := s.now(), s.config.HistoryRetention
 	if err := s.store.PruneDrafts(ctx, now.UnixMicro()); err != nil {
+		return err
+	}
+	if err := s.store.PruneNotifications(ctx, now.UnixMicro()); err != nil {
 		return err
 	}
 	err := s.store.PruneRequests(ctx, now.Add(-requestIDLifetime).UnixMicro())

@@ -19,7 +19,12 @@ import (
 )
 
 // exclusiveFlags are the sets of flags of which only one may be given.
-var exclusiveFlags = [][]string{{"database", "database-file", "url"}, {"token", "token-file"}, {"directus-token", "directus-token-file"}}
+var exclusiveFlags = [][]string{
+	{"database", "database-file", "url"},
+	{"token", "token-file"},
+	{"directus-token", "directus-token-file"},
+	{"notify-secret", "notify-secret-file"},
+}
 
 // resolveExclusiveFlags keeps one flag of each exclusive set. A flag on the command line overrides
 // one from the environment, and two from the same place are an error.

@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -126,6 +129,20 @@ func TestADraftIsBuiltAndApprovedInPart(t *testing.T) {
 		contains(t, db.ok("draft", "discard", "rest"), "Withdrew")
 		contains(t, db.ok("proposal", "show", id), "Its author withdrew it.")
 	})
+}
+
+func TestAServerTellsOfAProposalThatACommandMade(t *testing.T) {
+	received := &output{}
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(received, "%s %s\n", r.Header.Get("Webhook-Signature"), body)
+	}))
+	defer hook.Close()
+	db := onDatabase(t, testdb.SQLite(t))
+	db.ok("migrate")
+	id := proposalIn(db.piping(`{"propose": true, "steps": [{"action": "create", "data": {"path": "/A"}}]}`).fails("apply", "-"))
+	url, _, _ := db.start("serve", "--notify-url", hook.URL, "--notify-secret-file", writeFile(t, "secret", "c2VjcmV0\r\n"))
+	equal(t, received.await(t, `v1,\S+ .*"review_url":"([^"]+)"`), url+"/ui/proposals/"+id)
 }
 
 func TestAnAllowanceNeedsAnAgentToken(t *testing.T) {

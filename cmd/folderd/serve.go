@@ -25,7 +25,14 @@ type serveCmd struct {
 	mcpFlags         `group:"MCP"`
 	mcpHTTPFlags     `group:"MCP"`
 	OIDC             oidcFlags `group:"OIDC" embed:"" prefix:"oidc-"`
+	notifyFlags      `group:"Notifications"`
 	telemetryFlags   `group:"Telemetry"`
+}
+
+type notifyFlags struct {
+	NotifyURL        string `placeholder:"URL" help:"Post JSON to this webhook when a proposal is made or decided."`
+	NotifySecret     string `placeholder:"SECRET" help:"Sign it as Standard Webhooks does, with this secret in base64."`
+	NotifySecretFile string `placeholder:"FILE" help:"Read --notify-secret from this file."`
 }
 
 func (serveCmd) Help() string {
@@ -52,6 +59,10 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	}
 	cmd.addTo(&config)
 	if config.Database, err = cmd.database(); err != nil {
+		return err
+	}
+	config.NotifyURL = cmd.NotifyURL
+	if config.NotifySecret, err = secret(cmd.NotifySecret, cmd.NotifySecretFile, "--notify-secret-file"); err != nil {
 		return err
 	}
 	if config.TrustedProxies, err = parseProxies(cmd.TrustedProxies); err != nil {

@@ -60,7 +60,10 @@ func (d *Decision) Save(tx store.RecordTx) error {
 			return err
 		}
 	}
-	return tx.Decline(d.declined, p.ID, p.Detail.DecidedAt+lifetime.Microseconds())
+	if err := tx.Decline(d.declined, p.ID, p.Detail.DecidedAt+lifetime.Microseconds()); err != nil {
+		return err
+	}
+	return tx.Notify(p, p.Detail.DecidedAt)
 }
 
 // Reject works out a rejection.

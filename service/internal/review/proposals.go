@@ -107,7 +107,10 @@ func (s *Submission) Save(tx store.RecordTx) error {
 			return err
 		}
 	}
-	return tx.SaveProposal(p)
+	if err := tx.SaveProposal(p); err != nil {
+		return err
+	}
+	return tx.Notify(p, p.MadeAt)
 }
 
 func (s *Submission) replaceDraft(tx store.RecordTx) error {
