@@ -21,7 +21,7 @@ func propose(agent shell, plan string) string {
 }
 
 func proposalIn(text string) string {
-	return regexp.MustCompile(`folderd proposal show (\S+)`).FindStringSubmatch(text)[1]
+	return regexp.MustCompile(`folderd proposal show ([\w-]+)`).FindStringSubmatch(text)[1]
 }
 
 // approvalIn returns the arguments of the command with which a review ends.
