@@ -17,7 +17,8 @@ import (
 var planPrompt string
 
 type planArguments struct {
-	Steps []step `json:"steps" mcp:"single,brief"`
+	Steps  []step   `json:"steps" mcp:"single,brief"`
+	Except []string `json:"except,omitempty" mcp:"single"`
 	writeOptions
 	Propose bool   `json:"propose,omitempty" mcp:"hidden"`
 	Reason  string `json:"reason,omitempty" description:"For whoever must approve it."`
@@ -75,7 +76,7 @@ func (in *planArguments) request(user string) (*folderv1.ApplyRequest, []*write,
 	}
 	request := &folderv1.ApplyRequest{
 		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Brief: in.Brief, Preview: page,
-		Propose: in.Propose, Reason: in.Reason, Draft: in.Draft,
+		Propose: in.Propose, Reason: in.Reason, Draft: in.Draft, Except: in.Except,
 	}
 	writes := make([]*write, len(in.Steps))
 	for i := range in.Steps {

@@ -17,6 +17,10 @@ type step struct {
 	Action    string          `json:"action" enum:"create,update,delete,move,merge,copy"`
 	From      string          `json:"from,omitempty"`
 	To        string          `json:"to,omitempty"`
+	Into      string          `json:"into,omitempty"`
+	Similar   bool            `json:"similar,omitempty"`
+	Except    []string        `json:"except,omitempty" mcp:"single"`
+	Optional  bool            `json:"optional,omitempty"`
 	Data      []directus.Item `json:"data,omitempty" mcp:"single"`
 	Keys      []string        `json:"keys,omitempty"`
 	Query     directus.Query  `json:"query,omitzero" show:"filter"`
@@ -57,7 +61,17 @@ func translate(user string, s *step) (*write, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &write{step: &folderv1.Step{}, shape: shape, notes: []string{emptyKeysNote(s.Keys, q)}}
+	if s.Action == "create" || s.Action == "update" || s.Action == "delete" {
+		given := directus.Given{"into": s.Into != "", "similar": s.Similar}
+		if err := directus.Refuse("the action "+s.Action, "copy for `into`, and merge for `similar`", given); err != nil {
+			return nil, err
+		}
+	}
+	w := &write{
+		step:  &folderv1.Step{Except: s.Except, Optional: s.Optional},
+		shape: shape,
+		notes: []string{emptyKeysNote(s.Keys, q)},
+	}
 	switch s.Action {
 	case "create":
 		create, err := w.create(s)
@@ -231,7 +245,7 @@ func (s *step) rule(selection *folderv1.Query) (*folderv1.RuleStep, error) {
 	if s.From == "" {
 		return nil, fault.InvalidPayload.Errorf("`from` is missing").WithRepair("send an id, a path, or a pattern like /Clients/{client}/2019")
 	}
-	return &folderv1.RuleStep{From: s.From, To: s.To, Query: s.narrowing(selection, 0)}, nil
+	return &folderv1.RuleStep{From: s.From, To: s.To, Into: s.Into, Similar: s.Similar, Query: s.narrowing(selection, 0)}, nil
 }
 
 func (s *step) refuseKeysBesideFrom() error {

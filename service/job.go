@@ -72,7 +72,7 @@ func (j *job) expectSteps(request plan.Request, metered bool) error {
 		}
 		j.expect(remove.GetIds()...)
 		j.prefetch.Parents = appendIDs(j.prefetch.Parents, remove.GetIds()...)
-		if update.GetQuery() != nil || remove.GetQuery() != nil || remove.GetRecursive() {
+		if update.GetQuery() != nil || remove.GetQuery() != nil || remove.GetRecursive() || step.GetExcept() != nil {
 			j.size = large
 		}
 		items += len(step.GetCreate().GetFolders()) + len(update.GetFolders())
@@ -82,7 +82,7 @@ func (j *job) expectSteps(request plan.Request, metered bool) error {
 		return fault.LimitExceeded.Errorf("the steps hold %d items, and the limit is %d", items, wire.MaxItems).
 			WithRepair("split the plan")
 	}
-	if request.UsesRules() || j.refs > largeRequest {
+	if request.UsesRules() || request.Except != nil || j.refs > largeRequest {
 		j.size = large
 	} else if request.Numbered {
 		j.size = max(j.size, slow)

@@ -76,21 +76,48 @@ func (l library) check(t *testing.T, admin *client) {
 type modelRule struct {
 	action, from, to string
 	matches          []string
+	// into makes a copy give the children of from to its matches.
+	into string
+	// except is a folder to leave alone, and unmatched says that from matched nothing even without it.
+	except            string
+	unmatched         bool
+	optional, similar bool
 	// destination gives a match's new place: an existing folder, and the names from there down.
 	destination func(match string) (ancestor string, names []string)
 }
 
 func (r modelRule) step() string {
+	body := fmt.Sprintf(`"to": %q, "into": %q, "similar": %t`, r.to, r.into, r.similar)
 	switch r.action {
 	case "update":
-		return fmt.Sprintf(`{"update": {"from": %q, "patch": {"add_tags": ["seen"], "remove_tags": ["red"]}}}`, r.from)
+		body = `"patch": {"add_tags": ["seen"], "remove_tags": ["red"]}`
 	case "delete":
-		return fmt.Sprintf(`{"delete": {"from": %q, "recursive": true}}`, r.from)
+		body = `"recursive": true`
 	}
-	return ruleStep(r.action, r.from, r.to)
+	return fmt.Sprintf(`{%q: {"from": %q, %s}, "optional": %t, "except": %q}`,
+		r.action, r.from, body, r.optional, strings.Fields(r.except))
 }
 
+// rule returns a random step, with some of the options that narrow or widen it.
 func (d dice) rule(m model) modelRule {
+	r := d.plainRule(m)
+	r.unmatched, r.optional = len(r.matches) == 0, d.oneIn(3)
+	r.similar = r.action == "merge" && r.to == "" && d.oneIn(2)
+	switch {
+	case r.action == "copy" && d.oneIn(2):
+		r.from, r.into, r.to = pick(d, m.ids(nil)...), r.from, ""
+	case r.action == "merge" && d.oneIn(6):
+		top := pick(d, m.ids(func(id string) bool { return m[id].parent == "" })...)
+		dissolve := func(string) (string, []string) { return "", nil }
+		return modelRule{action: "merge", from: top, to: "/", matches: []string{top}, destination: dissolve}
+	case r.action != "copy" && d.oneIn(3):
+		r.except = pick(d, m.ids(nil)...)
+		r.matches = slices.DeleteFunc(r.matches, func(id string) bool { return slices.Contains(m.lineage(id), r.except) })
+	}
+	return r
+}
+
+func (d dice) plainRule(m model) modelRule {
 	r := modelRule{action: pick(d, "move", "move", "merge", "merge", "merge", "copy", "update", "delete")}
 	name, other, folder := pick(d, ruleNames...), pick(d, ruleNames...), pick(d, m.ids(nil)...)
 	isNamed := func(id string) bool { return loosely(m[id].name) == loosely(name) }
@@ -143,7 +170,10 @@ func (r modelRule) pathAfter(m model, id string) (path string) {
 		if slices.Contains(r.matches, id) {
 			ancestor, names = r.destination(id)
 		}
-		id, path = ancestor, "/"+strings.Join(column(names, loosely), "/")+path
+		for _, name := range slices.Backward(names) {
+			path = "/" + loosely(name) + path
+		}
+		id = ancestor
 	}
 	return "cycle"
 }
@@ -152,9 +182,17 @@ func (r modelRule) pathAfter(m model, id string) (path string) {
 func (r modelRule) refusals(l library) (reasons []fault.Reason, certain bool) {
 	m := l.tree
 	anyMatch := func(test func(id string) bool) bool { return slices.ContainsFunc(r.matches, test) }
+	carriesException := anyMatch(func(id string) bool { return slices.Contains(m.lineage(r.except), id) })
+	if r.except != "" && (carriesException || r.action == "merge") {
+		reasons = append(reasons, fault.InvalidPayload)
+	}
 	switch {
-	case len(r.matches) == 0:
+	case r.unmatched && !r.optional:
 		return []fault.Reason{fault.NotFound}, true
+	case r.action == "delete" && carriesException:
+		return reasons, true
+	case r.to == "/":
+		return []fault.Reason{fault.InUse}, false
 	case r.action == "update":
 		return nil, false
 	case r.action == "delete":
@@ -195,10 +233,18 @@ func (r modelRule) checkResult(t *testing.T, before, after library) {
 	t.Helper()
 	m := before.tree
 	want := maps.Clone(m)
+	for _, id := range m.ids(func(id string) bool { return r.except != "" && slices.Contains(m.lineage(id), r.except) }) {
+		equal(t, "a folder in except", after.tree[id], m[id])
+		equal(t, "the ancestors of a folder in except", after.tree.lineage(id), m.lineage(id))
+	}
 	switch r.action {
 	case "move", "merge":
 		for id, f := range m {
 			survivor := after.survivor(id)
+			if r.to == "/" && id == r.from {
+				equal(t, "what a dissolved folder's id leads to", survivor, "")
+				continue
+			}
 			equal(t, "the new path of "+m.path(id), after.tree.loosePath(survivor), r.pathAfter(m, id))
 			equal(t, "a move keeps every folder", survivor == id || r.action == "merge", true)
 			equal(t, "the survivor has a description", f.description == "" || after.tree[survivor].description != "", true)
@@ -209,9 +255,12 @@ func (r modelRule) checkResult(t *testing.T, before, after library) {
 		paths := column(after.tree.ids(nil), after.tree.loosePath)
 		for _, match := range r.matches {
 			ancestor, names := r.destination(match)
-			root := m.loosePath(ancestor) + "/" + strings.Join(column(names, loosely), "/")
-			for _, id := range append(m.below(match), match) {
-				copied := root + strings.TrimPrefix(m.loosePath(id), m.loosePath(match))
+			source, root := match, m.loosePath(ancestor)+"/"+strings.Join(column(names, loosely), "/")
+			if r.into != "" {
+				source, root = r.from, m.loosePath(match)
+			}
+			for _, id := range append(m.below(source), source) {
+				copied := root + strings.TrimPrefix(m.loosePath(id), m.loosePath(source))
 				equal(t, "the copy "+copied+" exists", slices.Contains(paths, copied), true)
 			}
 		}

@@ -934,7 +934,7 @@ type Preview struct {
 	Truncated bool `protobuf:"varint,3,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	// For an admin or a reviewer: who gains or loses access, at most 100.
 	Access []*AccessShift `protobuf:"bytes,4,rep,name=access,proto3" json:"access,omitempty"`
-	// For a plan, the counts of each of its first 100 steps.
+	// For a plan, the counts of the effects of each of its first 100 steps. Each effect counts for one step.
 	Steps []*Counts `protobuf:"bytes,5,rep,name=steps,proto3" json:"steps,omitempty"`
 	// How many folders the moves carry along without changing them.
 	Carried int64 `protobuf:"varint,6,opt,name=carried,proto3" json:"carried,omitempty"`
@@ -1135,7 +1135,7 @@ type Effect struct {
 	Fields []Field `protobuf:"varint,4,rep,packed,name=fields,proto3,enum=folder.v1.Field" json:"fields,omitempty"`
 	// What happens to it.
 	Kind EffectKind `protobuf:"varint,5,opt,name=kind,proto3,enum=folder.v1.EffectKind" json:"kind,omitempty"`
-	// In a plan, the first step that changes it, from 0.
+	// In a plan, the step that gives the effect its kind, from 0.
 	Step *int32 `protobuf:"varint,6,opt,name=step,proto3,oneof" json:"step,omitempty"`
 	// For a merged folder, the survivor's id, unless the server is yet to choose it.
 	MergedInto string `protobuf:"bytes,7,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`

@@ -871,6 +871,8 @@ type ApplyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each step sees the tree as the earlier ones left it. Together they hold at most 10,000 items.
 	Steps []*Step `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	// As a step's except, for every step. An entry keeps its folders when a step renames one above them.
+	Except []string `protobuf:"bytes,2,rep,name=except,proto3" json:"except,omitempty"`
 	// The fields to return: any of Folder's, "*" for the stored ones, and "parent." before either
 	// to fill parent_folder. None means "*". The id is always returned.
 	Fields []string `protobuf:"bytes,10,rep,name=fields,proto3" json:"fields,omitempty"`
@@ -932,6 +934,13 @@ func (*ApplyRequest) Descriptor() ([]byte, []int) {
 func (x *ApplyRequest) GetSteps() []*Step {
 	if x != nil {
 		return x.Steps
+	}
+	return nil
+}
+
+func (x *ApplyRequest) GetExcept() []string {
+	if x != nil {
+		return x.Except
 	}
 	return nil
 }
@@ -1027,7 +1036,12 @@ type Step struct {
 	//	*Step_Merge
 	//	*Step_Copy
 	//	*Step_File
-	Kind          isStep_Kind `protobuf_oneof:"kind"`
+	Kind isStep_Kind `protobuf_oneof:"kind"`
+	// Ids, paths or patterns. What is at or below them is neither matched nor changed. An entry that names
+	// no folder is refused, and so is one whose folder the step would still carry along or remove.
+	Except []string `protobuf:"bytes,20,rep,name=except,proto3" json:"except,omitempty"`
+	// A from or an into that matches nothing changes nothing, in place of giving NOT_FOUND.
+	Optional      bool `protobuf:"varint,21,opt,name=optional,proto3" json:"optional,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1132,6 +1146,20 @@ func (x *Step) GetFile() *FileStep {
 	return nil
 }
 
+func (x *Step) GetExcept() []string {
+	if x != nil {
+		return x.Except
+	}
+	return nil
+}
+
+func (x *Step) GetOptional() bool {
+	if x != nil {
+		return x.Optional
+	}
+	return false
+}
+
 type isStep_Kind interface {
 	isStep_Kind()
 }
@@ -1193,8 +1221,12 @@ type RuleStep struct {
 	// The whole new path, with the captures of from filled in, or an id. Ending in "/", it is the new
 	// parent. Only a merge may leave it out, and then same-named siblings among the matches become one.
 	To string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
-	// Narrows the matches.
-	Query         *Query `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	// Narrows the matches: those of into if there is one, and otherwise those of from.
+	Query *Query `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	// For a copy, in place of to: an id, a path or a pattern. Each match gets the children of from that it lacks.
+	Into string `protobuf:"bytes,4,opt,name=into,proto3" json:"into,omitempty"`
+	// For a merge without to: also ignores separators, and marks such as "(1)" beside an unmarked twin.
+	Similar       bool `protobuf:"varint,5,opt,name=similar,proto3" json:"similar,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1248,6 +1280,20 @@ func (x *RuleStep) GetQuery() *Query {
 		return x.Query
 	}
 	return nil
+}
+
+func (x *RuleStep) GetInto() string {
+	if x != nil {
+		return x.Into
+	}
+	return ""
+}
+
+func (x *RuleStep) GetSimilar() bool {
+	if x != nil {
+		return x.Similar
+	}
+	return false
 }
 
 // A step that puts files into folders. It needs the rights of a move.
@@ -3681,9 +3727,11 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x0eDeleteResponse\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\x90\x04\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xc1\x04\n" +
 	"\fApplyRequest\x120\n" +
-	"\x05steps\x18\x01 \x03(\v2\x0f.folder.v1.StepB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05steps\x12*\n" +
+	"\x05steps\x18\x01 \x03(\v2\x0f.folder.v1.StepB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05steps\x12/\n" +
+	"\x06except\x18\x02 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x06except\x12*\n" +
 	"\x06fields\x18\n" +
 	" \x03(\tB\x12\xbaH\x0f\x92\x01\f\x10\xc8\x01\"\ar\x05\x10\x01\x18\x80\x01R\x06fields\x12B\n" +
 	"\x0eparent_filters\x18\v \x03(\v2\x11.folder.v1.FilterB\b\xbaH\x05\x92\x01\x02\x10\n" +
@@ -3698,7 +3746,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\apropose\x18\x1a \x01(\bR\apropose\x12$\n" +
 	"\x06reason\x18\x1b \x01(\tB\f\xbaH\tr\a\x18\x80 \xba\x01\x01\x00R\x06reason\x12)\n" +
 	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draftB\b\n" +
-	"\x06_brief\"\xd6\x02\n" +
+	"\x06_brief\"\xa3\x03\n" +
 	"\x04Step\x12/\n" +
 	"\x06create\x18\x01 \x01(\v2\x15.folder.v1.CreateStepH\x00R\x06create\x12/\n" +
 	"\x06update\x18\x02 \x01(\v2\x15.folder.v1.UpdateStepH\x00R\x06update\x12/\n" +
@@ -3706,14 +3754,20 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x04move\x18\x04 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x04move\x12+\n" +
 	"\x05merge\x18\x05 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x05merge\x12)\n" +
 	"\x04copy\x18\x06 \x01(\v2\x13.folder.v1.RuleStepH\x00R\x04copy\x12)\n" +
-	"\x04file\x18\a \x01(\v2\x13.folder.v1.FileStepH\x00R\x04fileB\r\n" +
-	"\x04kind\x12\x05\xbaH\x02\b\x01\"v\n" +
+	"\x04file\x18\a \x01(\v2\x13.folder.v1.FileStepH\x00R\x04file\x12/\n" +
+	"\x06except\x18\x14 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x06except\x12\x1a\n" +
+	"\boptional\x18\x15 \x01(\bR\boptionalB\r\n" +
+	"\x04kind\x12\x05\xbaH\x02\b\x01\"\xb3\x01\n" +
 	"\bRuleStep\x12#\n" +
 	"\x04from\x18\x01 \x01(\tB\x0f\xbaH\fr\n" +
 	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x12\x1d\n" +
 	"\x02to\x18\x02 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x02to\x12&\n" +
-	"\x05query\x18\x03 \x01(\v2\x10.folder.v1.QueryR\x05query\"\xae\x02\n" +
+	"\x05query\x18\x03 \x01(\v2\x10.folder.v1.QueryR\x05query\x12!\n" +
+	"\x04into\x18\x04 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04into\x12\x18\n" +
+	"\asimilar\x18\x05 \x01(\bR\asimilar\"\xae\x02\n" +
 	"\bFileStep\x12!\n" +
 	"\x04from\x18\x01 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x12*\n" +

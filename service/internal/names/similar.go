@@ -58,6 +58,9 @@ var copyMarks = []*regexp.Regexp{
 // Unmarked returns a name without the marks of a copy, such as "(1)", "Copy of" and "- Copy". A name
 // that has no mark comes back as it is.
 func Unmarked(name string) string {
+	if !strings.ContainsAny(name, "(yY") { // Every mark has one of these, and most names are spared the search.
+		return name
+	}
 	for _, mark := range copyMarks {
 		if found := mark.FindStringSubmatch(strings.TrimSpace(name)); found != nil {
 			return Unmarked(strings.TrimSpace(found[1]))
@@ -100,4 +103,34 @@ func flaws(name string) []int {
 		}
 	}
 	return found
+}
+
+// Similar returns the groups of two or more siblings whose names are similar, in the order of their first
+// members. A name with the mark of a copy joins the name without it, if a sibling has that.
+func Similar[T any](siblings []T, nameOf func(T) string) (groups [][]T) {
+	if len(siblings) < 2 {
+		return nil
+	}
+	keys := make([]string, len(siblings))
+	isMarked := make([]bool, len(siblings))
+	hasOriginal := make(map[string]bool, len(siblings))
+	for i, sibling := range siblings {
+		unmarked := Unmarked(nameOf(sibling))
+		keys[i] = SimilarKey(unmarked)
+		isMarked[i] = unmarked != nameOf(sibling)
+		hasOriginal[keys[i]] = hasOriginal[keys[i]] || !isMarked[i]
+	}
+	index := make(map[string]int, len(siblings))
+	for i, sibling := range siblings {
+		key := keys[i]
+		if !hasOriginal[key] {
+			key = SimilarKey(nameOf(sibling))
+		}
+		if _, known := index[key]; !known {
+			index[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], sibling)
+	}
+	return slices.DeleteFunc(groups, func(group []T) bool { return len(group) < 2 })
 }

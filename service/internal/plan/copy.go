@@ -9,6 +9,7 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/query"
 	"github.com/folderd/folderd/service/internal/tree"
 )
 
@@ -20,20 +21,62 @@ type copyPlan struct {
 	planned map[folder.Place][]*folder.Folder
 }
 
-// A pairing is a folder and its copy, which is a draft unless it was there already.
+// A pairing is a folder and its copy, which is only planned unless it was there already.
 type pairing struct{ source, copy *folder.Folder }
 
 // copy copies each match's subtree to its destination, and returns the id of each match's copy.
 func (w *Planner) copy(step *folderv1.RuleStep) ([]string, error) {
-	r, err := w.readRule(step, true)
-	if err != nil {
+	c := &copyPlan{planner: w, planned: map[folder.Place][]*folder.Folder{}}
+	if step.GetInto() != "" {
+		roots, err := c.pairReceivers(step)
+		if err != nil {
+			return nil, err
+		}
+		return c.copyBelow(&rule{}, nil, roots)
+	}
+	r, err := w.readRule("copy", step)
+	if err != nil || len(r.matches) == 0 {
 		return nil, err
 	}
-	c := &copyPlan{planner: w, planned: map[folder.Place][]*folder.Folder{}}
 	ancestors, roots, err := c.pairMatches(r)
 	if err != nil {
 		return nil, err
 	}
+	return c.copyBelow(r, ancestors, roots)
+}
+
+// pairReceivers pairs the one folder that from names with each match of into.
+func (c *copyPlan) pairReceivers(step *folderv1.RuleStep) (pairs []pairing, err error) {
+	w := c.planner
+	if err := checkArguments("copy", step); err != nil {
+		return nil, err
+	}
+	_, sources, err := query.MatchFrom(w.view, step.GetFrom())
+	switch {
+	case w.optional && fault.NotFound.Is(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case len(sources) > 1:
+		return nil, fault.InvalidPayload.Errorf("with into, from must name one folder, and it matches %d", len(sources)).
+			WithRepair("give the folder whose children are to be copied, and send a step for each such folder")
+	}
+	source := sources[0].Folder
+	if err := w.view.Rights.Need(access.Read, source.Ancestry, "copying %s needs read on it", source); err != nil {
+		return nil, err
+	}
+	_, receivers, err := w.selectMatches(step.GetInto(), step.GetQuery())
+	if err != nil {
+		return nil, err
+	}
+	for _, receiver := range receivers {
+		pairs = append(pairs, pairing{source, receiver.Folder})
+	}
+	return pairs, c.checkOutside(pairs)
+}
+
+// copyBelow gives each root's copy all that it lacks of what is below its source, and applies the step.
+func (c *copyPlan) copyBelow(r *rule, ancestors []*folder.Folder, roots []pairing) (ids []string, err error) {
 	named := len(c.edits)
 	for pairs := roots; len(pairs) > 0; {
 		if pairs, err = c.pairChildren(pairs); err != nil {
@@ -43,7 +86,10 @@ func (w *Planner) copy(step *folderv1.RuleStep) ([]string, error) {
 	for _, e := range c.edits[named:] {
 		e.Implicit = true
 	}
-	return lists.Distinct(lists.Map(roots, func(p pairing) string { return p.copy.ID })), w.applyRule(r, ancestors, c.edits)
+	for _, root := range roots {
+		ids = append(ids, root.copy.ID)
+	}
+	return lists.Distinct(ids), c.planner.applyRule(r, ancestors, c.edits)
 }
 
 // pairMatches finds or plans the folder at each match's destination. Matches may share one.
@@ -82,18 +128,18 @@ func (c *copyPlan) pairMatches(r *rule) (ancestors []*folder.Folder, pairs []pai
 
 // checkOutside refuses to copy a folder to a place inside itself, where each repeat would copy more.
 func (c *copyPlan) checkOutside(pairs []pairing) error {
-	drafts := map[string]*folder.Folder{}
+	planned := map[string]*folder.Folder{}
 	for _, folders := range c.planned {
 		for _, f := range folders {
-			drafts[f.ID] = f
+			planned[f.ID] = f
 		}
 	}
 	for _, pair := range pairs {
 		nearest := pair.copy
-		for drafts[nearest.Parent] != nil {
-			nearest = drafts[nearest.Parent]
+		for planned[nearest.Parent] != nil {
+			nearest = planned[nearest.Parent]
 		}
-		if isDraft(nearest) {
+		if isPlanned(nearest) {
 			nearest = c.planner.view.Folder(nearest.Parent)
 		}
 		if nearest != nil && pair.copy.ID != pair.source.ID && pair.source.Ancestry.Contains(nearest.Ancestry) {
@@ -115,7 +161,8 @@ func (c *copyPlan) plan(p *placement) *folder.Folder {
 	return f
 }
 
-// pairChildren finds or plans a copy of each child of the pairs' sources.
+// pairChildren finds or plans a copy of each child of the pairs' sources. It goes no further where except
+// names the child or its copy.
 func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) {
 	parents = lists.Filter(parents, func(p pairing) bool { return p.source.ID != p.copy.ID })
 	children, err := c.planner.view.Children(lists.Distinct(lists.Map(parents, func(p pairing) string { return p.source.ID })))
@@ -125,10 +172,12 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 	slices.SortFunc(children, folder.OldestFirst)
 	byParent := map[string][]*folder.Folder{}
 	for _, child := range children {
-		byParent[child.Parent] = append(byParent[child.Parent], child)
+		if !c.planner.except.names(child) {
+			byParent[child.Parent] = append(byParent[child.Parent], child)
+		}
 	}
 	var mayExist []*placement
-	for _, parent := range lists.Filter(parents, func(p pairing) bool { return !isDraft(p.copy) }) {
+	for _, parent := range lists.Filter(parents, func(p pairing) bool { return !isPlanned(p.copy) }) {
 		for _, child := range byParent[parent.source.ID] {
 			mayExist = append(mayExist, &placement{folder: child, parent: parent.copy.ID, name: child.Name})
 		}
@@ -138,10 +187,14 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 		return nil, err
 	}
 	for _, parent := range parents {
-		for _, siblings := range groupByPlace(byParent[parent.source.ID]) {
+		for _, siblings := range groupBy(byParent[parent.source.ID], (*folder.Folder).Place) {
 			place := folder.Place{Parent: parent.copy.ID, Name: folder.NormalizeName(siblings[0].Name)}
 			there := slices.Concat(slices.SortedFunc(slices.Values(stored[place]), folder.OldestFirst), c.planned[place])
-			pairs = append(pairs, c.pairSiblings(siblings, there, parent.copy.ID)...)
+			for _, pair := range c.pairSiblings(siblings, there, parent.copy.ID) {
+				if !c.planner.except.names(pair.copy) {
+					pairs = append(pairs, pair)
+				}
+			}
 		}
 		if err := c.planner.checkRuleEdits(len(c.edits)); err != nil {
 			return nil, err

@@ -139,7 +139,7 @@ func (c *creation) follow(walks []*tree.Walk) error {
 		if len(going) == 0 {
 			return nil
 		}
-		stored, err := c.view.Candidates(lists.Filter(lists.Map(going, func(i int) *tree.Walk { return walks[i] }), func(w *tree.Walk) bool { return !isDraft(w.At) }))
+		stored, err := c.view.Candidates(lists.Filter(lists.Map(going, func(i int) *tree.Walk { return walks[i] }), func(w *tree.Walk) bool { return !isPlanned(w.At) }))
 		if err != nil {
 			return err
 		}
@@ -153,8 +153,8 @@ func (c *creation) follow(walks []*tree.Walk) error {
 	}
 }
 
-// isDraft reports whether a folder is planned, and has no place in the tree yet.
-func isDraft(f *folder.Folder) bool { return f != folder.Top && f.Ancestry == "" }
+// isPlanned reports whether a folder is planned, and has no place in the tree yet.
+func isPlanned(f *folder.Folder) bool { return f != folder.Top && f.Ancestry == "" }
 
 func (c *creation) step(i int, w *tree.Walk, stored map[folder.Place][]*folder.Folder) error {
 	place := w.Next()
@@ -166,7 +166,7 @@ func (c *creation) step(i int, w *tree.Walk, stored map[folder.Place][]*folder.F
 	case len(c.edits) >= wire.MaxPage:
 		return fault.LimitExceeded.Errorf("the paths would make more than %d folders", wire.MaxPage).
 			WithRepair("split the call, or use an import")
-	case !isDraft(w.At):
+	case !isPlanned(w.At):
 		// Asked here, since apply would give away the id of an ancestor that is only a name to the caller.
 		if err := c.view.Rights.MayCreateIn(w.At.Ancestry); err != nil {
 			return err
@@ -182,7 +182,7 @@ func (c *creation) step(i int, w *tree.Walk, stored map[folder.Place][]*folder.F
 func (c *creation) arrive(i int, w *tree.Walk) error {
 	item := c.items[i]
 	switch {
-	case w.At != folder.Top && !isDraft(w.At) && c.view.Rights.At(w.At.Ancestry) == 0:
+	case w.At != folder.Top && !isPlanned(w.At) && c.view.Rights.At(w.At.Ancestry) == 0:
 		return c.view.PathError(w)
 	case item.GetPath() == "":
 		c.plan(i, w.At.ID, item.GetName(), true)
@@ -201,10 +201,10 @@ func (c *creation) arrive(i int, w *tree.Walk) error {
 func (c *creation) reuse(item *folderv1.NewFolder, f *folder.Folder) {
 	wanted := contentOf(item)
 	given := folder.ContentFields(wanted)
-	if isDraft(f) {
+	if isPlanned(f) {
 		folder.CopyFields(f, wanted, given&^folder.ContentFields(f))
 	}
-	if given != 0 && (folder.Differences(f, wanted).Intersects(given) || !isDraft(f) && !c.view.Rights.Reads(f)) {
+	if given != 0 && (folder.Differences(f, wanted).Intersects(given) || !isPlanned(f) && !c.view.Rights.Reads(f)) {
 		c.planner.editor.Note("A folder that was already at its path keeps its description, tags and metadata; change them with an update.")
 	}
 }

@@ -23,6 +23,8 @@ type template struct {
 	folder *folder.Folder
 	// isParent says that it ends in a slash, so each match keeps its name and goes inside.
 	isParent bool
+	// isTop says that it is "/" and no more.
+	isTop bool
 }
 
 // parseTemplate parses a step's to, whose captures are those of from.
@@ -42,18 +44,21 @@ func parseTemplate(v *tree.View, to string, from *pattern.Pattern) (*template, e
 	if err != nil {
 		return nil, err
 	}
-	return &template{path: path, isParent: path.IsParent}, nil
+	return &template{path: path, isParent: path.IsParent, isTop: to == folderpath.Top}, nil
 }
 
-// fill returns the names in a match's new path.
+// fill returns the names in a match's new path. There are none if the path is the top itself.
 func (t *template) fill(m query.Match, number int) ([]string, error) {
 	values := pattern.Values{Captured: m.Captured, CreatedAt: time.UnixMicro(m.Folder.CreatedAt), Number: number}
 	names, err := t.path.Fill(values)
 	if err != nil {
 		return nil, err
 	}
-	if t.isParent || names == nil {
+	if t.isParent {
 		return append(names, m.Folder.Name), nil
+	}
+	if names == nil {
+		return nil, nil
 	}
 	if last := names[len(names)-1]; last != m.Folder.Name {
 		return names, folder.CheckPathName(last)
@@ -99,11 +104,13 @@ func (w *Planner) newPaths(t *template, matches []query.Match) ([][]string, erro
 
 // A placement is a folder and the place where a step puts it.
 type placement struct {
-	// folder is a draft without an ancestry if the step makes it.
+	// folder has no ancestry if the step makes it.
 	folder       *folder.Folder
 	parent, name string
 	// isMatch tells a step's own matches from the folders that only follow from them.
 	isMatch bool
+	// ontoTop says that the match's new path is the top itself. Unless it is merged, it goes inside.
+	ontoTop bool
 }
 
 func (p *placement) place() folder.Place {
@@ -112,7 +119,7 @@ func (p *placement) place() folder.Place {
 
 // isThere reports whether the folder already has exactly that parent and name.
 func (p *placement) isThere() bool {
-	return !isDraft(p.folder) && p.parent == p.folder.Parent && p.name == p.folder.Name
+	return !isPlanned(p.folder) && p.parent == p.folder.Parent && p.name == p.folder.Name
 }
 
 // destinations are where a step's matches go.
@@ -148,14 +155,20 @@ func (w *Planner) findDestinations(t *template, matches []query.Match, standIn f
 	if err != nil {
 		return nil, err
 	}
+	if err := w.view.LoadAncestors(w.view.Folder, query.FoldersOf(matches)); err != nil {
+		return nil, err
+	}
 	routes := make([]route, len(matches))
 	for i, m := range matches {
-		names := paths[i]
+		names, p := paths[i], d.matches[i]
 		if len(names) > folder.MaxDepth {
 			return nil, folder.TooDeep(w.view.Rights.Label(m.Folder))
 		}
-		d.matches[i].name = names[len(names)-1]
-		routes[i] = route{d.matches[i], &tree.Walk{Names: names[:len(names)-1], At: folder.Top}}
+		if p.ontoTop = names == nil; p.ontoTop {
+			names = []string{m.Folder.Name}
+		}
+		p.name = names[len(names)-1]
+		routes[i] = route{p, w.startWalk(m.Folder, names[:len(names)-1])}
 	}
 	for len(routes) > 0 {
 		arriving := map[folder.Place]*placement{}
@@ -181,15 +194,28 @@ func (w *Planner) findDestinations(t *template, matches []query.Match, standIn f
 	return d, nil
 }
 
+// startWalk returns the walk to a match's new parent. As far as the names spell the match's own path, the
+// walk follows the match's ancestors. So a folder is renamed in place even below same-named siblings.
+func (w *Planner) startWalk(match *folder.Folder, names []string) *tree.Walk {
+	walk := &tree.Walk{Names: names, At: folder.Top}
+	for _, ancestor := range tree.Lookup(w.view.Folder).Lineage(w.view.Folder(match.Parent)) {
+		if walk.Arrived() || ancestor.Name != names[walk.Taken] {
+			break
+		}
+		walk.Enter(ancestor)
+	}
+	return walk
+}
+
 // isOnlyAName reports whether a folder is an ancestor of the caller's own, whose id it must not learn.
 func (w *Planner) isOnlyAName(f *folder.Folder) bool {
-	return f != folder.Top && !isDraft(f) && w.view.Rights.At(f.Ancestry) == 0
+	return f != folder.Top && !isPlanned(f) && w.view.Rights.At(f.Ancestry) == 0
 }
 
 // descend takes each route one level down, and plans the ancestors that are missing there.
 func (w *Planner) descend(d *destinations, routes []route, arriving map[folder.Place]*placement, standIn func(*placement) *folder.Folder) error {
 	walks := lists.Map(routes, func(r route) *tree.Walk { return r.walk })
-	stored, err := w.view.Candidates(lists.Filter(walks, func(walk *tree.Walk) bool { return !isDraft(walk.At) }))
+	stored, err := w.view.Candidates(lists.Filter(walks, func(walk *tree.Walk) bool { return !isPlanned(walk.At) }))
 	if err != nil {
 		return err
 	}

@@ -17,28 +17,38 @@ import (
 // A mergePlan works out one merge step. It starts with the folders that share a destination. Each
 // folder that is merged away sends its children to the survivor, where they may collide in turn.
 type mergePlan struct {
-	view *tree.View
+	view   *tree.View
+	except exceptions
+	rule   *rule
+	// similar says that names meet if they are similar, and not only if they match loosely.
+	similar bool
 	// placements has the folders that may get another place, in the order in which they were found.
 	placements []*placement
 	byID       map[string]*placement
 	byParent   map[string][]*placement
 	byPlace    map[folder.Place][]*placement
-	// losers are the folders that are merged away, and into has the survivor of each.
+	// losers are the folders that are merged away, and into has the survivor of each, which may be the top.
 	losers []*folder.Folder
 	into   map[string]*folder.Folder
 }
 
 // merge makes one folder of all that share a destination, and returns the id of each match's survivor.
 func (w *Planner) merge(step *folderv1.RuleStep) ([]string, error) {
-	r, err := w.readRule(step, false)
-	if err != nil {
+	r, err := w.readRule("merge", step)
+	if err != nil || len(r.matches) == 0 {
 		return nil, err
 	}
 	m := &mergePlan{
-		view: w.view, byID: map[string]*placement{}, byParent: map[string][]*placement{},
-		byPlace: map[folder.Place][]*placement{}, into: map[string]*folder.Folder{},
+		view:     w.view,
+		except:   w.except,
+		rule:     r,
+		similar:  step.GetSimilar(),
+		byID:     map[string]*placement{},
+		byParent: map[string][]*placement{},
+		byPlace:  map[folder.Place][]*placement{},
+		into:     map[string]*folder.Folder{},
 	}
-	if err := m.start(w, r); err != nil {
+	if err := m.start(w); err != nil {
 		return nil, err
 	}
 	for done := 0; done < len(m.losers); {
@@ -58,64 +68,106 @@ func (w *Planner) merge(step *folderv1.RuleStep) ([]string, error) {
 		w.doubt = cmp.Or(w.doubt, m.differentlyNamed(r.matches))
 	}
 	ancestors, edits := m.edits(r.matches)
-	survivors := lists.Map(r.matches, func(match query.Match) string { return m.survivor(match.Folder).ID })
+	var survivors []string
+	for _, match := range r.matches {
+		if survivor := m.survivor(match.Folder); survivor != folder.Top {
+			survivors = append(survivors, survivor.ID)
+		}
+	}
 	return lists.Distinct(survivors), w.applyRule(r, ancestors, edits)
 }
 
 // start merges the step's own matches.
-func (m *mergePlan) start(w *Planner, r *rule) error {
+func (m *mergePlan) start(w *Planner) error {
+	to, matches := m.rule.to, query.FoldersOf(m.rule.matches)
+	isBelowTop := func(f *folder.Folder) bool { return f.Parent != folder.Top.ID }
 	switch {
-	case r.to == nil:
-		for _, siblings := range groupByPlace(query.FoldersOf(r.matches)) {
-			m.unite(slices.MinFunc(siblings, folder.OldestFirst), siblings)
+	case to == nil:
+		var groups [][]*folder.Folder
+		for _, siblings := range groupBy(matches, parentOf) {
+			groups = append(groups, m.twinsAmong(siblings)...)
 		}
+		return m.uniteTwins(groups)
+	case to.folder != nil && !to.isParent:
+		m.unite(to.folder, matches)
 		return nil
-	case r.to.folder != nil && !r.to.isParent:
-		m.unite(r.to.folder, query.FoldersOf(r.matches))
+	case to.isTop && !slices.ContainsFunc(matches, isBelowTop):
+		m.unite(folder.Top, matches)
 		return nil
 	}
-	d, err := w.findDestinations(r.to, r.matches, movedFolder)
+	d, err := w.findDestinations(to, m.rule.matches, movedFolder)
 	if err != nil {
 		return err
 	}
 	for _, f := range d.ancestors {
 		m.add(&placement{folder: f, parent: f.Parent, name: f.Name})
 	}
+	var arriving []*placement
+	dissolving := m.dissolving(d.matches)
 	for _, p := range d.matches {
+		if into := dissolving[p.folder.ID]; into != nil && (into == folder.Top || dissolving[into.ID] != nil) {
+			m.unite(into, []*folder.Folder{p.folder})
+			continue
+		}
 		m.add(p)
+		arriving = append(arriving, p)
 	}
-	return m.collide(d.matches)
+	return m.collide(arriving)
 }
 
-// groupByPlace groups folders that are same-named siblings, in the order of each group's first.
-func groupByPlace(folders []*folder.Folder) (groups [][]*folder.Folder) {
-	index := map[folder.Place]int{}
-	for _, f := range folders {
-		place := f.Place()
-		if _, known := index[place]; !known {
-			index[place], groups = len(groups), append(groups, nil)
+// dissolving returns, for each match whose destination is one of its own ancestors, that ancestor. If that
+// dissolves too, the match follows it, so one step collapses a chain of any length.
+func (m *mergePlan) dissolving(matches []*placement) map[string]*folder.Folder {
+	into := map[string]*folder.Folder{}
+	for _, p := range matches {
+		if p.ontoTop {
+			into[p.folder.ID] = folder.Top
+			continue
 		}
-		groups[index[place]] = append(groups[index[place]], f)
+		for _, ancestor := range tree.Lookup(m.view.Folder).Lineage(m.view.Folder(p.folder.Parent)) {
+			if ancestor.Parent == p.parent && ancestor.Place() == p.place() {
+				into[p.folder.ID] = ancestor
+			}
+		}
+	}
+	return into
+}
+
+// groupBy groups the folders that have one key, in the order of each group's first.
+func groupBy[K comparable](folders []*folder.Folder, keyOf func(*folder.Folder) K) (groups [][]*folder.Folder) {
+	index := map[K]int{}
+	for _, f := range folders {
+		key := keyOf(f)
+		if _, known := index[key]; !known {
+			index[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], f)
 	}
 	return groups
 }
 
+func parentOf(f *folder.Folder) string { return f.Parent }
+
 func (m *mergePlan) add(p *placement) {
-	m.placements, m.byID[p.folder.ID] = append(m.placements, p), p
-	m.file(p)
+	m.placements = append(m.placements, p)
+	m.byID[p.folder.ID] = p
+	m.index(p)
 }
 
-// file makes a placement findable by its parent and its place.
-func (m *mergePlan) file(p *placement) {
+// index makes a placement findable by its parent and its place.
+func (m *mergePlan) index(p *placement) {
 	place := p.place()
-	m.byParent[p.parent], m.byPlace[place] = append(m.byParent[p.parent], p), append(m.byPlace[place], p)
+	m.byParent[p.parent] = append(m.byParent[p.parent], p)
+	m.byPlace[place] = append(m.byPlace[place], p)
 }
 
 // unite merges the others of a group into its survivor.
 func (m *mergePlan) unite(survivor *folder.Folder, group []*folder.Folder) {
 	for _, f := range group {
 		if f.ID != survivor.ID {
-			m.losers, m.into[f.ID] = append(m.losers, f), survivor
+			m.losers = append(m.losers, f)
+			m.into[f.ID] = survivor
 		}
 	}
 }
@@ -144,10 +196,13 @@ func (m *mergePlan) passOnChildren(losers []*folder.Folder) error {
 		for _, p := range m.byParent[loser.ID] {
 			if m.into[p.folder.ID] == nil {
 				p.parent = m.survivor(loser).ID
-				m.file(p)
+				m.index(p)
 				arriving = append(arriving, p)
 			}
 		}
+	}
+	if m.rule.to == nil {
+		return m.meetTwins(arriving)
 	}
 	return m.collide(arriving)
 }
@@ -158,6 +213,8 @@ func (m *mergePlan) collide(arriving []*placement) error {
 	if err != nil {
 		return err
 	}
+	var groups [][]*placement
+	var members []*folder.Folder
 	for _, place := range lists.Distinct(lists.Map(arriving, (*placement).place)) {
 		group := slices.Clone(m.byPlace[place])
 		for _, f := range stored[place] {
@@ -167,34 +224,37 @@ func (m *mergePlan) collide(arriving []*placement) error {
 		}
 		group = lists.Filter(group, func(p *placement) bool { return m.into[p.folder.ID] == nil })
 		// Same-named siblings that only follow their parent, and meet no one else, stay as they are.
-		collides := slices.ContainsFunc(group, func(p *placement) bool { return p.isMatch || p.folder.Parent != group[0].folder.Parent })
+		collides := slices.ContainsFunc(group, func(p *placement) bool {
+			return p.isMatch || p.folder.Parent != group[0].folder.Parent
+		})
 		if len(group) > 1 && collides {
-			m.unite(chooseSurvivor(place, group), lists.Map(group, movedFolder))
+			groups = append(groups, group)
+			members = append(members, lists.Map(group, movedFolder)...)
 		}
+	}
+	cannotLeave, err := m.cannotLeave(members)
+	if err != nil {
+		return err
+	}
+	for _, group := range groups {
+		folders := lists.Map(group, movedFolder)
+		survivor := chooseSurvivor(group)
+		// A step that names one folder to merge has said which is to go.
+		isNamed := !m.rule.isPattern && slices.ContainsFunc(group, func(p *placement) bool { return p.isMatch })
+		if i := slices.IndexFunc(folders, cannotLeave); i >= 0 && !cannotLeave(survivor) && !isNamed {
+			m.rename(folders[i], m.nameOf(survivor))
+			survivor = folders[i]
+		}
+		m.unite(survivor, folders)
 	}
 	return nil
-}
-
-// chooseSurvivor prefers a folder that is at the place already, then one that exists, then the oldest.
-func chooseSurvivor(place folder.Place, group []*placement) *folder.Folder {
-	folders := lists.Map(group, movedFolder)
-	if existing := lists.Filter(folders, func(f *folder.Folder) bool { return !isDraft(f) }); existing != nil {
-		folders = existing
-	}
-	if there := lists.Filter(folders, func(f *folder.Folder) bool { return f.Place() == place }); there != nil {
-		folders = there
-		if i := slices.IndexFunc(group, func(p *placement) bool { return p.isMatch }); i >= 0 {
-			folders = tree.ClosestByName(folders, group[i].name) // It is the folder that the destination's path names.
-		}
-	}
-	return slices.MinFunc(folders, folder.OldestFirst)
 }
 
 // checkSurvivors refuses to merge a folder into its own descendant.
 func (m *mergePlan) checkSurvivors() error {
 	for _, loser := range m.losers {
 		survivor := m.survivor(loser)
-		if !isDraft(loser) && loser.Ancestry.Contains(survivor.Ancestry) {
+		if !isPlanned(loser) && loser.Ancestry.Contains(survivor.Ancestry) {
 			return fault.Cycle.Errorf("%s would be merged into %s, which is inside it", m.view.Rights.Label(loser), m.view.Rights.Label(survivor)).
 				WithRepair("merge the inner folder into the outer one, or move it out first")
 		}
@@ -229,7 +289,7 @@ func (m *mergePlan) edits(matches []query.Match) (ancestors []*folder.Folder, ed
 	for _, p := range m.placements {
 		switch {
 		case m.into[p.folder.ID] != nil:
-		case isDraft(p.folder):
+		case isPlanned(p.folder):
 			p.folder.Parent, ancestors = p.parent, append(ancestors, p.folder)
 		default:
 			after := editOf(p.folder).After
@@ -237,13 +297,13 @@ func (m *mergePlan) edits(matches []query.Match) (ancestors []*folder.Folder, ed
 		}
 	}
 	for _, loser := range slices.SortedFunc(slices.Values(m.losers), folder.OldestFirst) {
-		if isDraft(loser) {
+		if isPlanned(loser) {
 			continue
 		}
 		survivor := m.survivor(loser)
 		e := editOf(loser)
 		e.After, e.ForwardAfter = nil, survivor.ID
-		if folder.ContentFields(loser) != 0 {
+		if folder.ContentFields(loser) != 0 && survivor != folder.Top {
 			taker := editOf(survivor)
 			folder.Absorb(taker.After, loser)
 			taker.Sources = append(taker.Sources, loser.ID)

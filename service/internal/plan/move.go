@@ -11,8 +11,8 @@ import (
 
 // move sends each of a step's matches to its destination, and returns their ids.
 func (w *Planner) move(step *folderv1.RuleStep) ([]string, error) {
-	r, err := w.readRule(step, true)
-	if err != nil {
+	r, err := w.readRule("move", step)
+	if err != nil || len(r.matches) == 0 {
 		return nil, err
 	}
 	d, err := w.findDestinations(r.to, r.matches, movedFolder)

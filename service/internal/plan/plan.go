@@ -18,6 +18,8 @@ import (
 // A Request is the steps of a write, and what its reply should show.
 type Request struct {
 	Steps []*folderv1.Step
+	// Except has the ids, paths and patterns that every step leaves alone.
+	Except []string
 	// Fields selects what the reply shows of each folder. Brief leaves the folders out.
 	Fields query.Selecting
 	Brief  bool
@@ -50,7 +52,7 @@ func RequestFor(message proto.Message) Request {
 		return one(&folderv1.Step{Kind: &folderv1.Step_Delete{Delete: step}}, &folderv1.ApplyRequest{}, m.GetBrief())
 	}
 	apply := message.(*folderv1.ApplyRequest)
-	r := Request{Steps: apply.GetSteps(), Fields: apply, Brief: apply.GetBrief(), Numbered: true}
+	r := Request{Steps: apply.GetSteps(), Except: apply.GetExcept(), Fields: apply, Brief: apply.GetBrief(), Numbered: true}
 	if apply.Brief == nil {
 		r.Brief = r.UsesRules()
 	}
@@ -69,7 +71,7 @@ func (r Request) UsesRules() bool {
 type Plan struct {
 	*change.Checked
 	Results []*folderv1.StepResult
-	// StepCounts has what each step changed, if the steps are numbered.
+	// StepCounts divides the net effects among the steps, if those are numbered.
 	StepCounts []change.Tally
 	// Withheld says that the results leave out folders which the caller may not read.
 	Withheld bool
@@ -84,16 +86,24 @@ func Run(v *tree.View, policy change.Policy, request Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	except, err := newExceptList(request.Except)
+	if err != nil {
+		return nil, err
+	}
 	w := NewPlanner(change.NewEditor(v, policy))
 	w.fromModel = request.FromModel
+	if len(request.Steps) > 1 {
+		w.stepOf = map[editKind]int32{}
+	}
 	if err := w.lookAhead(request.Steps); err != nil {
 		return nil, err
 	}
 	plan, rows := &Plan{}, 0
 	for i, step := range request.Steps {
-		w.editor.Step, w.stepCounts = int32(i), change.Tally{}
+		w.editor.Step = int32(i)
+		w.stepCounts = change.Tally{}
 		result := &folderv1.StepResult{}
-		ids, err := w.runStep(step)
+		ids, err := w.runStepExcept(step, except)
 		switch {
 		case err != nil || request.Brief:
 		case step.GetDelete() != nil:
@@ -113,13 +123,49 @@ func Run(v *tree.View, policy change.Policy, request Request) (*Plan, error) {
 		}
 		result.Counts = w.stepCounts.Counts()
 		plan.Results = append(plan.Results, result)
-		if request.Numbered {
-			plan.StepCounts = append(plan.StepCounts, w.stepCounts)
-		}
+	}
+	if err := except.checkAllMatched(); err != nil && len(request.Steps) > 0 {
+		return nil, err
 	}
 	plan.Doubt = w.doubt
-	plan.Checked, err = w.editor.Finish()
-	return plan, err
+	if plan.Checked, err = w.editor.Finish(); err != nil {
+		return nil, err
+	}
+	if request.Numbered {
+		plan.StepCounts = w.divideAmongSteps(plan.Effects, len(request.Steps))
+	}
+	return plan, nil
+}
+
+// divideAmongSteps gives each net effect to the last step that made an edit of its kind, and counts each
+// step's effects. A folder that one step renames and another moves is moved, and counts for the second.
+func (w *Planner) divideAmongSteps(effects []*change.Effect, steps int) []change.Tally {
+	counts := make([]change.Tally, steps)
+	for _, e := range effects {
+		if step, found := w.stepOf[editKind{e.ID, e.Kind()}]; found {
+			e.Step = step
+		}
+		counts[e.Step].Add(e)
+	}
+	return counts
+}
+
+// runStepExcept is runStep, with the folders in the plan's except and in the step's own left alone.
+func (w *Planner) runStepExcept(step *folderv1.Step, ofPlan *exceptList) ([]string, error) {
+	ofStep, err := newExceptList(step.GetExcept())
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(ofPlan.match(w.view), ofStep.match(w.view)); err != nil {
+		return nil, err
+	}
+	w.except = newExceptions(ofPlan, ofStep)
+	w.optional = step.GetOptional()
+	ids, err := w.runStep(step)
+	if err != nil || w.optional && len(ids) == 0 {
+		return ids, err
+	}
+	return ids, ofStep.checkAllMatched()
 }
 
 // runStep returns the ids of the folders that a step selected or made.

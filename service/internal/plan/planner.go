@@ -5,6 +5,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
 )
@@ -14,14 +15,25 @@ type Planner struct {
 	editor *change.Editor
 	view   *tree.View
 
-	// generated has the ids that the planner chose.
-	generated  map[string]bool
+	// except, optional and stepCounts belong to the step that is running.
+	except     exceptions
+	optional   bool
 	stepCounts change.Tally
+
+	// generated has the ids that the planner chose.
+	generated map[string]bool
+	// stepOf has the last step that made each kind of edit to each folder. It is nil in a plan of one step.
+	stepOf map[editKind]int32
 	// ruleEdits is how many folders the plan's rules have changed.
 	ruleEdits     int
 	fromModel     bool
 	doubt         string
 	notedPathName bool
+}
+
+type editKind struct {
+	id   string
+	kind folderv1.EffectKind
 }
 
 // NewPlanner returns a planner that works with an editor.
@@ -46,10 +58,17 @@ func (w *Planner) apply(edits []*change.Effect, items int) error {
 
 // applyQuietly is apply without a note on names.
 func (w *Planner) applyQuietly(edits []*change.Effect, items int) error {
+	if err := w.except.check(w.view, edits); err != nil {
+		return err
+	}
 	for _, e := range edits {
 		e.Generated = e.Creates() && w.generated[e.ID]
-		if e.Changes() {
-			w.stepCounts.Add(e)
+		if !e.Changes() {
+			continue
+		}
+		w.stepCounts.Add(e)
+		if w.stepOf != nil {
+			w.stepOf[editKind{e.ID, e.Kind()}] = w.editor.Step
 		}
 	}
 	return w.editor.Apply(edits, items)

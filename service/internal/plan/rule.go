@@ -5,6 +5,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/change"
@@ -23,10 +24,29 @@ type rule struct {
 	escapesSlash bool
 }
 
+// checkArguments refuses the arguments that an action lacks or does not take.
+func checkArguments(action string, step *folderv1.RuleStep) error {
+	hasTo, hasInto := step.GetTo() != "", step.GetInto() != ""
+	switch {
+	case hasInto && action != "copy":
+		return fault.InvalidPayload.Errorf("only a copy takes into").
+			WithRepair(`give a %s its destination in to, with "/" at the end for a new parent`, action)
+	case hasInto && hasTo:
+		return fault.InvalidPayload.Errorf("the step has both to and into").
+			WithRepair("give to for one copy of from, or into to give each match the children of from")
+	case step.GetSimilar() && (action != "merge" || hasTo):
+		return fault.InvalidPayload.Errorf("only a merge without to takes similar").WithRepair("leave one of them out")
+	case !hasTo && !hasInto && action != "merge":
+		return fault.InvalidPayload.Errorf("the step has no to").
+			WithRepair(`give the whole new path, or the new parent with "/" at the end`)
+	}
+	return nil
+}
+
 // readRule finds a step's matches, and parses its to.
-func (w *Planner) readRule(step *folderv1.RuleStep, needsTo bool) (*rule, error) {
-	if needsTo && step.GetTo() == "" {
-		return nil, fault.InvalidPayload.Errorf("the step has no to").WithRepair(`give the whole new path, or the new parent with "/" at the end`)
+func (w *Planner) readRule(action string, step *folderv1.RuleStep) (*rule, error) {
+	if err := checkArguments(action, step); err != nil {
+		return nil, err
 	}
 	from, matches, err := w.selectMatches(step.GetFrom(), step.GetQuery())
 	if err != nil {
@@ -34,15 +54,20 @@ func (w *Planner) readRule(step *folderv1.RuleStep, needsTo bool) (*rule, error)
 	}
 	_, isPlain := from.Names()
 	r := &rule{matches: matches, isPattern: !isPlain, escapesSlash: strings.Contains(step.GetTo(), `\/`)}
-	if step.GetTo() != "" {
+	// The folder that an id in to names may have gone with the matches of an optional step.
+	if step.GetTo() != "" && (len(matches) > 0 || !w.optional || folderpath.Is(step.GetTo())) {
 		r.to, err = parseTemplate(w.view, step.GetTo(), from)
 	}
 	return r, err
 }
 
-// selectMatches returns the folders that from matches and a query, if there is one, selects.
+// selectMatches returns the folders that from matches, that except allows, and that a query selects if
+// there is one.
 func (w *Planner) selectMatches(from string, given *folderv1.Query) (*pattern.Pattern, []query.Match, error) {
 	p, matches, err := query.MatchFrom(w.view, from)
+	if w.optional && fault.NotFound.Is(err) {
+		err = nil
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -50,6 +75,7 @@ func (w *Planner) selectMatches(from string, given *folderv1.Query) (*pattern.Pa
 	if note != "" {
 		w.editor.Note(note)
 	}
+	matches = w.except.allowedMatches(matches)
 	if err != nil || given == nil {
 		return p, matches, err
 	}

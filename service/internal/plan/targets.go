@@ -49,7 +49,8 @@ func (w *Planner) selectTargets(keys *folderv1.Keys, from string, given *folderv
 	if err == nil && given != nil {
 		folders, err = w.narrow(folders, keys == nil, given)
 	}
-	return &targets{folders: folders, listed: given == nil, implicit: keys == nil}, err
+	allowed := lists.Filter(folders, w.except.allows)
+	return &targets{folders: allowed, listed: given == nil && len(allowed) == len(folders), implicit: keys == nil}, err
 }
 
 // narrow returns those of the folders that a query selects, or with wholeTree any that it selects.

@@ -3,8 +3,8 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -40,6 +40,8 @@ func (w *Planner) update(u *folderv1.UpdateStep) ([]string, error) {
 	return w.patch(selected, func(int) *folderv1.Patch { return patches[0] })
 }
 
+var builtInMention = regexp.MustCompile(`\{(#|created_at) *[}|]`)
+
 // checkNoCaptures refuses a patch that mentions a capture of its step's from. Only a to is filled in,
 // so every match would get the text "{x}" itself.
 func checkNoCaptures(patch *folderv1.Patch, from string) error {
@@ -53,11 +55,16 @@ func checkNoCaptures(patch *folderv1.Patch, from string) error {
 	texts := slices.Concat([]string{patch.GetName(), patch.GetParent(), patch.GetDescription()},
 		patch.GetTags().GetValues(), patch.GetAddTags(), patch.GetRemoveTags(), slices.Collect(maps.Values(patch.GetMetadata())))
 	for _, name := range p.Captures {
-		capture := "{" + name + "}"
-		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, capture) }) {
-			return fault.InvalidPayload.Errorf("an update does not fill in the capture %s", capture).
-				WithRepair("to rename or move by pattern, use the action move with %[1]s in to; to store the text %[1]s itself, give the capture another name", capture)
+		mention := regexp.MustCompile(`\{` + regexp.QuoteMeta(name) + ` *[}|:]`)
+		if slices.ContainsFunc(texts, mention.MatchString) {
+			return fault.InvalidPayload.Errorf("an update does not fill in the capture {%s}", name).
+				WithRepair("to rename or move by pattern, use the action move with {%[1]s} in to; "+
+					"to store the text {%[1]s} itself, give the capture another name", name)
 		}
+	}
+	if builtInMention.MatchString(patch.GetName()) {
+		return fault.InvalidPayload.Errorf("an update does not fill in {#} or {created_at}").
+			WithRepair("use the action move with it in to; to store that text as a name, select the folders with keys")
 	}
 	return nil
 }

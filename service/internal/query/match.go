@@ -186,7 +186,7 @@ func eachReadableBelow(v *tree.View, roots map[folder.Ancestry]Match, visit func
 }
 
 // MatchFrom returns the folders that a step's from names: an id, a plain path or a pattern. It fails
-// if there are none, since later steps may count on them.
+// with NOT_FOUND if there are none, since later steps may count on them, and even then returns the pattern.
 func MatchFrom(v *tree.View, from string) (*pattern.Pattern, []Match, error) {
 	p, ref := &pattern.Pattern{}, from
 	if folderpath.Is(from) {
@@ -203,7 +203,7 @@ func MatchFrom(v *tree.View, from string) (*pattern.Pattern, []Match, error) {
 	}
 	folders, err := v.Resolve([]string{ref}, false)
 	if err != nil {
-		return nil, nil, fault.WithoutItem(err)
+		return p, nil, fault.WithoutItem(err)
 	}
 	return p, []Match{{Folder: folders[0]}}, nil
 }
@@ -223,7 +223,8 @@ func mustMatch(v *tree.View, p *pattern.Pattern) ([]Match, error) {
 		upTo = p.Text
 	}
 	failure := fault.NotFound.Errorf("no folder that you may read matches %s", fault.Quote(upTo)).
-		WithRepair("look at the names at that level, and correct the pattern; only *, **, {x} and {x:REGEX} are special in it")
+		WithRepair("correct the pattern, in which only *, **, {x} and {x:REGEX} are special, " +
+			"or set optional if there may be no match")
 	if caseNote != "" {
 		failure.Repair = "an expression heeds case, so start it with (?i) to match in any case"
 	}

@@ -86,38 +86,27 @@ type matcher struct {
 }
 
 func newMatcher(entries []string) (*matcher, error) {
-	m := &matcher{entries: entries, exact: map[string][]int{}, patterns: map[int]*pattern.Pattern{}, used: map[int]bool{}, named: map[string]string{}}
-	for i, entry := range entries {
-		if id, isID := folder.ParseID(entry); isID {
-			m.exact[id] = append(m.exact[id], i)
-			continue
+	m := &matcher{
+		entries:  entries,
+		exact:    map[string][]int{},
+		patterns: map[int]*pattern.Pattern{},
+		used:     map[int]bool{},
+		named:    map[string]string{},
+	}
+	parsed, err := pattern.ParseEntries("leave_out", entries)
+	for i, entry := range parsed {
+		if entry.ID != "" {
+			m.exact[entry.ID] = append(m.exact[entry.ID], i)
 		}
-		names, pathErr := folderpath.Split(entry)
-		if pathErr == nil {
+		for _, names := range entry.Paths {
 			m.exact[loosePath(names)] = append(m.exact[loosePath(names)], i)
 		}
-		p, err := pattern.Parse(entry)
-		if err != nil && pathErr != nil {
-			return nil, fault.InItem(i, len(entries), err)
-		}
-		if err != nil {
-			continue
-		}
-		if names, isPlain := p.Names(); isPlain {
-			m.exact[loosePath(names)] = append(m.exact[loosePath(names)], i)
-		} else {
-			m.patterns[i] = p
+		if entry.Pattern != nil {
+			m.patterns[i] = entry.Pattern
 		}
 	}
-	if len(m.patterns) > maxLeaveOutPatterns {
-		return nil, fault.LimitExceeded.Errorf("leave_out has more than %d patterns", maxLeaveOutPatterns).
-			WithRepair("put alternatives into one, as in {x:a|b}")
-	}
-	return m, nil
+	return m, err
 }
-
-// maxLeaveOutPatterns bounds the patterns in one list, since each is tried on every place.
-const maxLeaveOutPatterns = 100
 
 func loosePath(names []string) string { return folderpath.Join(lists.Map(names, folder.NormalizeName)) }
 

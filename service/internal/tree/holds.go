@@ -1,6 +1,8 @@
 package tree
 
 import (
+	"slices"
+
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -24,4 +26,9 @@ func SumHolds(holds []store.Hold) (sum int64) {
 		sum += h.Count
 	}
 	return sum
+}
+
+// ForbidsMerging reports whether some holds keep their folder from being merged away.
+func ForbidsMerging(holds []store.Hold) bool {
+	return slices.ContainsFunc(holds, func(h store.Hold) bool { return !h.FollowsMerges })
 }
