@@ -118,7 +118,7 @@ func (d dice) rule(m model) modelRule {
 }
 
 func (d dice) plainRule(m model) modelRule {
-	r := modelRule{action: pick(d, "move", "move", "merge", "merge", "merge", "copy", "update", "delete")}
+	r := modelRule{action: pick(d, "move", "move", "merge", "merge", "merge", "copy", "copy", "update", "delete")}
 	name, other, folder := pick(d, ruleNames...), pick(d, ruleNames...), pick(d, m.ids(nil)...)
 	isNamed := func(id string) bool { return loosely(m[id].name) == loosely(name) }
 	switch d.IntN(4) {

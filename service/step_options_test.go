@@ -34,7 +34,8 @@ func TestTheOptionsOfAStep(t *testing.T) {
 			"/P|/P/T|/P/T/a|/P/T/a/b|/P/T/c|/P/x|/P/x/A|/P/x/A/b|/P/x/c|/P/y|/P/y/a|/P/y/a/b|/P/y/c|/P/z"},
 		{"similar", "Invoices (1)|>q_one|INVOICES|Copy of Invoices|>Q One|>>x|invoices_|>Q One (2)", similar,
 			"/Invoices|/Invoices/Q One|/Invoices/Q One/x"},
-		{"not similar", "C++|C#|1.11|11.1|Part (1)|Part (2)", similar, "/1.11|/11.1|/C#|/C++|/Part (1)|/Part (2)"},
+		{"not similar", "C++|C#|1.11|11.1|Part (1)|part (1)|Part (2)", similar,
+			"/1.11|/11.1|/C#|/C++|/Part (1)|/Part (2)"},
 	}
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		for _, c := range cases {

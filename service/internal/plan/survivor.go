@@ -60,6 +60,9 @@ func (m *mergePlan) uniteTwins(groups [][]*folder.Folder) error {
 		slices.SortFunc(group, folder.OldestFirst)
 		survivor := prefer(prefer(prefer(group, cannotLeave), stays), isOriginal)[0]
 		spellings := append([]string{m.nameOf(survivor)}, lists.Map(group, m.nameOf)...)
+		if slices.ContainsFunc(group, isOriginal) { // "Invoices (1)" may be the only one that spells "Invoices" well.
+			spellings = lists.Map(spellings, names.Unmarked)
+		}
 		m.rename(survivor, names.Tidiest(lists.Distinct(spellings)))
 		m.unite(survivor, group)
 	}
