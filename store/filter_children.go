@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -42,6 +43,6 @@ func (c *compiler) hasChild(s *source, children *folderv1.Children) string {
 // looksDown reports whether testing a folder against a filter may read the folders below it.
 func looksDown(filter *folderv1.Filter) bool {
 	field := filter.GetCondition().GetField()
-	return filter.GetChildren() != nil || field == folderv1.Field_FIELD_DESCENDANT_COUNT || field == folderv1.Field_FIELD_TOTAL_HOLDS ||
+	return filter.GetChildren() != nil || folder.SubtreeFields.Intersects(folder.FieldOf(field)) ||
 		slices.ContainsFunc(filter.GetAll().GetFilters(), looksDown) || slices.ContainsFunc(filter.GetAny().GetFilters(), looksDown)
 }

@@ -31,14 +31,17 @@ const (
 	FieldTotalHolds      = Fields(1) << folderv1.Field_FIELD_TOTAL_HOLDS
 	FieldNaturalName     = Fields(1) << folderv1.Field_FIELD_NATURAL_NAME
 	FieldMergedIDs       = Fields(1) << folderv1.Field_FIELD_MERGED_IDS
+	FieldLastActivity    = Fields(1) << folderv1.Field_FIELD_LAST_ACTIVITY
 
 	ReferenceFields = FieldID | FieldParent
 	TextFields      = FieldName | FieldDescription | FieldCreatedBy | FieldUpdatedBy
 	NumberFields    = fieldVersion | FieldDepth | FieldChildCount | FieldHolds | TotalFields
 	TotalFields     = FieldDescendantCount | FieldTotalHolds
-	TimeFields      = fieldCreatedAt | fieldUpdatedAt
-	SearchedFields  = FieldName | FieldDescription | FieldTags
-	StoredFields    = ReferenceFields | TextFields | TimeFields | FieldTags | fieldVersion | FieldMetadata
+	TimeFields      = fieldCreatedAt | fieldUpdatedAt | FieldLastActivity
+	// SubtreeFields are worked out from all that is below a folder.
+	SubtreeFields  = TotalFields | FieldLastActivity
+	SearchedFields = FieldName | FieldDescription | FieldTags
+	StoredFields   = ReferenceFields | TextFields | fieldCreatedAt | fieldUpdatedAt | FieldTags | fieldVersion | FieldMetadata
 	// GroupedFields have one value for a folder, and sortedFields can be put in order as well.
 	GroupedFields = ReferenceFields | TextFields | NumberFields | TimeFields
 	SortedFields  = GroupedFields | FieldPath | FieldNaturalName | FieldMetadata

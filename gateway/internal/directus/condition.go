@@ -67,7 +67,7 @@ var valueTypes = map[string]valueType{
 	"id": keyValue, "parent": keyValue, "path": keyValue,
 	"version": numberValue, "depth": numberValue, "child_count": numberValue, "holds": numberValue,
 	"descendant_count": numberValue, "total_holds": numberValue,
-	"created_at": timeValue, "updated_at": timeValue,
+	"created_at": timeValue, "updated_at": timeValue, "last_activity": timeValue,
 }
 
 // condition reads one operator of the field in scope.

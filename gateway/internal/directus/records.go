@@ -33,6 +33,7 @@ var writers = map[string]func(b []byte, f *folderv1.Folder) []byte{
 	"metadata":         func(b []byte, f *folderv1.Folder) []byte { return appendMetadata(b, f, nil) },
 	"descendant_count": func(b []byte, f *folderv1.Folder) []byte { return strconv.AppendInt(b, f.GetDescendantCount(), 10) },
 	"total_holds":      func(b []byte, f *folderv1.Folder) []byte { return strconv.AppendInt(b, f.GetTotalHolds(), 10) },
+	"last_activity":    func(b []byte, f *folderv1.Folder) []byte { return appendTime(b, f.GetLastActivity()) },
 	"merged_ids": func(b []byte, f *folderv1.Folder) []byte {
 		return jsonvalue.AppendList(b, f.GetMergedIds(), jsonvalue.AppendString)
 	},

@@ -66,7 +66,9 @@ type Folder struct {
 	// The sum of the holds on this folder and on all below it. Returned only when named.
 	TotalHolds *int64 `protobuf:"varint,18,opt,name=total_holds,json=totalHolds,proto3,oneof" json:"total_holds,omitempty"`
 	// The ids of the folders that were merged into this one, directly or in a chain. Returned only when named.
-	MergedIds     []string `protobuf:"bytes,19,rep,name=merged_ids,json=mergedIds,proto3" json:"merged_ids,omitempty"`
+	MergedIds []string `protobuf:"bytes,19,rep,name=merged_ids,json=mergedIds,proto3" json:"merged_ids,omitempty"`
+	// The newest edit, arrival or removal of a folder at or below this one. Returned only when named.
+	LastActivity  *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=last_activity,json=lastActivity,proto3" json:"last_activity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +232,13 @@ func (x *Folder) GetTotalHolds() int64 {
 func (x *Folder) GetMergedIds() []string {
 	if x != nil {
 		return x.MergedIds
+	}
+	return nil
+}
+
+func (x *Folder) GetLastActivity() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastActivity
 	}
 	return nil
 }
@@ -676,7 +685,7 @@ var File_folder_v1_folder_proto protoreflect.FileDescriptor
 
 const file_folder_v1_folder_proto_rawDesc = "" +
 	"\n" +
-	"\x16folder/v1/folder.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaa\x06\n" +
+	"\x16folder/v1/folder.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x06\n" +
 	"\x06Folder\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -704,7 +713,8 @@ const file_folder_v1_folder_proto_rawDesc = "" +
 	"\vtotal_holds\x18\x12 \x01(\x03H\x03R\n" +
 	"totalHolds\x88\x01\x01\x12\x1d\n" +
 	"\n" +
-	"merged_ids\x18\x13 \x03(\tR\tmergedIds\x1a;\n" +
+	"merged_ids\x18\x13 \x03(\tR\tmergedIds\x12?\n" +
+	"\rlast_activity\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\flastActivity\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
@@ -794,15 +804,16 @@ var file_folder_v1_folder_proto_depIdxs = []int32{
 	1,  // 2: folder.v1.Folder.holds:type_name -> folder.v1.Hold
 	0,  // 3: folder.v1.Folder.parent_folder:type_name -> folder.v1.Folder
 	7,  // 4: folder.v1.Folder.metadata:type_name -> folder.v1.Folder.MetadataEntry
-	8,  // 5: folder.v1.NewFolder.metadata:type_name -> folder.v1.NewFolder.MetadataEntry
-	5,  // 6: folder.v1.Patch.tags:type_name -> folder.v1.Tags
-	9,  // 7: folder.v1.Patch.metadata:type_name -> folder.v1.Patch.MetadataEntry
-	3,  // 8: folder.v1.FolderPatch.patch:type_name -> folder.v1.Patch
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	10, // 5: folder.v1.Folder.last_activity:type_name -> google.protobuf.Timestamp
+	8,  // 6: folder.v1.NewFolder.metadata:type_name -> folder.v1.NewFolder.MetadataEntry
+	5,  // 7: folder.v1.Patch.tags:type_name -> folder.v1.Tags
+	9,  // 8: folder.v1.Patch.metadata:type_name -> folder.v1.Patch.MetadataEntry
+	3,  // 9: folder.v1.FolderPatch.patch:type_name -> folder.v1.Patch
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_proto_init() }

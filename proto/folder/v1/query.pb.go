@@ -68,6 +68,8 @@ const (
 	Field_FIELD_NATURAL_NAME Field = 18
 	// The ids that forward to the folder. It can be shown, but not filtered or sorted.
 	Field_FIELD_MERGED_IDS Field = 19
+	// A time: the newest edit, arrival or removal of a folder at or below this one.
+	Field_FIELD_LAST_ACTIVITY Field = 20
 	// Text: a file's media type. For filters on files only.
 	Field_FIELD_TYPE Field = 24
 	// A number: a file's size in bytes. For filters on files only.
@@ -99,6 +101,7 @@ var (
 		17: "FIELD_TOTAL_HOLDS",
 		18: "FIELD_NATURAL_NAME",
 		19: "FIELD_MERGED_IDS",
+		20: "FIELD_LAST_ACTIVITY",
 		24: "FIELD_TYPE",
 		25: "FIELD_SIZE",
 		26: "FIELD_HOLDER",
@@ -124,6 +127,7 @@ var (
 		"FIELD_TOTAL_HOLDS":      17,
 		"FIELD_NATURAL_NAME":     18,
 		"FIELD_MERGED_IDS":       19,
+		"FIELD_LAST_ACTIVITY":    20,
 		"FIELD_TYPE":             24,
 		"FIELD_SIZE":             25,
 		"FIELD_HOLDER":           26,
@@ -1121,7 +1125,7 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06number\x18\x02 \x01(\x03H\x00R\x06number\x120\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04timeB\x06\n" +
-	"\x04kind*\xd0\x03\n" +
+	"\x04kind*\xe9\x03\n" +
 	"\x05Field\x12\x15\n" +
 	"\x11FIELD_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bFIELD_ID\x10\x01\x12\x0e\n" +
@@ -1146,7 +1150,8 @@ const file_folder_v1_query_proto_rawDesc = "" +
 	"\x16FIELD_DESCENDANT_COUNT\x10\x10\x12\x15\n" +
 	"\x11FIELD_TOTAL_HOLDS\x10\x11\x12\x16\n" +
 	"\x12FIELD_NATURAL_NAME\x10\x12\x12\x14\n" +
-	"\x10FIELD_MERGED_IDS\x10\x13\x12\x0e\n" +
+	"\x10FIELD_MERGED_IDS\x10\x13\x12\x17\n" +
+	"\x13FIELD_LAST_ACTIVITY\x10\x14\x12\x0e\n" +
 	"\n" +
 	"FIELD_TYPE\x10\x18\x12\x0e\n" +
 	"\n" +

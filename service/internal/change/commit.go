@@ -31,6 +31,9 @@ func Commit(tx *store.WriteTx, c *Checked, position int64) error {
 		if after == nil || returns {
 			tx.PutTombstone(e.ID, c.overlay.Tombstone(e.ID))
 		}
+		if e.Removes() || e.Moves() {
+			tx.NoteDeparture(e.Before.Parent, c.After.Now.UnixMicro())
+		}
 		if returns || e.Removes() || e.Moves() {
 			tx.Displaced(e.ID)
 		}

@@ -90,6 +90,9 @@ func (e *evaluator) getter(folders []*folder.Folder, field folderv1.Field, key s
 	case folderv1.Field_FIELD_TOTAL_HOLDS:
 		totals, err := v.Totals(folders)
 		return func(f *folder.Folder) datum { return numberDatum(totals[f.Ancestry].Holds) }, err
+	case folderv1.Field_FIELD_LAST_ACTIVITY:
+		newest, err := v.LastActivity(folders)
+		return func(f *folder.Folder) datum { return numberDatum(newest[f.Ancestry]) }, err
 	case folderv1.Field_FIELD_PATH: // in the form that sorts depth first, with siblings by name
 		err := v.LoadAncestors(v.Folder, folders)
 		return func(f *folder.Folder) datum {

@@ -83,7 +83,7 @@ func checkFieldRef(field folderv1.Field, key string, hops uint32) error {
 		return fault.InvalidQuery.Errorf("metadata is compared and sorted by one key").WithRepair("give the key, as in metadata.colour")
 	case field != folderv1.Field_FIELD_METADATA && key != "":
 		return fault.InvalidQuery.Errorf("%s has no keys", folder.FieldText(field)).WithRepair("leave the key out, or use metadata")
-	case folder.TotalFields.Intersects(folder.FieldOf(field)) && hops > 0: // It would add up a subtree again for each child.
+	case folder.SubtreeFields.Intersects(folder.FieldOf(field)) && hops > 0: // It would add up a subtree again for each child.
 		return fault.InvalidQuery.Errorf("%s works only on the folder itself, not on its parent", folder.FieldText(field)).WithRepair("read the parents with it first, and then their children")
 	}
 	return nil
@@ -162,7 +162,7 @@ var operators = map[folderv1.Operator]struct {
 	values int
 }{
 	folderv1.Operator_OPERATOR_IN:               {folder.GroupedFields | folder.FieldMetadata, anyCount},
-	folderv1.Operator_OPERATOR_NULL:             {folder.StoredFields | folder.NumberFields, 0},
+	folderv1.Operator_OPERATOR_NULL:             {folder.StoredFields | folder.NumberFields | folder.TimeFields, 0},
 	folderv1.Operator_OPERATOR_CONTAINS:         {folder.TextFields | folder.FieldTags | folder.FieldMetadata, 1},
 	folderv1.Operator_OPERATOR_STARTS_WITH:      {folder.TextFields | folder.FieldMetadata, 1},
 	folderv1.Operator_OPERATOR_ENDS_WITH:        {folder.TextFields | folder.FieldMetadata, 1},

@@ -27,7 +27,7 @@ type Selecting interface {
 	GetParentFilters() []*folderv1.Filter
 }
 
-const selectableFields = folder.StoredFields | folder.NumberFields | folder.FieldMergedIDs
+const selectableFields = folder.StoredFields | folder.NumberFields | folder.TimeFields | folder.FieldMergedIDs
 
 var fieldsByName = func() map[string]folder.Fields {
 	byName := map[string]folder.Fields{}
@@ -98,7 +98,8 @@ func (s *Selection) add(r *access.Rights, path string) error {
 
 // plain reports whether a folder's own row has all that is selected.
 func (s *Selection) plain() bool {
-	return !s.path && s.parent == nil && !s.fields.Intersects(folder.FieldChildCount|folder.FieldHolds|folder.TotalFields|folder.FieldMergedIDs)
+	const elsewhere = folder.FieldChildCount | folder.FieldHolds | folder.SubtreeFields | folder.FieldMergedIDs
+	return !s.path && s.parent == nil && !s.fields.Intersects(elsewhere)
 }
 
 // Present shows readable folders, and counts them toward the limit on a reply.
@@ -143,6 +144,15 @@ func show(v *tree.View, folders []*folder.Folder, s *Selection) ([]*folderv1.Fol
 	}
 	if err := addTotals(v, shown, folders, s.fields); err != nil {
 		return nil, err
+	}
+	if s.fields.Intersects(folder.FieldLastActivity) {
+		newest, err := v.LastActivity(folders)
+		if err != nil {
+			return nil, err
+		}
+		for i, f := range folders {
+			shown[i].LastActivity = folder.Timestamp(newest[f.Ancestry])
+		}
 	}
 	if s.fields.Intersects(folder.FieldMergedIDs) {
 		merged, err := v.MergedIDs(lists.Distinct(lists.Map(folders, folder.ID)))

@@ -148,6 +148,27 @@ func (o *Overlay) EachCount(roots []*folder.Folder, visit func(at folder.Ancestr
 	return o.base.EachCount(r.subtrees, visitBase)
 }
 
+// EachActivity implements Reader.
+func (o *Overlay) EachActivity(roots []*folder.Folder, now int64, visit func(at folder.Ancestry, time int64)) error {
+	r, err := o.regionBelow(roots)
+	if err != nil {
+		return err
+	}
+	visitBase := func(at folder.Ancestry, time int64) {
+		at, _ = o.relocate(at)
+		visit(at, time)
+	}
+	for _, e := range o.order {
+		if e.was != nil && (e.now == nil || e.arrived()) {
+			visitBase(e.was.Ancestry.Parent(), now)
+		}
+		if e.now != nil {
+			visit(o.locate(e).Ancestry, e.now.UpdatedAt)
+		}
+	}
+	return o.base.EachActivity(r.subtrees, now, visitBase)
+}
+
 // DepthBound implements Reader.
 func (o *Overlay) DepthBound(roots []*folder.Folder) (int, error) {
 	r, err := o.regionBelow(roots)

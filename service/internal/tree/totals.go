@@ -31,6 +31,23 @@ func (v *View) Totals(folders []*folder.Folder) (map[folder.Ancestry]*Totals, er
 	return totals, err
 }
 
+// LastActivity returns, for each of the folders by its ancestry, the time in microseconds of the newest edit,
+// arrival or removal at or below it.
+func (v *View) LastActivity(folders []*folder.Folder) (map[folder.Ancestry]int64, error) {
+	newest := make(map[folder.Ancestry]int64, len(folders))
+	for _, f := range folders {
+		newest[f.Ancestry] = f.UpdatedAt
+	}
+	err := v.EachActivity(folders, v.Now.UnixMicro(), func(at folder.Ancestry, time int64) {
+		for ancestor := range at.Upward() {
+			if known, isWanted := newest[ancestor]; isWanted && time > known {
+				newest[ancestor] = time
+			}
+		}
+	})
+	return newest, err
+}
+
 // Descendants returns every folder below the roots, parents first.
 func (v *View) Descendants(roots []*folder.Folder) (folders []*folder.Folder, err error) {
 	err = v.EachBelow(roots, nil, func(f *folder.Folder) bool {

@@ -51,6 +51,9 @@ type Reader interface {
 	// EachCount visits numbers that add up to the children and the holds of each folder in the subtrees,
 	// the roots included. It may also visit folders elsewhere.
 	EachCount(roots []*folder.Folder, visit func(at folder.Ancestry, children, holds int64)) error
+	// EachActivity visits times of which the newest in each folder's subtree is its last activity, the roots
+	// included. It may also visit folders elsewhere. A removal or a move that is not stored yet happens now.
+	EachActivity(roots []*folder.Folder, now int64, visit func(at folder.Ancestry, time int64)) error
 	// DepthBound returns a depth that no folder below the roots exceeds.
 	DepthBound(roots []*folder.Folder) (int, error)
 }
