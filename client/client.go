@@ -1,6 +1,6 @@
 // Package client calls a folderd service from Go.
 //
-// A [Client] has every RPC of FolderService, AccessService and ReviewService as a method, with the
+// A [Client] has every RPC of the service as a method, with the
 // request and reply types of package folderv1. On top of those it retries calls where that is safe,
 // pages through long lists, and follows changes across broken connections. [ReasonOf] and [DetailOf]
 // say why a call failed.
@@ -20,6 +20,7 @@ import (
 // Client calls one service with one token. It is safe for concurrent use, and needs no closing.
 type Client struct {
 	folderv1connect.FolderServiceClient
+	folderv1connect.FileServiceClient
 	folderv1connect.AccessServiceClient
 	folderv1connect.ReviewServiceClient
 	folderv1connect.SyncServiceClient
@@ -80,6 +81,7 @@ func New(url, token string, options ...Option) (*Client, error) {
 func From(rpc *connect.Client) *Client {
 	return &Client{
 		FolderServiceClient: folderv1connect.NewFolderServiceClient(rpc),
+		FileServiceClient:   folderv1connect.NewFileServiceClient(rpc),
 		AccessServiceClient: folderv1connect.NewAccessServiceClient(rpc),
 		ReviewServiceClient: folderv1connect.NewReviewServiceClient(rpc),
 		SyncServiceClient:   folderv1connect.NewSyncServiceClient(rpc),

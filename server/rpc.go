@@ -22,6 +22,7 @@ import (
 func serviceNames() []string {
 	return []string{
 		folderv1connect.FolderServiceName,
+		folderv1connect.FileServiceName,
 		folderv1connect.AccessServiceName,
 		folderv1connect.ReviewServiceName,
 		folderv1connect.SyncServiceName,

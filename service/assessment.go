@@ -141,9 +141,13 @@ func (a *assessment) checkConfirm() error {
 		return err
 	}
 	reason := cmp.Or(a.doubt, fmt.Sprintf("more than %d of them are not named in the call", request.GetConfirmAbove()))
-	changed := a.tally.Folders()
+	changed := a.tally.Changed()
+	noun := fault.Plural(changed, "folder", "folders")
+	if a.tally.Counts().GetFiled() > 0 {
+		noun = fault.Plural(changed, "file", "files and folders")
+	}
 	failure := fault.ConfirmationRequired.
-		Errorf("this changes %d %s, and needs confirmation because %s", changed, fault.Plural(changed, "folder", "folders"), reason).
+		Errorf("this changes %d %s, and needs confirmation because %s", changed, noun, reason).
 		WithRepair("check the preview, then send the same call with confirm %q", a.digest)
 	failure.Detail.Preview, failure.Detail.Confirm = page, a.digest.String()
 	return failure

@@ -163,6 +163,7 @@ type (
 	folderService struct{ *Service }
 	accessService struct{ *Service }
 	reviewService struct{ *Service }
+	fileService   struct{ *Service }
 )
 
 // Server returns the services behind their interceptors, ready for any transport.
@@ -172,6 +173,7 @@ func (s *Service) Server() *connect.Server {
 	folderv1connect.RegisterAccessServiceHandler(server, accessService{s})
 	folderv1connect.RegisterReviewServiceHandler(server, reviewService{s})
 	folderv1connect.RegisterSyncServiceHandler(server, syncService{s})
+	folderv1connect.RegisterFileServiceHandler(server, fileService{s})
 	return server
 }
 

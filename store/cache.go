@@ -13,7 +13,9 @@ type txCache struct {
 	tombstones  map[string]*Tombstone     // nil for an id that is known to have none
 	childCounts map[string]int64          // by parent
 	usage       map[string]*Usage         // by user
+	files       map[string]*File          // by key; nil for one that is known to be absent
 	places      placeCache
+	notedHolds  *[]Hold // nil until they are loaded
 }
 
 // set stores a value in a map that may not have been made yet.
@@ -44,7 +46,7 @@ type Prefetch struct {
 	Parents []string
 	// Names are the places that Occupancy will be asked about.
 	Names []NewName
-	// Users are those whose Usage is needed, at the time Now.
+	// Users are those whose Usage is needed, at the time Now. Their writes also ask for NotedHolds.
 	Users []string
 	Now   int64
 }
@@ -61,7 +63,16 @@ func (p *Prefetch) add(other Prefetch) {
 }
 
 func (tx *Tx) prefetch(p Prefetch) []statement {
-	return slices.Concat(tx.loadFolders(p.Folders), tx.loadChildCounts(p.Parents), tx.loadVacantPlaces(p.Names), tx.loadUsage(p.Users, p.Now))
+	statements := slices.Concat(
+		tx.loadFolders(p.Folders),
+		tx.loadChildCounts(p.Parents),
+		tx.loadVacantPlaces(p.Names),
+		tx.loadUsage(p.Users, p.Now),
+	)
+	if p.Users != nil {
+		statements = append(statements, tx.loadNotedHolds())
+	}
+	return statements
 }
 
 // Flush sends any pending rows and forgets what was loaded, to bound the memory of long work.

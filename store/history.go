@@ -37,6 +37,8 @@ type ChangeDetail struct {
 	Deleted    int64    `json:"deleted,omitempty"`
 	// Merged counts those of the deleted that were merged.
 	Merged int64 `json:"merged,omitempty"`
+	// Filed counts the files that got another folder.
+	Filed int64 `json:"filed,omitempty"`
 	// Forwards counts the images in which only a forward changes, and neither side has a folder.
 	Forwards int64 `json:"forwards,omitempty"`
 	// Proposal is the one that the change carried out, and ApprovedBy the user who approved it.
@@ -46,7 +48,8 @@ type ChangeDetail struct {
 
 // Size is the number of the change's images.
 func (c *Change) Size() int64 {
-	return c.Detail.Created + c.Detail.Updated + c.Detail.Moved + c.Detail.Deleted + c.Detail.Forwards
+	d := &c.Detail
+	return d.Created + d.Updated + d.Moved + d.Deleted + d.Filed + d.Forwards
 }
 
 // Record adds a change, with the next revision.

@@ -51,7 +51,7 @@ type Page struct {
 
 // Find runs a query. Unless the query trims them, the folders that it finds are loaded.
 func (tx *Tx) Find(q *Query) (Page, error) {
-	tx.reads.everything, tx.reads.holds = true, true
+	tx.reads.everything, tx.reads.reports = true, true
 	c, f := &compiler{builder: tx.builder(), tx: tx, query: q, paged: true}, &source{name: "f"}
 	where, err := tx.where(c, f)
 	if err != nil {

@@ -16,7 +16,8 @@ type reads struct {
 	subtrees           []folder.Ancestry
 	// places had their folders counted.
 	places []folder.Place
-	holds  bool
+	// reports says that it has read holds or files.
+	reports bool
 	// everything says that a query may depend on any folder, or on any later change.
 	everything bool
 }
@@ -41,7 +42,7 @@ const mostImagesSince = 5000
 // give the same result here. It may say no where that is only likely.
 func (tx *WriteTx) StillHolds(f *Footprint) (bool, error) {
 	switch {
-	case f.head.AccessEpoch != tx.AccessEpoch || f.policy != tx.policy || f.holds && f.head.Reports != tx.Reports:
+	case f.head.AccessEpoch != tx.AccessEpoch || f.policy != tx.policy || f.reports && f.head.Reports != tx.Reports:
 		return false, nil
 	case f.head.Revision == tx.Revision:
 		return true, nil

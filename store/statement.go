@@ -126,6 +126,16 @@ func numbers[T any](name string, items []T, get func(T) int64) column {
 	return c
 }
 
+// flags returns a column of 1 for true, and 0 for false.
+func flags[T any](name string, items []T, get func(T) bool) column {
+	return numbers(name, items, func(item T) int64 {
+		if get(item) {
+			return 1
+		}
+		return 0
+	})
+}
+
 // table returns a FROM item, named v, that holds the columns.
 func (b *builder) table(columns ...column) string {
 	from, values := b.dialect.table(b, columns)

@@ -147,7 +147,7 @@ func (tx *Tx) DepthBound(roots []*folder.Folder) (depth int, err error) {
 // EachCount visits the number of children and of holds of each folder in some subtrees, the roots included.
 // It may skip a folder that has neither, visit one twice with a part of each, and visit folders elsewhere.
 func (tx *Tx) EachCount(roots []*folder.Folder, visit func(at folder.Ancestry, children, holds int64)) error {
-	tx.reads.holds = true
+	tx.reads.reports = true
 	scan := func(row scanner) error {
 		var ancestry string
 		var children, holds int64

@@ -23,7 +23,7 @@ type Head struct {
 	Revision int64
 	// AccessEpoch differs whenever someone's grants, or where they lie, may differ.
 	AccessEpoch int64
-	// Reports differs whenever holds may differ, since they do not advance the revision.
+	// Reports differs whenever holds or files may differ, since reports do not advance the revision.
 	Reports int64
 	nodes   int64
 }

@@ -47,6 +47,8 @@ type Folder struct {
 	UpdatedAt   int64             `json:"updated_at"`
 	UpdatedBy   string            `json:"updated_by"`
 	Ancestry    Ancestry          `json:"-"`
+	// File is set only where a change has a file in the form of a folder.
+	File *File `json:"file,omitempty"`
 }
 
 // Bytes is about how much text the folder holds. A nil folder holds none.

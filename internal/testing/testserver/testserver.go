@@ -102,6 +102,7 @@ func background(t testing.TB, http *server.HTTP, serve func(context.Context) err
 // Client calls a server over HTTP with one token.
 type Client struct {
 	folderv1connect.FolderServiceClient
+	folderv1connect.FileServiceClient
 	folderv1connect.AccessServiceClient
 	folderv1connect.ReviewServiceClient
 	folderv1connect.SyncServiceClient
@@ -117,6 +118,7 @@ func (s *Server) Client(token string) *Client {
 	}
 	return &Client{
 		FolderServiceClient: folderv1connect.NewFolderServiceClient(client),
+		FileServiceClient:   folderv1connect.NewFileServiceClient(client),
 		AccessServiceClient: folderv1connect.NewAccessServiceClient(client),
 		ReviewServiceClient: folderv1connect.NewReviewServiceClient(client),
 		SyncServiceClient:   folderv1connect.NewSyncServiceClient(client),

@@ -135,7 +135,12 @@ func (r *Rights) Need(wanted Actions, key folder.Ancestry, explanation string, f
 
 // Label names a folder in a message, as far as the caller may see it.
 func (r *Rights) Label(f *folder.Folder) string {
-	if r.Reads(f) {
+	switch {
+	case f.File != nil && r.Reads(f):
+		return "the file " + fault.Quote(f.Name)
+	case f.File != nil:
+		return "a file"
+	case r.Reads(f):
 		return fault.Quote(f.Name) + " (" + f.ID + ")"
 	}
 	return "the folder " + f.ID

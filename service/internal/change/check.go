@@ -17,15 +17,21 @@ import (
 type batch struct {
 	editor *Editor
 	// view shows the tree before the batch until put has run, and the tree after it from then on.
-	view  *tree.View
-	edits []*Effect
-	byID  map[string]*Effect
+	view *tree.View
+	// edits are those of folders, and byID has them too.
+	edits   []*Effect
+	byID    map[string]*Effect
+	filings []*Effect
+	// originalFile gives the files of the filings as they were before the editor's first batch.
+	originalFile tree.Lookup
 	// had are the author's rights before the batch.
 	had *access.Rights
 	// unreachable has the new parents that are missing, or on which the author holds nothing.
 	unreachable map[string]bool
-	// holds are those whose folder leaves the tree, or whose id is forwarded elsewhere.
+	// holds are those whose folder leaves the tree, or whose id is forwarded elsewhere, and those that
+	// have files added to them or taken away.
 	holds []store.Hold
+	added tree.FileCounts
 
 	violations []*Violation
 	// broken says that the edits leave no tree, so the later phases have nothing to look at.
@@ -33,7 +39,15 @@ type batch struct {
 }
 
 func newBatch(ed *Editor, edits []*Effect) *batch {
-	return &batch{editor: ed, view: ed.View, edits: edits, had: ed.View.Rights, unreachable: map[string]bool{}}
+	b := &batch{editor: ed, view: ed.View, had: ed.View.Rights, unreachable: map[string]bool{}}
+	for _, e := range edits {
+		if !e.Files() {
+			b.edits = append(b.edits, e)
+		} else if e.Changes() {
+			b.filings = append(b.filings, e)
+		}
+	}
+	return b
 }
 
 // check lays the edits over the tree, and returns what is wrong with them.
@@ -42,11 +56,13 @@ func (b *batch) check() ([]*Violation, error) {
 		b.load,
 		b.checkIDs,
 		b.checkEach,
+		b.countFilings,
 		b.findHolds,
 		b.put,
 		b.checkPlaces,
 		b.refreshRights,
 		b.checkMerges,
+		b.checkFilings,
 		b.checkEmpty,
 		b.checkHolds,
 		b.checkDepthBelow,
@@ -131,6 +147,9 @@ func (b *batch) checkIDs() error {
 		case b.byID[e.ID] != e:
 			b.require(e, IDTaken, fault.RecordNotUnique.Errorf("the id %s is given twice", e.ID).
 				WithRepair("give each folder its own, or none"))
+		case folder.IsFileKey(e.ID):
+			b.require(e, IDTaken, fault.RecordNotUnique.Errorf("ids that start with %s stand for files", folder.FileKeyPrefix).
+				WithRepair("leave the id out"))
 		case current != nil:
 			b.require(e, IDTaken, fault.RecordNotUnique.Errorf("the id %s is taken", e.ID).
 				WithRepair("leave the id out, or update that folder"))

@@ -3,6 +3,8 @@ package change
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -37,7 +39,11 @@ func (b *batch) findHolds() error {
 	homes = lists.Distinct(homes)
 	byHome, err := b.view.Holds(homes)
 	for _, id := range homes {
-		b.holds = append(b.holds, byHome[id]...)
+		for _, h := range byHome[id] {
+			if b.added[h.Key()] == 0 { // The others are there already.
+				b.holds = append(b.holds, h)
+			}
+		}
 	}
 	return err
 }
@@ -51,11 +57,15 @@ func (b *batch) checkHolds() error {
 	}
 	var blocking []store.Hold
 	for _, h := range b.holds {
-		switch home := homeOf(h.Folder); {
+		home, count := homeOf(h.Folder), h.Count+b.added[h.Key()]
+		switch {
+		case count == 0:
+			b.editor.overlay.ChangeHold(h, h.Home, 0)
 		case home == nil || home.ID != h.Folder && !h.FollowsMerges:
+			h.Count = count
 			blocking = append(blocking, h)
-		case home.ID != h.Home:
-			b.editor.overlay.Rehome(h, home.ID)
+		case home.ID != h.Home || count != h.Count:
+			b.editor.overlay.ChangeHold(h, home.ID, count)
 		}
 	}
 	for _, h := range blocking {
@@ -92,7 +102,11 @@ func (b *batch) inUse(e *Effect, home string, blocking []store.Hold) error {
 	if b.had.Reads(held) {
 		var names []string
 		for _, h := range tree.HoldsByHolder(lists.Filter(blocking, func(h store.Hold) bool { return h.Home == home })) {
-			names = append(names, fmt.Sprintf("%s (%d)", fault.Quote(h.GetHolder()), h.GetCount()))
+			why := strconv.FormatInt(h.GetCount(), 10)
+			if h.GetNote() != "" {
+				why = fault.Quote(h.GetNote())
+			}
+			names = append(names, fault.Quote(h.GetHolder())+" ("+why+")")
 		}
 		holders = strings.Join(names[:min(len(names), 10)], ", ")
 	}
@@ -107,7 +121,10 @@ func (b *batch) inUse(e *Effect, home string, blocking []store.Hold) error {
 	if len(folders) > 1 {
 		failure.Problem += fmt.Sprintf(", and in all %d of the folders to remove are held, with a total of %d", len(folders), things)
 	}
-	if e.Merges() {
+	switch {
+	case b.had.Reads(held) && !slices.ContainsFunc(blocking, func(h store.Hold) bool { return !h.Listed }):
+		return failure.WithRepair("file its files elsewhere first, or merge the folder into another")
+	case e.Merges():
 		return failure.WithRepair("move the folder in place of merging it, or have the holder set follows_merges on its holds")
 	}
 	return failure.WithRepair("have the holder move its things elsewhere and release the folder, or keep it")

@@ -19,6 +19,10 @@ func Commit(tx *store.WriteTx, c *Checked, position int64) error {
 		return err
 	}
 	for i, e := range c.Effects {
+		if e.Files() {
+			tx.AddImage(store.Image{Position: position + int64(i), Folder: e.ID, Before: e.Before, After: e.After})
+			continue
+		}
 		after := e.After
 		if after != nil && numbered(after.Ancestry) != after.Ancestry {
 			after = folder.Clone(after)
@@ -49,7 +53,10 @@ func Commit(tx *store.WriteTx, c *Checked, position int64) error {
 	if err := tx.DropGrants(c.DroppedGrants); err != nil {
 		return err
 	}
-	return tx.SetHolds(c.overlay.Rehomed())
+	if err := commitFiles(tx, c); err != nil {
+		return err
+	}
+	return tx.SetHolds(c.overlay.ChangedHolds())
 }
 
 // numberNodes gives each new folder a node of the tenant's, in the order of the provisional ones. It returns

@@ -75,18 +75,24 @@ func (ed *Editor) Try(edits []*Effect) ([]*Violation, error) {
 
 // put lays one edit over the tree, and adds it to its folder's net effect.
 func (ed *Editor) put(edit *Effect) {
-	net := ed.byID[edit.ID]
-	if net == nil {
-		net = &Effect{ID: edit.ID, Before: ed.base.Folder(edit.ID), ForwardBefore: edit.ForwardBefore, Step: ed.Step}
-		net.Item = fault.NoItem
-		ed.byID[edit.ID] = net
-		ed.Effects = append(ed.Effects, net)
-	}
+	net := ed.netEffect(edit, ed.base.Folder)
 	net.extend(edit, ed.byID)
 	if edit.After != nil {
 		net.After = ed.stamped(net, edit.After)
 	}
 	ed.overlay.Put(edit.ID, net.After, edit.ForwardAfter)
+}
+
+// netEffect returns the net effect that an edit adds to. original gives what a new one starts from.
+func (ed *Editor) netEffect(edit *Effect, original tree.Lookup) *Effect {
+	net := ed.byID[edit.ID]
+	if net == nil {
+		net = &Effect{ID: edit.ID, Before: original(edit.ID), ForwardBefore: edit.ForwardBefore, Step: ed.Step}
+		net.Item = fault.NoItem
+		ed.byID[edit.ID] = net
+		ed.Effects = append(ed.Effects, net)
+	}
+	return net
 }
 
 // extend makes a net effect end where a later edit of its folder does. earlier has the net effects so far.
@@ -167,8 +173,8 @@ func (ed *Editor) Finish() (*Checked, error) {
 	return checked, nil
 }
 
-// netEffects lets each merge name the folder in which its chain of merges ends, and drops the effects that
-// change nothing. A merge into a folder that is then deleted becomes a delete.
+// netEffects lets each merge or filing name the folder in which its chain of merges ends, and drops the effects
+// that change nothing. A merge into a folder that is then deleted becomes a delete.
 func netEffects(effects []*Effect, byID map[string]*Effect) []*Effect {
 	for _, e := range effects {
 		var chain []*Effect
@@ -182,6 +188,14 @@ func netEffects(effects []*Effect, byID map[string]*Effect) []*Effect {
 		}
 		for _, link := range chain {
 			link.ForwardAfter = chain[len(chain)-1].ForwardAfter
+		}
+	}
+	for _, e := range effects {
+		if !e.Files() || e.Restores {
+			continue
+		}
+		if into := byID[e.After.File.Wanted]; into != nil && into.ForwardAfter != "" {
+			e.After = wantedIn(e.After, into.ForwardAfter)
 		}
 	}
 	return lists.Filter(effects, func(e *Effect) bool {
@@ -229,18 +243,27 @@ func (ed *Editor) Checked() (*Checked, error) {
 	c.Effects = lists.Filter(ed.Effects, (*Effect).Changes)
 	c.DroppedGrants = ed.dropped
 	ed.overlay.Settle()
+	now, err := lookUp(ed.View, c.Effects)
+	if err != nil {
+		return nil, err
+	}
 	var moved []*folder.Folder
 	for _, e := range c.Effects {
-		e.After = ed.overlay.Folder(e.ID)
+		e.After = now(e.ID)
 		if e.Moves() {
 			moved = append(moved, e.Before)
 		}
 	}
-	moved, err := ed.base.WithChildren(moved)
+	moved, err = ed.base.WithChildren(moved)
 	for _, f := range moved {
 		c.carrying = append(c.carrying, store.Move{From: f.Ancestry, To: ed.overlay.Folder(f.ID).Ancestry})
 	}
 	return c, err
+}
+
+// lookUp gives the files of some effects in one state of the tree, as well as the folders that are loaded.
+func lookUp(v *tree.View, effects []*Effect) (tree.Lookup, error) {
+	return v.FoldersAndLeaves(lists.Map(lists.Filter(effects, (*Effect).Files), EffectID))
 }
 
 // Overlay returns the tree that the set leaves. It is settled.
@@ -265,7 +288,7 @@ func (c *Checked) MayUndo() bool {
 			return false
 		case e.Before != nil && e.After != nil && folder.Differences(e.Before, e.After).Intersects(r.Hidden):
 			return true
-		case e.Moves() && r.MayNotGain(e.After, c.Before.Rights.At(e.Before.Ancestry)) != nil:
+		case (e.Moves() || e.Files()) && r.MayNotGain(e.After, c.Before.Rights.At(e.Before.Ancestry)) != nil:
 			return true
 		}
 		return r.MayChange(e.After, e.Before) != nil || r.MayPlace(e.After, e.Before) != nil
@@ -285,10 +308,14 @@ func (c *Checked) Then(later *Checked) (*Checked, error) {
 		byID[e.ID] = net
 		set.Effects = append(set.Effects, net)
 	}
+	original, err := lookUp(c.Before, later.Effects)
+	if err != nil {
+		return nil, err
+	}
 	for _, e := range later.Effects {
 		net := byID[e.ID]
 		if net == nil {
-			net = &Effect{ID: e.ID, Before: c.Before.Folder(e.ID), ForwardBefore: e.ForwardBefore, Item: fault.NoItem}
+			net = &Effect{ID: e.ID, Before: original(e.ID), ForwardBefore: e.ForwardBefore, Item: fault.NoItem}
 			byID[e.ID] = net
 			set.Effects = append(set.Effects, net)
 		}

@@ -185,7 +185,7 @@ func (p *pinnedSet) index() {
 			p.contents[into] = append(p.contents[into], e.ID)
 		}
 		if parent := p.byID[cmp.Or(e.Before, folder.Top).Parent]; parent != nil && parent.Merges() {
-			if e.Merges() || into == parent.ForwardAfter {
+			if e.Merges() || into == parent.ForwardAfter && !e.Files() {
 				unite(e.ID, parent.ID)
 			}
 		}
@@ -220,7 +220,7 @@ func (p *pinnedSet) dependents(id string) []string {
 // would take that folder along. The undo of a merge takes an id, and its files, out of the survivor.
 func (p *pinnedSet) takenFrom(e *Effect) (ids []string) {
 	from := p.StoodFor[e.ID]
-	if e.Moves() || e.Removes() {
+	if e.Moves() || e.Removes() || e.Files() {
 		from = e.Before.Parent
 	}
 	if from == "" {

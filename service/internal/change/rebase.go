@@ -41,17 +41,22 @@ func NewRebaser(base *tree.View, policy Policy) *Rebaser {
 	}
 }
 
-// Start loads folders, and returns for each an effect that changes nothing so far.
+// Start loads folders and files, and returns for each an effect that changes nothing so far.
 func (r *Rebaser) Start(ids []string) ([]*Effect, error) {
-	if err := r.base.Load(ids...); err != nil {
+	folders := lists.Filter(ids, func(id string) bool { return !folder.IsFileKey(id) })
+	if err := r.base.Load(folders...); err != nil {
 		return nil, err
 	}
-	absent := lists.Filter(ids, func(id string) bool { return r.base.Folder(id) == nil })
+	today, err := r.base.FoldersAndLeaves(lists.Filter(ids, folder.IsFileKey))
+	if err != nil {
+		return nil, err
+	}
+	absent := lists.Filter(folders, func(id string) bool { return today(id) == nil })
 	if err := r.base.LoadTombstones(absent...); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
-		now := r.base.Folder(id)
+		now := today(id)
 		e := &Effect{ID: id, Before: now, After: now, Item: fault.NoItem, KeepsName: true}
 		if t := r.base.Tombstone(id); t != nil {
 			e.ForwardBefore, e.ForwardAfter = t.MergedInto, t.MergedInto
@@ -86,11 +91,22 @@ func (r *Rebaser) Replay(step *Effect) *Violation {
 	case step.After == nil:
 		v = changed(e, folder.Differences(state, step.Before), nil)
 		e.After = nil
+	case step.Files():
+		v = replayFiling(e, step)
 	default:
 		v = replayFields(e, step)
 	}
 	e.ForwardAfter = step.ForwardAfter
 	return v
+}
+
+// replayFiling compares the ids that are wanted, since merges and their undos change the parents.
+func replayFiling(e, step *Effect) *Violation {
+	state := e.After
+	e.After = wantedIn(state, step.After.File.Wanted)
+	moved := state.File.Wanted != step.Before.File.Wanted
+	renamed := state.Name != step.Before.Name && !step.Restores
+	return changed(e, folder.FieldIf(moved, folder.FieldParent)|folder.FieldIf(renamed, folder.FieldName), nil)
 }
 
 func replayFields(e, step *Effect) *Violation {
@@ -175,7 +191,7 @@ func (r *Rebaser) link() {
 				r.BlockWith(parent.ID, &Violation{Effect: e, Rule: NoParent, Others: []string{parent.ID}})
 			}
 		}
-		if e.Removes() || e.Moves() {
+		if e.Removes() || e.Moves() || e.Files() {
 			if parent := r.byID[e.Before.Parent]; parent != nil && parent.Removes() {
 				r.BlockWith(e.ID, &Violation{Effect: parent, Rule: NotEmpty, Others: []string{e.ID}})
 			}

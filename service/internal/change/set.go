@@ -17,6 +17,7 @@ import (
 )
 
 // An Effect is one folder before and after a change. Either is nil where the folder does not exist.
+// A filing is the effect that gives a file another folder. It has both sides, in the form that tree.Leaf gives.
 type Effect struct {
 	ID     string         `json:"id"`
 	Before *folder.Folder `json:"before,omitempty"`
@@ -50,15 +51,31 @@ func NewEffect(item int, before, after *folder.Folder) *Effect {
 	return &Effect{ID: cmp.Or(before, after).ID, Before: before, After: after, Item: int32(item)}
 }
 
+// NewFiling returns the effect that puts a file, as tree.Leaf gives it, into a folder.
+func NewFiling(leaf *folder.Folder, into string) *Effect {
+	return NewEffect(fault.NoItem, leaf, wantedIn(leaf, into))
+}
+
+// wantedIn returns a file's leaf with another wish. Only a checked one has its true parent and ancestry.
+func wantedIn(leaf *folder.Folder, id string) *folder.Folder {
+	filed := folder.Clone(leaf)
+	filed.Parent = id
+	filed.File = &folder.File{Holder: leaf.File.Holder, ID: leaf.File.ID, Wanted: id}
+	return filed
+}
+
 // EffectID returns an effect's id, for use as a function value.
 func EffectID(e *Effect) string { return e.ID }
 
 // Creates reports whether the folder is new or restored.
 func (e *Effect) Creates() bool { return e.Before == nil && e.After != nil }
 
-// Moves reports whether the folder gets another parent.
+// Files reports whether the effect is a filing.
+func (e *Effect) Files() bool { return folder.IsFileKey(e.ID) && e.Before != nil }
+
+// Moves reports whether the folder gets another parent. A filing is no move.
 func (e *Effect) Moves() bool {
-	return e.Before != nil && e.After != nil && e.Before.Parent != e.After.Parent
+	return e.Before != nil && e.After != nil && e.Before.Parent != e.After.Parent && !e.Files()
 }
 
 // Renames reports whether the folder gets another name.
@@ -66,8 +83,8 @@ func (e *Effect) Renames() bool {
 	return e.Before != nil && e.After != nil && e.Before.Name != e.After.Name
 }
 
-// Places reports whether the folder ends up under a parent that it did not have.
-func (e *Effect) Places() bool { return e.Creates() || e.Moves() }
+// Places reports whether the folder or file ends up under a parent that it did not have.
+func (e *Effect) Places() bool { return e.Creates() || e.Moves() || e.Files() }
 
 // Removes reports whether the folder leaves the tree, by a delete or a merge.
 func (e *Effect) Removes() bool { return e.Before != nil && e.After == nil }
@@ -77,13 +94,16 @@ func (e *Effect) Merges() bool { return e.Removes() && e.ForwardAfter != "" }
 
 // TakesPlace reports whether the folder gets a parent, or a name that compares differently.
 func (e *Effect) TakesPlace() bool {
-	return e.Places() || e.Renames() && e.Before.Place() != e.After.Place()
+	return e.Creates() || e.Moves() || e.Renames() && e.Before.Place() != e.After.Place()
 }
 
 func (e *Effect) vacatesPlace() bool { return e.Before != nil && (e.Removes() || e.TakesPlace()) }
 
 // Changes reports whether the two sides differ.
 func (e *Effect) Changes() bool {
+	if e.Files() {
+		return e.Before.File.Wanted != e.After.File.Wanted
+	}
 	if e.Before == nil || e.After == nil {
 		return e.Before != e.After || e.ForwardBefore != e.ForwardAfter
 	}
@@ -93,6 +113,8 @@ func (e *Effect) Changes() bool {
 // Kind is unspecified for an effect that only takes a forward away.
 func (e *Effect) Kind() folderv1.EffectKind {
 	switch {
+	case e.Files():
+		return folderv1.EffectKind_EFFECT_KIND_FILED
 	case e.Merges():
 		return folderv1.EffectKind_EFFECT_KIND_MERGED
 	case e.Removes():
@@ -170,15 +192,15 @@ func (s *Set) Note(sentence string) {
 }
 
 // A Tally counts effects by their kind.
-type Tally [folderv1.EffectKind_EFFECT_KIND_FORWARDED + 1]int64
+type Tally [folderv1.EffectKind_EFFECT_KIND_FILED + 1]int64
 
 // Add counts an effect.
 func (t *Tally) Add(e *Effect) { t[e.Kind()]++ }
 
-// Folders is the number of folders that change. An id that only forwards is none.
-func (t *Tally) Folders() int64 {
+// Changed is the number of folders and files that change. An id that only forwards is none.
+func (t *Tally) Changed() int64 {
 	counts := t.Counts()
-	return counts.GetCreated() + counts.GetUpdated() + counts.GetMoved() + counts.GetDeleted()
+	return counts.GetCreated() + counts.GetUpdated() + counts.GetMoved() + counts.GetDeleted() + counts.GetFiled()
 }
 
 // Counts returns the tally as a reply has it.
@@ -189,6 +211,7 @@ func (t *Tally) Counts() *folderv1.Counts {
 		Moved:   t[folderv1.EffectKind_EFFECT_KIND_MOVED],
 		Deleted: t[folderv1.EffectKind_EFFECT_KIND_DELETED] + t[folderv1.EffectKind_EFFECT_KIND_MERGED],
 		Merged:  t[folderv1.EffectKind_EFFECT_KIND_MERGED],
+		Filed:   t[folderv1.EffectKind_EFFECT_KIND_FILED],
 	}
 }
 
@@ -200,10 +223,18 @@ func (t *Tally) StoreIn(d *store.ChangeDetail) {
 	d.Moved = counts.GetMoved()
 	d.Deleted = counts.GetDeleted()
 	d.Merged = counts.GetMerged()
+	d.Filed = counts.GetFiled()
 	d.Forwards = t[folderv1.EffectKind_EFFECT_KIND_UNSPECIFIED] + t[folderv1.EffectKind_EFFECT_KIND_FORWARDED]
 }
 
 // CountsOf returns the counts in the record of a change.
 func CountsOf(d store.ChangeDetail) *folderv1.Counts {
-	return &folderv1.Counts{Created: d.Created, Updated: d.Updated, Moved: d.Moved, Deleted: d.Deleted, Merged: d.Merged}
+	return &folderv1.Counts{
+		Created: d.Created,
+		Updated: d.Updated,
+		Moved:   d.Moved,
+		Deleted: d.Deleted,
+		Merged:  d.Merged,
+		Filed:   d.Filed,
+	}
 }

@@ -102,5 +102,8 @@ func (v *Violation) Why() string {
 	if v.Follows {
 		return "it depends on another effect that is left out"
 	}
+	if v.Rule == Gone && folder.IsFileKey(v.Effect.ID) {
+		return "its holder no longer has the file"
+	}
 	return reasons[v.Rule]
 }

@@ -35,7 +35,7 @@ func (l *List) CoveredBy(r *access.Rights) bool {
 		switch _, survives := l.After[e.MergedInto]; {
 		case e.Kind == folderv1.EffectKind_EFFECT_KIND_CREATED:
 			covered = after(e.ID)
-		case e.Kind == folderv1.EffectKind_EFFECT_KIND_MOVED:
+		case e.Kind == folderv1.EffectKind_EFFECT_KIND_MOVED || e.File != nil:
 			// A grant on the folder itself travels with it, and gives no say over where it may go.
 			covered = covered && after(l.After[e.ID].Parent)
 		case survives:
@@ -109,7 +109,9 @@ func (l *List) ShrunkFrom(earlier *List, seal, salt string) bool {
 func (e *Entry) isWithin(shown *Entry) bool {
 	for _, shift := range e.Access {
 		covers := func(s Shift) bool {
-			return s.Subject == shift.Subject && s.Gained.Has(shift.Gained) && s.Lost.Has(shift.Lost)
+			s.Gained &= shift.Gained
+			s.Lost &= shift.Lost
+			return s == shift
 		}
 		if !slices.ContainsFunc(shown.Access, covers) {
 			return false

@@ -8,6 +8,7 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
+	"github.com/folderd/folderd/store"
 )
 
 // Options say how much Describe works out.
@@ -145,7 +146,7 @@ func (d *description) addMerges() error {
 	holds, err := d.set.Before.Holds(lists.Map(merges, change.EffectID))
 	for _, e := range merges {
 		entry := d.entries[e.ID]
-		entry.Files = tree.SumHolds(holds[e.ID])
+		entry.Files = tree.CountFiles(holds[e.ID])
 		lost := folder.Lost(e.Before, cmp.Or(d.set.After.Folder(e.ForwardAfter), folder.Empty))
 		if folder.ContentFields(lost) != 0 {
 			entry.Dropped = lost
@@ -202,9 +203,27 @@ func (d *description) addCarried() error {
 	if err = cmp.Or(err, holdsErr); err != nil || !hasHolds {
 		return err
 	}
-	return after.EachCount(moved, func(at folder.Ancestry, _, holds int64) {
+	return eachFileCount(after, moved, func(at folder.Ancestry, files int64) { moverOf(at).Files += files })
+}
+
+// eachFileCount visits numbers that add up to the files in each folder of some subtrees, and perhaps in others.
+func eachFileCount(v *tree.View, roots []*folder.Folder, visit func(at folder.Ancestry, files int64)) error {
+	noted, err := v.Tx.NotedHolds()
+	if err != nil {
+		return err
+	}
+	homeOf, err := v.Survivors(lists.Map(noted, func(h store.Hold) string { return h.Folder }))
+	if err != nil {
+		return err
+	}
+	for _, h := range noted {
+		if home := homeOf(h.Folder); home != nil {
+			visit(home.Ancestry, -h.Count)
+		}
+	}
+	return v.EachCount(roots, func(at folder.Ancestry, _, holds int64) {
 		if holds != 0 {
-			moverOf(at).Files += holds
+			visit(at, holds)
 		}
 	})
 }

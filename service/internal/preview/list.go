@@ -51,16 +51,20 @@ type Entry struct {
 	StoodFor string `json:"stood_for,omitempty"`
 	// Exposed has, in order, the stored folders that a move carries to where someone gains access.
 	Exposed []folder.Node `json:"exposed,omitempty"`
+	// File is set for a filing.
+	File *folder.File `json:"file,omitempty"`
 	// Cause and Why are set in a list of effects that are left out.
 	Cause folderv1.LeftOutCause `json:"cause,omitempty"`
 	Why   string                `json:"why,omitempty"`
 }
 
 // hasOldPlace reports whether the folder is in the tree before the effect, and hasNewPlace whether it is afterwards.
-func (e *Entry) hasOldPlace() bool { return e.Kind < folderv1.EffectKind_EFFECT_KIND_CREATED }
+func (e *Entry) hasOldPlace() bool {
+	return e.File != nil || e.Kind < folderv1.EffectKind_EFFECT_KIND_CREATED
+}
 
 func (e *Entry) hasNewPlace() bool {
-	return e.Kind > folderv1.EffectKind_EFFECT_KIND_MERGED && e.Kind <= folderv1.EffectKind_EFFECT_KIND_CREATED
+	return e.File != nil || e.Kind > folderv1.EffectKind_EFFECT_KIND_MERGED && e.Kind <= folderv1.EffectKind_EFFECT_KIND_CREATED
 }
 
 // NewList returns a list without effects.
@@ -76,6 +80,9 @@ func (l *List) Add(effects []*change.Effect, before, after tree.Lookup) []*Entry
 		entry := &Entry{ID: e.ID, Kind: e.Kind(), Step: e.Step, MergedInto: e.ForwardAfter}
 		if entry.Kind == folderv1.EffectKind_EFFECT_KIND_UNSPECIFIED {
 			continue
+		}
+		if e.Files() {
+			entry.File, entry.Files = e.After.File, 1
 		}
 		if e.After != nil {
 			was := cmp.Or(e.Before, folder.Empty)

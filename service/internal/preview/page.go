@@ -50,7 +50,7 @@ func (s *Seen) Page(query *folderv1.EffectQuery) (*folderv1.Preview, error) {
 		return preview, err
 	}
 	preview.Effects = pageOf(sampleFirst(effects), token.Offset, limit, s.toProto)
-	preview.Truncated = int64(len(preview.GetEffects())) < s.counts().Folders()+preview.GetForwarded()
+	preview.Truncated = int64(len(preview.GetEffects())) < s.counts().Changed()+preview.GetForwarded()
 	if token.Offset += len(preview.GetEffects()); token.Offset < len(effects) {
 		preview.NextPageToken, preview.Truncated = cursor.Encode(token), true
 	}

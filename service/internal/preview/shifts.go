@@ -8,57 +8,106 @@ import (
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
-// A Shift is what one user or role gains and loses on a folder through an effect.
+// A Shift is what one user or role gains and loses on a folder through an effect. Or else, it is how the effect
+// touches the reach of a hold that decides access in another system.
 type Shift struct {
-	Subject string         `json:"subject"`
+	Subject string         `json:"subject,omitempty"`
 	Gained  access.Actions `json:"gained,omitempty"`
 	Lost    access.Actions `json:"lost,omitempty"`
+
+	Holder   string            `json:"holder,omitempty"`
+	Note     string            `json:"note,omitempty"`
+	Crossing folderv1.Crossing `json:"crossing,omitempty"`
 }
 
+// grantsAnything takes every crossing for a gain, since a holder's rule may be one that keeps people out.
 func (e *Entry) grantsAnything() bool {
-	return slices.ContainsFunc(e.Access, func(shift Shift) bool { return shift.Gained != 0 })
+	return slices.ContainsFunc(e.Access, func(shift Shift) bool { return shift.Gained != 0 || shift.Holder != "" })
 }
 
-// AccessShifts works out, by today's grants, whose access each effect of a set changes. It covers:
+// AccessShifts works out, by today's grants and holds, whose access each effect of a set changes. It covers:
 //
-//   - a move, and an id that comes to stand for another folder, as in a merge or its undo;
+//   - a move, a filing, and an id that comes to stand for another folder, as in a merge or its undo;
 //   - the grants that lay dormant on a restored folder;
-//   - those who can read a copy, but not its source.
+//   - those who can read a copy, but not its source;
+//   - what crosses the reach of a hold that decides access.
 //
 // What a move carries along shifts by no more than the moved folder does.
 func AccessShifts(c *change.Checked) (map[string][]Shift, error) {
-	effects := lists.Filter(c.Effects, func(e *change.Effect) bool {
+	mayShift := func(e *change.Effect) bool {
 		mayHaveGrants := e.Creates() && e.After.Version > 1
-		return e.Moves() || e.ForwardAfter != "" || mayHaveGrants || e.Sources != nil
-	})
+		return e.Moves() || e.Files() || e.ForwardAfter != "" || mayHaveGrants || e.Sources != nil
+	}
+	effects := lists.Filter(c.Effects, func(e *change.Effect) bool { return mayShift(e) || e.Renames() })
 	if effects == nil {
 		return nil, nil
 	}
-	ids := lists.Map(effects, change.EffectID)
-	stoodFor, err := c.Before.Survivors(lists.Map(lists.Filter(effects, existed), change.EffectID))
+	deciding, err := loadDecidingHolds(c.Before.Tx)
 	if err != nil {
 		return nil, err
 	}
-	standsFor, err := c.After.Survivors(ids)
+	if deciding[folder.Top.ID] == nil { // No other hold cares about names.
+		effects = lists.Filter(effects, mayShift)
+	}
+	if effects == nil {
+		return nil, nil
+	}
+	from, to, err := placesOf(c, effects)
 	if err != nil {
 		return nil, err
 	}
+	shifts, err := grantShifts(c, effects, from, to)
+	if err != nil || deciding == nil {
+		return shifts, err
+	}
+	for i, e := range effects {
+		if crossings := deciding.crossings(c, e, from[i], to[i]); crossings != nil {
+			shifts[e.ID] = slices.Concat(shifts[e.ID], crossings)
+		}
+	}
+	return shifts, nil
+}
+
+// placesOf returns the folder that each effect's id stood for before the set, and the one that it stands for
+// afterwards, or nil if there is none. For a file, these are its folders.
+func placesOf(c *change.Checked, effects []*change.Effect) (from, to []*folder.Folder, err error) {
+	before, after := make([]string, len(effects)), make([]string, len(effects))
+	var known []string
+	for i, e := range effects {
+		before[i], after[i] = e.ID, e.ID
+		if e.Files() {
+			before[i], after[i] = e.Before.Parent, e.After.Parent
+		}
+		if existed(e) {
+			known = append(known, before[i])
+		}
+	}
+	stoodFor, err := c.Before.Homes(known)
+	if err != nil {
+		return nil, nil, err
+	}
+	standsFor, err := c.After.Homes(after)
+	return lists.Map(before, stoodFor), lists.Map(after, standsFor), err
+}
+
+// grantShifts returns the shifts that come from grants. It loads the ancestors of from and to.
+func grantShifts(c *change.Checked, effects []*change.Effect, from, to []*folder.Folder) (map[string][]Shift, error) {
 	sources, err := sourcesOf(c, effects)
 	if err != nil {
 		return nil, err
 	}
-	from, to := lists.Map(ids, stoodFor), lists.Map(ids, standsFor)
+	shifts := map[string][]Shift{}
 	before, after, err := loadHoldings(c, slices.Concat(from, slices.Concat(slices.Collect(maps.Values(sources))...)), to)
 	if before == nil {
-		return nil, err
+		return shifts, err
 	}
-	shifts := map[string][]Shift{}
 	known := map[[2]*holding][]Shift{} // Most effects of a large set shift access alike.
 	for i, e := range effects {
 		if to[i] == nil {
@@ -68,7 +117,7 @@ func AccessShifts(c *change.Checked) (map[string][]Shift, error) {
 		switch {
 		case e.Creates() && from[i] == nil: // What a new folder inherits is no shift.
 			pair[0] = after.on(cmp.Or(c.After.Folder(e.After.Parent), folder.Top))
-		case e.Before != nil && e.After != nil && !e.Moves():
+		case e.Before != nil && e.After != nil && !e.Places():
 			pair[0] = pair[1]
 		}
 		if _, done := known[pair]; !done {

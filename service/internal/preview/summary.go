@@ -5,7 +5,6 @@ import (
 
 	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/service/internal/access"
 )
 
 // Summary returns a preview with all but its page. Its access groups start at an offset.
@@ -51,10 +50,12 @@ func (s *Seen) summariseAccess(preview *folderv1.Preview, offset int) {
 			}
 			group := byShift[shift]
 			if group == nil {
+				m := shift.toProto(e.ID)
 				group = &folderv1.AccessGroup{
-					Subject: access.SubjectMessage(shift.Subject),
-					Gained:  shift.Gained.List(),
-					Lost:    shift.Lost.List(),
+					Subject: m.GetSubject(),
+					Gained:  m.GetGained(),
+					Lost:    m.GetLost(),
+					Hold:    m.GetHold(),
 					Example: cmp.Or(e.before, e.place()).path(),
 				}
 				byShift[shift] = group

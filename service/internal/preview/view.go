@@ -192,6 +192,9 @@ func (s *Seen) toProto(e *seenEffect) *folderv1.Effect {
 	if !e.Generated {
 		m.Id = e.ID
 	}
+	if e.File != nil {
+		m.File = &folderv1.FileRef{Holder: e.File.Holder, Id: e.File.ID}
+	}
 	if s.list.Steps != nil {
 		m.Step = new(e.Step)
 	}
@@ -239,5 +242,11 @@ func (s *Seen) ofKind(kind folderv1.EffectKind) []*seenEffect {
 }
 
 func (shift Shift) toProto(id string) *folderv1.AccessShift {
-	return &folderv1.AccessShift{Folder: id, Subject: access.SubjectMessage(shift.Subject), Gained: shift.Gained.List(), Lost: shift.Lost.List()}
+	m := &folderv1.AccessShift{Folder: id, Gained: shift.Gained.List(), Lost: shift.Lost.List()}
+	if shift.Crossing == folderv1.Crossing_CROSSING_UNSPECIFIED {
+		m.Subject = access.SubjectMessage(shift.Subject)
+	} else {
+		m.Hold = &folderv1.HoldShift{Holder: shift.Holder, Note: shift.Note, Crossing: shift.Crossing}
+	}
+	return m
 }

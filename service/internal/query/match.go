@@ -128,7 +128,7 @@ func matchBelow(v *tree.View, roots []Match, p *pattern.Pattern, first int) (mat
 		for _, i := range literal[folder.NormalizeName(f.Name)] {
 			// The folder stands where that level would match if the levels up to it match its path.
 			if pattern.MatchNames(append(slices.Clone(p.Levels[first:i]), anyName), path, scratch) {
-				return nil, alsoAName(v, p, i, []*folder.Folder{f})
+				return nil, alsoAName(p, i, f.Name, lists.Filter([]*folder.Folder{f}, v.Rights.Reads))
 			}
 		}
 	}

@@ -39,7 +39,7 @@ func checkNotAlsoAName(v *tree.View, p *pattern.Pattern, i int, parents []Match)
 	if namesakes == nil {
 		return nil
 	}
-	return alsoAName(v, p, i, namesakes)
+	return alsoAName(p, i, namesakes[0].Name, lists.Filter(namesakes, v.Rights.Reads))
 }
 
 // literalReadings returns the levels from one on that can be read as a name, by that name's loose form.
@@ -54,12 +54,12 @@ func literalReadings(p *pattern.Pattern, first int) map[string][]int {
 	return levels
 }
 
-func alsoAName(v *tree.View, p *pattern.Pattern, i int, namesakes []*folder.Folder) error {
-	const repair = "for that folder write %s, and for the pattern write that level another way, as with a capture of another name"
+// alsoAName is the refusal of a level that is also a name. readable are the folders with it that may be shown.
+func alsoAName(p *pattern.Pattern, i int, name string, readable []*folder.Folder) error {
+	const repair = "for that name write %s, and for the pattern write that level another way, as with a capture of another name"
 	failure := fault.AmbiguousPath.
-		Errorf("in %s, the level %s is a pattern, and also the name of a folder there", fault.Quote(p.Text), fault.Quote(namesakes[0].Name)).
+		Errorf("in %s, the level %s is a pattern, and also the name of a folder or file there", fault.Quote(p.Text), fault.Quote(name)).
 		WithRepair(repair, fault.Quote(p.Escaped(i)))
-	readable := lists.Filter(namesakes, v.Rights.Reads)
 	failure.Detail.Candidates = lists.Map(readable[:min(len(readable), 20)], folder.ID)
 	return failure
 }

@@ -37,6 +37,8 @@ type Query struct {
 	globs      []glob    // to be replaced by tests of ids
 	conditions int
 	childTests int
+	// ofFiles says that the filter is only checked here, and will test files.
+	ofFiles bool
 	// Unbounded says that neither filter nor search narrows it.
 	Unbounded bool
 }
@@ -120,6 +122,9 @@ func (q *Query) checkFilter(filter *folderv1.Filter, depth, descents int) error 
 			WithRepair("flatten it")
 	}
 	if filter.GetChildren() != nil {
+		if q.ofFiles {
+			return notOfFiles()
+		}
 		if descents, q.childTests = descents+1, q.childTests+1; descents > maxDescents || q.childTests > maxChildTests {
 			return fault.InvalidQuery.Errorf("a filter may test children %d times, and %d levels down", maxChildTests, maxDescents).
 				WithRepair("put several conditions in one such test, or split the call")
@@ -182,6 +187,11 @@ func operatorName(o folderv1.Operator) string {
 
 func (q *Query) checkCondition(cond *folderv1.Condition) error {
 	field, name := folder.FieldOf(cond.GetField()), folder.FieldText(cond.GetField())
+	if q.ofFiles {
+		if field = fileFields[cond.GetField()].like; field == 0 || cond.GetParentHops() > 0 {
+			return notOfFiles()
+		}
+	}
 	if err := q.rights.MayUseFields(field); err != nil {
 		return err
 	}

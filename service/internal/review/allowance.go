@@ -84,7 +84,7 @@ func (m *Meter) Weigh(c *change.Checked) error {
 	}
 	m.cost += carried
 	for _, held := range holds {
-		m.cost += tree.SumHolds(held)
+		m.cost += tree.CountFiles(held)
 	}
 	shifts, err := preview.AccessShifts(c)
 	if err != nil {
@@ -99,7 +99,7 @@ func (m *Meter) Weigh(c *change.Checked) error {
 	return err
 }
 
-func displaces(e *change.Effect) bool { return e.Moves() || e.Renames() || e.Removes() }
+func displaces(e *change.Effect) bool { return e.Moves() || e.Renames() || e.Removes() || e.Files() }
 
 // countCarried counts the folders without an effect that lie below a moved or renamed one, up to a limit.
 func countCarried(c *change.Checked, limit int64) (int64, error) {
@@ -120,7 +120,7 @@ func countCarried(c *change.Checked, limit int64) (int64, error) {
 	var withEffects int64
 	for _, e := range c.Effects {
 		for ancestor := range cmp.Or(e.Before, folder.Top).Ancestry.Upward() {
-			if isRoot[ancestor.Node()] && ancestor != e.Before.Ancestry {
+			if isRoot[ancestor.Node()] && ancestor != e.Before.Ancestry && !e.Files() {
 				withEffects++
 				break
 			}
@@ -166,7 +166,7 @@ func (m *Meter) Because() string {
 		reasons = append(reasons, fmt.Sprintf(reason, m.limit, fault.Plural(m.limit, "folder", "folders"), m.left(), fault.Plural(m.left(), "is", "are")))
 	}
 	if m.shiftsAccess {
-		reasons = append(reasons, "this changes who has access to a folder")
+		reasons = append(reasons, "this changes who has access to a folder or its files")
 	}
 	if m.declined != "" {
 		reasons = append(reasons, declinedClause+m.declined)

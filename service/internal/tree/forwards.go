@@ -15,14 +15,13 @@ func (v *View) Survivors(ids []string) (func(id string) *folder.Folder, error) {
 	return v.loadTombstoneChains(ids, func(t *store.Tombstone) string { return t.MergedInto })
 }
 
-// MergedIDs returns, for each of the folders, the ids that forward to it directly or in a chain. It
-// leaves out those that last stood where the caller may not read.
-func (v *View) MergedIDs(ids []string) (map[string][]string, error) {
-	survivorOf := make(map[string]string, len(ids))
+// ForwardingTo returns the tombstones of the other ids that forward to any of some ids, directly or in a chain.
+// The nearer ones come first.
+func (v *View) ForwardingTo(ids []string) (chains []*store.Tombstone, err error) {
+	seen := make(map[string]bool, len(ids))
 	for _, id := range ids {
-		survivorOf[id] = id
+		seen[id] = true
 	}
-	var all []string
 	for len(ids) > 0 {
 		tombstones, err := v.MergedInto(ids)
 		if err != nil {
@@ -30,11 +29,31 @@ func (v *View) MergedIDs(ids []string) (map[string][]string, error) {
 		}
 		ids = nil
 		for _, t := range tombstones {
-			if survivorOf[t.ID] == "" {
-				survivorOf[t.ID], ids = survivorOf[t.MergedInto], append(ids, t.ID)
+			if !seen[t.ID] {
+				seen[t.ID] = true
+				ids = append(ids, t.ID)
+				chains = append(chains, t)
 			}
 		}
-		all = append(all, ids...)
+	}
+	return chains, nil
+}
+
+// MergedIDs returns, for each of the folders, the ids that forward to it directly or in a chain. It
+// leaves out those that last stood where the caller may not read.
+func (v *View) MergedIDs(ids []string) (map[string][]string, error) {
+	survivorOf := make(map[string]string, len(ids))
+	for _, id := range ids {
+		survivorOf[id] = id
+	}
+	chains, err := v.ForwardingTo(ids)
+	if err != nil {
+		return nil, err
+	}
+	var all []string
+	for _, t := range chains {
+		survivorOf[t.ID] = survivorOf[t.MergedInto]
+		all = append(all, t.ID)
 	}
 	readable, err := v.ReadableIDs(all)
 	if err != nil {

@@ -54,6 +54,9 @@ func (v *View) PathLabel(f *folder.Folder) (string, error) {
 		return v.Rights.Label(f), nil
 	}
 	err := v.LoadAncestors(v.Folder, []*folder.Folder{f})
+	if f.File != nil {
+		return "the file " + fault.Quote(Lookup(v.Folder).Path(f)), err
+	}
 	return fault.Quote(Lookup(v.Folder).Path(f)) + " (" + f.ID + ")", err
 }
 

@@ -39,8 +39,11 @@ type Overlay struct {
 	// departed counts the base's folders that have left each place.
 	departed map[folder.Place]int
 
-	holds     map[holdKey]*movedHold
-	holdsInto map[string][]*movedHold
+	holds     map[store.HoldKey]*changedHold
+	holdsInto map[string][]*changedHold
+	// files has, by key, the files that are wanted elsewhere than in the base.
+	files     map[string]*store.File
+	filesInto map[string][]*store.File
 }
 
 // An entry is one id as the overlay has it.
@@ -93,8 +96,10 @@ func NewOverlay(base Reader) *Overlay {
 		receivers:   map[folder.Node][]string{},
 		childDeltas: map[string]int64{},
 		departed:    map[folder.Place]int{},
-		holds:       map[holdKey]*movedHold{},
-		holdsInto:   map[string][]*movedHold{},
+		holds:       map[store.HoldKey]*changedHold{},
+		holdsInto:   map[string][]*changedHold{},
+		files:       map[string]*store.File{},
+		filesInto:   map[string][]*store.File{},
 	}
 	if lower, isOverlay := base.(*Overlay); isOverlay {
 		o.nodes = lower.nodes

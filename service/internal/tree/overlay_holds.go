@@ -8,30 +8,32 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-type holdKey struct{ folder, holder string }
-
-// A movedHold counts for another folder than in the base.
-type movedHold struct {
+// A changedHold counts for another folder than in the base, or has another count.
+type changedHold struct {
 	store.Hold
-	// from is the ancestry of its home in the base.
+	// from is the ancestry of its home in the base, and was its count there.
 	from folder.Ancestry
+	was  int64
 	to   reference
 }
 
-// Rehome makes a hold, as Holds returned it, count for another loaded folder.
-func (o *Overlay) Rehome(hold store.Hold, home string) {
-	key := holdKey{hold.Folder, hold.Holder}
-	h := o.holds[key]
+// ChangeHold gives a hold, as Holds returned it, another loaded home and another count. A hold that is new
+// has a count of 0 so far.
+func (o *Overlay) ChangeHold(hold store.Hold, home string, count int64) {
+	h := o.holds[hold.Key()]
 	if h == nil {
-		h = &movedHold{Hold: hold, from: o.original(hold.Home).Ancestry}
-		o.holds[key] = h
+		h = &changedHold{Hold: hold, was: hold.Count}
+		if hold.Count > 0 {
+			h.from = o.original(hold.Home).Ancestry
+		}
+		o.holds[hold.Key()] = h
 	}
-	h.Home, h.to = home, o.refer(home)
+	h.Home, h.to, h.Count = home, o.refer(home), count
 	o.holdsInto[home] = append(o.holdsInto[home], h)
 }
 
-// Rehomed returns the holds that were given another home.
-func (o *Overlay) Rehomed() (holds []store.Hold) {
+// ChangedHolds returns the holds that were changed. Those that are gone have a count of 0.
+func (o *Overlay) ChangedHolds() (holds []store.Hold) {
 	for _, h := range o.holds {
 		holds = append(holds, h.Hold)
 	}
@@ -47,9 +49,9 @@ func (o *Overlay) Holds(ids []string) (map[string][]store.Hold, error) {
 	}
 	found := map[string][]store.Hold{}
 	for _, id := range ids {
-		holds := lists.Filter(stored[id], func(h store.Hold) bool { return o.holds[holdKey{h.Folder, h.Holder}] == nil })
+		holds := lists.Filter(stored[id], func(h store.Hold) bool { return o.holds[h.Key()] == nil })
 		for _, h := range lists.Distinct(o.holdsInto[id]) {
-			if h.Home == id {
+			if h.Home == id && h.Count > 0 {
 				holds = append(holds, h.Hold)
 			}
 		}

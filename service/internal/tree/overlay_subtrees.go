@@ -140,7 +140,7 @@ func (o *Overlay) EachCount(roots []*folder.Folder, visit func(at folder.Ancestr
 		}
 	}
 	for _, h := range o.holds {
-		visitBase(h.from, 0, -h.Count)
+		visitBase(h.from, 0, -h.was)
 		if at, flaw := o.resolve(h.to); flaw == NoFlaw {
 			visit(at, 0, h.Count)
 		}

@@ -38,6 +38,14 @@ type Reader interface {
 	// Holds returns the holds that count for each of the folders, by holder.
 	Holds(ids []string) (map[string][]store.Hold, error)
 
+	// LoadFiles makes the files with these keys available to File.
+	LoadFiles(keys ...string) error
+	// File returns a loaded file, or nil if there is none with this key.
+	File(key string) *store.File
+	// EachFile visits the files that are wanted in any of the folders, without following forwards. A file for
+	// which visit returns true is loaded. visit must not use the Reader.
+	EachFile(wanted []string, visit func(*store.File) (keep bool)) error
+
 	// The remaining methods read whole subtrees, in no given order. Their roots may overlap, and their
 	// visitors must not use the Reader.
 
@@ -91,7 +99,7 @@ func (v *View) Stored() bool {
 	reader := v.Reader
 	for {
 		overlay, isOverlay := reader.(*Overlay)
-		if !isOverlay || len(overlay.order) > 0 {
+		if !isOverlay || len(overlay.order)+len(overlay.files) > 0 {
 			return !isOverlay
 		}
 		reader = overlay.base

@@ -1,8 +1,9 @@
-package service
+// Package holder takes the reports of the systems that keep things in folders: their counts, and their files.
+// Reports are not history.
+package holder
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 
@@ -15,27 +16,50 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// A holdKey identifies a hold: the id that the holder gave, and the holder.
-type holdKey struct{ folder, holder string }
-
-// SetHolds takes the tenant's lock, so a hold and a delete of its folder cannot cross.
-func (s folderService) SetHolds(ctx context.Context, request *folderv1.SetHoldsRequest) (*folderv1.SetHoldsResponse, error) {
-	return underLock(ctx, s.Service, store.Write{Alone: request.GetReplace()}, func(tx *store.WriteTx, v *tree.View) (*folderv1.SetHoldsResponse, error) {
-		holds, skipped, err := readHolds(v, request)
-		if err != nil {
+// SetHolds stores the holds of a request.
+func SetHolds(tx *store.WriteTx, v *tree.View, request *folderv1.SetHoldsRequest) (*folderv1.SetHoldsResponse, error) {
+	holds, skipped, err := readHolds(v, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNotListed(v, holds); err != nil {
+		return nil, err
+	}
+	if request.GetReplace() {
+		if err := releaseOthers(v, request, holds); err != nil {
 			return nil, err
 		}
-		if request.GetReplace() {
-			if err := releaseOthers(v, request, holds); err != nil {
-				return nil, err
+	}
+	response := &folderv1.SetHoldsResponse{Skipped: skipped, Revision: tx.Revision}
+	return response, tx.SetHolds(slices.Collect(maps.Values(holds)))
+}
+
+// checkNotListed refuses a count on a folder in which the same holder has listed files.
+func checkNotListed(v *tree.View, holds map[store.HoldKey]store.Hold) error {
+	var homes []string
+	for _, h := range holds {
+		if h.Count > 0 && h.CountsFiles() {
+			homes = append(homes, h.Home)
+		}
+	}
+	if err := v.Load(homes...); err != nil {
+		return err
+	}
+	stored, err := v.Holds(lists.Distinct(homes))
+	for _, list := range stored {
+		for _, h := range list {
+			if given := holds[store.HoldKey{Folder: h.Folder, Holder: h.Holder}]; h.Listed && given.Count > 0 && given.CountsFiles() {
+				return fault.InvalidPayload.
+					Errorf("%s lists its files in %s, so its count there follows from them", fault.Quote(h.Holder), v.Rights.Label(v.Folder(h.Home))).
+					WithRepair("report them with PutFiles, or count other things under another holder")
 			}
 		}
-		return &folderv1.SetHoldsResponse{Skipped: skipped, Revision: v.Tx.Revision}, tx.SetHolds(slices.Collect(maps.Values(holds)))
-	})
+	}
+	return err
 }
 
 // readHolds checks a request's holds. Where it names one twice, the last counts.
-func readHolds(v *tree.View, request *folderv1.SetHoldsRequest) (holds map[holdKey]store.Hold, skipped []string, err error) {
+func readHolds(v *tree.View, request *folderv1.SetHoldsRequest) (holds map[store.HoldKey]store.Hold, skipped []string, err error) {
 	given := request.GetHolds()
 	refs := lists.Map(given, (*folderv1.FolderHold).GetFolder)
 	folders, walks, err := v.Locate(refs)
@@ -54,7 +78,7 @@ func readHolds(v *tree.View, request *folderv1.SetHoldsRequest) (holds map[holdK
 	if err != nil {
 		return nil, nil, err
 	}
-	holds = map[holdKey]store.Hold{}
+	holds = map[store.HoldKey]store.Hold{}
 	for i, h := range given {
 		home, tombstone := cmp.Or(folders[i], survivorOf(ids[i])), v.Tombstone(ids[i])
 		forwarded := tombstone != nil && tombstone.MergedInto != ""
@@ -62,8 +86,10 @@ func readHolds(v *tree.View, request *folderv1.SetHoldsRequest) (holds map[holdK
 		switch {
 		case home == nil && forwarded && h.GetCount() == 0 && v.Rights.At(nearest(ids[i]).Ancestry).Has(access.Update):
 			continue // The survivor is deleted, so nothing is held there.
-		case home == folder.Top:
+		case home == folder.Top && h.DecidesAccess == nil && h.GetCount() > 0:
 			err = tree.TopIsNoFolder()
+		case home == folder.Top:
+			err = v.Rights.Need(access.Update, home.Ancestry, "holding the top needs update there", nil)
 		case home == nil || v.Rights.At(home.Ancestry) == 0:
 			if request.GetSkipMissing() && (walks[i] == nil || len(walks[i].Tie) == 0) {
 				skipped = append(skipped, refs[i])
@@ -81,14 +107,24 @@ func readHolds(v *tree.View, request *folderv1.SetHoldsRequest) (holds map[holdK
 		if err != nil {
 			return nil, nil, fault.InItem(i, len(given), err)
 		}
-		hold := store.Hold{Folder: cmp.Or(ids[i], home.ID), Holder: h.GetHolder(), Count: h.GetCount(), FollowsMerges: h.GetFollowsMerges(), Home: home.ID}
-		holds[holdKey{hold.Folder, hold.Holder}] = hold
+		hold := store.Hold{
+			Folder:        cmp.Or(ids[i], home.ID),
+			Holder:        h.GetHolder(),
+			Count:         h.GetCount(),
+			FollowsMerges: h.GetFollowsMerges(),
+			Home:          home.ID,
+			Note:          h.GetNote(),
+		}
+		if h.DecidesAccess != nil {
+			hold.Reach = int64(h.GetDecidesAccess()) + 1
+		}
+		holds[hold.Key()] = hold
 	}
 	return holds, skipped, nil
 }
 
 // releaseOthers adds to holds a release of each other hold that the request's holder has.
-func releaseOthers(v *tree.View, request *folderv1.SetHoldsRequest, holds map[holdKey]store.Hold) error {
+func releaseOthers(v *tree.View, request *folderv1.SetHoldsRequest, holds map[store.HoldKey]store.Hold) error {
 	holders := lists.Distinct(append(lists.Map(request.GetHolds(), (*folderv1.FolderHold).GetHolder), request.GetHolder()))
 	holders = lists.Filter(holders, func(holder string) bool { return holder != "" })
 	if len(holders) != 1 {
@@ -100,7 +136,7 @@ func releaseOthers(v *tree.View, request *folderv1.SetHoldsRequest, holds map[ho
 		return err
 	}
 	others := lists.Filter(stored, func(h store.Hold) bool {
-		_, given := holds[holdKey{h.Folder, h.Holder}]
+		_, given := holds[h.Key()]
 		return !given
 	})
 	if err := v.Load(lists.Map(others, func(h store.Hold) string { return h.Home })...); err != nil {
@@ -112,7 +148,7 @@ func releaseOthers(v *tree.View, request *folderv1.SetHoldsRequest, holds map[ho
 				WithRepair("release your own by giving each a count of 0, or ask an admin for update there")
 		}
 		h.Count = 0
-		holds[holdKey{h.Folder, h.Holder}] = h
+		holds[h.Key()] = h
 	}
 	return nil
 }
