@@ -50,6 +50,9 @@ var rpcRows = []row{
 	{"Undo", "              U U U N  N  N  ok N  ok F  ok ok F", `{"change": "$change"}`},
 	{"Watch", "             U U U ok ok F  F  F  ok F  F  ok F", `{}`},
 	{"SetHolds", "          U U U N  F  ok ok F  ok F  F  F  F", `{"holds": [{"folder": "$folder", "holder": "files", "count": 1}]}`},
+	{"PutFiles", "          U U U ok F  ok ok F  ok F  F  F  F", `{"holder": "drive", "files": [{"id": "a", "folder": "#2"}]}`},
+	{"RemoveFiles", "       U U U ok F  ok ok F  ok F  F  F  F", `{"holder": "drive", "ids": ["$file"]}`},
+	{"ListFiles", "         U U U ok ok ok ok ok ok F  ok ok ok", `{"from": "/**/$file*"}`},
 	{"Import", "            U U U P  F  ok ok F  ok F  ok ok F", `{"entries": [{"name": "imported", "parent": "#2"}]}`},
 	{"Export", "            U U U N  ok F  ok ok ok F  ok ok ok", `{"root": "#2"}`},
 	{"WhoAmI", "            U U U ok ok ok ok ok ok ok ok ok ok", `{}`},
@@ -144,6 +147,10 @@ func (tm team) prepare(t *testing.T, request string) string {
 		"$folder":   func() string { return made().GetFolders()[0].GetId() },
 		"$change":   func() string { return made().GetOutcome().GetChange() },
 		"$proposal": proposed,
+		"$file": func() string {
+			must(t, admin.PutFiles, `{"holder": "drive", "files": [{"id": "b", "name": "b of Zebra", "folder": "#2"}]}`)
+			return "b"
+		},
 		"$rejected": func() string { return must(t, admin.Reject, `{"proposal": %q}`, proposed()).GetProposal().GetId() },
 		"$draft": func() string {
 			const create = `{"draft": "new", "folders": [{"name": "Zebra's draft", "parent": "#2"}]}`

@@ -344,7 +344,7 @@ func (x *FileReport) GetSeenAt() *timestamppb.Timestamp {
 // The request of PutFiles.
 type PutFilesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The system, such as "files". Its count on each folder is from now on that of its files there.
+	// The system, such as "files". On a folder in which it lists files, their number replaces its count.
 	Holder string `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
 	// The reports. Several on one file count in their order.
 	Files         []*FileReport `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
@@ -400,7 +400,7 @@ func (x *PutFilesRequest) GetFiles() []*FileReport {
 type PutFilesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The ids of the files whose reports name a folder that is missing or out of the caller's reach. A new one
-	// of these is not stored. A known one keeps its wish, and is pending.
+	// of these is not stored. A known one keeps its wish, and is pending if that folder was deleted.
 	MissingFolder []string `protobuf:"bytes,1,rep,name=missing_folder,json=missingFolder,proto3" json:"missing_folder,omitempty"`
 	// The tenant's revision that this reply reflects.
 	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`

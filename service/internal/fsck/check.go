@@ -27,7 +27,7 @@ type Report struct {
 // a batch at a time.
 func Check(tx *store.Tx, now time.Time) (Report, error) {
 	c := &checker{tx: tx, view: tree.NewView(tx, access.Admin, nil, now)}
-	for _, check := range []func() error{c.checkLinks, c.checkDerived, c.checkTombstones, c.checkHolds, c.checkChanges, c.checkReplay} {
+	for _, check := range []func() error{c.checkLinks, c.checkDerived, c.checkTombstones, c.checkHolds, c.checkFiles, c.checkChanges, c.checkReplay} {
 		if err := check(); err != nil {
 			return Report{}, err
 		}
@@ -39,7 +39,7 @@ func Check(tx *store.Tx, now time.Time) (Report, error) {
 // too deep, and records the move in history. It describes those moves.
 func Repair(tx *store.WriteTx, now time.Time) (moves []string, err error) {
 	c := &checker{tx: tx.Tx, view: tree.NewView(tx.Tx, access.Admin, nil, now), mender: tx}
-	for _, mend := range []func() error{c.repairLinks, c.checkDerived, c.checkTombstones, c.checkHolds} {
+	for _, mend := range []func() error{c.repairLinks, c.checkDerived, c.checkTombstones, c.checkHolds, c.checkFiles} {
 		if err := mend(); err != nil {
 			return nil, err
 		}

@@ -120,7 +120,7 @@ func (p *Pattern) captureNamed(name string) (wildcard part, found bool) {
 type Values struct {
 	// Captured is what the captures of from took.
 	Captured Captured
-	// CreatedAt is the match's own time of creation.
+	// CreatedAt is the match's own time of creation. It is zero for a file whose holder has not said.
 	CreatedAt time.Time
 	// Number is the match's place among those with the same new parent, from 1.
 	Number int
@@ -162,6 +162,10 @@ func (t *Template) Fill(values Values) (names []string, err error) {
 func (l Level) fill(values Values, i int) (name string, err error) {
 	untransformed := ""
 	for _, part := range l.parts {
+		if part.wildcard && part.slot == createdAtSlot && values.CreatedAt.IsZero() {
+			return "", fault.InvalidPayload.Errorf("created_at is not known").
+				WithRepair("add a filter that created_at is not null")
+		}
 		text := values.texts(part)[i]
 		transformed, err := applyTransforms(part.transforms, text)
 		if err != nil {

@@ -49,7 +49,10 @@ func parseTemplate(v *tree.View, to string, from *pattern.Pattern) (*template, e
 
 // fill returns the names in a match's new path. There are none if the path is the top itself.
 func (t *template) fill(m query.Match, number int) ([]string, error) {
-	values := pattern.Values{Captured: m.Captured, CreatedAt: time.UnixMicro(m.Folder.CreatedAt), Number: number}
+	values := pattern.Values{Captured: m.Captured, Number: number}
+	if m.Folder.File == nil || m.Folder.CreatedAt != 0 {
+		values.CreatedAt = time.UnixMicro(m.Folder.CreatedAt)
+	}
 	names, err := t.path.Fill(values)
 	if err != nil {
 		return nil, err
@@ -139,7 +142,8 @@ type route struct {
 // findDestinations works out each match's new parent and name, in the tree as it is before the step.
 //
 // Where an ancestor is missing but another match is going to that very place, standIn says which
-// folder will be there. So a rule that moves a folder and its children keeps them together.
+// folder will be there. So a rule that moves a folder and its children keeps them together. It is nil
+// for files.
 func (w *Planner) findDestinations(t *template, matches []query.Match, standIn func(*placement) *folder.Folder) (*destinations, error) {
 	d := &destinations{matches: lists.Map(matches, func(m query.Match) *placement { return &placement{folder: m.Folder, isMatch: true} })}
 	if t.folder != nil {
@@ -229,7 +233,7 @@ func (w *Planner) descend(d *destinations, routes []route, arriving map[folder.P
 		case len(walk.Tie) > 0:
 			return w.view.PathError(walk)
 		case planned[place] != nil:
-		case arriving[place] != nil:
+		case arriving[place] != nil && standIn != nil:
 			planned[place] = standIn(arriving[place])
 		case w.isOnlyAName(walk.At):
 			return w.view.Rights.MayCreateIn(walk.At.Ancestry)

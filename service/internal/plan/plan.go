@@ -59,11 +59,11 @@ func RequestFor(message proto.Message) Request {
 	return r
 }
 
-// UsesRules reports whether any step has a from.
+// UsesRules reports whether any step has a from, or files.
 func (r Request) UsesRules() bool {
 	return slices.ContainsFunc(r.Steps, func(step *folderv1.Step) bool {
 		rule := cmp.Or(step.GetMove(), step.GetMerge(), step.GetCopy())
-		return cmp.Or(rule.GetFrom(), step.GetUpdate().GetFrom(), step.GetDelete().GetFrom()) != ""
+		return cmp.Or(rule.GetFrom(), step.GetUpdate().GetFrom(), step.GetDelete().GetFrom()) != "" || step.GetFile() != nil
 	})
 }
 
@@ -183,8 +183,10 @@ func (w *Planner) runStep(step *folderv1.Step) ([]string, error) {
 		return w.merge(kind.Merge)
 	case *folderv1.Step_Copy:
 		return w.copy(kind.Copy)
+	case *folderv1.Step_File:
+		return w.file(kind.File)
 	default:
 		return nil, fault.InvalidPayload.Errorf("the step is of a kind that this server does not know").
-			WithRepair("use create, update, delete, move, merge or copy")
+			WithRepair("use create, update, delete, move, merge, copy or file")
 	}
 }

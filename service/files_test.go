@@ -1,0 +1,155 @@
+package service_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/testing/testserver"
+	pb "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
+)
+
+// putFiles reports files of the holder "drive". Each has its name as its id, and lies in a folder or at the top.
+func putFiles(t testing.TB, c *client, folder string, names ...string) *pb.PutFilesResponse {
+	t.Helper()
+	request := &pb.PutFilesRequest{Holder: "drive"}
+	for _, name := range names {
+		request.Files = append(request.Files, &pb.FileReport{Id: name, Name: name, Folder: folder})
+	}
+	return send(t, c.PutFiles, request)
+}
+
+// filePaths returns the paths of the files that a request lists. That of a pending one ends in "!".
+func filePaths(t testing.TB, c *client, format string, args ...any) string {
+	t.Helper()
+	return strings.Join(sorted(column(must(t, c.ListFiles, format, args...).GetFiles(), func(f *pb.File) string {
+		return strings.TrimSuffix(f.GetFolderPath(), "/") + "/" + f.GetName() + map[bool]string{true: "!"}[f.GetPending()]
+	})), " ")
+}
+
+func fileStep(from, to string) string {
+	return fmt.Sprintf(`{"file": {"from": %q, "to": %q}}`, from, to)
+}
+
+func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, agent := s.Admin(t, "default"), s.Agent(t, "default", "bot", 0)
+		plant(t, admin, "/Uploads", "/Old")
+		putFiles(t, admin, id(1), "acme_2023-a.pdf", "acme_2024-b.pdf", "bolt_2024-c.pdf", "notes")
+		putFiles(t, admin, id(2), "old.txt")
+		must(t, admin.PutFiles, `{"holder": "drive", "files": [
+			{"id": "p", "name": "p.png", "type": "image/png", "size": 7, "created_at": "2021-05-01T00:00:00Z"}, {"id": "q", "name": "q"}]}`)
+		start := filePaths(t, admin, `{}`)
+		groups := must(t, agent.ListFiles, `{"from": "/Uploads", "group_by": "FILE_GROUPING_SHAPE"}`).GetGroups()
+		equal(t, "the largest group", groups[0], &pb.FileGroup{Key: "A_#-A.pdf", Count: 3, Example: "acme_2023-a.pdf"})
+
+		const images = `{"condition": {"field": "FIELD_TYPE", "operator": "OPERATOR_STARTS_WITH", "texts": ["image/"]}}`
+		contains(t, refused(t, fault.InvalidPayload, agent.Apply, "%s", inDraft(fileStep("/*", "/{created_at|year}"))).Error(), `"/q"`)
+		must(t, agent.Apply, "%s", inDraft(
+			fileStep("/Uploads/{client}_{year}-*", "/Clients/{client|title}/{year}/"),
+			`{"file": {"from": "/*", "filter": `+images+`, "to": "/Photos/{created_at|year}"}}`,
+		))
+		outcome := must(t, agent.Apply, "%s", inDraft(`{"file": {"keys": ["old.txt"], "to": "/Uploads"}}`, `{"delete": {"ids": ["/Old"]}}`)).GetOutcome()
+		equal(t, "the draft's counts", outcome.GetDraft().GetCounts(), &pb.Counts{Created: 8, Deleted: 1, Filed: 5})
+		const filed = "/Clients/Acme/2023/acme_2023-a.pdf! /Clients/Acme/2024/acme_2024-b.pdf! "
+		equal(t, "the files in the draft", filePaths(t, agent, `{"draft": "tidy"}`),
+			filed+"/Clients/Bolt/2024/bolt_2024-c.pdf! /Photos/2021/p.png! /Uploads/notes /Uploads/old.txt! /q")
+		totals := must(t, agent.Read, `{"draft": "tidy", "keys": {"values": ["/Clients"]}, "fields": ["total_holds"]}`)
+		equal(t, "the files below /Clients in the draft", totals.GetFolders()[0].GetTotalHolds(), int64(3))
+		equal(t, "the files meanwhile", filePaths(t, admin, `{}`), start)
+
+		proposal := must(t, agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId()
+		const leaveOut = `"leave_out": ["/Uploads/bolt*", "/Old/old.txt"]`
+		part := must(t, admin.GetProposal, `{"proposal": %q, %s}`, proposal, leaveOut)
+		change := must(t, admin.Approve, `{"proposal": %q, "confirm": %q, %s}`, proposal, part.GetConfirm(), leaveOut).GetOutcome()
+		equal(t, "what was approved", change.GetCounts(), &pb.Counts{Created: 6, Filed: 3})
+		equal(t, "what is pending", filePaths(t, admin, `{"pending": true}`), filed+"/Photos/2021/p.png!")
+		s.CheckSound(t, "default")
+
+		must(t, admin.Undo, `{"change": %q}`, change.GetChange())
+		equal(t, "the files after the undo", filePaths(t, admin, `{}`), start)
+		wantPaths(t, admin, "/Old", "/Uploads")
+		s.CheckSound(t, "default")
+	})
+}
+
+func TestAReportChangesTheWishOnlyForTheHoldersOwnMove(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/A", "/B", "/C", "/Gone")
+		must(t, admin.Delete, `{"ids": ["/Gone"]}`)
+		report := func(fields, want string) *pb.PutFilesResponse {
+			t.Helper()
+			reply := must(t, admin.PutFiles, `{"holder": "drive", "files": [{"id": "f", "name": "f", `+fields+`}]}`)
+			equal(t, "the file after "+fields, filePaths(t, admin, `{}`), want)
+			return reply
+		}
+		equal(t, "missing", report(`"folder": "#9"`, "").GetMissingFolder(), []string{"f"})
+		report(`"folder": "#1", "seen_at": "2026-01-02T00:00:00Z"`, "/A/f")
+		report(`"folder": "#3", "seen_at": "2026-01-01T00:00:00Z"`, "/A/f")
+		must(t, admin.Apply, `{"steps": [%s]}`, fileStep("/A/f", "/B"))
+		report(`"folder": "#1"`, "/B/f!")
+		must(t, admin.Apply, `{"steps": [%s]}`, fileStep("/B/f", "/C"))
+		report(`"folder": "#2", "moved_for": 2`, "/C/f!")
+		report(`"folder": "#3"`, "/C/f")
+		report(`"folder": "#1"`, "/A/f")
+		equal(t, "deleted", report(`"folder": "#4"`, "/A/f!").GetMissingFolder(), []string{"f"})
+		contains(t, refused(t, fault.InUse, admin.Delete, `{"ids": ["/A"]}`).Error(), `"drive" (1)`)
+		refused(t, fault.InvalidPayload, admin.SetHolds, `{"holds": [{"folder": "/A", "holder": "drive", "count": 5}]}`)
+		equal(t, "removed", must(t, admin.RemoveFiles, `{"holder": "drive", "ids": ["f", "f", "g"]}`).GetRemoved(), int64(1))
+		must(t, admin.Delete, `{"ids": ["/A"]}`)
+		s.CheckSound(t, "default")
+	})
+}
+
+func TestTheUndoOfAMergeMakesExactlyItsFilesPending(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/A", "/B")
+		putFiles(t, admin, id(1), "a")
+		putFiles(t, admin, id(2), "b")
+		merge := must(t, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/A", "/B")).GetOutcome().GetChange()
+		equal(t, "the files after the merge", filePaths(t, admin, `{"from": "/B/*"}`), "/B/a /B/b")
+		putFiles(t, admin, id(2), "a", "b")
+		must(t, admin.Undo, `{"change": %q}`, merge)
+		equal(t, "what is pending", filePaths(t, admin, `{"pending": true}`), "/A/a!")
+		s.CheckSound(t, "default")
+	})
+}
+
+func TestAFilingThatChangesWhoSeesAFileWaitsForApproval(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, agent := s.Admin(t, "default"), s.Agent(t, "default", "bot", 100)
+		plant(t, admin, "/HR", "/HR/Pay", "/Public", "/Site", "/Site/Downloads", "/Site/Downloads/Old")
+		admin.Grant(t, "guest", "/Public", read)
+		putFiles(t, admin, id(1), "pay")
+		guest := s.User(t, "default", "guest")
+		for _, request := range []string{`{}`, `{"from": "/**"}`, `{"from": "/*/*"}`} {
+			equal(t, "what a guest sees of "+request, filePaths(t, guest, "%s", request), "")
+		}
+		must(t, agent.Apply, `{"steps": [%s]}`, fileStep("/HR/*", "/HR/Pay"))
+		shiftsOf := func(step string) []*pb.AccessGroup {
+			t.Helper()
+			return shown(t, admin, proposed(t, agent, "Apply", `{"steps": [`+step+`]}`)).GetPreview().GetAccessGroups()
+		}
+		group := shiftsOf(fileStep("/HR/Pay/*", "/Public"))[0]
+		equal(t, "who gains", fmt.Sprint(group.GetSubject().GetUser(), " ", group.GetExample(), " ", group.GetFiles()), "guest /HR/Pay/pay 1")
+
+		must(t, admin.SetHolds, `{"holds": [{"folder": "/Site", "holder": "cms", "count": 1, "note": "Public", "decides_access": 1}]}`)
+		enters := &pb.HoldShift{Holder: "cms", Note: "Public", Crossing: pb.Crossing_CROSSING_ENTERS}
+		equal(t, "a filing", shiftsOf(fileStep("/HR/Pay/*", "/Site/Downloads"))[0].GetHold(), enters)
+		equal(t, "a merge", shiftsOf(ruleStep("merge", "/HR/Pay", "/Site/Downloads"))[0].GetHold(), enters)
+		equal(t, "a move", shiftsOf(ruleStep("move", "/Site/Downloads/Old", "/Site/"))[0].GetHold(), enters)
+		must(t, agent.Apply, `{"steps": [%s]}`, fileStep("/HR/Pay/*", "/Site/Downloads/Old"))
+		must(t, agent.Apply, `{"steps": [%s]}`, ruleStep("move", "/Site/Downloads", "/Site/Files"))
+		contains(t, refused(t, fault.InUse, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Site", "/HR")).Error(), `"cms" ("Public")`)
+
+		must(t, admin.SetHolds, `{"holds": [{"folder": "/", "holder": "cms", "count": 1, "note": "By name", "decides_access": 0}]}`)
+		equal(t, "a rename", shiftsOf(ruleStep("move", "/HR", "/People"))[0].GetHold().GetCrossing(), pb.Crossing_CROSSING_UNKNOWN)
+		s.CheckSound(t, "default")
+		must(t, admin.SetHolds, `{"holder": "cms", "replace": true}`)
+		must(t, agent.Apply, `{"steps": [%s]}`, ruleStep("move", "/HR", "/Staff"))
+	})
+}
