@@ -46,7 +46,7 @@ func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
 		equal(t, "the largest group", groups[0], &pb.FileGroup{Key: "A_#-A.pdf", Count: 3, Example: "acme_2023-a.pdf"})
 
 		const images = `{"condition": {"field": "FIELD_TYPE", "operator": "OPERATOR_STARTS_WITH", "texts": ["image/"]}}`
-		contains(t, refused(t, fault.InvalidPayload, agent.Apply, "%s", inDraft(fileStep("/*", "/{created_at|year}"))).Error(), `"/q"`)
+		contains(t, refused(t, fault.InvalidPayload, agent.Apply, "%s", inDraft(fileStep("/*", "/{created_at|year}"))).Message, `"/q"`)
 		must(t, agent.Apply, "%s", inDraft(
 			fileStep("/Uploads/{client}_{year}-*", "/Clients/{client|title}/{year}/"),
 			`{"file": {"from": "/*", "filter": `+images+`, "to": "/Photos/{created_at|year}"}}`,
@@ -96,7 +96,7 @@ func TestAReportChangesTheWishOnlyForTheHoldersOwnMove(t *testing.T) {
 		report(`"folder": "#3"`, "/C/f")
 		report(`"folder": "#1"`, "/A/f")
 		equal(t, "deleted", report(`"folder": "#4"`, "/A/f!").GetMissingFolder(), []string{"f"})
-		contains(t, refused(t, fault.InUse, admin.Delete, `{"ids": ["/A"]}`).Error(), `"drive" (1)`)
+		contains(t, refused(t, fault.InUse, admin.Delete, `{"ids": ["/A"]}`).Message, `"drive" (1)`)
 		refused(t, fault.InvalidPayload, admin.SetHolds, `{"holds": [{"folder": "/A", "holder": "drive", "count": 5}]}`)
 		equal(t, "removed", must(t, admin.RemoveFiles, `{"holder": "drive", "ids": ["f", "f", "g"]}`).GetRemoved(), int64(1))
 		must(t, admin.Delete, `{"ids": ["/A"]}`)
@@ -144,7 +144,7 @@ func TestAFilingThatChangesWhoSeesAFileWaitsForApproval(t *testing.T) {
 		equal(t, "a move", shiftsOf(ruleStep("move", "/Site/Downloads/Old", "/Site/"))[0].GetHold(), enters)
 		must(t, agent.Apply, `{"steps": [%s]}`, fileStep("/HR/Pay/*", "/Site/Downloads/Old"))
 		must(t, agent.Apply, `{"steps": [%s]}`, ruleStep("move", "/Site/Downloads", "/Site/Files"))
-		contains(t, refused(t, fault.InUse, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Site", "/HR")).Error(), `"cms" ("Public")`)
+		contains(t, refused(t, fault.InUse, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Site", "/HR")).Message, `"cms" ("Public")`)
 
 		must(t, admin.SetHolds, `{"holds": [{"folder": "/", "holder": "cms", "count": 1, "note": "By name", "decides_access": 0}]}`)
 		equal(t, "a rename", shiftsOf(ruleStep("move", "/HR", "/People"))[0].GetHold().GetCrossing(), pb.Crossing_CROSSING_UNKNOWN)
