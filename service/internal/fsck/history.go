@@ -2,6 +2,7 @@ package fsck
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/service/internal/history"
@@ -51,7 +52,11 @@ func (c *checker) checkReplay() error {
 		return err
 	}
 	whole := earliest == 0
-	if err := c.tx.EachIDBatch(store.ImagedIDs, func(ids []string) error { return c.replay(ids, whole) }); err != nil || !whole {
+	// A holder's own moves are not history, so a file's images need not follow from one another.
+	replayFolders := func(ids []string) error {
+		return c.replay(slices.DeleteFunc(slices.Clone(ids), folder.IsFileKey), whole)
+	}
+	if err := c.tx.EachIDBatch(store.ImagedIDs, replayFolders); err != nil || !whole {
 		return err
 	}
 	return c.tx.EachIDBatch(store.FolderIDs, func(ids []string) error {
