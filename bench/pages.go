@@ -66,13 +66,13 @@ func (c *pagesCmd) Run(ctx context.Context, s *settings) error {
 		reviewPage{"rare search", admin, "folders?q=" + url.QueryEscape(name(leaf)), id(leaf)},
 		reviewPage{"common search", admin, "folders?q=archive", "Show more"},
 		reviewPage{"search that finds nothing", admin, "folders?q=quay+aioli", "No folder matches"},
-		reviewPage{"history", admin, "history", "made grant"},
-		reviewPage{"history of one user", admin, "history?by=operator", "Change by"},
-		reviewPage{"history of a large folder", admin, "history?id=" + id(reviewedFolder), "Change by"},
+		reviewPage{"history", admin, "history", "Made grant"},
+		reviewPage{"history of one user", admin, "history?by=operator", "Import: "},
+		reviewPage{"history of a large folder", admin, "history?id=" + id(reviewedFolder), "Import: "},
 		reviewPage{"history of a leaf", admin, "history?id=" + id(leaf), "History"},
 		reviewPage{"proposals, for a subtree's reviewer", reviewer, "", "Nothing is waiting"},
 		reviewPage{"folders, for a subtree's reviewer", reviewer, "folders", name(reviewedFolder)},
-		reviewPage{"history, for a subtree's reviewer", reviewer, "history", "Change by"})
+		reviewPage{"history, for a subtree's reviewer", reviewer, "history", "Import: "})
 	if err != nil {
 		return err
 	}

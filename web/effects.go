@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -18,18 +19,29 @@ var (
 	renamed = kind{"renamed", "Aa", "renamed"}
 	edited  = kind{"edited", "✎", "edited"}
 	created = kind{"created", "+", "new"}
+	// forwarded is for a folder that is gone, and whose id comes to lead to another.
+	forwarded = kind{"forwarded", "↪", "redirected"}
 	// restored stands for created in an undo.
 	restored = kind{"created", "+", "restored"}
 
 	kinds = map[folderv1.EffectKind]kind{
-		folderv1.EffectKind_EFFECT_KIND_DELETED: deleted,
-		folderv1.EffectKind_EFFECT_KIND_MERGED:  merged,
-		folderv1.EffectKind_EFFECT_KIND_MOVED:   moved,
-		folderv1.EffectKind_EFFECT_KIND_RENAMED: renamed,
-		folderv1.EffectKind_EFFECT_KIND_EDITED:  edited,
-		folderv1.EffectKind_EFFECT_KIND_CREATED: created,
+		folderv1.EffectKind_EFFECT_KIND_DELETED:   deleted,
+		folderv1.EffectKind_EFFECT_KIND_MERGED:    merged,
+		folderv1.EffectKind_EFFECT_KIND_MOVED:     moved,
+		folderv1.EffectKind_EFFECT_KIND_RENAMED:   renamed,
+		folderv1.EffectKind_EFFECT_KIND_EDITED:    edited,
+		folderv1.EffectKind_EFFECT_KIND_CREATED:   created,
+		folderv1.EffectKind_EFFECT_KIND_FORWARDED: forwarded,
 	}
 )
+
+// verb says what was done to a folder.
+func (k kind) verb() string {
+	if k == created {
+		return "made"
+	}
+	return k.Word
+}
 
 // kindOf returns how to show an effect of a write of some kind.
 func kindOf(effect folderv1.EffectKind, write folderv1.ChangeKind) kind {
@@ -49,7 +61,10 @@ type tally struct {
 func talliesOf(c *folderv1.Counts, write folderv1.ChangeKind) []tally {
 	updated := kind{edited.Class, edited.Sign, "renamed or edited"}
 	return slices.DeleteFunc([]tally{
-		{deleted, c.GetDeleted() - c.GetMerged()}, {merged, c.GetMerged()}, {moved, c.GetMoved()}, {updated, c.GetUpdated()},
+		{deleted, c.GetDeleted() - c.GetMerged()},
+		{merged, c.GetMerged()},
+		{moved, c.GetMoved()},
+		{updated, c.GetUpdated()},
 		{kindOf(folderv1.EffectKind_EFFECT_KIND_CREATED, write), c.GetCreated()},
 	}, func(t tally) bool { return t.Count == 0 })
 }
@@ -60,15 +75,17 @@ func total(c *folderv1.Counts) int64 {
 
 // An effect is what happens to one folder, beside its kind and place.
 type effect struct {
+	*folderv1.Effect
 	// From is the path of a moved folder's old parent, and Into that of a merged folder's survivor.
 	From, Into string
 	OldName    string
 	// Leaves says that it moves to a place that the visitor may not see.
-	Leaves    bool
-	Carried   int64
-	SameNamed bool
-	Edits     []edit
-	Access    []shift
+	Leaves bool
+	// Lost is what a merge drops.
+	Edits, Lost []edit
+	Shifts      []shift
+	// Why is empty where the heading above the effect says it all.
+	Why string
 }
 
 // An edit is a change to a description, to the tags or to one key of the metadata.
@@ -77,13 +94,18 @@ type edit struct {
 	Removed, Added []string
 }
 
-func effectOf(e *folderv1.Effect, withAccess bool) *effect {
-	shown := &effect{Carried: e.GetCarried(), SameNamed: e.GetSameNamed(), Edits: editsOf(e.GetOldValues(), e.GetNewValues())}
+func effectOf(e *folderv1.Effect) *effect {
+	shown := &effect{
+		Effect: e,
+		Edits:  editsOf(e.GetOldValues(), e.GetNewValues()),
+		Lost:   editsOf(e.GetDroppedValues(), nil),
+	}
+	if e.GetCause() > folderv1.LeftOutCause_LEFT_OUT_CAUSE_DEPENDENT {
+		shown.Why = e.GetWhy()
+	}
 	switch before, after := e.GetBefore(), e.GetAfter(); {
 	case kinds[e.GetKind()] == merged:
-		if shown.Into = e.GetMergedIntoPath(); shown.Into == "" {
-			shown.Into = outOfSight
-		}
+		shown.Into = cmp.Or(e.GetMergedIntoPath(), outOfSight)
 	case before == outOfSight:
 		shown.From = outOfSight
 	case after == outOfSight:
@@ -95,11 +117,6 @@ func effectOf(e *folderv1.Effect, withAccess bool) *effect {
 		}
 		if kinds[e.GetKind()] == moved {
 			shown.From = oldParent
-		}
-	}
-	if withAccess {
-		for _, a := range e.GetAccess() {
-			shown.Access = append(shown.Access, shiftOf(a.GetSubject(), a.GetGained(), a.GetLost()))
 		}
 	}
 	return shown
@@ -115,9 +132,10 @@ func editsOf(before, after *folderv1.Folder) (edits []edit) {
 	if was, is := before.GetTags(), after.GetTags(); !slices.Equal(was, is) {
 		tags := edit{Field: "tags", Removed: without(was, is...), Added: without(is, was...)}
 		if len(tags.Removed)+len(tags.Added) == 0 {
-			tags = edit{Field: "order of tags", Removed: []string{strings.Join(was, ", ")}, Added: []string{strings.Join(is, ", ")}}
+			textEdit("order of tags", "", strings.Join(was, ", "), strings.Join(is, ", "))
+		} else {
+			edits = append(edits, tags)
 		}
-		edits = append(edits, tags)
 	}
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before.GetMetadata())), maps.Keys(after.GetMetadata()))
 	slices.Sort(keys)
@@ -135,12 +153,12 @@ func without(values []string, unwanted ...string) []string {
 type shift struct {
 	Subject      subject
 	Gained, Lost string
-	// For a group of shifts: how many folders it holds for, and a link to them.
-	Count int64
+	// Group is set if it sums up several effects, and Link then leads to those.
+	Group *folderv1.AccessGroup
 	Link  string
 }
 
-// A subject is a user or a role. Kind is also the name of the parameter that selects its shifts.
+// A subject is a user or a role, by name. Kind is also the parameter that selects its shifts.
 type subject struct{ Kind, Name string }
 
 var actionWords = map[folderv1.Action]string{
@@ -152,7 +170,7 @@ var actionWords = map[folderv1.Action]string{
 	folderv1.Action_ACTION_REVIEW: "review",
 }
 
-func shiftOf(who *folderv1.Subject, gained, lost []folderv1.Action) shift {
+func (v *visit) shift(who *folderv1.Subject, gained, lost []folderv1.Action) shift {
 	inWords := func(actions []folderv1.Action) string {
 		var words []string
 		for _, action := range actions {
@@ -160,7 +178,7 @@ func shiftOf(who *folderv1.Subject, gained, lost []folderv1.Action) shift {
 		}
 		return joinWords(words, "and")
 	}
-	s := shift{Subject: subject{"user", who.GetUser()}, Gained: inWords(gained), Lost: inWords(lost)}
+	s := shift{Subject: subject{"user", v.nameOf(who.GetUser())}, Gained: inWords(gained), Lost: inWords(lost)}
 	if who.GetRole() != "" {
 		s.Subject = subject{"role", who.GetRole()}
 	}

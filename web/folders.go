@@ -1,6 +1,7 @@
 package web
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 
@@ -12,111 +13,147 @@ import (
 
 const (
 	foldersPerPage = 100
-	matchesPerPage = 50
-	// linkedAncestors is how far the service expands a folder's parents.
-	linkedAncestors = 10
+	// maxHops is how many of a folder's ancestors the service expands or tests.
+	maxHops = 10
 )
 
 type foldersPage struct {
+	// Proposal is set if the page shows the tree as that proposal would leave it.
+	Proposal string
+	// Top leads to the top of the same tree, and with an id after it to that folder.
+	Top string
 	// Folder is the one that is open, or nil at the top. Trail is the way to it.
-	Folder           *folderv1.Folder
-	Trail            []crumb
-	Created, Updated moment
+	Folder               *folderv1.Folder
+	Trail                []crumb
+	Created, Updated     moment
+	CreatedBy, UpdatedBy string
 
-	Search  string
-	Folders []*folderv1.Folder
-	Next    string
+	// List has the open folder's children, or else some of the Total matches of Search.
+	List   *folderList
+	Search string
+	Total  int64
 }
 
 // A crumb is an ancestor. One without an id is out of the visitor's reach, or too far up to link to.
 type crumb struct{ ID, Name string }
 
+// A folderList is one page of folders.
+type folderList struct {
+	Folders []*folderv1.Folder
+	// Link, with an id after it, leads to that folder.
+	Link, Next string
+	// Differs has the ids of the folders that differ on the other side of a comparison.
+	Differs map[string]bool
+}
+
 func showFolders(v *visit) error {
-	body := foldersPage{Search: strings.TrimSpace(v.query.Get("q"))}
-	title, rows, find := "Folders", foldersPerPage, v.children
+	body := &foldersPage{Proposal: v.query.Get("proposal"), Search: strings.TrimSpace(v.query.Get("q"))}
+	body.Top = v.folderLink(body.Proposal)
+	if body.Proposal != "" {
+		if uuid.Validate(body.Proposal) != nil {
+			return noPage(v)
+		}
+		// A proposal that is closed or hidden has no tree, and its own page says why.
+		request := &folderv1.ReadRequest{Draft: body.Proposal, Keys: &folderv1.Keys{}}
+		if _, err := v.folders.Read(v.ctx, request); fault.Conflict.Is(err) || fault.NotFound.Is(err) {
+			return v.redirect("proposals/" + body.Proposal)
+		}
+	}
+	if path := typedPath(body.Search); strings.ContainsAny(body.Search, "/›") {
+		if f, _ := v.folderAt(path, body.Proposal); f != nil { // Any other text is searched for.
+			return v.redirect(body.Top + f.GetId())
+		}
+	}
+	p := page{Template: "folders", Tab: "folders", Title: "Folders", Body: body}
 	if id := v.query.Get("id"); id != "" {
-		if err := v.open(id, &body); err != nil {
+		if err := v.open(id, body); err != nil {
 			return err
 		}
-		title = body.Folder.GetName()
+		p.Title = body.Folder.GetName()
 	}
 	if body.Search != "" {
-		rows, find = matchesPerPage, v.search
+		return v.renderFitting(matchesPerPage, func(rows int) (page, error) { return p, v.search(body, rows) })
 	}
-	return v.renderFitting(rows, func(rows int) (page, error) {
-		found, err := find(&body, &folderv1.ReadRequest{Limit: new(int32(rows)), PageToken: v.query.Get("page")})
-		body.Folders, body.Next = found.GetFolders(), v.nextPage(found.GetNextPageToken())
-		return page{Template: "folders", Tab: "folders", Title: title, Body: body}, err
+	return v.renderFitting(foldersPerPage, func(rows int) (_ page, err error) {
+		body.List, err = v.children(body.Folder.GetId(), body.Proposal, rows, v.query.Get("page"))
+		return p, err
 	})
+}
+
+// folderLink returns the address of the top, in today's tree or a proposal's. With an id after it, it is that folder's.
+func (v *visit) folderLink(proposal string) string {
+	if proposal == "" {
+		return v.root() + "folders?id="
+	}
+	return v.root() + "folders?proposal=" + proposal + "&id="
 }
 
 // open fills in the folder with that id.
 func (v *visit) open(id string, body *foldersPage) error {
-	fields := []string{"*", "path", "holds"}
-	for hops := 1; hops <= linkedAncestors; hops++ {
+	fields := []string{"*", "path", "holds", "child_count", "descendant_count", "total_holds"}
+	for hops := 1; hops <= maxHops; hops++ {
 		fields = append(fields, strings.Repeat("parent.", hops)+"id")
 	}
-	f, err := v.folder(id, fields...)
+	f, err := v.folder(id, body.Proposal, fields...)
 	if err != nil {
 		return err
 	}
 	if f == nil {
-		return fault.NotFound.Errorf("this folder has been deleted or merged, or you may not see it").
+		return fault.NotFound.Errorf("this folder is not in the tree, or you may not see it").
 			WithRepair("search for its name under Folders, or look under History")
 	}
-	body.Folder, body.Created, body.Updated = f, v.clock.moment(f.GetCreatedAt()), v.clock.moment(f.GetUpdatedAt())
+	body.Folder = f
+	body.Created, body.CreatedBy = v.clock.moment(f.GetCreatedAt()), v.nameOf(f.GetCreatedBy())
+	body.Updated, body.UpdatedBy = v.clock.moment(f.GetUpdatedAt()), v.nameOf(f.GetUpdatedBy())
 	parent, _ := splitLast(f.GetPath())
 	ancestor := f.GetParentFolder()
 	for _, name := range slices.Backward(namesOf(parent)) {
-		if len(body.Trail) == linkedAncestors {
+		if len(body.Trail) == maxHops {
 			body.Trail = append(body.Trail, crumb{Name: "…"})
 			break
 		}
-		body.Trail, ancestor = append(body.Trail, crumb{ancestor.GetId(), name}), ancestor.GetParentFolder()
+		body.Trail = append(body.Trail, crumb{ancestor.GetId(), name})
+		ancestor = ancestor.GetParentFolder()
 	}
 	slices.Reverse(body.Trail)
 	return nil
 }
 
-// folder reads one folder. It returns nil for one that is missing or hidden.
-func (v *visit) folder(id string, fields ...string) (*folderv1.Folder, error) {
+// folder reads the folder with an id, in today's tree or a proposal's. It returns nil if that is missing or hidden.
+func (v *visit) folder(id, proposal string, fields ...string) (*folderv1.Folder, error) {
 	if uuid.Validate(id) != nil {
 		return nil, noPage(v)
 	}
-	found, err := v.folders.Read(v.ctx, &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{id}}, Fields: fields})
+	return v.folderAt(id, proposal, fields...)
+}
+
+// folderAt is folder, for an id or a path.
+func (v *visit) folderAt(key, proposal string, fields ...string) (*folderv1.Folder, error) {
+	request := &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{key}}, Fields: fields, Draft: proposal}
+	found, err := v.folders.Read(v.ctx, request)
 	if len(found.GetFolders()) == 0 {
 		return nil, err
 	}
 	return found.GetFolders()[0], nil
 }
 
-var naturalOrder = []*folderv1.Sort{{Field: folderv1.Field_FIELD_NATURAL_NAME}}
-
-// children reads a page of the open folder's children, or of the highest folders that the visitor may see.
-func (v *visit) children(body *foldersPage, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
-	request.Fields, request.Sort = []string{"name", "descendant_count", "total_holds"}, naturalOrder
-	request.Filter = condition(folderv1.Field_FIELD_PARENT, folderv1.Operator_OPERATOR_NULL)
-	if body.Folder != nil {
-		request.Filter = condition(folderv1.Field_FIELD_PARENT, folderv1.Operator_OPERATOR_IN, body.Folder.GetId())
+// children reads a page of a folder's children or, without a parent, of the highest folders that the visitor may see.
+func (v *visit) children(parent, proposal string, rows int, token string) (*folderList, error) {
+	request := &folderv1.ReadRequest{
+		Filter:    condition(folderv1.Field_FIELD_PARENT, folderv1.Operator_OPERATOR_NULL),
+		Fields:    []string{"name", "descendant_count", "total_holds"},
+		Sort:      []*folderv1.Sort{{Field: folderv1.Field_FIELD_NATURAL_NAME}},
+		Limit:     new(int32(rows)),
+		PageToken: token,
+		Draft:     proposal,
 	}
-	return v.folders.Read(v.ctx, request)
-}
-
-// search reads a page of the folders that hold the text. If none does, it looks for the text's words in
-// any order and without accents.
-func (v *visit) search(body *foldersPage, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
-	request.Fields, request.Search = []string{"name", "path"}, body.Search
-	if v.query.Get("by") != "words" {
-		found, err := v.folders.Read(v.ctx, request)
-		if err != nil || len(found.GetFolders()) > 0 {
-			return found, err
-		}
-		v.query.Set("by", "words") // The link to the next page keeps to it.
+	if parent != "" {
+		request.Filter = condition(folderv1.Field_FIELD_PARENT, folderv1.Operator_OPERATOR_IN, parent)
 	}
-	request.Search, request.Filter = "", condition(folderv1.Field_FIELD_NAME, folderv1.Operator_OPERATOR_WORDS, body.Search)
-	return v.folders.Read(v.ctx, request)
-}
-
-func condition(field folderv1.Field, operator folderv1.Operator, texts ...string) *folderv1.Filter {
-	return &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: &folderv1.Condition{Field: field, Operator: operator, Texts: texts}}}
+	found, err := v.folders.Read(v.ctx, request)
+	list := &folderList{Folders: found.GetFolders(), Link: v.folderLink(proposal)}
+	if next := found.GetNextPageToken(); next != "" {
+		list.Next = list.Link + parent + "&page=" + url.QueryEscape(next)
+	}
+	return list, err
 }

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -18,6 +17,8 @@ const (
 	changesPerPage = 25
 	// foldersPerChange is how many of its folders a change shows in the list.
 	foldersPerChange = 3
+	// changesForUsers is how many of the newest changes give the users to choose from.
+	changesForUsers = 1000
 	// maxOutlined is the size from which a change is listed folder by folder, since its outline would take long.
 	maxOutlined = 150_000
 )
@@ -25,25 +26,16 @@ const (
 // A change is a Change in words.
 type change struct {
 	*folderv1.Change
+	// Title says what happened.
+	Title string
 	// User is empty where authors are hidden from the visitor.
 	User string
 	// UserName and ApproverName are what to call the user, and the one who approved.
 	UserName, ApproverName string
 	When                   moment
-	Tallies                []tally
 	Lines                  []changeLine
 	// IsAccess says that it was to a token, grant or hidden field.
-	IsAccess bool
-}
-
-var (
-	onFolderID = regexp.MustCompile(` on [0-9a-f-]{36} `)
-	anyID      = regexp.MustCompile(` [0-9a-f-]{36}\b`)
-)
-
-// ShortSummary says what a change to access did, without the ids.
-func (c change) ShortSummary() string {
-	return excerpt(anyID.ReplaceAllString(onFolderID.ReplaceAllString(c.GetSummary(), " on a folder "), ""))
+	IsAccess, IsUndo bool
 }
 
 // A changeLine is one of a change's folders. OldPath is set if it had another path before.
@@ -54,12 +46,13 @@ type changeLine struct {
 
 func (v *visit) change(c *folderv1.Change) change {
 	shown := change{
-		Change: c, User: c.GetAccountability().GetUser(), When: v.clock.moment(c.GetTime()), Tallies: talliesOf(c.GetCounts(), c.GetKind()),
-		IsAccess: c.GetKind() == folderv1.ChangeKind_CHANGE_KIND_ACCESS,
-	}
-	shown.UserName, shown.ApproverName = v.nameOf(shown.User), v.nameOf(c.GetApprovedBy())
-	if !v.reviewsAll { // The counts cover the whole change, of which this visitor may see only a part.
-		shown.Tallies = nil
+		Change:       c,
+		User:         c.GetAccountability().GetUser(),
+		UserName:     v.nameOf(c.GetAccountability().GetUser()),
+		ApproverName: v.nameOf(c.GetApprovedBy()),
+		When:         v.clock.moment(c.GetTime()),
+		IsAccess:     c.GetKind() == folderv1.ChangeKind_CHANGE_KIND_ACCESS,
+		IsUndo:       c.GetKind() == folderv1.ChangeKind_CHANGE_KIND_UNDO,
 	}
 	for _, f := range c.GetFolders() {
 		before, after := f.GetBefore(), f.GetAfter()
@@ -71,38 +64,91 @@ func (v *visit) change(c *folderv1.Change) change {
 			line.Kind = merged
 		case after == nil:
 			line.Kind = deleted
-		case before.GetParent() != after.GetParent() || before.GetPath() == outOfSight || after.GetPath() == outOfSight:
+		case before.GetParent() != after.GetParent(), before.GetPath() == outOfSight, after.GetPath() == outOfSight:
 			line.Kind, line.OldPath = moved, before.GetPath()
 		case before.GetName() != after.GetName():
 			line.Kind, line.OldPath = renamed, before.GetPath()
 		}
 		shown.Lines = append(shown.Lines, line)
 	}
+	shown.Title = v.titleOf(shown)
 	return shown
+}
+
+// titleOf says what a change did, as in "Renamed Logos" or "Deleted 1 folder and moved 20".
+func (v *visit) titleOf(c change) string {
+	var deeds []string
+	switch {
+	case c.IsAccess:
+		deeds = []string{v.withoutIDs(c.GetSummary())}
+	case len(c.Lines) == 0:
+		deeds = []string{"changed folders"}
+	case total(c.GetCounts()) == 1 || !v.reviewsAll: // The counts may cover more than this visitor may see.
+		_, name := splitLast(c.Lines[0].Path)
+		deeds = []string{c.Lines[0].Kind.verb() + " " + excerpt(name)}
+		if len(c.Lines) > 1 || c.GetNextFoldersToken() != "" {
+			deeds = append(deeds, "more")
+		}
+	default:
+		for _, t := range talliesOf(c.GetCounts(), c.GetKind()) {
+			amount := number(t.Count)
+			if deeds == nil {
+				amount = count(t.Count, "folder")
+			}
+			deeds = append(deeds, t.Kind.verb()+" "+amount)
+		}
+	}
+	title := joinWords(deeds, "and")
+	switch c.GetKind() {
+	case folderv1.ChangeKind_CHANGE_KIND_UNDO:
+		return "Undo: " + title
+	case folderv1.ChangeKind_CHANGE_KIND_IMPORT:
+		return "Import: " + title
+	}
+	return capitalised(title)
+}
+
+var anyID = regexp.MustCompile(` (on )?[0-9a-f-]{36}\b`)
+
+// withoutIDs takes the ids of tokens and grants out of the summary of a change to access, and names its folder.
+func (v *visit) withoutIDs(summary string) string {
+	return anyID.ReplaceAllStringFunc(summary, func(match string) string {
+		id, isFolder := strings.CutPrefix(match, " on ")
+		if !isFolder {
+			return ""
+		}
+		f, _ := v.folder(id, "", "path") // A folder that cannot be read goes without its name.
+		return " on " + cmp.Or(excerpt(f.GetPath()), "a folder")
+	})
 }
 
 type historyPage struct {
 	// The form's fields, as they were sent. ID names a folder in place of Folder, and IDPath is its path.
 	ID, IDPath, Folder, User, From, Until string
-	Zone                                  string
+	// Users has the names of the users to choose from.
+	Users map[string]string
 	// AnyFolder leads to the same list without ID.
 	AnyFolder string
 	Filtered  bool
 	Problem   string
 
-	Changes []change
-	Next    string
+	// Days has the changes of each day.
+	Days [][]change
+	Next string
 }
 
 func listChanges(v *visit) error {
-	q := v.query
 	body := historyPage{
-		ID: q.Get("id"), Folder: strings.TrimSpace(q.Get("folder")), User: strings.TrimSpace(q.Get("by")), From: q.Get("from"), Until: q.Get("until"),
-		Zone: v.clock.zone.String(), AnyFolder: v.link("id", "", "page", ""),
+		ID:        v.query.Get("id"),
+		Folder:    strings.TrimSpace(v.query.Get("folder")),
+		User:      v.query.Get("by"),
+		From:      v.query.Get("from"),
+		Until:     v.query.Get("until"),
+		AnyFolder: v.link("id", "", "page", ""),
 	}
 	body.Filtered = cmp.Or(body.ID, body.Folder, body.User, body.From, body.Until) != ""
 	if body.ID != "" {
-		f, err := v.folder(body.ID, "path")
+		f, err := v.folder(body.ID, "", "path")
 		if err != nil {
 			return err
 		}
@@ -110,45 +156,71 @@ func listChanges(v *visit) error {
 	}
 	return v.renderFitting(changesPerPage, func(rows int) (page, error) {
 		p := page{Template: "history", Tab: "history", Title: "History", Body: &body}
-		list, err := v.findChanges(&body, rows)
-		if fault.NotFound.Is(err) || fault.InvalidPayload.Is(err) || fault.AmbiguousPath.Is(err) || fault.Forbidden.Is(err) {
-			body.Problem, p.Status = explain(fault.From(err)), http.StatusBadRequest // It shows beside the form.
-			return p, nil
+		err := v.findChanges(&body, rows)
+		switch {
+		case fault.AmbiguousPath.Is(err):
+			body.Problem = "Several folders have that path. Open the one that you mean under Folders."
+		case fault.NotFound.Is(err):
+			body.Problem = "There is no folder “" + body.Folder + "”. Search for it under Folders."
+		case fault.InvalidPayload.Is(err), fault.Forbidden.Is(err):
+			body.Problem = explain(fault.From(err))
+		default:
+			return p, err
 		}
-		body.Changes, body.Next = nil, v.nextPage(list.GetNextPageToken())
-		for _, c := range list.GetChanges() {
-			body.Changes = append(body.Changes, v.change(c))
-		}
-		return p, err
+		p.Status = http.StatusBadRequest
+		return p, nil
 	})
 }
 
-func (v *visit) findChanges(form *historyPage, rows int) (_ *folderv1.ListChangesResponse, err error) {
-	request := &folderv1.ListChangesRequest{
-		Under: form.ID, User: form.User, Limit: uint32(rows), FolderLimit: new(uint32(foldersPerChange)), PageToken: v.query.Get("page"),
+// findChanges fills in the users to choose from, and a page of the changes that the form asks for.
+func (v *visit) findChanges(body *historyPage, rows int) (err error) {
+	request := &folderv1.ListChangesRequest{Limit: changesForUsers, FolderLimit: new(uint32(0))}
+	if request.Since, err = v.clock.startOfDay(body.From, 0); err != nil {
+		return err
 	}
-	if form.ID == "" && form.Folder != "" {
-		request.Under = folderpath.Top + strings.TrimPrefix(strings.ReplaceAll(form.Folder, " › ", "/"), folderpath.Top)
+	if request.Until, err = v.clock.startOfDay(body.Until, 1); err != nil {
+		return err
 	}
-	if request.Since, err = v.clock.parse(form.From, 0); err != nil {
-		return nil, err
+	recent, err := v.folders.ListChanges(v.ctx, request)
+	if err != nil {
+		return err
 	}
-	if request.Until, err = v.clock.parse(form.Until, time.Minute); err != nil { // The minute that was typed counts too.
-		return nil, err
+	body.Users = map[string]string{body.User: v.nameOf(body.User)}
+	for _, c := range recent.GetChanges() {
+		user := c.GetAccountability().GetUser()
+		body.Users[user] = v.nameOf(user)
 	}
-	return v.folders.ListChanges(v.ctx, request)
+	delete(body.Users, "")
+
+	request.Limit, request.FolderLimit = uint32(rows), new(uint32(foldersPerChange))
+	request.User, request.PageToken = body.User, v.query.Get("page")
+	if request.Under = body.ID; body.ID == "" && body.Folder != "" {
+		request.Under = typedPath(body.Folder)
+	}
+	list, err := v.folders.ListChanges(v.ctx, request)
+	body.Days, body.Next = nil, v.nextPage(list.GetNextPageToken())
+	for _, c := range list.GetChanges() {
+		shown, last := v.change(c), len(body.Days)-1
+		if last >= 0 && body.Days[last][0].When.Day == shown.When.Day {
+			body.Days[last] = append(body.Days[last], shown)
+		} else {
+			body.Days = append(body.Days, []change{shown})
+		}
+	}
+	return err
 }
 
-// parse reads the value of a datetime-local field, and adds an offset. It returns nil for an empty one.
-func (c clock) parse(text string, offset time.Duration) (*timestamppb.Timestamp, error) {
-	if text == "" {
+// startOfDay reads a date, and returns the start of the day so many days later. It returns nil for no date.
+func (c clock) startOfDay(date string, daysLater int) (*timestamppb.Timestamp, error) {
+	if date == "" {
 		return nil, nil
 	}
-	at, err := time.ParseInLocation("2006-01-02T15:04", text, c.zone)
+	at, err := time.ParseInLocation(time.DateOnly, date, c.zone)
 	if err != nil {
-		return nil, fault.InvalidPayload.Errorf("%s is not a time", fault.Quote(text)).WithRepair("write it like 2026-03-01T14:30")
+		return nil, fault.InvalidPayload.Errorf("%s is not a date", fault.Quote(date)).
+			WithRepair("write it like 2026-03-01")
 	}
-	return timestamppb.New(at.Add(offset)), nil
+	return timestamppb.New(at.AddDate(0, 0, daysLater)), nil
 }
 
 type changePage struct {
@@ -156,46 +228,56 @@ type changePage struct {
 	// Outline is nil for a change to access, and for one so large that Lines has a page of its folders.
 	Outline *outline
 	Next    string
+	MayUndo bool
 }
 
 func showChange(v *visit) error {
-	c, err := v.findChange(0, "")
+	c, err := v.addressedChange()
 	if err != nil {
 		return err
 	}
-	p := page{Template: "change", Tab: "history", Title: "Change by " + cmp.Or(c.UserName, "another user"), Body: changePage{change: c}}
-	switch {
-	case c.IsAccess:
+	body := &changePage{change: c}
+	p := page{Template: "change", Tab: "history", Title: c.Title, Body: body}
+	if c.IsAccess {
 		return v.render(p)
-	case total(c.GetCounts()) > maxOutlined:
+	}
+	body.MayUndo = !v.wantsPart() && v.mayUndo(c)
+	if total(c.GetCounts()) > maxOutlined {
 		return v.renderFitting(foldersPerPage, func(rows int) (page, error) {
-			listed, err := v.findChange(rows, v.query.Get("page"))
-			p.Body = changePage{change: listed, Next: v.nextPage(listed.GetNextFoldersToken())}
+			listed, err := v.findChange(c.GetId(), rows, v.query.Get("page"))
+			body.Lines, body.Next = listed.Lines, v.nextPage(listed.GetNextFoldersToken())
 			return p, err
 		})
 	}
 	return v.renderFitting(outlineRows, func(rows int) (page, error) {
 		diff, err := v.folders.Diff(v.ctx, &folderv1.DiffRequest{Change: c.GetId(), Preview: v.effectQuery(rows)})
+		body.Outline = rowBuilder{visit: v, write: c.GetKind(), rows: rows}.outline(diff.GetPreview())
 		if v.wantsPart() {
-			return v.part(p.Tab, p.Title, diff.GetPreview(), c.GetKind()), err
+			return v.part(p.Tab, p.Title, body.Outline), err
 		}
-		p.Body = changePage{change: c, Outline: v.outline(diff.GetPreview(), c.GetKind(), "")}
 		return p, err
 	})
 }
 
-// findChange returns the change that the address names, with a page of its folders.
-func (v *visit) findChange(folders int, token string) (change, error) {
+// addressedChange returns the change that the page's address names.
+func (v *visit) addressedChange() (change, error) {
 	id, err := v.id()
 	if err != nil {
 		return change{}, err
 	}
-	list, err := v.folders.ListChanges(v.ctx, &folderv1.ListChangesRequest{Change: id, FolderLimit: new(uint32(folders)), FoldersToken: token})
+	return v.findChange(id, foldersPerChange, "")
+}
+
+// findChange returns a change, with a page of its folders.
+func (v *visit) findChange(id string, folders int, token string) (change, error) {
+	request := &folderv1.ListChangesRequest{Change: id, FolderLimit: new(uint32(folders)), FoldersToken: token}
+	list, err := v.folders.ListChanges(v.ctx, request)
 	if err != nil {
 		return change{}, err
 	}
 	if len(list.GetChanges()) == 0 {
-		return change{}, fault.NotFound.Errorf("there is no such change, or it is in folders that you do not review, or history no longer keeps it").
+		return change{}, fault.NotFound.
+			Errorf("there is no such change, or it is in folders that you do not review, or history no longer keeps it").
 			WithRepair("look for it under History, or pass the link on to an admin")
 	}
 	return v.change(list.GetChanges()[0]), nil

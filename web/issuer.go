@@ -21,6 +21,8 @@ const (
 	// issuer. So any replica can finish it, and sign-ins in several tabs do not disturb each other.
 	attemptCookie   = "folderd_attempt_"
 	attemptLifetime = 15 * time.Minute
+	// maxNextBytes keeps that cookie within what browsers store.
+	maxNextBytes = 3500
 )
 
 // leaveForIssuer answers a link, since the content policy lets no form lead to another site.
@@ -30,6 +32,9 @@ func leaveForIssuer(v *visit) error {
 	address, err := v.site.config.Issuer.Begin(v.ctx, attempt)
 	if err != nil {
 		return v.askForToken(next, err)
+	}
+	if len(url.QueryEscape(next)) > maxNextBytes {
+		next, _, _ = strings.Cut(next, "?")
 	}
 	kept := url.Values{"verifier": {attempt.CodeVerifier}, "next": {next}}
 	cookie := v.cookie(attemptCookie+attempt.State, kept.Encode())
@@ -83,7 +88,8 @@ func (v *visit) nameOf(user string) string {
 		return user
 	}
 	if v.names[user] == "" {
-		reply, _ := v.access.GetNames(v.ctx, &folderv1.GetNamesRequest{Users: []string{user}}) // The user's id will do.
+		// If the call fails, the user's id will do.
+		reply, _ := v.access.GetNames(v.ctx, &folderv1.GetNamesRequest{Users: []string{user}})
 		v.names[user] = cmp.Or(reply.GetNames()[user], user)
 	}
 	return v.names[user]

@@ -9,7 +9,6 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/folderd/folderd/client"
-	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/internal/testing/testissuer"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
@@ -23,34 +22,34 @@ func signingInAt(issuer *testissuer.Issuer, database string) server.Config {
 	}}
 }
 
-func TestAPersonSignsInAtTheIssuerAndApprovesTheirAgentsProposal(t *testing.T) {
-	b := newBrowser(t)
-	testdb.Each(t, func(t *testing.T, database string) {
-		b := &browser{t, b.ctx}
-		issuer := testissuer.Start(t)
-		l := newLibrary(t, signingInAt(issuer, database), "/A")
-		inAssistant, _ := issuer.Tokens(t, "assistant", ann)
-		_, err := l.Client(inAssistant).Apply(t.Context(), &folderv1.ApplyRequest{Steps: []*folderv1.Step{create(numbered("/New/%d", 120)...)}})
-		proposal := client.DetailOf(err).GetReviewUrl()
+func signingInAtTheIssuer(t *testing.T, l *library, b *browser) {
+	inAssistant, _ := l.issuer.Tokens(t, "assistant", ann)
+	steps := []*folderv1.Step{create(numbered("/New/%d", 120)...)}
+	_, err := l.Client(inAssistant).Apply(t.Context(), &folderv1.ApplyRequest{Steps: steps})
+	proposal := client.DetailOf(err).GetReviewUrl()
 
-		b.open(proposal)
-		b.follow("Sign in with")
-		if b.location() != proposal {
-			t.Fatalf("signing in led to %s:\n%s", b.location(), b.text("body"))
+	b.open(proposal)
+	b.follow("Sign in with")
+	if b.location() != proposal {
+		t.Fatalf("signing in led to %s:\n%s", b.location(), b.text("body"))
+	}
+	b.expect("header", "Ann <Lee>")
+	b.expect("h1", "Proposal from Ann <Lee>")
+	b.fill("A comment", "Thank you")
+	b.forgetSignIn()
+	b.follow("Approve")
+	b.follow("Sign in with")
+	b.follow("Approve")
+	b.expect("main", "Approved by Ann <Lee>", "Thank you")
+	b.follow("History")
+	b.expect("main", "by Ann <Lee>", "approved by Ann <Lee>")
+	for _, page := range []string{b.location(), l.URL + "/ui/folders?id=" + l.idOf("/New")} {
+		if b.open(page); strings.Contains(b.text("body"), "oidc:") {
+			t.Errorf("the page shows a user's id: %s", b.text("body"))
 		}
-		b.expect("header", "Ann <Lee>")
-		b.expect("h1", "Proposal from Ann <Lee>")
-		b.follow("Approve")
-		b.expect("main", "Approved by Ann <Lee>")
-		l.expectFolder("/New", true)
-		b.follow("History")
-		b.expect("main", "by Ann <Lee>", "approved by Ann <Lee>")
-		if text := b.text("body"); strings.Contains(text, "oidc:") {
-			t.Errorf("the page shows a user's id: %s", text)
-		}
-		b.follow("Sign out")
-		b.expect("h1", "Sign in")
-	})
+	}
+	b.follow("Sign out")
+	b.expect("h1", "Sign in")
 }
 
 // answerFor begins a sign-in, and returns the address to which the issuer sends the browser back.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/server"
 )
 
 var pictures = flag.String("pictures", "", "a directory in which to save a picture of each page; see scripts/screenshot")
@@ -37,7 +36,7 @@ const faultsOfLayout = `(() => {
 		if (!e.checkVisibility() || e.matches(".unit")) continue;
 		const what = e.localName + "." + e.className + " " + e.textContent.slice(0, 30);
 		if (e.getBoundingClientRect().right > root.clientWidth) faults.add(what + " sticks out");
-		if (e.matches("input, textarea, a, button") && !(e.ariaLabel || e.labels?.length || e.textContent.trim())) faults.add(what + " has no label");
+		if (e.matches("input, select, textarea, a, button") && !(e.ariaLabel || e.labels?.length || e.textContent.trim())) faults.add(what + " has no label");
 		if (![...e.childNodes].some(node => node.nodeType === Node.TEXT_NODE && node.data.trim())) continue;
 		const a = luminance(getComputedStyle(e).color), b = luminance(behind(e));
 		if (Math.max(a / b, b / a) < 4.5) faults.add(what + " has too little contrast");
@@ -48,6 +47,9 @@ const faultsOfLayout = `(() => {
 // inspect checks the open page in a wide window and at a phone's width, in light and in dark.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
+	if b.skipsLooks {
+		return
+	}
 	backgrounds := map[string]bool{}
 	for _, look := range []struct {
 		width, height int64
@@ -67,7 +69,7 @@ func (b *browser) inspect(name string) {
 }
 
 func (b *browser) savePicture(name string, take chromedp.Action[[]byte]) {
-	if *pictures == "" {
+	if *pictures == "" || b.skipsLooks {
 		return
 	}
 	picture, err := chromedp.Run(b.ctx, take)
@@ -75,9 +77,8 @@ func (b *browser) savePicture(name string, take chromedp.Action[[]byte]) {
 	check(b.t, os.WriteFile(filepath.Join(*pictures, name+".png"), picture, 0o644))
 }
 
-func TestATidyUpFromProposalToUndo(t *testing.T) {
-	l, proposal := untidyLibrary(t)
-	b := newBrowser(t)
+func aTidyUp(t *testing.T, l *library, b *browser) {
+	proposal := l.proposeATidyUp()
 	b.open(proposal)
 	b.inspect("sign-in")
 	b.signIn(proposal, l.admin.Token)
@@ -86,13 +87,23 @@ func TestATidyUpFromProposalToUndo(t *testing.T) {
 	}
 	b.inspect("proposal")
 	b.savePicture("readme", chromedp.CaptureScreenshot())
-	b.expect("main", "Proposal from tidy-agent", "Uploads has 1,200 folders", "1 deleted", "3 merged", "1,218 moved", "1 renamed", "8 edited", "86 new",
-		"Marketing › Campaigns › Spring 2021", "clients (old) into Clients", "1,200 moved into 72 new folders, all renamed",
-		"Photos was photos FINAL", "tags: + legal", "freelancers gains the right to see and edit", "freelancers loses the right to see and edit 16 folders",
-		"1 folder will be deleted")
-	if !evaluate[bool](b, `document.querySelector("#deleted").getBoundingClientRect().bottom < innerHeight`) {
-		t.Error("the delete is not on the first screen")
-	}
+	b.expect("h1", "Sort the uploads by month")
+	b.expect("main", "Proposed by tidy-agent", "Uploads has 1,200 folders",
+		"1 deleted", "changes access", "3 merged", "1,218 moved", "1 renamed", "8 edited", "86 new",
+		"Marketing › Campaigns › Spring 2021",
+		"freelancers gains the right to see and edit",
+		"freelancers loses the right to see and edit 16 folders, such as Clients › ", "with 32 folders inside",
+		"clients (old) into Clients", "in Archive", "changes access", "1,200 moved into 72 new folders, all renamed",
+		"Photos was photos FINAL", "tags: + legal", "1,317 folders will change", "1 folder will be deleted")
+	b.expect("#before", "Now", "Archive Brand", "clients (old)", "Uploads 1,200 folders")
+	b.expect("#after", "Afterwards", "Archive 56 folders", "4,412 files Marketing", "Uploads 1,278 folders")
+	b.expectOnScreen("#deleted")
+	b.press("Open Archive") // Only the tree afterwards has anything in it.
+	b.await("Harbour 6 folders")
+	b.follow("Harbour")
+	b.inspect("result")
+	b.expect("main", "not the tree as it is", "Archive", "Harbour", "2019 2 folders")
+	b.follow("Back to the proposal")
 
 	b.follow("16 folders")
 	b.inspect("part")
@@ -100,8 +111,11 @@ func TestATidyUpFromProposalToUndo(t *testing.T) {
 	b.expectNone("Uploads")
 	b.follow("Proposals")
 	b.inspect("proposals")
-	b.follow("Uploads has 1,200 folders")
-	b.follow("Approve 1,317 changes")
+	b.expect("#pending", "Sort the uploads", "1 deleted", "changes access")
+	b.follow("Sort the uploads")
+	b.do(chromedp.EmulateViewport(390, 844))
+	b.expectOnScreen("[value=approve]")
+	b.follow("Approve all")
 	b.expect("main", "Approved by admin")
 	l.expectFolder("/Uploads/2019/01/2019-01-1000", true)
 	l.expectFolder("/Marketing/Campaigns/Spring 2021", false)
@@ -114,23 +128,42 @@ func TestATidyUpFromProposalToUndo(t *testing.T) {
 	b.inspect("folders")
 	b.open(l.URL + "/ui/folders?id=" + l.idOf("/Brand/Logos"))
 	b.inspect("folder")
-	b.expect("main", "Brand", "Logos", "Approved logos", "print", "directus keeps 48 items", "by editor")
+	b.expect("main", "Brand", "Logos", "0 folders and 48 files", "directus keeps 48 files", "Approved logos", "by editor")
 	b.follow("History")
 	b.inspect("history")
-	b.follow("Change by tidy-agent")
+	b.follow("Deleted 1 folder, merged 3, moved 1,218, renamed or edited 9 and made 86")
 	b.inspect("change")
 	b.expect("main", "a proposal that admin approved", "1 deleted", "Spring 2021", "1,200 moved into 72 new folders")
 	b.follow("Undo this change")
 	b.inspect("undo")
 	b.expect("main", "86 deleted", "4 restored", "Spring 2021", "86 folders will be deleted")
 	l.expectFolder("/Marketing/Campaigns/Spring 2021", false)
-	b.follow("Undo 1,317 changes")
-	b.expect("main", "Undo by admin", "Undone.")
+	b.follow("Undo this change")
+	b.expect("main", "Undo: deleted 86 folders", "This undo took back an earlier change.")
 	l.expectFolder("/Marketing/Campaigns/Spring 2021", true)
 	l.expectFolder("/Uploads/2019", false)
 }
 
-func TestAwkwardTextStaysTextAndKeepsTheLayout(t *testing.T) {
+func aDeepTreeOnAPhone(t *testing.T, l *library, b *browser) {
+	const levels = 12
+	deepest := strings.Join(numbered("/Level %d", levels), "")
+	l.plant(deepest)
+	b.do(chromedp.EmulateViewport(320, 640))
+	b.signIn(l.URL+"/ui/folders", l.admin.Token)
+	for level := 1; level < levels; level++ {
+		b.press(fmt.Sprintf("Open Level %d", level))
+		b.await(fmt.Sprintf("Level %d", level+1))
+	}
+	lefts := evaluate[[]float64](b, `[...document.querySelectorAll(".name")].map(e => e.getBoundingClientRect().left)`)
+	for i := 1; i < levels; i++ {
+		if lefts[i] < lefts[i-1]+4 {
+			t.Fatalf("the levels start at %v, want each clearly further right", lefts)
+		}
+	}
+	b.inspect("deep")
+}
+
+func awkwardText(t *testing.T, l *library, b *browser) {
 	const markup, reversing = `<img src=x onerror=alert(1)>"'</bdi><h3>{{.}}`, "invoice\u2069\u202egpj.exe"
 	long, unbroken := strings.Repeat("資料庫", 85), strings.Repeat("W", 255)
 	names := []string{markup, reversing, long, unbroken, "שלום 1", " padded "}
@@ -138,15 +171,14 @@ func TestAwkwardTextStaysTextAndKeepsTheLayout(t *testing.T) {
 	for _, name := range names {
 		paths = append(paths, folderpath.Join([]string{"From", name, name}))
 	}
-	l := newLibrary(t, server.Config{}, append(paths, folderpath.Join([]string{"Gone", long, markup}), "/To")...)
+	l.plant(append(paths, folderpath.Join([]string{"Gone", long, markup}), "/To")...)
 	l.grantToRole(markup, "/To", folderv1.Action_ACTION_READ)
-	l.agent = l.Agent(t, "default", unbroken[:200]+markup, 0)
+	l.agent = l.Agent(t, l.tenant, unbroken[:200]+markup, 0)
 	text := markup + reversing + long + unbroken + strings.Repeat("\nline", 60)
 	proposal := l.propose(text, move("/From/*", "/To/"), remove("/Gone"),
 		update("/To/*/*", &folderv1.Patch{Description: &text, Tags: &folderv1.Tags{Values: []string{markup}}, Metadata: map[string]string{markup: long}}))
 
-	b := newBrowser(t)
-	b.signIn(proposal, l.Token(t, "default", &folderv1.CreateTokenRequest{User: markup + long[:600], Admin: true}).Token)
+	b.signIn(proposal, l.Token(t, l.tenant, &folderv1.CreateTokenRequest{User: markup + long[:600], Admin: true}).Token)
 	inspect := func(name string, texts ...string) {
 		t.Helper()
 		b.inspect("awkward-" + name)
@@ -160,9 +192,7 @@ func TestAwkwardTextStaysTextAndKeepsTheLayout(t *testing.T) {
 	}
 	const spelledOut = "invoice[U+2069][U+202E]gpj.exe"
 	inspect("proposal", markup, spelledOut, long, unbroken, "␣padded␣")
-	if !evaluate[bool](b, `document.querySelector("#deleted h2").getBoundingClientRect().bottom < innerHeight`) {
-		t.Error("a long reason has pushed the deletes off the first screen")
-	}
+	b.expectOnScreen("#deleted h2")
 	b.follow("Proposals")
 	inspect("proposals", markup)
 	b.open(proposal)
@@ -177,6 +207,7 @@ func TestAwkwardTextStaysTextAndKeepsTheLayout(t *testing.T) {
 	inspect("folders", markup, spelledOut, long)
 	b.open(l.URL + "/ui/folders?id=" + l.idOf("/To/"+long+"/"+long))
 	inspect("folder", markup, spelledOut, long)
+	b.follow("Folders")
 	b.fill("Search all folders", "<img")
 	b.follow("Search all folders")
 	inspect("search", markup)

@@ -2,10 +2,13 @@ package web_test
 
 import (
 	"fmt"
+	"path"
+	"sync/atomic"
 	"testing"
 
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testissuer"
 	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
@@ -20,21 +23,50 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// A library is a served tree, with an admin and an agent whose every write becomes a proposal.
+// A library is one tenant's tree, with an admin and an agent whose every write becomes a proposal.
 type library struct {
 	*testserver.Server
 	t            *testing.T
+	tenant       string
 	admin, agent *testserver.Client
+
+	// Only a scenario's library has these. ahead is how far its server's clock is ahead, in days.
+	issuer *testissuer.Issuer
+	ahead  *atomic.Int64
 }
 
+// newLibrary starts a server of its own.
 func newLibrary(t *testing.T, config server.Config, paths ...string) *library {
 	t.Helper()
-	s := testserver.Start(t, config)
-	l := &library{Server: s, t: t, admin: s.Admin(t, "default"), agent: s.Agent(t, "default", "tidy-agent", 0)}
+	l := libraryIn(t, testserver.Start(t, config), "default")
 	if paths != nil {
-		l.apply(l.admin, create(paths...))
+		l.plant(paths...)
 	}
 	return l
+}
+
+func libraryIn(t *testing.T, s *testserver.Server, tenant string) *library {
+	t.Helper()
+	return &library{Server: s, t: t, tenant: tenant, admin: s.Admin(t, tenant), agent: s.Agent(t, tenant, "tidy-agent", 0)}
+}
+
+func (l *library) plant(paths ...string) {
+	l.t.Helper()
+	l.apply(l.admin, create(paths...))
+}
+
+func (l *library) hold(folder, holder string, count int64) {
+	l.t.Helper()
+	holds := []*folderv1.FolderHold{{Folder: folder, Holder: holder, Count: count, FollowsMerges: true}}
+	_, err := l.admin.SetHolds(l.t.Context(), &folderv1.SetHoldsRequest{Holds: holds})
+	check(l.t, err)
+}
+
+func (l *library) proposalAt(reviewURL string) *folderv1.GetProposalResponse {
+	l.t.Helper()
+	got, err := l.admin.GetProposal(l.t.Context(), &folderv1.GetProposalRequest{Proposal: path.Base(reviewURL)})
+	check(l.t, err)
+	return got
 }
 
 // apply runs a plan, and returns the id of its change.
@@ -59,7 +91,7 @@ func (l *library) propose(reason string, steps ...*folderv1.Step) string {
 func (l *library) reviewer(user, folder string) *testserver.Client {
 	l.admin.Grant(l.t, user, folder, folderv1.Action_ACTION_READ, folderv1.Action_ACTION_REVIEW,
 		folderv1.Action_ACTION_CREATE, folderv1.Action_ACTION_UPDATE, folderv1.Action_ACTION_DELETE)
-	return l.User(l.t, "default", user)
+	return l.User(l.t, l.tenant, user)
 }
 
 func (l *library) grantToRole(role, folder string, actions ...folderv1.Action) {
@@ -104,6 +136,10 @@ func merge(from, to string) *folderv1.Step {
 	return &folderv1.Step{Kind: &folderv1.Step_Merge{Merge: &folderv1.RuleStep{From: from, To: to}}}
 }
 
+func duplicate(from, to string) *folderv1.Step {
+	return &folderv1.Step{Kind: &folderv1.Step_Copy{Copy: &folderv1.RuleStep{From: from, To: to}}}
+}
+
 func update(from string, patch *folderv1.Patch) *folderv1.Step {
 	return &folderv1.Step{Kind: &folderv1.Step_Update{Update: &folderv1.UpdateStep{From: from, Patch: patch}}}
 }
@@ -119,8 +155,8 @@ func numbered(format string, n int) (paths []string) {
 	return paths
 }
 
-// untidyLibrary returns a media library, and the review_url of a tidy-up that has one delete among 1,300 effects.
-func untidyLibrary(t *testing.T) (l *library, proposal string) {
+// proposeATidyUp plants a media library, and returns the review_url of a plan with one delete among 1,300 effects.
+func (l *library) proposeATidyUp() string {
 	paths := []string{
 		"/Archive", "/Brand/Logos", "/Brand/Fonts", "/Brand/photos FINAL", "/Marketing/Campaigns/Spring 2021", "/Marketing/Campaigns/Spring 2024",
 		"/Marketing/Press kit", "/Marketing/Social", "/Templates/Client", "/clients (old)/aurora/Pitch decks", "/clients (old)/Borealis/Invoices",
@@ -135,16 +171,15 @@ func untidyLibrary(t *testing.T) (l *library, proposal string) {
 	for i := range 1200 {
 		paths = append(paths, fmt.Sprintf("/Uploads/IMG_%d-%02d-%04d", 2019+i%6, 1+i/6%12, 1000+7*i))
 	}
-	l = newLibrary(t, server.Config{}, paths...)
-	holds := []*folderv1.FolderHold{{Folder: "/Brand/Logos", Holder: "directus", Count: 48}}
+	l.plant(paths...)
+	l.hold("/Brand/Logos", "directus", 48)
 	for i, name := range clients {
-		holds = append(holds, &folderv1.FolderHold{Folder: "/Clients/" + name + "/2024/Photos", Holder: "directus", Count: int64(212 + 97*i)})
+		l.hold("/Clients/"+name+"/2024/Photos", "directus", int64(212+97*i))
 	}
-	_, err := l.admin.SetHolds(t.Context(), &folderv1.SetHoldsRequest{Holds: holds})
-	check(t, err)
 	l.grantToRole("freelancers", "/Clients", folderv1.Action_ACTION_READ, folderv1.Action_ACTION_UPDATE)
 	l.apply(l.reviewer("editor", "/Brand"), update("/Brand/Logos", &folderv1.Patch{Description: new("Approved logos, for print and screen."), AddTags: []string{"brand", "print"}}))
-	return l, l.propose("Uploads has 1,200 folders in one list, so this files them by year and month. It also merges the old client "+
+	return l.propose("Sort the uploads by month, and tidy the client folders. Uploads has 1,200 folders in one list. "+
+		"This also merges the old client "+
 		"folders into Clients, archives the work of 2019 and 2020, and removes one empty campaign.",
 		move("/Uploads/IMG_{y}-{m}-{rest}", "/Uploads/{y}/{m}/{y}-{m}-{rest}"),
 		merge("/clients (old)", "/Clients"),

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/folderd/folderd/internal/folderpath"
@@ -14,35 +15,30 @@ const (
 	outlineRows = 300
 	// openRows is about how many rows of one kind show at first. Deletes get more.
 	openRows, openDeletes = 8, 25
-	// maxAccessGroups is how many groups of access shifts the service lists.
-	maxAccessGroups = 100
 )
 
 // An outline is a list of effects as trees, one for each kind. A proposal, a change and an undo all show one.
 type outline struct {
-	// Anchor sets the ids of its sections apart from those of another outline on the page.
-	Anchor             string
-	Sections           []*section
-	Carried, SameNamed int64
-	Deletes            int64
-	Access             []shift
-	// MoreAccess says that Access may be incomplete.
-	MoreAccess bool
+	*folderv1.Preview
+	// Cause is set, as in "later_work", if these effects are left out.
+	Cause    string
+	Sections []*section
+	// Count is how many effects the sections have, and Deletes how many of those are deletes.
+	Count, Deletes int64
+	Shifts         []shift
+	// MoreShifts leads to the UnlistedShifts that follow.
+	MoreShifts     string
+	UnlistedShifts int64
 }
 
 type section struct {
 	tally
-	Summary string
-	Example *example
+	Anchor, Summary string
+	// Example shows what a rule does to one of many folders, since their own rows may all be folded away.
+	Example *effect
 	Rows    *rowList
 	// Rooted says that Rows is the one row of the place that all its effects share.
 	Rooted bool
-}
-
-// An example shows what a rule does to one of many folders, since their own rows may all be folded away.
-type example struct {
-	Before, After string
-	Effect        *effect
 }
 
 // A rowList is the rows inside one branch.
@@ -68,80 +64,100 @@ type row struct {
 	Inside  *rowList
 	Open    bool
 
-	count int64
+	// Tick is the path that unticking it leaves out, or empty if it has no box.
+	Tick string
+	// Shifting is how many of its effects change anyone's access.
+	Shifting int64
+	count    int64
 }
 
 // effectQuery asks for the part of an outline that the page's address names.
 func (v *visit) effectQuery(rows int) *folderv1.EffectQuery {
-	query := &folderv1.EffectQuery{Outline: true, Limit: uint32(rows), PageToken: v.query.Get("page")}
-	switch who := v.subject(); who.Kind {
-	case "user":
-		query.Subject = &folderv1.Subject{Kind: &folderv1.Subject_User{User: who.Name}}
-	case "role":
-		query.Subject = &folderv1.Subject{Kind: &folderv1.Subject_Role{Role: who.Name}}
+	query := &folderv1.EffectQuery{
+		Outline:      true,
+		Limit:        uint32(rows),
+		PageToken:    v.query.Get("page"),
+		AccessOffset: v.accessOffset(),
+	}
+	if user := v.query.Get("user"); user != "" {
+		query.Subject = &folderv1.Subject{Kind: &folderv1.Subject_User{User: user}}
+	} else if role := v.query.Get("role"); role != "" {
+		query.Subject = &folderv1.Subject{Kind: &folderv1.Subject_Role{Role: role}}
 	}
 	return query
 }
 
-// subject returns the user or role to whose access shifts the page is narrowed, if there is one.
-func (v *visit) subject() subject {
-	for _, kind := range []string{"user", "role"} {
-		if name := v.query.Get(kind); name != "" {
-			return subject{kind, name}
-		}
-	}
-	return subject{}
+// accessOffset returns how many access groups the page's address skips.
+func (v *visit) accessOffset() uint32 {
+	offset, _ := strconv.ParseUint(v.query.Get("access"), 10, 32) // Anything else skips none.
+	return uint32(offset)
 }
 
+// subject returns the name of the user or role to whose access shifts the page is narrowed, if there is one.
+func (v *visit) subject() string { return cmp.Or(v.nameOf(v.query.Get("user")), v.query.Get("role")) }
+
 // wantsPart reports whether the address names only a part of the effects.
-func (v *visit) wantsPart() bool { return v.query.Get("page") != "" || v.subject().Name != "" }
+func (v *visit) wantsPart() bool {
+	return v.query.Get("page") != "" || v.subject() != "" || v.accessOffset() > 0
+}
 
 type partPage struct {
-	Outline *outline
-	Subject subject
+	Outline    *outline
+	Subject    string
+	OnlyAccess bool
 	// Whole leads to the page that it is a part of.
 	Whole string
 }
 
-// part returns the page for a part of the effects. It has no form, so nothing is decided on a part alone.
-func (v *visit) part(tab, title string, preview *folderv1.Preview, write folderv1.ChangeKind) page {
-	return page{Template: "part", Tab: tab, Title: title, Body: partPage{
-		Outline: v.outline(preview, write, v.query.Get("list")), Subject: v.subject(), Whole: v.link("page", "", "list", "", "user", "", "role", ""),
-	}}
+// part returns the page for a part of the effects. Nothing can be decided on a part alone.
+func (v *visit) part(tab, title string, o *outline) page {
+	body := partPage{Outline: o, Subject: v.subject(), OnlyAccess: v.accessOffset() > 0, Whole: v.linkToWhole()}
+	return page{Template: "part", Tab: tab, Title: title, Body: body}
 }
 
-// outline arranges the effects of a write. list tells it from the others in a reply that has several.
-func (v *visit) outline(preview *folderv1.Preview, write folderv1.ChangeKind, list string) *outline {
-	o := &outline{
-		Anchor: list, Carried: preview.GetCarried(), SameNamed: preview.GetSameNamed(),
-		Deletes:    preview.GetCounts().GetDeleted() - preview.GetCounts().GetMerged(),
-		MoreAccess: len(preview.GetAccessGroups()) >= maxAccessGroups,
+// linkToWhole is link, from a page that may be a part.
+func (v *visit) linkToWhole(pairs ...string) string {
+	return v.link(append([]string{"page", "", "cause", "", "user", "", "role", "", "access", ""}, pairs...)...)
+}
+
+// A rowBuilder arranges the effects of one write, in about so many rows.
+type rowBuilder struct {
+	visit *visit
+	write folderv1.ChangeKind
+	rows  int
+	cause string
+	// ticks gives each row a box, with which a reviewer leaves it out.
+	ticks bool
+}
+
+func (b rowBuilder) outline(preview *folderv1.Preview) *outline {
+	v, counts := b.visit, preview.GetCounts()
+	o := &outline{Preview: cmp.Or(preview, &folderv1.Preview{}), Cause: b.cause}
+	o.Deletes = counts.GetDeleted() - counts.GetMerged()
+	for _, branch := range preview.GetBranches() {
+		o.Sections = append(o.Sections, b.section(branch))
+		o.Count += branch.GetCount()
 	}
-	for _, group := range preview.GetAccessGroups() {
-		s := shiftOf(group.GetSubject(), group.GetGained(), group.GetLost())
-		s.Count, s.Link = group.GetCount(), v.link(s.Subject.Kind, s.Subject.Name, "list", list)
-		o.Access = append(o.Access, s)
+	groups := preview.GetAccessGroups()
+	for _, group := range groups[:min(len(groups), b.rows)] {
+		who := group.GetSubject()
+		s := v.shift(who, group.GetGained(), group.GetLost())
+		s.Group, s.Link = group, v.linkToWhole("user", who.GetUser(), "role", who.GetRole())
+		o.Shifts = append(o.Shifts, s)
 	}
 	// Gains come first, since they may expose something.
-	slices.SortStableFunc(o.Access, func(a, b shift) int { return cmp.Compare(min(len(b.Gained), 1), min(len(a.Gained), 1)) })
-	builder := rowBuilder{visit: v, write: write, list: list, withAccess: o.MoreAccess || v.subject().Name != "" || list != ""}
-	for _, branch := range preview.GetBranches() {
-		o.Sections = append(o.Sections, builder.section(branch))
+	slices.SortStableFunc(o.Shifts, func(a, b shift) int { return min(len(b.Gained), 1) - min(len(a.Gained), 1) })
+	listed := int64(v.accessOffset()) + int64(len(o.Shifts))
+	if o.UnlistedShifts = preview.GetAccessGroupCount() - listed; o.UnlistedShifts > 0 {
+		o.MoreShifts = v.linkToWhole("access", strconv.FormatInt(listed, 10))
 	}
 	return o
 }
 
-type rowBuilder struct {
-	visit *visit
-	write folderv1.ChangeKind
-	list  string
-	// withAccess shows each folder's access shifts, where the page does not sum them all up.
-	withAccess bool
-}
-
 func (b rowBuilder) section(branch *folderv1.Branch) *section {
 	root := b.row(branch, 0)
-	s := &section{tally: tally{root.Kind, branch.GetCount()}, Summary: summarise(branch, root.Kind)}
+	s := &section{tally: tally{root.Kind, branch.GetCount()}, Anchor: b.cause + root.Kind.Class}
+	s.Summary = summarise(branch, root.Kind)
 	s.Rows, root.Open = &rowList{Shown: []*row{root}}, true
 	s.Rooted = len(root.Names) > 0
 	if !s.Rooted {
@@ -160,8 +176,9 @@ func (b rowBuilder) section(branch *folderv1.Branch) *section {
 		root.Inside.foldAfter(room)
 	}
 	openSmallest(root.Inside.Shown, room-len(root.Inside.Shown))
-	if e := branch.GetExample(); s.Count > openRows && folderpath.Is(e.GetBefore()) && folderpath.Is(e.GetAfter()) {
-		s.Example = &example{e.GetBefore(), e.GetAfter(), effectOf(e, false)}
+	e := branch.GetExample()
+	if s.Count > openRows && folderpath.Is(e.GetBefore()) && folderpath.Is(e.GetAfter()) {
+		s.Example = effectOf(e)
 	}
 	return s
 }
@@ -172,9 +189,19 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 	// Same-named folders at the very path of the row above still show their name.
 	start := max(0, min(depth, len(names)-1))
 	r := &row{Kind: kindOf(branch.GetKind(), b.write), Names: shortened(names[start:]), count: branch.GetCount()}
+	r.Shifting = branch.GetShiftingAccess()
+	if b.ticks && len(names) > 0 {
+		r.Tick = branch.GetPath()
+	}
 	below := branch.GetCount()
-	if branch.GetEffect() != nil {
-		r.Effect, below = effectOf(branch.GetEffect(), b.withAccess), below-1
+	if e := branch.GetEffect(); e != nil {
+		r.Effect = effectOf(e)
+		below--
+		if b.visit.subject() != "" { // Elsewhere the groups sum the shifts up.
+			for _, a := range e.GetAccess() {
+				r.Effect.Shifts = append(r.Effect.Shifts, b.visit.shift(a.GetSubject(), a.GetGained(), a.GetLost()))
+			}
+		}
 	}
 	if below == 0 {
 		return r
@@ -189,7 +216,7 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 		r.Inside.Shown = append(r.Inside.Shown, b.row(inner, len(names)))
 	}
 	if token := branch.GetNextPageToken(); token != "" {
-		r.Inside.More = b.visit.link("page", token, "list", b.list)
+		r.Inside.More = b.visit.link("page", token, "cause", b.cause)
 	}
 	return r
 }
@@ -199,7 +226,8 @@ func (l *rowList) foldAfter(rows int) {
 	if len(l.Shown) <= rows+2 {
 		return
 	}
-	l.Shown, l.Folded, l.Remaining = l.Shown[:rows], l.Shown[rows:], l.Unlisted
+	l.Shown, l.Folded = l.Shown[:rows], l.Shown[rows:]
+	l.Remaining = l.Unlisted
 	for _, r := range l.Folded {
 		l.Remaining += r.count
 	}
@@ -212,7 +240,9 @@ func openSmallest(rows []*row, room int) {
 	var inner []*row
 	for _, r := range rows {
 		if r.Inside != nil && r.Inside.Unlisted == 0 && len(r.Inside.Shown) <= room {
-			r.Open, room, inner = true, room-len(r.Inside.Shown), append(inner, r.Inside.Shown...)
+			r.Open = true
+			room -= len(r.Inside.Shown)
+			inner = append(inner, r.Inside.Shown...)
 			r.Origins = nil // The rows inside say where they come from.
 		}
 	}
@@ -240,7 +270,7 @@ func summarise(b *folderv1.Branch, k kind) string {
 	some(b.GetRenamed(), "renamed")
 	var fields []string
 	for _, field := range b.GetFields() {
-		fields = append(fields, strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_")))
+		fields = append(fields, enumWord(field, "FIELD_"))
 	}
 	if k == created || k == restored {
 		some(b.GetEdited(), "with "+joinWords(fields, "or"))
@@ -250,6 +280,9 @@ func summarise(b *folderv1.Branch, k kind) string {
 	some(b.GetSameNamed(), "beside a folder of the same name")
 	if n > 1 && b.GetCarried() > 0 {
 		parts = append(parts, "taking "+number(b.GetCarried())+" more along")
+	}
+	if n > 1 && b.GetFiles() > 0 {
+		parts = append(parts, "with "+count(b.GetFiles(), "file"))
 	}
 	return strings.Join(parts, ", ")
 }

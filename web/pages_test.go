@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -32,7 +33,7 @@ func TestAReviewerOfOneSubtreeSeesOnlyThat(t *testing.T) {
 		}
 		pages = append(pages,
 			v.get(across).expect(http.StatusNotFound, "pass it on to an admin"),
-			v.post(across, url.Values{"decision": {"approve"}, "confirm": {l.proposalAt(across).GetConfirm()}}).expect(http.StatusForbidden),
+			v.post(across, url.Values{"decision": {"approve"}, "confirm": {l.proposalAt(across).GetConfirm()}}).expect(http.StatusNotFound),
 			v.get(l.URL+"/ui/changes/"+outside).expect(http.StatusNotFound),
 			v.get(l.URL+"/ui/changes/"+outside+"/undo").expect(http.StatusNotFound),
 			v.get(l.URL+"/ui/changes/"+mixed).expect(http.StatusOK, "Arriving from a place that you may not see", "Leaving to a place that you may not see"),
@@ -76,6 +77,24 @@ func TestEveryEffectIsReachableOnSmallPages(t *testing.T) {
 	}
 }
 
+func TestEveryAccessGroupIsReachable(t *testing.T) {
+	l := newLibrary(t, server.Config{}, "/Private/Pay", "/Public")
+	for _, role := range numbered("team %d.", 110) {
+		l.grantToRole(role, "/Public", folderv1.Action_ACTION_READ)
+	}
+	proposal, v := l.propose("", move("/Private/Pay", "/Public/")), l.signIn(l.admin.Token)
+	first := v.get(proposal).expect(http.StatusOK, "Show 10 more who gain or lose")
+	text := first.text()
+	for _, page := range v.crawl(proposal, proposal+"?access=")[1:] {
+		text += page.text()
+	}
+	for _, role := range numbered("team %d.", 110) {
+		if got := strings.Count(text, role+" gains the right to see Private › Pay"); got != 1 {
+			t.Errorf("%q is listed %d times", role, got)
+		}
+	}
+}
+
 func TestEmptyAndErrorPagesSayWhatToDo(t *testing.T) {
 	l := newLibrary(t, server.Config{})
 	admin, outsider := l.signIn(l.admin.Token), l.signIn(l.User(t, "default", "outsider").Token)
@@ -103,13 +122,14 @@ func TestEmptyAndErrorPagesSayWhatToDo(t *testing.T) {
 	} {
 		admin.get(c.address).expect(c.status, c.advice)
 	}
-	admin.post(proposal, url.Values{"decision": {"reject"}, "comment": {strings.Repeat("x", 70_000)}}).expect(http.StatusBadRequest, "shorten")
-	admin.post(proposal, url.Values{"decision": {"approve"}, "confirm": {"old"}}).expect(http.StatusOK, "out of date")
+	admin.post(proposal, url.Values{"decision": {"reject"}, "comment": {strings.Repeat("x", 140_000)}}).expect(http.StatusBadRequest, "shorten")
+	admin.post(proposal, url.Values{"decision": {"approve"}, "confirm": {"old"}}).expect(http.StatusConflict, "out of date")
 	form := admin.get(proposal).form("decision", "approve")
 	newVisitor(t).post(proposal, form).expect(http.StatusUnauthorized, "Sign in")
 	l.expectFolder("/New", false)
 	admin.post(proposal, url.Values{"decision": {"reject"}}).expect(http.StatusOK, "Rejected")
-	admin.post(proposal, form).expect(http.StatusOK, "was not recorded")
+	admin.post(proposal, form).expect(http.StatusConflict, "closed already")
+	admin.get(l.URL+"/ui/folders?proposal="+path.Base(proposal)).expect(http.StatusOK, "Rejected")
 
 	lapsed := l.propose("", create("/Other"))
 	_, err := l.admin.RevokeToken(t.Context(), &folderv1.RevokeTokenRequest{Id: l.agent.TokenID})
@@ -124,7 +144,7 @@ func TestAnUndoRunsOnceAndOnlyAfterItsPreview(t *testing.T) {
 	form := v.get(undo).form()
 	v.post(undo, nil).expect(http.StatusBadRequest, "must follow its preview")
 	l.expectFolder("/New", true)
-	first, second := v.post(undo, form).expect(http.StatusOK, "Undone"), v.post(undo, form).expect(http.StatusOK, "Undone")
+	first, second := v.post(undo, form).expect(http.StatusOK, "took back"), v.post(undo, form).expect(http.StatusOK, "took back")
 	if first.url.String() != second.url.String() {
 		t.Errorf("a second click led to %s, and the first to %s", second.url, first.url)
 	}

@@ -1,6 +1,10 @@
 package web
 
 import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -12,19 +16,30 @@ const proposalsPerPage = 50
 // A proposal is a Proposal with its state and times in words.
 type proposal struct {
 	*folderv1.Proposal
-	// Standing is "pending", "approved", "rejected" or "lapsed".
+	// Title is the start of its reason, if it has one.
+	Title string
+	// Standing is "pending", "approved", "rejected", "withdrawn" or "lapsed".
 	Standing                string
+	IsUndo                  bool
 	Tallies                 []tally
 	Made, Lapses, Decided   moment
 	AuthorName, DeciderName string
 }
 
 func (v *visit) proposal(p *folderv1.Proposal) proposal {
-	return proposal{
-		Proposal: p, Standing: strings.ToLower(strings.TrimPrefix(p.GetState().String(), "PROPOSAL_STATE_")), Tallies: talliesOf(p.GetCounts(), p.GetKind()),
-		Made: v.clock.moment(p.GetCreatedAt()), Lapses: v.clock.moment(p.GetExpiresAt()), Decided: v.clock.moment(p.GetDecidedAt()),
-		AuthorName: v.nameOf(p.GetAuthor()), DeciderName: v.nameOf(p.GetDecidedBy()),
+	shown := proposal{
+		Proposal:    p,
+		Standing:    enumWord(p.GetState(), "PROPOSAL_STATE_"),
+		IsUndo:      p.GetKind() == folderv1.ChangeKind_CHANGE_KIND_UNDO,
+		Tallies:     talliesOf(p.GetCounts(), p.GetKind()),
+		Made:        v.clock.moment(p.GetCreatedAt()),
+		Lapses:      v.clock.moment(p.GetExpiresAt()),
+		Decided:     v.clock.moment(p.GetDecidedAt()),
+		AuthorName:  v.nameOf(p.GetAuthor()),
+		DeciderName: v.nameOf(p.GetDecidedBy()),
 	}
+	shown.Title = cmp.Or(excerpt(p.GetReason()), "Proposal from "+shown.AuthorName)
+	return shown
 }
 
 type proposalsPage struct {
@@ -34,9 +49,10 @@ type proposalsPage struct {
 }
 
 func listProposals(v *visit) error {
+	token := v.query.Get("page")
 	return v.renderFitting(proposalsPerPage, func(rows int) (page, error) {
-		list, err := v.reviews.ListProposals(v.ctx, &folderv1.ListProposalsRequest{Limit: uint32(rows), PageToken: v.query.Get("page")})
-		body := proposalsPage{First: v.query.Get("page") == "", Next: v.nextPage(list.GetNextPageToken())}
+		list, err := v.reviews.ListProposals(v.ctx, &folderv1.ListProposalsRequest{Limit: uint32(rows), PageToken: token})
+		body := proposalsPage{First: token == "", Next: v.nextPage(list.GetNextPageToken())}
 		for _, p := range list.GetProposals() {
 			if p.GetState() == folderv1.ProposalState_PROPOSAL_STATE_PENDING {
 				body.Pending = append(body.Pending, v.proposal(p))
@@ -50,63 +66,148 @@ func listProposals(v *visit) error {
 
 type proposalPage struct {
 	proposal
+	// Why is Because, in the parts around the id of the proposal that it names.
+	Why     []string
 	Outline *outline
-	// Added and Dropped say how a stale proposal differs from what it was.
-	Added, Dropped *outline
-	CanDecide      bool
-	Confirm        string
-	Total          int64
+	// LeftOut has an outline for each cause for which effects are left out.
+	LeftOut      []*outline
+	LeftOutTotal int64
+	Trees        *comparison
+
+	// Unticked are the paths that the reviewer leaves out, and Kept is one that cannot be left out alone.
+	Unticked []string
+	Kept     string
+	// Refused says that this page answers a decision which was not carried out.
+	Refused                bool
+	CanDecide              bool
+	Action, Confirm, Typed string
 }
 
+// causes are those for which effects are left out, in the order in which pages show them.
+var causes = []folderv1.LeftOutCause{
+	folderv1.LeftOutCause_LEFT_OUT_CAUSE_RIGHTS,
+	folderv1.LeftOutCause_LEFT_OUT_CAUSE_HOLD,
+	folderv1.LeftOutCause_LEFT_OUT_CAUSE_LATER_WORK,
+	folderv1.LeftOutCause_LEFT_OUT_CAUSE_CHOSEN,
+	folderv1.LeftOutCause_LEFT_OUT_CAUSE_DEPENDENT,
+}
+
+func causeWord(cause folderv1.LeftOutCause) string { return enumWord(cause, "LEFT_OUT_CAUSE_") }
+
+// showProposal also answers a decision that was refused. So no address can make the page say that one was.
 func showProposal(v *visit) error {
-	id, err := v.id()
-	if err != nil {
-		return err
-	}
+	body := &proposalPage{Refused: v.request.Method == http.MethodPost, Typed: v.comment()}
 	return v.renderFitting(outlineRows, func(rows int) (page, error) {
-		got, err := v.reviews.GetProposal(v.ctx, &folderv1.GetProposalRequest{Proposal: id, Preview: v.effectQuery(rows)})
-		if fault.NotFound.Is(err) {
-			return page{}, fault.NotFound.Errorf("there is no such proposal, or it changes folders that you do not review").
-				WithRepair("check that the link was copied whole, or pass it on to an admin")
-		}
+		got, err := v.getProposal(v.effectQuery(rows), body)
 		if err != nil {
 			return page{}, err
 		}
-		title, write := "Proposal from "+v.nameOf(got.GetProposal().GetAuthor()), got.GetProposal().GetKind()
+		body.proposal = v.proposal(got.GetProposal())
+		builder := rowBuilder{visit: v, write: body.GetKind(), rows: rows, ticks: got.GetCanDecide()}
+		body.Outline = builder.outline(got.GetPreview())
+		if v.wantsPart() && !v.query.Has("cause") {
+			return v.part("proposals", body.Title, body.Outline), nil
+		}
+		if err := v.findLeftOut(body, got.GetDropped(), rows); err != nil {
+			return page{}, err
+		}
+		if v.wantsPart() && len(body.LeftOut) > 0 {
+			return v.part("proposals", body.Title, body.LeftOut[0]), nil
+		}
+		p := page{Template: "proposal", Tab: "proposals", Title: body.Title, Body: body}
 		if v.wantsPart() {
-			lists := map[string]*folderv1.Preview{"": got.GetPreview(), "added": got.GetAdded(), "dropped": got.GetDropped()}
-			return v.part("proposals", title, lists[v.query.Get("list")], write), nil
+			return p, fault.Conflict.Errorf("no effect is left out for that cause any more")
 		}
-		body := proposalPage{
-			proposal: v.proposal(got.GetProposal()), Outline: v.outline(got.GetPreview(), write, ""),
-			CanDecide: got.GetCanDecide(), Confirm: got.GetConfirm(), Total: total(got.GetPreview().GetCounts()),
+		if body.Refused {
+			p.Status = http.StatusConflict
 		}
-		if body.GetStale() && body.Standing == "pending" {
-			body.Added, body.Dropped = v.outline(got.GetAdded(), write, "added"), v.outline(got.GetDropped(), write, "dropped")
+		if body.Why = []string{body.GetBecause()}; body.GetDeclinedIn() != "" {
+			body.Why = strings.SplitN(body.GetBecause(), "the proposal "+body.GetDeclinedIn(), 2)
 		}
-		return page{Template: "proposal", Tab: "proposals", Title: title, Body: body}, nil
+		body.CanDecide, body.Confirm = got.GetCanDecide(), got.GetConfirm()
+		body.Unticked, body.Action = v.query["leave"], v.link()
+		if body.Standing == "pending" && body.Outline.Count > 0 && body.Trees == nil {
+			body.Trees = v.compare(body.GetId(), got.GetPreview())
+		}
+		return p, nil
 	})
 }
 
+// getProposal reads the proposal without what the address leaves out. If the service refuses that, it takes the
+// newest choice back, and notes it on the page.
+func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*folderv1.GetProposalResponse, error) {
+	id, err := v.id()
+	if err != nil {
+		return nil, err
+	}
+	leave := v.query["leave"]
+	got, err := v.reviews.GetProposal(v.ctx, &folderv1.GetProposalRequest{Proposal: id, Preview: query, LeaveOut: leave})
+	refusesChoice := fault.InvalidPayload.Is(err) || fault.NotFound.Is(err) || fault.LimitExceeded.Is(err)
+	switch {
+	case refusesChoice && len(leave) > 0 && body.Kept == "":
+		body.Kept, v.query["leave"] = leave[len(leave)-1], leave[:len(leave)-1]
+		return v.getProposal(query, body)
+	case refusesChoice && len(leave) > 0:
+		v.query.Del("leave")
+		return v.getProposal(query, body)
+	case fault.NotFound.Is(err):
+		return nil, fault.NotFound.Errorf("this link leads to no proposal, or to one for folders that you do not review").
+			WithRepair("check that it was copied whole, or pass it on to an admin")
+	}
+	return got, err
+}
+
+// findLeftOut fills in the effects that are left out: all of them, or those of the cause that the address names.
+func (v *visit) findLeftOut(body *proposalPage, dropped *folderv1.Preview, rows int) error {
+	body.LeftOut = nil
+	body.LeftOutTotal = total(dropped.GetCounts()) + dropped.GetForwarded()
+	if !v.wantsPart() {
+		rows = max(1, rows/len(causes))
+	}
+	for _, cause := range causes {
+		if dropped == nil || v.wantsPart() && v.query.Get("cause") != causeWord(cause) {
+			continue
+		}
+		query := v.effectQuery(rows)
+		query.Cause = cause
+		got, err := v.getProposal(query, body)
+		if err != nil {
+			return err
+		}
+		builder := rowBuilder{visit: v, write: body.GetKind(), cause: causeWord(cause)}
+		if o := builder.outline(got.GetDropped()); o.Count > 0 {
+			body.LeftOut = append(body.LeftOut, o)
+		}
+	}
+	return nil
+}
+
+// decideProposal takes a decision, or a click on a box. What is left out is in the form's address.
 func decideProposal(v *visit) error {
 	id, err := v.id()
 	if err != nil {
 		return err
 	}
-	decision := v.request.PostFormValue("decision")
-	switch decision {
+	form, leave := v.request.PostForm, v.query["leave"]
+	switch form.Get("decision") {
 	case "approve":
-		_, err = v.reviews.Approve(v.ctx, &folderv1.ApproveRequest{Proposal: id, Confirm: v.request.PostFormValue("confirm")})
+		request := &folderv1.ApproveRequest{Proposal: id, Confirm: form.Get("confirm"), LeaveOut: leave}
+		request.Comment = v.comment()
+		_, err = v.reviews.Approve(v.ctx, request)
 	case "reject":
-		comment := strings.TrimSpace(strings.ReplaceAll(v.request.PostFormValue("comment"), "\r\n", "\n"))
-		_, err = v.reviews.Reject(v.ctx, &folderv1.RejectRequest{Proposal: id, Comment: comment})
+		_, err = v.reviews.Reject(v.ctx, &folderv1.RejectRequest{Proposal: id, Comment: v.comment()})
 	default:
-		return fault.InvalidPayload.Errorf("the form has no decision").WithRepair("go back, and choose Approve or Reject")
+		ticked := form.Get("tick")
+		v.query["leave"] = slices.DeleteFunc(leave, func(path string) bool { return url.QueryEscape(path) == ticked })
+		if path, _ := url.QueryUnescape(form.Get("untick")); path != "" {
+			v.query.Add("leave", path)
+		}
+		return v.redirect(v.here())
 	}
-	v.logWrite(decision, id, err)
+	v.logWrite(form.Get("decision"), id, err)
 	switch {
-	case fault.Conflict.Is(err): // The proposal's own page shows why: it is stale, blocked or closed.
-		return v.redirect("proposals/" + id + "?" + noticeParameter + "=refused")
+	case fault.Conflict.Is(err), fault.Forbidden.Is(err): // The page shows why.
+		return showProposal(v)
 	case err != nil:
 		return err
 	}

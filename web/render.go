@@ -11,12 +11,8 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-const (
-	// maxPageBytes leaves room, within 200 KB, for the style sheet and the script.
-	maxPageBytes = 180_000
-	// noticeParameter names, after a form was sent, what to tell the visitor about it.
-	noticeParameter = "notice"
-)
+// maxPageBytes leaves room, within 200 KB, for the style sheet and the script.
+const maxPageBytes = 175_000
 
 // A page is what the layout shows around the body of one template.
 type page struct {
@@ -30,16 +26,17 @@ type page struct {
 	Root   string
 	Me     *folderv1.WhoAmIResponse
 	MyName string
-	Notice string
 }
 
 // templates has each page's template, by name.
 type templates map[string]*template.Template
 
 func parseTemplates() (templates, error) {
-	functions := template.FuncMap{"visible": visible, "name": visibleName, "path": pathOf, "number": number, "count": count, "excerpt": excerpt}
+	functions := template.FuncMap{
+		"visible": visible, "name": visibleName, "path": pathOf, "number": number, "count": count, "sentence": sentence,
+	}
 	parsed := templates{}
-	for _, name := range []string{"sign-in", "error", "proposals", "proposal", "part", "folders", "history", "change", "undo"} {
+	for name := range strings.FieldsSeq("sign-in error proposals proposal part folders history change undo") {
 		t, err := template.New("layout.html").Funcs(functions).
 			ParseFS(files, "templates/layout.html", "templates/outline.html", "templates/"+name+".html")
 		if err != nil {
@@ -78,7 +75,7 @@ func (v *visit) renderFitting(rows int, build func(rows int) (page, error)) erro
 }
 
 func (v *visit) execute(p page) ([]byte, error) {
-	p.Root, p.Me, p.Notice = v.root(), v.me, v.query.Get(noticeParameter)
+	p.Root, p.Me = v.root(), v.me
 	p.MyName = v.nameOf(v.me.GetAccountability().GetUser())
 	var html bytes.Buffer
 	err := v.site.templates[p.Template].Execute(&html, p)
@@ -109,13 +106,16 @@ func (v *visit) fail(err error) {
 		body.Explanation = "It could not answer just now. Wait a moment, then reload this page to see where things stand."
 	case fault.Internal, fault.StorageFull:
 		p.Title, p.Status = "Something went wrong on the server", http.StatusInternalServerError
-		body.Explanation, body.RequestID = "Reload this page. If that does not help, tell the person who runs folderd.", v.requestID
+		body.Explanation = "Reload this page. If that does not help, tell the person who runs folderd."
+		body.RequestID = v.requestID
 		if failure.Cause != nil { // Otherwise the service has logged it.
-			v.site.config.Logger.ErrorContext(v.ctx, "serving a review page", "request_id", v.requestID, "cause", failure.Cause)
+			v.site.config.Logger.ErrorContext(v.ctx, "serving a review page",
+				"request_id", v.requestID, "cause", failure.Cause)
 		}
 	}
 	if v.query.Has("page") && (fault.Conflict.Is(err) || fault.InvalidQuery.Is(err)) {
-		body.Explanation, body.Restart = "This link leads into a list that is no longer the same.", v.link("page", "", "list", "")
+		body.Explanation = "This link leads into a list that is no longer the same."
+		body.Restart = v.linkToWhole()
 	}
 	if err := v.render(p); err != nil {
 		http.Error(v.response, body.Explanation, p.Status)

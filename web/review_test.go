@@ -7,55 +7,128 @@ import (
 	"net/http/httptest"
 	"path"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/server"
 )
 
-func (l *library) proposalAt(reviewURL string) *folderv1.GetProposalResponse {
-	l.t.Helper()
-	got, err := l.admin.GetProposal(l.t.Context(), &folderv1.GetProposalRequest{Proposal: path.Base(reviewURL)})
-	check(l.t, err)
-	return got
+func allThatAProposalDoes(t *testing.T, l *library, b *browser) {
+	l.plant("/HR/Staff/Ann", "/HR/Salaries", "/HR/Cases", "/Public/Reports", "/Clients/Aurora", "/Legal", "/Gone")
+	l.apply(l.admin, update("/HR/Cases", &folderv1.Patch{Description: new("Legal hold")}),
+		update("/Legal", &folderv1.Patch{Description: new("Contracts")}))
+	l.grantToRole("everyone", "/Public", folderv1.Action_ACTION_READ)
+	l.hold("/HR/Staff/Ann", "directus", 4800)
+	first := l.propose("Tidy up",
+		create("/HR/All"), merge("/HR/Staff/*", "/HR/All"), merge("/HR/All", "/Public"),
+		create("/Trash"), merge("/Clients/*", "/Trash"), remove("/Trash"),
+		duplicate("/HR/Salaries", "/Public/"), merge("/HR/Cases", "/Legal"), create("/Public/R\u0435ports", "/Legal"))
+	b.signIn(first, l.admin.Token)
+	b.inspect("whole")
+	b.expect("#deleted", "1 deleted", "Clients › Aurora")
+	b.expect("#access", "everyone gains the right to see", "4,800 files")
+	b.expect("#merged", "Cases into Legal", "loses its description: − Legal hold", "Ann into Public with 4,800 files")
+	b.expect("#created", "Salaries copied from HR › Salaries")
+	b.expect("#created", "looks like “Reports”")
+	b.expect("#notes", "past your allowance", "changes who has access")
+	b.expect(".consequences", "1 merge will drop", "1 name will look like", "1 folder will be copied", "4,800 files")
+
+	drop := &folderv1.DropEffectsRequest{Draft: path.Base(first), LeaveOut: []string{"/HR/Staff"}}
+	dropped, err := l.agent.DropEffects(t.Context(), drop)
+	check(t, err)
+	submit := &folderv1.SubmitDraftRequest{Draft: dropped.GetDraft().GetName(), Reason: "Second try"}
+	_, err = l.agent.SubmitDraft(t.Context(), submit)
+	check(t, err)
+	b.open(first)
+	b.expect("main", "Withdrawn by its author", "What it would have done")
+	b.follow("See the proposal that took its place")
+	b.expect("h1", "Second try")
+	b.follow("Reject")
+	b.open(l.propose("Third try", move("/HR/Cases", "/HR/Files")))
+	b.follow("an earlier proposal")
+	b.expect("main", "Second try", "Rejected")
+
+	_, err = l.agent.Undo(t.Context(), &folderv1.UndoRequest{Change: l.apply(l.admin, merge("/Gone", "/Legal"))})
+	b.open(client.DetailOf(err).GetReviewUrl())
+	b.expect("main", "An undo of an earlier change, proposed by tidy-agent", "1 restored", "Gone comes back")
 }
 
-func TestDecidingWithoutScript(t *testing.T) {
-	l := newLibrary(t, server.Config{}, "/Old/Drafts", "/Old/Scans", "/Inbox/Note", "/Keep")
+func leavingAPartOut(t *testing.T, l *library, b *browser) {
+	l.plant(append(numbered("/Inbox/Scan %d", 14), "/Old/Tax", "/Old/Junk", "/Projects/Alpha/Notes", "/Keep")...)
+	proposal := l.propose("Sort things",
+		move("/Old/Tax", "/Finance/"), remove("/Old"), move("/Inbox/Scan {n}", "/Inbox/Page {n}"),
+		move("/Projects/Alpha/Notes", "/Projects/Alpha/Minutes"), move("/Projects", "/Keep/"))
+	b.signIn(proposal, l.admin.Token)
+	b.fill("A comment", "Tax stays")
+	b.follow("Include Finance › Tax")
+	b.expect("#left-out", "You have unticked Finance › Tax", "Left out by choice", "Tax from Old",
+		"Left out too", "1 deleted", "Old", "1 new", "Finance")
+	b.expect(".actions", "3 left out, 2 of them as a consequence", "Approve the rest")
+	b.expect("#after", "if nothing were unticked")
+	b.inspect("unticked")
+
+	b.press("in Inbox")
+	b.follow("Include Page 12")
+	b.await("Page 13") // The branch is open again.
+	b.follow("Include Page 13")
+	b.follow("Include Inbox › Page 12")
+	b.expect(".choices", "Finance › Tax Inbox › Page 13")
+	b.open(b.location() + "&leave=/Keep/Projects/Alpha/Minutes")
+	b.expect("[role=alert]", "Minutes cannot be left out on its own")
+	b.follow("Approve the rest")
+	b.expect("main", "Approved in part by admin", "Tax stays", "Left out by choice", "What was done")
+	for path, want := range map[string]bool{
+		"/Old/Tax": true, "/Old/Junk": false, "/Finance": false, "/Inbox/Page 12": true, "/Inbox/Scan 13": true,
+	} {
+		l.expectFolder(path, want)
+	}
+	b.back()
+	b.expect("main", "Approved in part")
+	b.expectNone(`role="alert"`)
+}
+
+func decidingWithoutScript(t *testing.T, l *library, b *browser) {
+	l.plant("/Old/Drafts", "/Old/Scans", "/Old/Tax", "/Inbox/Note", "/Keep")
 	stale, unwanted := l.propose("Clear out Old", remove("/Old/*")), l.propose("Remove the inbox", remove("/Inbox"))
-	b := newBrowser(t)
-	b.disableScript()
+	b.allowScript(false)
 	b.signIn(stale, l.admin.Token)
+	b.follow("Include Tax")
 
 	l.apply(l.admin, create("/Old/Contracts"), move("/Old/Scans", "/Keep/"))
-	b.follow("Approve 2 changes")
+	b.follow("Approve the rest")
 	l.expectFolder("/Old/Drafts", true)
-	b.expect("[role=alert]", "no longer does what it did")
-	b.expect("#difference", "would now also do this", "1 deleted", "Old › Contracts", "would no longer do this", "1 deleted", "Old › Scans")
-	b.expect("#deleted", "2 deleted", "Contracts", "Drafts")
+	b.expect("[role=alert]", "Nothing was changed", "out of date")
+	b.expect("#left-out", "later work is in the way", "Old › Scans It has been changed since", "by choice", "Tax")
+	b.expect("#effects", "1 deleted", "Drafts")
 	b.inspect("stale")
-	b.follow("Approve 2 changes")
-	b.expect("main", "Approved by admin")
-	l.expectFolder("/Old/Contracts", false)
+	b.tick("I have read")
+	b.follow("Approve the rest")
+	b.expect("main", "Approved in part by admin")
+	l.expectFolder("/Old/Drafts", false)
+	l.expectFolder("/Old/Contracts", true)
+	l.expectFolder("/Old/Tax", true)
 	l.expectFolder("/Keep/Scans", true)
 
+	l.hold("/Inbox/Note", "files", 1)
 	b.follow("Proposals")
 	b.expect("main", "Waiting for a decision", "Remove the inbox", "2 deleted", "Closed", "Clear out Old", "Approved")
 	b.follow("Remove the inbox")
-	_, err := l.admin.SetHolds(t.Context(), &folderv1.SetHoldsRequest{Holds: []*folderv1.FolderHold{{Folder: "/Inbox/Note", Holder: "files", Count: 1}}})
-	check(t, err)
-	b.follow("Approve")
-	b.expect("[role=alert]", "could not be carried out", "files", "approve again, or reject")
-	b.fill("Or tell the author", "Not <b>this</b>.\nAsk first.")
+	b.expect("main", "Nothing is left to approve", "another system uses the folder", "Note", "Left out too", "Inbox")
+	b.expectNone("later work", `value="approve"`)
+	const comment = "Not <b>this</b>.\nAsk first."
+	b.fill("A comment", comment)
+	b.forgetSignIn()
+	b.follow("Reject")
+	b.expect("main", "Sign in", "Your comment is kept")
+	b.fill("Your token", l.admin.Token)
+	b.follow("Your token")
 	b.follow("Reject")
 	b.expect("main", "Rejected by admin", "Not <b>this</b>. Ask first.")
 	b.inspect("rejected")
-	if got := l.proposalAt(unwanted).GetProposal().GetComment(); got != "Not <b>this</b>.\nAsk first." {
+	if got := l.proposalAt(unwanted).GetProposal().GetComment(); got != comment {
 		t.Errorf("the author reads the comment %q", got)
 	}
 
@@ -67,89 +140,30 @@ func TestDecidingWithoutScript(t *testing.T) {
 	b.expect("h1", "Sign in")
 }
 
-func TestOpeningTreesInPlace(t *testing.T) {
-	l := newLibrary(t, server.Config{}, append(numbered("/Books/Chapter %d", 120), "/Äpfel/Große Kiste", "/Zebra")...)
-	proposal := l.propose("", create(numbered("/Zebra/Stripe %d", 400)...))
-	b := newBrowser(t)
-	b.signIn(l.URL, l.admin.Token)
-	b.follow("A proposal without a reason")
-	b.press("392 more")
-	b.press("Show 100 more")
-	b.await("Stripe 400")
-	if rows := evaluate[int](b, `document.querySelectorAll("#created .leaf").length`); rows != 400 || b.location() != proposal {
-		t.Errorf("%s shows %d rows, want 400 in place", b.location(), rows)
-	}
+func aDoubleClick(_ *testing.T, l *library, b *browser) {
+	l.plant("/Old/Drafts", "/Old/Scans")
+	proposal := l.propose("Clear out Old", remove("/Old/*"))
+	b.do(chromedp.EmulateViewport(390, 844)) // Here the button is in the same place on every page.
+	b.signIn(proposal, l.admin.Token)
+	const approve, wait = "[value=approve]", "document.getAnimations().forEach(a => a.%s()) ?? true"
+	// The page's first moment is made to last, so that a slow machine cannot miss it.
+	const firstMoment = `document.querySelectorAll(".actions button").forEach(e => e.style.animationDelay = "1000s")`
+	evaluate[bool](b, "%s ?? true", firstMoment)
+	b.do(b.click(approve), chromedp.Sleep(300*time.Millisecond))
+	l.expectFolder("/Old/Drafts", true)
+	evaluate[bool](b, wait, "finish")
 
-	b.follow("Folders")
-	b.expect("main", "Äpfel 1 inside", "Books 120 inside", "Zebra")
-	b.press("Open Books")
-	b.await("Chapter 100")
-	b.expect("main", "Chapter 2 ", "Chapter 10 ", "Show more", "Zebra")
-	b.press("Show more")
-	b.await("Chapter 120")
-
-	b.follow("Folders")
-	b.fill("Search all folders", "kiste grosse")
-	b.follow("Search all folders")
-	b.inspect("search")
-	b.follow("Äpfel › Große Kiste")
-	b.expect("main", "no folders inside")
-	b.follow("Äpfel")
-	b.expect("h1", "Äpfel")
-	b.fill("Search all folders", "pears")
-	b.follow("Search all folders")
-	b.expect("main", "No folder matches", "Try fewer words")
+	l.apply(l.admin, create("/Old/Scans/New"))
+	b.leave(b.click(approve))
+	b.expect("[role=alert]", "out of date")
+	evaluate[bool](b, wait, "finish")
+	b.do(b.click(approve), chromedp.Sleep(300*time.Millisecond))
+	b.expect("[role=alert]", "out of date")
+	l.expectFolder("/Old/Drafts", true)
 }
 
-func TestHistoryAndUndo(t *testing.T) {
-	var hours atomic.Int64
-	start := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-	clock := func() time.Time { return start.Add(time.Duration(hours.Load()) * time.Hour) }
-	l := newLibrary(t, server.Config{Clock: clock}, "/Clients/Aurora", "/Clients/Borealis", "/Staff")
-	editor := l.reviewer("editor", "/")
-	hours.Store(1)
-	renames := l.apply(editor, move("/Clients/{c}", "/Clients/{c} Ltd"))
-	hours.Store(2)
-	l.apply(editor, create("/Staff/Payroll"))
-	hours.Store(3)
-	l.apply(l.admin, move("/Clients/Aurora Ltd", "/Clients/Aurora Group"))
-
-	b := newBrowser(t)
-	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
-	check(t, err)
-	b.signIn(l.URL+"/ui/history", l.admin.Token)
-	b.fill("In the folder", "Clients")
-	b.fill("By the user", "editor")
-	b.follow("Filter")
-	b.expect("#changes", "Change by editor 1 Mar 2026, 19:00 JST", "Clients › Aurora to Clients › Aurora Ltd")
-	b.expectNone("Payroll", "Aurora Group")
-	b.open(l.URL + "/ui/history?from=2026-03-01T19:30&until=2026-03-01T20:00")
-	b.expect("#changes", "Payroll")
-	b.expectNone("Ltd", "Borealis")
-	b.open(l.URL + "/ui/history?by=nobody")
-	b.expect("main", "No change matches", "show all changes")
-	b.open(l.URL + "/ui/folders?id=" + l.idOf("/Staff"))
-	b.follow("See what changed")
-	b.expect("main", "In Staff", "Payroll")
-	b.expectNone("Borealis")
-
-	b.open(l.URL + "/ui/changes/" + renames)
-	b.follow("Undo this and all later changes by editor")
-	b.expect("main", "1 folder cannot be taken back", "Aurora Group", "renamed", "See that change", "Staff › Payroll", "Borealis was Borealis Ltd")
-	b.inspect("partial-undo")
-	l.apply(l.admin, create("/Staff/Payroll/2026"))
-	b.follow("Undo the rest: 2 changes")
-	b.expect("main", "Nothing was undone", "2 folders cannot be taken back")
-	l.expectFolder("/Clients/Borealis Ltd", true)
-	b.follow("Undo the rest: 1 change")
-	l.expectFolder("/Clients/Borealis", true)
-	l.expectFolder("/Staff/Payroll/2026", true)
-	b.open(l.URL + "/ui/changes/" + renames + "/undo")
-	b.expect("main", "There is nothing to undo", "Undo the later changes first")
-}
-
-func TestAFormOnAnotherOriginChangesNothing(t *testing.T) {
-	l := newLibrary(t, server.Config{}, "/Old")
+func aFormOnAnotherOrigin(t *testing.T, l *library, b *browser) {
+	l.plant("/Old")
 	proposal := l.propose("", remove("/Old"))
 	// Another port is another origin but the same site, so the browser sends the cookie along.
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -157,7 +171,6 @@ func TestAFormOnAnotherOriginChangesNothing(t *testing.T) {
 			<button name="decision" value="approve">Go on</button></form>`, html.EscapeString(proposal), l.proposalAt(proposal).GetConfirm())
 	}))
 	t.Cleanup(other.Close)
-	b := newBrowser(t)
 	b.signIn(proposal, l.admin.Token)
 	if strings.Contains(evaluate[string](b, "document.cookie"), l.admin.Token) {
 		t.Error("a script can read the token")

@@ -31,12 +31,14 @@ type signInPage struct {
 	Next, Problem string
 	// AtIssuer offers to sign in at the OIDC issuer.
 	AtIssuer bool
+	// Comment is what the visitor had typed into a form that could not be carried out.
+	Comment string
 }
 
 // signedIn serves a page to a visitor whose token is good, and the sign-in form in its place to any other.
 func (s *site) signedIn(page func(*visit) error) http.Handler {
 	return s.anyone(func(v *visit) error {
-		here := strings.TrimPrefix(v.request.URL.EscapedPath(), prefix) + strings.TrimSuffix(v.link(), "?")
+		here := v.here()
 		cookie, err := v.request.Cookie(tokenCookie)
 		if err != nil {
 			return v.askForToken(here, nil)
@@ -64,23 +66,28 @@ func (v *visit) authenticate(token string) error {
 	case err != nil:
 		return err
 	case me.GetAgent():
-		return fault.Unauthenticated.Errorf("this is an agent's token, and these pages are for people").WithRepair("sign in with your own token")
+		return fault.Unauthenticated.Errorf("this is an agent's token, and these pages are for people").
+			WithRepair("sign in with your own token")
 	case me.GetDelegate() != "":
-		return fault.Unauthenticated.Errorf("this is a gateway's token, and these pages are for people").WithRepair("sign in with your own token")
+		return fault.Unauthenticated.Errorf("this is a gateway's token, and these pages are for people").
+			WithRepair("sign in with your own token")
 	}
-	v.me, v.folders, v.reviews = me, folderv1connect.NewFolderServiceClient(client), folderv1connect.NewReviewServiceClient(client)
-	v.access, v.names = access, map[string]string{}
+	v.me, v.access = me, access
+	v.folders = folderv1connect.NewFolderServiceClient(client)
+	v.reviews = folderv1connect.NewReviewServiceClient(client)
+	v.names = map[string]string{}
 	top, err := access.CheckAccess(v.ctx, &folderv1.CheckAccessRequest{Folders: []string{folderpath.Top}})
 	if err != nil {
 		return err
 	}
 	held := top.GetAccess()[0].GetActions()
-	v.reviewsAll = slices.Contains(held, folderv1.Action_ACTION_READ) && slices.Contains(held, folderv1.Action_ACTION_REVIEW)
+	v.reviewsAll = slices.Contains(held, folderv1.Action_ACTION_READ) &&
+		slices.Contains(held, folderv1.Action_ACTION_REVIEW)
 	return nil
 }
 
 func (v *visit) askForToken(next string, refusal error) error {
-	form := signInPage{Next: next, AtIssuer: v.site.config.Issuer.SignsIn()}
+	form := signInPage{Next: next, AtIssuer: v.site.config.Issuer.SignsIn(), Comment: v.comment()}
 	if refusal != nil {
 		form.Problem = explain(fault.From(refusal))
 	}
@@ -107,9 +114,11 @@ func (v *visit) startSession(token, next string) error {
 	var err error
 	switch {
 	case !tokenText.MatchString(token):
-		err = fault.Unauthenticated.Errorf("that is not a token").WithRepair("paste it whole, without quotes or spaces")
+		err = fault.Unauthenticated.Errorf("that is not a token").
+			WithRepair("paste it whole, without quotes or spaces")
 	case len(token) > maxTokenBytes:
-		err = fault.Unauthenticated.Errorf("this token is too long for a browser to keep").WithRepair("ask an admin for one of folderd's own")
+		err = fault.Unauthenticated.Errorf("this token is too long for a browser to keep").
+			WithRepair("ask an admin for one of folderd's own")
 	default:
 		err = v.authenticate(token)
 	}

@@ -100,7 +100,7 @@ func TestReplicasBehindAProxy(t *testing.T) {
 	b.follow("See the change")
 	b.follow("Undo this change")
 	l.expectFolder("/Old", false)
-	b.follow("Undo 1 change")
+	b.follow("Undo this change")
 	l.expectFolder("/Old", true)
 	history, err := l.admin.ListChanges(t.Context(), &folderv1.ListChangesRequest{Limit: 1})
 	check(t, err)

@@ -41,14 +41,17 @@ func visibleName(name string) string {
 	return marks(name[:len(name)-len(start)]) + visible(middle) + marks(start[len(middle):])
 }
 
-// excerpt returns the start of a text, on one line.
+// excerpt returns the start of a text, on one line. A long text is cut after its first sentence, if that fits.
 func excerpt(text string) string {
-	const most = 160
+	const least, most = 20, 120
 	runes := []rune(strings.Join(strings.Fields(text), " "))
 	if len(runes) <= most {
 		return string(runes)
 	}
 	start := string(runes[:most])
+	if end := strings.Index(start, ". "); end >= least {
+		return start[:end]
+	}
 	if space := strings.LastIndex(start, " "); space > len(start)/2 {
 		start = start[:space]
 	}
@@ -65,6 +68,11 @@ func namesOf(path string) []string {
 		return []string{outOfSight}
 	}
 	return names
+}
+
+// typedPath returns the path that a person means, who may have copied it from a page or left out its first slash.
+func typedPath(text string) string {
+	return folderpath.Top + strings.TrimPrefix(strings.ReplaceAll(text, " › ", "/"), folderpath.Top)
 }
 
 // pathOf returns the names to show for a path.
@@ -100,12 +108,21 @@ func joinWords(words []string, conjunction string) string {
 	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
 }
 
+// enumWord returns the name of an enum's value in lower case, without its prefix.
+func enumWord(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
+}
+
+func capitalised(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(text[:size]) + text[size:]
+}
+
 func sentence(clause string) string {
-	first, size := utf8.DecodeRuneInString(clause)
-	if size == 0 {
+	if clause == "" {
 		return ""
 	}
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(clause[size:], ".") + "."
+	return strings.TrimSuffix(capitalised(clause), ".") + "."
 }
 
 // A clock words times for one visitor.
@@ -115,11 +132,15 @@ type clock struct {
 }
 
 // A moment is a time in words.
-type moment struct{ Exact, Relative string }
+type moment struct{ Exact, Day, Time, Relative string }
 
 func (c clock) moment(stamp *timestamppb.Timestamp) moment {
-	at := stamp.AsTime()
-	m := moment{Exact: at.In(c.zone).Format("2 Jan 2006, 15:04 MST")}
+	at := stamp.AsTime().In(c.zone)
+	m := moment{
+		Exact: at.Format("2 Jan 2006, 15:04 MST"),
+		Day:   at.Format("Monday, 2 January 2006"),
+		Time:  at.Format("15:04 MST"),
+	}
 	const day = 24 * time.Hour
 	switch distance := c.now.Sub(at).Abs(); {
 	case distance < time.Minute:

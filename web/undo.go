@@ -2,7 +2,8 @@ package web
 
 import (
 	"crypto/rand"
-	"regexp"
+	"net/http"
+	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -13,95 +14,137 @@ type undoPage struct {
 	// Onward says that the author's later changes are undone too.
 	Onward  bool
 	Outline *outline
-	Total   int64
 
-	LeftOut                    []leftOut
-	LeftOutCount, LeftUnlisted int64
+	Obstacles              []*obstacle
+	LeftOutCount, Unlisted int64
+	AlreadyUndone          int64
 
+	// Refused says that this page answers an undo which was not carried out.
+	Refused bool
 	// Action is the form's address. Its RequestID makes a second click harmless.
 	Action, Confirm, RequestID string
 }
 
-// A leftOut is a folder that an undo cannot restore. Change is the id of the change in the way, if it is known.
-type leftOut struct{ Path, Why, Change string }
+// An obstacle is the folders that an undo leaves as they are for one cause.
+type obstacle struct {
+	Cause   string
+	Folders []leftOut
+}
 
-var (
-	seeChange = regexp.MustCompile(`; see change ([0-9a-f-]{36})(, by ".*")?$`)
-	idInWhy   = regexp.MustCompile(`" \([0-9a-f-]{36}\)`)
-)
+// A leftOut is one of those folders. Culprit is the later change that is in the way, if the visitor may see it.
+type leftOut struct {
+	*folderv1.LeftOut
+	Culprit change
+}
 
-func leftOutOf(left *folderv1.LeftOut) leftOut {
-	shown := leftOut{Path: left.GetPath(), Why: left.GetWhy()}
-	if match := seeChange.FindStringSubmatch(shown.Why); match != nil {
-		shown.Why, shown.Change = shown.Why[:len(shown.Why)-len(match[0])], match[1]
+func (v *visit) obstacles(folders []*folderv1.LeftOut) (obstacles []*obstacle) {
+	culprits := map[string]change{"": {}}
+	for _, cause := range causes {
+		o := &obstacle{Cause: causeWord(cause)}
+		for _, f := range folders {
+			if f.GetCause() != cause {
+				continue
+			}
+			if _, known := culprits[f.GetChange()]; !known {
+				// A change that cannot be read goes unnamed.
+				culprits[f.GetChange()], _ = v.findChange(f.GetChange(), foldersPerChange, "")
+			}
+			o.Folders = append(o.Folders, leftOut{f, culprits[f.GetChange()]})
+		}
+		if o.Folders != nil {
+			obstacles = append(obstacles, o)
+		}
 	}
-	shown.Why = sentence(idInWhy.ReplaceAllString(shown.Why, `"`))
-	return shown
+	return obstacles
+}
+
+// mayUndo reports whether the visitor has the rights to undo any of a change. A dry run tells.
+func (v *visit) mayUndo(c change) bool {
+	if v.me.GetAccountability().GetAdmin() {
+		return true
+	}
+	request := &folderv1.UndoRequest{Change: c.GetId(), Partial: true, DryRun: true, Brief: new(true)}
+	tried, err := v.folders.Undo(v.ctx, request)
+	lacksRight := slices.ContainsFunc(tried.GetLeftOut(), func(f *folderv1.LeftOut) bool {
+		return f.GetCause() == folderv1.LeftOutCause_LEFT_OUT_CAUSE_RIGHTS
+	})
+	return !fault.Forbidden.Is(err) && (total(tried.GetOutcome().GetCounts()) > 0 || !lacksRight)
 }
 
 // undoRequest is always partial: the preview says what stays as it is, and its confirm holds the undo to that.
-func (v *visit) undoRequest(c change) (*folderv1.UndoRequest, error) {
+func (v *visit) undoRequest() (change, *folderv1.UndoRequest, error) {
+	c, err := v.addressedChange()
 	request := &folderv1.UndoRequest{Partial: true, Brief: new(true)}
 	switch {
+	case err != nil:
 	case v.query.Get("onward") == "":
 		request.Change = c.GetId()
 	case c.User == "":
-		return nil, fault.Forbidden.Errorf("you may not see who made this change").WithRepair("undo the changes one at a time, or ask an admin")
+		err = fault.Forbidden.Errorf("you may not see who made this change").
+			WithRepair("undo the changes one at a time, or ask an admin")
 	default:
 		request.Since, request.User = &folderv1.Moment{Kind: &folderv1.Moment_Change{Change: c.GetId()}}, c.User
 	}
-	return request, nil
+	return c, request, err
 }
 
+// previewUndo also answers an undo that was refused.
 func previewUndo(v *visit) error {
-	c, err := v.findChange(0, "")
+	c, request, err := v.undoRequest()
 	if err != nil {
 		return err
 	}
-	request, err := v.undoRequest(c)
-	if err != nil {
-		return err
+	if c.IsAccess && request.GetSince() == nil {
+		return v.redirect("changes/" + c.GetId())
 	}
-	const title, write = "Preview of an undo", folderv1.ChangeKind_CHANGE_KIND_UNDO
 	return v.renderFitting(outlineRows, func(rows int) (page, error) {
 		request.DryRun, request.Preview = true, v.effectQuery(rows)
 		tried, err := v.folders.Undo(v.ctx, request)
-		preview := tried.GetOutcome().GetPreview()
-		if v.wantsPart() {
-			return v.part("history", title, preview, write), err
-		}
+		builder := rowBuilder{visit: v, write: folderv1.ChangeKind_CHANGE_KIND_UNDO, rows: rows}
+		listed := tried.GetLeftOut()[:min(rows, len(tried.GetLeftOut()))]
 		body := undoPage{
-			Change: c, Onward: request.GetSince() != nil, Outline: v.outline(preview, write, ""), Total: total(preview.GetCounts()),
-			LeftOutCount: tried.GetLeftOutCount(), Action: v.link(), Confirm: tried.GetOutcome().GetConfirm(), RequestID: rand.Text(),
+			Change:        c,
+			Onward:        request.GetSince() != nil,
+			Outline:       builder.outline(tried.GetOutcome().GetPreview()),
+			Obstacles:     v.obstacles(listed),
+			LeftOutCount:  tried.GetLeftOutCount(),
+			Unlisted:      tried.GetLeftOutCount() - int64(len(listed)),
+			AlreadyUndone: tried.GetAlreadyUndoneCount(),
+			Refused:       v.request.Method == http.MethodPost,
+			Action:        v.link(),
+			Confirm:       tried.GetOutcome().GetConfirm(),
+			RequestID:     rand.Text(),
 		}
-		for _, left := range tried.GetLeftOut()[:min(rows, len(tried.GetLeftOut()))] {
-			body.LeftOut = append(body.LeftOut, leftOutOf(left))
+		p := page{Template: "undo", Tab: "history", Title: "Preview of an undo", Body: body}
+		if v.wantsPart() {
+			return v.part(p.Tab, p.Title, body.Outline), err
 		}
-		body.LeftUnlisted = body.LeftOutCount - int64(len(body.LeftOut))
-		return page{Template: "undo", Tab: "history", Title: title, Body: body}, err
+		if body.Refused {
+			p.Status = http.StatusConflict
+		}
+		return p, err
 	})
 }
 
 func undo(v *visit) error {
-	c, err := v.findChange(0, "")
-	if err != nil {
-		return err
-	}
-	request, err := v.undoRequest(c)
+	c, request, err := v.undoRequest()
 	if err != nil {
 		return err
 	}
 	request.Confirm, request.RequestId = v.request.PostFormValue("confirm"), v.request.PostFormValue("request_id")
 	if request.GetConfirm() == "" {
-		return fault.InvalidPayload.Errorf("an undo must follow its preview").WithRepair("open the change, and choose to undo it there")
+		return fault.InvalidPayload.Errorf("an undo must follow its preview").
+			WithRepair("open the change, and choose to undo it there")
 	}
 	done, err := v.folders.Undo(v.ctx, request)
 	v.logWrite("undo", c.GetId(), err)
 	switch {
 	case fault.Conflict.Is(err), err == nil && done.GetOutcome().GetChange() == "":
-		return v.redirect("changes/" + c.GetId() + "/undo" + v.link() + "&" + noticeParameter + "=refused")
+		return previewUndo(v)
+	case fault.ApprovalRequired.Is(err):
+		return v.redirect("proposals/" + fault.From(err).Detail.GetProposal())
 	case err != nil:
 		return err
 	}
-	return v.redirect("changes/" + done.GetOutcome().GetChange() + "?" + noticeParameter + "=undone")
+	return v.redirect("changes/" + done.GetOutcome().GetChange())
 }

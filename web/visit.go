@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -60,11 +61,14 @@ func (s *site) anyone(page func(*visit) error) http.Handler {
 
 func (v *visit) readForm() error {
 	if v.request.Method == http.MethodPost && v.request.ParseForm() != nil {
-		return fault.InvalidPayload.Errorf("the form is damaged or too long").WithRepair("go back, shorten what you typed, and send it again")
+		return fault.InvalidPayload.Errorf("the form is damaged or too long").
+			WithRepair("go back, shorten what you typed, and send it again")
 	}
 	for _, values := range []url.Values{v.query, v.request.PostForm} {
-		for name := range values {
-			values.Set(name, strings.ToValidUTF8(values.Get(name), "\uFFFD"))
+		for _, texts := range values {
+			for i, text := range texts {
+				texts[i] = strings.ToValidUTF8(text, "\uFFFD")
+			}
 		}
 	}
 	return nil
@@ -114,21 +118,34 @@ func (v *visit) redirect(address string) error {
 }
 
 // link returns the address of this page with some parameters set, given as names and values in turn. An
-// empty value removes its parameter.
+// empty value removes its parameter. A comment that was being typed is not passed on.
 func (v *visit) link(pairs ...string) string {
-	query := url.Values{}
-	for name := range v.query {
-		query.Set(name, v.query.Get(name))
-	}
+	query := maps.Clone(v.query)
+	query.Del("comment")
 	for i := 0; i < len(pairs); i += 2 {
 		query.Set(pairs[i], pairs[i+1])
 	}
 	for name := range query {
-		if query.Get(name) == "" || name == noticeParameter {
+		if query.Get(name) == "" {
 			query.Del(name)
 		}
 	}
 	return "?" + query.Encode()
+}
+
+// here returns the address of this page below /ui/. It keeps the comment in a form that was sent to the page.
+func (v *visit) here() string {
+	query := v.link("comment", v.comment())
+	return strings.TrimPrefix(v.request.URL.EscapedPath(), prefix) + strings.TrimSuffix(query, "?")
+}
+
+// comment returns what the visitor has typed for a proposal's author.
+func (v *visit) comment() string {
+	typed := v.query.Get("comment")
+	if v.request.PostForm.Has("comment") {
+		typed = v.request.PostForm.Get("comment")
+	}
+	return strings.TrimSpace(strings.ReplaceAll(typed, "\r\n", "\n"))
 }
 
 // nextPage returns the link to the page of a list that a token leads to, or "" if there is no token.

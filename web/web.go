@@ -38,11 +38,11 @@ type Config struct {
 
 const (
 	prefix = "/ui/"
-	// maxFormBytes has room for a comment of 4,096 characters, each of which may take 12 bytes in a form.
-	maxFormBytes = 64 << 10
+	// maxFormBytes has room for a comment of 4,096 characters, each of which may take 20 bytes in the sign-in form.
+	maxFormBytes = 128 << 10
 
-	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
+		"connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
 
 //go:embed templates static
@@ -138,10 +138,11 @@ func serveStatic(v *visit) error {
 }
 
 func noPage(*visit) error {
-	return fault.NotFound.Errorf("there is no page at this address").WithRepair("check that the link was copied whole")
+	return fault.NotFound.Errorf("there is no page at this address").
+		WithRepair("check that the link was copied whole")
 }
 
 func refuseOtherOrigin(*visit) error {
 	return fault.Forbidden.Errorf("nothing was changed, because this form was sent from another site").
-		WithRepair("open the page here and send it again, or have the operator set --public-url if a proxy is in between")
+		WithRepair("open the page here and send it again, or have the operator set --public-url for the proxy")
 }

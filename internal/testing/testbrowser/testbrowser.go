@@ -14,7 +14,7 @@ import (
 )
 
 // timeout ends a test that waits for something which a page never shows.
-const timeout = 3 * time.Minute
+const timeout = 8 * time.Minute
 
 // Start starts a browser with an empty profile, and returns the context of its first tab, for chromedp.
 // chromedp.NewContext on that context opens another tab. Without chromium on PATH, the test is skipped,

@@ -1,0 +1,116 @@
+package web_test
+
+import (
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+var anyID = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-`)
+
+func (b *browser) expectNoID() {
+	b.t.Helper()
+	if text := b.text("main"); anyID.MatchString(text) {
+		b.t.Errorf("the page shows an id: %s", text)
+	}
+}
+
+func filteringHistory(t *testing.T, l *library, b *browser) {
+	l.plant("/Clients/Aurora", "/Clients/Borealis", "/Staff")
+	editor := l.reviewer("editor", "/")
+	l.admin.Grant(t, "lee", "/Staff", folderv1.Action_ACTION_READ)
+	l.ahead.Store(1)
+	l.apply(editor, move("/Clients/{c}", "/Clients/{c} Ltd"))
+	l.ahead.Store(2)
+	payroll := l.apply(editor, create("/Staff/Payroll"))
+	l.ahead.Store(3)
+	l.apply(l.admin, move("/Clients/Aurora Ltd", "/Clients/Aurora Group"))
+	listed, err := l.admin.ListChanges(t.Context(), &folderv1.ListChangesRequest{Change: payroll})
+	check(t, err)
+	day := listed.GetChanges()[0].GetTime().AsTime().In(time.FixedZone("JST", 9*60*60))
+
+	zone := emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"}
+	_, err = chromedp.Call(b.ctx, emulation.SetTimezoneOverride, zone)
+	check(t, err)
+	b.signIn(l.URL+"/ui/history", l.admin.Token)
+	b.expect("#changes", "Renamed Aurora Group", day.Format("Monday, 2 January 2006")+" Made Payroll",
+		day.Format("15:04 MST")+", by editor", "Made grant of read on /Staff")
+	b.expectNoID()
+	b.fill("In the folder", "Clients")
+	b.tabTo("By")
+	b.do(chromedp.KeyEvent("ed"))
+	b.follow("Filter")
+	b.expect("#changes", "Renamed or edited 2 folders", "Clients › Aurora to Clients › Aurora Ltd")
+	b.expectNone("Payroll", "Aurora Group")
+	b.open(l.URL + "/ui/history?from=" + day.Format(time.DateOnly) + "&until=" + day.Format(time.DateOnly))
+	b.expect("#changes", "Payroll")
+	b.expectNone("Ltd", "Borealis")
+	b.open(l.URL + "/ui/history?by=nobody")
+	b.expect("main", "No change matches", "show all changes")
+	b.open(l.URL + "/ui/folders?id=" + l.idOf("/Staff"))
+	b.follow("See what changed")
+	b.expect("main", "In Staff", "Payroll")
+	b.expectNone("Borealis")
+}
+
+func undoing(_ *testing.T, l *library, b *browser) {
+	l.plant("/Clients/Aurora", "/Clients/Borealis", "/Staff")
+	editor := l.reviewer("editor", "/")
+	renames := l.apply(editor, move("/Clients/{c}", "/Clients/{c} Ltd"))
+	l.apply(editor, create("/Staff/Payroll", "/Staff/Photos"))
+	// The name ends as the service's own words for the change in the way do.
+	forged := "Aurora; see change " + renames
+	culprit := l.apply(l.admin, move("/Clients/Aurora Ltd", "/Clients/"+forged))
+	l.hold("/Staff/Photos", "directus", 3)
+
+	b.signIn(l.URL+"/ui/changes/"+renames+"?notice=undone", l.admin.Token)
+	b.expectNone("ndone")
+	b.follow("Undo this and all later changes by editor")
+	b.expect("#left-out", "2 folders cannot be taken back", "Photos Another system uses it", "directus",
+		"Later work is in the way: Renamed "+forged+", by admin")
+	b.expect("main", "Staff › Payroll", "Borealis was Borealis Ltd")
+	b.expect(`#left-out a[href$="`+culprit+`"]`, "Renamed")
+	b.inspect("partial-undo")
+	l.apply(l.admin, create("/Staff/Payroll/2026"))
+	b.follow("Undo the rest")
+	b.expect("main", "undid nothing", "3 folders cannot be taken back")
+	l.expectFolder("/Clients/Borealis Ltd", true)
+	b.tick("I have read")
+	b.follow("Undo the rest")
+	b.expect("h1", "Undo: renamed Borealis")
+	l.expectFolder("/Clients/Borealis", true)
+	l.expectFolder("/Staff/Payroll/2026", true)
+	b.back()
+	b.expect("main", "None of it can be undone now")
+	b.expectNone("Nothing has changed", `role="alert"`)
+}
+
+func whatAReviewerMayNotDo(t *testing.T, l *library, b *browser) {
+	l.plant("/Brand/Logos", "/Brand/Fonts", "/Elsewhere")
+	l.admin.Grant(t, "lee", "/Brand", folderv1.Action_ACTION_READ, folderv1.Action_ACTION_REVIEW)
+	renaming := l.propose("Rename the logos", move("/Brand/Logos", "/Brand/Marks"))
+	leaving := l.propose("Rename the fonts", move("/Brand/Fonts", "/Brand/Type"))
+	b.signIn(renaming, l.User(t, l.tenant, "lee").Token)
+	b.expectNone("undo")
+	b.follow("Approve all")
+	b.expectNone("undo")
+	b.follow("See the change")
+	b.expect("main", "You lack the rights to undo this change")
+	b.expectNone("/undo")
+	b.open(b.location() + "/undo")
+	b.expect("main", "Marks You lack the right to change it back", "None of it can be undone")
+	b.expectNone("ater work")
+
+	b.open(leaving)
+	l.apply(l.admin, move("/Brand/Fonts", "/Elsewhere/"))
+	b.follow("Approve all")
+	b.expect("main", "Rename the fonts", "Nothing was changed")
+	b.expectNone("Elsewhere", `value="approve"`)
+	b.expectNoID()
+	b.inspect("out-of-reach")
+}
