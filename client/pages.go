@@ -67,7 +67,9 @@ func (c *Client) AllProposalEffects(ctx context.Context, request *folderv1.GetPr
 }
 
 // AllDraftEffects yields every effect of a draft that still applies, page after page.
-func (c *Client) AllDraftEffects(ctx context.Context, request *folderv1.GetDraftRequest) iter.Seq2[*folderv1.Effect, error] {
+func (c *Client) AllDraftEffects(
+	ctx context.Context, request *folderv1.GetDraftRequest,
+) iter.Seq2[*folderv1.Effect, error] {
 	fetch := func(ctx context.Context, query *folderv1.EffectQuery) (*folderv1.Preview, error) {
 		reply, err := c.GetDraft(ctx, &folderv1.GetDraftRequest{Draft: request.GetDraft(), Preview: query})
 		return reply.GetPreview(), err

@@ -28,10 +28,13 @@ var (
 	filingJob string
 )
 
-var jobs = []job{
-	{"tidy_subtree", "Tidy a subtree", tidyJob, []string{"folder_tree", "folder_survey", "folder_plan", "folder_draft"}},
-	{"file_loose_files", "File loose files", filingJob, []string{"folder_tree", "folder_files", "folder_plan", "folder_draft"}},
-}
+var jobs = []job{{
+	name: "tidy_subtree", title: "Tidy a subtree", text: tidyJob,
+	needs: []string{"folder_tree", "folder_survey", "folder_plan", "folder_draft"},
+}, {
+	name: "file_loose_files", title: "File loose files", text: filingJob,
+	needs: []string{"folder_tree", "folder_files", "folder_plan", "folder_draft"},
+}}
 
 // jobsFor returns the jobs that can be done with a caller's tools. A tool of the same name takes a job's place.
 func jobsFor(tools []Tool) (offered []job) {

@@ -57,7 +57,8 @@ func (cmd *draftListCmd) Run(ctx context.Context, c *console) error {
 		rows = append(rows, []string{d.GetName(), "draft", localTime(d.GetCreatedAt()), countsText(d.GetCounts()), ""})
 	}
 	for _, p := range reply.GetProposals() {
-		rows = append(rows, []string{p.GetDraft(), stateWord(p), localTime(p.GetCreatedAt()), countsText(p.GetCounts()), p.GetId()})
+		made, effects := localTime(p.GetCreatedAt()), countsText(p.GetCounts())
+		rows = append(rows, []string{p.GetDraft(), stateWord(p), made, effects, p.GetId()})
 	}
 	return c.table(rows)
 }
@@ -180,7 +181,11 @@ func (cmd *draftDiscardCmd) Run(ctx context.Context, c *console) error {
 type draftWaitCmd struct{ namedDraft }
 
 func (draftWaitCmd) Help() string {
-	return "Waits for as long as the proposal is pending, and then says what came of it.\n\nExample:\n\n\tfolderd draft wait tidy"
+	return `Waits for as long as the proposal is pending, and then says what came of it.
+
+Example:
+
+	folderd draft wait tidy`
 }
 
 func (cmd *draftWaitCmd) Run(ctx context.Context, c *console) error {

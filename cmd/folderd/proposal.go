@@ -67,7 +67,9 @@ type proposalPart struct {
 }
 
 // read returns the part as it would apply today, with up to limit effects, where 0 is all.
-func (part proposalPart) read(ctx context.Context, service *connection, limit uint32) (*folderv1.GetProposalResponse, error) {
+func (part proposalPart) read(
+	ctx context.Context, service *connection, limit uint32,
+) (*folderv1.GetProposalResponse, error) {
 	var first *folderv1.GetProposalResponse
 	return gatherReview(limit, func(page *folderv1.EffectQuery) (*folderv1.GetProposalResponse, error) {
 		request := &folderv1.GetProposalRequest{Proposal: part.ID, LeaveOut: part.LeaveOut, Preview: page}
@@ -123,7 +125,8 @@ func (cmd *proposalShowCmd) Run(ctx context.Context, c *console) error {
 	case reply.GetPreview().GetNextPageToken() != "" || reply.GetDropped().GetNextPageToken() != "":
 		c.printf("That is not all. Leave out --limit to see the rest, and the command that approves it.")
 	case reply.GetConfirm() != "":
-		c.printf("For exactly these effects: folderd proposal approve %s --confirm %s", cmd.asArguments(), reply.GetConfirm())
+		const advice = "For exactly these effects: folderd proposal approve %s --confirm %s"
+		c.printf(advice, cmd.asArguments(), reply.GetConfirm())
 	}
 	return nil
 }
@@ -182,7 +185,8 @@ type proposalApproveCmd struct {
 }
 
 func (proposalApproveCmd) Help() string {
-	return `Makes the effects that "proposal show" lists, once, in their author's name. It needs --confirm if they change anyone's access, or if later work has blocked some.
+	return `Makes the effects that "proposal show" lists, once, in their author's name.
+It needs --confirm if they change anyone's access, or if later work has blocked some.
 
 Examples:
 
