@@ -22,11 +22,15 @@ func TestWhatAPersonApprovesIsWhatHappens(t *testing.T) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				w := newWorld(t, s, seed)
 				bot := s.Agent(t, t.Name(), "bot", 10_000)
-				helper := s.Token(t, t.Name(), &pb.CreateTokenRequest{User: "helper", Agent: true, Allowance: new(int64(10_000))})
+				helper := s.Token(
+					t,
+					t.Name(),
+					&pb.CreateTokenRequest{User: "helper", Agent: true, Allowance: new(int64(10_000))},
+				)
 				rita := s.User(t, t.Name(), "rita")
 				for round := 0; round < 7 && len(w.scene(t, "").tree) < 80; round++ {
 					w.replenish(t)
-					r := &reviewRound{world: w, author: pick(w.dice, bot, bot, helper), reviewer: rita, seen: seen}
+					r := &reviewRound{world: w, author: pick(w.dice, bot, helper), reviewer: rita, seen: seen}
 					r.limited, r.start = r.author == helper, w.scene(t, "")
 					proposal := r.writeDirectly(t)
 					if proposal == "" || w.oneIn(2) {
@@ -110,6 +114,7 @@ func (r *reviewRound) buildDraft(t *testing.T, name string) string {
 			r.disturb(t, r.admin, concerned(effects)...)
 		}
 		if r.limited {
+			r.takeAway(t, a)
 			r.checkSight(t, "helper", r.author, draft)
 		}
 	}
@@ -121,6 +126,28 @@ func (r *reviewRound) buildDraft(t *testing.T, name string) string {
 		wantReason(t, err, allowed)
 	}
 	return reply.GetProposal().GetId()
+}
+
+// takeAway sometimes moves a folder that a write has named to the top, where the helper has no grant.
+func (r *reviewRound) takeAway(t *testing.T, a attempt) {
+	named := r.start.tree.ids(func(id string) bool { return strings.Contains(a.request, id) })
+	if len(named) > 0 && (r.oneIn(4) || strings.Contains(a.request, `"copy"`)) {
+		_, _ = r.try(t, r.admin, attempt{"Apply", plan(patching(pick(r.dice, named...), `"parent": "/"`))})
+	}
+}
+
+// leavingAMove returns the effects that take a folder out of one which is itself moved.
+func leavingAMove(effects []*pb.Effect) (found []*pb.Effect) {
+	for _, e := range effects {
+		isAround := func(outer *pb.Effect) bool {
+			return outer.GetKind() == pb.EffectKind_EFFECT_KIND_MOVED &&
+				strings.HasPrefix(e.GetBefore(), outer.GetBefore()+"/")
+		}
+		if e.GetKind() <= pb.EffectKind_EFFECT_KIND_MOVED && slices.ContainsFunc(effects, isAround) {
+			found = append(found, e)
+		}
+	}
+	return found
 }
 
 // concerned returns the folders that effects change, or merge others into.
@@ -159,11 +186,22 @@ func (r *reviewRound) decide(t *testing.T, proposal string) {
 	}
 	if len(effects) > 1 && !r.oneIn(3) {
 		e := pick(r.dice, effects...)
-		request.LeaveOut = []string{pick(r.dice, e.GetId(), e.GetId(), cmp.Or(e.GetBefore(), e.GetId()), cmp.Or(e.GetAfter(), e.GetId()))}
+		if risky := leavingAMove(effects); risky != nil {
+			e = pick(r.dice, risky...)
+		}
+		request.LeaveOut = []string{
+			pick(r.dice, e.GetId(), e.GetId(), cmp.Or(e.GetBefore(), e.GetId()), cmp.Or(e.GetAfter(), e.GetId())),
+		}
 	}
 	for mayDisturb := true; ; mayDisturb = false {
 		review, err := r.admin.GetProposal(t.Context(), request)
-		t.Log("the review without", request.GetLeaveOut(), review.GetPreview().GetEffects(), review.GetDropped().GetEffects(), err)
+		t.Log(
+			"the review without",
+			request.GetLeaveOut(),
+			review.GetPreview().GetEffects(),
+			review.GetDropped().GetEffects(),
+			err,
+		)
 		if err != nil && request.LeaveOut != nil && !fault.Internal.Is(err) { // It may be carried along.
 			request.LeaveOut = nil
 			continue
@@ -180,12 +218,22 @@ func (r *reviewRound) decide(t *testing.T, proposal string) {
 }
 
 // approve checks an approval against its review. It returns false if other work got in its way.
-func (r *reviewRound) approve(t *testing.T, request *pb.GetProposalRequest, review *pb.GetProposalResponse, disturbed bool) bool {
+func (r *reviewRound) approve(
+	t *testing.T,
+	request *pb.GetProposalRequest,
+	review *pb.GetProposalResponse,
+	disturbed bool,
+) bool {
 	proposal, effects := request.GetProposal(), review.GetPreview().GetEffects()
 	reviewed, whole := r.scene(t, ""), r.scene(t, proposal)
 	approver := r.admin
 	if hers, _ := r.reviewer.GetProposal(t.Context(), request); hers.GetConfirm() != "" {
-		equal(t, "the effects that the limited reviewer sees", effectPaths(hers.GetPreview()), effectPaths(review.GetPreview()))
+		equal(
+			t,
+			"the effects that the limited reviewer sees",
+			effectPaths(hers.GetPreview()),
+			effectPaths(review.GetPreview()),
+		)
 		if approver = r.reviewer; request.LeaveOut == nil {
 			r.checkSight(t, "rita", r.reviewer, proposal)
 		}
@@ -194,7 +242,10 @@ func (r *reviewRound) approve(t *testing.T, request *pb.GetProposalRequest, revi
 		r.disturb(t, r.admin, concerned(effects)...)
 	}
 	before := r.scene(t, "")
-	reply, err := approver.Approve(t.Context(), &pb.ApproveRequest{Proposal: proposal, Confirm: review.GetConfirm(), LeaveOut: request.GetLeaveOut()})
+	reply, err := approver.Approve(
+		t.Context(),
+		&pb.ApproveRequest{Proposal: proposal, Confirm: review.GetConfirm(), LeaveOut: request.GetLeaveOut()},
+	)
 	after := r.scene(t, "")
 	if err != nil && disturbed && !fault.Internal.Is(err) {
 		equal(t, "the tree after a refused approval", after.library, before.library)
@@ -236,7 +287,8 @@ func checkEffects(t *testing.T, preview *pb.Preview, reviewed, before, after sce
 			delete(want, id)
 			equal(t, "the survivor of "+id, after.survivor(id), e.GetMergedInto())
 			equal(t, "the survivor's path", after.pathIfLive(e.GetMergedInto()), e.GetMergedIntoPath())
-			if e.GetKind() == pb.EffectKind_EFFECT_KIND_MERGED && !strings.Contains(after.tree[e.GetMergedInto()].description, f.description) {
+			if e.GetKind() == pb.EffectKind_EFFECT_KIND_MERGED &&
+				!strings.Contains(after.tree[e.GetMergedInto()].description, f.description) {
 				equal(t, "the description that a merge drops", e.GetDroppedValues().GetDescription(), f.description)
 			}
 			continue
@@ -248,7 +300,12 @@ func checkEffects(t *testing.T, preview *pb.Preview, reviewed, before, after sce
 		}
 		if sets(pb.Field_FIELD_PARENT) {
 			f.parent = after.tree[id].parent
-			equal(t, "the new parent of "+id, pathNames(&pb.Folder{Path: after.tree.path(f.parent)}), path[:len(path)-1])
+			equal(
+				t,
+				"the new parent of "+id,
+				pathNames(&pb.Folder{Path: after.tree.path(f.parent)}),
+				path[:len(path)-1],
+			)
 		}
 		if sets(pb.Field_FIELD_DESCRIPTION) {
 			f.description = e.GetNewValues().GetDescription()
@@ -260,8 +317,12 @@ func checkEffects(t *testing.T, preview *pb.Preview, reviewed, before, after sce
 	}
 	equal(t, "the tree after the approval", after.tree, want)
 
-	// An id without an effect follows the folder that it stood for, unless it came there through one that has an effect.
-	redirects := slices.ContainsFunc(effects, func(e *pb.Effect) bool { return e.GetBefore() == "" && before.forwards[e.GetId()] != "" })
+	// An id without an effect follows the folder that it stood for, unless it came there through one that
+	// has an effect.
+	redirects := slices.ContainsFunc(
+		effects,
+		func(e *pb.Effect) bool { return e.GetBefore() == "" && before.forwards[e.GetId()] != "" },
+	)
 	losesForwards := strings.Contains(fmt.Sprint(preview.GetNotes()), lostForward)
 	for id, survivor := range forwards {
 		if !redirects && (!losesForwards || after.survivor(id) != "") {
@@ -282,7 +343,8 @@ func explaining(effects []*pb.Effect, id string, before, after scene) (found []*
 		}
 	}
 	for _, above := range after.tree.lineage(after.survivor(id)) {
-		if kind := byID[above].GetKind(); kind == pb.EffectKind_EFFECT_KIND_MOVED || kind == pb.EffectKind_EFFECT_KIND_CREATED {
+		if kind := byID[above].GetKind(); kind == pb.EffectKind_EFFECT_KIND_MOVED ||
+			kind == pb.EffectKind_EFFECT_KIND_CREATED {
 			return append(found, byID[above])
 		}
 	}
@@ -316,7 +378,15 @@ func (r *reviewRound) checkAccess(t *testing.T, effects []*pb.Effect, reviewed, 
 				}
 			}
 			if has&^had&^gained != 0 || had&^has&^lost != 0 {
-				t.Fatalf("%s had %b on %s and has %b, but the review showed +%b and -%b", user, had, id, has, gained, lost)
+				t.Fatalf(
+					"%s had %b on %s and has %b, but the review showed +%b and -%b",
+					user,
+					had,
+					id,
+					has,
+					gained,
+					lost,
+				)
 			}
 			if has&^had != 0 {
 				r.seen["shift"]++
@@ -325,7 +395,8 @@ func (r *reviewRound) checkAccess(t *testing.T, effects []*pb.Effect, reviewed, 
 		}
 		for _, secret := range r.secrets(before) {
 			for _, id := range after.keepers(secret) {
-				if !before.knows(user, secret) && after.reads(user, id) && !showsNewReader(user, id, effects, before, after) {
+				if !before.knows(user, secret) && after.reads(user, id) &&
+					!showsNewReader(user, id, effects, before, after) {
 					t.Fatalf("%s can now read %q in %s, which the review did not show", user, secret, id)
 				}
 			}

@@ -84,7 +84,11 @@ func (w *world) replenish(t *testing.T) {
 	m, request := w.scene(t, "").tree, &pb.CreateRequest{}
 	for len(m) < 20 {
 		w.planted++
-		f := &pb.NewFolder{Id: w.id(), Name: pick(w.dice, ruleNames...), Parent: pick(w.dice, append(m.ids(nil), "", "")...)}
+		f := &pb.NewFolder{
+			Id:     w.id(),
+			Name:   pick(w.dice, ruleNames...),
+			Parent: pick(w.dice, append(m.ids(nil), "", "")...),
+		}
 		if !w.oneIn(3) {
 			f.Description = fmt.Sprint("secret ", w.planted)
 		}
@@ -135,7 +139,7 @@ func (w *world) grant(t *testing.T, s scene) {
 func (w *world) step(m model) string {
 	one, other := pick(w.dice, m.ids(nil)...), pick(w.dice, m.ids(nil)...)
 	inner := pick(w.dice, append(m.below(one), one)...)
-	switch w.IntN(12) {
+	switch w.IntN(13) {
 	case 0, 1:
 		return w.rule(m).step()
 	case 2:
@@ -143,7 +147,7 @@ func (w *world) step(m model) string {
 		return protojson.Format(step)
 	case 3:
 		return ruleStep("merge", one, other)
-	case 4:
+	case 4, 9:
 		return ruleStep("copy", one, other+"/")
 	case 5:
 		return patching(one, fmt.Sprintf(`"name": %q`, pick(w.dice, ruleNames...)))
@@ -154,10 +158,15 @@ func (w *world) step(m model) string {
 		steps := []string{
 			creating(fmt.Sprintf(`"id": %q, "name": "new", "parent": %q`, made, m[one].parent)),
 			pick(w.dice, ruleStep("merge", one, made), ruleStep("copy", one, made+"/")),
-			pick(w.dice, ruleStep("merge", made, other), patching(made, fmt.Sprintf(`"parent": %q`, other)), deleting(made)),
+			pick(
+				w.dice,
+				ruleStep("merge", made, other),
+				patching(made, fmt.Sprintf(`"parent": %q`, other)),
+				deleting(made),
+			),
 		}
 		return strings.Join(steps, ",")
-	case 8: // Something is taken out of a folder, which then goes elsewhere.
+	case 8, 10: // Something is taken out of a folder, which then goes elsewhere.
 		away := pick(w.dice, m.ids(nil)...)
 		last := pick(w.dice, patching(one, fmt.Sprintf(`"parent": %q`, other)), ruleStep("merge", one, other))
 		return patching(inner, fmt.Sprintf(`"parent": %q`, away)) + "," + last

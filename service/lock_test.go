@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/internal/testing/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
+	"github.com/folderd/folderd/service"
 )
 
 // A spy is a server's clock. Each transaction asks the time once it has begun, so a test can stop one
@@ -41,7 +43,11 @@ func (s *spy) read() time.Time {
 }
 
 // onSpiedReplicas runs a test against a server with a spy, and another without one on the same database.
-func onSpiedReplicas(t *testing.T, config server.Config, test func(t *testing.T, spy *spy, spied, other *testserver.Server)) {
+func onSpiedReplicas(
+	t *testing.T,
+	config server.Config,
+	test func(t *testing.T, spy *spy, spied, other *testserver.Server),
+) {
 	onDatabases(t, func(t *testing.T, database string) {
 		spy, config := &spy{}, config
 		config.Database = database
@@ -80,12 +86,22 @@ func TestOnlyAChangeTakesTheLock(t *testing.T) {
 		change, rule := applied(t, o.admin, deleting("/Archive")), ruleStep("move", "/HR/Staff/*", "/Public/")
 		proposal := o.propose(t, rule)
 		must(t, o.agent.Apply, "%s", inDraft(rule))
-		token := must(t, o.agent.Apply, `{"dry_run": true, "preview": {"limit": 1}, "steps": [%s]}`, rule).GetOutcome().GetPreview().GetNextPageToken()
+		token := must(
+			t,
+			o.agent.Apply,
+			`{"dry_run": true, "preview": {"limit": 1}, "steps": [%s]}`,
+			rule,
+		).GetOutcome().
+			GetPreview().
+			GetNextPageToken()
 		previews := []attempt{
 			{"Create", `{"dry_run": true, "folders": [{"path": "/a/b"}]}`},
 			{"Update", `{"dry_run": true, "folders": [{"id": "#2", "patch": {"parent": "#6"}}]}`},
 			{"Delete", `{"dry_run": true, "ids": ["#1"], "recursive": true}`},
-			{"Apply", fmt.Sprintf(`{"dry_run": true, "preview": {"limit": 1, "page_token": %q}, "steps": [%s]}`, token, rule)},
+			{
+				"Apply",
+				fmt.Sprintf(`{"dry_run": true, "preview": {"limit": 1, "page_token": %q}, "steps": [%s]}`, token, rule),
+			},
 			{"Apply", fmt.Sprintf(`{"dry_run": true, "draft": "tidy", "steps": [%s]}`, deleting("#1"))},
 			{"Undo", fmt.Sprintf(`{"dry_run": true, "change": %q}`, change)},
 			{"Import", `{"options": {"dry_run": true}, "entries": [{"path": "/a/b"}]}`},
@@ -146,12 +162,19 @@ func TestLaterPagesOfAPreviewReuseItsWork(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
 		page := func(query string) (id, token string) {
-			reply := must(t, admin.Create, `{"dry_run": true, "preview": {%s}, "folders": [%s]}`, query, repeat(1000, `{"name": "x"}`))
+			reply := must(
+				t,
+				admin.Create,
+				`{"dry_run": true, "preview": {%s}, "folders": [%s]}`,
+				query,
+				repeat(1000, `{"name": "x"}`),
+			)
 			return reply.GetFolders()[0].GetId(), reply.GetOutcome().GetPreview().GetNextPageToken()
 		}
 		first, token := page(`"limit": 10`)
 		next := fmt.Sprintf(`"limit": 10, "page_token": %q`, token)
-		for _, query := range []string{next, `"kind": "EFFECT_KIND_CREATED"`, `"shifts_access": true`, `"access_offset": 100`} {
+		queries := []string{next, `"kind": "EFFECT_KIND_CREATED"`, `"shifts_access": true`, `"access_offset": 100`}
+		for _, query := range queries {
 			later, _ := page(query)
 			equal(t, "an id in the page with "+query, later, first)
 		}
@@ -177,7 +200,11 @@ func TestOneUsersPreviewsLeaveRoomForOthers(t *testing.T) {
 		<-stopped
 		spy.inSnapshot.Store(nil)
 		for _, c := range []*client{o.admin, elsewhere} {
-			for _, a := range []attempt{{"Create", creates(1, "x")}, {"Read", `{}`}, {"Create", `{"dry_run": true, "folders": [{"name": "y"}]}`}} {
+			for _, a := range []attempt{
+				{"Create", creates(1, "x")},
+				{"Read", `{}`},
+				{"Create", `{"dry_run": true, "folders": [{"name": "y"}]}`},
+			} {
 				_, err := invoke(patiently(t), t, c, a.name, a.request)
 				wantReason(t, err, allowed)
 			}
@@ -188,10 +215,38 @@ func TestOneUsersPreviewsLeaveRoomForOthers(t *testing.T) {
 	})
 }
 
+// An import's preview claims all its memory before it begins. Here that is more than a whole share.
+func TestOneUsersPreviewLeavesMemoryForOthers(t *testing.T) {
+	service.SetMemoryBudget(t, 1<<10, 1<<20, 5<<19)
+	testdb.Each(t, func(t *testing.T, database string) {
+		spy := &spy{}
+		o := newOffice(t, testserver.Start(t, server.Config{Database: database, Clock: spy.read}))
+		other := o.Agent(t, t.Name(), "other", 1000)
+		stopped, release := stopAt(t, &spy.inSnapshot)
+		var preview sync.WaitGroup
+		preview.Go(func() {
+			request := `{"options": {"dry_run": true}, "entries": [` + described(400, "#7") + `]}`
+			if _, err := invoke(t.Context(), t, other, "Import", request); err != nil {
+				t.Error(err)
+			}
+		})
+		<-stopped
+		spy.inSnapshot.Store(nil)
+		for _, dryRun := range []bool{true, false} {
+			request := fmt.Sprintf(`{"dry_run": %t, "folders": [%s]}`, dryRun, described(20, "#6"))
+			_, err := invoke(patiently(t), t, o.admin, "Create", request)
+			wantReason(t, err, allowed)
+		}
+		release()
+		preview.Wait()
+	})
+}
+
 // describeSince lists each folder without the ids that the server has chosen since an earlier scene.
 func describeSince(t *testing.T, c *client, draft string, earlier scene) (lines []string) {
 	t.Helper()
-	const request = `{"draft": %q, "limit": -1, "fields": ["path", "description", "tags", "version", "merged_ids", "total_holds", "child_count"]}`
+	const request = `{"draft": %q, "limit": -1,
+		"fields": ["path", "description", "tags", "version", "merged_ids", "total_holds", "child_count"]}`
 	for _, f := range must(t, c.Read, request, draft).GetFolders() {
 		if earlier.pathIfLive(f.GetId()) == "" {
 			f.Id = ""
@@ -226,11 +281,19 @@ func raceLargeWrite(t *testing.T, w *world, spy *spy, spied, other *client) {
 	m := w.scene(t, "").tree
 	a := w.write(m, `"draft": ""`)
 	if a.name == "Apply" && !strings.Contains(a.request, `"from"`) { // It would be planned under the lock.
-		a.request = strings.Replace(a.request, `"steps": [`, fmt.Sprintf(`"steps": [{"update": {"from": %q, "patch": {"add_tags": ["x"]}}},`, m.ids(nil)[0]), 1)
+		a.request = strings.Replace(
+			a.request,
+			`"steps": [`,
+			fmt.Sprintf(`"steps": [{"update": {"from": %q, "patch": {"add_tags": ["x"]}}},`, m.ids(nil)[0]),
+			1,
+		)
 	}
 	named := m.ids(func(id string) bool { return strings.Contains(a.request, id) })
 	near := m.ids(func(id string) bool {
-		return slices.ContainsFunc(named, func(n string) bool { return m[id].parent == n || slices.Contains(m.lineage(n), id) })
+		return slices.ContainsFunc(
+			named,
+			func(n string) bool { return m[id].parent == n || slices.Contains(m.lineage(n), id) },
+		)
 	})
 
 	stopped, release := stopAt(t, &spy.inSnapshot)
@@ -272,27 +335,64 @@ func TestWhatChangesBeforeTheLockIsCheckedAgain(t *testing.T) {
 			want      fault.Reason
 			note      string
 		}{
-			"a hold":        {attempt{"Apply", plan(deleting("#3"))}, func(t *testing.T, o office) { o.putFiles(t, "#3", 1) }, fault.InUse, ""},
-			"a grant":       {attempt{"Apply", move}, func(t *testing.T, o office) { o.admin.Grant(t, "guest", id(5), read) }, fault.ApprovalRequired, ""},
-			"the allowance": {attempt{"Apply", move}, func(t *testing.T, o office) { must(t, o.agent.Create, "%s", creates(100, "x")) }, fault.ApprovalRequired, ""},
-			"a rejection": {attempt{"Apply", move}, func(t *testing.T, o office) {
-				must(t, o.admin.Reject, `{"proposal": %q}`, o.propose(t, deleting("#3")))
-			}, fault.ApprovalRequired, ""},
-			"a sibling of the same name": {attempt{"Apply", plan(deleting("#7"), creating(`"name": "new", "parent": "#5"`))}, func(t *testing.T, o office) {
-				applied(t, o.admin, patching("#4", `"name": "other"`)+","+creating(`"name": "new", "parent": "#5"`))
-			}, allowed, "same name"},
-			"a hold on what is approved":  {attempt{}, func(t *testing.T, o office) { o.putFiles(t, "#3", 1) }, fault.Conflict, ""},
-			"a child in what is approved": {attempt{}, func(t *testing.T, o office) { applied(t, o.admin, creating(`"name": "x", "parent": "#3"`)) }, fault.Conflict, ""},
-			"a withdrawal": {attempt{}, func(t *testing.T, o office) {
-				must(t, o.agent.DiscardDraft, `{"draft": %q}`, must(t, o.agent.ListDrafts, `{}`).GetProposals()[0].GetId())
-			}, fault.Conflict, ""},
+			"a hold": {
+				write:     attempt{"Apply", plan(deleting("#3"))},
+				meanwhile: func(t *testing.T, o office) { o.putFiles(t, "#3", 1) },
+				want:      fault.InUse,
+			},
+			"a grant": {
+				write:     attempt{"Apply", move},
+				meanwhile: func(t *testing.T, o office) { o.admin.Grant(t, "guest", id(5), read) },
+				want:      fault.ApprovalRequired,
+			},
+			"the allowance": {
+				write:     attempt{"Apply", move},
+				meanwhile: func(t *testing.T, o office) { must(t, o.agent.Create, "%s", creates(100, "x")) },
+				want:      fault.ApprovalRequired,
+			},
+			"a rejection": {
+				write: attempt{"Apply", move},
+				meanwhile: func(t *testing.T, o office) {
+					must(t, o.admin.Reject, `{"proposal": %q}`, o.propose(t, deleting("#3")))
+				},
+				want: fault.ApprovalRequired,
+			},
+			"a sibling of the same name": {
+				write: attempt{"Apply", plan(deleting("#7"), creating(`"name": "new", "parent": "#5"`))},
+				meanwhile: func(t *testing.T, o office) {
+					applied(t, o.admin, creating(`"name": "new", "parent": "#5"`))
+				},
+				note: "same name",
+			},
+			"a hold on what is approved": {
+				meanwhile: func(t *testing.T, o office) { o.putFiles(t, "#3", 1) },
+				want:      fault.Conflict,
+			},
+			"a child in what is approved": {
+				meanwhile: func(t *testing.T, o office) {
+					applied(t, o.admin, creating(`"name": "x", "parent": "#3"`))
+				},
+				want: fault.Conflict,
+			},
+			"a withdrawal": {
+				meanwhile: func(t *testing.T, o office) {
+					proposal := must(t, o.agent.ListDrafts, `{}`).GetProposals()[0].GetId()
+					must(t, o.agent.DiscardDraft, `{"draft": %q}`, proposal)
+				},
+				want: fault.Conflict,
+			},
 		} {
 			t.Run(name, func(t *testing.T) {
 				o := newOffice(t, other)
 				caller, write := spied.Client(o.agent.Token), c.write
 				if write.name == "" {
 					proposal := o.propose(t, deleting("#3"))
-					caller, write = spied.Client(o.admin.Token), attempt{"Approve", fmt.Sprintf(approval, proposal, shown(t, o.admin, proposal).GetConfirm())}
+					caller, write = spied.Client(
+						o.admin.Token,
+					), attempt{
+						"Approve",
+						fmt.Sprintf(approval, proposal, shown(t, o.admin, proposal).GetConfirm()),
+					}
 				}
 				stopped, release := stopAt(t, &spy.inSnapshot)
 				var call sync.WaitGroup

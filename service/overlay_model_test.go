@@ -61,7 +61,10 @@ func (r *draftReader) Tree(ctx context.Context, request *pb.TreeRequest) (*pb.Tr
 	return reply, err
 }
 
-func (r *draftReader) Export(ctx context.Context, request *pb.ExportRequest) (folderv1connect.FolderServiceExportClientStream, error) {
+func (r *draftReader) Export(
+	ctx context.Context,
+	request *pb.ExportRequest,
+) (folderv1connect.FolderServiceExportClientStream, error) {
 	return r.FolderServiceClient.Export(ctx, &pb.ExportRequest{Root: request.GetRoot(), Draft: r.draft})
 }
 
@@ -94,15 +97,28 @@ func TestAReadInADraftGivesWhatItGivesAfterTheCommit(t *testing.T) {
 func checkDraftReads(t *testing.T, s *testserver.Server, w *world, restrictions int) {
 	m := w.scene(t, "").tree
 	for _, id := range m.ids(func(string) bool { return w.oneIn(2) }) {
-		must(t, w.admin.SetHolds, `{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`, id, w.IntN(3))
+		must(
+			t,
+			w.admin.SetHolds,
+			`{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`,
+			id,
+			w.IntN(3),
+		)
 	}
 	for range 6 {
 		_, _ = w.try(t, w.admin, w.write(w.scene(t, "").tree, `"brief": true`))
 	}
 	w.replenish(t)
 	m = w.scene(t, "").tree
-	author, hidden := s.Token(t, t.Name(), &pb.CreateTokenRequest{User: "author", Admin: restrictions == 0}), pb.Field_FIELD_UNSPECIFIED
-	largest := slices.SortedStableFunc(slices.Values(m.ids(nil)), func(a, b string) int { return len(m.below(b)) - len(m.below(a)) })
+	author, hidden := s.Token(
+		t,
+		t.Name(),
+		&pb.CreateTokenRequest{User: "author", Admin: restrictions == 0},
+	), pb.Field_FIELD_UNSPECIFIED
+	largest := slices.SortedStableFunc(
+		slices.Values(m.ids(nil)),
+		func(a, b string) int { return len(m.below(b)) - len(m.below(a)) },
+	)
 	for _, i := range w.Perm(8)[:4] {
 		w.admin.Grant(t, "author", largest[i], read, create, update, remove)
 	}
@@ -110,7 +126,12 @@ func checkDraftReads(t *testing.T, s *testserver.Server, w *world, restrictions 
 		hidden = pb.Field_FIELD_DESCRIPTION
 		must(t, w.admin.CreateHiddenField, `{"subject": {"user": "author"}, "field": %q}`, hidden)
 	}
-	must(t, author.Create, `{"draft": "tidy", "folders": [{"id": "#1", "name": "first", "parent": %q}]}`, w.sceneOf(t, author, "").tree.ids(nil)[0])
+	must(
+		t,
+		author.Create,
+		`{"draft": "tidy", "folders": [{"id": "#1", "name": "first", "parent": %q}]}`,
+		w.sceneOf(t, author, "").tree.ids(nil)[0],
+	)
 	for range 14 {
 		if m := w.sceneOf(t, author, "tidy").tree; len(m) > 0 && len(m) < 50 {
 			_, _ = w.try(t, author, w.write(m, `"draft": "tidy"`))
@@ -140,7 +161,12 @@ func checkDraftReads(t *testing.T, s *testserver.Server, w *world, restrictions 
 func readAtRandom(t *testing.T, c *client, r *draftReader, a asker) {
 	rows := everything(t, c).GetFolders()
 	checkQueries(t, c, rows, a, 12)
-	must(t, c.Read, `{"limit": -1, "fields": ["merged_ids", "descendant_count", "total_holds", "parent.path", "parent.parent.child_count"]}`)
+	must(
+		t,
+		c.Read,
+		`{"limit": -1, "fields": ["merged_ids", "descendant_count", "total_holds",
+			"parent.path", "parent.parent.child_count"]}`,
+	)
 	roots := []string{"/"}
 	for range 4 {
 		f := pick(a.dice, a.source...)
@@ -148,8 +174,16 @@ func readAtRandom(t *testing.T, c *client, r *draftReader, a asker) {
 	}
 	for _, root := range roots { // The caller may not read some of these, which must give the same error.
 		_, _ = c.Read(t.Context(), &pb.ReadRequest{Keys: &pb.Keys{Values: []string{root}}})
-		_, _ = c.Read(t.Context(), parse[*pb.ReadRequest](t, `{"limit": 4, %s}`, filterOn("PARENT", "IN", fmt.Sprintf(`"texts": [%q]`, root))))
-		outline := &pb.TreeRequest{Root: root, Depth: pick[uint32](a.dice, 0, 1, 3), Limit: pick[uint32](a.dice, 0, 2, 7), Totals: a.oneIn(2)}
+		_, _ = c.Read(
+			t.Context(),
+			parse[*pb.ReadRequest](t, `{"limit": 4, %s}`, filterOn("PARENT", "IN", fmt.Sprintf(`"texts": [%q]`, root))),
+		)
+		outline := &pb.TreeRequest{
+			Root:   root,
+			Depth:  pick[uint32](a.dice, 0, 1, 3),
+			Limit:  pick[uint32](a.dice, 0, 2, 7),
+			Totals: a.oneIn(2),
+		}
 		if _, err := c.Tree(t.Context(), outline); err != nil {
 			continue
 		}
@@ -166,7 +200,13 @@ func readAtRandom(t *testing.T, c *client, r *draftReader, a asker) {
 func checkQueriesInAPlan(t *testing.T, w *world, author *client) {
 	asAuthor, _ := readDraft(author, "tidy")
 	before := everything(t, asAuthor).GetFolders()
-	m, request := modelOf(before), &pb.ApplyRequest{Draft: "tidy", Brief: new(false), Fields: []string{"*", "path", "depth", "child_count", "holds"}}
+	m, request := modelOf(
+		before,
+	), &pb.ApplyRequest{
+		Draft:  "tidy",
+		Brief:  new(false),
+		Fields: []string{"*", "path", "depth", "child_count", "holds"},
+	}
 	if len(m) == 0 {
 		return
 	}
@@ -185,7 +225,10 @@ func checkQueriesInAPlan(t *testing.T, w *world, author *client) {
 		q, dryRun := a.selection(), proto.CloneOf(request)
 		q.Sort = []*pb.Sort{a.sort()}
 		q.Keys = nil
-		last := &pb.UpdateStep{Query: &pb.Query{Filter: q.GetFilter(), Search: q.GetSearch(), Sort: q.GetSort()}, Patch: &pb.Patch{AddTags: []string{"x"}}}
+		last := &pb.UpdateStep{
+			Query: &pb.Query{Filter: q.GetFilter(), Search: q.GetSearch(), Sort: q.GetSort()},
+			Patch: &pb.Patch{AddTags: []string{"x"}},
+		}
 		dryRun.DryRun, dryRun.Steps = true, append(dryRun.Steps, &pb.Step{Kind: &pb.Step_Update{Update: last}})
 		reply, err := author.Apply(t.Context(), dryRun)
 		if err != nil && strings.Contains(err.Error(), "selects every folder") {
