@@ -43,6 +43,7 @@ var scenarios = []scenario{
 	{"all that a proposal does", "whole", allThatAProposalDoes},
 	{"leaving a part out", "part", leavingAPartOut},
 	{"deciding without script", "plain", decidingWithoutScript},
+	{"files", "files", filingFiles},
 	{"a double click", "double", aDoubleClick},
 	{"a form on another origin", "origin", aFormOnAnotherOrigin},
 	{"opening trees in place", "trees", openingTreesInPlace},

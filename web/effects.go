@@ -19,6 +19,7 @@ var (
 	renamed = kind{"renamed", "Aa", "renamed"}
 	edited  = kind{"edited", "✎", "edited"}
 	created = kind{"created", "+", "new"}
+	filed   = kind{"filed", "↳", "filed"}
 	// forwarded is for a folder that is gone, and whose id comes to lead to another.
 	forwarded = kind{"forwarded", "↪", "redirected"}
 	// restored stands for created in an undo.
@@ -32,6 +33,7 @@ var (
 		folderv1.EffectKind_EFFECT_KIND_EDITED:    edited,
 		folderv1.EffectKind_EFFECT_KIND_CREATED:   created,
 		folderv1.EffectKind_EFFECT_KIND_FORWARDED: forwarded,
+		folderv1.EffectKind_EFFECT_KIND_FILED:     filed,
 	}
 )
 
@@ -66,11 +68,12 @@ func talliesOf(c *folderv1.Counts, write folderv1.ChangeKind) []tally {
 		{moved, c.GetMoved()},
 		{updated, c.GetUpdated()},
 		{kindOf(folderv1.EffectKind_EFFECT_KIND_CREATED, write), c.GetCreated()},
+		{filed, c.GetFiled()},
 	}, func(t tally) bool { return t.Count == 0 })
 }
 
 func total(c *folderv1.Counts) int64 {
-	return c.GetDeleted() + c.GetMoved() + c.GetUpdated() + c.GetCreated()
+	return c.GetDeleted() + c.GetMoved() + c.GetUpdated() + c.GetCreated() + c.GetFiled()
 }
 
 // An effect is what happens to one folder, beside its kind and place.
@@ -115,7 +118,7 @@ func effectOf(e *folderv1.Effect) *effect {
 		if _, name := splitLast(after); name != oldName {
 			shown.OldName = oldName
 		}
-		if kinds[e.GetKind()] == moved {
+		if kinds[e.GetKind()] == moved || e.GetFile() != nil {
 			shown.From = oldParent
 		}
 	}
@@ -149,10 +152,11 @@ func without(values []string, unwanted ...string) []string {
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return slices.Contains(unwanted, value) })
 }
 
-// A shift is what one user or role gains and loses, in words.
+// A shift is what one user or role gains and loses, in words, or else how a hold that decides access is touched.
 type shift struct {
 	Subject      subject
 	Gained, Lost string
+	Hold         *folderv1.HoldShift
 	// Group is set if it sums up several effects, and Link then leads to those.
 	Group *folderv1.AccessGroup
 	Link  string
@@ -170,7 +174,15 @@ var actionWords = map[folderv1.Action]string{
 	folderv1.Action_ACTION_REVIEW: "review",
 }
 
-func (v *visit) shift(who *folderv1.Subject, gained, lost []folderv1.Action) shift {
+// A shiftMessage is an AccessShift or an AccessGroup.
+type shiftMessage interface {
+	GetSubject() *folderv1.Subject
+	GetGained() []folderv1.Action
+	GetLost() []folderv1.Action
+	GetHold() *folderv1.HoldShift
+}
+
+func (v *visit) shift(m shiftMessage) shift {
 	inWords := func(actions []folderv1.Action) string {
 		var words []string
 		for _, action := range actions {
@@ -178,9 +190,10 @@ func (v *visit) shift(who *folderv1.Subject, gained, lost []folderv1.Action) shi
 		}
 		return joinWords(words, "and")
 	}
-	s := shift{Subject: subject{"user", v.nameOf(who.GetUser())}, Gained: inWords(gained), Lost: inWords(lost)}
-	if who.GetRole() != "" {
-		s.Subject = subject{"role", who.GetRole()}
+	s := shift{Gained: inWords(m.GetGained()), Lost: inWords(m.GetLost()), Hold: m.GetHold()}
+	s.Subject = subject{"user", v.nameOf(m.GetSubject().GetUser())}
+	if role := m.GetSubject().GetRole(); role != "" {
+		s.Subject = subject{"role", role}
 	}
 	return s
 }

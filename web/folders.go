@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -32,6 +33,11 @@ type foldersPage struct {
 	List   *folderList
 	Search string
 	Total  int64
+
+	// Files has a page of the files that are directly in the folder. OnlyFiles says that it is not the first.
+	Files     *folderv1.ListFilesResponse
+	NextFiles string
+	OnlyFiles bool
 }
 
 // A crumb is an ancestor. One without an id is out of the visitor's reach, or too far up to link to.
@@ -76,8 +82,26 @@ func showFolders(v *visit) error {
 	}
 	return v.renderFitting(foldersPerPage, func(rows int) (_ page, err error) {
 		body.List, err = v.children(body.Folder.GetId(), body.Proposal, rows, v.query.Get("page"))
-		return p, err
+		if err != nil {
+			return p, err
+		}
+		return p, v.listFiles(body, rows)
 	})
+}
+
+// listFiles fills in a page of the files in the open folder, or at the top.
+func (v *visit) listFiles(body *foldersPage, rows int) (err error) {
+	body.Files, err = v.files.ListFiles(v.ctx, &folderv1.ListFilesRequest{
+		From:      cmp.Or(body.Folder.GetId(), "/*"),
+		Draft:     body.Proposal,
+		Limit:     uint32(rows),
+		PageToken: v.query.Get("files"),
+	})
+	body.OnlyFiles, body.NextFiles = v.query.Has("files"), ""
+	if next := body.Files.GetNextPageToken(); next != "" {
+		body.NextFiles = v.link("files", next, "page", "")
+	}
+	return err
 }
 
 // folderLink returns the address of the top, in today's tree or a proposal's. With an id after it, it is that folder's.

@@ -2,7 +2,56 @@ package web_test
 
 import (
 	"testing"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
+
+func filingFiles(t *testing.T, l *library, b *browser) {
+	l.plant("/Uploads", "/Public")
+	report := &folderv1.PutFilesRequest{Holder: "directus"}
+	uploads := l.idOf("/Uploads")
+	for _, name := range append(numbered("scan %d.pdf", 110), "<b>logo.png", "secret.png") {
+		report.Files = append(report.Files, &folderv1.FileReport{Id: name, Name: name, Folder: uploads})
+	}
+	_, err := l.admin.PutFiles(t.Context(), report)
+	check(t, err)
+	policy := &folderv1.FolderHold{
+		Folder: "/Public", Holder: "policies", Count: 1, Note: "The policy Guests", DecidesAccess: new(uint32(1)),
+	}
+	_, err = l.admin.SetHolds(t.Context(), &folderv1.SetHoldsRequest{Holds: []*folderv1.FolderHold{policy}})
+	check(t, err)
+	_, err = l.admin.LeaseSync(t.Context(), &folderv1.LeaseSyncRequest{Runner: "test"})
+	check(t, err)
+	step := &folderv1.FileStep{From: "/Uploads/*.png", To: "/Public/Images/"}
+	proposal := l.propose("File the images", &folderv1.Step{Kind: &folderv1.Step_File{File: step}})
+
+	b.signIn(proposal, l.admin.Token)
+	b.inspect("filing")
+	b.expect("#filed", "2 files filed", "Public › Images", "<b>logo.png from Uploads")
+	b.expect("#access", "The policy Guests", "comes to cover", "2 files in all")
+	b.expect(".consequences", "1 folder will change", "2 files will be put into another folder")
+	b.expectNone("go along")
+	b.press("Open Public")
+	b.await("Images 2 files")
+	b.follow("Images")
+	b.expect("main", "not the tree as it is", "2 files in this folder", "<b>logo.png", "secret.png")
+	b.follow("Back to the proposal")
+	b.follow("Include secret.png")
+	b.follow("Approve the rest")
+	b.expect("#delivery", "It has not reached Directus yet")
+	b.follow("See the change")
+	b.expect("main", "Made 1 folder and filed 1 file", "not reached Directus yet", "<b>logo.png")
+
+	b.open(l.URL + "/ui/folders?id=" + l.idOf("/Public"))
+	b.expect("main", "policies needs this folder: The policy Guests")
+	b.follow("Images")
+	b.expect("#files", "<b>logo.png directus has yet to move it here")
+	b.inspect("files")
+	b.open(l.URL + "/ui/folders?id=" + uploads)
+	b.expect("main", "111 files in this folder", "scan 2.pdf", "scan 10.pdf")
+	b.press("Show more files")
+	b.await("secret.png")
+}
 
 func openingTreesInPlace(t *testing.T, l *library, b *browser) {
 	l.plant(append(numbered("/Books/Chapter %d", 120), "/Äpfel/Große Kiste", "/Zebra")...)

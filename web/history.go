@@ -58,6 +58,8 @@ func (v *visit) change(c *folderv1.Change) change {
 		before, after := f.GetBefore(), f.GetAfter()
 		line := changeLine{Kind: edited, Path: cmp.Or(after, before).GetPath()}
 		switch {
+		case f.GetFile() != nil:
+			line.Kind, line.OldPath = filed, before.GetPath()
 		case before == nil:
 			line.Kind = kindOf(folderv1.EffectKind_EFFECT_KIND_CREATED, c.GetKind())
 		case after == nil && f.GetMergedInto() != "":
@@ -92,7 +94,9 @@ func (v *visit) titleOf(c change) string {
 	default:
 		for _, t := range talliesOf(c.GetCounts(), c.GetKind()) {
 			amount := number(t.Count)
-			if deeds == nil {
+			if t.Kind == filed {
+				amount = count(t.Count, "file")
+			} else if deeds == nil {
 				amount = count(t.Count, "folder")
 			}
 			deeds = append(deeds, t.Kind.verb()+" "+amount)

@@ -23,9 +23,9 @@ type outline struct {
 	// Cause is set, as in "later_work", if these effects are left out.
 	Cause    string
 	Sections []*section
-	// Count is how many effects the sections have, and Deletes how many of those are deletes.
-	Count, Deletes int64
-	Shifts         []shift
+	// Count is how many effects the sections have. Changed, Deletes and CarriedFiles leave out the files that are filed.
+	Count, Changed, Deletes, CarriedFiles int64
+	Shifts                                []shift
 	// MoreShifts leads to the UnlistedShifts that follow.
 	MoreShifts     string
 	UnlistedShifts int64
@@ -134,6 +134,8 @@ func (b rowBuilder) outline(preview *folderv1.Preview) *outline {
 	v, counts := b.visit, preview.GetCounts()
 	o := &outline{Preview: cmp.Or(preview, &folderv1.Preview{}), Cause: b.cause}
 	o.Deletes = counts.GetDeleted() - counts.GetMerged()
+	o.Changed = total(counts) - counts.GetFiled()
+	o.CarriedFiles = preview.GetFiles() - counts.GetFiled()
 	for _, branch := range preview.GetBranches() {
 		o.Sections = append(o.Sections, b.section(branch))
 		o.Count += branch.GetCount()
@@ -141,7 +143,7 @@ func (b rowBuilder) outline(preview *folderv1.Preview) *outline {
 	groups := preview.GetAccessGroups()
 	for _, group := range groups[:min(len(groups), b.rows)] {
 		who := group.GetSubject()
-		s := v.shift(who, group.GetGained(), group.GetLost())
+		s := v.shift(group)
 		s.Group, s.Link = group, v.linkToWhole("user", who.GetUser(), "role", who.GetRole())
 		o.Shifts = append(o.Shifts, s)
 	}
@@ -199,7 +201,7 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 		below--
 		if b.visit.subject() != "" { // Elsewhere the groups sum the shifts up.
 			for _, a := range e.GetAccess() {
-				r.Effect.Shifts = append(r.Effect.Shifts, b.visit.shift(a.GetSubject(), a.GetGained(), a.GetLost()))
+				r.Effect.Shifts = append(r.Effect.Shifts, b.visit.shift(a))
 			}
 		}
 	}
@@ -264,7 +266,10 @@ func summarise(b *folderv1.Branch, k kind) string {
 			parts = append(parts, number(m)+" of them "+what)
 		}
 	}
-	if k == moved && b.GetParents() > 1 {
+	if k == filed {
+		parts[0] = count(n, "file") + " filed"
+	}
+	if (k == moved || k == filed) && b.GetParents() > 1 {
 		parts[0] += " into " + destinations(b.GetParents(), b.GetNewParents())
 	}
 	some(b.GetRenamed(), "renamed")
@@ -281,7 +286,7 @@ func summarise(b *folderv1.Branch, k kind) string {
 	if n > 1 && b.GetCarried() > 0 {
 		parts = append(parts, "taking "+number(b.GetCarried())+" more along")
 	}
-	if n > 1 && b.GetFiles() > 0 {
+	if n > 1 && b.GetFiles() > 0 && k != filed {
 		parts = append(parts, "with "+count(b.GetFiles(), "file"))
 	}
 	return strings.Join(parts, ", ")

@@ -113,9 +113,9 @@ func (v *visit) fail(err error) {
 				"request_id", v.requestID, "cause", failure.Cause)
 		}
 	}
-	if v.query.Has("page") && (fault.Conflict.Is(err) || fault.InvalidQuery.Is(err)) {
+	if (v.query.Has("page") || v.query.Has("files")) && (fault.Conflict.Is(err) || fault.InvalidQuery.Is(err)) {
 		body.Explanation = "This link leads into a list that is no longer the same."
-		body.Restart = v.linkToWhole()
+		body.Restart = v.linkToWhole("files", "")
 	}
 	if err := v.render(p); err != nil {
 		http.Error(v.response, body.Explanation, p.Status)

@@ -75,6 +75,7 @@ func (v *visit) authenticate(token string) error {
 	v.me, v.access = me, access
 	v.folders = folderv1connect.NewFolderServiceClient(client)
 	v.reviews = folderv1connect.NewReviewServiceClient(client)
+	v.files = folderv1connect.NewFileServiceClient(client)
 	v.names = map[string]string{}
 	top, err := access.CheckAccess(v.ctx, &folderv1.CheckAccessRequest{Folders: []string{folderpath.Top}})
 	if err != nil {

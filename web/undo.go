@@ -25,6 +25,14 @@ type undoPage struct {
 	Action, Confirm, RequestID string
 }
 
+// Noun is what to call the things that are left out. The reply does not count files apart.
+func (p undoPage) Noun() string {
+	if p.Change.GetCounts().GetFiled()+p.Outline.GetCounts().GetFiled() > 0 {
+		return "item"
+	}
+	return "folder"
+}
+
 // An obstacle is the folders that an undo leaves as they are for one cause.
 type obstacle struct {
 	Cause   string

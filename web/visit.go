@@ -37,6 +37,7 @@ type visit struct {
 	folders    folderv1connect.FolderServiceClient
 	reviews    folderv1connect.ReviewServiceClient
 	access     folderv1connect.AccessServiceClient
+	files      folderv1connect.FileServiceClient
 	names      map[string]string // by user
 }
 

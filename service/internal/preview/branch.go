@@ -66,7 +66,8 @@ func (s *Seen) branchToProto(b *branch) *folderv1.Branch {
 			m.Edited, edited = m.GetEdited()+1, edited|content
 		}
 		parents[e.place().parentID] = true
-		if e.Kind == folderv1.EffectKind_EFFECT_KIND_MOVED && e.before != nil && e.after != nil {
+		moves := e.Kind == folderv1.EffectKind_EFFECT_KIND_MOVED || e.File != nil
+		if moves && e.before != nil && e.after != nil {
 			oldParents = append(oldParents, e.before.parent)
 			if e.before.name != e.after.name {
 				m.Renamed++
