@@ -39,7 +39,9 @@ func (rows table) keep(test func(*pb.Folder) bool) table {
 
 func fold(text string) string { return strings.ToLower(norm.NFC.String(text)) }
 
-func unaccent(text string) string { return accents.ReplaceAllString(norm.NFD.String(fold(text)), "") }
+func unaccent(text string) string {
+	return strings.ReplaceAll(accents.ReplaceAllString(norm.NFD.String(fold(text)), ""), "’", "'")
+}
 
 var accents, digits = regexp.MustCompile(`\pM`), regexp.MustCompile(`\d+`)
 
