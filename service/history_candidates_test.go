@@ -39,6 +39,7 @@ func TestHistoryOfASmallSubtreeInALargeChange(t *testing.T) {
 		}
 		madeThere := []string{"/Team", "/Team/Deleted", "/Team/Deleted/Inside", "/Team/Leaves", "/Team/Leaves/Carried", "/Team/Stays"}
 		equal(t, "what a reviewer sees", listed(s.User(t, "default", "reviewer"), ""), madeThere)
+		equal(t, "what it counts", recordOf(t, s.User(t, "default", "reviewer"), large).GetCounts(), &pb.Counts{Created: 6})
 		equal(t, "what was ever under it", listed(admin, "/Team"), append([]string{"/Other/Arrives", "/Other/Arrives/Carried", "/Other/Visits"}, madeThere...))
 	})
 }

@@ -9,9 +9,11 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/internal/testing/testserver"
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
+	"github.com/folderd/folderd/service"
 )
 
 // revisions follows a listing's page tokens to the end.
@@ -103,5 +105,45 @@ func TestDeletedFolderFollowsItsAncestors(t *testing.T) {
 		applied(t, admin, patching("#2", `"parent": "/secret"`))
 		equal(t, "once they have moved away", seen(), []int{0, 0})
 		refused(t, fault.NotFound, ann.RevokeGrant, `{"id": %q}`, dormant.GetId())
+	})
+}
+
+func TestRelativeTimesFollowTheServicesClock(t *testing.T) {
+	onDatabases(t, func(t *testing.T, database string) {
+		now := newClock()
+		admin := testserver.Start(t, server.Config{Database: database, Clock: now.read}).Admin(t, "default")
+		now.advance(1000 * time.Hour)
+		plant(t, admin, "/old")
+		now.advance(2 * time.Hour)
+		recent := applied(t, admin, creating(`"id": "#2", "path": "/recent"`))
+
+		const hourAgo = `{"from_now": "-3600s"}`
+		changes := must(t, admin.ListChanges, `{"since_moment": %s}`, hourAgo).GetChanges()
+		equal(t, "the changes of the last hour", column(changes, (*pb.Change).GetId), []string{recent})
+		equal(t, "the tree an hour ago", len(must(t, admin.Tree, `{"at": %s}`, hourAgo).GetNodes()), 1)
+		young := must(t, admin.Read, `{%s}`, filterOn("CREATED_AT", "GT", `"from_now": ["-3600s"]`)).GetFolders()
+		equal(t, "the folders of the last hour", idsOf(young), []string{id(2)})
+	})
+}
+
+// The budget here is so small that most listings have to give up their work and start again.
+func TestListChangesIsWholeAfterAWaitForMemory(t *testing.T) {
+	service.SetMemoryBudget(t, 1<<10, 64<<10, 96<<10)
+	testdb.Each(t, func(t *testing.T, database string) {
+		admin := testserver.Start(t, server.Config{Database: database, PoolSize: 4}).Admin(t, "default")
+		plant(t, admin, "/a")
+		for range 3 {
+			must(t, admin.Create, `{"folders": [%s]}`, described(10, "#1"))
+		}
+		want := must(t, admin.ListChanges, `{"under": "/a"}`)
+		atOnce(8, func(i int) {
+			t.Run(fmt.Sprint("caller ", i), func(t *testing.T) {
+				for range 3 {
+					got := must(t, admin.ListChanges, `{"under": "/a"}`)
+					equal(t, "the changes", len(got.GetChanges()), 4)
+					equal(t, "the listing", got, want)
+				}
+			})
+		})
 	})
 }

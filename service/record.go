@@ -51,7 +51,11 @@ func (c *caller) commit(tx *store.WriteTx, checked *change.Checked, made *store.
 	} else {
 		err = run()
 	}
-	made.Detail.Undoes = checked.Undoes
+	if err == nil && len(checked.Effects) > 0 {
+		err = tx.AddUndos(checked.Undone)
+	}
+	made.Detail.Undoes, made.Detail.Partial = checked.Undoes, checked.Partial
+	made.Detail.UndoesCount = int64(len(checked.Undone))
 	c.conclude(tx, made, tally, checked.DroppedGrants, now)
 	return err
 }

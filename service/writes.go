@@ -95,7 +95,7 @@ func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) 
 				remaining = append(remaining, e.ID)
 			}
 		}
-		reply := &folderv1.UndoResponse{LeftOut: undo.LeftOut, LeftOutCount: undo.LeftOutCount}
+		reply := &folderv1.UndoResponse{LeftOut: undo.LeftOut, LeftOutCount: undo.LeftOutCount, AlreadyUndoneCount: undo.AlreadyUndone}
 		reply.Folders, err = query.PresentReadable(undo.After, remaining, selection)
 		return &planned{Checked: undo.Checked, reply: reply, withheld: len(reply.GetFolders()) < len(remaining)}, err
 	})

@@ -45,11 +45,19 @@ type HiddenField struct {
 type Record interface{ Token | Grant | HiddenField }
 
 // Save inserts or replaces a record.
-func Save[R Record](tx *WriteTx, record *R) error { return tx.upsert(record) }
+func Save[R Record](tx *WriteTx, record *R) error {
+	if err := tx.beginSpan(record); err != nil {
+		return err
+	}
+	return tx.upsert(record)
+}
 
 // Remove deletes a record.
 func Remove[R Record](tx *WriteTx, record *R) error {
 	tx.writes++
+	if err := tx.endSpan(record); err != nil {
+		return err
+	}
 	return tx.orm(func(db *gorm.DB) *gorm.DB { return db.Delete(record) })
 }
 
@@ -68,7 +76,7 @@ func List[R Record](tx *Tx, after string, limit int) (records []*R, err error) {
 }
 
 // ForSubjects returns the records of any of the subjects.
-func ForSubjects[R Grant | HiddenField](tx *Tx, subjects ...string) (records []*R, err error) {
+func ForSubjects[R Grant | HiddenField | AccessSpan](tx *Tx, subjects ...string) (records []*R, err error) {
 	err = tx.orm(func(db *gorm.DB) *gorm.DB { return db.Where("subject IN ?", subjects).Order("id").Find(&records) })
 	return records, err
 }

@@ -25,7 +25,7 @@ func (tx *Tx) WithoutImages(ids []string) (unknown []string, err error) {
 // ReplayBackward is EachImageOf for all of the folders' history. It also visits the images that cannot
 // be read, which have only their revision and folder.
 func (tx *Tx) ReplayBackward(ids []string, visit func(image Image, damaged bool)) error {
-	return tx.scanImagesOf(ids, 0, Present, func(row scanner) error {
+	return tx.query(tx.selectImagesOf(ids, 0, Present, imageColumns, func(row scanner) error {
 		image, err := scanImage(row)
 		_, damaged := errors.AsType[*damagedImageError](err)
 		if err != nil && !damaged {
@@ -33,5 +33,5 @@ func (tx *Tx) ReplayBackward(ids []string, visit func(image Image, damaged bool)
 		}
 		visit(image, damaged)
 		return nil
-	})
+	})...)
 }

@@ -192,7 +192,7 @@ func TestADamagedRowIsAnInternalError(t *testing.T) {
 		var number int64
 		notANumber := statement{sql: "SELECT name FROM folders", scan: into(&number)}
 		for name, read := range map[string]func(*Tx) error{
-			"an image":            func(tx *Tx) error { _, err := tx.Images([]ImageRange{{1, 0, 9}}, ""); return err },
+			"an image":            func(tx *Tx) error { _, err := tx.Images([]ImageRange{{1, 0, 9}}); return err },
 			"a change":            func(tx *Tx) error { _, err := tx.Changes(ChangeQuery{Limit: 9}); return err },
 			"a column":            func(tx *Tx) error { return tx.exec(notANumber) },
 			"a column in a batch": func(tx *Tx) error { return tx.exec(notANumber, statement{sql: "SELECT 1"}) },

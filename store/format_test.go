@@ -67,12 +67,12 @@ func TestFormat1OpensWhole(t *testing.T) {
 			same(counts, map[string]int64{idOf(1): 1, idOf(2): 0})
 			holds, err3 := tx.Holds([]string{idOf(2)})
 			same(holds[idOf(2)], []Hold{{idOf(2), "files", 42, false, idOf(2)}})
-			changes, err4 := tx.Changes(ChangeQuery{Folder: idOf(2), Limit: 9})
+			changes, err4 := tx.Changes(ChangeQuery{Limit: 9})
 			same(changes, []*Change{{1, idOf(11), 20, 6, "bob", ChangeDetail{
 				Roles: []string{"r"}, Admin: true, IP: "::1", UserAgent: "ua", Origin: "o", Credential: "c", Delegate: "d",
 				Via: "mcp:folder_undo", Undoes: "u", Summary: "s", Created: 1, Updated: 2, Moved: 3, Deleted: 4,
 			}}})
-			images, err5 := tx.Images([]ImageRange{{1, 0, 9}}, "")
+			images, err5 := tx.Images([]ImageRange{{1, 0, 9}})
 			same(images[1], []Image{{1, 0, idOf(2), nil, &image, "", ""}})
 			request, err6 := tx.Request("bob", "r1", 0)
 			same(request, &Request{"a", "bob", "r1", 20, "digest", []byte("reply"), ""})

@@ -44,6 +44,9 @@ type ChangeDetail struct {
 	// Proposal is the one that the change carried out, and ApprovedBy the user who approved it.
 	Proposal   string `json:"proposal,omitempty"`
 	ApprovedBy string `json:"approved_by,omitempty"`
+	// UndoesCount is how many changes an undo took back, and Partial says that it left something out.
+	UndoesCount int64 `json:"undoes_count,omitempty"`
+	Partial     bool  `json:"partial,omitempty"`
 }
 
 // Size is the number of the change's images.
@@ -78,9 +81,10 @@ func (tx *Tx) insertChanges(changes []*Change) statement {
 
 // ChangeQuery selects changes. A field's zero value does not narrow it.
 type ChangeQuery struct {
-	ID, Folder, MadeBy string
-	Kind               int64
-	Since, Until       *int64
+	ID, MadeBy   string
+	Kind         int64
+	Since, Until *int64
+	Revisions    []int64
 	// After and Before are revisions.
 	After, Before int64
 	OldestFirst   bool
@@ -94,8 +98,8 @@ func (tx *Tx) Changes(q ChangeQuery) (changes []*Change, err error) {
 	}
 	err = tx.orm(func(db *gorm.DB) *gorm.DB {
 		db = db.Where(&Change{ID: q.ID, MadeBy: q.MadeBy, Kind: q.Kind})
-		if q.Folder != "" {
-			db = db.Where("revision IN (SELECT revision FROM images WHERE tenant = ? AND folder = ?)", tx.tenant, q.Folder)
+		if q.Revisions != nil {
+			db = db.Where("revision IN ?", q.Revisions)
 		}
 		if q.Since != nil {
 			db = db.Where("made_at >= ?", *q.Since)
@@ -109,7 +113,8 @@ func (tx *Tx) Changes(q ChangeQuery) (changes []*Change, err error) {
 		if q.Before > 0 {
 			db = db.Where("revision < ?", q.Before)
 		}
-		return db.Order(clause.OrderByColumn{Column: clause.Column{Name: "revision"}, Desc: !q.OldestFirst}).Limit(q.Limit).Find(&changes)
+		order := clause.OrderByColumn{Column: clause.Column{Name: "revision"}, Desc: !q.OldestFirst}
+		return db.Order(order).Limit(q.Limit).Find(&changes)
 	})
 	return changes, err
 }
@@ -143,7 +148,8 @@ func (s *Store) PruneChanges(ctx context.Context, before int64) error {
 	var tenants []string
 	err := s.withConnection(ctx, "", false, func(tx *Tx) error {
 		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB {
-			return db.Table("tenants t").Where("(SELECT made_at FROM changes c WHERE c.tenant = t.tenant ORDER BY revision LIMIT 1) < ?", before).Pluck("tenant", &tenants)
+			const oldest = "(SELECT made_at FROM changes c WHERE c.tenant = t.tenant ORDER BY revision LIMIT 1)"
+			return db.Table("tenants t").Where(oldest+" < ?", before).Pluck("tenant", &tenants)
 		})
 	})
 	for _, tenant := range tenants {
@@ -175,12 +181,18 @@ func (tx *WriteTx) pruneSome(before int64) error {
 	if through == 0 {
 		return errNonePruned
 	}
-	images, changes, mark := tx.builder(), tx.builder(), tx.builder()
-	return tx.exec(
-		mark.unprepared("UPDATE tenants SET pruned_through = "+mark.arg(latest)+" WHERE tenant = $1 AND pruned_through < $2", nil),
-		images.unprepared("DELETE FROM images WHERE tenant = $1 AND revision <= "+images.arg(through), nil),
-		changes.unprepared("DELETE FROM changes WHERE tenant = $1 AND revision <= "+changes.arg(through), nil),
-	)
+	const mark = "UPDATE tenants SET pruned_through = $2 WHERE tenant = $1 AND pruned_through < $2"
+	statements := []statement{{sql: mark, args: []any{tx.tenant, latest}}}
+	for _, rows := range []string{
+		"images WHERE revision <= $2",
+		"changes WHERE revision <= $2",
+		"undos WHERE revision <= $2",
+		"access_spans WHERE until > 0 AND until <= $2",
+	} {
+		sql := "DELETE FROM " + rows + " AND tenant = $1"
+		statements = append(statements, statement{sql: sql, args: []any{tx.tenant, through}})
+	}
+	return tx.exec(statements...)
 }
 
 // PrunedThrough returns a time that no change which history has lost is later than.

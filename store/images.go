@@ -39,9 +39,8 @@ func (tx *Tx) insertImages(images []Image) statement {
 }
 
 const (
-	imageRefColumns = "f.revision, f.position, CAST(f.folder AS text)"
-	imageColumns    = imageRefColumns + ", f.before_image, f.after_image, " +
-		"coalesce(CAST(f.before_forward AS text), ''), coalesce(CAST(f.after_forward AS text), '')"
+	imageRefColumns = "f.revision, f.position, CAST(f.folder AS text), coalesce(CAST(f.after_forward AS text), '')"
+	imageColumns    = imageRefColumns + ", coalesce(CAST(f.before_forward AS text), ''), f.before_image, f.after_image"
 )
 
 // A damagedImageError says that an image's JSON cannot be read.
@@ -57,7 +56,9 @@ func (e *damagedImageError) Error() string {
 
 func scanImage(row scanner) (image Image, err error) {
 	var before, after []byte
-	if err := row.Scan(&image.Revision, &image.Position, &image.Folder, &before, &after, &image.BeforeForward, &image.AfterForward); err != nil {
+	err = row.Scan(
+		&image.Revision, &image.Position, &image.Folder, &image.AfterForward, &image.BeforeForward, &before, &after)
+	if err != nil {
 		return image, err
 	}
 	if err := cmp.Or(json.Unmarshal(before, &image.Before), json.Unmarshal(after, &image.After)); err != nil {
@@ -72,8 +73,8 @@ type ImageRange struct{ Revision, From, To int64 }
 // WholeChange is the range of all of a change's images.
 func WholeChange(revision int64) ImageRange { return ImageRange{Revision: revision, To: math.MaxInt64} }
 
-// scanRanges selects from the images in each range, or with a folder from its image in each range's change.
-func (tx *Tx) scanRanges(ranges []ImageRange, folder, selected string, scan func(scanner) error) error {
+// scanRanges selects from the images in each range.
+func (tx *Tx) scanRanges(ranges []ImageRange, selected string, scan func(scanner) error) error {
 	if len(ranges) == 0 {
 		return nil
 	}
@@ -84,19 +85,15 @@ func (tx *Tx) scanRanges(ranges []ImageRange, folder, selected string, scan func
 			numbers("low", ranges, func(r ImageRange) int64 { return r.From }),
 			numbers("high", ranges, func(r ImageRange) int64 { return r.To }),
 		)
-		match := "f.position >= v.low AND f.position < v.high"
-		if folder != "" {
-			match = "f.folder = " + b.typed(folder, "uuid")
-		}
-		return b.unprepared(b.lookupJoin(v, selected, "images", "f.revision = v.revision AND "+match), scan)
+		const match = "f.revision = v.revision AND f.position >= v.low AND f.position < v.high"
+		return b.unprepared(b.lookupJoin(v, selected, "images", match), scan)
 	})...)
 }
 
-// Images returns the images in each range, by revision and in order. With a folder, it returns
-// that folder's image in each range's change.
-func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, error) {
+// Images returns the images in each range, by revision and in order.
+func (tx *Tx) Images(ranges []ImageRange) (map[int64][]Image, error) {
 	images := map[int64][]Image{}
-	err := tx.scanRanges(ranges, folder, imageColumns, func(row scanner) error {
+	err := tx.scanRanges(ranges, imageColumns, func(row scanner) error {
 		image, err := scanImage(row)
 		images[image.Revision] = append(images[image.Revision], image)
 		return cmp.Or(err, tx.keep(image.Before.Footprint()+image.After.Footprint()))
@@ -111,22 +108,19 @@ func (tx *Tx) Images(ranges []ImageRange, folder string) (map[int64][]Image, err
 type ImageRef struct {
 	Revision, Position int64
 	Folder             string
+	AfterForward       string
 }
 
 // ImageRefs is Images for a caller that needs no content. The refs are in order, oldest first.
-func (tx *Tx) ImageRefs(ranges []ImageRange, folder string) (refs []ImageRef, err error) {
-	err = tx.scanRanges(ranges, folder, imageRefColumns, collectRefs(&refs))
+func (tx *Tx) ImageRefs(ranges []ImageRange) (refs []ImageRef, err error) {
+	err = tx.scanRanges(ranges, imageRefColumns, collectRefs(&refs))
 	slices.SortFunc(refs, compareRefs)
 	return refs, err
 }
 
-// ImageRefsOf returns the refs of the folders' images in one change, in order.
-func (tx *Tx) ImageRefsOf(ids []string, revision int64) (refs []ImageRef, err error) {
-	err = tx.query(inChunks(ids, func(ids []string) statement {
-		b := tx.builder()
-		v := b.table(idColumn(ids))
-		return b.prepared(b.lookupJoin(v, imageRefColumns, "images", b.imagesOfFolder(revision-1, revision)), collectRefs(&refs))
-	})...)
+// ImageRefsOf returns the refs of the folders' images after one revision and through another, in order.
+func (tx *Tx) ImageRefsOf(ids []string, after, through int64) (refs []ImageRef, err error) {
+	err = tx.query(tx.selectImagesOf(ids, after, through, imageRefColumns, collectRefs(&refs))...)
 	slices.SortFunc(refs, compareRefs)
 	return refs, err
 }
@@ -134,7 +128,7 @@ func (tx *Tx) ImageRefsOf(ids []string, revision int64) (refs []ImageRef, err er
 func collectRefs(refs *[]ImageRef) func(scanner) error {
 	return func(row scanner) error {
 		var ref ImageRef
-		err := row.Scan(&ref.Revision, &ref.Position, &ref.Folder)
+		err := row.Scan(&ref.Revision, &ref.Position, &ref.Folder, &ref.AfterForward)
 		*refs = append(*refs, ref)
 		return err
 	}
@@ -147,30 +141,29 @@ func compareRefs(a, b ImageRef) int {
 // EachImageOf visits the images of the folders after one revision and through another. Each folder's
 // come newest first. visit must not use the transaction.
 func (tx *Tx) EachImageOf(ids []string, after, through int64, visit func(Image)) error {
-	return tx.scanImagesOf(ids, after, through, func(row scanner) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return tx.query(tx.selectImagesOf(ids, after, through, imageColumns, func(row scanner) error {
 		image, err := scanImage(row)
 		if err == nil {
 			visit(image)
 		}
 		return cmp.Or(err, tx.Hold(image.Before.Footprint())) // A visitor may keep what it has to restore.
-	})
-}
-
-func (tx *Tx) scanImagesOf(ids []string, after, through int64, scan func(scanner) error) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	return tx.query(inChunks(ids, func(ids []string) statement {
-		b := tx.builder()
-		v := b.table(idColumn(ids))
-		return b.prepared(b.lookupJoin(v, imageColumns, "images", b.imagesOfFolder(after, through))+" ORDER BY 1 DESC, 2 DESC", scan)
 	})...)
 }
 
-// imagesOfFolder matches the images of the folder v.id between two revisions. The revisions are
-// compared together with the folder, so that no plan can read them by revision alone.
-func (b *builder) imagesOfFolder(after, through int64) string {
-	return "f.folder = v.id AND (f.folder, f.revision) > (v.id, " + b.typed(after, "bigint") + ") AND f.revision + 0 <= " + b.typed(through, "bigint")
+// selectImagesOf selects from the folders' images after one revision and through another, newest first. The
+// first selected column must be the revision.
+func (tx *Tx) selectImagesOf(ids []string, after, through int64, selected string, scan func(scanner) error) []statement {
+	return inChunks(ids, func(ids []string) statement {
+		b := tx.builder()
+		v := b.table(idColumn(ids))
+		// The revisions are compared together with the folder, so that no plan can read them by revision alone.
+		match := "f.folder = v.id AND (f.folder, f.revision) > (v.id, " + b.typed(after, "bigint") + ")" +
+			" AND f.revision + 0 <= " + b.typed(through, "bigint")
+		return b.prepared(b.lookupJoin(v, selected, "images", match)+" ORDER BY 1 DESC", scan)
+	})
 }
 
 // A Placement is where a folder stood for a stretch of history.
@@ -187,7 +180,8 @@ const Present = math.MaxInt64
 // Placements returns where each of the folders has stood from a revision on, oldest first. The last
 // placement of each is the present one.
 func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, error) {
-	placements, present := make(map[string][]Placement, len(ids)), make(map[string]*folder.Folder, len(ids))
+	placements := make(map[string][]Placement, len(ids))
+	present := make(map[string]*folder.Folder, len(ids))
 	statements := inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
 		selected := "CAST(f.id AS text), coalesce(CAST(f.parent AS text), ''), f.name, f.ancestry"
@@ -198,20 +192,17 @@ func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, err
 			return err
 		})
 	})
-	statements = append(statements, inChunks(ids, func(ids []string) statement {
-		b := tx.builder()
-		v := b.table(idColumn(ids))
-		return b.prepared(b.lookupJoin(v, "CAST(f.folder AS text), f.revision, f.before_image", "images", b.imagesOfFolder(since, Present)), func(row scanner) error {
-			id, placement, err := scanPlacement(row)
-			placements[id] = append(placements[id], placement)
-			return err
-		})
+	const selected = "f.revision, CAST(f.folder AS text), f.before_image"
+	statements = append(statements, tx.selectImagesOf(ids, since, Present, selected, func(row scanner) error {
+		id, placement, err := scanPlacement(row)
+		placements[id] = append(placements[id], placement)
+		return err
 	})...)
 	if err := tx.query(statements...); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
-		slices.SortFunc(placements[id], func(a, b Placement) int { return cmp.Compare(a.Until, b.Until) })
+		slices.Reverse(placements[id])
 		placements[id] = append(placements[id], Placement{Until: Present, Folder: present[id]})
 	}
 	return placements, nil
@@ -219,7 +210,7 @@ func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, err
 
 func scanPlacement(row scanner) (id string, p Placement, err error) {
 	var image []byte
-	if err := row.Scan(&id, &p.Until, &image); err != nil {
+	if err := row.Scan(&p.Until, &id, &image); err != nil {
 		return id, p, err
 	}
 	var place *struct {

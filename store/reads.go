@@ -75,7 +75,7 @@ func (tx *Tx) imagesSince(revision int64) (images []Image, whole bool, err error
 	if err != nil || int64(len(changes)) != tx.Revision-revision || size > mostImagesSince {
 		return nil, false, err
 	}
-	byRevision, err := tx.Images(ranges, "")
+	byRevision, err := tx.Images(ranges)
 	return slices.Concat(slices.Collect(maps.Values(byRevision))...), true, err
 }
 

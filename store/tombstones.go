@@ -15,7 +15,8 @@ type Tombstone struct {
 	MergedInto string
 }
 
-const tombstoneColumns = "CAST(f.id AS text), coalesce(CAST(f.last_parent AS text), ''), f.version, coalesce(CAST(f.merged_into AS text), '')"
+const tombstoneColumns = "CAST(f.id AS text), coalesce(CAST(f.last_parent AS text), ''), f.version, " +
+	"coalesce(CAST(f.merged_into AS text), '')"
 
 func scanTombstone(row scanner) (*Tombstone, error) {
 	t := &Tombstone{}
@@ -26,7 +27,8 @@ func scanTombstone(row scanner) (*Tombstone, error) {
 func (tx *Tx) LoadTombstones(ids ...string) error {
 	return tx.exec(inChunks(reserve(&tx.cache.tombstones, ids), func(ids []string) statement {
 		b := tx.builder()
-		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), tombstoneColumns, "tombstones", "f.id = v.id"), func(row scanner) error {
+		query := b.lookupJoin(b.table(idColumn(ids)), tombstoneColumns, "tombstones", "f.id = v.id")
+		return b.prepared(query, func(row scanner) error {
 			t, err := scanTombstone(row)
 			tx.cache.tombstones[t.ID] = t
 			return err
@@ -50,10 +52,21 @@ func (tx *Tx) MergedInto(ids []string) ([]*Tombstone, error) {
 		return nil, nil
 	}
 	tx.reads.survivors = append(tx.reads.survivors, ids...)
+	return tx.findTombstones(ids, idColumn, "f.merged_into = v.id")
+}
+
+// TombstonesIn returns the tombstones whose last parent is one of the folders, by id. The parent "" is the top.
+func (tx *Tx) TombstonesIn(parents []string) ([]*Tombstone, error) {
+	asText := func(ids []string) column { return column{name: "id", texts: ids} }
+	return tx.findTombstones(parents, asText, "coalesce(CAST(f.last_parent AS text), '') = v.id AND f.version >= 0")
+}
+
+func (tx *Tx) findTombstones(keys []string, asColumn func([]string) column, match string) ([]*Tombstone, error) {
 	var found []*Tombstone
-	err := tx.query(inChunks(ids, func(ids []string) statement {
+	err := tx.query(inChunks(keys, func(keys []string) statement {
 		b := tx.builder()
-		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), tombstoneColumns, "tombstones", "f.merged_into = v.id"), func(row scanner) error {
+		query := b.lookupJoin(b.table(asColumn(keys)), tombstoneColumns, "tombstones", match)
+		return b.prepared(query, func(row scanner) error {
 			t, err := scanTombstone(row)
 			found = append(found, t)
 			return err

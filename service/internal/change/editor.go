@@ -117,6 +117,7 @@ func (e *Effect) extend(edit *Effect, earlier map[string]*Effect) {
 	e.Ancestor = e.Ancestor || edit.Ancestor
 	e.Restores = edit.Restores || e.Restores && e.Before == nil
 	e.Returns = edit.Returns || e.Returns && !edit.TakesPlace()
+	e.Undoes = slices.Concat(e.Undoes, edit.Undoes)
 	e.KeepsName = true // Each edit's name is checked when it is made.
 }
 
@@ -325,6 +326,9 @@ func (c *Checked) Then(later *Checked) (*Checked, error) {
 	if len(c.Effects) == 0 {
 		set.Undoes = later.Undoes
 	}
+	set.Undone, set.Partial = map[int64]bool{}, c.Partial || later.Partial
+	maps.Copy(set.Undone, c.Undone)
+	maps.Copy(set.Undone, later.Undone)
 	for _, note := range later.Notes {
 		set.Note(note)
 	}

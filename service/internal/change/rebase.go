@@ -154,6 +154,7 @@ func (r *Rebaser) Finish() (*Checked, []*Violation, error) {
 		r.spread()
 		set := r.Set
 		set.Effects = lists.Filter(r.Effects, func(e *Effect) bool { return r.blocked[e.ID] == nil && e.Changes() })
+		r.narrowUndone(&set)
 		checked, violations, err := Check(r.base, r.policy, &set)
 		if err != nil || len(violations) == 0 {
 			return checked, r.leftOut(), err
@@ -162,6 +163,27 @@ func (r *Rebaser) Finish() (*Checked, []*Violation, error) {
 		for _, v := range violations {
 			if v.Rule == violations[0].Rule {
 				r.Block(v)
+			}
+		}
+	}
+}
+
+// narrowUndone notes in a set which changes it takes back only in part, or not at all, for what is left out.
+func (r *Rebaser) narrowUndone(set *Set) {
+	if len(r.Undone) == 0 {
+		return
+	}
+	set.Undone = maps.Clone(r.Undone)
+	for _, v := range r.blocked {
+		for _, revision := range v.Effect.Undoes {
+			delete(set.Undone, revision)
+			set.Partial = true
+		}
+	}
+	for _, e := range set.Effects {
+		for _, revision := range e.Undoes {
+			if _, whole := set.Undone[revision]; !whole {
+				set.Undone[revision] = true
 			}
 		}
 	}
@@ -245,7 +267,7 @@ func Rebase(base *tree.View, policy Policy, set *Set, leaveOut []string) (*Check
 	for i, stored := range set.Effects {
 		e := effects[i]
 		e.Sources, e.Generated, e.Ancestor = stored.Sources, stored.Generated, stored.Ancestor
-		e.Restores, e.Returns = stored.Restores, stored.Returns
+		e.Restores, e.Returns, e.Undoes = stored.Restores, stored.Returns, stored.Undoes
 		step := *stored
 		step.Restores = false // A person has seen these very tags.
 		r.Block(r.Replay(&step))

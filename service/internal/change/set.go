@@ -44,6 +44,8 @@ type Effect struct {
 	// Restores says that the effect brings back an earlier state, and Returns that this includes its place.
 	Restores bool `json:"restores,omitempty"`
 	Returns  bool `json:"returns,omitempty"`
+	// Undoes has the revisions of the changes to the folder that the effect takes back.
+	Undoes []int64 `json:"undoes,omitempty"`
 }
 
 // NewEffect returns the effect that an item of a request asks for.
@@ -168,6 +170,10 @@ type Set struct {
 	Twins map[string]bool `json:"twins,omitempty"`
 	// Undoes is the id of the change that this one reverses, if it reverses exactly one.
 	Undoes string `json:"undoes,omitempty"`
+	// Undone has the revision of each change that this one takes back, and tells whether a part of that stands.
+	Undone map[int64]bool `json:"undone,omitempty"`
+	// Partial says that something which was to be taken back has been left out.
+	Partial bool `json:"partial,omitempty"`
 	// Ancestors has the name and parent that each ancestor of an old or a new place had when the set was
 	// pinned. It is nil for a set that is not.
 	Ancestors map[string]Position `json:"ancestors"`

@@ -16,24 +16,25 @@ const candidateBatch = 500
 // matchCandidates finds the matches in a large change, from a position on, by starting from the subtrees
 // that can match. So an import of a million folders does not slow the history of each small part of the
 // tree. It reports false if that would cost about as much as reading the rest of the change.
-func (l *changeListing) matchCandidates(change *store.Change, from, since int64, matches map[int64][]int64) (done bool, err error) {
-	roots := []string{l.under}
-	if l.under == "" {
-		roots = slices.Collect(maps.Keys(l.view.Rights.ByID))
+func (m *matcher) matchCandidates(record *store.Change, from int64, matches map[int64][]match) (done bool, err error) {
+	roots := []string{m.under}
+	if m.under == "" {
+		roots = slices.Collect(maps.Keys(m.view.Rights.ByID))
 	}
-	ids, found, err := everBelow(l.view, roots, since, (change.Size()-from)/2)
+	ids, found, err := everBelow(m.view, roots, m.start(record), (record.Size()-from)/2)
 	if err != nil || !found {
 		return false, err
 	}
-	refs, err := l.view.Tx.ImageRefsOf(ids, change.Revision)
+	refs, err := m.view.Tx.ImageRefsOf(ids, record.Revision-1, record.Revision)
 	if err != nil {
 		return false, err
 	}
-	for refs := range slices.Chunk(lists.Filter(refs, func(ref store.ImageRef) bool { return ref.Position >= from }), candidateBatch) {
-		if err := l.matchRefs([]*store.Change{change}, refs, since, matches); err != nil {
+	refs = slices.DeleteFunc(refs, func(ref store.ImageRef) bool { return ref.Position < from })
+	for chunk := range slices.Chunk(refs, candidateBatch) {
+		if err := m.matchRefs([]*store.Change{record}, chunk, matches); err != nil {
 			return false, err
 		}
-		if int64(len(matches[change.Revision])) > l.perChange {
+		if int64(len(matches[record.Revision])) >= m.enough {
 			break
 		}
 	}
@@ -55,17 +56,19 @@ func everBelow(v *tree.View, roots []string, since, budget int64) (ids []string,
 	var ranges []store.ImageRange
 	for _, change := range changes {
 		if change.Detail.Moved+change.Detail.Deleted > 0 {
-			ranges, budget = append(ranges, store.WholeChange(change.Revision)), budget-change.Size()
+			ranges = append(ranges, store.WholeChange(change.Revision))
+			budget -= change.Size()
 		}
 	}
 	if budget <= 0 {
 		return nil, false, nil
 	}
-	refs, err := v.Tx.ImageRefs(ranges, "")
+	refs, err := v.Tx.ImageRefs(ranges)
 	if err != nil {
 		return nil, false, err
 	}
-	changed, past := lists.Distinct(lists.Map(refs, folderOfRef)), newTimeline(since)
+	changed := lists.Distinct(lists.Map(refs, folderOfRef))
+	past := newTimeline(since)
 	if err := past.load(v.Tx, slices.Concat(roots, changed)...); err != nil {
 		return nil, false, err
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/folderd/folderd/internal/cache"
@@ -24,8 +25,14 @@ const maxDiffBytes = 128 << 20
 const bytesPerEffect = 250
 
 // Diff answers a DiffRequest. History never changes, so the net effects are kept for later pages.
-func Diff(v *tree.View, kept cache.Cache[*preview.List], request *folderv1.DiffRequest) (*folderv1.DiffResponse, error) {
-	covered, needs, err := spanOf(v, request)
+func Diff(
+	v *tree.View, kept cache.Cache[*preview.List], request *folderv1.DiffRequest,
+) (*folderv1.DiffResponse, error) {
+	s, err := loadSight(v)
+	if err != nil {
+		return nil, err
+	}
+	covered, needs, err := spanOf(v, s, request)
 	if err != nil {
 		return nil, err
 	}
@@ -33,11 +40,11 @@ func Diff(v *tree.View, kept cache.Cache[*preview.List], request *folderv1.DiffR
 	if err != nil {
 		return nil, err
 	}
-	knowsName, err := knownNames(v, list)
+	viewer, err := diffViewer(v, s, list, covered, needs)
 	if err != nil {
 		return nil, err
 	}
-	seen := list.SeenBy(&preview.Viewer{Before: v.Rights, After: v.Rights, Needs: needs, EitherSide: true, KnowsName: knowsName})
+	seen := list.SeenBy(viewer)
 	if request.GetChange() != "" && needs == access.SeesPast && seen.Len() == 0 && covered.under == "" {
 		return nil, noChange(request.GetChange())
 	}
@@ -76,7 +83,7 @@ type span struct {
 func (s span) String() string { return fmt.Sprint(s.since, " ", s.until, " ", s.under) }
 
 // spanOf returns what a request covers, and what the caller must hold on a place to see an effect there.
-func spanOf(v *tree.View, request *folderv1.DiffRequest) (covered span, needs access.Actions, err error) {
+func spanOf(v *tree.View, s *sight, request *folderv1.DiffRequest) (covered span, needs access.Actions, err error) {
 	needs = access.SeesPast
 	if request.GetChange() == "" {
 		covered, err = spanOfMoments(v, request)
@@ -86,7 +93,7 @@ func spanOf(v *tree.View, request *folderv1.DiffRequest) (covered span, needs ac
 	if err != nil {
 		return covered, needs, err
 	}
-	under, readable, err := historyRoot(v, request.GetUnder())
+	under, readable, err := historyRoot(v, s, request.GetUnder())
 	if err == nil && !readable {
 		err = tree.NoFolder(request.GetUnder())
 	}
@@ -95,16 +102,18 @@ func spanOf(v *tree.View, request *folderv1.DiffRequest) (covered span, needs ac
 }
 
 func spanOfChange(v *tree.View, id string) (span, access.Actions, error) {
-	change, err := findChange(v, id)
-	switch {
-	case err != nil:
+	record, err := findChange(v, id)
+	if err != nil {
 		return span{}, 0, err
-	case change == nil || !owns(v, change) && !v.Rights.Anywhere().Has(access.SeesPast):
-		return span{}, 0, noChange(id)
-	case owns(v, change):
-		return span{since: change.Revision - 1, until: change.Revision}, access.Read, nil
 	}
-	return span{since: change.Revision - 1, until: change.Revision}, access.SeesPast, nil
+	if record == nil || !owns(v.Caller, record) && !v.Rights.Anywhere().Has(access.SeesPast) {
+		return span{}, 0, noChange(id)
+	}
+	covered := span{since: record.Revision - 1, until: record.Revision}
+	if owns(v.Caller, record) {
+		return covered, access.Read, nil
+	}
+	return covered, access.SeesPast, nil
 }
 
 func spanOfMoments(v *tree.View, request *folderv1.DiffRequest) (covered span, err error) {
@@ -114,7 +123,8 @@ func spanOfMoments(v *tree.View, request *folderv1.DiffRequest) (covered span, e
 	since, until := request.GetSince(), cmp.Or(request.GetUntil(), atRevision(v.Tx.Revision))
 	// Now, and a time that follows the clock, stay on every page where they were for the first.
 	var first span
-	if _, err := fmt.Sscan(preview.ListOf(request.GetPreview().GetPageToken()), &first.since, &first.until); err == nil && first.since >= 0 {
+	firstPage := preview.ListOf(request.GetPreview().GetPageToken())
+	if _, err := fmt.Sscan(firstPage, &first.since, &first.until); err == nil && first.since >= 0 {
 		if followsClock(since) {
 			since = atRevision(first.since)
 		}
@@ -129,7 +139,8 @@ func spanOfMoments(v *tree.View, request *folderv1.DiffRequest) (covered span, e
 		return covered, err
 	}
 	if covered.until < covered.since {
-		return covered, fault.InvalidQuery.Errorf("until is revision %d, which is before since, revision %d", covered.until, covered.since).
+		return covered, fault.InvalidQuery.
+			Errorf("until is revision %d, which is before since, revision %d", covered.until, covered.since).
 			WithRepair("give the earlier moment as since")
 	}
 	return covered, nil
@@ -181,18 +192,22 @@ func (d *differ) add(ids []string) error {
 	}
 	var related []string
 	for _, e := range effects {
-		related = append(related, cmp.Or(e.Before, folder.Top).Parent, cmp.Or(e.After, folder.Top).Parent, e.ForwardAfter)
+		before, after := cmp.Or(e.Before, folder.Top), cmp.Or(e.After, folder.Top)
+		related = append(related, before.Parent, after.Parent, e.ForwardAfter)
 	}
 	if err := d.past.load(d.tx, related...); err != nil {
 		return err
 	}
 	before, after := d.past.at(d.span.since), d.past.at(d.span.until)
 	if root := d.span.under; root != "" {
-		effects = lists.Filter(effects, func(e *change.Effect) bool { return before.Within(root, e.Before) || after.Within(root, e.After) })
+		effects = lists.Filter(effects, func(e *change.Effect) bool {
+			return before.Within(root, e.Before) || after.Within(root, e.After)
+		})
 	}
 	for _, e := range d.list.Add(effects, before, after) {
 		d.list.Counts[e.Kind]++
-		d.bytes += bytesPerEffect + e.Old.Bytes() + e.New.Bytes() + len(d.list.Before[e.ID].Name) + len(d.list.After[e.ID].Name)
+		d.bytes += bytesPerEffect + e.Old.Bytes() + e.New.Bytes()
+		d.bytes += len(d.list.Before[e.ID].Name) + len(d.list.After[e.ID].Name)
 	}
 	return nil
 }
@@ -208,9 +223,13 @@ func netEffectsOn(tx *store.Tx, ids []string, since, until int64) ([]*change.Eff
 		}
 		e.Before, e.ForwardBefore = image.Before, image.BeforeForward
 	})
-	return lists.Filter(lists.Map(ids, func(id string) *change.Effect { return byID[id] }), func(e *change.Effect) bool {
-		return e != nil && e.Changes() && e.Kind() != folderv1.EffectKind_EFFECT_KIND_FORWARDED
-	}), err
+	var effects []*change.Effect
+	for _, id := range ids {
+		if e := byID[id]; e != nil && e.Changes() && e.Kind() != folderv1.EffectKind_EFFECT_KIND_FORWARDED {
+			effects = append(effects, e)
+		}
+	}
+	return effects, err
 }
 
 // followMerges names the last survivor where a survivor was itself merged later in the list.
@@ -232,27 +251,64 @@ func followMerges(l *preview.List) {
 	}
 }
 
-// knownNames returns a viewer's knowsName for a list. Only the ancestors of a granted folder can be in
-// the path of an effect that shows without being in reach themselves, so it looks at no others.
-func knownNames(v *tree.View, list *preview.List) (func(id, name string) bool, error) {
-	r := v.Rights
-	if r.Top.Has(access.Read) {
-		return nil, nil
+// diffViewer returns how much of a span's net effects the caller sees.
+func diffViewer(v *tree.View, s *sight, list *preview.List, covered span, needs access.Actions) (*preview.Viewer, error) {
+	viewer := &preview.Viewer{Before: v.Rights, After: v.Rights, Needs: needs, EitherSide: true}
+	if s.reviews(nil) {
+		return viewer, nil
 	}
+	if needs == access.Read {
+		viewer.Before = s.rightsIn(list.Before, covered.since)
+		viewer.After = s.rightsIn(list.After, covered.until)
+	}
+	// Only the ancestors of a granted folder can be in the path of an effect that shows, and not show themselves.
 	type naming struct{ id, name string }
 	known := map[naming]bool{}
 	var ancestors []string
-	for _, folders := range []map[string]change.Position{list.Before, list.After} {
-		for granted := range r.ByID {
-			var held access.Actions
-			for _, id := range slices.Backward(preview.LineageIn(folders, granted)) {
-				if held |= r.ByID[id]; held.Has(access.Read) {
+	sides := map[int64]map[string]change.Position{covered.since: list.Before, covered.until: list.After}
+	for revision, folders := range sides {
+		for _, granted := range s.grantedFolders() {
+			lineage := lineageIn(folders, granted)
+			for i, id := range lineage {
+				if v.Rights.Along(lineage[:i+1]).Has(access.Read) && s.couldRead(lineage, revision) {
 					known[naming{id, folders[id].Name}] = true
 				}
-				ancestors = append(ancestors, id)
 			}
+			ancestors = append(ancestors, lineage...)
 		}
 	}
-	err := v.Load(ancestors...)
-	return func(id, name string) bool { return known[naming{id, name}] || r.KnowsName(v.Folder(id), name) }, err
+	viewer.KnowsName = func(id, name string) bool {
+		return known[naming{id, name}] || v.Rights.KnowsName(v.Folder(id), name)
+	}
+	return viewer, v.Load(ancestors...)
+}
+
+// lineageIn returns the ids from the top down to a folder, on one side of a list.
+func lineageIn(folders map[string]change.Position, id string) []string {
+	lineage := preview.LineageIn(folders, id)
+	slices.Reverse(lineage)
+	return lineage
+}
+
+// grantedFolders returns the folders on which the caller holds a grant, or has held one of read.
+func (s *sight) grantedFolders() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(s.reads)), maps.Keys(s.rights.ByID))
+}
+
+// rightsIn returns rights that give read where the caller both may read today and sees the state of a revision.
+// They serve only a preview.Viewer, for one side of a list.
+func (s *sight) rightsIn(folders map[string]change.Position, revision int64) *access.Rights {
+	shows := func(lineage []string) bool {
+		return s.rights.Along(lineage).Has(access.Read) && s.sees(lineage, revision)
+	}
+	rights := &access.Rights{ByID: map[string]access.Actions{}, Hidden: s.hidden(nil, revision)}
+	if shows(nil) {
+		rights.Top = access.Read
+	}
+	for _, id := range s.grantedFolders() {
+		if shows(lineageIn(folders, id)) {
+			rights.ByID[id] = access.Read
+		}
+	}
+	return rights
 }

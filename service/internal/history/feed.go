@@ -3,14 +3,12 @@ package history
 import (
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
-	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
 const (
-	// A feedPage has at most so many changes and images. All else stays in the database until a reader
+	// A FeedPage has at most so many changes and images. All else stays in the database until a reader
 	// is ready, so no writer waits for a slow one.
 	maxPageChanges = 200
 	maxPageImages  = 200
@@ -25,48 +23,52 @@ type FeedPosition struct {
 // A FeedPage is a stretch of history. It holds nothing that depends on the caller, so the streams of a
 // tenant share it, and must not modify it.
 type FeedPage struct {
-	// AccessEpoch is that of the snapshot from which the page was read.
-	AccessEpoch int64
-	Changes     []*FeedChange
+	// accessEpoch is that of the snapshot from which the page was read.
+	accessEpoch int64
+	changes     []*feedChange
 	Next        FeedPosition
 	Bytes       int
 }
 
-// A FeedChange is a change with some or all of its images.
-type FeedChange struct {
+// A feedChange is a change with some or all of its images.
+type feedChange struct {
 	*store.Change
-	Images []*FeedImage
-	// Ends says that the change has no later images.
-	Ends bool
+	images []*feedImage
+	// ends says that the change has no later images.
+	ends bool
 }
 
-type FeedImage struct {
+// A feedImage is an image, with what any stream needs to show it.
+type feedImage struct {
 	store.Image
-	// Whole is the image as it shows to a caller from whom nothing is hidden.
-	Whole *folderv1.FolderChange
+	// whole is the image as it shows to a caller from whom nothing is hidden.
+	whole *folderv1.FolderChange
 	// These are the ids from the top down to a folder, or nil where there is none. They are set only
 	// for the streams that have a root.
-	LineageBefore, LineageAfter []string
-	NewParentBefore             []string // of the folder's new parent, before the change
-	SurvivorAfter               []string
+	lineageBefore, lineageAfter []string
+	newParentBefore             []string // of the folder's new parent, before the change
+	survivorAfter               []string
 }
 
-// ChangesAfter returns the changes that follow a revision, or refuses if history does not go on from there.
-func ChangesAfter(tx *store.Tx, revision int64, limit int) ([]*store.Change, error) {
+// changesAfter returns the changes that follow a revision, or refuses if history does not go on from there.
+func changesAfter(tx *store.Tx, revision int64, limit int) ([]*store.Change, error) {
 	changes, err := tx.Changes(store.ChangeQuery{After: revision, OldestFirst: true, Limit: limit})
 	if err == nil && (len(changes) == 0 || changes[0].Revision != revision+1) {
-		err = fault.RevisionExpired.Errorf("history does not go on from revision %d, and now stands at %d", revision, tx.Revision).
+		err = fault.RevisionExpired.
+			Errorf("history does not go on from revision %d, and now stands at %d", revision, tx.Revision).
 			WithRepair("read the tree again, and watch from that reply's revision")
 	}
 	return changes, err
 }
 
-func LoadFeedPage(tx *store.Tx, from FeedPosition, through int64) (*FeedPage, error) {
-	changes, err := ChangesAfter(tx, from.Revision, int(min(through-from.Revision, maxPageChanges)))
+// LoadFeedPage reads the page that starts at a position, and goes no further than a revision. Streams with
+// a root need lineages.
+func LoadFeedPage(tx *store.Tx, from FeedPosition, through int64, withLineages bool) (*FeedPage, error) {
+	changes, err := changesAfter(tx, from.Revision, int(min(through-from.Revision, maxPageChanges)))
 	if err != nil {
 		return nil, err
 	}
-	page := &FeedPage{AccessEpoch: tx.AccessEpoch, Next: from}
+	page := &FeedPage{accessEpoch: tx.AccessEpoch, Next: from}
 	var ranges []store.ImageRange
 	room := int64(maxPageImages)
 	for _, change := range changes {
@@ -75,32 +77,38 @@ func LoadFeedPage(tx *store.Tx, from FeedPosition, through int64) (*FeedPage, er
 			break
 		}
 		count := min(left, room)
-		ranges = append(ranges, store.ImageRange{Revision: change.Revision, From: page.Next.Image, To: page.Next.Image + count})
-		page.Changes = append(page.Changes, &FeedChange{Change: change, Ends: count == left})
+		first := page.Next.Image
+		ranges = append(ranges, store.ImageRange{Revision: change.Revision, From: first, To: first + count})
+		page.changes = append(page.changes, &feedChange{Change: change, ends: count == left})
 		if count < left {
 			page.Next.Image += count
 			break
 		}
-		page.Next, room = FeedPosition{Revision: change.Revision}, room-count
+		page.Next = FeedPosition{Revision: change.Revision}
+		room -= count
 	}
-	loaded, err := loadImages(tx, ranges, "")
+	images, err := tx.Images(ranges)
 	if err != nil {
 		return nil, err
 	}
 	const overhead = 2 << 10 // what a change or an image takes beside its text
-	for _, change := range page.Changes {
+	for _, change := range page.changes {
 		page.Bytes += overhead
-		for _, image := range loaded.images[change.Revision] {
+		for _, image := range images[change.Revision] {
 			if image.Before != nil || image.After != nil { // Otherwise only a forward has changed.
-				change.Images = append(change.Images, &FeedImage{Image: image, Whole: ShowImage(image, folder.StoredFields)})
+				whole := showImage(image, folder.StoredFields)
+				change.images = append(change.images, &feedImage{Image: image, whole: whole})
 				page.Bytes += overhead + image.Before.Bytes() + image.After.Bytes()
 			}
 		}
 	}
-	return page, nil
+	if withLineages {
+		err = page.loadLineages(tx)
+	}
+	return page, err
 }
 
-func ShowImage(image store.Image, selected folder.Fields) *folderv1.FolderChange {
+func showImage(image store.Image, selected folder.Fields) *folderv1.FolderChange {
 	m := &folderv1.FolderChange{Id: image.Folder, MergedInto: image.AfterForward}
 	if image.Before != nil {
 		m.Before = folder.ToProto(image.Before, selected)
@@ -111,26 +119,26 @@ func ShowImage(image store.Image, selected folder.Fields) *folderv1.FolderChange
 	return m
 }
 
-// LoadLineages notes where each image's folder stood at the time.
-func (page *FeedPage) LoadLineages(tx *store.Tx) error {
+// loadLineages notes where each image's folder stood at the time.
+func (page *FeedPage) loadLineages(tx *store.Tx) error {
 	var ids []string
-	for _, change := range page.Changes {
-		for _, image := range change.Images {
+	for _, change := range page.changes {
+		for _, image := range change.images {
 			ids = append(ids, image.Folder, image.AfterForward)
 		}
 	}
-	past := newTimeline(page.Changes[0].Revision - 1)
+	past := newTimeline(page.changes[0].Revision - 1)
 	if err := past.load(tx, ids...); err != nil {
 		return err
 	}
-	lineage := func(t tree.Lookup, id string) []string { return lists.Map(t.Lineage(t(id)), folder.ID) }
-	for _, change := range page.Changes {
-		before, after := past.at(change.Revision-1), past.at(change.Revision)
-		for _, image := range change.Images {
-			image.LineageBefore, image.LineageAfter = lineage(before, image.Folder), lineage(after, image.Folder)
-			image.SurvivorAfter = lineage(after, image.AfterForward)
+	for _, change := range page.changes {
+		before, after := change.Revision-1, change.Revision
+		for _, image := range change.images {
+			image.lineageBefore = past.lineage(before, image.Folder)
+			image.lineageAfter = past.lineage(after, image.Folder)
+			image.survivorAfter = past.lineage(after, image.AfterForward)
 			if image.After != nil {
-				image.NewParentBefore = lineage(before, image.After.Parent)
+				image.newParentBefore = past.lineage(before, image.After.Parent)
 			}
 		}
 	}

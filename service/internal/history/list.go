@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
@@ -27,9 +25,10 @@ const (
 // A changeListing finds one page of ListChanges.
 type changeListing struct {
 	view  *tree.View
+	sight *sight
 	query store.ChangeQuery
-	// under is the id of the folder to look within, or "" for the whole tree.
-	under string
+	// folder is the id of the one folder to follow, and under that of the folder to look within. Either may be "".
+	folder, under string
 	// from is the position from which to list folders, and perChange how many of each change.
 	from, perChange int64
 	limit           int
@@ -43,7 +42,7 @@ type changeListing struct {
 
 // A listedChange is a change, and those of its images that a page lists.
 type listedChange struct {
-	change *store.Change
+	record *store.Change
 	ranges []store.ImageRange
 	// next is the position of the first image that did not fit, if more is set.
 	next int64
@@ -57,6 +56,9 @@ func ListChanges(v *tree.View, request *folderv1.ListChangesRequest) (*folderv1.
 		return nil, err
 	}
 	l.view = v
+	if l.sight, err = loadSight(v); err != nil {
+		return nil, err
+	}
 	response := &folderv1.ListChangesResponse{Revision: v.Tx.Revision}
 	possible, err := l.narrow(request)
 	if err != nil || !possible {
@@ -74,7 +76,11 @@ func ListChanges(v *tree.View, request *folderv1.ListChangesRequest) (*folderv1.
 
 func newChangeListing(request *folderv1.ListChangesRequest) (*changeListing, error) {
 	l := &changeListing{
-		query:     store.ChangeQuery{ID: strings.ToLower(request.GetChange()), MadeBy: request.GetUser(), Kind: int64(request.GetKind())},
+		query: store.ChangeQuery{
+			ID:     strings.ToLower(request.GetChange()),
+			MadeBy: request.GetUser(),
+			Kind:   int64(request.GetKind()),
+		},
 		perChange: defaultFoldersPerChange,
 		limit:     int(cmp.Or(request.GetLimit(), query.DefaultLimit)),
 		room:      wire.MaxItems,
@@ -85,15 +91,17 @@ func newChangeListing(request *folderv1.ListChangesRequest) (*changeListing, err
 	if request.GetUntil() != nil {
 		l.query.Until = new(request.GetUntil().AsTime().UnixMicro())
 	}
-	if request.GetPageToken() != "" && (!cursor.Decode(request.GetPageToken(), &l.query.Before) || l.query.Before < 1) ||
-		request.GetFoldersToken() != "" && (!cursor.Decode(request.GetFoldersToken(), &l.from) || l.from < 0 || l.query.ID == "") {
+	pageToken, foldersToken := request.GetPageToken(), request.GetFoldersToken()
+	goodPage := pageToken == "" || cursor.Decode(pageToken, &l.query.Before) && l.query.Before > 0
+	goodFolders := foldersToken == "" || cursor.Decode(foldersToken, &l.from) && l.from >= 0 && l.query.ID != ""
+	if !goodPage || !goodFolders {
 		return nil, fault.InvalidQuery.Errorf("the cursor is damaged, or a folders_token came without its change").
 			WithRepair("pass it as it came, or start again without it")
 	}
 	if request.FolderLimit != nil {
 		l.perChange = int64(request.GetFolderLimit())
 	}
-	if request.GetFolder() != "" { // Otherwise a few big changes would use up the page's room.
+	if request.GetFolder() != "" { // Several folders above it may have moved at once.
 		l.perChange = min(l.perChange, 1)
 	}
 	return l, nil
@@ -117,17 +125,20 @@ func (l *changeListing) narrow(request *folderv1.ListChangesRequest) (possible b
 	if err := mayFilterByUser(v, q.MadeBy); err != nil {
 		return false, err
 	}
-	q.Folder, possible, err = historyRoot(v, request.GetFolder())
+	l.folder, possible, err = historyRoot(v, l.sight, request.GetFolder())
 	if err != nil || !possible {
 		return false, err
 	}
-	l.under, possible, err = historyRoot(v, request.GetUnder())
+	l.under, possible, err = historyRoot(v, l.sight, request.GetUnder())
 	return possible, err
 }
 
 // find fills the page. It looks into the changes only where it cannot tell from their records alone.
 func (l *changeListing) find() error {
 	v, q := l.view, l.query
+	if l.folder != "" {
+		return l.followFolder()
+	}
 	if l.under != "" || !v.Caller.GetAdmin() && q.MadeBy != v.Caller.GetUser() {
 		return l.scan()
 	}
@@ -141,48 +152,37 @@ func (l *changeListing) find() error {
 	return err
 }
 
+// full reports whether more changes have been found than fit the page, and if so cuts them down to it.
+func (l *changeListing) full() bool {
+	if len(l.found) <= l.limit {
+		return false
+	}
+	l.nextBefore = l.found[l.limit].record.Revision + 1
+	l.found = l.found[:l.limit]
+	return true
+}
+
 // firstImages lists as many of a change's images as fit.
-func (l *changeListing) firstImages(change *store.Change) *listedChange {
-	count := max(0, min(l.perChange, change.Size()-l.from, l.room))
+func (l *changeListing) firstImages(record *store.Change) *listedChange {
+	count := max(0, min(l.perChange, record.Size()-l.from, l.room))
 	l.room -= count
-	listed := &listedChange{change: change, next: l.from + count, more: l.from+count < change.Size()}
+	listed := &listedChange{record: record, next: l.from + count, more: l.from+count < record.Size()}
 	if count > 0 {
-		listed.ranges = []store.ImageRange{{Revision: change.Revision, From: l.from, To: listed.next}}
+		listed.ranges = []store.ImageRange{{Revision: record.Revision, From: l.from, To: listed.next}}
 	}
 	return listed
 }
 
-func (l *changeListing) present() ([]*folderv1.Change, error) {
-	var ranges []store.ImageRange
-	for _, listed := range l.found {
-		ranges = append(ranges, listed.ranges...)
+// matchingImages lists as many of a change's matches as fit.
+func (l *changeListing) matchingImages(record *store.Change, matches []match) *listedChange {
+	count := min(int64(len(matches)), l.perChange, l.room)
+	l.room -= count
+	listed := &listedChange{record: record, more: count < int64(len(matches))}
+	if listed.more {
+		listed.next = matches[count].position
 	}
-	page, err := loadImages(l.view.Tx, ranges, l.query.Folder)
-	if err != nil {
-		return nil, err
+	for _, m := range matches[:count] {
+		listed.ranges = append(listed.ranges, store.ImageRange{Revision: record.Revision, From: m.position, To: m.position + 1})
 	}
-	if err := page.loadPast(l.view.Tx); err != nil {
-		return nil, err
-	}
-	p, err := newChangePresenter(l.view, page)
-	if err != nil {
-		return nil, err
-	}
-	bytes := 0
-	return lists.Map(l.found, func(listed *listedChange) *folderv1.Change {
-		m := ChangeMessage(l.view, listed.change)
-		for _, image := range page.images[listed.change.Revision] {
-			if bytes > maxHistoryBytes && l.query.Folder == "" {
-				listed.next, listed.more = image.Position, true
-				break
-			}
-			if shown := p.show(listed.change, image); shown != nil {
-				m.Folders, bytes = append(m.Folders, shown), bytes+proto.Size(shown)
-			}
-		}
-		if listed.more && l.query.Folder == "" {
-			m.NextFoldersToken = cursor.Encode(listed.next)
-		}
-		return m
-	}), nil
+	return listed
 }

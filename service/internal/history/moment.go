@@ -57,7 +57,8 @@ func EarliestRevision(v *tree.View) (int64, error) {
 // checkKept refuses a revision that is yet to come, or from which history is no longer whole.
 func checkKept(v *tree.View, revision int64) error {
 	if revision > v.Tx.Revision {
-		return fault.RevisionExpired.Errorf("there is no revision %d, since history stands at %d", revision, v.Tx.Revision).
+		return fault.RevisionExpired.
+			Errorf("there is no revision %d, since history stands at %d", revision, v.Tx.Revision).
 			WithRepair("take a revision from history, or from a reply")
 	}
 	earliest, err := EarliestRevision(v)
@@ -108,7 +109,8 @@ func lostChange(v *tree.View, id string) error {
 }
 
 func noChange(id string) error {
-	return fault.NotFound.Errorf("there is no change %s of yours or under your review, or history no longer has it", id).
+	return fault.NotFound.
+		Errorf("there is no change %s of yours or under your review, or history no longer has it", id).
 		WithRepair("take an id from history")
 }
 

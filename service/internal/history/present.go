@@ -2,70 +2,153 @@ package history
 
 import (
 	"cmp"
-	"maps"
+	"math"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
+	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/cursor"
 	"github.com/folderd/folderd/service/internal/preview"
-	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
-// An imagePage is images from history. It holds nothing that depends on the caller, so several may share it.
-type imagePage struct {
-	images map[int64][]store.Image // by revision
-	// past has the images' folders and their ancestors, once loadPast has been called.
-	past *timeline
+// present shows the changes that the listing has found.
+func (l *changeListing) present() ([]*folderv1.Change, error) {
+	if len(l.found) == 0 {
+		return nil, nil
+	}
+	var ranges []store.ImageRange
+	for _, listed := range l.found {
+		ranges = append(ranges, listed.ranges...)
+	}
+	images, err := l.view.Tx.Images(ranges)
+	if err != nil {
+		return nil, err
+	}
+	p, err := l.newPresenter(images)
+	if err != nil {
+		return nil, err
+	}
+	var messages []*folderv1.Change
+	bytes := 0
+	for _, listed := range l.found {
+		m := changeMessage(l.view.Caller, l.view.Rights, listed.record)
+		for _, image := range images[listed.record.Revision] {
+			if bytes > maxHistoryBytes && l.folder == "" {
+				listed.next, listed.more = image.Position, true
+				break
+			}
+			if shown := p.show(image, owns(l.view.Caller, listed.record)); shown != nil {
+				m.Folders = append(m.Folders, shown)
+				bytes += proto.Size(shown)
+			}
+		}
+		if listed.more && l.folder == "" {
+			m.NextFoldersToken = cursor.Encode(listed.next)
+		}
+		messages = append(messages, m)
+	}
+	if err := l.narrowCounts(messages); err != nil {
+		return nil, err
+	}
+	return messages, l.markUndone(messages)
 }
 
-func loadImages(tx *store.Tx, ranges []store.ImageRange, folder string) (*imagePage, error) {
-	images, err := tx.Images(lists.Filter(ranges, func(r store.ImageRange) bool { return r.From < r.To }), folder)
-	return &imagePage{images: images}, err
+// narrowCounts counts, in other users' changes, only the folders that the caller reviews. An author has had
+// the whole counts in the reply to the write.
+func (l *changeListing) narrowCounts(messages []*folderv1.Change) error {
+	m := &matcher{view: l.view, sight: l.sight, enough: math.MaxInt64}
+	var records []*store.Change
+	byRevision := map[int64]*folderv1.Change{}
+	for i, listed := range l.found {
+		if m.mustLookInto(listed.record) {
+			records = append(records, listed.record)
+			byRevision[listed.record.Revision] = messages[i]
+		}
+	}
+	for len(records) > 0 {
+		batch, _ := m.nextBatch(records)
+		matches, err := m.matchBatch(batch)
+		if err != nil {
+			return err
+		}
+		for _, record := range batch {
+			var tally change.Tally
+			for _, found := range matches[record.Revision] {
+				tally[found.kind]++
+			}
+			byRevision[record.Revision].Counts = tally.Counts()
+		}
+		records = records[len(batch):]
+	}
+	return nil
 }
 
-// loadPast loads what it takes to show the paths of the time, and to judge other users' changes by them.
-func (page *imagePage) loadPast(tx *store.Tx) error {
-	if len(page.images) == 0 {
+// markUndone names the undo of each change that is undone.
+func (l *changeListing) markUndone(messages []*folderv1.Change) error {
+	log, err := loadUndoLog(l.view.Tx, lists.Map(messages, (*folderv1.Change).GetRevision))
+	if err != nil {
+		return err
+	}
+	standing := log.standing()
+	var revisions []int64
+	for _, m := range messages {
+		if undo, undone := standing[m.GetRevision()]; undone {
+			revisions = append(revisions, undo.UndoneAt)
+		}
+	}
+	if revisions == nil {
 		return nil
 	}
-	var ids []string
-	for _, images := range page.images {
-		ids = append(ids, lists.Map(images, func(image store.Image) string { return image.Folder })...)
+	records, err := l.view.Tx.Changes(store.ChangeQuery{Revisions: revisions, Limit: len(revisions)})
+	ids := map[int64]string{}
+	for _, record := range records {
+		ids[record.Revision] = record.ID
 	}
-	page.past = newTimeline(slices.Min(slices.Collect(maps.Keys(page.images))) - 1)
-	return page.past.load(tx, ids...)
+	for _, m := range messages {
+		undo := standing[m.GetRevision()]
+		m.UndoneBy, m.PartlyUndone = ids[undo.UndoneAt], undo.Partly
+	}
+	return err
 }
 
-// A changePresenter shows images to one caller.
-type changePresenter struct {
-	view *tree.View
+// A presenter shows images to one caller.
+type presenter struct {
+	sight *sight
+	// past has the images' folders and their ancestors.
 	past *timeline
 	// readable tells whether the caller may read where a folder is today, or last was.
 	readable func(id string) bool
 }
 
-func newChangePresenter(v *tree.View, page *imagePage) (*changePresenter, error) {
-	var ids []string
-	for _, images := range page.images {
+func (l *changeListing) newPresenter(byRevision map[int64][]store.Image) (*presenter, error) {
+	var ids, related []string
+	since := l.view.Tx.Revision
+	for revision, images := range byRevision {
+		since = min(since, revision-1)
 		for _, image := range images {
-			ids = append(ids, image.Folder, cmp.Or(image.Before, folder.Top).Parent, cmp.Or(image.After, folder.Top).Parent, image.AfterForward)
+			before, after := cmp.Or(image.Before, folder.Top), cmp.Or(image.After, folder.Top)
+			ids = append(ids, image.Folder)
+			related = append(related, image.Folder, before.Parent, after.Parent, image.AfterForward)
 		}
 	}
-	readable, err := v.ReadableIDs(ids)
-	return &changePresenter{view: v, past: page.past, readable: readable}, err
+	past := newTimeline(since)
+	if err := past.load(l.view.Tx, ids...); err != nil {
+		return nil, err
+	}
+	readable, err := l.view.ReadableIDs(related)
+	return &presenter{sight: l.sight, past: past, readable: readable}, err
 }
 
-// show returns an image as the caller may see it, or nil.
-//
-// An image of the caller's own change shows whole if the caller may read the folder today.
-// Otherwise a side shows only if the caller reviews its place.
-func (p *changePresenter) show(change *store.Change, image store.Image) *folderv1.FolderChange {
-	whole := owns(p.view, change) && p.readable(image.Folder)
-	before, seesBefore := p.side(image.Before, image.Revision-1, whole)
-	after, seesAfter := p.side(image.After, image.Revision, whole)
+// show returns an image as the caller may see it, or nil. own says that it is from the caller's own change.
+func (p *presenter) show(image store.Image, own bool) *folderv1.FolderChange {
+	before, seesBefore := p.side(image.Before, image.Revision-1, own)
+	after, seesAfter := p.side(image.After, image.Revision, own)
 	if !seesBefore && !seesAfter {
 		return nil
 	}
@@ -77,35 +160,54 @@ func (p *changePresenter) show(change *store.Change, image store.Image) *folderv
 }
 
 // side shows a folder as it was at a revision. One that the caller may not see is there, but empty.
-func (p *changePresenter) side(f *folder.Folder, revision int64, whole bool) (m *folderv1.Folder, seen bool) {
-	r := p.view.Rights
+//
+// A side shows if the caller reviews its place. In the caller's own change it also shows if the caller could
+// read it at the time, and may read the folder today.
+func (p *presenter) side(f *folder.Folder, revision int64, own bool) (m *folderv1.Folder, seen bool) {
 	if f == nil {
 		return nil, false
 	}
-	if !whole && !heldIn(r, p.past.at(revision), f.ID).Has(access.SeesPast) {
+	s, lineage := p.sight, p.past.lineage(revision, f.ID)
+	if !s.reviews(lineage) && (!own || !p.readable(f.ID) || !s.couldRead(lineage, revision)) {
 		return &folderv1.Folder{Id: f.ID, Path: preview.HiddenName}, false
 	}
-	seesParent := p.readable(f.Parent) || heldIn(r, p.past.at(revision), f.Parent).Has(access.SeesPast)
-	m = folder.ToProto(f, folder.StoredFields&^r.Hidden&^folder.FieldIf(!seesParent, folder.FieldParent))
-	m.Path = pathAt(r, p.past, revision, f.ID)
+	seesParent := p.readable(f.Parent) || s.reviews(p.past.lineage(revision, f.Parent))
+	hidden := s.hidden(lineage, revision) | folder.FieldIf(!seesParent, folder.FieldParent)
+	m = folder.ToProto(f, folder.StoredFields&^hidden)
+	m.Path = s.pathAt(p.past, revision, f.ID)
 	return m, true
 }
 
-// ChangeMessage shows a change without its folders.
-func ChangeMessage(v *tree.View, change *store.Change) *folderv1.Change {
-	d := change.Detail
+// changeMessage shows a change without its folders.
+func changeMessage(caller *folderv1.Accountability, rights *access.Rights, record *store.Change) *folderv1.Change {
+	d := record.Detail
 	m := &folderv1.Change{
-		Id: change.ID, Revision: change.Revision, Time: folder.Timestamp(change.MadeAt), Kind: folderv1.ChangeKind(change.Kind),
-		Counts: countsOf(change), Undoes: d.Undoes, Proposal: d.Proposal,
+		Id:          record.ID,
+		Revision:    record.Revision,
+		Time:        folder.Timestamp(record.MadeAt),
+		Kind:        folderv1.ChangeKind(record.Kind),
+		Counts:      change.CountsOf(d),
+		Undoes:      d.Undoes,
+		UndoesCount: d.UndoesCount,
+		Partial:     d.Partial,
+		Proposal:    d.Proposal,
 	}
 	switch {
-	case owns(v, change):
+	case owns(caller, record):
 		m.Accountability = access.WithRole(&folderv1.Accountability{
-			Tenant: v.Caller.GetTenant(), User: change.MadeBy, Roles: d.Roles, Admin: d.Admin, Ip: d.IP, UserAgent: d.UserAgent, Origin: d.Origin,
+			Tenant:    caller.GetTenant(),
+			User:      record.MadeBy,
+			Roles:     slices.Clone(d.Roles),
+			Admin:     d.Admin,
+			Ip:        d.IP,
+			UserAgent: d.UserAgent,
+			Origin:    d.Origin,
 		})
-		m.Credential, m.Delegate, m.Via, m.Summary, m.ApprovedBy = d.Credential, d.Delegate, d.Via, d.Summary, d.ApprovedBy
-	case v.Rights.SeesAuthors():
-		m.Accountability, m.ApprovedBy = &folderv1.Accountability{User: change.MadeBy}, d.ApprovedBy
+		m.Credential, m.Delegate, m.Via = d.Credential, d.Delegate, d.Via
+		m.Summary, m.ApprovedBy = d.Summary, d.ApprovedBy
+	case rights.SeesAuthors():
+		m.Accountability = &folderv1.Accountability{User: record.MadeBy}
+		m.ApprovedBy = d.ApprovedBy
 	}
 	return m
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
@@ -67,6 +68,21 @@ func (t *timeline) at(revision int64) tree.Lookup {
 	}
 }
 
+// lineage returns the ids from the top down to a folder, just after a revision. It is nil if there was none.
+func (t *timeline) lineage(revision int64, id string) []string {
+	then := t.at(revision)
+	if then(id) == nil {
+		return nil
+	}
+	return lists.Map(then.Lineage(then(id)), folder.ID)
+}
+
+// effectOf returns what an image did to its folder's name and place.
+func (t *timeline) effectOf(ref store.ImageRef) *change.Effect {
+	before, after := t.at(ref.Revision-1), t.at(ref.Revision)
+	return &change.Effect{ID: ref.Folder, Before: before(ref.Folder), After: after(ref.Folder)}
+}
+
 // present returns a folder as it stands today, with its ancestry, or nil.
 func (t *timeline) present(id string) *folder.Folder { return t.at(store.Present - 1)(id) }
 
@@ -109,7 +125,7 @@ func foldersChanged(tx *store.Tx, after, through int64) ([]string, error) {
 	for revision := after + 1; revision <= through; revision++ {
 		ranges = append(ranges, store.WholeChange(revision))
 	}
-	refs, err := tx.ImageRefs(ranges, "")
+	refs, err := tx.ImageRefs(ranges)
 	return lists.Distinct(lists.Map(refs, folderOfRef)), err
 }
 

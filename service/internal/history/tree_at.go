@@ -30,7 +30,12 @@ func TreeAt(today *tree.View, request *folderv1.TreeRequest) (*folderv1.TreeResp
 	if err != nil {
 		return nil, err
 	}
-	root, err := rootAt(today, then, cmp.Or(request.GetRoot(), folderpath.Top))
+	s, err := loadSight(today)
+	if err != nil {
+		return nil, err
+	}
+	past := &pastTree{today: today, then: then, revision: revision, sight: s}
+	root, err := past.findRoot(cmp.Or(request.GetRoot(), folderpath.Top))
 	if err != nil {
 		return nil, err
 	}
@@ -47,19 +52,11 @@ func TreeAt(today *tree.View, request *folderv1.TreeRequest) (*folderv1.TreeResp
 	for _, node := range response.GetNodes() {
 		m := node.GetFolder()
 		m.Holds, m.TotalHolds = nil, nil // Holds have no history.
-		if m.GetPath() == "" {
-			continue
-		}
-		lineage := tree.Lookup(then.Folder).Lineage(then.Folder(m.GetId()))
-		if err := today.Load(lists.Map(lineage, folder.ID)...); err != nil {
-			return nil, err
-		}
-		m.Path = folderpath.Join(lists.Map(lineage, func(f *folder.Folder) string {
-			if knowsName(today, then, f) {
-				return f.Name
+		if m.GetPath() != "" {
+			if m.Path, err = past.path(m.GetId()); err != nil {
+				return nil, err
 			}
-			return preview.HiddenName
-		}))
+		}
 	}
 	return response, nil
 }
@@ -100,9 +97,35 @@ func viewAt(today *tree.View, revision int64) (*tree.View, error) {
 	return then, err
 }
 
-// knowsName reports whether the caller may know a name of the past. Today's folder must have been loaded.
-func knowsName(today, then *tree.View, f *folder.Folder) bool {
-	return then.Rights.Reads(f) || today.Rights.KnowsName(today.Folder(f.ID), f.Name)
+// A pastTree is the tree at a revision, as one caller may see it.
+type pastTree struct {
+	today, then *tree.View
+	revision    int64
+	sight       *sight
+}
+
+// path returns the path of a folder whose ancestors are loaded, without the names that the caller may not know.
+func (p *pastTree) path(id string) (string, error) {
+	lineage := tree.Lookup(p.then.Folder).Lineage(p.then.Folder(id))
+	if err := p.today.Load(lists.Map(lineage, folder.ID)...); err != nil {
+		return "", err
+	}
+	names := make([]string, len(lineage))
+	for i, f := range lineage {
+		names[i] = preview.HiddenName
+		if p.knowsName(f) {
+			names[i] = f.Name
+		}
+	}
+	return folderpath.Join(names), nil
+}
+
+// knowsName reports whether the caller may know a name of the past. Today's folder must have been loaded, and
+// the ancestors of the time.
+func (p *pastTree) knowsName(f *folder.Folder) bool {
+	lineage := lists.Map(tree.Lookup(p.then.Folder).Lineage(f), folder.ID)
+	inSight := p.then.Rights.Reads(f) && p.sight.sees(lineage, p.revision)
+	return inSight || p.today.Rights.KnowsName(p.today.Folder(f.ID), f.Name)
 }
 
 // inReach reports whether a folder stood where the caller reviews. One that was in a cycle, which only a
@@ -111,14 +134,15 @@ func inReach(then *tree.View, f *folder.Folder) bool {
 	return f != nil && f.Ancestry != "" && then.Rights.At(f.Ancestry).Has(access.SeesPast)
 }
 
-// rootAt finds a folder in reach by its id, by the path that it had then, or else by the path that it has today.
-func rootAt(today, then *tree.View, ref string) (*folder.Folder, error) {
+// findRoot finds a folder in reach by its id, by the path that it had then, or else by the path that it has today.
+func (p *pastTree) findRoot(ref string) (*folder.Folder, error) {
+	today, then := p.today, p.then
 	if ref == folderpath.Top {
 		return folder.Top, nil
 	}
 	id, isID := folder.ParseID(ref)
 	if !isID {
-		f, err := followAt(today, then, ref)
+		f, err := p.follow(ref)
 		if f != nil || err != nil {
 			return f, err
 		}
@@ -134,8 +158,9 @@ func rootAt(today, then *tree.View, ref string) (*folder.Folder, error) {
 	return then.Folder(id), nil
 }
 
-// followAt returns the folder in reach that had a path, or nil.
-func followAt(today, then *tree.View, path string) (*folder.Folder, error) {
+// follow returns the folder in reach that had a path, or nil.
+func (p *pastTree) follow(path string) (*folder.Folder, error) {
+	then := p.then
 	if !folderpath.Is(path) {
 		return nil, tree.NotAReference(fault.InvalidPayload, path)
 	}
@@ -148,12 +173,12 @@ func followAt(today, then *tree.View, path string) (*folder.Folder, error) {
 		if err != nil {
 			return nil, err
 		}
-		w.Choose(lists.Filter(found[w.Next()], func(f *folder.Folder) bool { return knowsName(today, then, f) }))
+		w.Choose(lists.Filter(found[w.Next()], p.knowsName))
 	}
 	if tie := lists.Filter(w.Tie, func(f *folder.Folder) bool { return inReach(then, f) }); tie != nil {
 		ids := lists.Map(tie[:min(len(tie), 20)], folder.ID)
-		failure := fault.AmbiguousPath.
-			Errorf("%s matched several folders [%s]", fault.Quote(folderpath.Join(w.Names[:w.Taken+1])), strings.Join(ids, ", ")).
+		ambiguous := fault.Quote(folderpath.Join(w.Names[:w.Taken+1]))
+		failure := fault.AmbiguousPath.Errorf("%s matched several folders [%s]", ambiguous, strings.Join(ids, ", ")).
 			WithRepair("use an id in place of the path")
 		failure.Detail.Candidates = ids
 		return nil, failure

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -19,11 +20,14 @@ type Undo struct {
 	// LeftOut has the first of the folders that a partial undo leaves as they are, and LeftOutCount counts all.
 	LeftOut      []*folderv1.LeftOut
 	LeftOutCount int64
+	// AlreadyUndone counts the folders that it passes over, since other undos have taken their changes back.
+	AlreadyUndone int64
 }
 
 // An undoer selects changes, replays their images inverted, and rebases the result onto the tree.
 type undoer struct {
 	view    *tree.View
+	sight   *sight
 	request *folderv1.UndoRequest
 	rebaser *change.Rebaser
 
@@ -35,21 +39,31 @@ type undoer struct {
 	reversals map[string]*reversal
 	// past starts at since. It loads folders as they are needed.
 	past *timeline
-	// isUndo remembers, for some revisions, whether the change is an undo.
-	isUndo map[int64]bool
+	// log has the undos of the selected changes.
+	log undoLog
+	// needless has the selected undos that took back only selected changes.
+	needless map[int64]bool
+	// undoSizes tells of each undo that may be selected how many changes it took back.
+	undoSizes map[int64]int64
 }
 
 // PlanUndo works out an undo on the tree that a view shows. It writes nothing.
 func PlanUndo(v *tree.View, policy change.Policy, request *folderv1.UndoRequest) (*Undo, error) {
+	s, err := loadSight(v)
+	if err != nil {
+		return nil, err
+	}
 	u := &undoer{
 		view:      v,
+		sight:     s,
 		request:   request,
 		rebaser:   change.NewRebaser(v, policy),
 		selected:  map[int64]bool{},
 		outside:   map[string]bool{},
 		reversals: map[string]*reversal{},
-		isUndo:    map[int64]bool{},
+		undoSizes: map[int64]int64{},
 	}
+	u.rebaser.Undone = map[int64]bool{}
 	selectFolders := u.selectChange
 	if request.GetSince() != nil {
 		selectFolders = u.selectSince
@@ -59,6 +73,9 @@ func PlanUndo(v *tree.View, policy change.Policy, request *folderv1.UndoRequest)
 		return nil, err
 	}
 	if err := plan.CheckVersions(v, v.Folder, request.GetVersions()); err != nil {
+		return nil, err
+	}
+	if err := u.loadUndos(); err != nil {
 		return nil, err
 	}
 	if err := u.reverse(lists.Distinct(ids)); err != nil {
@@ -77,6 +94,9 @@ func PlanUndo(v *tree.View, policy change.Policy, request *folderv1.UndoRequest)
 		return nil, err
 	}
 	result := &Undo{Checked: checked}
+	if err := u.countAlreadyUndone(result); err != nil {
+		return nil, err
+	}
 	if !request.GetPartial() {
 		return result, u.refusal(checked, violations)
 	}
@@ -90,11 +110,12 @@ func (u *undoer) selectChange() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if record == nil || !owns(v, record) && !v.Rights.Anywhere().Has(access.SeesPast) {
+	if record == nil || !owns(v.Caller, record) && !v.Rights.Anywhere().Has(access.SeesPast) {
 		return nil, noChange(id)
 	}
-	if isAccessChange(record) && owns(v, record) {
-		return nil, fault.InvalidPayload.Errorf("the change %s was to a token, grant or hidden field, which has no undo", record.ID).
+	if isAccessChange(record) && owns(v.Caller, record) {
+		return nil, fault.InvalidPayload.
+			Errorf("the change %s was to a token, grant or hidden field, which has no undo", record.ID).
 			WithRepair("make or revoke it again instead")
 	}
 	u.since = record.Revision - 1
@@ -155,14 +176,17 @@ func (u *undoer) selectReviewed(changes []*store.Change) (ids []string, err erro
 	v, r := u.view, u.view.Rights
 	var ranges []store.ImageRange
 	for _, record := range changes {
-		if owns(v, record) || r.Anywhere().Has(access.SeesPast) {
+		if owns(v.Caller, record) || r.Anywhere().Has(access.SeesPast) {
 			ranges = append(ranges, store.WholeChange(record.Revision))
 		}
-		if owns(v, record) || r.Top.Has(access.SeesPast) && !isAccessChange(record) {
+		if owns(v.Caller, record) || r.Top.Has(access.SeesPast) && !isAccessChange(record) {
 			u.selected[record.Revision] = true
 		}
+		if isUndoChange(record) {
+			u.undoSizes[record.Revision] = record.Detail.UndoesCount
+		}
 	}
-	refs, err := v.Tx.ImageRefs(ranges, "")
+	refs, err := v.Tx.ImageRefs(ranges)
 	if err != nil {
 		return nil, err
 	}
@@ -171,12 +195,12 @@ func (u *undoer) selectReviewed(changes []*store.Change) (ids []string, err erro
 		return nil, err
 	}
 	for _, ref := range others {
-		if some, _ := reviewsImage(r, u.past, ref); some {
+		if some, _ := u.sight.reviewsImage(u.past, ref); some {
 			u.selected[ref.Revision] = true
 		}
 	}
 	for _, ref := range others {
-		if _, all := reviewsImage(r, u.past, ref); all || !u.selected[ref.Revision] {
+		if _, all := u.sight.reviewsImage(u.past, ref); all || !u.selected[ref.Revision] {
 			continue
 		}
 		if !u.request.GetPartial() {
@@ -191,4 +215,23 @@ func (u *undoer) selectReviewed(changes []*store.Change) (ids []string, err erro
 		}
 	}
 	return ids, nil
+}
+
+// loadUndos finds out which of the selected changes have been undone, and by what.
+func (u *undoer) loadUndos() (err error) {
+	if u.log, err = loadUndoLog(u.view.Tx, slices.Collect(maps.Keys(u.selected))); err != nil {
+		return err
+	}
+	tookBack := map[int64]int64{}
+	for revision := range u.selected {
+		for _, undo := range u.log[revision] {
+			tookBack[undo.UndoneAt]++
+		}
+	}
+	u.needless = map[int64]bool{}
+	for revision, size := range u.undoSizes {
+		// An earlier release recorded no size, and noted only the undo of one change.
+		u.needless[revision] = tookBack[revision] >= max(size, 1)
+	}
+	return nil
 }

@@ -41,6 +41,27 @@ func (u *undoer) refusal(applies *change.Checked, violations []*change.Violation
 		WithRepair("undo the later changes first, newest to oldest, or set partial to undo all that is not blocked")
 }
 
+// countAlreadyUndone counts the folders that the undo passes over. It refuses the whole undo of one change
+// that has no others.
+func (u *undoer) countAlreadyUndone(result *Undo) error {
+	for id, r := range u.reversals {
+		if r.oldest == 0 && !u.outside[id] {
+			result.AlreadyUndone++
+		}
+	}
+	n := result.AlreadyUndone
+	if n == 0 {
+		return nil
+	}
+	if u.request.GetChange() == "" || u.request.GetPartial() || n < int64(len(u.reversals)) {
+		const note = "It passes over %d %s whose changes were undone already."
+		result.Note(fmt.Sprintf(note, n, fault.Plural(n, "folder", "folders")))
+		return nil
+	}
+	return fault.Conflict.Errorf("the change %s has been undone already", u.rebaser.Undoes).
+		WithRepair("leave it at that; history names the undo as the change's undone_by")
+}
+
 // listLeftOut says what a partial undo leaves as it is.
 func (u *undoer) listLeftOut(result *Undo, violations []*change.Violation) error {
 	for _, v := range violations {
@@ -74,7 +95,9 @@ func (u *undoer) listLeftOut(result *Undo, violations []*change.Violation) error
 
 // explain describes a violation, and names the later change that brought it about if the caller may know of
 // one. subject stands for the effect's folder, and applies is the part of the undo that is not left out.
-func (u *undoer) explain(applies *change.Checked, v *change.Violation, subject string) (why, changeID string, err error) {
+func (u *undoer) explain(
+	applies *change.Checked, v *change.Violation, subject string,
+) (why, changeID string, err error) {
 	if err := u.findOthers(applies, v); err != nil {
 		return "", "", err
 	}
@@ -98,8 +121,8 @@ func (u *undoer) explain(applies *change.Checked, v *change.Violation, subject s
 		return "", "", err
 	}
 	why += "; see change " + record.ID
-	reviewed, _ := reviewsImage(u.view.Rights, u.past, store.ImageRef{Revision: culprit.Revision, Folder: culprit.Folder})
-	if owns(u.view, record) || reviewed && u.view.Rights.SeesAuthors() {
+	reviewed, _ := u.sight.reviewsImage(u.past, store.ImageRef{Revision: culprit.Revision, Folder: culprit.Folder})
+	if owns(u.view.Caller, record) || reviewed && u.view.Rights.SeesAuthors() {
 		why += ", by " + fault.Quote(record.MadeBy)
 	}
 	return why, record.ID, nil
@@ -198,7 +221,8 @@ func (u *undoer) describe(v *change.Violation, subject string) (string, error) {
 		return fmt.Sprintf("%s or a folder below it would be more than %d levels deep", subject, folder.MaxDepth), nil
 	case v.Rule == change.NameTaken && rights.Reads(u.view.Folder(v.Others[0])):
 		name := fault.Quote(u.view.Folder(v.Others[0]).Name)
-		return fmt.Sprintf("%s would have the name of its sibling %s, at %s, and this server keeps names unique", subject, name, other), nil
+		const clash = "%s would have the name of its sibling %s, at %s, and this server keeps names unique"
+		return fmt.Sprintf(clash, subject, name, other), nil
 	case v.Rule == change.NameTaken:
 		return subject + " would have the name of a sibling, and this server keeps names unique", nil
 	case v.Rule == change.Held:
@@ -213,18 +237,18 @@ func (u *undoer) lastPath(id string) (string, error) {
 		return "", err
 	}
 	revision, ever := u.past.lastSeen(id)
-	held := heldIn(u.view.Rights, u.past.at(revision), id)
-	if !ever || !held.Has(access.Read) {
+	lineage := u.past.lineage(revision, id)
+	if !ever || !u.view.Rights.Along(lineage).Has(access.Read) {
 		return "", nil
 	}
-	if u.past.present(id) == nil && !held.Has(access.SeesPast) {
+	if u.past.present(id) == nil && !u.sight.reviews(lineage) {
 		// Without review, a deleted folder follows its last ancestors wherever they have gone since.
 		readable, err := u.view.ReadableIDs([]string{id})
-		if err != nil || !readable(id) {
+		if err != nil || !readable(id) || !u.sight.couldRead(lineage, revision) {
 			return "", err
 		}
 	}
-	return pathAt(u.view.Rights, u.past, revision, id), nil
+	return u.sight.pathAt(u.past, revision, id), nil
 }
 
 // label names a folder in a message by its last path, as far as the caller may see it.

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -16,12 +17,16 @@ const imageChunk = 2000
 
 // A reversal is what an undo knows of one folder's history, beside its effect.
 type reversal struct {
-	// oldest is the revision of the folder's first selected image.
+	// oldest is the revision of the folder's first image to take back. It is 0 if all are undone already.
 	oldest int64
 	// passing says that the selected changes both made the folder and removed it.
 	passing bool
 	// placedAt is the revision of the first selected image that moved, renamed or removed the folder.
 	placedAt int64
+	// obstacle is the first violation that later work has brought about, if any.
+	obstacle *change.Violation
+	// unseen says that the effect would show the caller a past state that it may not see.
+	unseen bool
 }
 
 // reverse replays the selected images of each of the folders, inverted and newest first.
@@ -45,6 +50,14 @@ func (u *undoer) reverse(ids []string) error {
 			}
 			footprint += e.Footprint()
 		}
+		if err := u.checkSight(effects, images); err != nil {
+			return err
+		}
+		for _, e := range effects {
+			if err := u.checkReach(e); err != nil {
+				return err
+			}
+		}
 		// The undo of one change is never refused, since it needs no more than that change did.
 		if u.request.GetChange() == "" {
 			if err := change.CheckFootprint(footprint); err != nil {
@@ -66,96 +79,108 @@ func inverse(image store.Image) *change.Effect {
 	}
 }
 
+// alreadyUndone returns the revisions of those of a folder's images that need no replay. They are the ones
+// that an undo has taken back, and that undo's own if it is selected too. The images come newest first.
+func (u *undoer) alreadyUndone(images []store.Image) map[int64]bool {
+	if !slices.ContainsFunc(images, func(image store.Image) bool { return !u.selected[image.Revision] }) {
+		return nil // With no other work in between, a replay of all images leads back exactly.
+	}
+	undone := map[int64]bool{}
+	// stays has the later images that are in force, and that this undo need not replay.
+	stays := map[int64]bool{}
+	for _, image := range images {
+		revision := image.Revision
+		if slices.ContainsFunc(u.log[revision], func(undo store.Undo) bool { return stays[undo.UndoneAt] }) {
+			undone[revision] = true
+		} else if !u.selected[revision] || u.needless[revision] {
+			stays[revision] = true
+			undone[revision] = u.selected[revision]
+		}
+	}
+	return undone
+}
+
 // reverseOne replays one folder's images. Those that are not selected are later work, which stays.
 func (u *undoer) reverseOne(e *change.Effect, images []store.Image) error {
 	r := &reversal{}
 	u.reversals[e.ID] = r
-	var violations []*change.Violation
+	undone := u.alreadyUndone(images)
 	var origin *folder.Folder
-	var later []store.Image // since the last selected image, newest first
-	var existedAfter, undone bool
+	var later []store.Image // since the last replayed image, newest first
+	var existedAfter bool
 	for _, image := range images {
 		if !u.selected[image.Revision] {
 			later = append(later, image)
 			continue
 		}
+		if undone[image.Revision] {
+			continue
+		}
 		if r.oldest == 0 {
 			existedAfter = image.After != nil
 		}
-		step, reached := inverse(image), *e
-		v := u.rebaser.Replay(step)
-		if v == nil && image.After == nil {
+		step := inverse(image)
+		violation := u.rebaser.Replay(step)
+		if violation == nil && image.After == nil {
 			var err error
-			if v, err = u.checkRemoval(e, image, later); err != nil {
+			if violation, err = u.checkRemoval(e, image, later); err != nil {
 				return err
 			}
 		}
-		if v != nil && !undone && u.request.GetSince() != nil {
-			var err error
-			if undone, err = u.hasUndo(later); err != nil {
-				return err
-			}
+		r.obstacle = cmp.Or(r.obstacle, violation)
+		if step.Creates() || step.Moves() || step.Renames() {
+			origin, r.placedAt = image.Before, image.Revision
 		}
-		if v != nil && undone {
-			// An undo has taken this image back, alone or with some before it, if the folder is as one of those found it.
-			*e = reached
-		}
-		if v != nil {
-			violations = append(violations, v)
-		}
-		if undone && leaves(step, &reached) {
-			violations = slices.DeleteFunc(violations, func(v *change.Violation) bool { return mends(step, v) })
-		}
-		if before := image.Before; before != nil && (step.Creates() || step.Moves() || step.Renames()) {
-			origin, r.placedAt = before, image.Revision
-		}
-		r.oldest, r.passing, later = image.Revision, image.Before == nil && !existedAfter, nil
+		r.oldest = image.Revision
+		r.passing = image.Before == nil && !existedAfter
+		later = nil
+		e.Undoes = append(e.Undoes, image.Revision)
+		u.rebaser.Undone[image.Revision] = false
 	}
 	e.Restores = true
 	e.Returns = e.After != nil && origin != nil && origin.Place() == e.After.Place()
 	// A moment names no folder, and a change's id does not say how much its undo deletes.
 	e.Implicit = e.Removes() || u.request.GetSince() != nil && e.After != nil
 	if r.passing && e.Before == nil {
-		e.After, violations = nil, nil // What happened to the folder in between does not matter.
+		// What happened to the folder in between does not matter.
+		e.After, e.Undoes, r.obstacle = nil, nil, nil
 	}
-	return u.checkReach(e, violations)
+	return nil
 }
 
-// leaves reports whether a folder is already as a step would leave it.
-func leaves(step, reached *change.Effect) bool {
-	switch {
-	case step.After == nil || reached.After == nil:
-		return step.After == reached.After && step.ForwardAfter == reached.ForwardAfter
-	case step.Before == nil:
-		return folder.Differences(step.After, reached.After) == 0
+// checkSight finds the effects that would bring back what the caller may not see, to where it may read. So an
+// author who had no read, and has been given it since, cannot use an undo to look into the past.
+func (u *undoer) checkSight(effects []*change.Effect, images map[string][]store.Image) error {
+	v, s := u.view, u.sight
+	if s.reviews(nil) {
+		return nil
 	}
-	wanted := folder.ChangedValues(step.After, step.Before, step.After)
-	return folder.Differences(wanted, folder.ChangedValues(reached.After, step.Before, step.After)) == 0
-}
-
-// mends reports whether a step sets all that a violation is about.
-func mends(step *change.Effect, v *change.Violation) bool {
-	if step.Before == nil || step.After == nil {
-		return true
+	restoring := lists.Filter(effects, func(e *change.Effect) bool { return e.After != nil && e.Changes() })
+	if err := u.past.load(v.Tx, lists.Map(restoring, change.EffectID)...); err != nil {
+		return err
 	}
-	return v.Rule == change.Changed && v.Fields&^folder.Differences(step.Before, step.After) == 0
-}
-
-// hasUndo reports whether one of the images belongs to an undo.
-func (u *undoer) hasUndo(images []store.Image) (bool, error) {
-	for _, image := range images {
-		if _, known := u.isUndo[image.Revision]; !known {
-			record, err := changeAt(u.view, image.Revision)
-			if err != nil {
-				return false, err
+	readable, err := v.ReadableIDs(lists.Map(restoring, func(e *change.Effect) string { return e.After.Parent }))
+	if err != nil {
+		return err
+	}
+	for _, e := range restoring {
+		// A draft is read later, with the rights of that day.
+		shown := u.request.GetDraft() != "" || v.Rights.Reads(e.Before) || readable(e.After.Parent)
+		for _, image := range images[e.ID] {
+			if image.Before == nil || !slices.Contains(e.Undoes, image.Revision) {
+				continue
 			}
-			u.isUndo[image.Revision] = isUndoChange(record)
-		}
-		if u.isUndo[image.Revision] {
-			return true, nil
+			restored := folder.StoredFields
+			if image.After != nil {
+				restored = folder.Differences(image.Before, image.After)
+			}
+			lineage := u.past.lineage(image.Revision-1, e.ID)
+			if (shown || v.Rights.ReadsAlong(lineage)) && s.withholds(image.Before, restored, lineage, image.Revision-1) {
+				u.reversals[e.ID].unseen = true
+			}
 		}
 	}
-	return false, nil
+	return nil
 }
 
 // checkRemoval blocks the reversal of a delete or merge that is not the folder's last, or else the folder
@@ -167,19 +192,27 @@ func (u *undoer) checkRemoval(e *change.Effect, image store.Image, later []store
 		return nil, nil
 	}
 	// Another folder may have had the id in between, and its content does not count.
-	last := slices.IndexFunc(removals, func(other store.Image) bool { return other.Before.CreatedAt == image.Before.CreatedAt })
-	byUndo, err := u.hasUndo(removals[:1])
-	if byUndo && (last < 0 || folder.Differences(removals[last].Before, image.Before) == 0) {
+	last := slices.IndexFunc(removals, func(other store.Image) bool {
+		return other.Before.CreatedAt == image.Before.CreatedAt
+	})
+	record, err := changeAt(u.view, removals[0].Revision)
+	if err != nil {
+		return nil, err
+	}
+	if isUndoChange(record) && (last < 0 || folder.Differences(removals[last].Before, image.Before) == 0) {
 		return nil, nil
 	}
-	return &change.Violation{Effect: e, Rule: change.RemovedAgain, Others: []string{e.ID}}, err
+	return &change.Violation{Effect: e, Rule: change.RemovedAgain, Others: []string{e.ID}}, nil
 }
 
-// checkReach blocks an effect for its first violation, after it has checked the rights that must come before
+// checkReach blocks an effect for its obstacle, after it has checked the rights that must come before
 // any word of what is in the way.
-func (u *undoer) checkReach(e *change.Effect, violations []*change.Violation) error {
-	rights, partial := u.view.Rights, u.request.GetPartial()
-	matters := e.Before != nil && (len(violations) > 0 || e.Changes())
+func (u *undoer) checkReach(e *change.Effect) error {
+	r, rights, partial := u.reversals[e.ID], u.view.Rights, u.request.GetPartial()
+	if r.oldest == 0 {
+		return nil
+	}
+	matters := e.Before != nil && (r.obstacle != nil || e.Changes())
 	if matters && rights.At(e.Before.Ancestry) == 0 {
 		if !partial {
 			return fault.Forbidden.Errorf("you no longer have access to the folder %s", e.ID).
@@ -187,7 +220,12 @@ func (u *undoer) checkReach(e *change.Effect, violations []*change.Violation) er
 		}
 		u.outside[e.ID] = true
 	}
-	if u.outside[e.ID] {
+	if r.unseen && !partial {
+		return fault.Forbidden.Errorf("the undo would restore a state of the folder %s that you could not read", e.ID).
+			WithRepair("ask an admin or a reviewer to undo the change, or set partial to undo the rest")
+	}
+	if u.outside[e.ID] || r.unseen {
+		u.outside[e.ID] = true
 		u.rebaser.Block(&change.Violation{Effect: e, Rule: change.Forbidden})
 		return nil
 	}
@@ -196,10 +234,10 @@ func (u *undoer) checkReach(e *change.Effect, violations []*change.Violation) er
 			return err
 		}
 	}
-	if len(violations) == 0 {
+	if r.obstacle == nil {
 		return nil
 	}
-	u.rebaser.Block(violations[0])
+	u.rebaser.Block(r.obstacle)
 	if matters && e.Changes() && !partial {
 		return rights.MayChange(e.Before, e.After)
 	}
@@ -236,7 +274,8 @@ func (u *undoer) guardForwards() error {
 		return err
 	}
 	lastChanged := map[string]int64{}
-	gone := lists.Filter(others, func(id string) bool { return v.Folder(id) == nil && u.rebaser.Effect(id) == nil })
+	replayed := func(id string) bool { return u.reversals[id] != nil && u.reversals[id].oldest != 0 }
+	gone := lists.Filter(others, func(id string) bool { return v.Folder(id) == nil && !replayed(id) })
 	err = v.Tx.EachImageOf(gone, u.since, v.Tx.Revision, func(image store.Image) {
 		lastChanged[image.Folder] = max(lastChanged[image.Folder], image.Revision)
 	})
@@ -246,7 +285,7 @@ func (u *undoer) guardForwards() error {
 		harmless := other == g.Effect.ForwardBefore && (t == nil || t.MergedInto == "")
 		switch {
 		case v.Folder(other) != nil || harmless:
-		case u.rebaser.Effect(other) != nil:
+		case replayed(other):
 			u.rebaser.BlockWith(other, g)
 		case lastChanged[other] > u.reversals[g.Effect.ID].oldest:
 			u.rebaser.Block(g)
