@@ -35,22 +35,25 @@ type historyArguments struct {
 }
 
 type historyEntry struct {
-	Change      string         `json:"change"`
-	Revision    int64          `json:"revision"`
-	Time        time.Time      `json:"time"`
-	Action      string         `json:"action"`
-	User        string         `json:"user"`
-	UserName    string         `json:"user_name,omitempty"`
-	ApprovedBy  string         `json:"approved_by,omitempty"`
-	Proposal    string         `json:"proposal,omitempty"`
-	Via         string         `json:"via,omitempty"`
-	IP          string         `json:"ip,omitempty"`
-	UserAgent   string         `json:"user_agent,omitempty"`
-	Undoes      string         `json:"undoes,omitempty"`
-	Summary     string         `json:"summary,omitempty"`
-	Counts      preview.Counts `json:"counts"`
-	Folders     []folderChange `json:"folders,omitempty"`
-	MoreFolders bool           `json:"more_folders,omitempty"`
+	Change       string         `json:"change"`
+	Revision     int64          `json:"revision"`
+	Time         time.Time      `json:"time"`
+	Action       string         `json:"action"`
+	User         string         `json:"user"`
+	UserName     string         `json:"user_name,omitempty"`
+	ApprovedBy   string         `json:"approved_by,omitempty"`
+	Proposal     string         `json:"proposal,omitempty"`
+	Via          string         `json:"via,omitempty"`
+	IP           string         `json:"ip,omitempty"`
+	UserAgent    string         `json:"user_agent,omitempty"`
+	Undoes       string         `json:"undoes,omitempty"`
+	UndoneBy     string         `json:"undone_by,omitempty"`
+	PartlyUndone bool           `json:"partly_undone,omitempty"`
+	Partial      bool           `json:"partial,omitempty"`
+	Summary      string         `json:"summary,omitempty"`
+	Counts       preview.Counts `json:"counts"`
+	Folders      []folderChange `json:"folders,omitempty"`
+	MoreFolders  bool           `json:"more_folders,omitempty"`
 }
 
 type folderChange struct {
@@ -177,7 +180,8 @@ func entryOf(c *folderv1.Change) historyEntry {
 	entry := historyEntry{
 		Change: c.GetId(), Revision: c.GetRevision(), Time: c.GetTime().AsTime(), Action: directus.Word(c.GetKind(), "CHANGE_KIND_"),
 		User: who.GetUser(), ApprovedBy: c.GetApprovedBy(), Proposal: c.GetProposal(), Via: c.GetVia(), IP: who.GetIp(), UserAgent: who.GetUserAgent(),
-		Undoes: c.GetUndoes(), Summary: c.GetSummary(), Counts: preview.CountsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
+		Undoes: c.GetUndoes(), UndoneBy: c.GetUndoneBy(), PartlyUndone: c.GetPartlyUndone(), Partial: c.GetPartial(),
+		Summary: c.GetSummary(), Counts: preview.CountsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
 	}
 	for _, f := range c.GetFolders() {
 		entry.Folders = append(entry.Folders, folderChange{f.GetId(), directus.Image(f.GetBefore()), directus.Image(f.GetAfter()), f.GetMergedInto()})

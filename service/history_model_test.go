@@ -180,6 +180,7 @@ func (c *chronicle) verify(t *testing.T, d dice, admin *client) {
 			equal(t, fmt.Sprint(answer.request), send(t, admin.Tree, answer.request), answer.reply)
 		}
 	}
+	c.verifyMarks(t, admin)
 	equal(t, "the paths in each change", listedPaths(t, admin, &pb.ListChangesRequest{}), c.changesSince(0, nil))
 	for range 10 {
 		since := d.Int64N(c.head())
@@ -197,6 +198,29 @@ func (c *chronicle) verify(t *testing.T, d dice, admin *client) {
 			c.changesSince(since, func(id string) bool {
 				return slices.ContainsFunc(c.trees[since:], func(m model) bool { return m.holdsWithin(root, id) })
 			}))
+	}
+}
+
+// verifyMarks checks that a change is marked as undone exactly if an undo of it is in force.
+func (c *chronicle) verifyMarks(t *testing.T, admin *client) {
+	t.Helper()
+	changes := must(t, admin.ListChanges, `{"limit": 1000, "folder_limit": 0}`).GetChanges()
+	byID := map[string]*pb.Change{}
+	for _, change := range changes {
+		byID[change.GetId()] = change
+	}
+	for _, change := range changes {
+		if undone := byID[change.GetUndoes()]; undone != nil && change.GetUndoneBy() == "" && undone.GetUndoneBy() == "" {
+			t.Fatalf("%v has no mark of %v", undone, change)
+		}
+		undo := byID[change.GetUndoneBy()]
+		if undo == nil {
+			continue
+		}
+		inForce := undo.GetUndoneBy() == "" || undo.GetPartlyUndone()
+		if !inForce || undo.GetRevision() <= change.GetRevision() || cmp.Or(undo.GetUndoes(), change.GetId()) != change.GetId() {
+			t.Fatalf("%v is not undone by %v", change, undo)
+		}
 	}
 }
 
@@ -222,6 +246,7 @@ func TestRandomHistories(t *testing.T) {
 				c.record(t, admin, c.writeAtRandom(t, d, admin, true))
 				c.recordOutlines(t, d, admin)
 			}
+			c.verifyMarks(t, admin)
 			c.putBack(t, d, admin)
 			c.verify(t, d, admin)
 			s.CheckSound(t, tenant)
@@ -280,6 +305,50 @@ func (c *chronicle) undoPartly(t *testing.T, admin *client, request *pb.UndoRequ
 	return reply
 }
 
+// One user writes at random, and another undoes some of that. The undo of all the first one's work then leads back.
+func TestRandomWorkThatIsPartlyUndoneGoesBack(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		for seed := range seeds(t, 3) {
+			d, c, tenant := newDice(seed), &chronicle{}, fmt.Sprint("seed", seed)
+			admin, bob := s.Admin(t, tenant), secondAdmin(t, s, tenant)
+			plant(t, admin, "/a", "/a/b", "/a/c", "/d", "/d/e")
+			c.record(t, admin, "")
+			start := c.head()
+			for range 20 {
+				before := c.head()
+				change := c.writeAtRandom(t, d, bob, true)
+				if change != "" && d.oneIn(2) {
+					request := pick(d, &pb.UndoRequest{Change: change}, &pb.UndoRequest{Since: revisionMoment(before)})
+					send(t, admin.Undo, request)
+				}
+				c.record(t, admin, "")
+			}
+			send(t, admin.Undo, &pb.UndoRequest{Since: revisionMoment(start), User: "bob"})
+			c.trees[start].check(t, admin)
+			c.verifyMarks(t, admin)
+		}
+	})
+}
+
+// Tags are added one by one, and those changes are undone in any order.
+func TestRandomTagsAreUndoneInAnyOrder(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		d, admin := newDice(0), s.Admin(t, "default")
+		plant(t, admin, "/a")
+		addedBy := map[string]string{}
+		for n := range 24 {
+			if tag := fmt.Sprint("tag", n); len(addedBy) < 2 || d.oneIn(2) {
+				addedBy[tag] = applied(t, admin, patching("#1", `"add_tags": ["`+tag+`"]`))
+			} else {
+				tag = pick(d, slices.Sorted(maps.Keys(addedBy))...)
+				undone(t, admin, addedBy[tag])
+				delete(addedBy, tag)
+			}
+			equal(t, "the tags", sorted(oneFolder(t, admin, "#1").GetTags()), slices.Sorted(maps.Keys(addedBy)))
+		}
+	})
+}
+
 var marks = regexp.MustCompile(`mark\d+`)
 
 // Every name and description is a mark that is used once. A reviewer may learn only those that a
@@ -326,8 +395,58 @@ func TestAReviewerLearnsNothingFromOutside(t *testing.T) {
 	})
 }
 
+// A user writes throughout, and is given and denied read at random. It may learn only the marks that it could
+// have read at some time.
+func TestAReaderLearnsNothingFromWhenItCouldNotRead(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		for seed := range seeds(t, 2) {
+			d, c, tenant := newDice(seed), &chronicle{}, fmt.Sprint("seed", seed)
+			admin, ann := s.Admin(t, tenant), s.User(t, tenant, "ann")
+			c.record(t, admin, plant(t, admin, "/mark1", "/mark1/mark2", "/mark1/mark2/mark3", "/mark5", "/mark5/mark6"))
+			admin.Grant(t, "ann", "/", create, update, remove)
+			known := map[string]bool{}
+			look := func() {
+				for _, mark := range marks.FindAllString(protojson.Format(everything(t, ann)), -1) {
+					known[mark] = true
+				}
+			}
+			var grant *pb.Grant
+			for n := 10; n < 58; n += 2 {
+				if n%16 == 0 && grant == nil {
+					grant = admin.Grant(t, "ann", pick(d, "/", id(2)), read)
+				} else if n%16 == 0 {
+					must(t, admin.RevokeGrant, `{"id": %q}`, grant.GetId())
+					grant = nil
+				}
+				look()
+				c.record(t, admin, c.writeMarks(t, d, pick(d, admin, ann, ann), n))
+				look()
+			}
+			admin.Grant(t, "ann", "/", read)
+			c.record(t, admin, "")
+			look()
+
+			learnt := c.askEverything(t, ann)
+			for after := int64(0); after < c.head(); after += 5 {
+				changes, err := replay(t, ann, "", after, c.head())
+				for _, mark := range marks.FindAllString(fmt.Sprint(changes, err), -1) {
+					learnt[mark] = fmt.Sprint("a stream from revision ", after)
+				}
+			}
+			if len(learnt) < 3 {
+				t.Errorf("the reader learnt only %v", learnt)
+			}
+			for mark, answer := range learnt {
+				if !known[mark] {
+					t.Fatalf("the reader learnt %s from %s", mark, answer)
+				}
+			}
+		}
+	})
+}
+
 // writeMarks makes a random write that uses the marks n and n+1, and keeps the reviewed folder.
-func (c *chronicle) writeMarks(t *testing.T, d dice, admin *client, n int) string {
+func (c *chronicle) writeMarks(t *testing.T, d dice, author *client, n int) string {
 	t.Helper()
 	m := c.now()
 	one, other := pick(d, m.ids(nil)...), pick(d, m.ids(nil)...)
@@ -342,8 +461,8 @@ func (c *chronicle) writeMarks(t *testing.T, d dice, admin *client, n int) strin
 	if !m.holdsWithin(one, id(2)) && len(m.below(one)) < 3 {
 		steps = append(steps, deleting(one), ruleStep("merge", one, other))
 	}
-	reply, err := admin.Apply(t.Context(), parse[*pb.ApplyRequest](t, plan(pick(d, steps...))))
-	if err != nil && !fault.Cycle.Is(err) {
+	reply, err := author.Apply(t.Context(), parse[*pb.ApplyRequest](t, plan(pick(d, steps...))))
+	if err != nil && !fault.Cycle.Is(err) && !fault.Forbidden.Is(err) && !fault.NotFound.Is(err) {
 		t.Fatal(err)
 	}
 	return reply.GetOutcome().GetChange()

@@ -121,7 +121,7 @@ func TestRelativeTimesFollowTheServicesClock(t *testing.T) {
 		changes := must(t, admin.ListChanges, `{"since_moment": %s}`, hourAgo).GetChanges()
 		equal(t, "the changes of the last hour", column(changes, (*pb.Change).GetId), []string{recent})
 		equal(t, "the tree an hour ago", len(must(t, admin.Tree, `{"at": %s}`, hourAgo).GetNodes()), 1)
-		young := must(t, admin.Read, `{%s}`, filterOn("CREATED_AT", "GT", `"from_now": ["-3600s"]`)).GetFolders()
+		young := must(t, admin.Read, `{%s}`, filterOn("CREATED_AT", "GREATER", `"from_now": ["-3600s"]`)).GetFolders()
 		equal(t, "the folders of the last hour", idsOf(young), []string{id(2)})
 	})
 }

@@ -21,7 +21,7 @@ type member struct {
 	*client
 	grants map[string][]pb.Action // its own and its role's, by folder; "" is the top
 	hidden pb.Field
-	// changes are those that it made, and touched the folders of each.
+	// changes are those that it made, and touched the folders of each that it could read at the time.
 	changes []string
 	touched map[string][]string
 }
@@ -94,14 +94,18 @@ func newMembers(t *testing.T, s *testserver.Server, admin *client, d dice, m mod
 	for i := range 4 {
 		user := fmt.Sprint("user", i)
 		u := &member{client: s.User(t, t.Name(), user, fmt.Sprint("role", i/2)), grants: map[string][]pb.Action{}, touched: map[string][]string{}}
-		passing := admin.Grant(t, user, "/", update)
 		for n := range 2 {
+			// Each makes one change with read and one without, of which a later grant must show nothing.
+			passing := admin.Grant(t, user, "/", []pb.Action{update, read}[:1+n]...)
 			ids := m.ids(func(string) bool { return d.oneIn(3) })
 			patch := &pb.Patch{Description: new(fmt.Sprint("draft ", i, n))}
 			change := send(t, u.Update, &pb.UpdateRequest{Keys: &pb.Keys{Values: ids}, Patch: patch}).GetOutcome().GetChange()
-			u.changes, u.touched[change] = slices.Insert(u.changes, 0, change), ids
+			u.changes = slices.Insert(u.changes, 0, change)
+			if n > 0 {
+				u.touched[change] = ids
+			}
+			must(t, admin.RevokeGrant, `{"id": %q}`, passing.GetId())
 		}
-		must(t, admin.RevokeGrant, `{"id": %q}`, passing.GetId())
 		for range i + d.IntN(2) {
 			grant(`{"user": "`+user+`"}`, u)
 		}
@@ -192,6 +196,10 @@ func (u *member) checkHistory(t *testing.T, all table) {
 	for _, change := range history.GetChanges() {
 		want := rows.keep(func(f *pb.Folder) bool { return slices.Contains(u.touched[change.GetId()], f.GetId()) })
 		equal(t, "a change's folders", column(change.GetFolders(), (*pb.FolderChange).GetId), idsOf(want))
+		diff := diffPaths(t, u.client, &pb.DiffRequest{Change: change.GetId()})
+		if u.touched[change.GetId()] == nil {
+			equal(t, "the diff of a change that was made without read", diff, nil)
+		}
 		for _, f := range change.GetFolders() {
 			equal(t, "the hidden field", valueOf(f.GetAfter(), u.hidden), nil)
 			equal(t, "the parent is readable", f.GetAfter().GetParent() == "" || rows.get(f.GetAfter().GetParent()) != nil, true)

@@ -13,7 +13,7 @@ import (
 type historyCmd struct {
 	Change string        `arg:"" optional:"" help:"Show this one change, with all its folders."`
 	Under  string        `placeholder:"PATH|ID" help:"Only changes to this folder, and to all that is or was below it."`
-	Folder string        `placeholder:"PATH|ID" help:"Only changes to this folder. A deleted one is named by id."`
+	Folder string        `placeholder:"PATH|ID" help:"Only changes to this folder, which may be a deleted one."`
 	User   string        `placeholder:"USER" help:"Only this user's."`
 	Kind   string        `enum:"any,create,update,delete,plan,import,undo,access" default:"any" placeholder:"KIND" help:"Only create, update, delete, plan, import, undo or access."`
 	Since  historyMoment `placeholder:"MOMENT" help:"Only from then on: 7d (ago), 2027-01-31, a revision, or a change's id."`

@@ -48,6 +48,14 @@ func printChange(c *console, change *folderv1.Change, survivors map[string]strin
 	if change.GetUndoes() != "" {
 		summary += ", reversing " + change.GetUndoes()
 	}
+	if change.GetPartial() {
+		summary += ", with some left out"
+	}
+	if change.GetPartlyUndone() {
+		summary += "; partly undone by " + change.GetUndoneBy()
+	} else if change.GetUndoneBy() != "" {
+		summary += "; undone by " + change.GetUndoneBy()
+	}
 	c.printf("  %s", summary)
 	for _, folder := range change.GetFolders() {
 		c.printf("  %s", folderChangeText(folder, survivors))

@@ -41,6 +41,8 @@ type undoer struct {
 	past *timeline
 	// log has the undos of the selected changes.
 	log undoLog
+	// repeated says that the request is for the whole undo of one change, which is undone already.
+	repeated bool
 	// needless has the selected undos that took back only selected changes.
 	needless map[int64]bool
 	// undoSizes tells of each undo that may be selected how many changes it took back.
@@ -94,9 +96,7 @@ func PlanUndo(v *tree.View, policy change.Policy, request *folderv1.UndoRequest)
 		return nil, err
 	}
 	result := &Undo{Checked: checked}
-	if err := u.countAlreadyUndone(result); err != nil {
-		return nil, err
-	}
+	u.countAlreadyUndone(result)
 	if !request.GetPartial() {
 		return result, u.refusal(checked, violations)
 	}
@@ -221,6 +221,11 @@ func (u *undoer) selectReviewed(changes []*store.Change) (ids []string, err erro
 func (u *undoer) loadUndos() (err error) {
 	if u.log, err = loadUndoLog(u.view.Tx, slices.Collect(maps.Keys(u.selected))); err != nil {
 		return err
+	}
+	if undo, undone := u.log.standing()[u.since+1]; undone && u.request.GetChange() != "" && !u.request.GetPartial() {
+		if u.repeated = !undo.Partly; u.repeated {
+			u.log = nil // Nothing is passed over, so that the caller hears what has become of the folders.
+		}
 	}
 	tookBack := map[int64]int64{}
 	for revision := range u.selected {

@@ -37,29 +37,25 @@ func (u *undoer) refusal(applies *change.Checked, violations []*change.Violation
 	if err != nil {
 		return err
 	}
+	if u.repeated {
+		return fault.Conflict.Errorf("the change has been undone already, and later work is in the way: %s", why).
+			WithRepair("see the change's undone_by in history, or undo the later changes first, newest to oldest")
+	}
 	return fault.Conflict.Errorf("later work is in the way of this undo: %s", why).
 		WithRepair("undo the later changes first, newest to oldest, or set partial to undo all that is not blocked")
 }
 
-// countAlreadyUndone counts the folders that the undo passes over. It refuses the whole undo of one change
-// that has no others.
-func (u *undoer) countAlreadyUndone(result *Undo) error {
+// countAlreadyUndone counts the folders that the undo passes over.
+func (u *undoer) countAlreadyUndone(result *Undo) {
 	for id, r := range u.reversals {
 		if r.oldest == 0 && !u.outside[id] {
 			result.AlreadyUndone++
 		}
 	}
-	n := result.AlreadyUndone
-	if n == 0 {
-		return nil
-	}
-	if u.request.GetChange() == "" || u.request.GetPartial() || n < int64(len(u.reversals)) {
+	if n := result.AlreadyUndone; n > 0 {
 		const note = "It passes over %d %s whose changes were undone already."
 		result.Note(fmt.Sprintf(note, n, fault.Plural(n, "folder", "folders")))
-		return nil
 	}
-	return fault.Conflict.Errorf("the change %s has been undone already", u.rebaser.Undoes).
-		WithRepair("leave it at that; history names the undo as the change's undone_by")
 }
 
 // listLeftOut says what a partial undo leaves as it is.

@@ -20,6 +20,8 @@ const (
 type glob struct {
 	filter  *folderv1.Filter
 	pattern *pattern.Pattern
+	// matches is how many folders the pattern matched, once it is bound.
+	matches int
 }
 
 func (q *Query) addGlob(filter *folderv1.Filter) error {
@@ -30,7 +32,7 @@ func (q *Query) addGlob(filter *folderv1.Filter) error {
 	if failure := fault.Refusal(err); failure != nil {
 		return fault.InvalidQuery.Errorf("%s", failure.Problem).WithRepair("%s", failure.Repair)
 	}
-	q.globs = append(q.globs, glob{filter, p})
+	q.globs = append(q.globs, glob{filter: filter, pattern: p})
 	return err
 }
 
@@ -52,6 +54,8 @@ func bindGlobs(v *tree.View, q *Query) error {
 			if err != nil {
 				return err
 			}
+			g.matches = len(matches)
+			q.matched = append(q.matched, g)
 			g.filter.Kind = test(folderv1.Operator_OPERATOR_IN, lists.Map(FoldersOf(matches), folder.ID)...).GetKind()
 			continue
 		}

@@ -20,6 +20,13 @@ func readNote(v *tree.View, r *reading, found []*folder.Folder) (string, error) 
 		return "", err
 	}
 	notes := []string{holds}
+	for _, g := range r.matched {
+		note, err := CaseNote(v, g.pattern, g.matches)
+		if err != nil {
+			return "", err
+		}
+		notes = append(notes, note)
+	}
 	if r.isFruitlessSearch(found) {
 		notes = append(notes, wordsNote)
 	}

@@ -35,6 +35,7 @@ type Query struct {
 	paths      []*string // to be replaced by ids
 	subtrees   []*string // whose ancestries the store needs
 	globs      []glob    // to be replaced by tests of ids
+	matched    []glob    // those that have been, for a note on case
 	conditions int
 	childTests int
 	// ofFiles says that the filter is only checked here, and will test files.
