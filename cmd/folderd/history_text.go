@@ -57,6 +57,9 @@ func printChange(c *console, change *folderv1.Change, survivors map[string]strin
 		summary += "; undone by " + change.GetUndoneBy()
 	}
 	c.printf("  %s", summary)
+	if text := deliveryText(change.GetDelivery()); text != "" {
+		c.printf("  %s", text)
+	}
 	for _, folder := range change.GetFolders() {
 		c.printf("  %s", folderChangeText(folder, survivors))
 	}

@@ -171,6 +171,9 @@ func printState(printf printer, p *folderv1.Proposal) {
 		printf("Comment: %q", p.GetComment())
 	}
 	if p.GetChange() != "" {
+		if text := deliveryText(p.GetDelivery()); text != "" {
+			printf("%s", text)
+		}
 		printf("To reverse it: folderd undo %s", p.GetChange())
 	}
 }

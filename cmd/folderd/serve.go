@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/folderd/folderd/internal/datasource"
@@ -26,6 +27,7 @@ type serveCmd struct {
 	mcpHTTPFlags     `group:"MCP"`
 	OIDC             oidcFlags `group:"OIDC" embed:"" prefix:"oidc-"`
 	notifyFlags      `group:"Notifications"`
+	builtInSyncFlags `group:"Directus"`
 	telemetryFlags   `group:"Telemetry"`
 }
 
@@ -41,6 +43,7 @@ func (serveCmd) Help() string {
 Examples:
 
 	folderd serve
+	folderd serve --directus-url http://127.0.0.1:8055 --directus-token-file directus.token
 	folderd serve --listen :8080 --database-file /run/secrets/database --history-retention 90d`
 }
 
@@ -68,6 +71,10 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	if config.TrustedProxies, err = parseProxies(cmd.TrustedProxies); err != nil {
 		return err
 	}
+	runSync, err := cmd.prepareSync(logger)
+	if err != nil {
+		return err
+	}
 	var stopExtensions func()
 	if config.Gateway, stopExtensions, err = cmd.load(cmd.mcpHTTPFlags, logger); err != nil {
 		return err
@@ -75,16 +82,23 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	defer stopExtensions()
 
 	var s *server.Server
+	var syncing sync.WaitGroup
+	syncCtx, stopSync := context.WithCancel(ctx)
+	defer stopSync()
 	// Only once it listens, so that a busy port does not use up the one showing of a first token.
 	config.HTTP.OnListen = func(url string) {
 		if err := cmd.welcome(ctx, c, s, url); err != nil && ctx.Err() == nil {
 			logger.Error("making the first token", "cause", err)
 		}
+		syncing.Go(func() { runSync(syncCtx, s) })
 	}
 	if s, err = server.Open(ctx, config); err != nil {
 		return err
 	}
-	return errors.Join(s.Serve(ctx), s.Close())
+	err = s.Serve(ctx)
+	stopSync()
+	syncing.Wait()
+	return errors.Join(err, s.Close())
 }
 
 // asArguments repeats the flags for a command to paste, but not a URL, which may hold a password.

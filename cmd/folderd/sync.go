@@ -3,40 +3,83 @@ package main
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/cmd/folderd/internal/directussync"
+	"github.com/folderd/folderd/server"
 )
 
 type syncCmd struct {
-	Directus syncDirectusCmd `cmd:"" help:"Keep the tree and the folders of a Directus the same, both ways."`
+	Status        syncStatusCmd        `cmd:"" help:"Say how far the Directus sync is, and what holds it up."`
+	AcceptDeletes syncAcceptDeletesCmd `cmd:"" help:"Let the sync make the many deletes for which it has stopped."`
+	Reset         syncResetCmd         `cmd:"" help:"Make the next pass a first pass, which deletes nothing."`
+	Directus      syncDirectusCmd      `cmd:"" help:"Run the sync apart from the server."`
 }
 
-func (syncCmd) Help() string {
-	return `Example:
+func (syncCmd) Help() string { return syncStatusCmd{}.Help() }
 
-	folderd sync directus --directus-url http://127.0.0.1:8055 --directus-token-file directus.token --state sync.json`
+// directusFlags say which Directus to sync with.
+type directusFlags struct {
+	DirectusURL       string `placeholder:"URL" help:"The base address of a Directus to keep in step with the tree."`
+	DirectusToken     string `placeholder:"TOKEN" help:"The static token of one of its admins."`
+	DirectusTokenFile string `placeholder:"FILE" help:"Read --directus-token from this file, before each pass."`
+	State             string `placeholder:"FILE" help:"The state file of an earlier release's sync, to take over once."`
+}
+
+func (f directusFlags) syncConfig() (directussync.Config, error) {
+	token := func() (string, error) { return secret(f.DirectusToken, f.DirectusTokenFile, "--directus-token-file") }
+	config := directussync.Config{DirectusURL: f.DirectusURL, DirectusToken: token, StateFile: f.State}
+	switch {
+	case f.DirectusURL == "":
+		return config, errors.New("give --directus-url, with the base address of Directus")
+	case f.DirectusToken == "" && f.DirectusTokenFile == "":
+		return config, errors.New("give --directus-token or --directus-token-file, with the static token of a Directus admin")
+	}
+	return config, config.Check()
+}
+
+// builtInSyncFlags are those with which a server runs the sync itself.
+type builtInSyncFlags struct {
+	directusFlags
+	DirectusTenant string `default:"default" placeholder:"NAME" help:"The tenant whose tree is synced."`
+	DirectusEvery  span   `default:"10s" placeholder:"TIME" help:"How often to look for editors' changes."`
+}
+
+// prepareSync checks the flags. It returns a function that runs their sync, if any, until its context ends.
+func (f builtInSyncFlags) prepareSync(logger *slog.Logger) (func(context.Context, *server.Server), error) {
+	if f.DirectusURL == "" && f.DirectusToken == "" && f.DirectusTokenFile == "" {
+		return func(context.Context, *server.Server) {}, nil
+	}
+	if f.DirectusEvery == 0 {
+		return nil, errors.New("--directus-every must be more than 0, such as 10s")
+	}
+	config, err := f.syncConfig()
+	config.Print = func(line string) { logger.Info("Directus sync", "report", line) }
+	failed := func(err error) { logger.Error("the Directus sync is stuck, and keeps trying", "cause", err) }
+	return func(ctx context.Context, s *server.Server) {
+		config.Folderd = client.From(s.SyncClient(f.DirectusTenant))
+		directussync.New(config).Run(ctx, time.Duration(f.DirectusEvery), failed)
+	}, err
 }
 
 type syncDirectusCmd struct {
-	DirectusURL       string `required:"" placeholder:"URL" help:"The base address of Directus."`
-	DirectusToken     string `placeholder:"TOKEN" help:"The static token of one of its admins."`
-	DirectusTokenFile string `placeholder:"FILE" help:"Read --directus-token from this file."`
-	State             string `required:"" placeholder:"FILE" help:"Where a pass leaves what the next one needs. The first pass makes it."`
-	Every             span   `placeholder:"TIME" help:"Keep running, with this pause (such as 10s) between passes."`
-	DryRun            bool   `help:"Show what one pass would do, but store nothing."`
-	AcceptDeletes     bool   `help:"Go on even if a pass would delete more than 100 folders in folderd."`
-	target            `group:"Connection"`
-	ruleFlags         `group:"Rules, with --database"`
+	directusFlags
+	Every         span `placeholder:"TIME" help:"Keep running, and look for editors' changes this often, such as 10s."`
+	DryRun        bool `help:"Show what one pass would do, but store nothing."`
+	AcceptDeletes bool `help:"Go on even if a pass would delete more than 100 folders in folderd."`
+	target        `group:"Connection"`
+	ruleFlags     `group:"Rules, with --database"`
 }
 
 func (syncDirectusCmd) Help() string {
-	return `A pass brings each side's changes to the other, under the same ids. Where both changed one thing, Directus wins. Folders with files are held, and no file loses its folder. Both tokens must be admins'.
+	return `"folderd serve --directus-url URL" runs the same sync inside the server. Both tokens must be admins'.
 
 Example:
 
-	folderd sync directus --directus-url http://127.0.0.1:8055 --directus-token-file directus.token --state sync.json --every 10s`
+	folderd sync directus --directus-url http://127.0.0.1:8055 --directus-token-file directus.token --dry-run`
 }
 
 func (cmd *syncDirectusCmd) Validate() error {
@@ -47,12 +90,9 @@ func (cmd *syncDirectusCmd) Validate() error {
 }
 
 func (cmd *syncDirectusCmd) Run(ctx context.Context, c *console) error {
-	token, err := secret(cmd.DirectusToken, cmd.DirectusTokenFile, "--directus-token-file")
+	config, err := cmd.syncConfig()
 	if err != nil {
 		return err
-	}
-	if token == "" {
-		return errors.New("give --directus-token or --directus-token-file, with the static token of a Directus admin")
 	}
 	missing := create
 	if cmd.DryRun {
@@ -65,23 +105,19 @@ func (cmd *syncDirectusCmd) Run(ctx context.Context, c *console) error {
 	defer service.close()
 
 	status := &passStatus{}
-	syncer, err := directussync.New(directussync.Config{
-		Folderd: service.Client, DirectusURL: cmd.DirectusURL, DirectusToken: token, StatePath: cmd.State,
-		DryRun: cmd.DryRun, AcceptDeletes: cmd.AcceptDeletes,
-		Print: func(line string) { c.printf("%s", line) }, Progress: status.set,
-	})
-	if err != nil {
-		return err
-	}
+	config.Folderd, config.DryRun, config.AcceptDeletes = service.Client, cmd.DryRun, cmd.AcceptDeletes
+	config.Print, config.Progress = func(line string) { c.printf("%s", line) }, status.set
+	syncer := directussync.New(config)
 	stop := status.show(ctx, c)
 	defer stop()
 
 	if cmd.Every > 0 {
 		pause := time.Duration(cmd.Every)
-		return syncer.Every(ctx, pause, func(err error) {
+		syncer.Run(ctx, pause, func(err error) {
 			c.fail(err)
-			c.notef("The sync tries again in %v.", pause)
+			c.notef("The sync tries again every %v.", pause)
 		})
+		return nil
 	}
 	err = syncer.Pass(ctx)
 	if err != nil && ctx.Err() != nil {

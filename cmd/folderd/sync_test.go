@@ -14,18 +14,18 @@ import (
 func TestSyncDirectus(t *testing.T) {
 	directus, dir := directustest.StandIn(t, -1), t.TempDir()
 	directus.Create(directustest.Folder{ID: directustest.ID("/Logos"), Name: "Logos"}, directustest.Folder{ID: directustest.ID("/x"), Name: "\x1b[2J"})
-	tokenFile, state := filepath.Join(dir, "token"), filepath.Join(dir, "state.json")
+	tokenFile := filepath.Join(dir, "token")
 	if err := os.WriteFile(tokenFile, []byte("\ufeff"+directustest.AdminToken+"\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	s := onDatabase(t, testdb.SQLite(t))
 	sync := func(more ...string) []string {
-		return append([]string{"sync", "directus", "--directus-url", directus.URL + "/", "--state", state}, more...)
+		return append([]string{"sync", "directus", "--directus-url", directus.URL + "/"}, more...)
 	}
 
 	out := s.ok(sync("--directus-token-file", tokenFile, "--dry-run")...)
-	if left, _ := os.ReadDir(dir); !strings.Contains(out, "Dry run, nothing stored. In folderd: 1 created.") || len(left) != 1 {
-		t.Errorf("the dry run left %v, and printed %s", left, out)
+	if !strings.Contains(out, "Dry run, nothing stored. In folderd: 1 created.") {
+		t.Errorf("the dry run printed %s", out)
 	}
 	out = s.ok(sync("--directus-token-file", tokenFile)...)
 	if !strings.Contains(out, `In folderd: created "/Logos"`) || !strings.Contains(out, "Skipped:") || strings.Contains(out, "\x1b") {
@@ -36,15 +36,24 @@ func TestSyncDirectus(t *testing.T) {
 	}
 
 	for want, args := range map[string][]string{
-		"give --directus-token":    sync(),
-		"cannot be used together":  sync("--directus-token", directustest.AdminToken, "--directus-token-file", tokenFile),
-		"leave out --every":        sync("--directus-token-file", tokenFile, "--dry-run", "--every", "1s"),
-		"is not an admin's":        sync("--directus-token", directustest.UserToken, "--every", "1s"),
-		"with no token in it":      sync("--directus-token-file", tokenFile, "--directus-url", directus.URL+"?access_token="+directustest.AdminToken),
-		"its directory must exist": sync("--directus-token-file", tokenFile, "--state", filepath.Join(dir, "missing", "state.json")),
+		"give --directus-token":   sync(),
+		"cannot be used together": sync("--directus-token", directustest.AdminToken, "--directus-token-file", tokenFile),
+		"leave out --every":       sync("--directus-token-file", tokenFile, "--dry-run", "--every", "1s"),
+		"is not an admin's":       sync("--directus-token", directustest.UserToken),
+		"with no token in it":     sync("--directus-token-file", tokenFile, "--directus-url", directus.URL+"?access_token="+directustest.AdminToken),
+		"has not stopped for any": {"sync", "accept-deletes"},
+		"has never had a sync":    {"sync", "reset", "--tenant", "another"},
+		"give --directus-url":     {"serve", "--directus-token-file", tokenFile},
 	} {
 		if got := s.fails(args...); !strings.Contains(got, want) || strings.Contains(got, "token-of-the") {
 			t.Errorf("%q: got %q, want %q and no token", args, got, want)
+		}
+	}
+	s.ok("sync", "reset")
+	out = s.ok("sync", "status")
+	for _, want := range []string{"is not running", "is not an admin's", "revision 1 of 1", "Skipped:", "is a first pass"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("the status lacks %q: %s", want, out)
 		}
 	}
 }

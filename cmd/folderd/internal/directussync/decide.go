@@ -12,8 +12,8 @@ type localView struct {
 	versions map[string]int64
 	// forwards leads from the id of each merged folder to its survivor.
 	forwards map[string]string
-	// holds is the sync's own hold on each folder, with those on its merged ids added in.
-	holds map[string]int64
+	// wishes has the files that are pending, by id.
+	wishes map[string]wish
 	// otherHolder names another system that holds the folder, if there is one.
 	otherHolder map[string]string
 }
@@ -23,8 +23,9 @@ type remoteView struct {
 	tree tree
 	// flows marks the folders that organise flows, which the sync leaves alone.
 	flows map[string]bool
-	// files counts the files directly in each folder.
-	files         map[string]int64
+	files map[string]file
+	// references has a hold for each place in Directus that names a folder.
+	references    []hold
 	defaultFolder string
 	project       string
 }
@@ -34,6 +35,8 @@ type input struct {
 	local  localView
 	remote remoteView
 	state  *state
+	// reported has the files that folderd knows, as they were last reported.
+	reported map[string]file
 	// refused has folderd's reason for each folder whose change it has refused in this pass.
 	refused map[string]string
 }
@@ -43,13 +46,20 @@ type input struct {
 type decision struct {
 	input
 	wantLocal, wantRemote tree
-	conflicts, skipped    []string
+	// forwards has those of folderd's forwards that are to stay.
+	forwards           map[string]string
+	conflicts, skipped []string
 }
 
 // decide compares both sides with the last pass, and plans what brings them together.
 // It makes no calls and does not change its input.
 func decide(in input) *plan {
-	d := &decision{input: in, wantLocal: maps.Clone(in.local.tree), wantRemote: maps.Clone(in.remote.tree)}
+	d := &decision{
+		input:      in,
+		wantLocal:  maps.Clone(in.local.tree),
+		wantRemote: maps.Clone(in.remote.tree),
+		forwards:   maps.Clone(in.local.forwards),
+	}
 	for _, id := range d.differing() {
 		switch {
 		case !d.local.tree.has(id):
@@ -77,7 +87,7 @@ func (d *decision) differing() []string {
 // onBothSides takes the name and the parent each from the side that changed it, and from Directus if both did.
 func (d *decision) onBothSides(id string) {
 	local, remote := d.local.tree[id], d.remote.tree[id]
-	base, known := d.state.Folders[id]
+	base, known := d.state.folders[id]
 	conflict := false
 	choose := func(base, local, remote string) string {
 		if known && remote == base {
@@ -94,30 +104,29 @@ func (d *decision) onBothSides(id string) {
 }
 
 func (d *decision) onlyLocal(id string) {
-	base, known := d.state.Folders[id]
+	base, known := d.state.folders[id]
 	if !known {
 		d.wantRemote[id] = d.local.tree[id]
 		return
 	}
 	delete(d.wantLocal, id)
 	if d.local.tree[id] != base {
-		d.conflictf("%s became %s in folderd, and was deleted in Directus; Directus wins", d.state.Folders.path(id), d.local.tree.path(id))
+		d.conflictf("%s became %s in folderd, and was deleted in Directus; Directus wins", d.state.folders.path(id), d.local.tree.path(id))
 	}
 }
 
 func (d *decision) onlyRemote(id string) {
-	base, known := d.state.Folders[id]
+	base, known := d.state.folders[id]
 	changed := known && d.remote.tree[id] != base
-	survivor := d.local.forwards[id]
+	survivor := d.forwards[id]
 	switch {
-	case survivor != "" && !d.state.FirstPassDone:
-		d.skipf("%s was merged into %s in folderd; a first pass deletes nothing, so the next pass merges it in Directus",
-			d.remote.tree.path(id), d.local.tree.path(survivor))
+	case survivor != "" && !known: // The sync had deleted it, or one side has been restored.
+		d.bringBack(id, "is there again")
 	case survivor != "":
 		delete(d.wantRemote, id)
 		if changed {
 			d.conflictf("%s became %s in Directus, and was merged into %s in folderd; the merge stands",
-				d.state.Folders.path(id), d.remote.tree.path(id), d.local.tree.path(survivor))
+				d.state.folders.path(id), d.remote.tree.path(id), d.local.tree.path(survivor))
 		}
 	case !known:
 		d.wantLocal[id] = d.remote.tree[id]
@@ -128,10 +137,15 @@ func (d *decision) onlyRemote(id string) {
 	}
 }
 
-// bringBack keeps a folder that was deleted in folderd, as Directus has it.
+// bringBack keeps a folder that was deleted or merged in folderd, as Directus has it.
 func (d *decision) bringBack(id, why string) {
 	d.wantLocal[id], d.wantRemote[id] = d.remote.tree[id], d.remote.tree[id]
-	d.conflictf("%s was deleted in folderd, but %s %s in Directus, so it comes back", d.state.Folders.path(id), d.remote.tree.path(id), why)
+	fate := "deleted"
+	if d.forwards[id] != "" {
+		fate = "merged"
+		delete(d.forwards, id)
+	}
+	d.conflictf("%s was %s in folderd, but %s in Directus, so it comes back", d.remote.tree.path(id), fate, why)
 }
 
 func (d *decision) conflictf(format string, args ...any) {

@@ -28,7 +28,7 @@ func TestDecide(t *testing.T) {
 	for _, c := range []struct {
 		name, base, local, remote string
 		forwards                  map[string]string
-		files                     map[string]int64
+		files                     map[string]file
 		// want is for both sides, unless wantRemote is set.
 		want, wantRemote, says string
 	}{
@@ -39,7 +39,7 @@ func TestDecide(t *testing.T) {
 		{name: "a first pass deletes nothing", local: "a c=x", remote: "b c=y", want: "a b c=y", says: "Directus wins"},
 		{name: "deleted here and renamed there", base: "a", remote: "a=y", want: "a=y", says: "comes back"},
 		{name: "renamed here and deleted there", base: "a", local: "a=x", says: "Directus wins"},
-		{name: "deleted here and given a file", base: "a a/b a/c", remote: "a a/b a/c", files: map[string]int64{"b": 1}, want: "a a/b", says: "has files"},
+		{name: "deleted here and given a file", base: "a a/b a/c", remote: "a a/b a/c", files: map[string]file{"f": {folder: "b"}}, want: "a a/b", says: "has files"},
 		{name: "deleted here and given a child", base: "a", remote: "a a/b", want: "a a/b", says: "has a folder in it"},
 		{name: "moved into what was deleted there", base: "a b c b/d", local: "a b c a/d", remote: "b c b/d", want: "b c b/d", says: `goes back to "/b/d"`},
 		{name: "created in what was deleted there", base: "a a/b b/c", local: "a a/b b/c c/d d/e", remote: "a", want: "a a/d d/e", says: `moves up to "/a/d"`},
@@ -52,6 +52,7 @@ func TestDecide(t *testing.T) {
 		{name: "a parent that paging missed", remote: "x/a", wantRemote: "x/a", says: "in a folder that was skipped"},
 		{name: "created in what was merged", base: "a b", local: "b", remote: "a b a/n", forwards: map[string]string{"a": "b"}, want: "b b/n", says: "moves into"},
 		{name: "merged and renamed there", base: "a b", local: "b", remote: "a=x b", forwards: map[string]string{"a": "b"}, want: "b", says: "the merge stands"},
+		{name: "merged, and there again", base: "b", local: "b", remote: "a b", forwards: map[string]string{"a": "b"}, want: "a b", says: "is there again"},
 		{name: "the survivor was deleted there", base: "a p p/b", local: "p p/b", remote: "a", forwards: map[string]string{"a": "b"}, want: "b", says: "was merged into it"},
 		{name: "the survivor was moved into the merged", base: "p p/a b", local: "p b", remote: "p p/a a/b", forwards: map[string]string{"a": "b"}, want: "p p/b", says: "would make a cycle"},
 	} {
@@ -59,7 +60,7 @@ func TestDecide(t *testing.T) {
 			p := decide(input{
 				local:  localView{tree: parseTree(c.local), forwards: c.forwards},
 				remote: remoteView{tree: parseTree(c.remote), files: c.files},
-				state:  &state{Folders: parseTree(c.base), FirstPassDone: c.base != ""},
+				state:  &state{folders: parseTree(c.base)},
 			})
 			if c.wantRemote == "" {
 				c.wantRemote = c.want

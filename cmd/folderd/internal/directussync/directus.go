@@ -17,33 +17,41 @@ import (
 
 const (
 	directusTimeout = 2 * time.Minute
-	// rateLimitRetries is how often a request is sent again after Directus's rate limiter turned it away.
-	rateLimitRetries = 10
+	// busyRetries is how often a request is sent again after Directus's rate or pressure limiter turned it away.
+	busyRetries = 10
 )
 
 // directus calls the REST API of one Directus.
 type directus struct {
 	baseURL, token string
 	http           *http.Client
+	// batchSize is how many items one write may name.
+	batchSize int
 }
 
 // object is a JSON object in a request.
 type object = map[string]any
 
-func newDirectus(baseURL, token string) (*directus, error) {
-	u, err := url.Parse(baseURL)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, errors.New("--directus-url must look like http://127.0.0.1:8055 or https://cms.example.com, with no token in it")
-	}
-	token = strings.TrimSpace(token)
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
-		return nil, errors.New("the Directus token is empty, or holds something other than a token; give an admin's static token, as plain text on one line")
-	}
-	return &directus{baseURL: strings.TrimRight(baseURL, "/"), token: token, http: &http.Client{
+func newDirectus(baseURL string) *directus {
+	return &directus{baseURL: strings.TrimRight(baseURL, "/"), http: &http.Client{
 		Timeout: directusTimeout,
 		// Following a redirect would turn a write into a read that looks like a success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}}
+}
+
+func (d *directus) useToken(source func() (string, error)) error {
+	token, err := source()
+	if err != nil {
+		return err
+	}
+	token = strings.TrimSpace(token)
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
+		return errors.New("the Directus token is empty, or holds something other than a token; " +
+			"give an admin's static token, as plain text on one line")
+	}
+	d.token = token
+	return nil
 }
 
 // get reads from Directus. It asks for an export, since Directus never caches one, and an answer
@@ -63,7 +71,7 @@ func (d *directus) call(ctx context.Context, method, target string, body, reply 
 			return ctx.Err()
 		case err != nil:
 			return fmt.Errorf("no answer from Directus to %s (%s); check --directus-url, and that Directus is running", what, d.redact(err.Error()))
-		case response.StatusCode == http.StatusTooManyRequests && attempt < rateLimitRetries:
+		case isBusy(response, answer) && attempt < busyRetries:
 			seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 			if err := sleep(ctx, time.Duration(min(max(seconds, 1), 60))*time.Second); err != nil {
 				return err
@@ -76,6 +84,12 @@ func (d *directus) call(ctx context.Context, method, target string, body, reply 
 			return nil
 		}
 	}
+}
+
+// isBusy reports whether one of Directus's limiters has turned a request away before it ran.
+func isBusy(response answerHead, answer []byte) bool {
+	return response.StatusCode == http.StatusTooManyRequests ||
+		response.StatusCode == http.StatusServiceUnavailable && bytes.Contains(answer, []byte("Under pressure"))
 }
 
 // An answerHead is the part of a response that remains once its body is read.
@@ -124,14 +138,25 @@ func (d *directus) refusal(what string, response answerHead, answer []byte) erro
 	case code == "INVALID_FOREIGN_KEY" || code == "RECORD_NOT_UNIQUE":
 		return fmt.Errorf("%w: %s", errStale, problem)
 	case response.StatusCode == http.StatusUnauthorized:
-		return stopf("%s; check the Directus token, which must be an admin's static token", problem)
+		return fmt.Errorf("%s; check the Directus token, which must be an admin's static token", problem)
 	case response.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%s; --directus-url must be the base address of Directus 11 or later", problem)
 	case response.StatusCode < http.StatusBadRequest:
 		return fmt.Errorf("%s; give --directus-url the address to which it redirects, %.300s", problem, d.redact(response.Header.Get("Location")))
+	case response.StatusCode == http.StatusTooManyRequests, response.StatusCode > http.StatusInternalServerError:
+		return errors.New(problem)
 	}
-	return errors.New(problem)
+	return &rejection{problem: problem, tooMany: strings.Contains(message, "max batch mutation limit")}
 }
+
+// A rejection says that Directus is there, but will not do what a request asks. A flow can cause one.
+type rejection struct {
+	problem string
+	// tooMany says that the request named more items than MAX_BATCH_MUTATION allows.
+	tooMany bool
+}
+
+func (e *rejection) Error() string { return e.problem }
 
 // redact takes the token out of text that came from elsewhere. A proxy's error may quote the request.
 func (d *directus) redact(text string) string { return strings.ReplaceAll(text, d.token, "***") }

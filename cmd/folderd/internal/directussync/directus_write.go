@@ -10,12 +10,13 @@ import (
 // Every write here but a create is made by a query that says what the sync expects to find, so it
 // passes over whatever an editor has changed since the pass read it.
 
-func (d *directus) createFolders(ctx context.Context, ops []operation) error {
-	rows := make([]object, len(ops))
-	for i, op := range ops {
-		rows[i] = object{"id": op.ID, "name": op.After.Name, "parent": nullable(op.After.Parent)}
+// createFolders makes folders as a tree has them. Parents must come first.
+func (d *directus) createFolders(ctx context.Context, ids []string, t tree) error {
+	folders := make([]object, len(ids))
+	for i, id := range ids {
+		folders[i] = object{"id": id, "name": t[id].Name, "parent": nullable(t[id].Parent)}
 	}
-	return d.call(ctx, http.MethodPost, "/folders?fields=id", rows, nil)
+	return d.call(ctx, http.MethodPost, "/folders?fields=id", folders, nil)
 }
 
 // renameFolders renames those of the folders that still have the old name, and returns them.
@@ -35,23 +36,13 @@ func (d *directus) moveFolders(ctx context.Context, ids []string, from, to strin
 
 // moveFiles moves those of the files that are still in the old folder, and returns them.
 func (d *directus) moveFiles(ctx context.Context, ids []string, from, to string) ([]string, error) {
-	return d.update(ctx, "/files", allOf(idIn(ids), equals("folder", from)), object{"folder": to})
+	return d.update(ctx, "/files", allOf(idIn(ids), equals("folder", nullable(from))), object{"folder": nullable(to)})
 }
 
 func (d *directus) update(ctx context.Context, path string, filter, data object) ([]string, error) {
 	var reply struct{ Data []idRow }
 	err := d.call(ctx, http.MethodPatch, path+"?fields=id&limit=-1", object{"query": object{"filter": filter, "limit": -1}, "data": data}, &reply)
 	return idsOf(reply.Data), err
-}
-
-// moveDefaultFolder changes the default upload folder if it is one of the old ones, and reports whether it was.
-func (d *directus) moveDefaultFolder(ctx context.Context, from []string, to string) (bool, error) {
-	current, err := d.settings(ctx)
-	if err != nil || !slices.Contains(from, canonical(current.DefaultFolder)) {
-		return false, err
-	}
-	err = d.call(ctx, http.MethodPatch, "/settings?fields=storage_default_folder", object{"storage_default_folder": to}, nil)
-	return err == nil, err
 }
 
 // deleteEmptyFolders deletes those of the folders that have no file and no child, and are not the
@@ -68,7 +59,12 @@ func (d *directus) deleteEmptyFolders(ctx context.Context, ids []string) (spared
 	if err := d.call(ctx, http.MethodDelete, "/folders", object{"query": object{"filter": filter, "limit": -1}}, nil); err != nil {
 		return nil, err
 	}
-	return d.ids(ctx, "/folders", idIn(ids))
+	query := matching(idIn(ids))
+	query.Set("fields", "id")
+	query.Set("limit", "-1")
+	var rows []idRow
+	err = d.get(ctx, "/folders", query, &rows)
+	return idsOf(rows), err
 }
 
 func allOf(filters ...object) object { return object{"_and": filters} }

@@ -3,9 +3,12 @@ package directussync
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"maps"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/fault"
@@ -14,8 +17,11 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// holder is the name under which the sync holds folders.
-const holder = "directus"
+// holder is the name under which the sync lists files. The holder of each of its holds begins with holdPrefix.
+const (
+	holder     = "directus"
+	holdPrefix = holder + ":"
+)
 
 // localBatch is how many operations go in one plan. With the longest names that fits in a request.
 const localBatch = 3000
@@ -23,25 +29,54 @@ const localBatch = 3000
 // folderd makes the sync's calls to the service.
 type folderd struct{ client *client.Client }
 
-// checkAdmin refuses any token but an admin's, and returns its tenant.
-func (f folderd) checkAdmin(ctx context.Context) (tenant string, err error) {
+// checkAdmin refuses any token but an admin's.
+func (f folderd) checkAdmin(ctx context.Context) error {
 	me, err := f.client.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
-	switch {
-	case fault.Unauthenticated.Is(err):
-		return "", stopError{err}
-	case err != nil:
-		return "", err
-	case !me.GetAccountability().GetAdmin() || me.GetAgent():
-		return "", stopf("the folderd token must be an admin's, and not an agent's; make one with: folderd token create --user directus-sync --admin")
+	if err == nil && (!me.GetAccountability().GetAdmin() || me.GetAgent()) {
+		return errors.New("the folderd token must be an admin's, and not an agent's; " +
+			"make one with: folderd token create --user directus-sync --admin")
 	}
-	return me.GetAccountability().GetTenant(), nil
+	return err
 }
 
-// read returns the tree at one revision. It gives errStale if the tree changes between two pages.
+// waitForChange returns when the tree has changed after a revision, or ctx has ended.
+func (f folderd) waitForChange(ctx context.Context, revision int64) {
+	for message, err := range f.client.Watch(ctx, &folderv1.WatchRequest{AfterRevision: &revision}) {
+		if err != nil {
+			<-ctx.Done() // The next pass says what is wrong.
+		}
+		if err != nil || len(message.GetChange().GetFolders()) > 0 {
+			return
+		}
+	}
+}
+
+// read returns the tree and the pending files, as they were at one moment. A folder that moved without the
+// files which left it first could publish them.
 func (f folderd) read(ctx context.Context) (localView, error) {
+	wishes, revision, err := f.wishes(ctx, &folderv1.ListFilesRequest{Pending: true})
+	if err != nil {
+		return localView{}, err
+	}
+	view, err := f.readTree(ctx)
+	view.wishes = wishes
+	if err != nil || view.revision == revision {
+		return view, err
+	}
+	later, _, err := f.wishes(ctx, &folderv1.ListFilesRequest{Pending: true})
+	if err == nil && !maps.Equal(wishes, later) {
+		err = fmt.Errorf("%w: files were filed while folderd was read", errStale)
+	}
+	return view, err
+}
+
+// readTree returns the tree at one revision. It gives errStale if the tree changes between two pages.
+func (f folderd) readTree(ctx context.Context) (localView, error) {
 	view := localView{
-		tree: tree{}, versions: map[string]int64{}, forwards: map[string]string{},
-		holds: map[string]int64{}, otherHolder: map[string]string{},
+		tree:        tree{},
+		versions:    map[string]int64{},
+		forwards:    map[string]string{},
+		otherHolder: map[string]string{},
 	}
 	request := &folderv1.ReadRequest{Fields: []string{"name", "parent", "version", "holds", "merged_ids"}, Limit: new(int32(wire.MaxPage))}
 	for {
@@ -70,26 +105,45 @@ func (v localView) add(row *folderv1.Folder) {
 		v.forwards[merged] = id
 	}
 	for _, h := range row.GetHolds() {
-		if h.GetHolder() == holder {
-			v.holds[id] += h.GetCount()
-		} else {
+		if h.GetHolder() != holder && !strings.HasPrefix(h.GetHolder(), holdPrefix) {
 			v.otherHolder[id] = strconv.Quote(h.GetHolder())
 		}
 	}
 }
 
-func (f folderd) setHolds(ctx context.Context, holds []hold) error {
-	for batch := range slices.Chunk(holds, wire.MaxItems) {
-		// A folder may have been deleted since it was read. The next read finds that out.
-		request := &folderv1.SetHoldsRequest{SkipMissing: true}
-		for _, h := range batch {
-			request.Holds = append(request.Holds, &folderv1.FolderHold{Folder: h.id, Holder: holder, Count: h.count, FollowsMerges: true})
+// A wish is the folder in which folderd wants a file.
+type wish struct {
+	folder  string
+	version int64
+}
+
+// wishes returns the wish for each of the sync's files that a request selects.
+func (f folderd) wishes(ctx context.Context, request *folderv1.ListFilesRequest) (map[string]wish, int64, error) {
+	wishes := map[string]wish{}
+	revision, err := f.eachFile(ctx, request, func(listed *folderv1.File) {
+		wishes[listed.GetId()] = wish{folder: listed.GetFolder(), version: listed.GetVersion()}
+	})
+	return wishes, revision, err
+}
+
+// eachFile visits those of the sync's files that a request selects, and returns the revision of the first page.
+func (f folderd) eachFile(
+	ctx context.Context, request *folderv1.ListFilesRequest, visit func(*folderv1.File),
+) (revision int64, err error) {
+	request.Holder, request.Limit = holder, wire.MaxItems
+	for {
+		page, err := f.client.ListFiles(ctx, request)
+		if err != nil {
+			return 0, err
 		}
-		if _, err := f.client.SetHolds(ctx, request); err != nil {
-			return err
+		revision = cmp.Or(revision, page.GetRevision())
+		for _, listed := range page.GetFiles() {
+			visit(listed)
+		}
+		if request.PageToken = page.GetNextPageToken(); request.GetPageToken() == "" {
+			return revision, nil
 		}
 	}
-	return nil
 }
 
 // A refusedError says that folderd will not take one operation as things stand.
@@ -100,10 +154,15 @@ type refusedError struct {
 
 func (e *refusedError) Error() string { return e.cause.Error() }
 
+// positionInPlan matches the start of a refusal, which says where in the sync's own request it arose.
+var positionInPlan = regexp.MustCompile(`^((step|item) \d+[^:]*: )+`)
+
+func (e *refusedError) reason() string { return positionInPlan.ReplaceAllString(e.cause.Problem, "") }
+
 // apply carries out operations as one change, unless an agent has touched one of their folders since
 // it was read. earlier has the last stored form of the folders that come back.
 func (f folderd) apply(ctx context.Context, ops []operation, versions map[string]int64, earlier map[string]*folderv1.Folder) error {
-	create, update, remove := &folderv1.CreateStep{}, &folderv1.UpdateStep{}, &folderv1.DeleteStep{Versions: map[string]int64{}}
+	create, update, remove := &folderv1.CreateStep{Unmerge: true}, &folderv1.UpdateStep{}, &folderv1.DeleteStep{Versions: map[string]int64{}}
 	for _, op := range ops {
 		switch op.kind() {
 		case creating:

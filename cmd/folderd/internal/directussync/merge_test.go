@@ -1,7 +1,6 @@
 package directussync_test
 
 import (
-	"os"
 	"testing"
 
 	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
@@ -96,15 +95,4 @@ func TestAnUploadIntoAFolderWhoseSurvivorWasDeleted(t *testing.T) {
 	if p.Editor.Files()[file] == "" {
 		t.Error("the file has no folder")
 	}
-}
-
-func TestAFirstPassLeavesAMergeToTheSecond(t *testing.T) {
-	p, files := withFiles(t, "/A", "/B")
-	p.Apply(dt.Merge("/A", "/B"))
-	if err := os.Remove(p.Config.StatePath); err != nil {
-		t.Fatal(err)
-	}
-	p.Pass("a first pass deletes nothing")
-	p.CheckFiles(files)
-	p.Sync(`merged "/A" into "/B"`)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -33,7 +32,7 @@ func newModel(t *testing.T, folderd *testserver.Server, seed uint64, limitMax in
 	for _, path := range []string{"/a", "/a/a", "/b/a", "/b/a", "/d"} {
 		m.Editor.UploadAs(m.newID(), dt.ID(path))
 	}
-	m.Editor.SetDefaultFolder(dt.ID("/a/a"))
+	m.Editor.SetDefaultFolder(dt.ID("/b/a/c"))
 	m.Pass()
 	return m
 }
@@ -54,11 +53,12 @@ func pick[V any](m *model, from map[string]V) string {
 }
 
 func (m *model) agentChanges() {
-	folders, _ := m.Folders()
-	one, other := pick(m, folders), pick(m, folders)
+	folders := m.Folders()
+	one, other, file := pick(m, folders), pick(m, folders), pick(m, m.Files())
 	steps := []*folderv1.Step{
 		dt.Create(m.newID(), m.newName(), other), dt.Create(m.newID(), m.newName(), ""), dt.Rename(one, m.newName()),
 		dt.Move(one, other), dt.Move(one, ""), dt.Delete(one), dt.Delete(one), dt.Merge(one, other), dt.Merge(one, other),
+		dt.File(other, file), dt.File(other, file),
 	}
 	var outcome *folderv1.Outcome
 	var err error
@@ -123,25 +123,20 @@ func (m *model) bothChange(times int) {
 	}
 }
 
-// killedPass kills a pass at one of its calls, which takes effect if point is odd. As after a real
-// kill, the state file stays as it was at that moment. It returns false if the pass ended first.
+// killedPass kills a pass just after one of its writes, counted from 0, has taken effect. A kill at any other
+// moment leaves the same behind as one of these. It returns false if the pass ended first.
 func (m *model) killedPass(point int) (killed bool) {
 	var mu sync.Mutex
-	var state []byte
-	calls := 0
-	m.SetHook(func(_ string, forward func()) bool {
+	m.SetHook(func(call string, forward func()) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		if killed {
 			return false
 		}
-		killed = calls == point/2
-		calls++
-		if killed {
-			state, _ = os.ReadFile(m.Config.StatePath)
-		}
-		if !killed || point%2 == 1 {
-			forward()
+		forward()
+		if dt.IsWrite(call) || call == "SaveSyncState" {
+			killed = point == 0
+			point--
 		}
 		return !killed
 	})
@@ -150,9 +145,8 @@ func (m *model) killedPass(point int) (killed bool) {
 	mu.Lock()
 	defer mu.Unlock()
 	if killed {
-		err = os.WriteFile(m.Config.StatePath, state, 0o600)
-	}
-	if err != nil {
+		m.Restart()
+	} else if err != nil {
 		m.T.Fatalf("%v\n%s", err, printed)
 	}
 	m.checkNothingIsLost()
@@ -172,7 +166,7 @@ func (m *model) snapshot() string {
 }
 
 // A pass that is killed and then completed must leave exactly what an undisturbed pass leaves.
-func TestAPassKilledAtEachOfItsCalls(t *testing.T) {
+func TestAPassKilledAtEachOfItsWrites(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
 	for seed := range *seeds {
 		prepare := func(t *testing.T) *model {
@@ -180,7 +174,7 @@ func TestAPassKilledAtEachOfItsCalls(t *testing.T) {
 			merge := m.Apply(dt.Merge("/a", "/b"))
 			m.Pass()
 			m.Undo(merge)
-			m.Apply(dt.Merge("/d", "/e"))
+			m.Apply(dt.Merge("/d", "/e"), dt.File("/c", dt.ID("3")))
 			m.bothChange(4)
 			return m
 		}
@@ -208,7 +202,7 @@ func TestPassesConvergeWhateverHappensMeanwhile(t *testing.T) {
 			m := newModel(t, folderd, seed, []int{-1, 4}[seed%2])
 			for range 8 {
 				m.bothChange(2)
-				m.killedPass(m.random.IntN(70))
+				m.killedPass(m.random.IntN(16))
 				m.bothChange(1)
 				m.passAmidChanges()
 				m.checkNothingIsLost()
@@ -225,7 +219,7 @@ func (m *model) passAmidChanges() {
 	m.SetHook(func(_ string, forward func()) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		if left > 0 && m.random.IntN(8) == 0 {
+		if left > 0 && m.random.IntN(16) == 0 {
 			left--
 			m.bothChange(1)
 		}
@@ -257,11 +251,12 @@ func (m *model) mendCycles() {
 // What the sync wrote just before it was killed must not be taken for an editor's work.
 func TestAnUndoAfterAKillIsNotOverruled(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
-	for point, killed := 1, true; killed && !t.Failed(); point += 2 {
+	for point, killed := 0, true; killed && !t.Failed(); point++ {
 		t.Run(fmt.Sprint("point ", point), func(t *testing.T) {
 			m := newModel(t, folderd, 0, -1)
 			want := m.snapshot()
-			change := m.Apply(dt.Create("", "new", ""), dt.Rename("/d", "x"), dt.Move("/e", "/new"), dt.Merge("/a", "/b"), dt.Delete("/c"))
+			change := m.Apply(dt.Create("", "new", ""), dt.Rename("/d", "x"), dt.Move("/e", "/new"), dt.Merge("/a", "/b"), dt.Delete("/c"),
+				dt.File("/new", dt.ID("3")))
 			killed = m.killedPass(point)
 			m.Undo(change)
 			printed := m.Sync()

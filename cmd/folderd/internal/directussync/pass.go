@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 const (
@@ -11,47 +14,102 @@ const (
 	maxRounds = 8
 	// maxRefusals bounds the folders that folderd may refuse in a pass, since each costs a round.
 	maxRefusals = 20
-	// maxDeletes is how many folders a pass may delete in folderd without AcceptDeletes.
+	// maxDeletes is how many folders a pass may delete in folderd without an admin's consent.
 	maxDeletes = 100
 )
 
-// A pass is one run of the sync, with the state's lock held.
+// errStale says that a side changed after it was read, so the pass must read it again.
+var errStale = errors.New("the folders changed during the pass")
+
+// A pass is one run of the sync.
 type pass struct {
 	*Syncer
-	report    *report
-	file      stateFile
-	state     *state
-	tenant    string
-	batchSize int
-	refused   map[string]string
-	deleted   int
+	report *report
+	// sync is what folderd said of the sync as the pass began, and progress what the pass tells it.
+	sync     *folderv1.Sync
+	progress *folderv1.SyncProgress
+	state    *state
+	deleted  int
+	// refused has folderd's reason for each folder that it has refused.
+	refused map[string]string
+	// refusedRemote has Directus's reason for each folder or file that it has refused.
+	refusedRemote map[string]string
+	// sent counts the requests to Directus that named each folder or file.
+	sent map[string]int
 
 	// These belong to the current round.
 	local  localView
 	remote remoteView
 	plan   *plan
+	// again says that the round has made a write whose outcome the next must read.
+	again bool
+	// incomplete says that the round has left some of folderd's changes to the next.
+	incomplete bool
+}
+
+func newPass(s *Syncer, r *report) *pass {
+	return &pass{
+		Syncer:        s,
+		report:        r,
+		refused:       map[string]string{},
+		refusedRemote: map[string]string{},
+		sent:          map[string]int{},
+	}
 }
 
 func (p *pass) run(ctx context.Context) error {
-	if err := p.start(ctx); err != nil {
+	err := p.start(ctx)
+	if err == nil {
+		err = p.rounds(ctx)
+	}
+	p.report.finish(err == nil)
+	if err != nil && p.progress != nil {
+		p.fail(ctx, err)
+	}
+	return err
+}
+
+func (p *pass) start(ctx context.Context) error {
+	p.config.Progress("Checking both tokens")
+	if err := p.folderd.checkAdmin(ctx); err != nil {
 		return err
 	}
+	reply, err := p.config.Folderd.GetSync(ctx, &folderv1.GetSyncRequest{})
+	if err != nil {
+		return err
+	}
+	p.sync, p.progress = reply.GetSync(), reply.GetSync().GetProgress()
+	if !p.memory.fits(p.sync) {
+		p.memory = &memory{version: p.sync.GetStateVersion(), since: time.Now()}
+	}
+	if err := p.directus.useToken(p.config.DirectusToken); err != nil {
+		return err
+	}
+	if err := p.directus.check(ctx); err != nil {
+		return err
+	}
+	p.state = p.memory.state
+	if p.state == nil {
+		return p.load(ctx, reply.GetRevision())
+	}
+	return nil
+}
+
+func (p *pass) rounds(ctx context.Context) error {
 	var stale error
 	for round := 1; round <= maxRounds+len(p.refused); round++ { // A round that a refusal cuts short does not count.
-		done, err := p.round(ctx)
+		err := p.round(ctx)
 		stale = nil
 		refusal, isRefusal := errors.AsType[*refusedError](err)
 		switch {
-		case done:
-			return err
 		case isRefusal && len(p.refused) == maxRefusals:
-			return fmt.Errorf("folderd refused more than %d of Directus's folders, the last because %s; mend them in Directus, or run folderd with --no-unique-names",
-				maxRefusals, refusal.reason())
+			return fmt.Errorf("folderd refused more than %d of Directus's folders, the last because %s; "+
+				"mend them in Directus, or run folderd with --no-unique-names", maxRefusals, refusal.reason())
 		case isRefusal:
 			p.refused[refusal.op.ID] = refusal.reason()
 		case errors.Is(err, errStale):
 			stale = err
-		case err != nil:
+		case err != nil || !p.again:
 			return err
 		}
 	}
@@ -59,51 +117,44 @@ func (p *pass) run(ctx context.Context) error {
 		return fmt.Errorf("%w; the next pass tries again", stale)
 	}
 	p.report.notice("The folders are still changing, and the next pass goes on from here.")
-	p.state.FirstPassDone = true
-	return p.file.save(p.state)
+	return nil
 }
 
-func (p *pass) start(ctx context.Context) (err error) {
-	p.config.Progress("Checking both tokens")
-	if p.state, err = p.file.load(); err != nil {
-		return err
-	}
-	if p.tenant, err = p.folderd.checkAdmin(ctx); err != nil {
-		return err
-	}
-	if err := p.directus.checkAdmin(ctx); err != nil {
-		return err
-	}
-	p.batchSize, err = p.directus.batchSize(ctx)
-	return err
-}
-
-// round reads both sides, decides, and writes. It reports whether the pass is over.
-func (p *pass) round(ctx context.Context) (done bool, err error) {
+// round reads both sides, decides, and writes.
+func (p *pass) round(ctx context.Context) error {
+	p.again, p.incomplete = false, false
 	if err := p.read(ctx); err != nil {
-		return false, err
+		return err
 	}
-	p.state.observe(p.local.tree, p.remote.tree)
-	p.plan = decide(input{local: p.local, remote: p.remote, state: p.state, refused: p.refused})
+	if !p.config.DryRun {
+		if err := p.findStrays(ctx); err != nil {
+			return err
+		}
+	}
+	p.state.observe(p.local, p.remote.tree)
+	p.plan = decide(input{local: p.local, remote: p.remote, state: p.state, reported: p.memory.reported, refused: p.refused})
 	p.state.adopt(p.local.tree, p.remote.tree)
 
 	tooManyDeletes := p.checkDeletes()
 	if tooManyDeletes != nil && !p.config.DryRun {
-		return true, tooManyDeletes
+		return tooManyDeletes
 	}
 	p.report.decided(p.plan)
-	switch {
-	case p.config.DryRun:
+	if p.config.DryRun {
 		p.rehearse()
 		if tooManyDeletes != nil {
 			p.report.notice("A real pass would stop: " + tooManyDeletes.Error() + ".")
 		}
-		return true, nil
-	case p.plan.isEmpty():
-		p.state.FirstPassDone = true
-		return true, p.file.save(p.state)
+		return nil
 	}
-	return false, p.write(ctx)
+	if err := p.writeLocal(ctx); err != nil {
+		return err
+	}
+	obstacles, err := p.writeRemote(ctx)
+	if err != nil {
+		return err
+	}
+	return p.conclude(ctx, obstacles)
 }
 
 // read reads Directus last, so that as little as possible happens there before the writes.
@@ -113,61 +164,50 @@ func (p *pass) read(ctx context.Context) (err error) {
 		return err
 	}
 	p.config.Progress("Reading Directus")
-	if p.remote, err = p.directus.read(ctx); err != nil {
+	if p.remote, err = p.directus.read(ctx, &p.memory.files); err != nil {
 		return err
 	}
-	return p.state.checkOrigin(p.tenant, p.local, p.remote)
+	return p.state.checkProject(p.remote)
+}
+
+// A heldDeletesError says that the pass has stopped before too many deletes.
+type heldDeletesError struct {
+	count   int
+	example string
+}
+
+func (e *heldDeletesError) Error() string {
+	return fmt.Sprintf("%d folders are gone from Directus, such as %s, and a pass deletes at most %d in folderd; "+
+		"if that is right, run: folderd sync accept-deletes; if Directus was restored, run: folderd sync reset",
+		e.count, e.example, maxDeletes)
 }
 
 func (p *pass) checkDeletes() error {
 	deletes := ofKind(p.plan.local, deleting)
-	if p.config.AcceptDeletes || p.deleted+len(deletes) <= maxDeletes {
+	count := p.deleted + len(deletes)
+	if p.config.AcceptDeletes || count <= max(maxDeletes, int(p.sync.GetAcceptedDeletes())) {
 		return nil
 	}
-	return stopf("%d folders are gone from Directus, such as %s, and a pass deletes at most %d in folderd; list them with --dry-run, and if that is right, run once with --accept-deletes",
-		p.deleted+len(deletes), p.local.tree.path(deletes[len(deletes)-1].ID), maxDeletes)
-}
-
-// write carries out the plan. The state is saved before each side is written, and again afterwards
-// whether or not that succeeded.
-func (p *pass) write(ctx context.Context) error {
-	p.state.PendingLocal = p.plan.local
-	if err := p.file.save(p.state); err != nil {
-		return err
-	}
-	err := p.writeLocal(ctx)
-	if err == nil {
-		p.state.PendingRemote = p.plan.remote
-		err = p.file.save(p.state)
-	}
-	if err == nil {
-		err = p.writeRemote(ctx)
-	}
-	if saveErr := p.file.save(p.state); saveErr != nil {
-		return saveErr
-	}
-	return err
+	return &heldDeletesError{count: count, example: p.local.tree.path(deletes[len(deletes)-1].ID)}
 }
 
 // rehearse reports the plan as if it had been carried out.
 func (p *pass) rehearse() {
-	p.report.inFolderd.holds = len(p.plan.holds) + len(p.plan.newHolds)
 	for _, op := range p.plan.local {
 		p.reportLocal(op)
 	}
-	for _, op := range append(ofKind(p.plan.remote, creating), ofKind(p.plan.remote, updating)...) {
+	for _, op := range p.plan.remote {
 		p.reportRemote(op)
 	}
-	for _, t := range p.plan.rehomes {
-		moved := p.state.Merges[t.origin]
-		p.reportContents(t, len(moved.Files), moved.WasDefault)
+	arriving := map[string]int{}
+	for id, f := range p.remote.files {
+		if w, pending := p.local.wishes[id]; pending {
+			arriving[w.folder]++
+		} else if survivor := p.plan.merges[f.folder]; survivor != "" {
+			arriving[survivor]++
+		}
 	}
-	for _, t := range p.plan.merges {
-		p.reportContents(t, int(p.remote.files[t.origin]), p.remote.defaultFolder == t.origin)
-	}
-	for _, op := range ofKind(p.plan.remote, deleting) {
-		p.reportRemote(op)
-	}
+	p.report.filesMoved(arriving, p.plan.wantRemote)
 }
 
 func (p *pass) reportLocal(op operation) {
@@ -175,9 +215,5 @@ func (p *pass) reportLocal(op operation) {
 }
 
 func (p *pass) reportRemote(op operation) {
-	p.report.operation(&p.report.inDirectus, op, p.remote.tree, p.plan.wantRemote, p.local.forwards[op.ID])
-}
-
-func (p *pass) reportContents(t transfer, files int, defaultFolder bool) {
-	p.report.contents(p.plan.wantRemote.path(t.to), files, defaultFolder)
+	p.report.operation(&p.report.inDirectus, op, p.remote.tree, p.plan.wantRemote, p.plan.merges[op.ID])
 }

@@ -2,9 +2,8 @@ package directussync
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -14,9 +13,19 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// writeLocal carries out the plan in folderd. Holds go first, since a held folder cannot be deleted.
+// writeLocal carries out the plan in folderd. Holds and files go first, since they keep a folder from being deleted.
 func (p *pass) writeLocal(ctx context.Context) error {
-	if err := p.setHolds(ctx, p.plan.holds); err != nil {
+	if err := p.setHolds(ctx); err != nil {
+		return err
+	}
+	if err := p.reportNews(ctx); err != nil {
+		return err
+	}
+	if len(p.plan.local) == 0 {
+		return nil
+	}
+	p.again, p.state.pendingLocal = true, byID(p.plan.local)
+	if err := p.save(ctx); err != nil {
 		return err
 	}
 	for rest := p.plan.local; len(rest) > 0; {
@@ -26,7 +35,7 @@ func (p *pass) writeLocal(ctx context.Context) error {
 			return err
 		}
 		if err := p.folderd.apply(ctx, batch, p.local.versions, earlier); err != nil {
-			return p.reviveSurvivor(ctx, err)
+			return err
 		}
 		for _, op := range batch {
 			p.state.record(op)
@@ -35,15 +44,27 @@ func (p *pass) writeLocal(ctx context.Context) error {
 		p.deleted += len(ofKind(batch, deleting))
 		rest = rest[len(batch):]
 	}
-	return p.setHolds(ctx, p.plan.newHolds)
+	if slices.ContainsFunc(p.plan.local, func(op operation) bool { return op.Unmerges }) {
+		return p.acceptUnmerged(ctx)
+	}
+	return nil
 }
 
-func (p *pass) setHolds(ctx context.Context, holds []hold) error {
-	if err := p.folderd.setHolds(ctx, holds); err != nil {
+// acceptUnmerged leaves the files of folders that have just been unmerged where Directus has them. folderd would
+// want them all back, as after an undo. It gives errStale, since other ids may now forward elsewhere.
+func (p *pass) acceptUnmerged(ctx context.Context) error {
+	wishes, _, err := p.folderd.wishes(ctx, &folderv1.ListFilesRequest{Pending: true})
+	if err != nil {
 		return err
 	}
-	p.report.inFolderd.holds += len(holds)
-	return nil
+	maps.DeleteFunc(wishes, func(id string, w wish) bool {
+		_, wasPending := p.local.wishes[id]
+		return wasPending || !p.state.pendingLocal[w.folder].Unmerges
+	})
+	if err := p.forget(ctx, slices.Collect(maps.Keys(wishes))); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: a merged folder came back", errStale)
 }
 
 // nextLocalBatch returns as many of the operations as fit in one call. For each folder among them that
@@ -52,7 +73,7 @@ func (p *pass) nextLocalBatch(ctx context.Context, ops []operation) ([]operation
 	ops = ops[:min(len(ops), localBatch)]
 	earlier, bytes := map[string]*folderv1.Folder{}, 0
 	for i, op := range ops {
-		if op.kind() != creating || !p.state.Folders.has(op.ID) {
+		if op.kind() != creating || !p.state.folders.has(op.ID) && !op.Unmerges {
 			continue
 		}
 		last, err := p.folderd.lastChange(ctx, op.ID)
@@ -68,42 +89,102 @@ func (p *pass) nextLocalBatch(ctx context.Context, ops []operation) ([]operation
 	return ops, earlier, nil
 }
 
-// reviveSurvivor handles a folder that must come back but cannot, because it was merged into another
-// and that one was deleted. Once the survivor is back, the next round finds an ordinary merge.
-// Any other error is returned as it is.
-func (p *pass) reviveSurvivor(ctx context.Context, cause error) error {
-	refusal, isRefusal := errors.AsType[*refusedError](cause)
-	if !isRefusal || refusal.op.kind() != creating || !fault.RecordNotUnique.Is(refusal.cause) {
-		return cause
+// setHolds gives folderd the plan's holds. The state lists a hold before it is set, so that none is left behind.
+func (p *pass) setHolds(ctx context.Context) error {
+	var changed []hold
+	for key, h := range p.plan.holds {
+		if p.state.holds[key] != h {
+			changed = append(changed, h)
+		}
 	}
-	var last *folderv1.FolderChange
-	var chain []string
-	for id := refusal.op.ID; id != "" && !slices.Contains(chain, id); id = last.GetMergedInto() {
-		var err error
-		if last, err = p.folderd.lastChange(ctx, id); err != nil {
+	// Releases come last, so that nothing lacks a hold between two calls.
+	for key, h := range p.state.holds {
+		if _, wanted := p.plan.holds[key]; !wanted {
+			changed = append(changed, h.released())
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	for _, h := range changed {
+		p.state.holds[h.key()] = h.released()
+	}
+	if err := p.save(ctx); err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(changed, reportBatch) {
+		request := &folderv1.SetHoldsRequest{SkipMissing: true}
+		for _, h := range batch {
+			request.Holds = append(request.Holds, h.message())
+		}
+		reply, err := p.config.Folderd.SetHolds(ctx, request)
+		isSkipped := func(h hold) bool { return h != h.released() && slices.Contains(reply.GetSkipped(), h.Folder) }
+		if fault.NotFound.Is(err) || slices.ContainsFunc(batch, isSkipped) {
+			return fmt.Errorf("%w: a folder that Directus names has been merged or deleted", errStale)
+		} else if err != nil {
 			return err
 		}
-		chain = append(chain, id)
 	}
-	if len(chain) < 2 || last.GetBefore() == nil || last.GetAfter() != nil {
-		return cause
-	}
-	survivor := folder{Name: last.GetBefore().GetName(), Parent: last.GetBefore().GetParent()}
-	if !p.local.tree.has(survivor.Parent) {
-		survivor.Parent = ""
-	}
-	op := operation{ID: last.GetId(), After: &survivor}
-	if err := p.folderd.apply(ctx, []operation{op}, nil, map[string]*folderv1.Folder{op.ID: last.GetBefore()}); err != nil {
-		return cause
-	}
-	p.plan.wantLocal[op.ID] = survivor
-	p.report.conflict(fmt.Sprintf("%s was merged in folderd into %s, which was then deleted, so that folder comes back in its stead",
-		p.remote.tree.path(refusal.op.ID), p.plan.wantLocal.path(op.ID)))
-	p.reportLocal(op)
-	return fmt.Errorf("%w: a deleted survivor came back", errStale)
+	p.state.holds = maps.Clone(p.plan.holds)
+	return nil
 }
 
-// positionInPlan matches the start of a refusal, which says where in the sync's own request it arose.
-var positionInPlan = regexp.MustCompile(`^((step|item) \d+[^:]*: )+`)
+// reportNews tells folderd what has become of Directus's files.
+func (p *pass) reportNews(ctx context.Context) error {
+	if err := p.forget(ctx, p.plan.forgets); err != nil {
+		return err
+	}
+	missing, err := p.putFiles(ctx, p.plan.reports)
+	if err != nil {
+		return err
+	}
+	p.report.inFolderd.reported += len(p.plan.reports)
+	if len(p.state.moves) > 0 { // A file that a killed pass has moved may now be wanted elsewhere.
+		p.again, p.incomplete = true, true
+	}
+	// An editor has put these into a folder that an agent has deleted since it was read. The folder is to come back.
+	missing = slices.DeleteFunc(missing, func(id string) bool {
+		_, pending := p.local.wishes[id]
+		_, moved := p.state.moves[id]
+		return pending || moved
+	})
+	clear(p.state.moves)
+	if len(missing) == 0 {
+		return nil
+	}
+	if err := p.forget(ctx, missing); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: a folder with files has left folderd", errStale)
+}
 
-func (e *refusedError) reason() string { return positionInPlan.ReplaceAllString(e.cause.Problem, "") }
+// reportBatch is how many files or holds go in one call. With the longest texts that fits in a request.
+const reportBatch = 1500
+
+// putFiles reports files, and returns those whose folders folderd does not have.
+func (p *pass) putFiles(ctx context.Context, reports []*folderv1.FileReport) (missing []string, err error) {
+	for batch := range slices.Chunk(reports, reportBatch) {
+		p.config.Progress("Listing files in folderd")
+		reply, err := p.config.Folderd.PutFiles(ctx, &folderv1.PutFilesRequest{Holder: holder, Files: batch})
+		if err != nil {
+			return nil, err
+		}
+		missing = append(missing, reply.GetMissingFolder()...)
+		for _, report := range batch {
+			p.memory.reported[report.GetId()] = p.remote.files[report.GetId()]
+		}
+	}
+	return missing, nil
+}
+
+func (p *pass) forget(ctx context.Context, files []string) error {
+	for batch := range slices.Chunk(files, wire.MaxItems) {
+		if _, err := p.config.Folderd.RemoveFiles(ctx, &folderv1.RemoveFilesRequest{Holder: holder, Ids: batch}); err != nil {
+			return err
+		}
+		for _, id := range batch {
+			delete(p.memory.reported, id)
+		}
+	}
+	return nil
+}

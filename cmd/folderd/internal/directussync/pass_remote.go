@@ -2,249 +2,268 @@ package directussync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 )
 
-// writeRemote carries out the plan in Directus. Files move once their new folders exist, and before
-// their old ones are deleted.
-func (p *pass) writeRemote(ctx context.Context) error {
-	w := &remoteWriter{pass: p}
-	for _, stage := range []func(context.Context) error{w.create, w.update, w.rehome, w.merge, w.delete} {
-		if err := stage(ctx); err != nil {
-			return err
+// writeRemote carries out the plan in Directus, and returns what could not be done.
+func (p *pass) writeRemote(ctx context.Context) ([]obstacle, error) {
+	w := &remoteWriter{pass: p, current: p.remote.tree, arrived: map[string]int{}}
+	moves, err := w.plannedMoves(ctx)
+	if err != nil || len(moves)+len(p.plan.remote) == 0 {
+		return nil, errors.Join(err, p.restoreDefaultFolder(ctx))
+	}
+	w.current, p.state.pendingRemote = maps.Clone(p.remote.tree), byID(p.plan.remote)
+	for _, m := range moves {
+		if m.isFile {
+			p.state.moves[m.id] = fileMove{To: []string{m.to}, Version: m.version}
 		}
 	}
-	return nil
+	if err := p.save(ctx); err != nil {
+		return nil, err
+	}
+	defer func() { p.report.filesMoved(w.arrived, p.plan.wantRemote) }()
+	moveAll := func(ctx context.Context) error { return w.moveAll(ctx, moves) }
+	for _, stage := range []func(context.Context) error{w.create, w.rename, moveAll, p.restoreDefaultFolder, w.delete} {
+		if err := stage(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return w.obstacles, nil
 }
 
 // A remoteWriter makes one round's writes to Directus.
 type remoteWriter struct {
 	*pass
-	foldersDone, filesDone int
+	// current is Directus's tree, as the writes so far have left it.
+	current tree
+	// stuck has the moves that cannot be made, and obstacles all that cannot be done.
+	stuck     []move
+	obstacles []obstacle
+	// arrived counts the files that were moved to each folder.
+	arrived map[string]int
+	// written counts the folders and files that were changed, and retries the rejections of known obstacles.
+	written, retries int
 }
 
+// done records an operation, or its last part.
 func (w *remoteWriter) done(op operation) {
 	w.state.record(op)
 	w.reportRemote(op)
-	w.foldersDone++
-	w.showProgress()
 }
 
-func (w *remoteWriter) showProgress() {
-	w.config.Progress(fmt.Sprintf("Writing to Directus: %d of %d folders, and %d files moved", w.foldersDone, len(w.plan.remote), w.filesDone))
-}
-
-func (w *remoteWriter) create(ctx context.Context) error {
-	w.showProgress()
-	for batch := range slices.Chunk(ofKind(w.plan.remote, creating), w.batchSize) {
-		if err := w.directus.createFolders(ctx, batch); err != nil {
-			return err
+// group sorts items into groups by a key, in the order in which the keys first appear.
+func group[Item any, Key comparable](items []Item, key func(Item) Key) (groups [][]Item) {
+	positions := map[Key]int{}
+	for _, item := range items {
+		position, seen := positions[key(item)]
+		if !seen {
+			position = len(groups)
+			positions[key(item)], groups = position, append(groups, nil)
 		}
-		for _, op := range batch {
-			w.done(op)
-		}
-	}
-	return nil
-}
-
-// batches groups the operations that have the same key, in the order in which the keys first appear.
-func batches[Key comparable](ops []operation, size int, key func(operation) Key) [][]operation {
-	var groups [][]operation
-	open := map[Key]int{}
-	for _, op := range ops {
-		i, ok := open[key(op)]
-		if !ok || len(groups[i]) == size {
-			i = len(groups)
-			open[key(op)], groups = i, append(groups, nil)
-		}
-		groups[i] = append(groups[i], op)
+		groups[position] = append(groups[position], item)
 	}
 	return groups
 }
 
-func operationIDs(ops []operation) []string {
-	ids := make([]string, len(ops))
-	for i, op := range ops {
-		ids[i] = op.ID
-	}
-	return ids
-}
+func byDepth(op operation) int { return op.depth }
 
-// A fieldChange is what several updates must share to go in one request.
-type fieldChange struct {
-	depth    int
-	from, to string
-}
+const (
+	// maxSends is how often a pass asks for one folder or file before it takes Directus to be ignoring that.
+	maxSends = 4
+	// maxRetries bounds the requests that a round spends on narrowing down what an earlier pass found stuck.
+	maxRetries = 200
+)
 
-// update renames, and then moves. It stops at a folder that an editor has changed since it was read,
-// because the moves that follow count on the ones before.
-func (w *remoteWriter) update(ctx context.Context) error {
-	updates := ofKind(w.plan.remote, updating)
-
-	renames := slices.DeleteFunc(slices.Clone(updates), func(op operation) bool { return !op.renames() })
-	for _, batch := range batches(renames, w.batchSize, func(op operation) fieldChange { return fieldChange{0, op.Before.Name, op.After.Name} }) {
-		renamed, err := w.directus.renameFolders(ctx, operationIDs(batch), batch[0].Before.Name, batch[0].After.Name)
-		if err != nil {
-			return err
+// send calls write with batches of the ids. It halves a batch that Directus rejects until it has found the ones
+// at fault, which it notes in refusedRemote, so that they hold up no other.
+func (w *remoteWriter) send(ctx context.Context, ids []string, write func(batch []string) error) error {
+	var fresh, suspects []string
+	for _, id := range ids {
+		switch {
+		case w.refusedRemote[id] != "":
+		case w.sent[id] == maxSends:
+			w.refusedRemote[id] = "Directus takes the request, but leaves things as they are"
+		case w.state.stuck[id] != nil:
+			suspects = append(suspects, id)
+		default:
+			fresh = append(fresh, id)
 		}
-		err = eachChanged(batch, renamed, func(op operation) {
-			if op.moves() {
-				w.state.record(op.only(true, false))
-			} else {
-				w.done(op)
+		w.sent[id]++
+	}
+	// There may be too many to try one by one, so each pass tries others first.
+	rand.Shuffle(len(suspects), func(i, j int) { suspects[i], suspects[j] = suspects[j], suspects[i] })
+	for _, rest := range [][]string{fresh, suspects} {
+		for len(rest) > 0 {
+			batch := rest[:min(len(rest), w.directus.batchSize)]
+			if err := w.try(ctx, batch, write); err != nil {
+				return err
 			}
-		})
-		if err != nil {
-			return err
-		}
-	}
-
-	moves := slices.DeleteFunc(updates, func(op operation) bool { return !op.moves() })
-	for _, batch := range batches(moves, w.batchSize, func(op operation) fieldChange { return fieldChange{op.depth, op.Before.Parent, op.After.Parent} }) {
-		moved, err := w.directus.moveFolders(ctx, operationIDs(batch), batch[0].Before.Parent, batch[0].After.Parent)
-		if err != nil {
-			return err
-		}
-		if err := eachChanged(batch, moved, w.done); err != nil {
-			return err
+			rest = rest[len(batch):]
 		}
 	}
 	return nil
 }
 
-// eachChanged calls do for the operations that Directus carried out, and gives errStale if there are others.
-func eachChanged(batch []operation, changed []string, do func(operation)) (err error) {
-	for _, op := range batch {
-		if slices.Contains(changed, op.ID) {
-			do(op)
-		} else {
-			err = fmt.Errorf("%w: Directus did not change the folder %s", errStale, op.ID)
+func (w *remoteWriter) try(ctx context.Context, batch []string, write func([]string) error) error {
+	w.config.Progress(fmt.Sprintf("Writing to Directus: %d folders and files so far", w.written))
+	err := write(batch)
+	rejected, isRejection := errors.AsType[*rejection](err)
+	if !isRejection {
+		w.written += len(batch)
+		w.again = true
+		return err
+	}
+	isSuspect := w.state.stuck[batch[0]] != nil && !rejected.tooMany
+	if isSuspect {
+		w.retries++
+	}
+	if len(batch) == 1 || isSuspect && w.retries > maxRetries {
+		for _, id := range batch {
+			w.refusedRemote[id] = rejected.problem
+		}
+		return nil
+	}
+	half := len(batch) / 2
+	if rejected.tooMany {
+		w.directus.batchSize = min(w.directus.batchSize, half)
+	}
+	if err := w.try(ctx, batch[:half], write); err != nil {
+		return err
+	}
+	return w.try(ctx, batch[half:], write)
+}
+
+// sendOperations is send for operations. It notes each that Directus refuses as an obstacle.
+func (w *remoteWriter) sendOperations(ctx context.Context, verb string, ops []operation, write func([]string) error) error {
+	ids := make([]string, len(ops))
+	for i, op := range ops {
+		ids[i] = op.ID
+	}
+	err := w.send(ctx, ids, write)
+	for _, id := range ids {
+		if why := w.refusedRemote[id]; why != "" {
+			w.block(id, verb, why)
 		}
 	}
 	return err
 }
 
-// rehome moves the files of earlier merges to where they belong now. A file that an editor has
-// moved out of the survivor stays where the editor put it.
-func (w *remoteWriter) rehome(ctx context.Context) error {
-	for _, t := range w.plan.rehomes {
-		w.state.Merges[t.origin].alsoIn(t.to)
+// block notes that something cannot be done to a folder.
+func (w *remoteWriter) block(id, verb, why string) {
+	path := w.plan.wantRemote.path(id)
+	if w.remote.tree.has(id) {
+		path = w.remote.tree.path(id)
 	}
-	if err := w.file.save(w.state); err != nil {
-		return err
-	}
-	for _, t := range w.plan.rehomes {
-		moved := w.state.Merges[t.origin]
-		from := slices.DeleteFunc(slices.Clone(moved.In), func(id string) bool { return id == t.to })
-		if err := w.moveContents(ctx, t, from, moved.Files, moved.WasDefault); err != nil {
-			return err
-		}
-		moved.In = []string{t.to}
-		if t.to == t.origin {
-			delete(w.state.Merges, t.origin)
-		}
-	}
-	return nil
+	w.obstacles = append(w.obstacles, obstacle{id: id, text: fmt.Sprintf("the folder %s cannot be %s: %s", path, verb, why)})
 }
 
-func (m *movedFiles) alsoIn(id string) {
-	if !slices.Contains(m.In, id) {
-		m.In = append(m.In, id)
-	}
-}
-
-// merge empties each merged folder into its survivor. It saves the files' ids first, so that an undo
-// can move them back even if this pass is killed.
-func (w *remoteWriter) merge(ctx context.Context) error {
-	if len(w.plan.merges) == 0 {
-		return nil
-	}
-	// A rehome may have moved the default upload folder since the round read it.
-	current, err := w.directus.settings(ctx)
-	if err != nil {
-		return err
-	}
-	found := map[string]movedFiles{}
-	for _, t := range w.plan.merges {
-		contents := movedFiles{WasDefault: canonical(current.DefaultFolder) == t.origin, In: []string{t.to}}
-		if w.remote.files[t.origin] > 0 {
-			if contents.Files, err = w.directus.ids(ctx, "/files", equals("folder", t.origin)); err != nil {
-				return err
+func (w *remoteWriter) create(ctx context.Context) error {
+	for _, level := range group(ofKind(w.plan.remote, creating), byDepth) {
+		var ready []operation
+		for _, op := range level {
+			if w.current.lacks(op.After.Parent) {
+				w.block(op.ID, "created", "it waits for its parent")
+			} else {
+				ready = append(ready, op)
 			}
 		}
-		if len(contents.Files) > 0 || contents.WasDefault {
-			found[t.origin] = contents
-		}
-	}
-	w.state.noteMerges(found)
-	if err := w.file.save(w.state); err != nil {
-		return err
-	}
-	for _, t := range w.plan.merges {
-		if err := w.moveContents(ctx, t, []string{t.origin}, found[t.origin].Files, found[t.origin].WasDefault); err != nil {
+		err := w.sendOperations(ctx, "created", ready, func(ids []string) error {
+			if err := w.directus.createFolders(ctx, ids, w.plan.wantRemote); err != nil {
+				return err
+			}
+			for _, id := range ids {
+				w.current[id] = w.plan.wantRemote[id]
+				w.done(w.state.pendingRemote[id])
+			}
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// noteMerges adds what is about to be moved out of merged folders. A file belongs to the last merge that moved it.
-func (s *state) noteMerges(found map[string]movedFiles) {
-	taken, defaultTaken := map[string]bool{}, false
-	for _, contents := range found {
-		defaultTaken = defaultTaken || contents.WasDefault
-		for _, file := range contents.Files {
-			taken[file] = true
+func (w *remoteWriter) rename(ctx context.Context) error {
+	renames := slices.DeleteFunc(slices.Clone(w.plan.remote), func(op operation) bool { return !op.renames() })
+	for _, alike := range group(renames, func(op operation) [2]string { return [2]string{op.Before.Name, op.After.Name} }) {
+		err := w.sendOperations(ctx, "renamed", alike, func(ids []string) error {
+			renamed, err := w.directus.renameFolders(ctx, ids, alike[0].Before.Name, alike[0].After.Name)
+			for _, id := range renamed {
+				if op := w.state.pendingRemote[id]; op.moves() {
+					w.state.record(op.only(true, false))
+				} else {
+					w.done(op)
+				}
+			}
+			return allChanged(ids, renamed, err)
+		})
+		if err != nil {
+			return err
 		}
 	}
-	for _, m := range s.Merges {
-		m.Files = slices.DeleteFunc(m.Files, func(file string) bool { return taken[file] })
-		m.WasDefault = m.WasDefault && !defaultTaken
-	}
-	maps.DeleteFunc(s.Merges, func(_ string, m *movedFiles) bool { return len(m.Files) == 0 && !m.WasDefault })
-	for origin, contents := range found {
-		if s.Merges[origin] == nil {
-			s.Merges[origin] = &movedFiles{}
-		}
-		m := s.Merges[origin]
-		m.Files, m.WasDefault = append(m.Files, contents.Files...), m.WasDefault || contents.WasDefault
-		m.alsoIn(contents.In[0])
-	}
+	return nil
 }
 
-// moveContents moves those of the files that are in one of the old folders, and perhaps the default upload folder.
-func (w *remoteWriter) moveContents(ctx context.Context, t transfer, from, files []string, defaultFolder bool) (err error) {
-	before := w.filesDone
-	for _, source := range from {
-		for batch := range slices.Chunk(files, w.batchSize) {
-			moved, err := w.directus.moveFiles(ctx, batch, source, t.to)
-			if err != nil {
-				return err
-			}
-			w.filesDone += len(moved)
-			w.showProgress()
-		}
+// allChanged gives errStale if an editor has changed one of the folders or files since it was read, because the
+// writes that follow count on the ones before.
+func allChanged(asked, changed []string, err error) error {
+	if err == nil && len(changed) < len(asked) {
+		return fmt.Errorf("%w: an editor was quicker than the sync", errStale)
 	}
-	if defaultFolder {
-		defaultFolder, err = w.directus.moveDefaultFolder(ctx, from, t.to)
-	}
-	w.reportContents(t, w.filesDone-before, defaultFolder)
 	return err
 }
 
 // delete goes up a level at a time, because Directus spares a folder that still has a child.
 // The next round decides anew about any folder that was spared.
 func (w *remoteWriter) delete(ctx context.Context) error {
-	for _, batch := range batches(ofKind(w.plan.remote, deleting), w.batchSize, func(op operation) int { return op.depth }) {
-		spared, err := w.directus.deleteEmptyFolders(ctx, operationIDs(batch))
+	deletes := ofKind(w.plan.remote, deleting)
+	if len(deletes) == 0 {
+		return nil
+	}
+	// The round may have been long, and nothing in Directus keeps a folder that its configuration names.
+	references, err := w.directus.references(ctx)
+	if err != nil {
+		return err
+	}
+	for _, h := range references {
+		if w.remote.tree.has(h.Folder) && !w.plan.wantRemote.has(h.Folder) {
+			return fmt.Errorf("%w: Directus has come to name a folder that was to be deleted", errStale)
+		}
+	}
+	occupied := map[string]bool{}
+	for _, m := range w.stuck {
+		occupied[m.from] = true
+	}
+	for _, level := range group(deletes, byDepth) {
+		var ready []operation
+		for _, op := range level {
+			if occupied[op.ID] {
+				w.block(op.ID, "removed", "it waits for what is in it")
+			} else {
+				ready = append(ready, op)
+			}
+		}
+		err := w.sendOperations(ctx, "removed", ready, func(ids []string) error {
+			spared, err := w.directus.deleteEmptyFolders(ctx, ids)
+			w.incomplete = w.incomplete || len(spared) > 0
+			for _, id := range ids {
+				if err == nil && !slices.Contains(spared, id) {
+					w.done(w.state.pendingRemote[id])
+				}
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		for _, op := range batch {
-			if !slices.Contains(spared, op.ID) {
-				w.done(op)
+		for _, op := range level {
+			if occupied[op.ID] || w.refusedRemote[op.ID] != "" {
+				occupied[op.Before.Parent] = true
 			}
 		}
 	}

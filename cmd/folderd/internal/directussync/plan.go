@@ -2,8 +2,10 @@ package directussync
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+
+	"github.com/folderd/folderd/internal/folderpath"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // A plan is the outcome of a decision.
@@ -12,17 +14,14 @@ type plan struct {
 	local, remote []operation
 	// wantLocal and wantRemote are the trees after those operations.
 	wantLocal, wantRemote tree
-	// holds are for folders that folderd has, and newHolds for those that the plan creates there.
-	holds, newHolds []hold
-	// rehomes move the files of earlier merges that were undone or merged on.
-	rehomes []transfer
-	// merges move all of a merged folder's files to its survivor.
-	merges             []transfer
+	// merges has the survivor of each folder that is to be merged in Directus.
+	merges map[string]string
+	// reports has what folderd must be told of files, and forgets the files that it must forget.
+	reports []*folderv1.FileReport
+	forgets []string
+	// holds has the holds that the sync should have in folderd, by their keys.
+	holds              map[string]hold
 	conflicts, skipped []string
-}
-
-func (p *plan) isEmpty() bool {
-	return len(p.local)+len(p.remote)+len(p.holds)+len(p.rehomes) == 0
 }
 
 // An operation changes one folder on one side. Before is nil for a create, and After for a delete.
@@ -30,7 +29,9 @@ type operation struct {
 	ID     string  `json:"id"`
 	Before *folder `json:"before,omitempty"`
 	After  *folder `json:"after,omitempty"`
-	depth  int
+	// Unmerges says that it creates a folder whose id forwards to another.
+	Unmerges bool `json:"unmerges,omitempty"`
+	depth    int
 }
 
 type operationKind int
@@ -59,30 +60,24 @@ func ofKind(ops []operation, kind operationKind) []operation {
 	return slices.DeleteFunc(slices.Clone(ops), func(op operation) bool { return op.kind() != kind })
 }
 
-// A hold is the count to set under one folder's id.
-type hold struct {
-	id    string
-	count int64
-}
-
-// A transfer sends the files that came from one folder to another.
-type transfer struct{ origin, to string }
-
 func (d *decision) plan() *plan {
 	p := &plan{
-		local: operations(d.local.tree, d.wantLocal), remote: operations(d.remote.tree, d.wantRemote),
-		wantLocal: d.wantLocal, wantRemote: d.wantRemote, conflicts: d.conflicts, skipped: d.skipped,
+		local:      operations(d.local.tree, d.wantLocal),
+		remote:     operations(d.remote.tree, d.wantRemote),
+		wantLocal:  d.wantLocal,
+		wantRemote: d.wantRemote,
+		merges:     map[string]string{},
+		holds:      d.wantedHolds(),
+		conflicts:  d.conflicts,
+		skipped:    d.skipped,
 	}
-	p.holds, p.newHolds = d.changedHolds()
-	for _, origin := range slices.Sorted(maps.Keys(d.state.Merges)) {
-		home := d.home(origin)
-		if d.wantRemote.has(home) && !slices.Equal(d.state.Merges[origin].In, []string{home}) {
-			p.rehomes = append(p.rehomes, transfer{origin, home})
-		}
+	p.reports, p.forgets = d.fileNews()
+	for i, op := range p.local {
+		p.local[i].Unmerges = d.local.forwards[op.ID] != ""
 	}
-	for _, id := range d.leaving() {
-		if survivor := d.local.forwards[id]; survivor != "" {
-			p.merges = append(p.merges, transfer{id, survivor})
+	for _, op := range ofKind(p.remote, deleting) {
+		if survivor := d.forwards[op.ID]; survivor != "" {
+			p.merges[op.ID] = survivor
 		}
 	}
 	return p
@@ -112,57 +107,58 @@ func operations(have, want tree) []operation {
 	return ops
 }
 
-// home returns the folder in which the files of this id belong: its survivor, or else itself.
-func (d *decision) home(id string) string { return cmp.Or(d.local.forwards[id], id) }
-
-// contentsByOrigin counts each folder's files, and the default upload folder as one more. What a merge
-// has moved counts for the folder that it came from, so that the holds are right as soon as the merge
-// is undone. That share is an estimate if editors have moved those files since; the sums are exact.
-func (d *decision) contentsByOrigin() map[string]int64 {
-	counts := make(map[string]int64, len(d.remote.files))
-	maps.Copy(counts, d.remote.files)
-	defaultFolder := d.remote.defaultFolder
-	for _, origin := range slices.Sorted(maps.Keys(d.state.Merges)) {
-		merge := d.state.Merges[origin]
-		if !d.local.tree.has(d.home(origin)) {
+// wantedHolds holds each folder that Directus names, as far as folderd has it.
+func (d *decision) wantedHolds() map[string]hold {
+	holds := map[string]hold{}
+	for _, h := range d.remote.references {
+		switch {
+		case h.Folder == folderpath.Top, d.local.tree.has(h.Folder) && d.wantLocal.has(h.Folder):
+		case h.Decides && d.remote.tree.has(h.Folder): // Until folderd has the folder, it cannot tell what is near it.
+			h.Folder, h.Levels = folderpath.Top, 0
+		default:
 			continue
 		}
-		left := int64(len(merge.Files))
-		for _, in := range merge.In {
-			share := min(left, counts[in])
-			counts[in] -= share
-			counts[origin] += share
-			left -= share
-		}
-		if merge.WasDefault && slices.Contains(merge.In, d.remote.defaultFolder) {
-			defaultFolder = origin
+		if other, taken := holds[h.key()]; !taken || h.Decides && (!other.Decides || h.Levels > other.Levels) {
+			holds[h.key()] = h
 		}
 	}
-	if defaultFolder != "" {
-		counts[defaultFolder]++
-	}
-	return counts
+	return holds
 }
 
-// changedHolds returns the holds to set. folderd shows only the sum for a survivor and its merged
-// ids, so where that sum is wrong all of its parts are set.
-func (d *decision) changedHolds() (existing, created []hold) {
-	counts := d.contentsByOrigin()
-	sums := make(map[string]int64, len(counts))
-	for id, count := range counts {
-		sums[d.home(id)] += count
+// movedFor returns the version of the wish for which the sync has put a file where it is, or 0.
+func (d *decision) movedFor(id string) int64 {
+	if move := d.state.moves[id]; slices.Contains(move.To, d.remote.files[id].folder) {
+		return move.Version
 	}
-	isWrong := func(id string, _ folder) bool { return sums[id] != d.local.holds[id] }
-	for _, id := range d.local.tree.where(isWrong) {
-		existing = append(existing, hold{id, counts[id]})
-	}
-	for _, id := range slices.Sorted(maps.Keys(d.local.forwards)) {
-		if isWrong(d.home(id), folder{}) {
-			existing = append(existing, hold{id, counts[id]})
+	return 0
+}
+
+// isOnItsWay reports whether a file is pending, or may be once the sync has reported its own move.
+func (d *decision) isOnItsWay(id string) bool {
+	_, pending := d.local.wishes[id]
+	return pending || d.movedFor(id) != 0
+}
+
+// fileNews compares Directus's files with what folderd was last told.
+func (d *decision) fileNews() (reports []*folderv1.FileReport, forgets []string) {
+	for id, f := range d.remote.files {
+		last, known := d.reported[id]
+		inFolderd := !d.local.tree.lacks(f.folder) || d.forwards[f.folder] != ""
+		switch {
+		case !inFolderd && !(d.isOnItsWay(id) && d.state.folders.has(f.folder)):
+			// folderd would take the report for one of a deleted folder, and want the file moved back. It is
+			// told of the file anew once it has the folder.
+			if known {
+				forgets = append(forgets, id)
+			}
+		case !known || f != last || d.movedFor(id) != 0:
+			reports = append(reports, f.report(id, d.movedFor(id)))
 		}
 	}
-	for _, id := range d.wantLocal.where(func(id string, _ folder) bool { return counts[id] > 0 && !d.local.tree.has(id) }) {
-		created = append(created, hold{id, counts[id]})
+	for id := range d.reported {
+		if _, exists := d.remote.files[id]; !exists {
+			forgets = append(forgets, id)
+		}
 	}
-	return existing, created
+	return reports, forgets
 }

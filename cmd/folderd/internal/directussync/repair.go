@@ -1,6 +1,7 @@
 package directussync
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,8 +12,8 @@ import (
 
 // repairRemote settles the clashes between the two sides' changes, in favour of Directus.
 func (d *decision) repairRemote() {
-	d.keepSurvivors()
-	d.keepFoldersWithFiles()
+	d.keepFoldersInUse()
+	d.keepDestinations()
 	// Each repair can expose another. All of them move toward what Directus has, so this ends.
 	for repaired := true; repaired; {
 		repaired = d.placeOrphans() || d.breakCycles()
@@ -24,27 +25,39 @@ func (d *decision) leaving() []string {
 	return d.remote.tree.where(func(id string, _ folder) bool { return !d.wantRemote.has(id) })
 }
 
-// keepSurvivors keeps a folder that an editor deleted, if a merge has yet to move another's contents into it.
-func (d *decision) keepSurvivors() {
-	for _, id := range d.leaving() {
-		survivor := d.local.forwards[id]
-		if d.wantRemote.lacks(survivor) {
-			d.wantLocal[survivor], d.wantRemote[survivor] = d.local.tree[survivor], d.local.tree[survivor]
-			d.conflictf("%s was deleted in Directus, but %s was merged into it in folderd, so it comes back",
-				d.local.tree.path(survivor), d.remote.tree.path(id))
+// keepFoldersInUse keeps each folder that Directus names, and each deleted one in which a file is to stay.
+func (d *decision) keepFoldersInUse() {
+	isLeaving := func(id string) bool { return d.remote.tree.has(id) && !d.wantRemote.has(id) }
+	for _, reference := range d.remote.references {
+		if isLeaving(reference.Folder) {
+			d.bringBack(reference.Folder, "is in use ("+reference.Note+")")
 		}
+	}
+	withFiles := map[string]bool{}
+	for id, f := range d.remote.files {
+		if isLeaving(f.folder) && d.forwards[f.folder] == "" && !d.isOnItsWay(id) {
+			withFiles[f.folder] = true
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(withFiles)) {
+		d.bringBack(id, "has files")
 	}
 }
 
-func (d *decision) keepFoldersWithFiles() {
-	contents := d.contentsByOrigin()
+// keepDestinations keeps a folder that an editor deleted, if a merge or a filing has yet to move things into it.
+func (d *decision) keepDestinations() {
+	keep := func(id, why string) {
+		if d.wantRemote.lacks(id) && d.local.tree.has(id) {
+			d.wantLocal[id], d.wantRemote[id] = d.local.tree[id], d.local.tree[id]
+			d.conflictf("%s was deleted in Directus, but %s in folderd, so it comes back", d.local.tree.path(id), why)
+		}
+	}
 	for _, id := range d.leaving() {
-		switch {
-		case contents[id] == 0 || d.local.forwards[id] != "":
-		case id == d.remote.defaultFolder:
-			d.bringBack(id, "is the default upload folder")
-		default:
-			d.bringBack(id, "has files")
+		keep(d.forwards[id], d.remote.tree.path(id)+" was merged into it")
+	}
+	for _, id := range slices.Sorted(maps.Keys(d.local.wishes)) {
+		if f, exists := d.remote.files[id]; exists && f.folder == d.reported[id].folder {
+			keep(d.local.wishes[id].folder, "files were put into it")
 		}
 	}
 }
@@ -60,10 +73,10 @@ func (d *decision) placeOrphans() bool {
 		parent := d.wantRemote[id].Parent
 		switch {
 		case d.wantRemote.has(parent): // It came back for a sibling.
-		case d.local.forwards[parent] != "":
-			d.setParent(id, d.local.forwards[parent])
+		case d.forwards[parent] != "":
+			d.setParent(id, d.forwards[parent])
 			d.conflictf("%s is in a folder that was merged in folderd, so it moves into %s",
-				d.remote.tree.path(id), d.local.tree.path(d.local.forwards[parent]))
+				d.remote.tree.path(id), d.local.tree.path(d.forwards[parent]))
 		case d.remote.tree.has(parent):
 			d.bringBack(parent, "has a folder in it")
 		case d.remote.tree.has(id):
@@ -88,8 +101,8 @@ func (d *decision) breakCycles() (broken bool) {
 				continue
 			}
 			parent := remote.Parent
-			if d.local.forwards[parent] != "" {
-				parent = d.remote.tree.nearestAncestor(id, func(id string) bool { return d.local.forwards[id] == "" })
+			if d.forwards[parent] != "" {
+				parent = d.remote.tree.nearestAncestor(id, func(id string) bool { return d.forwards[id] == "" })
 			}
 			current := d.wantRemote[id].Parent
 			if current == remote.Parent || current == parent {

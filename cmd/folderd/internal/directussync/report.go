@@ -2,6 +2,8 @@ package directussync
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -16,15 +18,15 @@ type report struct {
 	// said has the conflicts and skips of this pass, so that several rounds say each once.
 	said map[string]bool
 	// saidBefore has those of the pass before, in a sync that keeps running. It is nil in any other.
-	saidBefore         map[string]bool
-	conflicts, skipped int
-	printed            bool
+	saidBefore                map[string]bool
+	conflicts, skipped, stuck int
+	printed                   bool
 }
 
 // A tally counts what was done on one side.
 type tally struct {
-	side                                                   string
-	created, renamed, moved, merged, deleted, files, holds int
+	side                                                      string
+	created, renamed, moved, merged, deleted, files, reported int
 }
 
 func newReport(config Config, previous *report) *report {
@@ -53,6 +55,8 @@ func (r *report) decided(p *plan) {
 }
 
 func (r *report) conflict(text string) { r.sayOnce("Conflict: "+text+".", &r.conflicts) }
+
+func (r *report) obstacle(text string) { r.sayOnce("Stuck: "+text+".", &r.stuck) }
 
 func (r *report) sayOnce(line string, count *int) {
 	if r.said[line] {
@@ -91,26 +95,25 @@ func (r *report) operation(t *tally, op operation, before, after tree, survivor 
 	r.notice("In " + t.side + ": " + text)
 }
 
-// contents reports what was moved to a folder in Directus.
-func (r *report) contents(path string, files int, defaultFolder bool) {
-	if files > 0 {
-		r.inDirectus.files += files
-		r.notice(fmt.Sprintf("In Directus: moved %s to %s", counted(files, "file"), path))
-	}
-	if defaultFolder {
-		r.notice("In Directus: made " + path + " the default upload folder")
+// filesMoved reports how many files were moved to each folder in Directus.
+func (r *report) filesMoved(arrived map[string]int, t tree) {
+	for _, id := range slices.Sorted(maps.Keys(arrived)) {
+		r.inDirectus.files += arrived[id]
+		r.notice(fmt.Sprintf("In Directus: moved %s to %s", counted(arrived[id], "file"), t.path(id)))
 	}
 }
 
 // finish prints the totals. A pass that failed or is one of many prints them only if it did something.
 func (r *report) finish(succeeded bool) {
-	idle := !r.printed && r.inFolderd.holds == 0
-	if idle && (!succeeded || r.saidBefore != nil) {
+	if !r.printed && (!succeeded || r.saidBefore != nil) {
 		return
 	}
 	line := fmt.Sprintf("In folderd: %s. In Directus: %s.", r.inFolderd.summary(), r.inDirectus.summary())
 	if r.conflicts+r.skipped > 0 {
 		line += fmt.Sprintf(" %s, %d skipped.", counted(r.conflicts, "conflict"), r.skipped)
+	}
+	if r.stuck > 0 {
+		line += fmt.Sprintf(" %d stuck.", r.stuck)
 	}
 	switch {
 	case !succeeded:
@@ -136,7 +139,7 @@ func (t tally) summary() string {
 	add(t.merged, fmt.Sprint(t.merged, " merged"))
 	add(t.deleted, fmt.Sprint(t.deleted, " deleted"))
 	add(t.files, counted(t.files, "file")+" moved")
-	add(t.holds, counted(t.holds, "hold")+" set")
+	add(t.reported, counted(t.reported, "file")+" listed")
 	if parts == nil {
 		return "nothing changed"
 	}

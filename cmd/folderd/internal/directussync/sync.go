@@ -1,30 +1,38 @@
-// Package directussync keeps a tree in folderd and the folders of a Directus the same, and keeps
-// every file in a folder while it does so.
+// Package directussync keeps a tree in folderd and the folders and files of a Directus the same.
 //
 // A pass reads both sides, decides, writes, and reads again until nothing is left to do. The decision
-// is a pure function (decide.go, repair.go, plan.go), and pass.go carries it out. Throughout the
-// package, "local" means folderd and "remote" means Directus.
+// is a pure function (decide.go, repair.go, plan.go), and pass.go carries it out.
+// Throughout the package, "local" means folderd and "remote" means Directus.
 package directussync
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
+	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/folderd/folderd/client"
+	"github.com/folderd/folderd/internal/wire"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // Config says what to sync, and where to report.
 type Config struct {
 	// Folderd must call as an admin.
 	Folderd *client.Client
-	// DirectusURL is the base address of Directus, and DirectusToken an admin's static token.
-	DirectusURL, DirectusToken string
-	// StatePath is the file in which a pass leaves what the next one needs. It is made if it is missing.
-	StatePath string
+	// DirectusURL is the base address of Directus.
+	DirectusURL string
+	// DirectusToken returns an admin's static token. Each pass asks again, so the token can be rotated.
+	DirectusToken func() (string, error)
+	// Runner names this process in the lease. It defaults to the host's name and a random suffix.
+	Runner string
+	// StateFile, if set, is an earlier release's state file. It is read while folderd has no state.
+	StateFile string
 	// DryRun reports what a pass would do, and writes nothing, not even the state.
 	DryRun bool
 	// AcceptDeletes lets a pass delete more than 100 folders in folderd.
@@ -40,13 +48,25 @@ type Syncer struct {
 	config   Config
 	folderd  folderd
 	directus *directus
+	// memory is what the last pass left, or nil.
+	memory *memory
 }
 
-// New checks the configuration. It makes no calls.
-func New(config Config) (*Syncer, error) {
-	remote, err := newDirectus(config.DirectusURL, config.DirectusToken)
-	if err != nil {
-		return nil, err
+// Check refuses an address or a token of the wrong form. It makes no calls.
+func (c Config) Check() error {
+	u, err := url.Parse(c.DirectusURL)
+	isBase := err == nil && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+	if !isBase || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New("--directus-url must look like http://127.0.0.1:8055 or https://cms.example.com, with no token in it")
+	}
+	return new(directus).useToken(c.DirectusToken)
+}
+
+// New returns a syncer for a configuration that has been checked.
+func New(config Config) *Syncer {
+	if config.Runner == "" {
+		host, _ := os.Hostname() // The suffix is enough to tell runners apart.
+		config.Runner = fmt.Sprintf("%.200s-%.8s", host, rand.Text())
 	}
 	if config.Print == nil {
 		config.Print = func(string) {}
@@ -54,61 +74,127 @@ func New(config Config) (*Syncer, error) {
 	if config.Progress == nil {
 		config.Progress = func(string) {}
 	}
-	return &Syncer{config: config, folderd: folderd{config.Folderd}, directus: remote}, nil
+	return &Syncer{config: config, folderd: folderd{config.Folderd}, directus: newDirectus(config.DirectusURL)}
 }
 
 // Pass brings each side's changes to the other. If it fails or is killed, the next pass completes it.
-// It waits for any other pass that is using the state file.
+// If another process has the lease, Pass waits for as long as a killed one would keep it.
 func (s *Syncer) Pass(ctx context.Context) error {
-	return s.pass(ctx, newReport(s.config, nil))
-}
-
-// Every makes a pass after each pause until ctx ends. It tells failed about a pass that fails, and goes
-// on. It returns an error only if a person must act, as when a token is not an admin's.
-// After the first pass it reports only what is news, so that a quiet sync leaves a quiet log.
-func (s *Syncer) Every(ctx context.Context, pause time.Duration, failed func(error)) error {
-	var previous *report
-	for {
-		current := newReport(s.config, previous)
-		err := s.pass(ctx, current)
-		previous = current
-		if _, mustStop := errors.AsType[stopError](err); mustStop {
+	defer s.config.Progress("")
+	pass := func(ctx context.Context) error { return newPass(s, newReport(s.config, nil)).run(ctx) }
+	if s.config.DryRun {
+		return pass(ctx)
+	}
+	for start := time.Now(); ; {
+		err := s.withLease(ctx, pass)
+		if !errors.Is(err, errTaken) || time.Since(start) > wire.SyncLease {
 			return err
 		}
-		if err != nil && ctx.Err() == nil {
-			failed(err)
-			previous = nil // The next pass that succeeds says so.
-		}
-		if sleep(ctx, pause) != nil {
-			return nil
+		s.config.Progress("Waiting for another process that runs this sync")
+		if err := sleep(ctx, time.Second); err != nil {
+			return err
 		}
 	}
 }
 
-func (s *Syncer) pass(ctx context.Context, r *report) error {
-	defer s.config.Progress("")
-	if !s.config.DryRun {
-		s.config.Progress("Waiting for another pass that uses this state file")
-		lock := flock.New(s.config.StatePath + ".lock")
-		if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			return stopf("--state: %w; its directory must exist and be writable", err)
+// Run makes a pass after each change in folderd, and after each pause without one, until ctx ends. While
+// another process has the lease, it stands by. It tells failed of each failure that differs from the last,
+// and goes on. After the first pass it reports only what is news, so that a quiet sync leaves a quiet log.
+func (s *Syncer) Run(ctx context.Context, pause time.Duration, failed func(error)) {
+	var lastFailure string
+	tell := func(err error) {
+		failure := fmt.Sprint(err)
+		if err != nil && ctx.Err() == nil && failure != lastFailure {
+			failed(err)
 		}
-		defer lock.Close()
+		lastFailure = failure
 	}
-	p := &pass{Syncer: s, report: r, file: stateFile{path: s.config.StatePath}, refused: map[string]string{}}
-	err := p.run(ctx)
-	r.finish(err == nil)
+	for {
+		err := s.withLease(ctx, func(ctx context.Context) error { return s.passes(ctx, pause, tell) })
+		if !errors.Is(err, errTaken) {
+			tell(err)
+		}
+		if sleep(ctx, min(pause, leaseRenewal)) != nil {
+			return
+		}
+	}
+}
+
+// passes makes passes until ctx ends, and gives the outcome of each to tell.
+func (s *Syncer) passes(ctx context.Context, pause time.Duration, tell func(error)) error {
+	var previous *report
+	for ctx.Err() == nil {
+		start, p := time.Now(), newPass(s, newReport(s.config, previous))
+		err := p.run(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		s.config.Progress("")
+		tell(err)
+		rest, cancel := context.WithTimeout(ctx, pause)
+		if err == nil {
+			previous = p.report
+			// However busy the tree is, the sync rests for as long as it has worked.
+			_ = sleep(rest, time.Since(start))
+			s.folderd.waitForChange(rest, p.local.revision)
+		} else {
+			previous = nil // The next pass that succeeds says so.
+			<-rest.Done()
+		}
+		cancel()
+	}
+	return ctx.Err()
+}
+
+// leaseRenewal is how often the lease is renewed, and how long before its end the work stops without that.
+const leaseRenewal = wire.SyncLease / 6
+
+// errTaken says that another process has the lease.
+var errTaken = errors.New("another process runs this sync")
+
+// withLease runs work while this process has the lease, and cancels it before another can take that.
+func (s *Syncer) withLease(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if err := s.folderd.checkAdmin(ctx); err != nil {
+		return err
+	}
+	validFor, err := s.lease(ctx)
+	if err != nil {
+		return err
+	}
+	expiry := time.AfterFunc(validFor, func() { cancel(errors.New("folderd did not renew the sync's lease in time")) })
+	defer expiry.Stop()
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for sleep(ctx, leaseRenewal) == nil {
+			if validFor, err := s.lease(ctx); err == nil {
+				expiry.Reset(validFor)
+			} else if errors.Is(err, errTaken) {
+				cancel(err)
+			}
+		}
+	})
+	err = work(ctx)
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	cancel(nil)
+	renewing.Wait()
+
+	parting, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer stop()
+	// A lease that is not released ends by itself.
+	_, _ = s.config.Folderd.LeaseSync(parting, &folderv1.LeaseSyncRequest{Runner: s.config.Runner, Release: true})
 	return err
 }
 
-// errStale says that a side changed after it was read, so the pass must read it again.
-var errStale = errors.New("the folders changed during the pass")
-
-// A stopError is a failure that trying again cannot mend.
-type stopError struct{ error }
-
-func (e stopError) Unwrap() error { return e.error }
-
-func stopf(format string, args ...any) error { return stopError{fmt.Errorf(format, args...)} }
+// lease takes or renews the lease, and returns how long it is safe to work under it.
+func (s *Syncer) lease(ctx context.Context) (time.Duration, error) {
+	start := time.Now()
+	reply, err := s.config.Folderd.LeaseSync(ctx, &folderv1.LeaseSyncRequest{Runner: s.config.Runner})
+	if runner := reply.GetSync().GetRunner(); err == nil && runner != s.config.Runner {
+		err = fmt.Errorf("%w, %q; see how far it is with: folderd sync status", errTaken, runner)
+	}
+	return wire.SyncLease - leaseRenewal - time.Since(start), err
+}

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,12 @@ import (
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }
+
+const (
+	waiting = folderv1.DeliveryState_DELIVERY_STATE_WAITING
+	reached = folderv1.DeliveryState_DELIVERY_STATE_REACHED
+	stuck   = folderv1.DeliveryState_DELIVERY_STATE_STUCK
+)
 
 // synced returns a pair that has these folders on both sides.
 func synced(t *testing.T, config server.Config, paths ...string) *dt.Pair {
@@ -41,7 +48,7 @@ func numbered(prefix string, n int) (paths []string) {
 
 func checkLocalPaths(t *testing.T, p *dt.Pair, want ...string) {
 	t.Helper()
-	if local, _ := p.Folders(); !slices.Equal(dt.Paths(local), want) {
+	if local := p.Folders(); !slices.Equal(dt.Paths(local), want) {
 		t.Errorf("folderd has %q, want %q", dt.Paths(local), want)
 	}
 }
@@ -58,23 +65,43 @@ func TestManyDeletesStopThePassUntilAccepted(t *testing.T) {
 	p.Sync("100 deleted")
 
 	remove(paths[100:201])
+	change := p.Apply(dt.Create("", "new", ""))
 	p.Fails("101 folders are gone from Directus")
+	p.CheckDelivery(change, stuck, "folderd sync accept-deletes")
 	p.Config.DryRun = true
+	p.Restart()
 	p.Pass("A real pass would stop", `In folderd: deleted "/200"`)
-	p.Config.DryRun, p.Config.AcceptDeletes = false, true
-	p.Sync("101 deleted")
+
+	p.Config.DryRun = false
+	p.Restart()
+	accept := func(want int64) {
+		if reply, err := p.Agent.AcceptSyncDeletes(t.Context(), &folderv1.AcceptSyncDeletesRequest{}); reply.GetAccepted() != want {
+			t.Fatalf("got %v and %v, want %d accepted", reply, err, want)
+		}
+	}
+	accept(101)
+	remove(paths[201:])
+	p.Fails("102 folders are gone from Directus")
+	accept(102)
+	p.Sync("102 deleted")
+	p.CheckDelivery(change, reached)
+	accept(0)
 }
 
 func TestADryRunWritesNothing(t *testing.T) {
-	p := synced(t, server.Config{}, "/A", "/B")
-	p.Apply(dt.Delete("/A"))
-	p.Editor.Rename(dt.ID("/B"), "C")
-	before, _ := os.ReadFile(p.Config.StatePath)
+	p, _ := withFiles(t, "/A", "/B", "/C")
+	p.Apply(dt.Merge("/A", "/C"))
+	p.Editor.Rename(dt.ID("/B"), "D")
+	version := func() string {
+		reply, _ := p.Agent.GetSync(t.Context(), &folderv1.GetSyncRequest{})
+		return reply.GetSync().GetStateVersion()
+	}
+	before := version()
 	p.Config.DryRun = true
-	p.Pass(`In Directus: deleted "/A"`, `In folderd: renamed "/B" to "/C"`, "Dry run, nothing stored.")
-	after, _ := os.ReadFile(p.Config.StatePath)
-	if writes := p.Writes(); len(writes) > 0 || string(after) != string(before) {
-		t.Errorf("it wrote %v, and the state went from %s to %s", writes, before, after)
+	p.Restart()
+	p.Pass(`In Directus: merged "/A" into "/C"`, `moved 1 file to "/C"`, `In folderd: renamed "/B" to "/D"`, "Dry run, nothing stored.")
+	if writes := p.Writes(); len(writes) > 0 || before == "" || version() != before {
+		t.Errorf("it wrote %v, and the state went from the version %q to %q", writes, before, version())
 	}
 }
 
@@ -177,65 +204,92 @@ func TestTheFolderdTokenMustBeAnAdmins(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
 	p := dt.NewPair(t, folderd, dt.StandIn(t, -1))
 	p.Config.Folderd = client.From(folderd.Server.Client(folderd.User(t, p.Tenant, "ada").Token))
+	p.Restart()
 	p.Fails("the folderd token must be an admin's")
 }
 
-func TestAStateFitsOnlyItsOwnTrees(t *testing.T) {
+func TestANewProjectIDStopsTheSyncOnlyIfTheFoldersAreOthers(t *testing.T) {
 	p := synced(t, server.Config{}, "/A")
-	empty := testserver.Start(t, server.Config{})
-	own := p.Config.Folderd
-
-	p.Config.Folderd = client.From(empty.Operator("another"))
-	p.Fails("belongs to the tenant")
-	p.Config.Folderd = client.From(empty.Operator(p.Tenant))
-	p.Fails("its database is another one or was restored")
-
-	p.Config.Folderd = own
-	p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": "one"}, nil)
-	p.Sync()
-	p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": "two"}, nil)
+	for _, project := range []string{"one", "two"} {
+		p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": project}, nil)
+		p.Sync()
+	}
+	p.Editor.Delete(dt.ID("/A"))
+	p.Seed("/B")
+	p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": "three"}, nil)
 	p.Fails("another Directus project")
+	reset(t, p)
+	p.Sync()
+	p.CheckPaths("/A", "/B")
 }
 
-func TestAFileThatIsNoStateIsKept(t *testing.T) {
-	p := synced(t, server.Config{}, "/A")
-	for content, text := range map[string]string{`{"format":1,"fol`: "damaged", `{"name":"a package"}`: "not a state file", `{"format":2}`: "a later release"} {
-		if err := os.WriteFile(p.Config.StatePath, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		p.Fails(text)
-		if after, _ := os.ReadFile(p.Config.StatePath); string(after) != content {
-			t.Errorf("%s became %s", content, after)
-		}
+func reset(t *testing.T, p *dt.Pair) {
+	t.Helper()
+	if _, err := p.Agent.ResetSync(t.Context(), &folderv1.ResetSyncRequest{}); err != nil {
+		t.Fatal(err)
 	}
 }
 
-func TestTwoPassesDoNotInterleave(t *testing.T) {
-	p := synced(t, server.Config{}, "/A")
-	p.Apply(dt.Create("", "B", ""))
-	p.Before("POST /folders", func() {
-		syncer, _ := directussync.New(p.Config)
-		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		defer cancel()
-		p.SetHook(func(call string, _ func()) bool {
-			t.Errorf("a second pass called %s during the first", call)
-			return false
-		})
-		defer p.SetHook(nil)
-		if err := syncer.Pass(ctx); err == nil {
-			t.Error("a second pass ran during the first")
-		}
-	})
-	p.Sync("In Directus: 1 created.")
+// run keeps a sync running until the returned function is called, or the test ends.
+func run(t *testing.T, config directussync.Config, pause time.Duration, failed func(error)) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { directussync.New(config).Run(ctx, pause, failed) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(stop)
+	return stop
 }
 
-func TestEveryOutlastsAnOutageOfEitherSideAndStopsForAPerson(t *testing.T) {
-	p := synced(t, server.Config{}, "/A")
-	p.Editor.Create(dt.Folder{ID: dt.ID("/blank"), Name: ""})
-	p.Apply(dt.Rename("/A", "B"))
+// await waits until the sync has dealt with every change so far.
+func await(t *testing.T, p *dt.Pair) (runner string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		reply, _ := p.Agent.GetSync(t.Context(), &folderv1.GetSyncRequest{})
+		if sync := reply.GetSync(); sync.GetRunner() != "" && sync.GetProgress().GetReachedRevision() == reply.GetRevision() {
+			return sync.GetRunner()
+		}
+	}
+	t.Fatal("the sync did not catch up")
+	return ""
+}
 
+func TestAChangeDoesNotWaitForTheTimer(t *testing.T) {
+	p := synced(t, server.Config{}, "/A")
+	run(t, p.Config, time.Hour, func(err error) { t.Error(err) })
+	for _, name := range []string{"B", "C"} {
+		p.Apply(dt.Rename(dt.ID("/A"), name))
+		await(t, p)
+		p.CheckPaths("/" + name)
+	}
+}
+
+func TestOneOfTwoReplicasRunsTheSync(t *testing.T) {
+	p := synced(t, server.Config{}, "/A")
+	stops := map[string]func(){}
+	for _, name := range []string{"one", "two"} {
+		config := p.Config
+		config.Runner = name
+		stops[name] = run(t, config, 20*time.Millisecond, func(err error) { t.Error(err) })
+	}
+	for _, name := range []string{"B", "C"} {
+		p.Writes()
+		p.Apply(dt.Create("", name, ""))
+		stops[await(t, p)]()
+		if writes := p.Writes(); !slices.Equal(writes, []string{"POST /folders"}) {
+			t.Errorf("the replicas wrote %v", writes)
+		}
+	}
+	p.CheckPaths("/A", "/B", "/C")
+}
+
+func TestARunningSyncOutlastsOutagesAndARotatedToken(t *testing.T) {
+	p := synced(t, server.Config{}, "/A")
+	p.Apply(dt.Rename("/A", "B"))
 	var mu sync.Mutex
-	outages, passes := []string{"WhoAmI", "GET /folders", "PATCH /folders"}, 0
+	outages := []string{"WhoAmI", "GET /folders", "PATCH /folders"}
 	p.SetHook(func(call string, forward func()) bool {
 		mu.Lock()
 		defer mu.Unlock()
@@ -243,24 +297,41 @@ func TestEveryOutlastsAnOutageOfEitherSideAndStopsForAPerson(t *testing.T) {
 			outages = outages[1:]
 			return false
 		}
-		if call == "WhoAmI" {
-			passes++
-		}
-		if passes == 6 { // The next pass finds this in place of its state.
-			_ = os.WriteFile(p.Config.StatePath, []byte("damaged"), 0o600)
-		}
 		forward()
 		return true
 	})
-	var printed []string
-	failures := 0
-	p.Config.Print = func(line string) { printed = append(printed, line) }
-	syncer, _ := directussync.New(p.Config)
-	err := syncer.Every(t.Context(), time.Millisecond, func(error) { failures++ })
-	if err == nil || failures != 3 || strings.Count(strings.Join(printed, "\n"), "Pass done") != 1 {
-		t.Errorf("it ended with %v after %d failures, and printed %q", err, failures, printed)
+	token, failures := "an-old-token", []string{}
+	p.Config.DirectusToken = func() (string, error) { return token, nil }
+	stop := run(t, p.Config, time.Millisecond, func(err error) {
+		if failures = append(failures, err.Error()); strings.Contains(err.Error(), "check the Directus token") {
+			token = dt.AdminToken
+		}
+	})
+	await(t, p)
+	stop()
+	if len(failures) != 4 {
+		t.Errorf("the failures were %q", failures)
 	}
-	p.CheckPaths("/", "/B")
+	p.CheckPaths("/B")
+}
+
+func TestDirectusUnderPressureIsAskedAgain(t *testing.T) {
+	p := synced(t, server.Config{}, "/A")
+	target, _ := url.Parse(p.Editor.URL)
+	var once sync.Once
+	limiter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler := httputil.NewSingleHostReverseProxy(target).ServeHTTP
+		once.Do(func() {
+			handler = func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, `{"errors":[{"message":"Service \"api\" is unavailable. Under pressure."}]}`, http.StatusServiceUnavailable)
+			}
+		})
+		handler(w, r)
+	}))
+	defer limiter.Close()
+	p.Config.DirectusURL = limiter.URL
+	p.Restart()
+	p.Pass("Pass done")
 }
 
 func TestAnswersThatAreNotFromDirectus(t *testing.T) {
@@ -276,11 +347,10 @@ func TestAnswersThatAreNotFromDirectus(t *testing.T) {
 	} {
 		other := httptest.NewServer(handler)
 		p.Config.DirectusURL = other.URL
+		p.Restart()
 		p.Fails(text)
 		other.Close()
 	}
 	p.Fails("no answer from Directus")
-	if state, _ := os.ReadFile(p.Config.StatePath); strings.Contains(string(state), dt.AdminToken) {
-		t.Error("the state holds the token")
-	}
+	p.CheckDelivery(p.Apply(dt.Rename("/A", "B")), stuck, "no answer from Directus", "The sync is not running.")
 }

@@ -1,6 +1,7 @@
 package directussync
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -74,7 +75,7 @@ func (t tree) path(id string) string {
 		}
 		path = folderpath.Child(path, t[ancestor].Name)
 	}
-	return strconv.Quote(path)
+	return strconv.Quote(cmp.Or(path, folderpath.Top))
 }
 
 // cycles returns the members of each cycle, sorted.

@@ -3,6 +3,7 @@ package directustest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,6 +21,10 @@ const AdminToken = "token-of-the-test-admin"
 type Directus struct {
 	T   testing.TB
 	URL string
+	// Token is the admin's unless it is set.
+	Token string
+	// standIn is nil for a real Directus.
+	standIn *standIn
 }
 
 // Folder is a row of directus_folders. Parent is empty at the top.
@@ -28,7 +33,7 @@ type Folder struct{ ID, Name, Parent string }
 // Object is a JSON object.
 type Object = map[string]any
 
-// Call sends a request as the admin, and decodes the data of its answer into reply unless that is nil.
+// Call sends a request, and decodes the data of its answer into reply unless that is nil.
 func (d Directus) Call(method, target string, body, reply any) {
 	d.T.Helper()
 	var content []byte
@@ -40,7 +45,7 @@ func (d Directus) Call(method, target string, body, reply any) {
 
 func (d Directus) send(method, target, contentType string, content []byte, reply any) {
 	d.T.Helper()
-	header := http.Header{"Authorization": {"Bearer " + AdminToken}, "Content-Type": {contentType}, "Cache-Control": {"no-store"}}
+	header := http.Header{"Authorization": {"Bearer " + cmp.Or(d.Token, AdminToken)}, "Content-Type": {contentType}, "Cache-Control": {"no-store"}}
 	status, answer, err := exchange(method, d.URL+target, header, content)
 	if err == nil && status >= http.StatusMultipleChoices {
 		err = fmt.Errorf("status %d: %s", status, answer)
@@ -94,7 +99,9 @@ func (d Directus) Move(id, parent string) {
 }
 
 // MoveFile puts a file in another folder.
-func (d Directus) MoveFile(id, folder string) { d.patch("/files", id, Object{"folder": folder}) }
+func (d Directus) MoveFile(id, folder string) {
+	d.patch("/files", id, Object{"folder": nullable(folder)})
+}
 
 func (d Directus) patch(path, id string, data Object) {
 	d.T.Helper()
@@ -116,7 +123,9 @@ func (d Directus) UploadAs(id, folder string) string {
 	var content bytes.Buffer
 	form := multipart.NewWriter(&content) // Writing to a buffer cannot fail.
 	_ = form.WriteField("id", id)
-	_ = form.WriteField("folder", folder)
+	if folder != "" {
+		_ = form.WriteField("folder", folder)
+	}
 	file, _ := form.CreateFormFile("file", "note.txt")
 	fmt.Fprintln(file, "a file")
 	form.Close()

@@ -2,13 +2,14 @@ package directustest
 
 import (
 	"crypto/rand"
+	"io"
+	"log"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -29,8 +30,11 @@ type Pair struct {
 	Editor Directus
 	Agent  *client.Client
 	Tenant string
-	// Config is what each pass starts from. A test may change it.
+	// Config is what the sync starts from. A test may change it, and then call Restart.
 	Config directussync.Config
+
+	syncer  *directussync.Syncer
+	printed strings.Builder
 
 	mu     sync.Mutex
 	writes []string
@@ -45,14 +49,25 @@ type Hook func(call string, forward func()) (answer bool)
 func NewPair(t testing.TB, server *testserver.Server, editor Directus) *Pair {
 	t.Helper()
 	p := &Pair{T: t, Editor: editor, Tenant: strings.ToLower(rand.Text())}
-	token := server.Admin(t, p.Tenant).Token
-	p.Agent = must(client.New(server.URL, token))(t)
-	p.Config = directussync.Config{
-		Folderd:     must(client.New(p.proxy(server.URL), token, client.WithRetries(0)))(t),
-		DirectusURL: p.proxy(editor.URL), DirectusToken: AdminToken,
-		StatePath: filepath.Join(t.TempDir(), "state.json"),
-	}
+	p.Config = directussync.Config{DirectusURL: p.proxy(editor.URL), DirectusToken: Token(AdminToken), Runner: "the test"}
+	p.Use(server)
 	return p
+}
+
+// Use joins the Directus with the pair's tenant on a server, which may be another than before.
+func (p *Pair) Use(server *testserver.Server) {
+	token := server.Admin(p.T, p.Tenant).Token
+	p.Agent = must(client.New(server.URL, token))(p.T)
+	p.Config.Folderd = must(client.New(p.proxy(server.URL), token, client.WithRetries(0)))(p.T)
+	p.Restart()
+}
+
+// Restart makes the next pass that of a new process, which remembers nothing.
+func (p *Pair) Restart() { p.syncer = nil }
+
+// Token returns a source of a token that never changes.
+func Token(token string) func() (string, error) {
+	return func() (string, error) { return token, nil }
 }
 
 func must[T any](value T, err error) func(testing.TB) T {
@@ -67,14 +82,18 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 func (p *Pair) proxy(target string) string {
 	backend := httputil.NewSingleHostReverseProxy(must(url.Parse(target))(p.T))
+	backend.ErrorLog = log.New(io.Discard, "", 0) // It would log each call that the sync cancels.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		call, isWrite := r.Method+" "+r.URL.Path, r.Method != http.MethodGet
+		call := r.Method + " " + r.URL.Path
 		if strings.HasPrefix(r.URL.Path, "/folder.v1.") {
 			call = path.Base(r.URL.Path)
-			isWrite = !slices.Contains([]string{"WhoAmI", "Read", "ListChanges"}, call)
+		}
+		if call == "Watch" || call == "LeaseSync" { // These do not come in a fixed order.
+			backend.ServeHTTP(w, r)
+			return
 		}
 		p.mu.Lock()
-		if isWrite {
+		if IsWrite(call) {
 			p.writes = append(p.writes, call)
 		}
 		hook := p.hook
@@ -94,6 +113,12 @@ func (p *Pair) proxy(target string) string {
 	}))
 	p.T.Cleanup(server.Close)
 	return server.URL
+}
+
+// IsWrite reports whether a call writes to either side, other than to the sync's own state.
+func IsWrite(call string) bool {
+	verb, _, _ := strings.Cut(call, " ")
+	return slices.Contains([]string{"POST", "PATCH", "DELETE", "Apply", "SetHolds", "PutFiles", "RemoveFiles"}, verb)
 }
 
 // SetHook sets the hook, or with nil removes it.
@@ -126,14 +151,14 @@ func (p *Pair) Writes() []string {
 
 // Try makes a pass, and returns what it printed.
 func (p *Pair) Try() (string, error) {
-	var printed strings.Builder
-	config := p.Config
-	config.Print = func(line string) { printed.WriteString(line + "\n") }
-	syncer, err := directussync.New(config)
-	if err == nil {
-		err = syncer.Pass(p.T.Context())
+	p.printed.Reset()
+	if p.syncer == nil {
+		config := p.Config
+		config.Print = func(line string) { p.printed.WriteString(line + "\n") }
+		p.syncer = directussync.New(config)
 	}
-	return printed.String(), err
+	err := p.syncer.Pass(p.T.Context())
+	return p.printed.String(), err
 }
 
 // Pass makes a pass that must succeed and print each of the texts.
@@ -169,26 +194,15 @@ func (p *Pair) Sync(texts ...string) string {
 	return printed
 }
 
-// CheckInStep checks that the trees are equal, that every file has a folder, that the holds match the
-// files, and that another pass writes nothing.
+// CheckInStep checks that the trees are equal, that folderd has each file where Directus has it, and that another
+// pass writes nothing.
 func (p *Pair) CheckInStep() {
 	p.T.Helper()
-	local, holds := p.Folders()
-	if remote := p.Editor.Folders(); !maps.Equal(local, remote) {
+	if local, remote := p.Folders(), p.Editor.Folders(); !maps.Equal(local, remote) {
 		p.T.Fatalf("the trees differ\nfolderd:  %v\nDirectus: %v", Paths(local), Paths(remote))
 	}
-	want := map[string]int64{}
-	for file, folder := range p.Editor.Files() {
-		if folder == "" {
-			p.T.Fatalf("the file %s has lost its folder", file)
-		}
-		want[folder]++
-	}
-	if folder := p.Editor.DefaultFolder(); folder != "" {
-		want[folder]++
-	}
-	if !maps.Equal(holds, want) {
-		p.T.Fatalf("the holds are %v, want %v", holds, want)
+	if local, remote := p.Files(), p.Editor.Files(); !maps.Equal(local, remote) {
+		p.T.Fatalf("the files differ\nfolderd:  %v\nDirectus: %v", local, remote)
 	}
 	p.CheckIdle()
 }
@@ -203,36 +217,56 @@ func (p *Pair) CheckIdle() {
 	}
 }
 
-// Folders returns folderd's folders, and the sync's hold on each.
-func (p *Pair) Folders() (map[string]Folder, map[string]int64) {
+// Folders returns folderd's folders.
+func (p *Pair) Folders() map[string]Folder {
 	p.T.Helper()
-	folders, holds := map[string]Folder{}, map[string]int64{}
-	for f, err := range p.Agent.AllFolders(p.T.Context(), &folderv1.ReadRequest{Fields: []string{"name", "parent", "holds"}}) {
+	folders := map[string]Folder{}
+	for f, err := range p.Agent.AllFolders(p.T.Context(), &folderv1.ReadRequest{Fields: []string{"name", "parent"}}) {
 		if err != nil {
 			p.T.Fatal(err)
 		}
 		folders[f.GetId()] = Folder{ID: f.GetId(), Name: f.GetName(), Parent: f.GetParent()}
-		for _, hold := range f.GetHolds() {
-			if hold.GetHolder() == "directus" && hold.GetFollowsMerges() {
-				holds[f.GetId()] += hold.GetCount()
-			}
-		}
 	}
-	return folders, holds
+	return folders
+}
+
+// Files returns the folder in which folderd wants each file.
+func (p *Pair) Files() map[string]string {
+	p.T.Helper()
+	files := map[string]string{}
+	for _, f := range must(p.Agent.ListFiles(p.T.Context(), &folderv1.ListFilesRequest{Limit: 10_000}))(p.T).GetFiles() {
+		files[f.GetId()] = f.GetFolder()
+	}
+	return files
+}
+
+// CheckDelivery checks how far a change has come, and that the reason has each of the texts.
+func (p *Pair) CheckDelivery(change string, want folderv1.DeliveryState, texts ...string) {
+	p.T.Helper()
+	reply := must(p.Agent.ListChanges(p.T.Context(), &folderv1.ListChangesRequest{Change: change}))(p.T)
+	got := reply.GetChanges()[0].GetDelivery()
+	lacks := func(text string) bool { return !strings.Contains(got.GetWhy(), text) }
+	if got.GetState() != want || slices.ContainsFunc(texts, lacks) {
+		p.T.Errorf("the delivery is %v, want %v with %q", got, want, texts)
+	}
 }
 
 // Paths returns the paths of a tree without cycles, sorted.
 func Paths(folders map[string]Folder) []string {
 	var paths []string
-	for _, f := range folders {
-		path := ""
-		for depth := 0; f.ID != "" && depth < len(folders); f, depth = folders[f.Parent], depth+1 {
-			path = "/" + f.Name + path
-		}
-		paths = append(paths, path)
+	for id := range folders {
+		paths = append(paths, PathOf(folders, id))
 	}
 	slices.Sort(paths)
 	return paths
+}
+
+// PathOf returns the path of one folder.
+func PathOf(folders map[string]Folder, id string) (path string) {
+	for f, depth := folders[id], 0; f.ID != "" && depth < len(folders); f, depth = folders[f.Parent], depth+1 {
+		path = "/" + f.Name + path
+	}
+	return path
 }
 
 // ID returns the id that Seed gives to the folder at a path.
@@ -250,7 +284,9 @@ func (p *Pair) Seed(paths ...string) {
 	for i, at := range paths {
 		folders[i] = Folder{ID: ID(at), Name: path.Base(at), Parent: ID(path.Dir(at))}
 	}
-	p.Editor.Create(folders...)
+	for batch := range slices.Chunk(folders, 5) { // One test's Directus takes no more at once.
+		p.Editor.Create(batch...)
+	}
 }
 
 // CheckPaths checks which folders Directus has.

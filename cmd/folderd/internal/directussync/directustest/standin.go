@@ -26,6 +26,7 @@ type standIn struct {
 	mu       sync.Mutex
 	limitMax int
 	tables   map[string]table
+	refused  []string
 }
 
 // A table is rows by id.
@@ -33,11 +34,20 @@ type table map[string]Object
 
 // StandIn starts an empty stand-in for Directus. limitMax caps its pages, and -1 does not.
 func StandIn(t testing.TB, limitMax int) Directus {
-	server := httptest.NewServer(&standIn{limitMax: limitMax, tables: map[string]table{
-		"folders": {}, "files": {}, "settings": {"1": {"id": 1, "storage_default_folder": nil}},
-	}})
+	s := &standIn{limitMax: limitMax, tables: map[string]table{"settings": {"1": {"id": 1, "storage_default_folder": nil}}}}
+	for name := range strings.FieldsSeq("folders files revisions relations permissions fields presets flows operations panels") {
+		s.tables[name] = table{}
+	}
+	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
-	return Directus{T: t, URL: server.URL}
+	return Directus{T: t, URL: server.URL, standIn: s}
+}
+
+// Refuse makes a stand-in refuse each write to these folders or files, and no others, as a flow can.
+func (d Directus) Refuse(ids ...string) {
+	d.standIn.mu.Lock()
+	defer d.standIn.mu.Unlock()
+	d.standIn.refused = ids
 }
 
 // A refusal is an error as Directus gives it.
@@ -86,7 +96,7 @@ func (s *standIn) answer(r *http.Request) any {
 		return s.read(name, r)
 	case r.Method == http.MethodPost && name == "files":
 		id := r.FormValue("id")
-		return first(s.create(name, []Object{{"id": id, "folder": r.FormValue("folder")}}))
+		return first(s.create(name, []Object{{"id": id, "folder": nullable(r.FormValue("folder")), "filename_download": "note.txt"}}))
 	}
 	content, _ := io.ReadAll(r.Body) // A body that is cut short fails to decode.
 	if len(content) > maxBodyBytes {
@@ -118,8 +128,12 @@ func (s *standIn) read(name string, r *http.Request) any {
 		}
 		rows = append(rows, row)
 	}
-	if query.Has("groupBy[]") {
-		rows = countBy(rows, query.Get("groupBy[]"))
+	if query.Has("aggregate[count]") {
+		inFolders := len(s.matching(name, Object{"folder": Object{"_nnull": true}}))
+		return []Object{{"count": Object{"id": strconv.Itoa(len(rows)), "folder": strconv.Itoa(inFolders)}}}
+	}
+	if query.Get("sort") == "-id" {
+		slices.Reverse(rows)
 	}
 	offset, _ := strconv.Atoi(query.Get("offset"))
 	limit, _ := strconv.Atoi(query.Get("limit"))
@@ -135,20 +149,6 @@ func (s *standIn) pageSize(limit, rows int) int {
 		}
 	}
 	return rows
-}
-
-// countBy groups as Directus does on PostgreSQL: counts are strings, and the null group is last.
-func countBy(rows []Object, field string) []Object {
-	counts := map[string]int{}
-	for _, row := range rows {
-		value, _ := row[field].(string)
-		counts[value]++
-	}
-	groups := []Object{}
-	for _, value := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Compare(cmp.Or(a, "~"), cmp.Or(b, "~")) }) {
-		groups = append(groups, Object{field: nullable(value), "count": strconv.Itoa(counts[value])})
-	}
-	return groups
 }
 
 func (s *standIn) matching(name string, filter Object) []string {
@@ -178,6 +178,8 @@ func (s *standIn) passes(row Object, field, operator string, operand any) bool {
 		text, _ := operand.(string)
 		isKeyword := text == "null" || text == "NULL" || strings.HasPrefix(text, "$NOW")
 		return row[field] == operand && !isKeyword
+	case "_gte": // The sync asks so for the files of the last minute, and no test takes longer.
+		return true
 	case "_in":
 		return slices.Contains(operand.([]any), row[field])
 	case "_null":

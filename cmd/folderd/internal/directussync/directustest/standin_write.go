@@ -2,6 +2,7 @@ package directustest
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -39,7 +40,10 @@ func (s *standIn) write(method, name string, content []byte) any {
 		batch.Keys = s.matching(name, batch.Query.Filter)
 		batch.Keys = batch.Keys[:s.pageSize(batch.Query.Limit, len(batch.Keys))]
 	}
+	isRefused := func(id string) bool { return slices.Contains(s.refused, id) }
 	switch {
+	case slices.ContainsFunc(batch.Keys, isRefused), slices.ContainsFunc(rows, func(row Object) bool { return isRefused(row["id"].(string)) }):
+		return refusal{http.StatusForbidden, "FORBIDDEN"}
 	case method == http.MethodPost:
 		return s.create(name, rows)
 	case method == http.MethodDelete:
@@ -55,6 +59,8 @@ func (s *standIn) write(method, name string, content []byte) any {
 		if row := s.tables[name][id]; row != nil {
 			maps.Copy(row, batch.Data)
 			changed = append(changed, Object{"id": id})
+			revision := fmt.Sprintf("%09d", len(s.tables["revisions"]))
+			s.tables["revisions"][revision] = Object{"collection": "directus_" + name, "item": id, "delta": batch.Data}
 		}
 	}
 	return changed

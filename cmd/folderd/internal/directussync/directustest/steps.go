@@ -41,6 +41,11 @@ func Merge(folder, into string) *folderv1.Step {
 	return &folderv1.Step{Kind: &folderv1.Step_Merge{Merge: &folderv1.RuleStep{From: folder, To: into}}}
 }
 
+// File is a step that puts files into a folder.
+func File(folder string, ids ...string) *folderv1.Step {
+	return &folderv1.Step{Kind: &folderv1.Step_File{File: &folderv1.FileStep{Keys: ids, To: folder}}}
+}
+
 // Delete is a step that deletes a folder and all below it.
 func Delete(folder string) *folderv1.Step {
 	return &folderv1.Step{Kind: &folderv1.Step_Delete{Delete: &folderv1.DeleteStep{Ids: []string{folder}, Recursive: true}}}

@@ -2,7 +2,6 @@ package live
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +15,7 @@ import (
 )
 
 // BenchmarkIdleSync times a pass with nothing to do between a real Directus and folderd on SQLite.
-// Every second folder has a file.
+// There are as many files as folders.
 func BenchmarkIdleSync(b *testing.B) {
 	installation := directustest.Install(b)
 	directus := installation.Start(b)
@@ -29,13 +28,10 @@ func BenchmarkIdleSync(b *testing.B) {
 				b.Fatal(err)
 			}
 			var summary string
-			syncer, err := directussync.New(directussync.Config{
-				Folderd: service, DirectusURL: directus.URL, DirectusToken: directustest.AdminToken,
-				StatePath: filepath.Join(b.TempDir(), "state.json"), Print: func(line string) { summary = line },
+			syncer := directussync.New(directussync.Config{
+				Folderd: service, DirectusURL: directus.URL, DirectusToken: directustest.Token(directustest.AdminToken),
+				Print: func(line string) { summary = line },
 			})
-			if err != nil {
-				b.Fatal(err)
-			}
 			pass := func(inFolderd string) {
 				err := syncer.Pass(b.Context())
 				if want := "Pass done. In folderd: " + inFolderd + ". In Directus: nothing changed."; err != nil || summary != want {
@@ -43,7 +39,7 @@ func BenchmarkIdleSync(b *testing.B) {
 				}
 			}
 			start := time.Now()
-			pass(fmt.Sprintf("%d created, %d holds set", size, size/2))
+			pass(fmt.Sprintf("%d created, %d files listed", size, size))
 			firstPass := time.Since(start)
 			for b.Loop() {
 				pass("nothing changed")
@@ -62,8 +58,8 @@ func fillDirectus(b *testing.B, database string, size int) {
 	}
 	testdb.Exec(b, database, "DELETE FROM directus_files")
 	testdb.Exec(b, database, "INSERT INTO directus_folders (id, name, parent) VALUES "+strings.Join(rows, ", ")+" ON CONFLICT DO NOTHING")
-	testdb.Exec(b, database, fmt.Sprintf(`INSERT INTO directus_files (id, storage, filename_download, folder)
-		SELECT gen_random_uuid(), 'local', 'note.txt', id FROM directus_folders ORDER BY id LIMIT %d`, size/2))
+	testdb.Exec(b, database, `INSERT INTO directus_files (id, storage, filename_download, folder, modified_on)
+		SELECT gen_random_uuid(), 'local', 'note.txt', id, now() - interval '1 day' FROM directus_folders`)
 	testdb.Exec(b, database, "ANALYZE")
 }
 

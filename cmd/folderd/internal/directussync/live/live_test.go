@@ -1,6 +1,7 @@
 package live
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"net/http"
@@ -14,14 +15,23 @@ import (
 	"github.com/folderd/folderd/server"
 )
 
-// Every request in these tests also goes to the stand-in, which must answer as Directus does.
+var seeds = flag.Uint64("seeds", 2, "how many sites with random permissions are tried")
+
+// unmirrored stands in place of a cap on pages for a test that needs more of Directus than the stand-in has.
+const unmirrored = 0
+
+// The requests of most of these tests also go to the stand-in, which must answer as Directus does.
 func TestWithRealDirectus(t *testing.T) {
 	installation := dt.Install(t)
 	folderd := testserver.Start(t, server.Config{})
 	run := func(t *testing.T, directus dt.Directus, limitMax int, name string, scenario func(*testing.T, *dt.Pair)) {
 		t.Run(name, func(t *testing.T) {
-			testdb.Exec(t, installation.Database, "DELETE FROM directus_files; DELETE FROM directus_folders")
-			scenario(t, dt.NewPair(t, folderd, dt.Mirror(t, directus, limitMax)))
+			testdb.Exec(t, installation.Database, "DELETE FROM directus_files; DELETE FROM directus_folders; DELETE FROM directus_permissions")
+			directus.T = t
+			if limitMax != unmirrored {
+				directus = dt.Mirror(t, directus, limitMax)
+			}
+			scenario(t, dt.NewPair(t, folderd, directus))
 		})
 	}
 	t.Run("as shipped", func(t *testing.T) {
@@ -36,11 +46,27 @@ func TestWithRealDirectus(t *testing.T) {
 		run(t, directus, -1, "names that filters misread", awkwardNames)
 		run(t, directus, -1, "cycles and blank names", cyclesAndBlankNames)
 		run(t, directus, -1, "tokens that are not an admin's", otherTokens)
+		run(t, directus, unmirrored, "files race a delete", filesRaceTheDelete)
+		run(t, directus, unmirrored, "a flow refuses one file", aFlowRefusesOneFile)
+		t.Run("random permissions", func(t *testing.T) {
+			var allSeen, allUnattended int
+			for seed := range *seeds {
+				run(t, directus, unmirrored, fmt.Sprint("seed ", seed), func(t *testing.T, p *dt.Pair) {
+					seen, unattended := noAccessChangesUnseen(t, folderd, p, seed)
+					allSeen, allUnattended = allSeen+seen, allUnattended+unattended
+				})
+			}
+			t.Logf("%d changes of access, and %d writes without approval", allSeen, allUnattended)
+			if allSeen == 0 || allUnattended == 0 {
+				t.Error("the test needs some of each to show anything")
+			}
+		})
+		run(t, directus, unmirrored, "named folders stay", namedFoldersStay)
 	})
-	t.Run("with capped pages and a cache", func(t *testing.T) {
-		directus := installation.Start(t, "QUERY_LIMIT_MAX=7", "CACHE_ENABLED=true", "CACHE_SKIP_ALLOWED=true")
+	t.Run("with capped pages and batches, and a cache", func(t *testing.T) {
+		directus := installation.Start(t, "QUERY_LIMIT_MAX=7", "CACHE_ENABLED=true", "CACHE_SKIP_ALLOWED=true", "MAX_BATCH_MUTATION=5")
 		run(t, directus, 7, "a first pass", firstPass(20))
-		run(t, directus, 7, "a tidy-up and its undo", tidyUpAndUndo)
+		run(t, directus, unmirrored, "a tidy-up and its undo", tidyUpAndUndo)
 	})
 }
 
@@ -55,7 +81,7 @@ func firstPass(folders int) func(*testing.T, *dt.Pair) {
 			p.Editor.Upload(dt.ID(path))
 		}
 		p.Apply(dt.Create("", "Only in folderd", ""))
-		p.Sync(fmt.Sprintf("In folderd: %d created, %d holds set. In Directus: 1 created.", folders+1, folders))
+		p.Sync(fmt.Sprintf("In folderd: %d created, %d files listed. In Directus: 1 created.", folders+1, folders))
 	}
 }
 
@@ -71,12 +97,11 @@ func tidyUpAndUndo(t *testing.T, p *dt.Pair) {
 			files[p.Editor.Upload(dt.ID(path))] = dt.ID(path)
 		}
 	}
-	p.Editor.SetDefaultFolder(dt.ID("/old"))
 	p.Sync()
 	before := p.Editor.Folders()
 
 	change := p.Apply(dt.Create("", "Brand", ""), dt.Move("/Logos", "/Brand"), dt.Rename("/old/Birch", "Birch Ltd"), dt.Merge("/old", "/Clients"), dt.Delete("/tmp"))
-	p.Sync(`In Directus: merged "/old/acme" into "/Clients/Acme"`, `moved 9 files to "/Clients/Acme"`, `made "/Clients" the default upload folder`,
+	p.Sync(`In Directus: merged "/old/acme" into "/Clients/Acme"`, `moved 9 files to "/Clients/Acme"`,
 		"In Directus: 1 created, 2 moved, 2 merged, 11 deleted, 10 files moved.")
 	p.CheckPaths("/Brand", "/Brand/Logos", "/Clients", "/Clients/Acme", "/Clients/Birch Ltd")
 	merged := maps.Clone(files)
@@ -90,8 +115,8 @@ func tidyUpAndUndo(t *testing.T, p *dt.Pair) {
 	p.Undo(change)
 	p.Sync()
 	p.CheckFiles(files)
-	if after := p.Editor.Folders(); !maps.Equal(after, before) || p.Editor.DefaultFolder() != dt.ID("/old") {
-		t.Errorf("after the undo Directus has %q, and the default folder %s", dt.Paths(after), p.Editor.DefaultFolder())
+	if after := p.Editor.Folders(); !maps.Equal(after, before) {
+		t.Errorf("after the undo Directus has %q", dt.Paths(after))
 	}
 }
 
@@ -105,7 +130,7 @@ func editorsChanges(_ *testing.T, p *dt.Pair) {
 	p.Editor.Move(dt.ID("/A/x"), dt.ID("/B/new"))
 	p.Editor.MoveFile(file, dt.ID("/B"))
 	p.Editor.Delete(dt.ID("/C"), dt.ID("/C/y"))
-	p.Sync(`In folderd: moved "/A/x" to "/B/new/x"`, "In folderd: 1 created, 1 renamed, 1 moved, 2 deleted, 2 holds set. In Directus: nothing changed.")
+	p.Sync(`In folderd: moved "/A/x" to "/B/new/x"`, "In folderd: 1 created, 1 renamed, 1 moved, 2 deleted, 1 file listed. In Directus: nothing changed.")
 	p.CheckPaths("/B", "/B/new", "/B/new/x", "/Ä/1")
 }
 
@@ -121,7 +146,7 @@ func uploadIntoDeletedFolder(_ *testing.T, p *dt.Pair) {
 		p.Editor.SetDefaultFolder(dt.ID("/C"))
 		p.Seed("/D/child")
 	})
-	p.Sync(`"/A/early" has files in Directus, so it comes back`, `"/B/late" has files in Directus, so it comes back`, `"/C" is the default upload folder`)
+	p.Sync(`"/A/early" was deleted in folderd, but has files`, `"/B/late" was deleted in folderd, but has files`, `"/C" was deleted in folderd, but is in use`)
 	p.CheckPaths("/A", "/A/early", "/B", "/B/late", "/C", "/D", "/D/child")
 }
 
@@ -174,7 +199,7 @@ func cyclesAndBlankNames(t *testing.T, p *dt.Pair) {
 	p.Editor.Rename(dt.ID("/C"), " ")
 	p.Pass("is part of a cycle", "has a name that is blank")
 	p.CheckIdle()
-	if local, _ := p.Folders(); !slices.Equal(dt.Paths(local), []string{"/A", "/A/B", "/C"}) {
+	if local := p.Folders(); !slices.Equal(dt.Paths(local), []string{"/A", "/A/B", "/C"}) {
 		t.Errorf("folderd has %q", dt.Paths(local))
 	}
 }
@@ -182,8 +207,10 @@ func cyclesAndBlankNames(t *testing.T, p *dt.Pair) {
 func otherTokens(_ *testing.T, p *dt.Pair) {
 	p.Seed("/A")
 	p.Sync()
-	p.Config.DirectusToken = dt.UserToken
+	p.Config.DirectusToken = dt.Token(dt.UserToken)
+	p.Restart()
 	p.Fails("the Directus token is not an admin's")
-	p.Config.DirectusToken = "a-token-that-nobody-has"
+	p.Config.DirectusToken = dt.Token("a-token-that-nobody-has")
+	p.Restart()
 	p.Fails("check the Directus token")
 }
