@@ -116,7 +116,7 @@ func New(service connect.Transport, token string, config Config) (*Gateway, erro
 	var err error
 	writes := writer{confirmAbove: int64(max(cmp.Or(config.ConfirmAbove, 100), 0))}
 	g.hooks, err = cmp.Or(config.Hooks, &Hooks{}).with(
-		writes.foldersTool(), treeTool(), writes.planTool(), draftTool(), historyTool(), writes.undoTool())
+		writes.foldersTool(), treeTool(), surveyTool(), writes.planTool(), draftTool(), historyTool(), writes.undoTool())
 	if err != nil {
 		return nil, err
 	}

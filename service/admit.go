@@ -59,7 +59,8 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		slots, timeout = s.watches, 0
 	case folderv1connect.FolderServiceImportProcedure, folderv1connect.FolderServiceExportProcedure:
 		slots, timeout = s.bulkSlots, time.Hour
-	case folderv1connect.FolderServiceApplyProcedure, folderv1connect.ReviewServiceGetProposalProcedure,
+	case folderv1connect.FolderServiceApplyProcedure, folderv1connect.FolderServiceSurveyProcedure,
+		folderv1connect.ReviewServiceGetProposalProcedure,
 		folderv1connect.ReviewServiceGetDraftProcedure, folderv1connect.ReviewServiceDropEffectsProcedure,
 		folderv1connect.ReviewServiceSubmitDraftProcedure, folderv1connect.ReviewServiceWaitForDecisionProcedure:
 		timeout = planTimeout

@@ -10,6 +10,7 @@ import (
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/service/internal/history"
 	"github.com/folderd/folderd/service/internal/query"
+	"github.com/folderd/folderd/service/internal/survey"
 	"github.com/folderd/folderd/service/internal/tree"
 )
 
@@ -66,6 +67,20 @@ func (s folderService) Tree(ctx context.Context, request *folderv1.TreeRequest) 
 		}
 		return response, err
 	})
+}
+
+func (s folderService) Survey(ctx context.Context, request *folderv1.SurveyRequest) (*folderv1.SurveyResponse, error) {
+	build := func(v *tree.View, note string) (*folderv1.SurveyResponse, error) {
+		response, err := survey.Run(v, request)
+		if err == nil {
+			response.Note = note
+		}
+		return response, err
+	}
+	if request.GetDraft() != "" {
+		return inDraft(ctx, s.Service, request.GetDraft(), build)
+	}
+	return inWorkshop(ctx, s.Service, func(v *tree.View) (*folderv1.SurveyResponse, error) { return build(v, "") })
 }
 
 func (s folderService) Export(ctx context.Context, request *folderv1.ExportRequest, stream folderv1connect.FolderServiceExportServerStream) error {

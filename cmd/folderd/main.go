@@ -20,6 +20,7 @@ type commands struct {
 	Export      exportCmd      `cmd:"" group:"Folders" help:"Write the tree out as JSON, CSV or paths."`
 	Apply       applyCmd       `cmd:"" group:"Folders" help:"Run a plan of changes from a JSON file."`
 	Tree        treeCmd        `cmd:"" group:"Folders" help:"Show an outline of the tree."`
+	Survey      surveyCmd      `cmd:"" group:"Folders" help:"Say what is untidy in the tree, and how to mend it."`
 	History     historyCmd     `cmd:"" group:"Folders" help:"Show who changed what."`
 	Undo        undoCmd        `cmd:"" group:"Folders" help:"Reverse a change, or all changes since a moment."`
 	Draft       draftCmd       `cmd:"" group:"Folders" help:"Work on a change over several steps, and submit it for approval."`

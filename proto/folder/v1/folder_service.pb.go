@@ -23,6 +23,91 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// A way in which a tree is untidy.
+type FindingKind int32
+
+const (
+	// Every kind.
+	FindingKind_FINDING_KIND_UNSPECIFIED FindingKind = 0
+	// Siblings with the same or a similar name.
+	FindingKind_FINDING_KIND_DUPLICATES FindingKind = 1
+	// Dates that are written in several styles.
+	FindingKind_FINDING_KIND_DATES FindingKind = 2
+	// Months that are written in several styles.
+	FindingKind_FINDING_KIND_MONTHS FindingKind = 3
+	// Names in small letters, in capitals or with underscores, where like folders have capitalised names.
+	FindingKind_FINDING_KIND_CASE FindingKind = 4
+	// Folders with very many children.
+	FindingKind_FINDING_KIND_WIDE FindingKind = 5
+	// Runs of only children.
+	FindingKind_FINDING_KIND_CHAINS FindingKind = 6
+	// Branches without files, where holds exist.
+	FindingKind_FINDING_KIND_EMPTY FindingKind = 7
+	// Names that Windows refuses, or that mix scripts which look alike.
+	FindingKind_FINDING_KIND_NAMES FindingKind = 8
+	// Folders that lack a child which most of their siblings have.
+	FindingKind_FINDING_KIND_MISSING FindingKind = 9
+	// Files at the top, or very many in one folder.
+	FindingKind_FINDING_KIND_LOOSE_FILES FindingKind = 10
+)
+
+// Enum value maps for FindingKind.
+var (
+	FindingKind_name = map[int32]string{
+		0:  "FINDING_KIND_UNSPECIFIED",
+		1:  "FINDING_KIND_DUPLICATES",
+		2:  "FINDING_KIND_DATES",
+		3:  "FINDING_KIND_MONTHS",
+		4:  "FINDING_KIND_CASE",
+		5:  "FINDING_KIND_WIDE",
+		6:  "FINDING_KIND_CHAINS",
+		7:  "FINDING_KIND_EMPTY",
+		8:  "FINDING_KIND_NAMES",
+		9:  "FINDING_KIND_MISSING",
+		10: "FINDING_KIND_LOOSE_FILES",
+	}
+	FindingKind_value = map[string]int32{
+		"FINDING_KIND_UNSPECIFIED": 0,
+		"FINDING_KIND_DUPLICATES":  1,
+		"FINDING_KIND_DATES":       2,
+		"FINDING_KIND_MONTHS":      3,
+		"FINDING_KIND_CASE":        4,
+		"FINDING_KIND_WIDE":        5,
+		"FINDING_KIND_CHAINS":      6,
+		"FINDING_KIND_EMPTY":       7,
+		"FINDING_KIND_NAMES":       8,
+		"FINDING_KIND_MISSING":     9,
+		"FINDING_KIND_LOOSE_FILES": 10,
+	}
+)
+
+func (x FindingKind) Enum() *FindingKind {
+	p := new(FindingKind)
+	*p = x
+	return p
+}
+
+func (x FindingKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (FindingKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_folder_v1_folder_service_proto_enumTypes[0].Descriptor()
+}
+
+func (FindingKind) Type() protoreflect.EnumType {
+	return &file_folder_v1_folder_service_proto_enumTypes[0]
+}
+
+func (x FindingKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use FindingKind.Descriptor instead.
+func (FindingKind) EnumDescriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{0}
+}
+
 // The request of Create.
 type CreateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1962,6 +2047,298 @@ func (x *Node) GetCut() bool {
 	return false
 }
 
+// The request of Survey.
+type SurveyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Surveys what is below this folder. Empty or "/" means all that the caller may read.
+	Root string `protobuf:"bytes,1,opt,name=root,proto3" json:"root,omitempty"`
+	// Only the finding of this kind, with a page of 30 examples in place of 3.
+	Kind FindingKind `protobuf:"varint,2,opt,name=kind,proto3,enum=folder.v1.FindingKind" json:"kind,omitempty"`
+	// The next_page_token of the page before, with the same root and kind.
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Reads today's tree as this draft, or the proposal with this id, would leave it.
+	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SurveyRequest) Reset() {
+	*x = SurveyRequest{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SurveyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SurveyRequest) ProtoMessage() {}
+
+func (x *SurveyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SurveyRequest.ProtoReflect.Descriptor instead.
+func (*SurveyRequest) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *SurveyRequest) GetRoot() string {
+	if x != nil {
+		return x.Root
+	}
+	return ""
+}
+
+func (x *SurveyRequest) GetKind() FindingKind {
+	if x != nil {
+		return x.Kind
+	}
+	return FindingKind_FINDING_KIND_UNSPECIFIED
+}
+
+func (x *SurveyRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *SurveyRequest) GetDraft() string {
+	if x != nil {
+		return x.Draft
+	}
+	return ""
+}
+
+// The reply of Survey.
+type SurveyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most one finding of each kind, worst first.
+	Findings []*Finding `protobuf:"bytes,1,rep,name=findings,proto3" json:"findings,omitempty"`
+	// How many folders were looked at.
+	FolderCount int64 `protobuf:"varint,2,opt,name=folder_count,json=folderCount,proto3" json:"folder_count,omitempty"`
+	// With a kind, set when there are more examples.
+	NextPageToken string `protobuf:"bytes,14,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The tenant's revision that this reply reflects.
+	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Something that the caller should know, such as that effects of a draft are blocked.
+	Note          string `protobuf:"bytes,16,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SurveyResponse) Reset() {
+	*x = SurveyResponse{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SurveyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SurveyResponse) ProtoMessage() {}
+
+func (x *SurveyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SurveyResponse.ProtoReflect.Descriptor instead.
+func (*SurveyResponse) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SurveyResponse) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *SurveyResponse) GetFolderCount() int64 {
+	if x != nil {
+		return x.FolderCount
+	}
+	return 0
+}
+
+func (x *SurveyResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *SurveyResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SurveyResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+// All the places that are untidy in one way.
+type Finding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The way.
+	Kind FindingKind `protobuf:"varint,1,opt,name=kind,proto3,enum=folder.v1.FindingKind" json:"kind,omitempty"`
+	// How many places there are. Each is one example.
+	Count int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// What is untidy, and what the steps do about it.
+	Summary string `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	// Some of the places. The first come from different branches.
+	Examples []*FindingExample `protobuf:"bytes,4,rep,name=examples,proto3" json:"examples,omitempty"`
+	// Steps for Apply that mend it, where that is safe. Only the first page has them.
+	Steps         []*Step `protobuf:"bytes,5,rep,name=steps,proto3" json:"steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finding) Reset() {
+	*x = Finding{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finding) ProtoMessage() {}
+
+func (x *Finding) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finding.ProtoReflect.Descriptor instead.
+func (*Finding) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Finding) GetKind() FindingKind {
+	if x != nil {
+		return x.Kind
+	}
+	return FindingKind_FINDING_KIND_UNSPECIFIED
+}
+
+func (x *Finding) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Finding) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Finding) GetExamples() []*FindingExample {
+	if x != nil {
+		return x.Examples
+	}
+	return nil
+}
+
+func (x *Finding) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+// One untidy place.
+type FindingExample struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The folder's path.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// What else there is to know, such as its better name or the names of its twins.
+	Detail        string `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindingExample) Reset() {
+	*x = FindingExample{}
+	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindingExample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindingExample) ProtoMessage() {}
+
+func (x *FindingExample) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindingExample.ProtoReflect.Descriptor instead.
+func (*FindingExample) Descriptor() ([]byte, []int) {
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *FindingExample) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *FindingExample) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 // The request of ListChanges. All the conditions given must hold.
 type ListChangesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1996,7 +2373,7 @@ type ListChangesRequest struct {
 
 func (x *ListChangesRequest) Reset() {
 	*x = ListChangesRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2008,7 +2385,7 @@ func (x *ListChangesRequest) String() string {
 func (*ListChangesRequest) ProtoMessage() {}
 
 func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[20]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2021,7 +2398,7 @@ func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesRequest.ProtoReflect.Descriptor instead.
 func (*ListChangesRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{20}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListChangesRequest) GetChange() string {
@@ -2123,7 +2500,7 @@ type ListChangesResponse struct {
 
 func (x *ListChangesResponse) Reset() {
 	*x = ListChangesResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2135,7 +2512,7 @@ func (x *ListChangesResponse) String() string {
 func (*ListChangesResponse) ProtoMessage() {}
 
 func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[21]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2148,7 +2525,7 @@ func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesResponse.ProtoReflect.Descriptor instead.
 func (*ListChangesResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{21}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListChangesResponse) GetChanges() []*Change {
@@ -2191,7 +2568,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2203,7 +2580,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[22]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2216,7 +2593,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{22}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *DiffRequest) GetSince() *Moment {
@@ -2271,7 +2648,7 @@ type DiffResponse struct {
 
 func (x *DiffResponse) Reset() {
 	*x = DiffResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2283,7 +2660,7 @@ func (x *DiffResponse) String() string {
 func (*DiffResponse) ProtoMessage() {}
 
 func (x *DiffResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[23]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2296,7 +2673,7 @@ func (x *DiffResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffResponse.ProtoReflect.Descriptor instead.
 func (*DiffResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{23}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DiffResponse) GetPreview() *Preview {
@@ -2366,7 +2743,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2378,7 +2755,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[24]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2391,7 +2768,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{24}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *UndoRequest) GetChange() string {
@@ -2513,7 +2890,7 @@ type UndoResponse struct {
 
 func (x *UndoResponse) Reset() {
 	*x = UndoResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2525,7 +2902,7 @@ func (x *UndoResponse) String() string {
 func (*UndoResponse) ProtoMessage() {}
 
 func (x *UndoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[25]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2538,7 +2915,7 @@ func (x *UndoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoResponse.ProtoReflect.Descriptor instead.
 func (*UndoResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{25}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *UndoResponse) GetFolders() []*Folder {
@@ -2602,7 +2979,7 @@ type LeftOut struct {
 
 func (x *LeftOut) Reset() {
 	*x = LeftOut{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2614,7 +2991,7 @@ func (x *LeftOut) String() string {
 func (*LeftOut) ProtoMessage() {}
 
 func (x *LeftOut) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[26]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2627,7 +3004,7 @@ func (x *LeftOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftOut.ProtoReflect.Descriptor instead.
 func (*LeftOut) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{26}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *LeftOut) GetId() string {
@@ -2679,7 +3056,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2691,7 +3068,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[27]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2704,7 +3081,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{27}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WatchRequest) GetAfterRevision() int64 {
@@ -2736,7 +3113,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2748,7 +3125,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[28]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2761,7 +3138,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{28}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WatchResponse) GetChange() *Change {
@@ -2802,7 +3179,7 @@ type SetHoldsRequest struct {
 
 func (x *SetHoldsRequest) Reset() {
 	*x = SetHoldsRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2814,7 +3191,7 @@ func (x *SetHoldsRequest) String() string {
 func (*SetHoldsRequest) ProtoMessage() {}
 
 func (x *SetHoldsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[29]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2827,7 +3204,7 @@ func (x *SetHoldsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetHoldsRequest.ProtoReflect.Descriptor instead.
 func (*SetHoldsRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{29}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetHoldsRequest) GetHolds() []*FolderHold {
@@ -2882,7 +3259,7 @@ type FolderHold struct {
 
 func (x *FolderHold) Reset() {
 	*x = FolderHold{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2894,7 +3271,7 @@ func (x *FolderHold) String() string {
 func (*FolderHold) ProtoMessage() {}
 
 func (x *FolderHold) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[30]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2907,7 +3284,7 @@ func (x *FolderHold) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FolderHold.ProtoReflect.Descriptor instead.
 func (*FolderHold) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{30}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *FolderHold) GetFolder() string {
@@ -2965,7 +3342,7 @@ type SetHoldsResponse struct {
 
 func (x *SetHoldsResponse) Reset() {
 	*x = SetHoldsResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2977,7 +3354,7 @@ func (x *SetHoldsResponse) String() string {
 func (*SetHoldsResponse) ProtoMessage() {}
 
 func (x *SetHoldsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[31]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2990,7 +3367,7 @@ func (x *SetHoldsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetHoldsResponse.ProtoReflect.Descriptor instead.
 func (*SetHoldsResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{31}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SetHoldsResponse) GetRevision() int64 {
@@ -3020,7 +3397,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3032,7 +3409,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[32]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3045,7 +3422,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{32}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ImportRequest) GetOptions() *ImportOptions {
@@ -3087,7 +3464,7 @@ type ImportOptions struct {
 
 func (x *ImportOptions) Reset() {
 	*x = ImportOptions{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3099,7 +3476,7 @@ func (x *ImportOptions) String() string {
 func (*ImportOptions) ProtoMessage() {}
 
 func (x *ImportOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[33]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3112,7 +3489,7 @@ func (x *ImportOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportOptions.ProtoReflect.Descriptor instead.
 func (*ImportOptions) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{33}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ImportOptions) GetUnder() string {
@@ -3200,7 +3577,7 @@ type ImportEntry struct {
 
 func (x *ImportEntry) Reset() {
 	*x = ImportEntry{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3212,7 +3589,7 @@ func (x *ImportEntry) String() string {
 func (*ImportEntry) ProtoMessage() {}
 
 func (x *ImportEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[34]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3225,7 +3602,7 @@ func (x *ImportEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportEntry.ProtoReflect.Descriptor instead.
 func (*ImportEntry) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{34}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ImportEntry) GetLine() int64 {
@@ -3302,7 +3679,7 @@ type ImportTags struct {
 
 func (x *ImportTags) Reset() {
 	*x = ImportTags{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3314,7 +3691,7 @@ func (x *ImportTags) String() string {
 func (*ImportTags) ProtoMessage() {}
 
 func (x *ImportTags) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[35]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3327,7 +3704,7 @@ func (x *ImportTags) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportTags.ProtoReflect.Descriptor instead.
 func (*ImportTags) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{35}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ImportTags) GetValues() []string {
@@ -3350,7 +3727,7 @@ type ImportMetadata struct {
 
 func (x *ImportMetadata) Reset() {
 	*x = ImportMetadata{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3362,7 +3739,7 @@ func (x *ImportMetadata) String() string {
 func (*ImportMetadata) ProtoMessage() {}
 
 func (x *ImportMetadata) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[36]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3375,7 +3752,7 @@ func (x *ImportMetadata) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportMetadata.ProtoReflect.Descriptor instead.
 func (*ImportMetadata) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{36}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ImportMetadata) GetValues() map[string]string {
@@ -3415,7 +3792,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3427,7 +3804,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[37]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3440,7 +3817,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{37}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ImportResponse) GetUnchanged() int64 {
@@ -3505,7 +3882,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3517,7 +3894,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[38]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3530,7 +3907,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{38}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExportRequest) GetRoot() string {
@@ -3566,7 +3943,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_folder_v1_folder_service_proto_msgTypes[39]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3578,7 +3955,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_folder_service_proto_msgTypes[39]
+	mi := &file_folder_v1_folder_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3591,7 +3968,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{39}
+	return file_folder_v1_folder_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ExportResponse) GetFolders() []*Folder {
@@ -3834,7 +4211,29 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x04note\x18\x10 \x01(\tR\x04note\"C\n" +
 	"\x04Node\x12)\n" +
 	"\x06folder\x18\x01 \x01(\v2\x11.folder.v1.FolderR\x06folder\x12\x10\n" +
-	"\x03cut\x18\x02 \x01(\bR\x03cut\"\xba\x04\n" +
+	"\x03cut\x18\x02 \x01(\bR\x03cut\"\xbc\x01\n" +
+	"\rSurveyRequest\x12!\n" +
+	"\x04root\x18\x01 \x01(\tB\r\xbaH\n" +
+	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04root\x124\n" +
+	"\x04kind\x18\x02 \x01(\x0e2\x16.folder.v1.FindingKindB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04kind\x12'\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\tpageToken\x12)\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\"\xbb\x01\n" +
+	"\x0eSurveyResponse\x12.\n" +
+	"\bfindings\x18\x01 \x03(\v2\x12.folder.v1.FindingR\bfindings\x12!\n" +
+	"\ffolder_count\x18\x02 \x01(\x03R\vfolderCount\x12&\n" +
+	"\x0fnext_page_token\x18\x0e \x01(\tR\rnextPageToken\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x12\n" +
+	"\x04note\x18\x10 \x01(\tR\x04note\"\xc3\x01\n" +
+	"\aFinding\x12*\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x16.folder.v1.FindingKindR\x04kind\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x18\n" +
+	"\asummary\x18\x03 \x01(\tR\asummary\x125\n" +
+	"\bexamples\x18\x04 \x03(\v2\x19.folder.v1.FindingExampleR\bexamples\x12%\n" +
+	"\x05steps\x18\x05 \x03(\v2\x0f.folder.v1.StepR\x05steps\"<\n" +
+	"\x0eFindingExample\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\"\xba\x04\n" +
 	"\x12ListChangesRequest\x12#\n" +
 	"\x06change\x18\x01 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x06change\x12%\n" +
 	"\x06folder\x18\x02 \x01(\tB\r\xbaH\n" +
@@ -3989,14 +4388,28 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x125\n" +
 	"\rhidden_fields\x18\x03 \x03(\x0e2\x10.folder.v1.FieldR\fhiddenFields\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\x12\x12\n" +
-	"\x04note\x18\x10 \x01(\tR\x04note2\xe2\x06\n" +
+	"\x04note\x18\x10 \x01(\tR\x04note*\xa8\x02\n" +
+	"\vFindingKind\x12\x1c\n" +
+	"\x18FINDING_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17FINDING_KIND_DUPLICATES\x10\x01\x12\x16\n" +
+	"\x12FINDING_KIND_DATES\x10\x02\x12\x17\n" +
+	"\x13FINDING_KIND_MONTHS\x10\x03\x12\x15\n" +
+	"\x11FINDING_KIND_CASE\x10\x04\x12\x15\n" +
+	"\x11FINDING_KIND_WIDE\x10\x05\x12\x17\n" +
+	"\x13FINDING_KIND_CHAINS\x10\x06\x12\x16\n" +
+	"\x12FINDING_KIND_EMPTY\x10\a\x12\x16\n" +
+	"\x12FINDING_KIND_NAMES\x10\b\x12\x18\n" +
+	"\x14FINDING_KIND_MISSING\x10\t\x12\x1c\n" +
+	"\x18FINDING_KIND_LOOSE_FILES\x10\n" +
+	"2\xa6\a\n" +
 	"\rFolderService\x12=\n" +
 	"\x06Create\x12\x18.folder.v1.CreateRequest\x1a\x19.folder.v1.CreateResponse\x12<\n" +
 	"\x04Read\x12\x16.folder.v1.ReadRequest\x1a\x17.folder.v1.ReadResponse\"\x03\x90\x02\x01\x12=\n" +
 	"\x06Update\x12\x18.folder.v1.UpdateRequest\x1a\x19.folder.v1.UpdateResponse\x12=\n" +
 	"\x06Delete\x12\x18.folder.v1.DeleteRequest\x1a\x19.folder.v1.DeleteResponse\x12:\n" +
 	"\x05Apply\x12\x17.folder.v1.ApplyRequest\x1a\x18.folder.v1.ApplyResponse\x12<\n" +
-	"\x04Tree\x12\x16.folder.v1.TreeRequest\x1a\x17.folder.v1.TreeResponse\"\x03\x90\x02\x01\x12Q\n" +
+	"\x04Tree\x12\x16.folder.v1.TreeRequest\x1a\x17.folder.v1.TreeResponse\"\x03\x90\x02\x01\x12B\n" +
+	"\x06Survey\x12\x18.folder.v1.SurveyRequest\x1a\x19.folder.v1.SurveyResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\vListChanges\x12\x1d.folder.v1.ListChangesRequest\x1a\x1e.folder.v1.ListChangesResponse\"\x03\x90\x02\x01\x12<\n" +
 	"\x04Diff\x12\x16.folder.v1.DiffRequest\x1a\x17.folder.v1.DiffResponse\"\x03\x90\x02\x01\x127\n" +
 	"\x04Undo\x12\x16.folder.v1.UndoRequest\x1a\x17.folder.v1.UndoResponse\x12A\n" +
@@ -4017,189 +4430,202 @@ func file_folder_v1_folder_service_proto_rawDescGZIP() []byte {
 	return file_folder_v1_folder_service_proto_rawDescData
 }
 
-var file_folder_v1_folder_service_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_folder_v1_folder_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_folder_v1_folder_service_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_folder_v1_folder_service_proto_goTypes = []any{
-	(*CreateRequest)(nil),         // 0: folder.v1.CreateRequest
-	(*CreateResponse)(nil),        // 1: folder.v1.CreateResponse
-	(*ReadRequest)(nil),           // 2: folder.v1.ReadRequest
-	(*ReadResponse)(nil),          // 3: folder.v1.ReadResponse
-	(*UpdateRequest)(nil),         // 4: folder.v1.UpdateRequest
-	(*UpdateResponse)(nil),        // 5: folder.v1.UpdateResponse
-	(*DeleteRequest)(nil),         // 6: folder.v1.DeleteRequest
-	(*DeleteResponse)(nil),        // 7: folder.v1.DeleteResponse
-	(*ApplyRequest)(nil),          // 8: folder.v1.ApplyRequest
-	(*Step)(nil),                  // 9: folder.v1.Step
-	(*RuleStep)(nil),              // 10: folder.v1.RuleStep
-	(*FileStep)(nil),              // 11: folder.v1.FileStep
-	(*CreateStep)(nil),            // 12: folder.v1.CreateStep
-	(*UpdateStep)(nil),            // 13: folder.v1.UpdateStep
-	(*DeleteStep)(nil),            // 14: folder.v1.DeleteStep
-	(*ApplyResponse)(nil),         // 15: folder.v1.ApplyResponse
-	(*StepResult)(nil),            // 16: folder.v1.StepResult
-	(*TreeRequest)(nil),           // 17: folder.v1.TreeRequest
-	(*TreeResponse)(nil),          // 18: folder.v1.TreeResponse
-	(*Node)(nil),                  // 19: folder.v1.Node
-	(*ListChangesRequest)(nil),    // 20: folder.v1.ListChangesRequest
-	(*ListChangesResponse)(nil),   // 21: folder.v1.ListChangesResponse
-	(*DiffRequest)(nil),           // 22: folder.v1.DiffRequest
-	(*DiffResponse)(nil),          // 23: folder.v1.DiffResponse
-	(*UndoRequest)(nil),           // 24: folder.v1.UndoRequest
-	(*UndoResponse)(nil),          // 25: folder.v1.UndoResponse
-	(*LeftOut)(nil),               // 26: folder.v1.LeftOut
-	(*WatchRequest)(nil),          // 27: folder.v1.WatchRequest
-	(*WatchResponse)(nil),         // 28: folder.v1.WatchResponse
-	(*SetHoldsRequest)(nil),       // 29: folder.v1.SetHoldsRequest
-	(*FolderHold)(nil),            // 30: folder.v1.FolderHold
-	(*SetHoldsResponse)(nil),      // 31: folder.v1.SetHoldsResponse
-	(*ImportRequest)(nil),         // 32: folder.v1.ImportRequest
-	(*ImportOptions)(nil),         // 33: folder.v1.ImportOptions
-	(*ImportEntry)(nil),           // 34: folder.v1.ImportEntry
-	(*ImportTags)(nil),            // 35: folder.v1.ImportTags
-	(*ImportMetadata)(nil),        // 36: folder.v1.ImportMetadata
-	(*ImportResponse)(nil),        // 37: folder.v1.ImportResponse
-	(*ExportRequest)(nil),         // 38: folder.v1.ExportRequest
-	(*ExportResponse)(nil),        // 39: folder.v1.ExportResponse
-	nil,                           // 40: folder.v1.UpdateRequest.VersionsEntry
-	nil,                           // 41: folder.v1.DeleteRequest.VersionsEntry
-	nil,                           // 42: folder.v1.UpdateStep.VersionsEntry
-	nil,                           // 43: folder.v1.DeleteStep.VersionsEntry
-	nil,                           // 44: folder.v1.UndoRequest.VersionsEntry
-	nil,                           // 45: folder.v1.ImportMetadata.ValuesEntry
-	(*NewFolder)(nil),             // 46: folder.v1.NewFolder
-	(*Filter)(nil),                // 47: folder.v1.Filter
-	(*EffectQuery)(nil),           // 48: folder.v1.EffectQuery
-	(*Folder)(nil),                // 49: folder.v1.Folder
-	(*Outcome)(nil),               // 50: folder.v1.Outcome
-	(*Keys)(nil),                  // 51: folder.v1.Keys
-	(*Sort)(nil),                  // 52: folder.v1.Sort
-	(*Aggregate)(nil),             // 53: folder.v1.Aggregate
-	(Field)(0),                    // 54: folder.v1.Field
-	(*Group)(nil),                 // 55: folder.v1.Group
-	(*FolderPatch)(nil),           // 56: folder.v1.FolderPatch
-	(*Patch)(nil),                 // 57: folder.v1.Patch
-	(*Query)(nil),                 // 58: folder.v1.Query
-	(*Counts)(nil),                // 59: folder.v1.Counts
-	(*Moment)(nil),                // 60: folder.v1.Moment
-	(ChangeKind)(0),               // 61: folder.v1.ChangeKind
-	(*timestamppb.Timestamp)(nil), // 62: google.protobuf.Timestamp
-	(*Change)(nil),                // 63: folder.v1.Change
-	(*Preview)(nil),               // 64: folder.v1.Preview
-	(LeftOutCause)(0),             // 65: folder.v1.LeftOutCause
-	(*Remark)(nil),                // 66: folder.v1.Remark
+	(FindingKind)(0),              // 0: folder.v1.FindingKind
+	(*CreateRequest)(nil),         // 1: folder.v1.CreateRequest
+	(*CreateResponse)(nil),        // 2: folder.v1.CreateResponse
+	(*ReadRequest)(nil),           // 3: folder.v1.ReadRequest
+	(*ReadResponse)(nil),          // 4: folder.v1.ReadResponse
+	(*UpdateRequest)(nil),         // 5: folder.v1.UpdateRequest
+	(*UpdateResponse)(nil),        // 6: folder.v1.UpdateResponse
+	(*DeleteRequest)(nil),         // 7: folder.v1.DeleteRequest
+	(*DeleteResponse)(nil),        // 8: folder.v1.DeleteResponse
+	(*ApplyRequest)(nil),          // 9: folder.v1.ApplyRequest
+	(*Step)(nil),                  // 10: folder.v1.Step
+	(*RuleStep)(nil),              // 11: folder.v1.RuleStep
+	(*FileStep)(nil),              // 12: folder.v1.FileStep
+	(*CreateStep)(nil),            // 13: folder.v1.CreateStep
+	(*UpdateStep)(nil),            // 14: folder.v1.UpdateStep
+	(*DeleteStep)(nil),            // 15: folder.v1.DeleteStep
+	(*ApplyResponse)(nil),         // 16: folder.v1.ApplyResponse
+	(*StepResult)(nil),            // 17: folder.v1.StepResult
+	(*TreeRequest)(nil),           // 18: folder.v1.TreeRequest
+	(*TreeResponse)(nil),          // 19: folder.v1.TreeResponse
+	(*Node)(nil),                  // 20: folder.v1.Node
+	(*SurveyRequest)(nil),         // 21: folder.v1.SurveyRequest
+	(*SurveyResponse)(nil),        // 22: folder.v1.SurveyResponse
+	(*Finding)(nil),               // 23: folder.v1.Finding
+	(*FindingExample)(nil),        // 24: folder.v1.FindingExample
+	(*ListChangesRequest)(nil),    // 25: folder.v1.ListChangesRequest
+	(*ListChangesResponse)(nil),   // 26: folder.v1.ListChangesResponse
+	(*DiffRequest)(nil),           // 27: folder.v1.DiffRequest
+	(*DiffResponse)(nil),          // 28: folder.v1.DiffResponse
+	(*UndoRequest)(nil),           // 29: folder.v1.UndoRequest
+	(*UndoResponse)(nil),          // 30: folder.v1.UndoResponse
+	(*LeftOut)(nil),               // 31: folder.v1.LeftOut
+	(*WatchRequest)(nil),          // 32: folder.v1.WatchRequest
+	(*WatchResponse)(nil),         // 33: folder.v1.WatchResponse
+	(*SetHoldsRequest)(nil),       // 34: folder.v1.SetHoldsRequest
+	(*FolderHold)(nil),            // 35: folder.v1.FolderHold
+	(*SetHoldsResponse)(nil),      // 36: folder.v1.SetHoldsResponse
+	(*ImportRequest)(nil),         // 37: folder.v1.ImportRequest
+	(*ImportOptions)(nil),         // 38: folder.v1.ImportOptions
+	(*ImportEntry)(nil),           // 39: folder.v1.ImportEntry
+	(*ImportTags)(nil),            // 40: folder.v1.ImportTags
+	(*ImportMetadata)(nil),        // 41: folder.v1.ImportMetadata
+	(*ImportResponse)(nil),        // 42: folder.v1.ImportResponse
+	(*ExportRequest)(nil),         // 43: folder.v1.ExportRequest
+	(*ExportResponse)(nil),        // 44: folder.v1.ExportResponse
+	nil,                           // 45: folder.v1.UpdateRequest.VersionsEntry
+	nil,                           // 46: folder.v1.DeleteRequest.VersionsEntry
+	nil,                           // 47: folder.v1.UpdateStep.VersionsEntry
+	nil,                           // 48: folder.v1.DeleteStep.VersionsEntry
+	nil,                           // 49: folder.v1.UndoRequest.VersionsEntry
+	nil,                           // 50: folder.v1.ImportMetadata.ValuesEntry
+	(*NewFolder)(nil),             // 51: folder.v1.NewFolder
+	(*Filter)(nil),                // 52: folder.v1.Filter
+	(*EffectQuery)(nil),           // 53: folder.v1.EffectQuery
+	(*Folder)(nil),                // 54: folder.v1.Folder
+	(*Outcome)(nil),               // 55: folder.v1.Outcome
+	(*Keys)(nil),                  // 56: folder.v1.Keys
+	(*Sort)(nil),                  // 57: folder.v1.Sort
+	(*Aggregate)(nil),             // 58: folder.v1.Aggregate
+	(Field)(0),                    // 59: folder.v1.Field
+	(*Group)(nil),                 // 60: folder.v1.Group
+	(*FolderPatch)(nil),           // 61: folder.v1.FolderPatch
+	(*Patch)(nil),                 // 62: folder.v1.Patch
+	(*Query)(nil),                 // 63: folder.v1.Query
+	(*Counts)(nil),                // 64: folder.v1.Counts
+	(*Moment)(nil),                // 65: folder.v1.Moment
+	(ChangeKind)(0),               // 66: folder.v1.ChangeKind
+	(*timestamppb.Timestamp)(nil), // 67: google.protobuf.Timestamp
+	(*Change)(nil),                // 68: folder.v1.Change
+	(*Preview)(nil),               // 69: folder.v1.Preview
+	(LeftOutCause)(0),             // 70: folder.v1.LeftOutCause
+	(*Remark)(nil),                // 71: folder.v1.Remark
 }
 var file_folder_v1_folder_service_proto_depIdxs = []int32{
-	46, // 0: folder.v1.CreateRequest.folders:type_name -> folder.v1.NewFolder
-	47, // 1: folder.v1.CreateRequest.parent_filters:type_name -> folder.v1.Filter
-	48, // 2: folder.v1.CreateRequest.preview:type_name -> folder.v1.EffectQuery
-	49, // 3: folder.v1.CreateResponse.folders:type_name -> folder.v1.Folder
-	50, // 4: folder.v1.CreateResponse.outcome:type_name -> folder.v1.Outcome
-	51, // 5: folder.v1.ReadRequest.keys:type_name -> folder.v1.Keys
-	47, // 6: folder.v1.ReadRequest.filter:type_name -> folder.v1.Filter
-	52, // 7: folder.v1.ReadRequest.sort:type_name -> folder.v1.Sort
-	53, // 8: folder.v1.ReadRequest.aggregates:type_name -> folder.v1.Aggregate
-	54, // 9: folder.v1.ReadRequest.group_by:type_name -> folder.v1.Field
-	47, // 10: folder.v1.ReadRequest.parent_filters:type_name -> folder.v1.Filter
-	49, // 11: folder.v1.ReadResponse.folders:type_name -> folder.v1.Folder
-	55, // 12: folder.v1.ReadResponse.groups:type_name -> folder.v1.Group
-	56, // 13: folder.v1.UpdateRequest.folders:type_name -> folder.v1.FolderPatch
-	57, // 14: folder.v1.UpdateRequest.patch:type_name -> folder.v1.Patch
-	51, // 15: folder.v1.UpdateRequest.keys:type_name -> folder.v1.Keys
-	58, // 16: folder.v1.UpdateRequest.query:type_name -> folder.v1.Query
-	40, // 17: folder.v1.UpdateRequest.versions:type_name -> folder.v1.UpdateRequest.VersionsEntry
-	47, // 18: folder.v1.UpdateRequest.parent_filters:type_name -> folder.v1.Filter
-	48, // 19: folder.v1.UpdateRequest.preview:type_name -> folder.v1.EffectQuery
-	49, // 20: folder.v1.UpdateResponse.folders:type_name -> folder.v1.Folder
-	50, // 21: folder.v1.UpdateResponse.outcome:type_name -> folder.v1.Outcome
-	41, // 22: folder.v1.DeleteRequest.versions:type_name -> folder.v1.DeleteRequest.VersionsEntry
-	48, // 23: folder.v1.DeleteRequest.preview:type_name -> folder.v1.EffectQuery
-	50, // 24: folder.v1.DeleteResponse.outcome:type_name -> folder.v1.Outcome
-	9,  // 25: folder.v1.ApplyRequest.steps:type_name -> folder.v1.Step
-	47, // 26: folder.v1.ApplyRequest.parent_filters:type_name -> folder.v1.Filter
-	48, // 27: folder.v1.ApplyRequest.preview:type_name -> folder.v1.EffectQuery
-	12, // 28: folder.v1.Step.create:type_name -> folder.v1.CreateStep
-	13, // 29: folder.v1.Step.update:type_name -> folder.v1.UpdateStep
-	14, // 30: folder.v1.Step.delete:type_name -> folder.v1.DeleteStep
-	10, // 31: folder.v1.Step.move:type_name -> folder.v1.RuleStep
-	10, // 32: folder.v1.Step.merge:type_name -> folder.v1.RuleStep
-	10, // 33: folder.v1.Step.copy:type_name -> folder.v1.RuleStep
-	11, // 34: folder.v1.Step.file:type_name -> folder.v1.FileStep
-	58, // 35: folder.v1.RuleStep.query:type_name -> folder.v1.Query
-	47, // 36: folder.v1.FileStep.filter:type_name -> folder.v1.Filter
-	46, // 37: folder.v1.CreateStep.folders:type_name -> folder.v1.NewFolder
-	56, // 38: folder.v1.UpdateStep.folders:type_name -> folder.v1.FolderPatch
-	57, // 39: folder.v1.UpdateStep.patch:type_name -> folder.v1.Patch
-	51, // 40: folder.v1.UpdateStep.keys:type_name -> folder.v1.Keys
-	58, // 41: folder.v1.UpdateStep.query:type_name -> folder.v1.Query
-	42, // 42: folder.v1.UpdateStep.versions:type_name -> folder.v1.UpdateStep.VersionsEntry
-	43, // 43: folder.v1.DeleteStep.versions:type_name -> folder.v1.DeleteStep.VersionsEntry
-	58, // 44: folder.v1.DeleteStep.query:type_name -> folder.v1.Query
-	16, // 45: folder.v1.ApplyResponse.results:type_name -> folder.v1.StepResult
-	50, // 46: folder.v1.ApplyResponse.outcome:type_name -> folder.v1.Outcome
-	49, // 47: folder.v1.StepResult.folders:type_name -> folder.v1.Folder
-	59, // 48: folder.v1.StepResult.counts:type_name -> folder.v1.Counts
-	60, // 49: folder.v1.TreeRequest.at:type_name -> folder.v1.Moment
-	19, // 50: folder.v1.TreeResponse.nodes:type_name -> folder.v1.Node
-	49, // 51: folder.v1.Node.folder:type_name -> folder.v1.Folder
-	61, // 52: folder.v1.ListChangesRequest.kind:type_name -> folder.v1.ChangeKind
-	62, // 53: folder.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
-	62, // 54: folder.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
-	60, // 55: folder.v1.ListChangesRequest.since_moment:type_name -> folder.v1.Moment
-	63, // 56: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
-	60, // 57: folder.v1.DiffRequest.since:type_name -> folder.v1.Moment
-	60, // 58: folder.v1.DiffRequest.until:type_name -> folder.v1.Moment
-	48, // 59: folder.v1.DiffRequest.preview:type_name -> folder.v1.EffectQuery
-	64, // 60: folder.v1.DiffResponse.preview:type_name -> folder.v1.Preview
-	44, // 61: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
-	47, // 62: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
-	48, // 63: folder.v1.UndoRequest.preview:type_name -> folder.v1.EffectQuery
-	60, // 64: folder.v1.UndoRequest.since:type_name -> folder.v1.Moment
-	49, // 65: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
-	50, // 66: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
-	26, // 67: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
-	65, // 68: folder.v1.LeftOut.cause:type_name -> folder.v1.LeftOutCause
-	63, // 69: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
-	30, // 70: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
-	33, // 71: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
-	34, // 72: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
-	48, // 73: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
-	35, // 74: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
-	36, // 75: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
-	45, // 76: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
-	66, // 77: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
-	50, // 78: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
-	49, // 79: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
-	54, // 80: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
-	0,  // 81: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
-	2,  // 82: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
-	4,  // 83: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
-	6,  // 84: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
-	8,  // 85: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
-	17, // 86: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
-	20, // 87: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
-	22, // 88: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
-	24, // 89: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
-	27, // 90: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
-	29, // 91: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
-	32, // 92: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
-	38, // 93: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
-	1,  // 94: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
-	3,  // 95: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
-	5,  // 96: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
-	7,  // 97: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
-	15, // 98: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
-	18, // 99: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
-	21, // 100: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
-	23, // 101: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
-	25, // 102: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
-	28, // 103: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
-	31, // 104: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
-	37, // 105: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
-	39, // 106: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
-	94, // [94:107] is the sub-list for method output_type
-	81, // [81:94] is the sub-list for method input_type
-	81, // [81:81] is the sub-list for extension type_name
-	81, // [81:81] is the sub-list for extension extendee
-	0,  // [0:81] is the sub-list for field type_name
+	51,  // 0: folder.v1.CreateRequest.folders:type_name -> folder.v1.NewFolder
+	52,  // 1: folder.v1.CreateRequest.parent_filters:type_name -> folder.v1.Filter
+	53,  // 2: folder.v1.CreateRequest.preview:type_name -> folder.v1.EffectQuery
+	54,  // 3: folder.v1.CreateResponse.folders:type_name -> folder.v1.Folder
+	55,  // 4: folder.v1.CreateResponse.outcome:type_name -> folder.v1.Outcome
+	56,  // 5: folder.v1.ReadRequest.keys:type_name -> folder.v1.Keys
+	52,  // 6: folder.v1.ReadRequest.filter:type_name -> folder.v1.Filter
+	57,  // 7: folder.v1.ReadRequest.sort:type_name -> folder.v1.Sort
+	58,  // 8: folder.v1.ReadRequest.aggregates:type_name -> folder.v1.Aggregate
+	59,  // 9: folder.v1.ReadRequest.group_by:type_name -> folder.v1.Field
+	52,  // 10: folder.v1.ReadRequest.parent_filters:type_name -> folder.v1.Filter
+	54,  // 11: folder.v1.ReadResponse.folders:type_name -> folder.v1.Folder
+	60,  // 12: folder.v1.ReadResponse.groups:type_name -> folder.v1.Group
+	61,  // 13: folder.v1.UpdateRequest.folders:type_name -> folder.v1.FolderPatch
+	62,  // 14: folder.v1.UpdateRequest.patch:type_name -> folder.v1.Patch
+	56,  // 15: folder.v1.UpdateRequest.keys:type_name -> folder.v1.Keys
+	63,  // 16: folder.v1.UpdateRequest.query:type_name -> folder.v1.Query
+	45,  // 17: folder.v1.UpdateRequest.versions:type_name -> folder.v1.UpdateRequest.VersionsEntry
+	52,  // 18: folder.v1.UpdateRequest.parent_filters:type_name -> folder.v1.Filter
+	53,  // 19: folder.v1.UpdateRequest.preview:type_name -> folder.v1.EffectQuery
+	54,  // 20: folder.v1.UpdateResponse.folders:type_name -> folder.v1.Folder
+	55,  // 21: folder.v1.UpdateResponse.outcome:type_name -> folder.v1.Outcome
+	46,  // 22: folder.v1.DeleteRequest.versions:type_name -> folder.v1.DeleteRequest.VersionsEntry
+	53,  // 23: folder.v1.DeleteRequest.preview:type_name -> folder.v1.EffectQuery
+	55,  // 24: folder.v1.DeleteResponse.outcome:type_name -> folder.v1.Outcome
+	10,  // 25: folder.v1.ApplyRequest.steps:type_name -> folder.v1.Step
+	52,  // 26: folder.v1.ApplyRequest.parent_filters:type_name -> folder.v1.Filter
+	53,  // 27: folder.v1.ApplyRequest.preview:type_name -> folder.v1.EffectQuery
+	13,  // 28: folder.v1.Step.create:type_name -> folder.v1.CreateStep
+	14,  // 29: folder.v1.Step.update:type_name -> folder.v1.UpdateStep
+	15,  // 30: folder.v1.Step.delete:type_name -> folder.v1.DeleteStep
+	11,  // 31: folder.v1.Step.move:type_name -> folder.v1.RuleStep
+	11,  // 32: folder.v1.Step.merge:type_name -> folder.v1.RuleStep
+	11,  // 33: folder.v1.Step.copy:type_name -> folder.v1.RuleStep
+	12,  // 34: folder.v1.Step.file:type_name -> folder.v1.FileStep
+	63,  // 35: folder.v1.RuleStep.query:type_name -> folder.v1.Query
+	52,  // 36: folder.v1.FileStep.filter:type_name -> folder.v1.Filter
+	51,  // 37: folder.v1.CreateStep.folders:type_name -> folder.v1.NewFolder
+	61,  // 38: folder.v1.UpdateStep.folders:type_name -> folder.v1.FolderPatch
+	62,  // 39: folder.v1.UpdateStep.patch:type_name -> folder.v1.Patch
+	56,  // 40: folder.v1.UpdateStep.keys:type_name -> folder.v1.Keys
+	63,  // 41: folder.v1.UpdateStep.query:type_name -> folder.v1.Query
+	47,  // 42: folder.v1.UpdateStep.versions:type_name -> folder.v1.UpdateStep.VersionsEntry
+	48,  // 43: folder.v1.DeleteStep.versions:type_name -> folder.v1.DeleteStep.VersionsEntry
+	63,  // 44: folder.v1.DeleteStep.query:type_name -> folder.v1.Query
+	17,  // 45: folder.v1.ApplyResponse.results:type_name -> folder.v1.StepResult
+	55,  // 46: folder.v1.ApplyResponse.outcome:type_name -> folder.v1.Outcome
+	54,  // 47: folder.v1.StepResult.folders:type_name -> folder.v1.Folder
+	64,  // 48: folder.v1.StepResult.counts:type_name -> folder.v1.Counts
+	65,  // 49: folder.v1.TreeRequest.at:type_name -> folder.v1.Moment
+	20,  // 50: folder.v1.TreeResponse.nodes:type_name -> folder.v1.Node
+	54,  // 51: folder.v1.Node.folder:type_name -> folder.v1.Folder
+	0,   // 52: folder.v1.SurveyRequest.kind:type_name -> folder.v1.FindingKind
+	23,  // 53: folder.v1.SurveyResponse.findings:type_name -> folder.v1.Finding
+	0,   // 54: folder.v1.Finding.kind:type_name -> folder.v1.FindingKind
+	24,  // 55: folder.v1.Finding.examples:type_name -> folder.v1.FindingExample
+	10,  // 56: folder.v1.Finding.steps:type_name -> folder.v1.Step
+	66,  // 57: folder.v1.ListChangesRequest.kind:type_name -> folder.v1.ChangeKind
+	67,  // 58: folder.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
+	67,  // 59: folder.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
+	65,  // 60: folder.v1.ListChangesRequest.since_moment:type_name -> folder.v1.Moment
+	68,  // 61: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
+	65,  // 62: folder.v1.DiffRequest.since:type_name -> folder.v1.Moment
+	65,  // 63: folder.v1.DiffRequest.until:type_name -> folder.v1.Moment
+	53,  // 64: folder.v1.DiffRequest.preview:type_name -> folder.v1.EffectQuery
+	69,  // 65: folder.v1.DiffResponse.preview:type_name -> folder.v1.Preview
+	49,  // 66: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
+	52,  // 67: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
+	53,  // 68: folder.v1.UndoRequest.preview:type_name -> folder.v1.EffectQuery
+	65,  // 69: folder.v1.UndoRequest.since:type_name -> folder.v1.Moment
+	54,  // 70: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
+	55,  // 71: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
+	31,  // 72: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
+	70,  // 73: folder.v1.LeftOut.cause:type_name -> folder.v1.LeftOutCause
+	68,  // 74: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
+	35,  // 75: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
+	38,  // 76: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
+	39,  // 77: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
+	53,  // 78: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
+	40,  // 79: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
+	41,  // 80: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
+	50,  // 81: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
+	71,  // 82: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
+	55,  // 83: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
+	54,  // 84: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
+	59,  // 85: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
+	1,   // 86: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
+	3,   // 87: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
+	5,   // 88: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
+	7,   // 89: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
+	9,   // 90: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
+	18,  // 91: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
+	21,  // 92: folder.v1.FolderService.Survey:input_type -> folder.v1.SurveyRequest
+	25,  // 93: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
+	27,  // 94: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
+	29,  // 95: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
+	32,  // 96: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
+	34,  // 97: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
+	37,  // 98: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
+	43,  // 99: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
+	2,   // 100: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
+	4,   // 101: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
+	6,   // 102: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
+	8,   // 103: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
+	16,  // 104: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
+	19,  // 105: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
+	22,  // 106: folder.v1.FolderService.Survey:output_type -> folder.v1.SurveyResponse
+	26,  // 107: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
+	28,  // 108: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
+	30,  // 109: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
+	33,  // 110: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
+	36,  // 111: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
+	42,  // 112: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
+	44,  // 113: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
+	100, // [100:114] is the sub-list for method output_type
+	86,  // [86:100] is the sub-list for method input_type
+	86,  // [86:86] is the sub-list for extension type_name
+	86,  // [86:86] is the sub-list for extension extendee
+	0,   // [0:86] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_service_proto_init() }
@@ -4225,23 +4651,24 @@ func file_folder_v1_folder_service_proto_init() {
 		(*Step_Copy)(nil),
 		(*Step_File)(nil),
 	}
-	file_folder_v1_folder_service_proto_msgTypes[20].OneofWrappers = []any{}
 	file_folder_v1_folder_service_proto_msgTypes[24].OneofWrappers = []any{}
-	file_folder_v1_folder_service_proto_msgTypes[27].OneofWrappers = []any{}
-	file_folder_v1_folder_service_proto_msgTypes[30].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[28].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[31].OneofWrappers = []any{}
 	file_folder_v1_folder_service_proto_msgTypes[34].OneofWrappers = []any{}
+	file_folder_v1_folder_service_proto_msgTypes[38].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_folder_service_proto_rawDesc), len(file_folder_v1_folder_service_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   46,
+			NumEnums:      1,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_folder_v1_folder_service_proto_goTypes,
 		DependencyIndexes: file_folder_v1_folder_service_proto_depIdxs,
+		EnumInfos:         file_folder_v1_folder_service_proto_enumTypes,
 		MessageInfos:      file_folder_v1_folder_service_proto_msgTypes,
 	}.Build()
 	File_folder_v1_folder_service_proto = out.File

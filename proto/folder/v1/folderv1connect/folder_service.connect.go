@@ -36,6 +36,8 @@ const (
 	FolderServiceApplyProcedure = "/folder.v1.FolderService/Apply"
 	// FolderServiceTreeProcedure is the procedure name of the FolderService's Tree RPC.
 	FolderServiceTreeProcedure = "/folder.v1.FolderService/Tree"
+	// FolderServiceSurveyProcedure is the procedure name of the FolderService's Survey RPC.
+	FolderServiceSurveyProcedure = "/folder.v1.FolderService/Survey"
 	// FolderServiceListChangesProcedure is the procedure name of the FolderService's ListChanges RPC.
 	FolderServiceListChangesProcedure = "/folder.v1.FolderService/ListChanges"
 	// FolderServiceDiffProcedure is the procedure name of the FolderService's Diff RPC.
@@ -94,6 +96,14 @@ var (
 			StreamType:       connect.StreamTypeUnary,
 			Schema:           v1.File_folder_v1_folder_service_proto.Services().ByName("FolderService").Methods().ByName("Tree"),
 			Procedure:        FolderServiceTreeProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
+	folderServiceSurveySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_folder_v1_folder_service_proto.Services().ByName("FolderService").Methods().ByName("Survey"),
+			Procedure:        FolderServiceSurveyProcedure,
 			IdempotencyLevel: connect.IdempotencyNoSideEffects,
 		}
 	})
@@ -167,6 +177,8 @@ type FolderServiceClient interface {
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
 	// Outlines a subtree, breadth first.
 	Tree(context.Context, *v1.TreeRequest) (*v1.TreeResponse, error)
+	// Says what is untidy in a subtree, worst first, and gives steps that mend it. It takes no lock.
+	Survey(context.Context, *v1.SurveyRequest) (*v1.SurveyResponse, error)
 	// Lists history, newest first: the caller's own changes, and everyone's where it may review.
 	ListChanges(context.Context, *v1.ListChangesRequest) (*v1.ListChangesResponse, error)
 	// Lists the net effects of one change, or of all changes between two moments.
@@ -272,6 +284,8 @@ type FolderServiceHandler interface {
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
 	// Outlines a subtree, breadth first.
 	Tree(context.Context, *v1.TreeRequest) (*v1.TreeResponse, error)
+	// Says what is untidy in a subtree, worst first, and gives steps that mend it. It takes no lock.
+	Survey(context.Context, *v1.SurveyRequest) (*v1.SurveyResponse, error)
 	// Lists history, newest first: the caller's own changes, and everyone's where it may review.
 	ListChanges(context.Context, *v1.ListChangesRequest) (*v1.ListChangesResponse, error)
 	// Lists the net effects of one change, or of all changes between two moments.
@@ -299,6 +313,7 @@ func RegisterFolderServiceHandler(server *connect.Server, svc FolderServiceHandl
 		connect.Method{Spec: folderServiceDeleteSpec(), Handler: adapter.delete},
 		connect.Method{Spec: folderServiceApplySpec(), Handler: adapter.apply},
 		connect.Method{Spec: folderServiceTreeSpec(), Handler: adapter.tree},
+		connect.Method{Spec: folderServiceSurveySpec(), Handler: adapter.survey},
 		connect.Method{Spec: folderServiceListChangesSpec(), Handler: adapter.listChanges},
 		connect.Method{Spec: folderServiceDiffSpec(), Handler: adapter.diff},
 		connect.Method{Spec: folderServiceUndoSpec(), Handler: adapter.undo},
@@ -380,6 +395,10 @@ func (UnimplementedFolderServiceHandler) Tree(context.Context, *v1.TreeRequest) 
 	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.FolderService.Tree is not implemented")
 }
 
+func (UnimplementedFolderServiceHandler) Survey(context.Context, *v1.SurveyRequest) (*v1.SurveyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.FolderService.Survey is not implemented")
+}
+
 func (UnimplementedFolderServiceHandler) ListChanges(context.Context, *v1.ListChangesRequest) (*v1.ListChangesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "folder.v1.FolderService.ListChanges is not implemented")
 }
@@ -455,6 +474,14 @@ func (c *folderServiceClient) Apply(ctx context.Context, req *v1.ApplyRequest) (
 func (c *folderServiceClient) Tree(ctx context.Context, req *v1.TreeRequest) (*v1.TreeResponse, error) {
 	var res v1.TreeResponse
 	if err := c.client.CallUnary(ctx, folderServiceTreeSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *folderServiceClient) Survey(ctx context.Context, req *v1.SurveyRequest) (*v1.SurveyResponse, error) {
+	var res v1.SurveyResponse
+	if err := c.client.CallUnary(ctx, folderServiceSurveySpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -584,6 +611,18 @@ func (h folderServiceHandler) tree(ctx context.Context, _ connect.Spec, stream c
 		return err
 	}
 	res, err := h.svc.Tree(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h folderServiceHandler) survey(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.SurveyRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Survey(ctx, &req)
 	if err != nil {
 		return err
 	}

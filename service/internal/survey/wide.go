@@ -1,0 +1,106 @@
+package survey
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
+
+// maxChildren is how many children a person can still look through.
+const maxChildren = 200
+
+// bucketRules are the ways to divide a wide folder, the best first.
+var bucketRules = []string{"{n|ascii|first(1)|upper}", "{n|year}", "{n|ascii|first(2)|upper}"}
+
+func findWide(s *subtree) (finding, error) {
+	f := finding{summary: fmt.Sprintf("Folders with over %d children.", maxChildren)}
+	wide := lists.Filter(s.parents, func(n *node) bool { return len(n.children) > maxChildren })
+	// The deepest go first, so that each step's path is still right.
+	for _, n := range slices.Backward(wide) {
+		if err := s.divide(&f, n); err != nil {
+			return f, err
+		}
+	}
+	if f.steps != nil {
+		f.summary += " The steps put those into buckets, where initials or years divide them."
+	}
+	slices.SortStableFunc(wide, func(a, b *node) int { return len(b.children) - len(a.children) })
+	for _, n := range wide {
+		f.places = append(f.places, place{n, fmt.Sprintf("%d children", len(n.children))})
+		f.harm += len(n.children)
+	}
+	return f, nil
+}
+
+// divide adds the step that puts a folder's children into buckets, if some rule leaves no bucket wide.
+func (s *subtree) divide(f *finding, parent *node) error {
+	for _, rule := range bucketRules {
+		try, err := renaming{to: rule}.try()
+		if err != nil {
+			return err
+		}
+		children, divides := intoBuckets(parent, func(name string) string { return folder.NormalizeName(try(name).name) })
+		if !divides || len(f.steps) == maxSingleSteps {
+			continue
+		}
+		sel := s.narrow(children)
+		from, to := parent.pattern()+"/{n}", parent.pattern()+"/"+rule+"/"
+		f.add(moveStep(&folderv1.RuleStep{From: from, To: to, Query: s.query(sel, childOf(parent)...)}), sel)
+		return nil
+	}
+	return nil
+}
+
+// intoBuckets tells the children that go into a bucket from those that stay: the buckets themselves, those
+// that have none, and those whose names are taken there or by a twin.
+func intoBuckets(parent *node, bucketOf func(name string) string) (children reach, divides bool) {
+	sizes := map[string]int{}
+	for _, n := range parent.children {
+		if bucket := bucketOf(n.name); bucket != "" {
+			sizes[bucket] = 0
+		}
+	}
+	buckets := len(sizes)
+	taken := map[folder.Place]bool{}
+	for _, n := range parent.children {
+		if _, isBucket := sizes[n.loose]; !isBucket {
+			continue
+		}
+		if n.hasTwin {
+			return reach{}, false
+		}
+		buckets--
+		sizes[n.loose] = len(n.children)
+		for _, inside := range n.children {
+			taken[folder.Place{Parent: n.loose, Name: inside.loose}] = true
+		}
+	}
+	for _, n := range parent.children {
+		bucket := bucketOf(n.name)
+		_, isBucket := sizes[n.loose]
+		if bucket == "" || isBucket || n.hasTwin || taken[folder.Place{Parent: bucket, Name: n.loose}] {
+			children.unwanted = append(children.unwanted, n)
+			continue
+		}
+		children.wanted = append(children.wanted, n)
+		if sizes[bucket]++; sizes[bucket] > maxChildren {
+			return reach{}, false
+		}
+	}
+	return children, buckets+len(children.unwanted) <= maxChildren
+}
+
+// childOf returns the test that keeps a pattern to one folder's children, if its path also matches a twin's.
+func childOf(parent *node) []*folderv1.Filter {
+	for n := parent; n != nil; n = n.parent {
+		if n.hasTwin {
+			return []*folderv1.Filter{filterOf(&folderv1.Condition{
+				Field: folderv1.Field_FIELD_PARENT, Operator: folderv1.Operator_OPERATOR_IN, Texts: []string{parent.id},
+			})}
+		}
+	}
+	return nil
+}
