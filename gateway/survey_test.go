@@ -187,6 +187,22 @@ func TestASurveySeesOnlyWhatItsCallerMayRead(t *testing.T) {
 	w.Expect(t, "folder_survey", `{"draft":"tidy","kind":"duplicates"}`, `[]`)
 }
 
+func TestASurveyFindsLooseFiles(t *testing.T) {
+	w := start(t, server.Config{})
+	ids := w.create(t, "/Uploads", "/Few")
+	request := &folderv1.PutFilesRequest{Holder: "files"}
+	for i, home := range slices.Concat([]string{"", "", ids[1]}, slices.Repeat(ids[:1], 501)) {
+		request.Files = append(request.Files, &folderv1.FileReport{Id: fmt.Sprint(i), Name: "scan.pdf", Folder: home})
+	}
+	if _, err := w.rpc.PutFiles(t.Context(), request); err != nil {
+		t.Fatal(err)
+	}
+	found := surveyOf(t, w.Client, `{}`)
+	if len(found) != 1 || fmt.Sprint(found[0].Examples) != "[{/ 2 files} {/Uploads 501 files}]" {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestASurveyPagesAFinding(t *testing.T) {
 	w := start(t, server.Config{})
 	var paths []string
@@ -223,7 +239,7 @@ func TestASurveyOfATidyTreeFindsNextToNothing(t *testing.T) {
 	}
 }
 
-func TestEachTidyingJobTakesOneStepAndTwoCalls(t *testing.T) {
+func TestEachTidyingJobTakesAtMostTwoCalls(t *testing.T) {
 	// Before a job, untidy matches some path. Afterwards it matches none, and tidy matches some.
 	jobs := []struct{ name, step, untidy, tidy string }{
 		{"archive what is idle",

@@ -58,7 +58,11 @@ func (w writer) undo(ctx context.Context, call *Call, in undoArguments) (*Result
 	var notes []string
 	if !in.DryRun && in.Draft == "" {
 		c := reply.GetOutcome().GetCounts()
-		notes = append(notes, fmt.Sprintf("Restored %s, edited %d, moved %d and deleted %d.", folderCount(c.GetCreated()), c.GetUpdated(), c.GetMoved(), c.GetDeleted()))
+		notes = append(notes, fmt.Sprintf("Restored %s, edited %d, moved %d and deleted %d.",
+			folderCount(c.GetCreated()), c.GetUpdated(), c.GetMoved(), c.GetDeleted()-c.GetMerged()))
+		if c.GetMerged() > 0 {
+			notes = append(notes, fmt.Sprintf("Merged %s again.", folderCount(c.GetMerged())))
+		}
 	}
 	if reply.GetLeftOutCount() > 0 {
 		notes = append(notes, fmt.Sprintf("It leaves out %s; left_out says why.", folderCount(reply.GetLeftOutCount())))

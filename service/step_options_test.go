@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -112,5 +113,22 @@ func TestEachStepsCountsAgreeWithItsEffects(t *testing.T) {
 			stepOf[e.GetBefore()] = e.GetStep()
 		}
 		equal(t, "each effect's step", stepOf, map[string]int32{"/c": 0, "/a": 1, "/b": 2})
+	})
+}
+
+func TestAPreviewShowsOdditiesFirstAndEveryBranch(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		var paths []string
+		for i := range 200 {
+			paths = append(paths, fmt.Sprintf("/In/%c/scan_%d", 'A'+i/40, 100+i))
+		}
+		plant(t, admin, append(paths, "/In/C/scan_(do not touch)", "/In/D/scan_999/big/subtree")...)
+		step := ruleStep("move", "/In/{b}/scan_{n}", "/Out/{b}/{n}")
+		preview := must(t, admin.Apply, `{"dry_run": true, "steps": [%s], "preview": {"kind": "EFFECT_KIND_MOVED"}}`, step)
+		first := column(preview.GetOutcome().GetPreview().GetEffects()[:5], (*pb.Effect).GetBefore)
+		equal(t, "the oddities", first[:2], []string{"/In/D/scan_999", "/In/C/scan_(do not touch)"})
+		branches := column(first, func(path string) string { return path[len("/In/"):][:1] })
+		equal(t, "the branches", sorted(branches), strings.Split("ABCDE", ""))
 	})
 }

@@ -20,9 +20,9 @@ type Counts struct {
 	Merged  int64 `json:"merged,omitempty"`
 }
 
-// CountsOf converts the service's counts.
+// CountsOf converts the service's counts. Those count a merged folder as deleted too, and these do not.
 func CountsOf(c *folderv1.Counts) Counts {
-	return Counts{c.GetCreated(), c.GetUpdated(), c.GetMoved(), c.GetDeleted(), c.GetMerged()}
+	return Counts{c.GetCreated(), c.GetUpdated(), c.GetMoved(), c.GetDeleted() - c.GetMerged(), c.GetMerged()}
 }
 
 // stepCounts leaves out the zeros, since a plan may have many steps.

@@ -928,7 +928,7 @@ type Preview struct {
 	// How many folders.
 	Counts *Counts `protobuf:"bytes,1,opt,name=counts,proto3" json:"counts,omitempty"`
 	// One page of those that the caller may read. Unless an EffectQuery says otherwise there are 20,
-	// which cover every step and kind, deletes first.
+	// which cover every step and kind, deletes first, then the oddities and then all branches.
 	Effects []*Effect `protobuf:"bytes,2,rep,name=effects,proto3" json:"effects,omitempty"`
 	// There are more than those listed.
 	Truncated bool `protobuf:"varint,3,opt,name=truncated,proto3" json:"truncated,omitempty"`

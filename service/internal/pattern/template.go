@@ -36,7 +36,7 @@ func ParseTemplate(to string, from *Pattern) (*Template, error) {
 			case part.wildcard && part.capture == "":
 				return nil, p.invalid("to cannot have a *").WithRepair(
 					`capture the text in from, as in "/Old/{name}", and write {name} in to, or end to with "/" ` +
-						`to keep each name; to copy one folder to several places, send a step for each`)
+						`to keep each name; to copy into several folders, give their pattern as into`)
 			}
 		}
 	}

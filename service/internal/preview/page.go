@@ -49,7 +49,7 @@ func (s *Seen) Page(query *folderv1.EffectQuery) (*folderv1.Preview, error) {
 		preview.Branches, err = s.outline(effects, token, limit)
 		return preview, err
 	}
-	preview.Effects = pageOf(sampleFirst(effects), token.Offset, limit, s.toProto)
+	preview.Effects = pageOf(s.sampleFirst(effects), token.Offset, limit, s.toProto)
 	preview.Truncated = int64(len(preview.GetEffects())) < s.counts().Changed()+preview.GetForwarded()
 	if token.Offset += len(preview.GetEffects()); token.Offset < len(effects) {
 		preview.NextPageToken, preview.Truncated = cursor.Encode(token), true
@@ -120,45 +120,6 @@ func (p *seenPlace) nameAt(depth int) string {
 		return p.name
 	}
 	return ""
-}
-
-// sampleFirst reorders effects so that the first page covers every kind and step, as far as it has
-// room, and one delete cannot hide behind a thousand moves. Both parts keep deletes first.
-func sampleFirst(effects []*seenEffect) []*seenEffect {
-	if len(effects) <= defaultEffects {
-		return effects
-	}
-	type group struct {
-		kind folderv1.EffectKind
-		step int32
-	}
-	// Each kind gets a turn, then each step of each kind, and then each of those gets more turns.
-	type candidate struct{ index, turn int }
-	var candidates []candidate
-	inGroup := map[group]int{}
-	for i, e := range effects {
-		g := group{e.Kind, e.Step}
-		inGroup[g]++
-		if i == 0 || effects[i-1].Kind != e.Kind {
-			candidates = append(candidates, candidate{i, 0})
-		} else if inGroup[g] <= defaultEffects {
-			candidates = append(candidates, candidate{i, inGroup[g]})
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.turn - b.turn })
-	sampled := make([]bool, len(effects))
-	for _, c := range candidates[:defaultEffects] {
-		sampled[c.index] = true
-	}
-	ordered := make([]*seenEffect, 0, len(effects))
-	for _, inSample := range []bool{true, false} {
-		for i, e := range effects {
-			if sampled[i] == inSample {
-				ordered = append(ordered, e)
-			}
-		}
-	}
-	return ordered
 }
 
 func (s *Seen) counts() *change.Tally {

@@ -1,7 +1,6 @@
 package survey
 
 import (
-
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/store"
 )
 
 // findEmpty flags the highest folders with no file at or below them. Where the root has no file either, its
@@ -46,8 +49,22 @@ const maxFiles = 500
 func findLooseFiles(s *subtree) (finding, error) {
 	f := finding{summary: fmt.Sprintf("Files at the top, or over %d in one folder. List them, and use the step file.", maxFiles)}
 	crowded := lists.Filter(s.folders, func(n *node) bool { return n.holds > maxFiles })
-	if s.root.holds > maxFiles || s.root.parent == nil && s.root.holds > 0 {
+	if s.root.holds > maxFiles {
 		crowded = append(crowded, s.root)
+	}
+	if s.root.parent == nil && s.root.readable {
+		atTop := 0
+		err := s.view.EachFileIn([]*folder.Folder{folder.Top}, func(*store.File, *folder.Folder) bool {
+			atTop++
+			return false
+		})
+		if err != nil {
+			return f, err
+		}
+		if atTop > 0 {
+			f.places = append(f.places, place{s.root, fmt.Sprint(atTop, " ", fault.Plural(int64(atTop), "file", "files"))})
+			f.harm = atTop
+		}
 	}
 	slices.SortStableFunc(crowded, func(a, b *node) int { return cmp.Compare(b.holds, a.holds) })
 	for _, n := range crowded {

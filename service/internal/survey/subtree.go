@@ -88,7 +88,7 @@ func readSubtree(v *tree.View, root *folder.Folder) (*subtree, error) {
 	hasHolds, err := v.Tx.HasHolds()
 	if err == nil && hasHolds {
 		err = v.EachCount(roots, func(at folder.Ancestry, _, holds int64) {
-			if n := nodes[at]; n != nil && n.readable {
+			if n := nodes[at]; n != nil && n.readable && at != folder.Top.Ancestry {
 				n.holds += holds
 			}
 		})

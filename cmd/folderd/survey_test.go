@@ -1,0 +1,17 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/folderd/folderd/internal/testing/testdb"
+)
+
+func TestASurveysPlanCanBeApplied(t *testing.T) {
+	s := onDatabase(t, testdb.SQLite(t))
+	s.ok("import", writeFile(t, "tree.txt", "/Logos\n/Logos (1)/Print\n"))
+	contains(t, s.ok("survey"), "duplicates (1): ", `  /Logos  beside "Logos (1)"`)
+	contains(t, s.fails("survey", "--plan"), "--plan needs --kind")
+	s.piping(s.ok("survey", "--kind", "duplicates", "--plan")).ok("apply", "-")
+	equal(t, s.ok("survey"), "")
+	contains(t, s.ok("tree", "/Logos"), "Print")
+}
