@@ -94,7 +94,8 @@ func TestTypeScriptExtensionDownAtStart(t *testing.T) {
 	needed := filepath.Join(t.TempDir(), "ready")
 	_, admin := serve(t, gateway.Config{}, object{"ts": typescript(t, object{"NEEDS_FILE": needed}), "missing": object{"command": "./no-such-program"}})
 	admin.Must(t, "folder_tree", `{}`)
-	if got := admin.Tools(t); len(got) != 5 {
+	isAdded := func(tool string) bool { return !strings.HasPrefix(tool, "folder") }
+	if got := admin.Tools(t); slices.ContainsFunc(got, isAdded) {
 		t.Errorf("got %v", got)
 	}
 	if err := os.WriteFile(needed, nil, 0o600); err != nil {

@@ -58,7 +58,8 @@ func (c *copyPlan) pairReceivers(step *folderv1.RuleStep) (pairs []pairing, err 
 	case err != nil:
 		return nil, err
 	case len(sources) > 1:
-		return nil, fault.InvalidPayload.Errorf("with into, from must name one folder, and it matches %d", len(sources)).
+		return nil, fault.InvalidPayload.
+			Errorf("with into, from must name one folder, and it matches %d", len(sources)).
 			WithRepair("give the folder whose children are to be copied, and send a step for each such folder")
 	}
 	source := sources[0].Folder
@@ -107,7 +108,8 @@ func (c *copyPlan) pairMatches(r *rule) (ancestors []*folder.Folder, pairs []pai
 		return nil, nil, err
 	}
 	for _, p := range d.matches {
-		if err := w.view.Rights.Need(access.Read, p.folder.Ancestry, "copying %s needs read on it", p.folder); err != nil {
+		if err := w.view.Rights.Need(access.Read, p.folder.Ancestry, "copying %s needs read on it",
+			p.folder); err != nil {
 			return nil, nil, err
 		}
 		there := tree.ClosestByName(slices.Concat(stored[p.place()], c.planned[p.place()]), p.name)
@@ -117,7 +119,9 @@ func (c *copyPlan) pairMatches(r *rule) (ancestors []*folder.Folder, pairs []pai
 		case len(there) == 0:
 			there = append(there, c.plan(p))
 		case len(there) > 1:
-			failure := fault.AmbiguousPath.Errorf("the destination %s matches %d folders", fault.Quote(p.name), len(there)).WithRepair("give one's id as to, or merge them first")
+			failure := fault.AmbiguousPath.
+				Errorf("the destination %s matches %d folders", fault.Quote(p.name), len(there)).
+				WithRepair("give one's id as to, or merge them first")
 			failure.Detail.Candidates = lists.Map(there[:min(len(there), 20)], folder.ID)
 			return nil, nil, failure
 		}
@@ -143,7 +147,8 @@ func (c *copyPlan) checkOutside(pairs []pairing) error {
 			nearest = c.planner.view.Folder(nearest.Parent)
 		}
 		if nearest != nil && pair.copy.ID != pair.source.ID && pair.source.Ancestry.Contains(nearest.Ancestry) {
-			return fault.Cycle.Errorf("%s would be copied into itself", c.planner.view.Rights.Label(pair.source)).WithRepair("choose a destination outside it")
+			return fault.Cycle.Errorf("%s would be copied into itself", c.planner.view.Rights.Label(pair.source)).
+				WithRepair("choose a destination outside it")
 		}
 	}
 	return nil
@@ -157,7 +162,8 @@ func (c *copyPlan) plan(p *placement) *folder.Folder {
 	e.Sources = []string{p.folder.ID}
 	e.KeepsName = p.name == p.folder.Name
 	place := p.place()
-	c.edits, c.planned[place] = append(c.edits, e), append(c.planned[place], f)
+	c.edits = append(c.edits, e)
+	c.planned[place] = append(c.planned[place], f)
 	return f
 }
 
@@ -165,7 +171,9 @@ func (c *copyPlan) plan(p *placement) *folder.Folder {
 // names the child or its copy.
 func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) {
 	parents = lists.Filter(parents, func(p pairing) bool { return p.source.ID != p.copy.ID })
-	children, err := c.planner.view.Children(lists.Distinct(lists.Map(parents, func(p pairing) string { return p.source.ID })))
+	children, err := c.planner.view.Children(lists.Distinct(lists.Map(parents, func(p pairing) string {
+		return p.source.ID
+	})))
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +197,8 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 	for _, parent := range parents {
 		for _, siblings := range groupBy(byParent[parent.source.ID], (*folder.Folder).Place) {
 			place := folder.Place{Parent: parent.copy.ID, Name: folder.NormalizeName(siblings[0].Name)}
-			there := slices.Concat(slices.SortedFunc(slices.Values(stored[place]), folder.OldestFirst), c.planned[place])
+			there := slices.Concat(slices.SortedFunc(slices.Values(stored[place]), folder.OldestFirst),
+				c.planned[place])
 			for _, pair := range c.pairSiblings(siblings, there, parent.copy.ID) {
 				if !c.planner.except.names(pair.copy) {
 					pairs = append(pairs, pair)
@@ -213,7 +222,9 @@ func (c *copyPlan) pairSiblings(siblings, there []*folder.Folder, parent string)
 	var unpaired []*folder.Folder
 	for _, f := range siblings {
 		if exact := byName[f.Name]; len(exact) > 0 {
-			pairs, used[exact[0]], byName[f.Name] = append(pairs, pairing{f, exact[0]}), true, exact[1:]
+			pairs = append(pairs, pairing{f, exact[0]})
+			used[exact[0]] = true
+			byName[f.Name] = exact[1:]
 		} else {
 			unpaired = append(unpaired, f)
 		}

@@ -17,7 +17,8 @@ import (
 
 // contentOf returns a folder with an item's content, and no place.
 func contentOf(item *folderv1.NewFolder) *folder.Folder {
-	return &folder.Folder{Description: item.GetDescription(), Tags: item.GetTags(), Metadata: folder.WithMetadata(nil, item.GetMetadata())}
+	return &folder.Folder{Description: item.GetDescription(), Tags: item.GetTags(),
+		Metadata: folder.WithMetadata(nil, item.GetMetadata())}
 }
 
 // A creation plans the folders of one create step.
@@ -139,7 +140,13 @@ func (c *creation) follow(walks []*tree.Walk) error {
 		if len(going) == 0 {
 			return nil
 		}
-		stored, err := c.view.Candidates(lists.Filter(lists.Map(going, func(i int) *tree.Walk { return walks[i] }), func(w *tree.Walk) bool { return !isPlanned(w.At) }))
+		var inTree []*tree.Walk
+		for _, i := range going {
+			if !isPlanned(walks[i].At) {
+				inTree = append(inTree, walks[i])
+			}
+		}
+		stored, err := c.view.Candidates(inTree)
 		if err != nil {
 			return err
 		}
@@ -205,6 +212,7 @@ func (c *creation) reuse(item *folderv1.NewFolder, f *folder.Folder) {
 		folder.CopyFields(f, wanted, given&^folder.ContentFields(f))
 	}
 	if given != 0 && (folder.Differences(f, wanted).Intersects(given) || !isPlanned(f) && !c.view.Rights.Reads(f)) {
-		c.planner.editor.Note("A folder that was already at its path keeps its description, tags and metadata; change them with an update.")
+		c.planner.editor.Note("A folder that was already at its path keeps its description, tags and metadata; " +
+			"change them with an update.")
 	}
 }

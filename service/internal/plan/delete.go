@@ -11,7 +11,8 @@ import (
 )
 
 func (w *Planner) recursive(d *folderv1.DeleteStep) bool {
-	return w.editor.Policy.Cascade == store.CascadeAlways || w.editor.Policy.Cascade == store.CascadeRequest && d.GetRecursive()
+	return w.editor.Policy.Cascade == store.CascadeAlways ||
+		w.editor.Policy.Cascade == store.CascadeRequest && d.GetRecursive()
 }
 
 // delete deletes folders, and returns the ids of those that were selected, without their descendants.
@@ -51,7 +52,9 @@ func (w *Planner) delete(d *folderv1.DeleteStep) ([]string, error) {
 }
 
 // descendants returns the deletes of all that is below the named folders and not named itself.
-func (w *Planner) descendants(d *folderv1.DeleteStep, edits []*change.Effect, named map[folder.Ancestry]*change.Effect) ([]*change.Effect, error) {
+func (w *Planner) descendants(
+	d *folderv1.DeleteStep, edits []*change.Effect, named map[folder.Ancestry]*change.Effect,
+) ([]*change.Effect, error) {
 	// Even --cascade always takes along only what the caller can read.
 	rootOf := func(key folder.Ancestry) (highest *change.Effect) {
 		for ancestor := range key.Upward() {
@@ -65,7 +68,8 @@ func (w *Planner) descendants(d *folderv1.DeleteStep, edits []*change.Effect, na
 	for _, e := range edits {
 		err := w.view.Rights.MayChange(e.Before, nil) // before a whole subtree is loaded for nothing
 		if err == nil && d.GetRecursive() {
-			err = w.view.Rights.Need(access.Read, e.Before.Ancestry, "deleting %s recursively needs read on it", e.Before)
+			err = w.view.Rights.Need(access.Read, e.Before.Ancestry, "deleting %s recursively needs read on it",
+				e.Before)
 		}
 		if err != nil {
 			return nil, fault.InItem(int(e.Item), len(d.GetIds()), err)
@@ -80,7 +84,9 @@ func (w *Planner) descendants(d *folderv1.DeleteStep, edits []*change.Effect, na
 		if named[f.Ancestry] == nil {
 			root := rootOf(f.Ancestry)
 			e := change.NewEffect(int(root.Item), f, nil)
-			root.Implicit, e.Implicit, below = true, true, append(below, e)
+			root.Implicit = true
+			e.Implicit = true
+			below = append(below, e)
 		}
 	}
 	return below, err

@@ -92,7 +92,9 @@ func (w *Planner) newPaths(t *template, matches []query.Match) ([][]string, erro
 	if !t.path.Numbered() {
 		return paths, nil
 	}
-	keys := lists.Map(matches, func(m query.Match) string { return folder.NaturalKey(m.Folder.Name) + "\x00" + m.Folder.Name })
+	keys := lists.Map(matches, func(m query.Match) string {
+		return folder.NaturalKey(m.Folder.Name) + "\x00" + m.Folder.Name
+	})
 	slices.SortStableFunc(order, func(a, b int) int { return strings.Compare(keys[a], keys[b]) })
 	counts := map[string]int{}
 	for _, i := range order {
@@ -144,8 +146,13 @@ type route struct {
 // Where an ancestor is missing but another match is going to that very place, standIn says which
 // folder will be there. So a rule that moves a folder and its children keeps them together. It is nil
 // for files.
-func (w *Planner) findDestinations(t *template, matches []query.Match, standIn func(*placement) *folder.Folder) (*destinations, error) {
-	d := &destinations{matches: lists.Map(matches, func(m query.Match) *placement { return &placement{folder: m.Folder, isMatch: true} })}
+func (w *Planner) findDestinations(
+	t *template, matches []query.Match, standIn func(*placement) *folder.Folder,
+) (*destinations, error) {
+	d := &destinations{}
+	for _, m := range matches {
+		d.matches = append(d.matches, &placement{folder: m.Folder, isMatch: true})
+	}
 	if t.folder != nil {
 		for _, p := range d.matches {
 			p.parent, p.name = t.folder.Parent, t.folder.Name
@@ -217,7 +224,9 @@ func (w *Planner) isOnlyAName(f *folder.Folder) bool {
 }
 
 // descend takes each route one level down, and plans the ancestors that are missing there.
-func (w *Planner) descend(d *destinations, routes []route, arriving map[folder.Place]*placement, standIn func(*placement) *folder.Folder) error {
+func (w *Planner) descend(
+	d *destinations, routes []route, arriving map[folder.Place]*placement, standIn func(*placement) *folder.Folder,
+) error {
 	walks := lists.Map(routes, func(r route) *tree.Walk { return r.walk })
 	stored, err := w.view.Candidates(lists.Filter(walks, func(walk *tree.Walk) bool { return !isPlanned(walk.At) }))
 	if err != nil {
@@ -238,7 +247,8 @@ func (w *Planner) descend(d *destinations, routes []route, arriving map[folder.P
 		case w.isOnlyAName(walk.At):
 			return w.view.Rights.MayCreateIn(walk.At.Ancestry)
 		case len(d.ancestors) == wire.MaxPage:
-			return fault.LimitExceeded.Errorf("the destinations need more than %d new parents", wire.MaxPage).WithRepair("narrow from, and do the rest in another plan")
+			return fault.LimitExceeded.Errorf("the destinations need more than %d new parents", wire.MaxPage).
+				WithRepair("narrow from, and do the rest in another plan")
 		default:
 			if err := folder.CheckPathName(walk.Names[walk.Taken]); err != nil {
 				return err

@@ -58,7 +58,8 @@ func (l *exceptList) checkAllMatched() error {
 	if len(l.unmatched) == 0 {
 		return nil
 	}
-	return fault.NotFound.Errorf("%s in except names no folder that you have access to", fault.Quote(l.unmatched[0].Text)).
+	return fault.NotFound.
+		Errorf("%s in except names no folder that you have access to", fault.Quote(l.unmatched[0].Text)).
 		WithRepair("correct it, or take it out")
 }
 

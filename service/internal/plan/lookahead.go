@@ -57,12 +57,15 @@ func (w *Planner) lookAhead(steps []*folderv1.Step) error {
 	var destinations []folder.Place
 	for i, m := range moves {
 		if f, parent := folders[i], folders[len(moves)+i]; f != nil && parent != nil {
-			destinations = append(destinations, folder.Place{Parent: parent.ID, Name: folder.NormalizeName(cmp.Or(m.name, f.Name))})
+			destinations = append(destinations,
+				folder.Place{Parent: parent.ID, Name: folder.NormalizeName(cmp.Or(m.name, f.Name))})
 		}
 	}
 	if _, err := w.view.FoldersAt(destinations); err != nil {
 		return err
 	}
-	_, err = w.view.ChildCounts(lists.Map(lists.Filter(folders, func(f *folder.Folder) bool { return f != nil }), folder.ID))
+	_, err = w.view.ChildCounts(lists.Map(lists.Filter(folders, func(f *folder.Folder) bool {
+		return f != nil
+	}), folder.ID))
 	return err
 }

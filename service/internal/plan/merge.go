@@ -255,7 +255,8 @@ func (m *mergePlan) checkSurvivors() error {
 	for _, loser := range m.losers {
 		survivor := m.survivor(loser)
 		if !isPlanned(loser) && loser.Ancestry.Contains(survivor.Ancestry) {
-			return fault.Cycle.Errorf("%s would be merged into %s, which is inside it", m.view.Rights.Label(loser), m.view.Rights.Label(survivor)).
+			return fault.Cycle.Errorf("%s would be merged into %s, which is inside it", m.view.Rights.Label(loser),
+				m.view.Rights.Label(survivor)).
 				WithRepair("merge the inner folder into the outer one, or move it out first")
 		}
 	}
@@ -270,7 +271,8 @@ func (m *mergePlan) differentlyNamed(matches []query.Match) string {
 		id := m.survivor(f).ID
 		first[id] = cmp.Or(first[id], f)
 		if folder.NormalizeName(first[id].Name) != folder.NormalizeName(f.Name) {
-			return fmt.Sprintf("it merges folders with different names, such as %s and %s", fault.Quote(first[id].Name), fault.Quote(f.Name))
+			return fmt.Sprintf("it merges folders with different names, such as %s and %s",
+				fault.Quote(first[id].Name), fault.Quote(f.Name))
 		}
 	}
 	return ""
@@ -282,7 +284,8 @@ func (m *mergePlan) edits(matches []query.Match) (ancestors []*folder.Folder, ed
 	editOf := func(f *folder.Folder) *change.Effect {
 		if byID[f.ID] == nil {
 			byID[f.ID] = change.NewEffect(fault.NoItem, f, folder.Clone(f))
-			byID[f.ID].Implicit, edits = true, append(edits, byID[f.ID])
+			byID[f.ID].Implicit = true
+			edits = append(edits, byID[f.ID])
 		}
 		return byID[f.ID]
 	}
@@ -290,7 +293,8 @@ func (m *mergePlan) edits(matches []query.Match) (ancestors []*folder.Folder, ed
 		switch {
 		case m.into[p.folder.ID] != nil:
 		case isPlanned(p.folder):
-			p.folder.Parent, ancestors = p.parent, append(ancestors, p.folder)
+			p.folder.Parent = p.parent
+			ancestors = append(ancestors, p.folder)
 		default:
 			after := editOf(p.folder).After
 			after.Parent, after.Name = p.parent, p.name

@@ -37,7 +37,8 @@ func movedFolder(p *placement) *folder.Folder { return p.folder }
 func (w *Planner) checkDestinationsFree(moving []*placement, to *template) error {
 	repair := `if to is meant as the new parent, end it with "/", or else use merge to make the folders one`
 	if to.isParent {
-		repair = "to keep the folders apart, capture what differs in from and write it in to, or else use merge to make them one"
+		repair = "to keep the folders apart, capture what differs in from and write it in to, " +
+			"or else use merge to make them one"
 	}
 	stored, err := readableAt(w.view, moving)
 	if err != nil {

@@ -52,7 +52,8 @@ func RequestFor(message proto.Message) Request {
 		return one(&folderv1.Step{Kind: &folderv1.Step_Delete{Delete: step}}, &folderv1.ApplyRequest{}, m.GetBrief())
 	}
 	apply := message.(*folderv1.ApplyRequest)
-	r := Request{Steps: apply.GetSteps(), Except: apply.GetExcept(), Fields: apply, Brief: apply.GetBrief(), Numbered: true}
+	r := Request{Steps: apply.GetSteps(), Except: apply.GetExcept(), Fields: apply, Brief: apply.GetBrief(),
+		Numbered: true}
 	if apply.Brief == nil {
 		r.Brief = r.UsesRules()
 	}
@@ -63,7 +64,8 @@ func RequestFor(message proto.Message) Request {
 func (r Request) UsesRules() bool {
 	return slices.ContainsFunc(r.Steps, func(step *folderv1.Step) bool {
 		rule := cmp.Or(step.GetMove(), step.GetMerge(), step.GetCopy())
-		return cmp.Or(rule.GetFrom(), step.GetUpdate().GetFrom(), step.GetDelete().GetFrom()) != "" || step.GetFile() != nil
+		return cmp.Or(rule.GetFrom(), step.GetUpdate().GetFrom(), step.GetDelete().GetFrom()) != "" ||
+			step.GetFile() != nil
 	})
 }
 

@@ -79,7 +79,8 @@ func (w *Planner) applyQuietly(edits []*change.Effect, items int) error {
 func PathNameNote(edits []*change.Effect) string {
 	for _, e := range edits {
 		if (e.Creates() || e.Renames()) && strings.Contains(strings.ReplaceAll(e.After.Name, " / ", ""), "/") {
-			return fault.Quote(e.After.Name) + " is stored as one name, slashes included; to put a folder at a path, give its path or parent."
+			return fault.Quote(e.After.Name) + " is stored as one name, slashes included; " +
+				"to put a folder at a path, give its path or parent."
 		}
 	}
 	return ""

@@ -36,7 +36,8 @@ func (t *targets) newEdit(i int, after *folder.Folder) *change.Effect {
 func (w *Planner) selectTargets(keys *folderv1.Keys, from string, given *folderv1.Query) (*targets, error) {
 	if from != "" {
 		if keys != nil {
-			return nil, fault.InvalidPayload.Errorf("the step has both a list of folders and from").WithRepair("give one of the two")
+			return nil, fault.InvalidPayload.Errorf("the step has both a list of folders and from").
+				WithRepair("give one of the two")
 		}
 		p, matches, err := w.selectMatches(from, given)
 		if err != nil {
@@ -65,7 +66,8 @@ func (w *Planner) narrow(folders []*folder.Folder, wholeTree bool, given *folder
 	if !wholeTree {
 		q.IDs = lists.Map(folders, folder.ID)
 	} else if q.Unbounded {
-		return nil, fault.InvalidQuery.Errorf("the query selects every folder").WithRepair("add a filter or search that narrows it, or give keys")
+		return nil, fault.InvalidQuery.Errorf("the query selects every folder").
+			WithRepair("add a filter or search that narrows it, or give keys")
 	}
 	if err := query.Bind(w.view, q); err != nil {
 		return nil, err

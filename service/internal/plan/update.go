@@ -53,7 +53,8 @@ func checkNoCaptures(patch *folderv1.Patch, from string) error {
 		return err
 	}
 	texts := slices.Concat([]string{patch.GetName(), patch.GetParent(), patch.GetDescription()},
-		patch.GetTags().GetValues(), patch.GetAddTags(), patch.GetRemoveTags(), slices.Collect(maps.Values(patch.GetMetadata())))
+		patch.GetTags().GetValues(), patch.GetAddTags(), patch.GetRemoveTags(),
+		slices.Collect(maps.Values(patch.GetMetadata())))
 	for _, name := range p.Captures {
 		mention := regexp.MustCompile(`\{` + regexp.QuoteMeta(name) + ` *[}|:]`)
 		if slices.ContainsFunc(texts, mention.MatchString) {
@@ -80,7 +81,8 @@ func (w *Planner) updateEach(items []*folderv1.FolderPatch) ([]string, error) {
 	}
 	for i, item := range items {
 		if item.Version != nil {
-			if err := checkVersion(w.view.Rights, folders[i], w.editor.Original(folders[i].ID), item.GetVersion()); err != nil {
+			if err := checkVersion(w.view.Rights, folders[i], w.editor.Original(folders[i].ID),
+				item.GetVersion()); err != nil {
 				return nil, fault.InItem(i, len(items), err)
 			}
 		}
@@ -94,7 +96,8 @@ func (w *Planner) readPatches(given []*folderv1.Patch) ([]*folderv1.Patch, error
 	for i, p := range given {
 		named := folder.ApplyPatch(&folder.Folder{}, p)
 		if named == 0 {
-			err := fault.InvalidPayload.Errorf("the patch changes nothing").WithRepair("give a name, parent, description, tags, add_tags, remove_tags or metadata")
+			err := fault.InvalidPayload.Errorf("the patch changes nothing").
+				WithRepair("give a name, parent, description, tags, add_tags, remove_tags or metadata")
 			return nil, fault.InItem(i, len(given), err)
 		}
 		if err := w.view.Rights.MayUseFields(named); err != nil {

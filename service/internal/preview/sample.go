@@ -86,7 +86,9 @@ func (s *Seen) traitsOf(effects []*seenEffect) [][]*trait {
 	for _, e := range effects {
 		shared = shared.sharedWith(origin(e))
 	}
-	largest := slices.MaxFunc(effects, func(a, b *seenEffect) int { return cmp.Compare(a.Carried+a.Files, b.Carried+b.Files) })
+	largest := slices.MaxFunc(effects, func(a, b *seenEffect) int {
+		return cmp.Compare(a.Carried+a.Files, b.Carried+b.Files)
+	})
 	known := map[key]*trait{}
 	traits := make([][]*trait, len(effects))
 	for i, e := range effects {
@@ -99,7 +101,8 @@ func (s *Seen) traitsOf(effects []*seenEffect) [][]*trait {
 		}
 		add(key{of: "kind", kind: e.Kind}, kindWeight/float64(e.Kind), 0)
 		add(key{of: "step", kind: e.Kind, step: e.Step}, stepWeight, branchWeight)
-		add(key{of: "shape", kind: e.Kind, step: e.Step, text: shapeOf(e.before) + ">" + shapeOf(e.after)}, shapeWeight, 0)
+		add(key{of: "shape", kind: e.Kind, step: e.Step, text: shapeOf(e.before) + ">" + shapeOf(e.after)},
+			shapeWeight, 0)
 		add(key{of: "branch", path: origin(e).ancestorAt(shared.depth + 1)}, branchWeight, branchWeight)
 		add(key{of: "parent", path: origin(e)}, 0, parentWeight)
 		for _, warning := range s.warningsOf(e, e == largest) {

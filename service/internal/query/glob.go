@@ -26,7 +26,8 @@ type glob struct {
 
 func (q *Query) addGlob(filter *folderv1.Filter) error {
 	if len(q.globs) == maxGlobs {
-		return fault.InvalidQuery.Errorf("the filter has more than %d patterns", maxGlobs).WithRepair("put alternatives into one, as in {x:a|b}")
+		return fault.InvalidQuery.Errorf("the filter has more than %d patterns", maxGlobs).
+			WithRepair("put alternatives into one, as in {x:a|b}")
 	}
 	p, err := pattern.Parse(filter.GetCondition().GetTexts()[0])
 	if failure := fault.Refusal(err); failure != nil {
@@ -42,7 +43,8 @@ func bindGlobs(v *tree.View, q *Query) error {
 		given := g.filter.GetCondition()
 		test := func(operator folderv1.Operator, ids ...string) *folderv1.Filter {
 			return &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: &folderv1.Condition{
-				Field: folderv1.Field_FIELD_ID, Operator: operator, Texts: ids, ParentHops: given.GetParentHops(), Negate: given.GetNegate(),
+				Field: folderv1.Field_FIELD_ID, Operator: operator, Texts: ids, ParentHops: given.GetParentHops(),
+				Negate: given.GetNegate(),
 			}}}
 		}
 		roots, err := globSubtrees(v, g.pattern)
@@ -61,7 +63,8 @@ func bindGlobs(v *tree.View, q *Query) error {
 		}
 		tests := &folderv1.Filters{}
 		for i := range roots {
-			tests.Filters, q.subtrees = append(tests.Filters, test(folderv1.Operator_OPERATOR_UNDER, roots[i])), append(q.subtrees, &roots[i])
+			tests.Filters = append(tests.Filters, test(folderv1.Operator_OPERATOR_UNDER, roots[i]))
+			q.subtrees = append(q.subtrees, &roots[i])
 		}
 		g.filter.Kind = &folderv1.Filter_Any{Any: tests}
 		if given.GetNegate() {

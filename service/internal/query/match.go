@@ -63,7 +63,9 @@ func matchChildren(v *tree.View, parents []Match, l pattern.Level) (matches []Ma
 	if name, isLiteral := l.Name(); isLiteral {
 		name = folder.NormalizeName(name)
 		var found map[folder.Place][]*folder.Folder
-		found, err = v.FoldersAt(lists.Map(parents, func(m Match) folder.Place { return folder.Place{Parent: m.Folder.ID, Name: name} }))
+		found, err = v.FoldersAt(lists.Map(parents, func(m Match) folder.Place {
+			return folder.Place{Parent: m.Folder.ID, Name: name}
+		}))
 		for _, folders := range found {
 			children = append(children, folders...)
 		}
@@ -112,7 +114,8 @@ func matchBelow(v *tree.View, roots []Match, p *pattern.Pattern, first int) (mat
 		return nil, err
 	}
 	if isFull() {
-		return nil, fault.LimitExceeded.Errorf("the pattern matches more than %d folders, or more than %d MiB of them", maxMatches, maxMatchBytes>>20).
+		return nil, fault.LimitExceeded.Errorf("the pattern matches more than %d folders, or more than %d MiB of them",
+			maxMatches, maxMatchBytes>>20).
 			WithRepair("start it further down, or end it with a name")
 	}
 	// below returns the names on the way from its root to a folder, and that root.
@@ -174,7 +177,8 @@ func eachReadableBelow(v *tree.View, roots map[folder.Ancestry]Match, visit func
 		}
 		var onTheWay []*folder.Folder
 		for _, f := range granted {
-			subtrees, onTheWay = append(subtrees, f), append(onTheWay, tree.Lookup(v.Folder).Lineage(f)...)
+			subtrees = append(subtrees, f)
+			onTheWay = append(onTheWay, tree.Lookup(v.Folder).Lineage(f)...)
 		}
 		slices.SortFunc(onTheWay, folder.ParentsFirst)
 		onTheWay = slices.CompactFunc(onTheWay, func(a, b *folder.Folder) bool { return a.ID == b.ID })

@@ -34,7 +34,9 @@ func checkNotAlsoAName(v *tree.View, p *pattern.Pattern, i int, parents []Match)
 	}
 	var namesakes []*folder.Folder
 	for _, place := range places {
-		namesakes = append(namesakes, lists.Filter(found[place], func(f *folder.Folder) bool { return v.Rights.OnPath(f, access.Read) })...)
+		namesakes = append(namesakes, lists.Filter(found[place], func(f *folder.Folder) bool {
+			return v.Rights.OnPath(f, access.Read)
+		})...)
 	}
 	if namesakes == nil {
 		return nil
@@ -56,9 +58,11 @@ func literalReadings(p *pattern.Pattern, first int) map[string][]int {
 
 // alsoAName is the refusal of a level that is also a name. readable are the folders with it that may be shown.
 func alsoAName(p *pattern.Pattern, i int, name string, readable []*folder.Folder) error {
-	const repair = "for that name write %s, and for the pattern write that level another way, as with a capture of another name"
+	const repair = "for that name write %s, and for the pattern write that level another way, " +
+		"as with a capture of another name"
 	failure := fault.AmbiguousPath.
-		Errorf("in %s, the level %s is a pattern, and also the name of a folder or file there", fault.Quote(p.Text), fault.Quote(name)).
+		Errorf("in %s, the level %s is a pattern, and also the name of a folder or file there", fault.Quote(p.Text),
+			fault.Quote(name)).
 		WithRepair(repair, fault.Quote(p.Escaped(i)))
 	failure.Detail.Candidates = lists.Map(readable[:min(len(readable), 20)], folder.ID)
 	return failure
@@ -74,6 +78,7 @@ func CaseNote(v *tree.View, p *pattern.Pattern, matched int) (string, error) {
 	if fault.Refusal(err) != nil || len(matches) <= matched {
 		return "", nil
 	}
-	const note = "An expression heeds case: %s matches %d, and would match %d with (?i) at the start of each expression."
+	const note = "An expression heeds case: %s matches %d, " +
+		"and would match %d with (?i) at the start of each expression."
 	return fmt.Sprintf(note, fault.Quote(p.Text), matched, len(matches)), err
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/folderd/folderd/service/internal/tree"
 )
 
-const wordsNote = "No folder holds that exact text. The filter _words, on name or description, finds words in any order and ignores accents."
+const wordsNote = "No folder holds that exact text. The filter _words, on name or description, " +
+	"finds words in any order and ignores accents."
 
 // readNote says why a read may have found less than its caller expects.
 func readNote(v *tree.View, r *reading, found []*folder.Folder) (string, error) {
@@ -57,7 +58,9 @@ func mergedNotes(v *tree.View, ids []string) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	merged := lists.Filter(lists.Distinct(ids), func(id string) bool { return v.Rights.Reads(survivorOf(id)) && survivorOf(id).ID != id })
+	merged := lists.Filter(lists.Distinct(ids), func(id string) bool {
+		return v.Rights.Reads(survivorOf(id)) && survivorOf(id).ID != id
+	})
 	for _, id := range merged[:min(len(merged), 5)] {
 		label, err := v.PathLabel(survivorOf(id))
 		if err != nil {
@@ -77,13 +80,16 @@ func HoldsNote(v *tree.View, filter *folderv1.Filter) (string, error) {
 	if has {
 		return "", err
 	}
-	return "No system has reported any holds here, so a filter on holds sees every folder as empty, even one that has files.", err
+	return "No system has reported any holds here, so a filter on holds sees every folder as empty, " +
+		"even one that has files.", err
 }
 
 func testsHolds(filter *folderv1.Filter) bool {
 	if filter == nil {
 		return false
 	}
-	return folder.FieldOf(filter.GetCondition().GetField()).Intersects(folder.FieldHolds|folder.FieldTotalHolds) || testsHolds(filter.GetChildren().GetFilter()) ||
-		slices.ContainsFunc(filter.GetAll().GetFilters(), testsHolds) || slices.ContainsFunc(filter.GetAny().GetFilters(), testsHolds)
+	return folder.FieldOf(filter.GetCondition().GetField()).Intersects(folder.FieldHolds|folder.FieldTotalHolds) ||
+		testsHolds(filter.GetChildren().GetFilter()) ||
+		slices.ContainsFunc(filter.GetAll().GetFilters(), testsHolds) ||
+		slices.ContainsFunc(filter.GetAny().GetFilters(), testsHolds)
 }

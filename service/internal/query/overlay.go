@@ -27,7 +27,9 @@ func Find(v *tree.View, q *store.Query) (store.Page, error) {
 }
 
 // aggregate is store.Tx.Aggregate for any view.
-func aggregate(v *tree.View, q *store.Query, groupBy []folderv1.Field, aggregates []*folderv1.Aggregate) ([][]*string, error) {
+func aggregate(
+	v *tree.View, q *store.Query, groupBy []folderv1.Field, aggregates []*folderv1.Aggregate,
+) ([][]*string, error) {
 	if v.Stored() {
 		return v.Tx.Aggregate(q, groupBy, aggregates)
 	}
@@ -111,7 +113,9 @@ func (e *evaluator) candidates(onePage bool) ([]*folder.Folder, error) {
 	if err := v.Load(parents...); err != nil {
 		return nil, err
 	}
-	scopeIsMoot := q.Scope.All || parents != nil && !slices.ContainsFunc(parents, func(id string) bool { return !e.inScope(v.Folder(id)) })
+	scopeIsMoot := q.Scope.All || parents != nil && !slices.ContainsFunc(parents, func(id string) bool {
+		return !e.inScope(v.Folder(id))
+	})
 	if onePage && scopeIsMoot && isOfOwnRow(q.Filter, rowFields|folder.FieldParent) && sortsByOwnRow(q.Sort) {
 		first := *q
 		first.Scope, first.Trim = store.Scope{All: true}, nil
@@ -125,7 +129,9 @@ func (e *evaluator) candidates(onePage bool) ([]*folder.Folder, error) {
 	if parents != nil {
 		children, err := v.Children(parents)
 		if slices.Contains(parents, folder.Top.ID) { // To the query, the scope's roots are at the top.
-			children = append(children, lists.Filter(scopeRoots, func(f *folder.Folder) bool { return !slices.Contains(parents, f.Parent) })...)
+			children = append(children, lists.Filter(scopeRoots, func(f *folder.Folder) bool {
+				return !slices.Contains(parents, f.Parent)
+			})...)
 		}
 		return children, err
 	}
@@ -182,7 +188,9 @@ func (e *evaluator) rowTest() *store.RowTest {
 	if e.query.SearchID == "" {
 		test.Search, test.SearchIn = e.query.Search, e.query.SearchIn
 	}
-	parts := lists.Filter(conjuncts(e.query.Filter), func(part *folderv1.Filter) bool { return isOfOwnRow(part, rowFields) })
+	parts := lists.Filter(conjuncts(e.query.Filter), func(part *folderv1.Filter) bool {
+		return isOfOwnRow(part, rowFields)
+	})
 	if parts != nil {
 		test.Filter = &folderv1.Filter{Kind: &folderv1.Filter_All{All: &folderv1.Filters{Filters: parts}}}
 	} else if test.Search == "" {
@@ -219,11 +227,14 @@ func isOfOwnRow(filter *folderv1.Filter, fields folder.Fields) bool {
 		return isOwn && fields.Intersects(folder.FieldOf(cond.GetField()))
 	}
 	parts := slices.Concat(filter.GetAll().GetFilters(), filter.GetAny().GetFilters())
-	return filter.GetChildren() == nil && !slices.ContainsFunc(parts, func(part *folderv1.Filter) bool { return !isOfOwnRow(part, fields) })
+	return filter.GetChildren() == nil && !slices.ContainsFunc(parts, func(part *folderv1.Filter) bool {
+		return !isOfOwnRow(part, fields)
+	})
 }
 
 func sortsByOwnRow(sort []*folderv1.Sort) bool {
 	return !slices.ContainsFunc(sort, func(key *folderv1.Sort) bool {
-		return key.GetParentHops() > 0 || !(folder.StoredFields | folder.FieldNaturalName).Intersects(folder.FieldOf(key.GetField()))
+		return key.GetParentHops() > 0 ||
+			!(folder.StoredFields | folder.FieldNaturalName).Intersects(folder.FieldOf(key.GetField()))
 	})
 }

@@ -62,7 +62,9 @@ func (e *evaluator) filterAny(folders []*folder.Folder, parts []*folderv1.Filter
 	return passed, nil
 }
 
-func (e *evaluator) filterByChildren(folders []*folder.Folder, test *folderv1.Children) (passed []*folder.Folder, err error) {
+func (e *evaluator) filterByChildren(
+	folders []*folder.Folder, test *folderv1.Children,
+) (passed []*folder.Folder, err error) {
 	subjects, err := e.ancestors(folders, test.GetParentHops())
 	if err != nil {
 		return nil, err
@@ -110,7 +112,9 @@ func (e *evaluator) ancestors(folders []*folder.Folder, hops uint32) ([]*folder.
 	return folders, nil
 }
 
-func (e *evaluator) filterByCondition(folders []*folder.Folder, cond *folderv1.Condition) (passed []*folder.Folder, err error) {
+func (e *evaluator) filterByCondition(
+	folders []*folder.Folder, cond *folderv1.Condition,
+) (passed []*folder.Folder, err error) {
 	subjects, err := e.ancestors(folders, cond.GetParentHops())
 	if err != nil {
 		return nil, err

@@ -46,7 +46,8 @@ func (e *evaluator) columns(folders []*folder.Folder, sort *folderv1.Sort) ([]co
 		return nil, err
 	}
 	field := folder.FieldOf(sort.GetField())
-	exact := column{values: values, isNumber: field.Intersects(folder.NumberFields | folder.TimeFields), descending: sort.GetDescending()}
+	exact := column{values: values, isNumber: field.Intersects(folder.NumberFields | folder.TimeFields),
+		descending: sort.GetDescending()}
 	fold := caseFolder(sort.GetField())
 	if fold == nil {
 		return []column{exact}, nil
@@ -117,12 +118,16 @@ func rowsAfter(columns []column, count int, cursor store.Cursor) (rows []int, er
 }
 
 // groups returns the rows of an aggregation, as store.Tx.Aggregate does.
-func (e *evaluator) groups(matches []*folder.Folder, groupBy []folderv1.Field, aggregates []*folderv1.Aggregate) ([][]*string, error) {
+func (e *evaluator) groups(
+	matches []*folder.Folder, groupBy []folderv1.Field, aggregates []*folderv1.Aggregate,
+) ([][]*string, error) {
 	g := &grouping{fields: map[folderv1.Field][]column{}}
-	needed := slices.Concat(groupBy, lists.Map(aggregates, (*folderv1.Aggregate).GetField), lists.Map(e.query.Sort, (*folderv1.Sort).GetField))
+	needed := slices.Concat(groupBy, lists.Map(aggregates, (*folderv1.Aggregate).GetField),
+		lists.Map(e.query.Sort, (*folderv1.Sort).GetField))
 	for _, field := range lists.Distinct(needed) {
 		var err error
-		if g.fields[field], err = e.columns(matches, &folderv1.Sort{Field: cmp.Or(field, folderv1.Field_FIELD_ID)}); err != nil {
+		if g.fields[field], err = e.columns(matches,
+			&folderv1.Sort{Field: cmp.Or(field, folderv1.Field_FIELD_ID)}); err != nil {
 			return nil, err
 		}
 	}

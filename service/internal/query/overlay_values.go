@@ -65,7 +65,9 @@ func (e *evaluator) values(folders []*folder.Folder, field folderv1.Field, key s
 }
 
 // getter loads what it takes to know a field of the folders, and returns the function that gives it.
-func (e *evaluator) getter(folders []*folder.Folder, field folderv1.Field, key string) (func(*folder.Folder) datum, error) {
+func (e *evaluator) getter(
+	folders []*folder.Folder, field folderv1.Field, key string,
+) (func(*folder.Folder) datum, error) {
 	v := e.view
 	switch field {
 	case folderv1.Field_FIELD_PARENT:
@@ -96,7 +98,9 @@ func (e *evaluator) getter(folders []*folder.Folder, field folderv1.Field, key s
 	case folderv1.Field_FIELD_PATH: // in the form that sorts depth first, with siblings by name
 		err := v.LoadAncestors(v.Folder, folders)
 		return func(f *folder.Folder) datum {
-			names := lists.Map(tree.Lookup(v.Folder).Lineage(f), func(f *folder.Folder) string { return folder.Fold(f.Name) })
+			names := lists.Map(tree.Lookup(v.Folder).Lineage(f), func(f *folder.Folder) string {
+				return folder.Fold(f.Name)
+			})
 			return datum{text: strings.Join(names, "\x01")}
 		}, err
 	}

@@ -45,8 +45,11 @@ type Query struct {
 }
 
 // New checks a filter, search and sort against the caller's rights.
-func New(r *access.Rights, now time.Time, filter *folderv1.Filter, search string, sort []*folderv1.Sort) (*Query, error) {
-	q := &Query{rights: r, now: now, Query: store.Query{Scope: r.Scope, Filter: proto.CloneOf(filter), Search: strings.TrimSpace(search), Sort: sort}}
+func New(
+	r *access.Rights, now time.Time, filter *folderv1.Filter, search string, sort []*folderv1.Sort,
+) (*Query, error) {
+	q := &Query{rights: r, now: now, Query: store.Query{Scope: r.Scope, Filter: proto.CloneOf(filter),
+		Search: strings.TrimSpace(search), Sort: sort}}
 	if q.Search != "" {
 		q.SearchIn = (folder.SearchedFields &^ r.Hidden).List()
 		q.SearchID, _ = folder.ParseID(q.Search)
@@ -56,7 +59,8 @@ func New(r *access.Rights, now time.Time, filter *folderv1.Filter, search string
 		if byAggregate(key) {
 			allowed = folder.GroupedFields
 		}
-		if err := q.checkOrderable("sort", key.GetField(), allowed, key.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+		if err := q.checkOrderable("sort", key.GetField(), allowed,
+			key.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
 			return nil, err
 		}
 		if err := checkFieldRef(key.GetField(), key.GetKey(), key.GetParentHops()); err != nil {
@@ -74,7 +78,8 @@ func New(r *access.Rights, now time.Time, filter *folderv1.Filter, search string
 // checkOrderable refuses a field that is not among those allowed for a use. With orRows it may be absent.
 func (q *Query) checkOrderable(use string, field folderv1.Field, allowed folder.Fields, orRows bool) error {
 	if !allowed.Intersects(folder.FieldOf(field)) && (field != folderv1.Field_FIELD_UNSPECIFIED || !orRows) {
-		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).WithRepair("use one of %s", allowed)
+		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).
+			WithRepair("use one of %s", allowed)
 	}
 	return q.rights.MayUseFields(folder.FieldOf(field))
 }
@@ -83,11 +88,16 @@ func (q *Query) checkOrderable(use string, field folderv1.Field, allowed folder.
 func checkFieldRef(field folderv1.Field, key string, hops uint32) error {
 	switch {
 	case field == folderv1.Field_FIELD_METADATA && key == "":
-		return fault.InvalidQuery.Errorf("metadata is compared and sorted by one key").WithRepair("give the key, as in metadata.colour")
+		return fault.InvalidQuery.Errorf("metadata is compared and sorted by one key").
+			WithRepair("give the key, as in metadata.colour")
 	case field != folderv1.Field_FIELD_METADATA && key != "":
-		return fault.InvalidQuery.Errorf("%s has no keys", folder.FieldText(field)).WithRepair("leave the key out, or use metadata")
-	case folder.SubtreeFields.Intersects(folder.FieldOf(field)) && hops > 0: // It would add up a subtree again for each child.
-		return fault.InvalidQuery.Errorf("%s works only on the folder itself, not on its parent", folder.FieldText(field)).WithRepair("read the parents with it first, and then their children")
+		return fault.InvalidQuery.Errorf("%s has no keys", folder.FieldText(field)).
+			WithRepair("leave the key out, or use metadata")
+	case folder.SubtreeFields.Intersects(folder.FieldOf(field)) && hops > 0:
+		// It would add up a subtree again for each child.
+		return fault.InvalidQuery.
+			Errorf("%s works only on the folder itself, not on its parent", folder.FieldText(field)).
+			WithRepair("read the parents with it first, and then their children")
 	}
 	return nil
 }
@@ -127,7 +137,8 @@ func (q *Query) checkFilter(filter *folderv1.Filter, depth, descents int) error 
 			return notOfFiles()
 		}
 		if descents, q.childTests = descents+1, q.childTests+1; descents > maxDescents || q.childTests > maxChildTests {
-			return fault.InvalidQuery.Errorf("a filter may test children %d times, and %d levels down", maxChildTests, maxDescents).
+			return fault.InvalidQuery.
+				Errorf("a filter may test children %d times, and %d levels down", maxChildTests, maxDescents).
 				WithRepair("put several conditions in one such test, or split the call")
 		}
 	}
@@ -202,9 +213,12 @@ func (q *Query) checkCondition(cond *folderv1.Condition) error {
 	operator := operatorName(cond.GetOperator())
 	rule := operators[cond.GetOperator()]
 	if !rule.fields.Intersects(field) {
-		fitting := lists.Filter(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool { return operators[o].fields.Intersects(field) })
+		fitting := lists.Filter(slices.Sorted(maps.Keys(operators)), func(o folderv1.Operator) bool {
+			return operators[o].fields.Intersects(field)
+		})
 		if fitting == nil {
-			return fault.InvalidQuery.Errorf("%s cannot be filtered by", name).WithRepair("test another field, such as name or id")
+			return fault.InvalidQuery.Errorf("%s cannot be filtered by", name).
+				WithRepair("test another field, such as name or id")
 		}
 		return fault.InvalidQuery.Errorf("the test %q does not apply to %s", operator, name).
 			WithRepair("use one of: %s", strings.Join(lists.Map(fitting, operatorName), ", "))
@@ -226,7 +240,8 @@ func (q *Query) checkCondition(cond *folderv1.Condition) error {
 			WithRepair("give it %d", rule.values)
 	}
 	if cond.GetOperator() == folderv1.Operator_OPERATOR_WORDS && len(folder.Words(cond.GetTexts()[0])) > maxWords {
-		return fault.InvalidQuery.Errorf("the test has more than %d words", maxWords).WithRepair("keep those that matter")
+		return fault.InvalidQuery.Errorf("the test has more than %d words", maxWords).
+			WithRepair("keep those that matter")
 	}
 	if !field.Intersects(folder.ReferenceFields) {
 		return nil
@@ -246,7 +261,7 @@ func valueCount(cond *folderv1.Condition) int {
 	return len(cond.GetTexts()) + len(cond.GetNumbers()) + len(cond.GetTimes())
 }
 
-// bound reports whether the query can run without bind.
+// bound reports whether the query can run without Bind.
 func (q *Query) bound() bool { return q.paths == nil && q.subtrees == nil && q.globs == nil }
 
 // Bind settles the query's paths, patterns and subtrees.

@@ -19,6 +19,7 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
+// DefaultLimit is the size of a page that the request does not size.
 const DefaultLimit = 100
 
 // A reading is a checked ReadRequest.
@@ -59,7 +60,8 @@ func Read(v *tree.View, request *folderv1.ReadRequest) (*folderv1.ReadResponse, 
 // ReadWithoutTx answers a plain read with one statement, using the rights that the caller last had. It
 // returns nil if the read is not plain, or the result does not prove that those rights still hold.
 func ReadWithoutTx(
-	ctx context.Context, db *store.Store, tenant string, rights *access.Rights, now time.Time, request *folderv1.ReadRequest,
+	ctx context.Context, db *store.Store, tenant string, rights *access.Rights, now time.Time,
+	request *folderv1.ReadRequest,
 ) (*folderv1.ReadResponse, error) {
 	r, err := newReading(rights, now, request)
 	if err != nil {
@@ -149,7 +151,8 @@ func (r *reading) checkGrouping() error {
 		}
 	}
 	for _, a := range r.request.GetAggregates() {
-		if err := r.checkOrderable("an aggregate", a.GetField(), folder.GroupedFields, a.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
+		if err := r.checkOrderable("an aggregate", a.GetField(), folder.GroupedFields,
+			a.GetFunction() == folderv1.Function_FUNCTION_COUNT); err != nil {
 			return err
 		}
 	}
@@ -172,6 +175,7 @@ func byAggregate(key *folderv1.Sort) bool {
 	return key.GetFunction() != folderv1.Function_FUNCTION_UNSPECIFIED
 }
 
+// CheckSortsFolders refuses a sort by an aggregate, which only groups have.
 func CheckSortsFolders(sort []*folderv1.Sort) error {
 	if slices.ContainsFunc(sort, byAggregate) {
 		return fault.InvalidQuery.Errorf("only groups can be sorted by an aggregate").
@@ -190,7 +194,8 @@ type pageToken struct {
 // order identifies the order to which a page token belongs.
 func (r *reading) order() (order string) {
 	for _, key := range r.Sort {
-		order += fmt.Sprintf("%d.%d.%d.%.1s,", key.GetField(), key.GetParentHops(), key.GetFunction(), strconv.FormatBool(key.GetDescending()))
+		order += fmt.Sprintf("%d.%d.%d.%.1s,", key.GetField(), key.GetParentHops(), key.GetFunction(),
+			strconv.FormatBool(key.GetDescending()))
 		order += key.GetKey()
 	}
 	if r.grouped() {
@@ -199,12 +204,15 @@ func (r *reading) order() (order string) {
 	return order
 }
 
+// TooManyRows is the refusal of a result that is past the largest page.
 func TooManyRows() error {
 	return fault.LimitExceeded.Errorf("more than %d match, which is the limit for one call", wire.MaxPage).
 		WithRepair("narrow the query, or give a limit and work in pages")
 }
 
-func (r *reading) response(folders []*folderv1.Folder, next store.Cursor, revision int64) (*folderv1.ReadResponse, error) {
+func (r *reading) response(
+	folders []*folderv1.Folder, next store.Cursor, revision int64,
+) (*folderv1.ReadResponse, error) {
 	response := &folderv1.ReadResponse{Folders: folders, Revision: revision}
 	if next != nil {
 		if r.request.GetLimit() < 0 {

@@ -190,7 +190,9 @@ func addTotals(v *tree.View, shown []*folderv1.Folder, folders []*folder.Folder,
 }
 
 func expandParents(v *tree.View, children []*folderv1.Folder, s *Selection) error {
-	ids := lists.Filter(lists.Distinct(lists.Map(children, (*folderv1.Folder).GetParent)), func(id string) bool { return id != "" })
+	ids := lists.Filter(lists.Distinct(lists.Map(children, (*folderv1.Folder).GetParent)), func(id string) bool {
+		return id != ""
+	})
 	if ids == nil {
 		return nil
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-const outlineFields = folder.FieldName | folder.FieldParent | folder.FieldDepth | folder.FieldChildCount | folder.FieldHolds
+const outlineFields = folder.FieldName | folder.FieldParent | folder.FieldDepth | folder.FieldChildCount |
+	folder.FieldHolds
 
 // Outline answers a TreeRequest, for a root that the caller may read.
 func Outline(v *tree.View, root *folder.Folder, request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
@@ -89,7 +90,8 @@ func firstChildren(v *tree.View, wanted map[string]int64) (map[string][]*folderv
 
 // children returns the first readable children of the parents, in natural order.
 func children(v *tree.View, limit int64, parents ...string) ([]*folder.Folder, error) {
-	page, err := Find(v, &store.Query{Scope: v.Rights.Scope, Filter: childrenOf(parents...), Sort: []*folderv1.Sort{{Field: folderv1.Field_FIELD_NATURAL_NAME}}, Limit: limit})
+	page, err := Find(v, &store.Query{Scope: v.Rights.Scope, Filter: childrenOf(parents...),
+		Sort: []*folderv1.Sort{{Field: folderv1.Field_FIELD_NATURAL_NAME}}, Limit: limit})
 	return page.Folders, err
 }
 

@@ -42,11 +42,16 @@ func trivialCondition(cond *folderv1.Condition) (all, none bool) {
 	switch cond.GetOperator() {
 	case folderv1.Operator_OPERATOR_IN:
 		possible := func(text string) bool { return text != "" && (field != folder.FieldID || text != folderpath.Top) }
-		return false, valueCount(cond) == 0 || own && field.Intersects(folder.FieldID|folder.FieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
+		return false, valueCount(cond) == 0 ||
+			own && field.Intersects(folder.FieldID|folder.FieldName) && !slices.ContainsFunc(cond.GetTexts(), possible)
 	case folderv1.Operator_OPERATOR_NULL:
-		return false, own && !field.Intersects(folder.FieldParent|folder.FieldDescription|folder.FieldTags|folder.FieldMetadata|folder.FieldHolds|folder.FieldChildCount|folder.TotalFields)
-	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH, folderv1.Operator_OPERATOR_ENDS_WITH:
-		return own && field != folder.FieldTags && cond.GetTexts()[0] == "", field == folder.FieldTags && cond.GetTexts()[0] == ""
+		const mayBeNull = folder.FieldParent | folder.FieldDescription | folder.FieldTags | folder.FieldMetadata |
+			folder.FieldHolds | folder.FieldChildCount | folder.TotalFields
+		return false, own && !field.Intersects(mayBeNull)
+	case folderv1.Operator_OPERATOR_CONTAINS, folderv1.Operator_OPERATOR_STARTS_WITH,
+		folderv1.Operator_OPERATOR_ENDS_WITH:
+		return own && field != folder.FieldTags && cond.GetTexts()[0] == "", field == folder.FieldTags &&
+			cond.GetTexts()[0] == ""
 	case folderv1.Operator_OPERATOR_UNDER:
 		return own && cond.GetTexts()[0] == folderpath.Top, false
 	case folderv1.Operator_OPERATOR_GLOB:

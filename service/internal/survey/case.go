@@ -57,8 +57,9 @@ func findCase(s *subtree) (finding, error) {
 		}
 	}
 	f := finding{
-		summary: "Names in small letters, in capitals or with underscores, unlike their peers. The steps use Title Case.",
-		harm:    len(c.flagged),
+		summary: "Names in small letters, in capitals or with underscores, unlike their peers. " +
+			"The steps use Title Case.",
+		harm: len(c.flagged),
 	}
 	wanted := lists.Filter(s.folders, func(n *node) bool { return c.flagged[n] })
 	err := s.rename(&f, renaming{expression: oddCaseExpression, to: titleRule, wanted: wanted})

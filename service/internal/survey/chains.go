@@ -25,7 +25,9 @@ func findChains(s *subtree) (finding, error) {
 	}
 	period := remembering(isPeriod)
 	repeats := func(n *node) bool { return s.similarKey(n.name) == s.similarKey(n.parent.name) }
-	links := setOf(lists.Filter(onlyChildren, func(n *node) bool { return !pinned[n] && (!period(n.name) || repeats(n)) }))
+	links := setOf(lists.Filter(onlyChildren, func(n *node) bool {
+		return !pinned[n] && (!period(n.name) || repeats(n))
+	}))
 	var chains reach
 	for _, first := range onlyChildren {
 		if !links[first] || links[first.parent] {

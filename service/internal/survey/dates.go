@@ -94,7 +94,8 @@ func findDates(s *subtree) (finding, error) {
 	renamings, ambiguous := dateRenamings(byStyle)
 	err := s.rename(&f, renamings...)
 	if ambiguous != nil {
-		f.summary += fmt.Sprintf(` They leave %d that can be read in two ways; use date("DMY") or date("MDY").`, len(ambiguous))
+		f.summary += fmt.Sprintf(` They leave %d that can be read in two ways; use date("DMY") or date("MDY").`,
+			len(ambiguous))
 	}
 	for _, n := range ambiguous {
 		f.places = append(f.places, place{n, "day or month first?"})

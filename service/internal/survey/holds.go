@@ -47,7 +47,8 @@ const maxFiles = 500
 
 // findLooseFiles has no steps, since only the files' own names can tell where they belong.
 func findLooseFiles(s *subtree) (finding, error) {
-	f := finding{summary: fmt.Sprintf("Files at the top, or over %d in one folder. List them, and use the step file.", maxFiles)}
+	f := finding{summary: fmt.Sprintf("Files at the top, or over %d in one folder. List them, and use the step file.",
+		maxFiles)}
 	crowded := lists.Filter(s.folders, func(n *node) bool { return n.holds > maxFiles })
 	if s.root.holds > maxFiles {
 		crowded = append(crowded, s.root)
@@ -62,7 +63,8 @@ func findLooseFiles(s *subtree) (finding, error) {
 			return f, err
 		}
 		if atTop > 0 {
-			f.places = append(f.places, place{s.root, fmt.Sprint(atTop, " ", fault.Plural(int64(atTop), "file", "files"))})
+			f.places = append(f.places, place{s.root,
+				fmt.Sprint(atTop, " ", fault.Plural(int64(atTop), "file", "files"))})
 			f.harm = atTop
 		}
 	}

@@ -44,7 +44,8 @@ func findMissing(s *subtree) (finding, error) {
 			templates = s.templates()
 		}
 		step, sel := s.copyInto(g, templates[templateKey(g.expected)])
-		if step != nil && len(f.steps) < maxSingleSteps && proto.Size(step) < proto.Size(&folderv1.CreateStep{Folders: folders}) {
+		if step != nil && len(f.steps) < maxSingleSteps &&
+			proto.Size(step) < proto.Size(&folderv1.CreateStep{Folders: folders}) {
 			f.add(step, sel)
 		} else {
 			create.Folders = append(create.Folders, folders...)
@@ -122,7 +123,9 @@ func commonest(spellings []string) string {
 func (s *subtree) templates() map[string]*node {
 	templates := map[string]*node{}
 	for _, n := range s.parents {
-		isBare := !slices.ContainsFunc(n.children, func(child *node) bool { return child.hasContent || child.children != nil })
+		isBare := !slices.ContainsFunc(n.children, func(child *node) bool {
+			return child.hasContent || child.children != nil
+		})
 		if isBare && n != s.root {
 			key := templateKey(lists.Map(n.children, nameOf))
 			templates[key] = cmp.Or(templates[key], n)
@@ -157,6 +160,7 @@ func (s *subtree) copyInto(g gap, template *node) (*folderv1.Step, selection) {
 		}
 	}
 	sel := s.narrow(receivers)
-	rule := &folderv1.RuleStep{From: template.id, Into: g.parent.pattern() + "/{n}", Query: s.query(sel, childOf(g.parent)...)}
+	rule := &folderv1.RuleStep{From: template.id, Into: g.parent.pattern() + "/{n}",
+		Query: s.query(sel, childOf(g.parent)...)}
 	return &folderv1.Step{Kind: &folderv1.Step_Copy{Copy: rule}}, sel
 }

@@ -21,7 +21,8 @@ var (
 	monthParts = regexp.MustCompile(`^(\d{0,2})([-._ ]*)([A-Za-z]{3,9})?([-._ ]*)(\d{0,2})$`)
 	// writableLayout matches the layouts that transforms can write.
 	writableLayout = regexp.MustCompile(`^(01[-._ ]*)?(January|Jan)?$`)
-	layoutToRule   = strings.NewReplacer("01", "{n|month}", "January", "{n|month_name}", "Jan", "{n|month_name|first(3)}")
+	layoutToRule   = strings.NewReplacer("01", "{n|month}", "January", "{n|month_name}", "Jan",
+		"{n|month_name|first(3)}")
 )
 
 // A monthName is a name that is a month and no more.
@@ -138,7 +139,8 @@ func findMonths(s *subtree) (finding, error) {
 		if votes[candidate] == len(months) {
 			return finding{}, nil
 		}
-		if 3*votes[candidate] >= 2*len(months) && votes[candidate] > votes[layout] && writableLayout.MatchString(candidate) {
+		if 3*votes[candidate] >= 2*len(months) && votes[candidate] > votes[layout] &&
+			writableLayout.MatchString(candidate) {
 			layout = candidate
 		}
 	}
@@ -147,7 +149,8 @@ func findMonths(s *subtree) (finding, error) {
 	if slices.ContainsFunc(r.wanted, func(n *node) bool { return read(n.name).isNumber }) {
 		r.expression += `|\d\d?\W*`
 	}
-	f := finding{summary: fmt.Sprintf("Months in several styles. The steps write them as %s.", layout), harm: len(r.wanted)}
+	f := finding{summary: fmt.Sprintf("Months in several styles. The steps write them as %s.", layout),
+		harm: len(r.wanted)}
 	err := s.rename(&f, r)
 	return f, err
 }

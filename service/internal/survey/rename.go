@@ -43,7 +43,8 @@ func (r renaming) try() (func(name string) outcome, error) {
 		captured := make(pattern.Captured, 1)
 		if result.matches = from.Levels[0].Match(name, captured); result.matches {
 			filled, err := to.Fill(pattern.Values{Captured: captured})
-			if err == nil && folder.CheckPathName(filled[0]) == nil && utf8.RuneCountInString(filled[0]) <= folder.MaxName {
+			if err == nil && folder.CheckPathName(filled[0]) == nil &&
+				utf8.RuneCountInString(filled[0]) <= folder.MaxName {
 				result.name = filled[0]
 			}
 		}

@@ -57,7 +57,8 @@ func (sel selection) size() int {
 // with adds a test that a field is among some texts, or with negate that it is not.
 func (sel selection) with(field folderv1.Field, negate bool, texts []string) selection {
 	if len(texts) > 0 || !negate {
-		condition := &folderv1.Condition{Field: field, Operator: folderv1.Operator_OPERATOR_IN, Negate: negate, Texts: texts}
+		condition := &folderv1.Condition{Field: field, Operator: folderv1.Operator_OPERATOR_IN, Negate: negate,
+			Texts: texts}
 		sel.tests = append(sel.tests, filterOf(condition))
 		sel.listed += len(texts)
 	}
@@ -74,12 +75,14 @@ func (r reach) byWantedIDs() selection {
 
 func (r reach) byWantedNames() selection {
 	namesakes, _ := r.splitUnwanted()
-	return selection{}.with(folderv1.Field_FIELD_NAME, false, lists.Distinct(lists.Map(r.wanted, nameOf))).without(namesakes)
+	return selection{}.with(folderv1.Field_FIELD_NAME, false,
+		lists.Distinct(lists.Map(r.wanted, nameOf))).without(namesakes)
 }
 
 func (r reach) byUnwantedNames() selection {
 	namesakes, others := r.splitUnwanted()
-	return selection{}.with(folderv1.Field_FIELD_NAME, true, lists.Distinct(lists.Map(others, nameOf))).without(namesakes)
+	return selection{}.with(folderv1.Field_FIELD_NAME, true,
+		lists.Distinct(lists.Map(others, nameOf))).without(namesakes)
 }
 
 // splitUnwanted tells the unwanted folders that have the name of a wanted one from the others.

@@ -42,7 +42,9 @@ func (s *subtree) divide(f *finding, parent *node) error {
 		if err != nil {
 			return err
 		}
-		children, divides := intoBuckets(parent, func(name string) string { return folder.NormalizeName(try(name).name) })
+		children, divides := intoBuckets(parent, func(name string) string {
+			return folder.NormalizeName(try(name).name)
+		})
 		if !divides || len(f.steps) == maxSingleSteps {
 			continue
 		}
