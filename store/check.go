@@ -16,7 +16,9 @@ const checkBatch = 1000
 // Tenants returns the name of each tenant that has been written to, in order.
 func (s *Store) Tenants(ctx context.Context) (tenants []string, err error) {
 	err = s.withConnection(ctx, "", false, func(tx *Tx) error {
-		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Table("tenants").Order("tenant").Pluck("tenant", &tenants) })
+		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB {
+			return db.Table("tenants").Order("tenant").Pluck("tenant", &tenants)
+		})
 	})
 	return tenants, err
 }
@@ -42,8 +44,9 @@ func (tx *Tx) EachIDBatch(source IDSource, visit func(ids []string) error) error
 	for after := ""; ; {
 		var ids []string
 		b := tx.builder()
-		err := tx.query(b.unprepared("SELECT CAST(s.id AS text) FROM (SELECT DISTINCT f."+source.column+" AS id FROM "+source.table+" f WHERE f.tenant = $1 AND "+
-			b.laterID("f."+source.column, after)+" ORDER BY 1 LIMIT "+b.count(checkBatch)+") s ORDER BY s.id", collectTexts(&ids)))
+		batch := "SELECT DISTINCT f." + source.column + " AS id FROM " + source.table + " f WHERE f.tenant = $1 AND " +
+			b.laterID("f."+source.column, after) + " ORDER BY 1 LIMIT " + b.count(checkBatch)
+		err := tx.query(b.unprepared("SELECT CAST(s.id AS text) FROM ("+batch+") s ORDER BY s.id", collectTexts(&ids)))
 		if err != nil || ids == nil {
 			return err
 		}
@@ -120,13 +123,15 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 	for _, column := range derivedColumns {
 		columns = append(columns, "coalesce(f."+column.name+", '')")
 	}
-	selected := strings.Join(columns, ", ") + ", (SELECT count(*) FROM folders c WHERE " + c.tx.store.dialect.ofTenant("c") + " AND c.parent = f.id) AS children" +
-		", coalesce((SELECT n.count FROM child_counts n WHERE " + c.tx.store.dialect.ofTenant("n") + " AND n.folder = f.id), 0) AS counted"
+	b := c.tx.builder()
+	columns = append(columns,
+		"(SELECT count(*) FROM folders c WHERE "+b.dialect.ofTenant("c")+" AND c.parent = f.id) AS children",
+		"coalesce("+b.dialect.childCountOf("f")+", 0) AS counted")
+	query := b.lookupJoin(b.table(idColumn(ids)), strings.Join(columns, ", "), "folders", "f.id = v.id")
 
 	var folders, stale []*folder.Folder
 	var miscounted []childCount
-	b := c.tx.builder()
-	err := c.tx.exec(b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
+	err := c.tx.exec(b.prepared(query, func(row scanner) error {
 		stored, more := make([]string, len(derivedColumns)), []any{}
 		for i := range stored {
 			more = append(more, &stored[i])
@@ -181,7 +186,8 @@ func (c *derivedCheck) checkStrays(table, column, problem string) error {
 		var strays []string
 		b := c.tx.builder()
 		err := c.tx.exec(b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(idColumn(ids))+
-			" WHERE (SELECT 1 FROM folders f WHERE "+c.tx.store.dialect.ofTenant("f")+" AND f.id = v.id) IS NULL", collectTexts(&strays)))
+			" WHERE (SELECT 1 FROM folders f WHERE "+b.dialect.ofTenant("f")+" AND f.id = v.id) IS NULL",
+			collectTexts(&strays)))
 		if err != nil {
 			return err
 		}

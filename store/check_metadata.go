@@ -26,7 +26,8 @@ func (c *derivedCheck) checkMetadata(folders []*folder.Folder) error {
 	err := c.tx.exec(inChunks(expected, func(entries []metadataEntry) statement {
 		b := c.tx.builder()
 		return b.prepared("SELECT v.name, v.prefix, CAST(v.folder AS text) FROM "+b.table(metadataColumns(entries)...)+
-			" WHERE (SELECT 1 FROM folder_metadata f WHERE "+b.dialect.ofTenant("f")+" AND f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder) IS NULL",
+			" WHERE (SELECT 1 FROM folder_metadata f WHERE "+b.dialect.ofTenant("f")+
+			" AND f.name = v.name AND f.prefix = v.prefix AND f.folder = v.folder) IS NULL",
 			collectMetadata(&missing))
 	})...)
 	if err != nil {
@@ -45,9 +46,11 @@ func (c *derivedCheck) checkStrayMetadata() error {
 		var entries, strays []metadataEntry
 		b, later := tx.builder(), always
 		if last.folder != "" {
-			later = "(f.name, f.prefix, f.folder) > (" + b.arg(last.key) + ", " + b.arg(last.prefix) + ", " + b.typed(last.folder, "uuid") + ")"
+			later = "(f.name, f.prefix, f.folder) > (" +
+				b.arg(last.key) + ", " + b.arg(last.prefix) + ", " + b.typed(last.folder, "uuid") + ")"
 		}
-		err := tx.exec(b.unprepared("SELECT "+metadataEntryColumns+" FROM folder_metadata f WHERE f.tenant = $1 AND "+later+
+		err := tx.exec(b.unprepared("SELECT "+metadataEntryColumns+
+			" FROM folder_metadata f WHERE f.tenant = $1 AND "+later+
 			" ORDER BY f.name, f.prefix, f.folder LIMIT "+b.count(checkBatch), collectMetadata(&entries)))
 		if err != nil || entries == nil {
 			return err
@@ -58,7 +61,8 @@ func (c *derivedCheck) checkStrayMetadata() error {
 		for _, e := range entries {
 			if f := tx.Folder(e.folder); f == nil || metadataPrefix(f.Metadata[e.key]) != e.prefix {
 				strays = append(strays, e)
-				c.report(e.folder, fmt.Sprintf("is indexed under a value of the metadata key %q that it does not have", e.key))
+				c.report(e.folder,
+					fmt.Sprintf("is indexed under a value of the metadata key %q that it does not have", e.key))
 			}
 		}
 		if err := mend(c, strays, tx.deleteMetadata); err != nil {

@@ -37,8 +37,10 @@ func (c *derivedCheck) checkSearchTexts(ids []string) error {
 	}
 	var wrong []string
 	b := c.tx.builder()
-	err = c.tx.exec(b.prepared("SELECT CAST(v.id AS text) FROM "+b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))+
-		" WHERE (SELECT t.body FROM folder_texts t WHERE "+b.dialect.ofTenant("t")+" AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrong)))
+	v := b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))
+	err = c.tx.exec(b.prepared("SELECT CAST(v.id AS text) FROM "+v+
+		" WHERE (SELECT t.body FROM folder_texts t WHERE "+b.dialect.ofTenant("t")+
+		" AND t.id = v.id) IS DISTINCT FROM v.body", collectTexts(&wrong)))
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,8 @@ func (c *derivedCheck) checkSearchTexts(ids []string) error {
 func (c *derivedCheck) checkTrigrams() error {
 	var windows [][2]int64
 	b := c.tx.builder()
-	err := c.tx.exec(b.unprepared("SELECT min(seq), max(seq) FROM folders INDEXED BY folders_id WHERE tenant = $1 GROUP BY seq / "+b.arg(trigramWindow),
+	err := c.tx.exec(b.unprepared("SELECT min(seq), max(seq) FROM folders INDEXED BY folders_id"+
+		" WHERE tenant = $1 GROUP BY seq / "+b.arg(trigramWindow),
 		func(row scanner) error {
 			var first, last int64
 			err := row.Scan(&first, &last)
@@ -74,11 +77,13 @@ func (c *derivedCheck) checkTrigrams() error {
 	return nil
 }
 
-// lackingTrigrams returns the folders, in a range of rows, that the index does not list under all of their sampled trigrams.
+// lackingTrigrams returns the folders, in a range of rows, that the index does not list under all of their
+// sampled trigrams.
 func (c *derivedCheck) lackingTrigrams(first, last int64) ([]string, error) {
 	unseen := map[string]map[int64]string{} // by trigram and then by row, the id of a folder
 	b := c.tx.builder()
-	err := c.tx.exec(b.prepared("SELECT "+folderColumns+", f.seq FROM folders f WHERE f.tenant = $1 AND f.seq BETWEEN "+b.arg(first)+" AND "+b.arg(last),
+	err := c.tx.exec(b.prepared("SELECT "+folderColumns+", f.seq FROM folders f"+
+		" WHERE f.tenant = $1 AND f.seq BETWEEN "+b.arg(first)+" AND "+b.arg(last),
 		func(row scanner) error {
 			var seq int64
 			f, err := scanFolder(row, &seq)
@@ -96,7 +101,8 @@ func (c *derivedCheck) lackingTrigrams(first, last int64) ([]string, error) {
 	err = c.tx.exec(inChunks(slices.Sorted(maps.Keys(unseen)), func(trigrams []string) statement {
 		b := c.tx.builder()
 		return b.prepared("SELECT v.trigram, t.rowid FROM "+b.table(column{name: "trigram", texts: trigrams})+
-			" CROSS JOIN folder_texts t WHERE t.folder_texts MATCH v.trigram AND t.rowid BETWEEN "+b.arg(first)+" AND "+b.arg(last),
+			" CROSS JOIN folder_texts t WHERE t.folder_texts MATCH v.trigram"+
+			" AND t.rowid BETWEEN "+b.arg(first)+" AND "+b.arg(last),
 			func(row scanner) error {
 				var trigram string
 				var seq int64
@@ -127,7 +133,8 @@ func trigramSample(f *folder.Folder) (trigrams []string) {
 func (tx *Tx) replaceTrigrams(folders []*folder.Folder) statement {
 	b := tx.builder()
 	v := b.table(uuids("id", folders, folderID), texts("body", folders, searchBody))
-	return b.prepared("INSERT OR REPLACE INTO folder_texts (rowid, body) "+b.lookupJoin(v, "f.seq, v.body", "folders", "f.id = v.id"), nil)
+	return b.prepared("INSERT OR REPLACE INTO folder_texts (rowid, body) "+
+		b.lookupJoin(v, "f.seq, v.body", "folders", "f.id = v.id"), nil)
 }
 
 // wrongSearchTexts reports the folders, and mends their texts with rewrite.

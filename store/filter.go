@@ -44,7 +44,8 @@ func (c *compiler) from(s *source) string {
 	}
 	for hop := range s.hops {
 		parent := s.ancestor(hop + 1)
-		tables = append(tables, "folders "+parent+" ON "+c.dialect.ofTenant(parent)+" AND "+parent+".id = "+c.parent(s.ancestor(hop)))
+		tables = append(tables, "folders "+parent+" ON "+c.dialect.ofTenant(parent)+
+			" AND "+parent+".id = "+c.parent(s.ancestor(hop)))
 	}
 	return strings.Join(tables, " LEFT JOIN ")
 }

@@ -24,10 +24,12 @@ func (c *compiler) hasChild(s *source, children *folderv1.Children) string {
 	test := c.filter(child, children.GetFilter())
 	c.descents--
 	exists := func(parentID string) string {
-		return "EXISTS (SELECT 1 FROM " + c.from(child) + " WHERE " + c.dialect.ofTenant(child.name) + " AND " + child.name + ".parent = " + parentID + " AND " + test + c.dialect.fence + ")"
+		return "EXISTS (SELECT 1 FROM " + c.from(child) + " WHERE " + c.dialect.ofTenant(child.name) +
+			" AND " + child.name + ".parent = " + parentID + " AND " + test + c.dialect.fence + ")"
 	}
 	amongParentsOfMoreThan := func(children string) string {
-		return parent + ".id IN (SELECT " + count + ".folder FROM child_counts " + count + " WHERE " + c.dialect.ofTenant(count) + " AND " +
+		return parent + ".id IN (SELECT " + count + ".folder FROM child_counts " + count + " WHERE " +
+			c.dialect.ofTenant(count) + " AND " +
 			count + ".count > " + children + " AND " + exists(count+".folder") + ")"
 	}
 	switch {
@@ -35,7 +37,8 @@ func (c *compiler) hasChild(s *source, children *folderv1.Children) string {
 		return exists(parent + ".id")
 	case c.descents == 0 && (hops == 1 || !looksDown(children.GetFilter())):
 		// This form repeats the filter, so nesting it would double the statement at each level.
-		return "CASE WHEN " + c.dialect.childCountOf(parent) + " > " + fewChildren + " THEN " + amongParentsOfMoreThan(fewChildren) + " ELSE " + exists(parent+".id") + " END"
+		return "CASE WHEN " + c.dialect.childCountOf(parent) + " > " + fewChildren +
+			" THEN " + amongParentsOfMoreThan(fewChildren) + " ELSE " + exists(parent+".id") + " END"
 	}
 	return "CASE WHEN " + parent + ".id IS NULL THEN " + never + " ELSE " + amongParentsOfMoreThan("0") + " END"
 }

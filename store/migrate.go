@@ -50,7 +50,8 @@ func migrate(ctx context.Context, tx *sql.Tx, from int64, dir string, d *dialect
 		if err := migrationsInOrder[next-1](ctx, tx, files, d); err != nil {
 			return fmt.Errorf("migrating to format %d: %w", next, err)
 		}
-		if _, err := tx.ExecContext(ctx, "INSERT INTO "+versionTable+" (version_id, is_applied) VALUES ($1, true)", next); err != nil {
+		const record = "INSERT INTO " + versionTable + " (version_id, is_applied) VALUES ($1, true)"
+		if _, err := tx.ExecContext(ctx, record, next); err != nil {
 			return err
 		}
 	}
@@ -68,7 +69,8 @@ func runScript(ctx context.Context, tx *sql.Tx, files fs.FS, name string) error 
 
 func checkFormat(version int64) error {
 	if version > format {
-		return fmt.Errorf("the database has format %d, from a newer folderd, and this one knows formats up to %d; upgrade folderd, or restore a backup", version, format)
+		return fmt.Errorf("the database has format %d, from a newer folderd, and this one knows formats up to %d;"+
+			" upgrade folderd, or restore a backup", version, format)
 	}
 	return nil
 }

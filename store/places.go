@@ -124,7 +124,8 @@ func (tx *Tx) Occupancy(places []folder.Place) (map[folder.Place]int, error) {
 func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 	return inChunks(names, func(names []NewName) statement {
 		b := tx.builder()
-		places := "(SELECT CAST(coalesce(v.parent, (SELECT r.parent FROM folders r WHERE " + b.dialect.ofTenant("r") + " AND r.id = v.renamed)) AS text) AS parent, v.name FROM " + b.table(
+		places := "(SELECT CAST(coalesce(v.parent, (SELECT r.parent FROM folders r WHERE " + b.dialect.ofTenant("r") +
+			" AND r.id = v.renamed)) AS text) AS parent, v.name FROM " + b.table(
 			uuids("parent", names, func(n NewName) string { return n.Parent }),
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
 			texts("name", names, func(n NewName) string { return folder.NormalizeName(n.Name) }),
@@ -142,7 +143,8 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 func (b *builder) idAtExactPath(names []string) string {
 	id := "''"
 	for _, name := range names {
-		id = "(SELECT CASE WHEN count(*) = 1 THEN min(CAST(f.id AS text)) END FROM folders f WHERE " + b.dialect.ofTenant("f") + " AND " + atPlace(id, b.arg(folder.NormalizeName(name))) + " AND f.name = " + b.arg(name) + ")"
+		id = "(SELECT CASE WHEN count(*) = 1 THEN min(CAST(f.id AS text)) END FROM folders f WHERE " + b.dialect.ofTenant("f") +
+			" AND " + atPlace(id, b.arg(folder.NormalizeName(name))) + " AND f.name = " + b.arg(name) + ")"
 	}
 	return b.dialect.cast(id, "uuid")
 }

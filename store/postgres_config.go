@@ -32,7 +32,8 @@ type postgresConfig struct {
 func parsePostgresURL(url string) (*postgresConfig, error) {
 	conn, err := pgx.ParseConfig(url)
 	if err != nil { // Its text may quote the password.
-		return nil, errors.New("the database URL is not valid; write it like postgres://user:password@host:5432/name, with special characters percent-encoded")
+		return nil, errors.New("the database URL is not valid; write it like postgres://user:password@host:5432/name," +
+			" with special characters percent-encoded")
 	}
 	// What is left in the parameters goes to the server at login, and a pooler refuses most of them.
 	take := func(name string) string {
@@ -164,7 +165,8 @@ func setConfig(settings []setting, local bool) string {
 	for i, s := range settings {
 		rows[i] = "('" + s.name + "', E'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(s.value) + "')"
 	}
-	return fmt.Sprintf("SELECT set_config(name, value, %t) FROM (VALUES %s) s (name, value) WHERE current_setting(name, true) IS NOT NULL",
+	return fmt.Sprintf("SELECT set_config(name, value, %t) FROM (VALUES %s) s (name, value)"+
+		" WHERE current_setting(name, true) IS NOT NULL",
 		local, strings.Join(rows, ", "))
 }
 

@@ -47,7 +47,9 @@ func (m *monitor) run(ctx context.Context) {
 		case request := <-m.requests:
 			request(ctx)
 		case <-due.C:
-			err := m.ask(ctx, func(ctx context.Context) error { return errors.Join(m.endStalledWriters(ctx), m.cutOrphans(ctx)) })
+			err := m.ask(ctx, func(ctx context.Context) error {
+				return errors.Join(m.endStalledWriters(ctx), m.cutOrphans(ctx))
+			})
 			// Calls and readiness report trouble with the connection.
 			if _, disconnected := errors.AsType[connectionError](err); err != nil && !disconnected {
 				m.logger.Warn("could not free the locks of lost replicas; will try again", "cause", err)
@@ -174,7 +176,8 @@ func (m *monitor) disconnect() {
 func (m *monitor) cutOrphans(ctx context.Context) error {
 	start := time.Now()
 	var backends []int64
-	if err := m.conn.QueryRow(ctx, "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database()").Scan(&backends); err != nil {
+	const selectBackends = "SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database()"
+	if err := m.conn.QueryRow(ctx, selectBackends).Scan(&backends); err != nil {
 		return err
 	}
 	m.pool.cut(func(c *connectionState) bool {
@@ -194,12 +197,15 @@ type stalledWriter struct {
 const (
 	stateChange = "(extract(epoch FROM state_change) * 1000000)::bigint"
 
-	selectStalledWriters = `SELECT pid, ` + stateChange + `, coalesce(host(client_addr), 'local') FROM pg_stat_activity a
+	selectStalledWriters = `SELECT pid, ` + stateChange + `, coalesce(host(client_addr), 'local')
+		FROM pg_stat_activity a
 		WHERE datname = current_database() AND wait_event IN ('ClientRead', 'ClientWrite') AND xact_start IS NOT NULL
 		AND state_change < clock_timestamp() - make_interval(secs => $1)
-		AND EXISTS (SELECT FROM pg_locks l WHERE l.pid = a.pid AND locktype = 'advisory' AND classid = ` + writerMark + ` AND objsubid = 2)`
+		AND EXISTS (SELECT FROM pg_locks l WHERE l.pid = a.pid
+			AND locktype = 'advisory' AND classid = ` + writerMark + ` AND objsubid = 2)`
 
-	endWriter = `SELECT coalesce(bool_or(pg_terminate_backend(pid)), false) FROM pg_stat_activity WHERE pid = $1 AND ` + stateChange + ` = $2`
+	endWriter = `SELECT coalesce(bool_or(pg_terminate_backend(pid)), false) FROM pg_stat_activity
+		WHERE pid = $1 AND ` + stateChange + ` = $2`
 )
 
 // endStalledWriters ends the backends of lost replicas, which rolls back their writes and frees their locks.
@@ -222,7 +228,8 @@ func (m *monitor) endStalledWriters(ctx context.Context) error {
 		var ended bool
 		err = errors.Join(err, m.conn.QueryRow(ctx, endWriter, w.PID, w.Since).Scan(&ended))
 		if ended {
-			m.logger.Warn("ended a PostgreSQL backend whose replica fell silent in the middle of a write, to free its lock",
+			m.logger.Warn("ended a PostgreSQL backend whose replica fell silent in the middle of a write,"+
+				" to free its lock",
 				"pid", w.PID, "client", w.Client, "silent_since", time.UnixMicro(w.Since).UTC())
 		}
 	}

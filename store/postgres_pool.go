@@ -47,7 +47,9 @@ func newPostgresPool(config *postgresConfig, size int, settings func() string) *
 		return err.Code != pgReadOnly && keepsConnection(c, err)
 	}
 	p.db = stdlib.OpenDB(*conn,
-		stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error { return p.admit(ctx, conn, settings()) }),
+		stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+			return p.admit(ctx, conn, settings())
+		}),
 		// The driver's own ping would wait for as long as the caller does.
 		stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }),
 		stdlib.OptionResetSession(p.checkBeforeReuse),

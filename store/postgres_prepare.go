@@ -98,9 +98,11 @@ func adviseOnStart(err error) error {
 	case code == pgNoSuchDatabase:
 		return fmt.Errorf("%w; create the database, or check its name in the URL", err)
 	case code == "42P07":
-		return fmt.Errorf("%w; nothing was changed, and folderd needs a schema of its own, which search_path in the URL can name", err)
+		return fmt.Errorf("%w; nothing was changed, and folderd needs a schema of its own,"+
+			" which search_path in the URL can name", err)
 	case code == "42501":
-		return fmt.Errorf("%w; grant the role CREATE on the database, or make it the owner of folderd's schema and tables", err)
+		return fmt.Errorf("%w; grant the role CREATE on the database,"+
+			" or make it the owner of folderd's schema and tables", err)
 	case errors.Is(err, pgconn.ErrReadOnlyConnection):
 		return fmt.Errorf("%w; folderd needs the primary, so name that in the URL, or list all hosts there", err)
 	}
@@ -157,7 +159,8 @@ func reportMigrationLock(ctx context.Context, db *sql.DB, logger *slog.Logger) {
 		WHERE datname = current_database() AND locktype = 'advisory' AND granted AND objsubid = 1
 		AND objid = `+migrationLock+`::oid`).Scan(&pid)
 	if err == nil { // Otherwise it has just been released.
-		logger.Warn("waiting for the migration lock; if no other folderd is starting, end its holder with pg_terminate_backend",
+		logger.Warn("waiting for the migration lock;"+
+			" if no other folderd is starting, end its holder with pg_terminate_backend",
 			"pid", pid)
 	}
 }
@@ -175,11 +178,13 @@ func addSearchIndex(ctx context.Context, tx *sql.Tx, logger *slog.Logger) (bool,
 		if _, lost := tx.ExecContext(ctx, "ROLLBACK TO search_index"); lost != nil {
 			return false, err
 		}
-		logger.Warn("search will be slow without pg_trgm; run CREATE EXTENSION pg_trgm in this database, in a schema that folderd's role may use, and restart", "cause", err)
+		logger.Warn("search will be slow without pg_trgm; run CREATE EXTENSION pg_trgm in this database,"+
+			" in a schema that folderd's role may use, and restart", "cause", err)
 		return false, nil
 	}
 	var asciiOnly bool
-	err := tx.QueryRowContext(ctx, `SELECT datctype IN ('C', 'POSIX') FROM pg_database WHERE datname = current_database()`).Scan(&asciiOnly)
+	err := tx.QueryRowContext(ctx, `SELECT datctype IN ('C', 'POSIX') FROM pg_database
+		WHERE datname = current_database()`).Scan(&asciiOnly)
 	if asciiOnly {
 		logger.Warn("search for text outside ASCII will be slow, since the database's LC_CTYPE is not a UTF-8 one")
 	}

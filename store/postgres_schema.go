@@ -19,7 +19,9 @@ const defaultSchema = "folderd"
 
 // enterSchema makes folderd's schema the transaction's search path, and creates it if need be. It returns
 // the schema's quoted name, and the format of the tables in it.
-func enterSchema(ctx context.Context, tx *sql.Tx, searchPath string, logger *slog.Logger) (schema string, version int64, err error) {
+func enterSchema(
+	ctx context.Context, tx *sql.Tx, searchPath string, logger *slog.Logger,
+) (schema string, version int64, err error) {
 	setPath := func(path string) error {
 		_, err := tx.ExecContext(ctx, "SELECT set_config('search_path', $1, true)", path)
 		return err
@@ -67,7 +69,8 @@ type schemaLayout struct {
 
 func readSchemaLayout(ctx context.Context, tx *sql.Tx) (l schemaLayout, err error) {
 	// The source is 'client' for a path in the URL's options parameter.
-	err = tx.QueryRowContext(ctx, `SELECT setting, source = 'client', current_user, has_database_privilege(current_database(), 'CREATE')
+	err = tx.QueryRowContext(ctx, `SELECT setting, source = 'client', current_user,
+		has_database_privilege(current_database(), 'CREATE')
 		FROM pg_settings WHERE name = 'search_path'`).Scan(&l.path, &l.pathFromURL, &l.role, &l.mayCreateSchema)
 	if err != nil {
 		return l, err
@@ -115,7 +118,8 @@ func (l schemaLayout) choose(logger *slog.Logger) (string, error) {
 	if l.mayCreateSchema || slices.Contains(l.all, defaultSchema) || len(l.onPath) == 0 {
 		return defaultSchema, nil
 	}
-	logger.Warn("the role may not create the schema folderd, so the tables go into its default schema; make sure that no other program or public API can reach them there",
+	logger.Warn("the role may not create the schema folderd, so the tables go into its default schema;"+
+		" make sure that no other program or public API can reach them there",
 		"schema", l.onPath[0])
 	return l.onPath[0], nil
 }
@@ -127,7 +131,8 @@ var firstName = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^\s,"]+))`)
 func (l schemaLayout) firstOnPath() (string, error) {
 	match := firstName.FindStringSubmatch(l.path)
 	if match == nil {
-		return "", errors.New("search_path in the database URL names no schema; write it like search_path=folderd, or leave it out")
+		return "", errors.New("search_path in the database URL names no schema;" +
+			" write it like search_path=folderd, or leave it out")
 	}
 	name := strings.ReplaceAll(match[1], `""`, `"`) + strings.ToLower(match[2])
 	if name == "$user" {

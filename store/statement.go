@@ -162,7 +162,8 @@ func (b *builder) insert(table, onConflict string, columns ...column) statement 
 		names[i] = c.name
 	}
 	// SQLite's grammar needs a WHERE before ON CONFLICT.
-	return b.prepared("INSERT INTO "+table+" (tenant, "+strings.Join(names, ", ")+") SELECT $1, v.* FROM "+b.table(columns...)+" WHERE true"+onConflict, nil)
+	rows := "SELECT $1, v.* FROM " + b.table(columns...) + " WHERE true"
+	return b.prepared("INSERT INTO "+table+" (tenant, "+strings.Join(names, ", ")+") "+rows+onConflict, nil)
 }
 
 // replacing makes an insert update the rows that exist. Unlike an UPDATE with a join, that leaves

@@ -68,7 +68,11 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	}
 	config.PoolSize = cmp.Or(config.PoolSize, 16)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Store{trigrams: true, batchConns: max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1), batchTimeout: 25 * time.Millisecond}
+	s := &Store{
+		trigrams:     true,
+		batchConns:   max(min(runtime.GOMAXPROCS(0), config.PoolSize)/2, 1),
+		batchTimeout: 25 * time.Millisecond,
+	}
 	s.writes, s.lookups = newQueue(s.commitGroup), newQueue(s.runLookups)
 	s.commonTerms = cache.New[bool](1000, 0)
 	err := s.openEngine(ctx, config)
@@ -101,7 +105,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 func (s *Store) openEngine(ctx context.Context, config Config) (err error) {
 	if !datasource.IsPostgres(config.Database) {
 		if config.Distribute {
-			return errors.New("a SQLite database cannot be distributed; give the postgres:// URL of a Citus coordinator")
+			return errors.New("a SQLite database cannot be distributed;" +
+				" give the postgres:// URL of a Citus coordinator")
 		}
 		s.dialect = sqliteDialect
 		s.engine, err = openSQLite(ctx, config)

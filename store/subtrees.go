@@ -170,7 +170,8 @@ func (tx *Tx) EachCount(roots []*folder.Folder, visit func(at folder.Ancestry, c
 	// The subtrees are over a twentieth of the tenant. Most folders have no children and no holds, so the
 	// tenant's rows that add anything are fewer than those folders.
 	ancestryOf := func(id string) string {
-		return "coalesce((SELECT f.ancestry FROM folders f WHERE " + tx.store.dialect.ofTenant("f") + " AND f.id = " + id + "), '')"
+		return "coalesce((SELECT f.ancestry FROM folders f WHERE " + tx.store.dialect.ofTenant("f") +
+			" AND f.id = " + id + "), '')"
 	}
 	b := tx.builder()
 	return tx.query(

@@ -14,7 +14,8 @@ type migrateCmd struct {
 }
 
 func (migrateCmd) Help() string {
-	return `Every command that opens a database does this by itself. Run it alone to upgrade ahead of a rollout, or to change a rule for every process on the database.
+	return `Every command that opens a database does this by itself. Run it alone to upgrade ahead of a rollout,` +
+		` or to change a rule for every process on the database.
 
 Example:
 

@@ -48,7 +48,8 @@ func initCluster(bin, parent string, settings []string) (*Cluster, error) {
 // NewStandby makes and starts a read-only copy of the cluster, which follows it by streaming replication.
 func (c *Cluster) NewStandby(settings ...string) (*Cluster, error) {
 	return startCluster(c.bin, "", settings, func(standby *Cluster) error {
-		return standby.run("pg_basebackup", "--dbname", c.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+		return standby.run("pg_basebackup", "--dbname", c.URL,
+			"--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 	})
 }
 
@@ -63,7 +64,8 @@ func startCluster(bin, parent string, settings []string, fill func(*Cluster) err
 	if c.dir, err = os.MkdirTemp(parent, "folderd-pg"); err != nil {
 		return nil, err
 	}
-	c.options = strings.Join(append([]string{fmt.Sprintf("-p %d -h 127.0.0.1 -k %s", port, c.dir)}, settings...), " -c ")
+	address := fmt.Sprintf("-p %d -h 127.0.0.1 -k %s", port, c.dir)
+	c.options = strings.Join(append([]string{address}, settings...), " -c ")
 	if os.Geteuid() == 0 {
 		err = exec.Command("chown", "postgres", c.dir).Run()
 	}

@@ -70,7 +70,8 @@ const partitionByTenant = `DO $$ DECLARE name text; command text; later text[]; 
 	LOOP
 		later := ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %s %s', name, conname, pg_get_constraintdef(oid))
 			FROM pg_constraint WHERE conrelid = name::regclass AND contype IN ('p', 'f') ORDER BY contype DESC)
-			|| ARRAY(SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = name::regclass AND NOT indisprimary);
+			|| ARRAY(SELECT pg_get_indexdef(indexrelid) FROM pg_index
+				WHERE indrelid = name::regclass AND NOT indisprimary);
 		EXECUTE format('ALTER TABLE %1$s RENAME TO whole;
 			CREATE TABLE %1$s (LIKE whole INCLUDING ALL EXCLUDING INDEXES) PARTITION BY LIST (tenant);
 			CREATE TABLE of_a_%1$s PARTITION OF %1$s FOR VALUES IN (''a'');
@@ -106,34 +107,49 @@ func NewCitus(settings ...string) (*Citus, error) {
 		"max_worker_processes=64", // Citus runs one for each database.
 	}, settings...)
 	c := &Citus{}
-	for range 3 {
-		node, err := initCluster(bin, "", settings)
-		if err == nil && c.Coordinator == nil {
-			c.Coordinator = node
-		} else if err == nil {
-			c.Workers = append(c.Workers, node)
-		}
-		if err == nil {
-			err = node.addCitusTemplate()
-		}
-		if err != nil {
-			c.Remove()
-			return nil, err
-		}
+	if err := c.start(bin, settings); err != nil {
+		c.Remove()
+		return nil, err
 	}
 	return c, nil
 }
 
-// addCitusTemplate makes a database to copy, which is far quicker than to create the extension each time.
-func (c *Cluster) addCitusTemplate() error {
-	if err := run(c.URL, "CREATE DATABASE with_citus"); err != nil {
+// citusTemplate is a database to copy, which is far quicker than to create the extension and add the workers.
+const citusTemplate = "with_citus"
+
+func (c *Citus) start(bin string, settings []string) (err error) {
+	if c.Coordinator, err = initCluster(bin, "", settings); err != nil {
 		return err
 	}
-	if err := run(withDatabase(c.URL, "with_citus"), "CREATE EXTENSION citus"); err != nil {
+	join := []string{fmt.Sprintf("SELECT citus_set_coordinator_host('127.0.0.1', %d)", c.Coordinator.Port)}
+	for range 2 {
+		worker, err := initCluster(bin, "", settings)
+		if err != nil {
+			return err
+		}
+		c.Workers = append(c.Workers, worker)
+		join = append(join, fmt.Sprintf("SELECT citus_add_node('127.0.0.1', %d)", worker.Port))
+	}
+	for _, node := range c.nodes() {
+		if err := run(node.URL, "CREATE DATABASE "+citusTemplate); err != nil {
+			return err
+		}
+		if err := run(withDatabase(node.URL, citusTemplate), "CREATE EXTENSION citus"); err != nil {
+			return err
+		}
+	}
+	if err := run(withDatabase(c.Coordinator.URL, citusTemplate), join...); err != nil {
 		return err
 	}
-	return run(c.URL, "ALTER DATABASE with_citus ALLOW_CONNECTIONS false",
-		"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = 'with_citus'")
+	// A database that is in use cannot be copied, and Citus keeps a process in each.
+	for _, node := range c.nodes() {
+		err := run(node.URL, "ALTER DATABASE "+citusTemplate+" ALLOW_CONNECTIONS false",
+			"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '"+citusTemplate+"'")
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Citus) nodes() []*Cluster {
@@ -149,7 +165,7 @@ func (c *Citus) Database(t testing.TB) string {
 	t.Helper()
 	name := newDatabaseName()
 	for _, node := range c.nodes() {
-		Exec(t, node.URL, "CREATE DATABASE "+name+" TEMPLATE with_citus")
+		Exec(t, node.URL, "CREATE DATABASE "+name+" TEMPLATE "+citusTemplate)
 	}
 	t.Cleanup(func() {
 		for _, node := range c.nodes() {
@@ -157,12 +173,7 @@ func (c *Citus) Database(t testing.TB) string {
 			_ = run(node.URL, "DROP DATABASE "+name+" WITH (FORCE)")
 		}
 	})
-	database := withDatabase(c.Coordinator.URL, name)
-	Exec(t, database, fmt.Sprintf("SELECT citus_set_coordinator_host('127.0.0.1', %d)", c.Coordinator.Port))
-	for _, worker := range c.Workers {
-		Exec(t, database, fmt.Sprintf("SELECT citus_add_node('127.0.0.1', %d)", worker.Port))
-	}
-	return database
+	return withDatabase(c.Coordinator.URL, name)
 }
 
 // Remove stops the nodes and deletes their files.
