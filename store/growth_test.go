@@ -194,6 +194,7 @@ func (d dice) read(t *testing.T) proto.Message {
 // This drives calls over two trees of one shape, and compares the work that the database reports.
 // FOLDERD_TEST_SEED chooses other calls.
 func TestWorkGrowsNoFasterThanTheTree(t *testing.T) {
+	testdb.NotOnCitus(t, "it reads that server's plans")
 	seed, _ := strconv.Atoi(os.Getenv("FOLDERD_TEST_SEED")) // Unset is 0.
 	testdb.Each(t, func(t *testing.T, database string) {
 		t.Parallel()

@@ -49,6 +49,7 @@ const entriesAndPagesRead = `pg_stat_get_tuples_returned(oid) +
 
 // This counts what PostgreSQL really read, so it covers cached plans, writes and the checks of foreign keys.
 func TestNoStatementIsQuadraticOnMisleadingStatistics(t *testing.T) {
+	testdb.NotOnCitus(t, "it reads that server's statistics")
 	for name, past := range misleadingPasts {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -66,7 +67,7 @@ func TestNoStatementIsQuadraticOnMisleadingStatistics(t *testing.T) {
 				workOnSiblings(t, s, "large", siblings)
 			})
 			readsByRelation := statisticByRelation(t, testdb.Open(t, database), entriesAndPagesRead)
-			if readsByRelation["folders_pkey"] < siblings {
+			if readsByRelation["folders_pkey"]+readsByRelation["of_others_folders_pkey"] < siblings {
 				t.Fatalf("the reads were not counted: %v", readsByRelation)
 			}
 			for index, reads := range readsByRelation {
@@ -146,6 +147,7 @@ func statisticByRelation(t *testing.T, db *sql.DB, expression string) (values ma
 
 // With true statistics, PostgreSQL expects a subtree to be a large part of its tenant.
 func TestASmallMoveDoesNotReadItsWholeTenant(t *testing.T) {
+	testdb.NotOnCitus(t, "it reads that server's statistics")
 	t.Parallel()
 	const size = 10 * smallTree
 	database := testdb.Postgres(t)

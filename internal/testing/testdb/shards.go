@@ -43,7 +43,7 @@ func Shard(t testing.TB, database string, migrate func(distribute bool) error) {
 func Unsharded(t testing.TB, reason string) {
 	t.Helper()
 	if sharding() != "" {
-		t.Skip("needs whole tables, since ", reason)
+		t.Skip("needs whole tables, since", reason)
 	}
 }
 
@@ -51,15 +51,26 @@ func Unsharded(t testing.TB, reason string) {
 func NotOnCitus(t testing.TB, reason string) {
 	t.Helper()
 	if sharding() == onCitus {
-		t.Skip("needs a single server, since ", reason)
+		t.Skip("needs a single server, since", reason)
 	}
 }
 
-// Partition replaces each whole table that has a tenant column by one with the same rows, indexes and foreign
-// keys, and two partitions. The partition of_a_TABLE has the tenant "a", and of_others_TABLE has the rest.
+// Partition replaces each whole table that has a tenant column by one with the same rows, indexes, foreign
+// keys and n_distinct. Its partition of_a_TABLE has the tenant "a", and of_others_TABLE has the rest.
 func Partition(t testing.TB, database string) {
 	t.Helper()
-	Exec(t, database, partitionByTenant)
+	u, err := url.Parse(database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	query := u.Query()
+	query.Del("search_path") // A pooler refuses this parameter, and only folderd knows the next.
+	query.Del("silence_timeout")
+	u.RawQuery = query.Encode()
+	// The test may have given the role a tight limit.
+	if err := run(u.String(), "BEGIN; SET LOCAL statement_timeout = 0", partitionByTenant, "COMMIT"); err != nil {
+		t.Fatal(err)
+	}
 }
 
 const partitionByTenant = `DO $$ DECLARE name text; command text; later text[]; BEGIN
@@ -71,7 +82,10 @@ const partitionByTenant = `DO $$ DECLARE name text; command text; later text[]; 
 		later := ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %s %s', name, conname, pg_get_constraintdef(oid))
 			FROM pg_constraint WHERE conrelid = name::regclass AND contype IN ('p', 'f') ORDER BY contype DESC)
 			|| ARRAY(SELECT pg_get_indexdef(indexrelid) FROM pg_index
-				WHERE indrelid = name::regclass AND NOT indisprimary);
+				WHERE indrelid = name::regclass AND NOT indisprimary)
+			|| ARRAY(SELECT format('ALTER TABLE %s ALTER tenant SET (%s)', prefix || name, option)
+				FROM pg_attribute, unnest(attoptions) option, unnest(ARRAY['', 'of_a_', 'of_others_']) prefix
+				WHERE attrelid = name::regclass AND attname = 'tenant');
 		EXECUTE format('ALTER TABLE %1$s RENAME TO whole;
 			CREATE TABLE %1$s (LIKE whole INCLUDING ALL EXCLUDING INDEXES) PARTITION BY LIST (tenant);
 			CREATE TABLE of_a_%1$s PARTITION OF %1$s FOR VALUES IN (''a'');
