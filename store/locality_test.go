@@ -35,6 +35,7 @@ func localCalls(t *testing.T, since int64) []proto.Message {
 
 // PostgreSQL is right to scan tables as small as these, so this needs SQLite's fixed plans.
 func TestWorkOnAFewFoldersDoesNotDependOnTheRest(t *testing.T) {
+	testdb.NotOnCitus(t, "it reads that server's plans")
 	s := testserver.Start(t, server.Config{Database: testdb.SQLite(t)})
 	workIn := func(size int) (calls []proto.Message, work []int64) {
 		tree := plantCounted(t, s, size, shapes["bushy"])

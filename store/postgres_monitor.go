@@ -197,10 +197,14 @@ type stalledWriter struct {
 const (
 	stateChange = "(extract(epoch FROM state_change) * 1000000)::bigint"
 
+	// Citus reports the wait for a worker as one for the client, so there a running statement gets far longer.
+	patience = `CASE WHEN state = 'active' AND wait_event = 'ClientRead'
+		AND EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') THEN 60 ELSE 1 END`
+
 	selectStalledWriters = `SELECT pid, ` + stateChange + `, coalesce(host(client_addr), 'local')
 		FROM pg_stat_activity a
 		WHERE datname = current_database() AND wait_event IN ('ClientRead', 'ClientWrite') AND xact_start IS NOT NULL
-		AND state_change < clock_timestamp() - make_interval(secs => $1)
+		AND state_change < clock_timestamp() - make_interval(secs => $1) * ` + patience + `
 		AND EXISTS (SELECT FROM pg_locks l WHERE l.pid = a.pid
 			AND locktype = 'advisory' AND classid = ` + writerMark + ` AND objsubid = 2)`
 

@@ -64,6 +64,9 @@ func (s *postgresSession) begin(ctx context.Context, sql string) ([]statement, e
 	}
 	if s.borrower.write {
 		opening = append(opening, statement{sql: s.engine.config.markWriter(), prepared: true})
+		if s.engine.tables.sharding == distributed {
+			opening = append(opening, statement{sql: shareLockTimeout, prepared: true})
+		}
 	}
 	return opening, nil
 }

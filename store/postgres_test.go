@@ -85,6 +85,7 @@ func TestAFailedMigrationLeavesNothing(t *testing.T) {
 }
 
 func TestTablesStayInPublicUntilTheyAreMoved(t *testing.T) {
+	testdb.Unsharded(t, "the SQL in the docs moves only those")
 	t.Parallel()
 	database := testdb.Postgres(t)
 	write(t, open(t, withQuery(database, "search_path=public")), "a", addOne)
@@ -123,6 +124,7 @@ func TestAReadOnlyConnectionIsDropped(t *testing.T) {
 }
 
 func TestARefusedLoginIsNamed(t *testing.T) {
+	testdb.NotOnCitus(t, "it grants its role rights on one server alone")
 	t.Parallel()
 	// The role is made first and so dropped last, after the database that holds its tables.
 	role, password, other := "folderd_"+strings.ToLower(rand.Text()), rand.Text(), testdb.Postgres(t)

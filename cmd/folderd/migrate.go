@@ -36,7 +36,7 @@ func (cmd *migrateCmd) Run(ctx context.Context, c *console) error {
 	closeAll()
 	c.printf("The database is up to date.")
 	if cmd.Distribute {
-		c.printf("Its tables are distributed by tenant. Restart any folderd that was using it.")
+		c.printf("Its tables are distributed by tenant. Restart any folderd that started before they were.")
 	}
 	return nil
 }
