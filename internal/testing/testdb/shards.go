@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -66,7 +67,7 @@ func Partition(t testing.TB, database string) {
 	query := u.Query()
 	query.Del("search_path") // A pooler refuses this parameter, and only folderd knows the next.
 	query.Del("silence_timeout")
-	u.RawQuery = query.Encode()
+	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
 	// The test may have given the role a tight limit.
 	if err := run(u.String(), "BEGIN; SET LOCAL statement_timeout = 0", partitionByTenant, "COMMIT"); err != nil {
 		t.Fatal(err)
