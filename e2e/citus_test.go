@@ -111,12 +111,6 @@ func TestCitusTakesOverADatabaseAndItsLaterTables(t *testing.T) {
 	if want, got := d.number(t, withTenant), d.number(t, besideTenants); got != want {
 		t.Errorf("%d of %d tables are distributed together", got, want)
 	}
-	const untuned = `SELECT count(*) FROM run_command_on_shards('folders',
-		$$SELECT attoptions FROM pg_attribute WHERE attrelid = '%s'::regclass AND attname = 'tenant'$$)
-		WHERE result <> '{n_distinct=1}'`
-	if got := d.number(t, untuned); got != 0 {
-		t.Errorf("%d shards lack their n_distinct", got)
-	}
 	const configured = "SELECT count(*) FROM run_command_on_workers('SHOW enable_seqscan') WHERE result = 'off'"
 	if got := d.number(t, configured); got != len(d.Workers) {
 		t.Errorf("%d workers have folderd's settings", got)

@@ -36,9 +36,6 @@ func preparePostgres(ctx context.Context, config *postgresConfig, logger *slog.L
 			break
 		}
 	}
-	if err == nil && config.distribute {
-		err = tuneShards(ctx, db, tables.schema)
-	}
 	return tables, adviseOnStart(err)
 }
 

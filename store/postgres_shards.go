@@ -120,24 +120,6 @@ func configureWorkers(ctx context.Context, tx *sql.Tx) error {
 	return nil
 }
 
-// tuneShards gives each shard the n_distinct of its table's tenant column, which Citus does not copy. It works on
-// other connections to the workers, so the shards must have been committed.
-func tuneShards(ctx context.Context, db *sql.DB, schema string) error {
-	var failure sql.NullString
-	err := db.QueryRowContext(ctx, `SELECT min(result) FILTER (WHERE NOT success)
-		FROM (SELECT attrelid, unnest(attoptions) AS option FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
-			WHERE relnamespace = $1::text::regnamespace AND relkind = 'r' AND attname = 'tenant') s,
-		run_command_on_shards(attrelid, 'ALTER TABLE %s ALTER tenant SET (' || option || ')', parallel => false)`,
-		schema).Scan(&failure)
-	if err == nil && failure.Valid {
-		err = errors.New(failure.String)
-	}
-	if err != nil {
-		return fmt.Errorf("the tables are distributed, but not all shards are tuned, so run this again: %w", err)
-	}
-	return nil
-}
-
 // shareLockTimeout passes the transaction's lock_timeout on to the worker, where the tenant's lock is.
 const shareLockTimeout = `DO $$ BEGIN
 	SET LOCAL citus.propagate_set_commands = 'local';
