@@ -43,32 +43,36 @@ linters:
             - &plan {pkg: github.com/folderd/folderd/service/internal/plan}
             - &history {pkg: github.com/folderd/folderd/service/internal/history}
             - &importer {pkg: github.com/folderd/folderd/service/internal/importer}
+            - &holder {pkg: github.com/folderd/folderd/service/internal/holder}
             - &fsck {pkg: github.com/folderd/folderd/service/internal/fsck}
             - &survey {pkg: github.com/folderd/folderd/service/internal/survey}
             - &review {pkg: github.com/folderd/folderd/service/internal/review}
         layer-access:
           files: ["**/service/internal/access/*.go"]
-          deny: [*tree, *query, *change, *preview, *plan, *history, *importer, *fsck, *survey, *review]
+          deny: [*tree, *query, *change, *preview, *plan, *history, *importer, *holder, *fsck, *survey, *review]
         layer-tree:
           files: ["**/service/internal/tree/*.go"]
-          deny: [*query, *change, *preview, *plan, *history, *importer, *fsck, *survey, *review]
+          deny: [*query, *change, *preview, *plan, *history, *importer, *holder, *fsck, *survey, *review]
         layer-query:
           files: ["**/service/internal/query/*.go"]
-          deny: [*change, *preview, *plan, *history, *importer, *fsck, *survey, *review]
+          deny: [*change, *preview, *plan, *history, *importer, *holder, *fsck, *survey, *review]
         layer-change:
           files: ["**/service/internal/change/*.go"]
-          deny: [*preview, *plan, *history, *importer, *fsck, *survey, *review]
+          deny: [*preview, *plan, *history, *importer, *holder, *fsck, *survey, *review]
         layer-preview:
           files: ["**/service/internal/preview/*.go"]
-          deny: [*plan, *history, *importer, *fsck, *survey, *review]
+          deny: [*plan, *history, *importer, *holder, *fsck, *survey, *review]
         layer-plan:
           files: ["**/service/internal/plan/*.go"]
-          deny: [*history, *importer, *fsck, *survey, *review]
+          deny: [*history, *importer, *holder, *fsck, *survey, *review]
         layer-history:
           files: ["**/service/internal/history/*.go"]
-          deny: [*importer, *fsck, *survey, *review]
+          deny: [*importer, *holder, *fsck, *survey, *review]
         layer-importer:
           files: ["**/service/internal/importer/*.go"]
+          deny: [*holder, *fsck, *survey, *review]
+        layer-holder:
+          files: ["**/service/internal/holder/*.go"]
           deny: [*fsck, *survey, *review]
         layer-fsck:
           files: ["**/service/internal/fsck/*.go"]
