@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 type rulesCmd struct {
@@ -20,10 +22,14 @@ type ruleJob struct {
 	step string
 	// undoes is the name of the job to take back, if there is no step.
 	undoes string
+	dryRun bool
 }
 
+const refile = `{"action":"move","from":"ROOT/IMG_{y}-{m}-{rest}","to":"ROOT/{y}/{m}/"}`
+
 var ruleJobs = []ruleJob{
-	{name: "refile", step: `{"action":"move","from":"ROOT/IMG_{y}-{m}-{rest}","to":"ROOT/{y}/{m}/"}`},
+	{name: "preview the refile", step: refile, dryRun: true},
+	{name: "refile", step: refile},
 	{name: "undo the refile", undoes: "refile"},
 	{name: "rename", step: `{"action":"move","from":"ROOT/IMG_{rest}","to":"ROOT/{rest}"}`},
 	{name: "undo the rename", undoes: "rename"},
@@ -41,25 +47,34 @@ func (c *rulesCmd) Run(ctx context.Context, s *settings) error {
 		return err
 	}
 	defer f.close()
-	few, err := f.runRules(ctx, c.Matches/10)
+	if _, err := f.serve(ctx); err != nil {
+		return err
+	}
+	other, err := f.dial(1)
 	if err != nil {
 		return err
 	}
-	many, err := f.runRules(ctx, c.Matches)
+	few, err := f.runRules(ctx, c.Matches/10, other.describe(1))
 	if err != nil {
 		return err
 	}
-	out := table(fmt.Sprintf("in %d folders\t%d, s\t%d, s\tgrowth\ttimes the import\tpeak MiB\tgrowth", s.Folders, c.Matches/10, c.Matches))
+	many, err := f.runRules(ctx, c.Matches, other.describe(1))
+	if err != nil {
+		return err
+	}
+	const heading = "in %d folders\t%d, s\t%d, s\tgrowth\ttimes the import\tlock, times the import\tpeak MiB"
+	out := table(fmt.Sprintf(heading, s.Folders, c.Matches/10, c.Matches))
+	importing := many[0].took.Seconds()
 	for i, job := range append([]ruleJob{{name: "import"}}, ruleJobs...) {
-		small, large := few[i], many[i]
-		fmt.Fprintf(out, "%s\t%.2f\t%.2f\t%.1f\t%.2f\t%d\t%.1f\n", job.name, small.took.Seconds(), large.took.Seconds(),
-			large.took.Seconds()/small.took.Seconds(), large.took.Seconds()/many[0].took.Seconds(), large.peakMiB, float64(large.peakMiB)/float64(small.peakMiB))
+		small, large := few[i].took.Seconds(), many[i].took.Seconds()
+		fmt.Fprintf(out, "%s\t%.2f\t%.2f\t%.1f\t%.2f\t%.2f\t%d\n",
+			job.name, small, large, large/small, large/importing, many[i].lock.Seconds()/importing, many[i].peakMiB)
 	}
 	return out.Flush()
 }
 
 // runRules imports uploads into a new folder, and runs every job on them. It returns the import's cost first.
-func (f *folderd) runRules(ctx context.Context, size int) ([]finished, error) {
+func (f *folderd) runRules(ctx context.Context, size int, smallWrite call) ([]ruleCost, error) {
 	const years, months = 6, 12
 	// The folders that the refile makes count toward the limit of a plan.
 	root, uploads := fmt.Sprint("/Uploads ", size), size-years*(months+1)
@@ -68,7 +83,7 @@ func (f *folderd) runRules(ctx context.Context, size int) ([]finished, error) {
 		fmt.Fprintf(&paths, "%s/IMG_%d-%02d-%s\n", root, 2020+i%years, 1+i/years%months, code(i))
 	}
 	file := filepath.Join(f.dir, "input")
-	var costs []finished
+	var costs []ruleCost
 	changes := map[string]string{}
 	for _, job := range append([]ruleJob{{name: "import"}}, ruleJobs...) {
 		input, args := paths.String(), []string{"import", file, "--format", "paths"}
@@ -80,7 +95,10 @@ func (f *folderd) runRules(ctx context.Context, size int) ([]finished, error) {
 		if err := os.WriteFile(file, []byte(input), 0o600); err != nil {
 			return nil, err
 		}
-		cost, err := f.run(ctx, append(args, "--json")...)
+		if job.dryRun {
+			args = append(args, "--dry-run")
+		}
+		cost, err := f.runBeside(ctx, smallWrite, append(args, "--json"))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", job.name, err)
 		}
@@ -91,6 +109,36 @@ func (f *folderd) runRules(ctx context.Context, size int) ([]finished, error) {
 		costs, changes[job.name] = append(costs, cost), change
 	}
 	return costs, nil
+}
+
+// A ruleCost is what a command cost. lock is the longest time that a small write took meanwhile.
+type ruleCost struct {
+	finished
+	lock time.Duration
+}
+
+// runBeside runs a command, and meanwhile makes a small write ten times a second.
+func (f *folderd) runBeside(ctx context.Context, smallWrite call, args []string) (cost ruleCost, err error) {
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		cost.finished, err = f.run(ctx, args...)
+		done <- err
+	}()
+	var longest time.Duration
+	for {
+		select {
+		case err := <-done:
+			cost.lock = longest
+			return cost, err
+		case <-time.After(100 * time.Millisecond):
+		}
+		start := time.Now()
+		if err := smallWrite(ctx, 0); err != nil {
+			return ruleCost{}, cmp.Or(<-done, err)
+		}
+		longest = max(longest, time.Since(start))
+	}
 }
 
 // outcomeOf reads the change, and how many folders it has, from what a command prints with --json.
