@@ -68,7 +68,29 @@ func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
 		equal(t, "what is pending", filePaths(t, admin, `{"pending": true}`), filed+"/Photos/2021/p.png!")
 		s.CheckSound(t, "default")
 
+		before := everything(t, admin).GetRevision() - 1
+		const filing = "p /p.png>/Photos/2021/p.png"
+		listed := must(t, admin.ListChanges, `{"under": "/Photos/2021", "limit": 1}`).GetChanges()[0].GetFolders()
+		last := listed[len(listed)-1]
+		equal(t, "the filing in history", last.GetFile().GetId()+" "+last.GetBefore().GetPath()+">"+last.GetAfter().GetPath(), filing)
+		diff := must(t, admin.Diff, `{"change": %q, "under": "/Photos/2021"}`, change.GetChange()).GetPreview()
+		equal(t, "the diff", sorted(effectPaths(diff)), []string{"/p.png>/Photos/2021/p.png", ">/Photos/2021"})
+		equal(t, "the tree before", len(must(t, admin.Tree, `{"at": {"revision": %d}}`, before).GetNodes()), 2)
+		stream := watch(t, admin, before)
+		watched, err := stream.Receive()
+		for err == nil && watched.GetChange() == nil {
+			watched, err = stream.Receive()
+		}
+		equal(t, "the filings in Watch", watched.GetChange().GetCounts().GetFiled(), int64(3))
+
+		putFiles(t, admin, id(2), "acme_2023-a.pdf")
+		contains(t, refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, change.GetChange()).Message, "acme_2023-a.pdf")
+		partial := must(t, admin.Undo, `{"change": %q, "partial": true, "dry_run": true}`, change.GetChange()).GetOutcome()
+		equal(t, "what a partial undo would do", partial.GetCounts(), &pb.Counts{Deleted: 6, Filed: 2})
+		acme := must(t, admin.Read, `{"keys": {"values": ["/Clients/Acme/2023"]}}`).GetFolders()[0].GetId()
+		putFiles(t, admin, acme, "acme_2023-a.pdf")
 		must(t, admin.Undo, `{"change": %q}`, change.GetChange())
+		putFiles(t, admin, id(1), "acme_2023-a.pdf")
 		equal(t, "the files after the undo", filePaths(t, admin, `{}`), start)
 		wantPaths(t, admin, "/Old", "/Uploads")
 		s.CheckSound(t, "default")

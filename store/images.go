@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // Image is one folder before and after a change. Either is nil where it did not exist.
@@ -182,7 +183,8 @@ const Present = math.MaxInt64
 func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, error) {
 	placements := make(map[string][]Placement, len(ids))
 	present := make(map[string]*folder.Folder, len(ids))
-	statements := inChunks(ids, func(ids []string) statement {
+	folders := slices.DeleteFunc(slices.Clone(ids), folder.IsFileKey)
+	statements := inChunks(folders, func(ids []string) statement {
 		b := tx.builder()
 		selected := "CAST(f.id AS text), coalesce(CAST(f.parent AS text), ''), f.name, f.ancestry"
 		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), selected, "folders", "f.id = v.id"), func(row scanner) error {
@@ -193,7 +195,7 @@ func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, err
 		})
 	})
 	const selected = "f.revision, CAST(f.folder AS text), f.before_image"
-	statements = append(statements, tx.selectImagesOf(ids, since, Present, selected, func(row scanner) error {
+	statements = append(statements, tx.selectImagesOf(folders, since, Present, selected, func(row scanner) error {
 		id, placement, err := scanPlacement(row)
 		placements[id] = append(placements[id], placement)
 		return err
@@ -201,11 +203,28 @@ func (tx *Tx) Placements(ids []string, since int64) (map[string][]Placement, err
 	if err := tx.query(statements...); err != nil {
 		return nil, err
 	}
-	for _, id := range ids {
+	for _, id := range folders {
 		slices.Reverse(placements[id])
 		placements[id] = append(placements[id], Placement{Until: Present, Folder: present[id]})
 	}
-	return placements, nil
+	return placements, tx.addFilePlacements(placements, lists.Filter(ids, folder.IsFileKey), since)
+}
+
+// addFilePlacements adds where files stood just before and just after each of their filings. A holder's own
+// moves are not history, so no more is known of them.
+func (tx *Tx) addFilePlacements(placements map[string][]Placement, keys []string, since int64) error {
+	err := tx.EachImageOf(keys, since, Present, func(image Image) {
+		after := Placement{Until: image.Revision + 1, Folder: image.After}
+		if placements[image.Folder] == nil {
+			after.Until = Present
+		}
+		placements[image.Folder] = append(placements[image.Folder], after, Placement{Until: image.Revision, Folder: image.Before})
+	})
+	for _, key := range keys {
+		placements[key] = slices.Clip(placements[key]) // This also gives a file without images an entry.
+		slices.Reverse(placements[key])
+	}
+	return err
 }
 
 func scanPlacement(row scanner) (id string, p Placement, err error) {

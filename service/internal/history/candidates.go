@@ -17,6 +17,9 @@ const candidateBatch = 500
 // that can match. So an import of a million folders does not slow the history of each small part of the
 // tree. It reports false if that would cost about as much as reading the rest of the change.
 func (m *matcher) matchCandidates(record *store.Change, from int64, matches map[int64][]match) (done bool, err error) {
+	if record.Detail.Filed > 0 { // No subtree lists the files that have been in it.
+		return false, nil
+	}
 	roots := []string{m.under}
 	if m.under == "" {
 		roots = slices.Collect(maps.Keys(m.view.Rights.ByID))

@@ -109,7 +109,8 @@ func LoadFeedPage(tx *store.Tx, from FeedPosition, through int64, withLineages b
 }
 
 func showImage(image store.Image, selected folder.Fields) *folderv1.FolderChange {
-	m := &folderv1.FolderChange{Id: image.Folder, MergedInto: image.AfterForward}
+	m := newFolderChange(image)
+	m.MergedInto = image.AfterForward
 	if image.Before != nil {
 		m.Before = folder.ToProto(image.Before, selected)
 	}
@@ -134,8 +135,8 @@ func (page *FeedPage) loadLineages(tx *store.Tx) error {
 	for _, change := range page.changes {
 		before, after := change.Revision-1, change.Revision
 		for _, image := range change.images {
-			image.lineageBefore = past.lineage(before, image.Folder)
-			image.lineageAfter = past.lineage(after, image.Folder)
+			image.lineageBefore = past.lineageOf(before, image.Before)
+			image.lineageAfter = past.lineageOf(after, image.After)
 			image.survivorAfter = past.lineage(after, image.AfterForward)
 			if image.After != nil {
 				image.newParentBefore = past.lineage(before, image.After.Parent)

@@ -169,6 +169,9 @@ func (f *Follower) showChange(c *feedChange) *folderv1.Change {
 
 // effectShown returns an image as far as a message shows it.
 func effectShown(image *feedImage, shown *folderv1.FolderChange) *change.Effect {
+	if shown.GetFile() != nil {
+		return &change.Effect{ID: image.Folder, Before: image.Before, After: image.After}
+	}
 	e := &change.Effect{ForwardAfter: shown.GetMergedInto()}
 	if shown.GetBefore() != nil {
 		e.Before = image.Before
@@ -190,7 +193,7 @@ func (f *Follower) showWithinRoot(image *feedImage) *folderv1.FolderChange {
 	if was && is && r.Hidden == 0 && image.Folder != f.root {
 		return image.whole
 	}
-	m := &folderv1.FolderChange{Id: image.Folder}
+	m := newFolderChange(image.Image)
 	if was {
 		m.Before = folder.ToProto(image.Before, r.FieldsAlong(image.lineageBefore))
 	}
@@ -202,6 +205,6 @@ func (f *Follower) showWithinRoot(image *feedImage) *folderv1.FolderChange {
 	}
 	// If the new parent comes in too, reading that one again covers this one.
 	parentComesIn := image.Folder != f.root && image.newParentBefore != nil && !f.covers(image.newParentBefore)
-	m.ReadAgain = image.Before != nil && !was && !parentComesIn
+	m.ReadAgain = image.Before != nil && !was && !parentComesIn && m.GetFile() == nil
 	return m
 }

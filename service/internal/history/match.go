@@ -1,6 +1,8 @@
 package history
 
 import (
+	"cmp"
+
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/tree"
@@ -106,7 +108,7 @@ func (m *matcher) matchRefs(records []*store.Change, refs []store.ImageRef, matc
 			continue
 		}
 		if owned[ref.Revision] {
-			ids = append(ids, ref.Folder)
+			ids = append(ids, readAt(cmp.Or(e.After, e.Before)))
 		} else if reviewed, _ := m.sight.reviewsImage(past, ref); !reviewed {
 			continue
 		}
@@ -120,12 +122,12 @@ func (m *matcher) matchRefs(records []*store.Change, refs []store.ImageRef, matc
 		return err
 	}
 	for _, ref := range candidates {
-		if owned[ref.Revision] && !readable(ref.Folder) {
+		e := past.effectOf(ref)
+		if owned[ref.Revision] && !readable(readAt(cmp.Or(e.After, e.Before))) {
 			if reviewed, _ := m.sight.reviewsImage(past, ref); !reviewed {
 				continue
 			}
 		}
-		e := past.effectOf(ref)
 		if ref.AfterForward != "" && readable(ref.AfterForward) {
 			e.ForwardAfter = ref.AfterForward
 		}

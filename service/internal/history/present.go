@@ -152,9 +152,19 @@ func (p *presenter) show(image store.Image, own bool) *folderv1.FolderChange {
 	if !seesBefore && !seesAfter {
 		return nil
 	}
-	m := &folderv1.FolderChange{Id: image.Folder, Before: before, After: after}
+	m := newFolderChange(image)
+	m.Before, m.After = before, after
 	if image.AfterForward != "" && p.readable(image.AfterForward) {
 		m.MergedInto = image.AfterForward
+	}
+	return m
+}
+
+// newFolderChange returns the message for an image, without its sides.
+func newFolderChange(image store.Image) *folderv1.FolderChange {
+	m := &folderv1.FolderChange{Id: image.Folder}
+	if file := cmp.Or(image.After, folder.Empty).File; file != nil {
+		m.File = &folderv1.FileRef{Holder: file.Holder, Id: file.ID}
 	}
 	return m
 }
@@ -167,14 +177,14 @@ func (p *presenter) side(f *folder.Folder, revision int64, own bool) (m *folderv
 	if f == nil {
 		return nil, false
 	}
-	s, lineage := p.sight, p.past.lineage(revision, f.ID)
-	if !s.reviews(lineage) && (!own || !p.readable(f.ID) || !s.couldRead(lineage, revision)) {
+	s, lineage := p.sight, p.past.lineageOf(revision, f)
+	if !s.reviews(lineage) && (!own || !p.readable(readAt(f)) || !s.couldRead(lineage, revision)) {
 		return &folderv1.Folder{Id: f.ID, Path: preview.HiddenName}, false
 	}
 	seesParent := p.readable(f.Parent) || s.reviews(p.past.lineage(revision, f.Parent))
 	hidden := s.hidden(lineage, revision) | folder.FieldIf(!seesParent, folder.FieldParent)
 	m = folder.ToProto(f, folder.StoredFields&^hidden)
-	m.Path = s.pathAt(p.past, revision, f.ID)
+	m.Path = s.pathAt(p.past, revision, f)
 	return m, true
 }
 

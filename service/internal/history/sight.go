@@ -81,9 +81,8 @@ func (s *sight) withholds(f *folder.Folder, fields folder.Fields, lineage []stri
 
 // pathAt returns the path that a folder had at a revision. It hides the name of an ancestor that the caller
 // may not see there, unless the caller sees that name today.
-func (s *sight) pathAt(past *timeline, revision int64, id string) string {
-	t := past.at(revision)
-	folders := t.Lineage(t(id))
+func (s *sight) pathAt(past *timeline, revision int64, last *folder.Folder) string {
+	folders := past.at(revision).Lineage(last)
 	lineage := lists.Map(folders, folder.ID)
 	sawPath := s.couldRead(lineage, revision)
 	held := s.rights.Top
@@ -92,7 +91,7 @@ func (s *sight) pathAt(past *timeline, revision int64, id string) string {
 		held |= s.rights.ByID[f.ID]
 		inSight := held.Has(access.SeesPast) || held.Has(access.Read) && sawPath
 		names[i] = preview.HiddenName
-		if f.ID == id || inSight || s.rights.KnowsName(past.present(f.ID), f.Name) {
+		if f == last || inSight || s.rights.KnowsName(past.present(f.ID), f.Name) {
 			names[i] = f.Name
 		}
 	}

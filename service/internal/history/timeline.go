@@ -77,6 +77,11 @@ func (t *timeline) lineage(revision int64, id string) []string {
 	return lists.Map(then.Lineage(then(id)), folder.ID)
 }
 
+// lineageOf is lineage for a side of an image, which may be nil. Only the image knows for certain where a file was.
+func (t *timeline) lineageOf(revision int64, side *folder.Folder) []string {
+	return lists.Map(t.at(revision).Lineage(side), folder.ID)
+}
+
 // effectOf returns what an image did to its folder's name and place.
 func (t *timeline) effectOf(ref store.ImageRef) *change.Effect {
 	before, after := t.at(ref.Revision-1), t.at(ref.Revision)
@@ -127,6 +132,14 @@ func foldersChanged(tx *store.Tx, after, through int64) ([]string, error) {
 	}
 	refs, err := tx.ImageRefs(ranges)
 	return lists.Distinct(lists.Map(refs, folderOfRef)), err
+}
+
+// readAt returns the folder whose readers may see what an effect is about: the folder itself, or a file's.
+func readAt(side *folder.Folder) string {
+	if side.File != nil {
+		return side.Parent
+	}
+	return side.ID
 }
 
 func folderOfRef(ref store.ImageRef) string { return ref.Folder }

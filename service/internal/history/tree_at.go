@@ -68,7 +68,7 @@ func viewAt(today *tree.View, revision int64) (*tree.View, error) {
 		return nil, err
 	}
 	overlay := tree.NewOverlay(today.Reader)
-	for ids := range slices.Chunk(changed, imageChunk) {
+	for ids := range slices.Chunk(slices.DeleteFunc(changed, folder.IsFileKey), imageChunk) {
 		placements, err := today.Tx.Placements(ids, revision)
 		if err != nil {
 			return nil, err

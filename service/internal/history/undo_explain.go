@@ -181,6 +181,8 @@ func (u *undoer) describe(v *change.Violation, subject string) (string, error) {
 		other = labelOf(v.Others[0], otherPath)
 	}
 	switch shown := v.Fields &^ rights.Hidden; {
+	case v.Rule == change.Changed && e.Files():
+		return subject + " has been put into another folder since", nil
 	case v.Rule == change.Exists && rights.Reads(e.Before):
 		return subject + " exists again, as " + fault.Quote(e.Before.Name), nil
 	case v.Rule == change.Exists:
@@ -244,7 +246,7 @@ func (u *undoer) lastPath(id string) (string, error) {
 			return "", err
 		}
 	}
-	return u.sight.pathAt(u.past, revision, id), nil
+	return u.sight.pathAt(u.past, revision, u.past.at(revision)(id)), nil
 }
 
 // label names a folder in a message by its last path, as far as the caller may see it.
@@ -254,7 +256,12 @@ func (u *undoer) label(id string) (string, error) {
 }
 
 func labelOf(id, path string) string {
-	if path == "" {
+	switch {
+	case folder.IsFileKey(id) && path == "":
+		return "a file"
+	case folder.IsFileKey(id):
+		return "the file " + fault.Quote(path)
+	case path == "":
 		return "the folder " + id
 	}
 	return fault.Quote(path) + " (" + id + ")"
