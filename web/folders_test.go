@@ -31,6 +31,7 @@ func filingFiles(t *testing.T, l *library, b *browser) {
 	b.expect("#access", "The policy Guests", "comes to cover", "2 files in all")
 	b.expect(".consequences", "1 folder will change", "2 files will be put into another folder")
 	b.expectNone("go along")
+	b.expect("#before", "Public Uploads 112 files") // The policy's hold is no file.
 	b.press("Open Public")
 	b.await("Images 2 files")
 	b.follow("Images")

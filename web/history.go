@@ -77,7 +77,7 @@ func (v *visit) change(c *folderv1.Change) change {
 	return shown
 }
 
-// titleOf says what a change did, as in "Renamed Logos" or "Deleted 1 folder and moved 20".
+// titleOf says what a change did, as in "Moved Logos" or "Deleted 1 folder and moved 20".
 func (v *visit) titleOf(c change) string {
 	var deeds []string
 	switch {
@@ -86,8 +86,12 @@ func (v *visit) titleOf(c change) string {
 	case len(c.Lines) == 0:
 		deeds = []string{"changed folders"}
 	case total(c.GetCounts()) == 1 || !v.reviewsAll: // The counts may cover more than this visitor may see.
-		_, name := splitLast(c.Lines[0].Path)
-		deeds = []string{c.Lines[0].Kind.verb() + " " + excerpt(name)}
+		first := c.Lines[0]
+		_, name := splitLast(first.Path)
+		if _, oldName := splitLast(first.OldPath); first.Kind == renamed {
+			name = oldName + " to " + name
+		}
+		deeds = []string{first.Kind.verb() + " " + excerpt(name)}
 		if len(c.Lines) > 1 || c.GetNextFoldersToken() != "" {
 			deeds = append(deeds, "more")
 		}
@@ -281,7 +285,7 @@ func (v *visit) findChange(id string, folders int, token string) (change, error)
 	}
 	if len(list.GetChanges()) == 0 {
 		return change{}, fault.NotFound.
-			Errorf("there is no such change, or it is in folders that you do not review, or history no longer keeps it").
+			Errorf("this change is in folders that you do not review, or history does not have it").
 			WithRepair("look for it under History, or pass the link on to an admin")
 	}
 	return v.change(list.GetChanges()[0]), nil

@@ -38,7 +38,7 @@ func filteringHistory(t *testing.T, l *library, b *browser) {
 	_, err = chromedp.Call(b.ctx, emulation.SetTimezoneOverride, zone)
 	check(t, err)
 	b.signIn(l.URL+"/ui/history", l.admin.Token)
-	b.expect("#changes", "Renamed Aurora Group", day.Format("Monday, 2 January 2006")+" Made Payroll",
+	b.expect("#changes", "Renamed Aurora Ltd to Aurora Group", day.Format("Monday, 2 January 2006")+" Made Payroll",
 		day.Format("15:04 MST")+", by editor", "Made grant of read on /Staff")
 	b.expectNoID()
 	b.fill("In the folder", "Clients")
@@ -72,7 +72,7 @@ func undoing(_ *testing.T, l *library, b *browser) {
 	b.expectNone("ndone")
 	b.follow("Undo this and all later changes by editor")
 	b.expect("#left-out", "2 folders cannot be taken back", "Photos Another system uses it", "directus",
-		"Later work is in the way: Renamed "+forged+", by admin")
+		"Later work is in the way: Renamed Aurora Ltd to "+forged+", by admin")
 	b.expect("main", "Staff › Payroll", "Borealis was Borealis Ltd")
 	b.expect(`#left-out a[href$="`+culprit+`"]`, "Renamed")
 	b.inspect("partial-undo")

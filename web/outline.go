@@ -23,7 +23,7 @@ type outline struct {
 	// Cause is set, as in "later_work", if these effects are left out.
 	Cause    string
 	Sections []*section
-	// Count is how many effects the sections have. Changed, Deletes and CarriedFiles leave out the files that are filed.
+	// Count is how many effects the sections have. Changed and CarriedFiles leave out the files that are filed.
 	Count, Changed, Deletes, CarriedFiles int64
 	Shifts                                []shift
 	// MoreShifts leads to the UnlistedShifts that follow.

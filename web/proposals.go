@@ -51,7 +51,8 @@ type proposalsPage struct {
 func listProposals(v *visit) error {
 	token := v.query.Get("page")
 	return v.renderFitting(proposalsPerPage, func(rows int) (page, error) {
-		list, err := v.reviews.ListProposals(v.ctx, &folderv1.ListProposalsRequest{Limit: uint32(rows), PageToken: token})
+		request := &folderv1.ListProposalsRequest{Limit: uint32(rows), PageToken: token}
+		list, err := v.reviews.ListProposals(v.ctx, request)
 		body := proposalsPage{First: token == "", Next: v.nextPage(list.GetNextPageToken())}
 		for _, p := range list.GetProposals() {
 			if p.GetState() == folderv1.ProposalState_PROPOSAL_STATE_PENDING {
@@ -141,7 +142,8 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 		return nil, err
 	}
 	leave := v.query["leave"]
-	got, err := v.reviews.GetProposal(v.ctx, &folderv1.GetProposalRequest{Proposal: id, Preview: query, LeaveOut: leave})
+	request := &folderv1.GetProposalRequest{Proposal: id, Preview: query, LeaveOut: leave}
+	got, err := v.reviews.GetProposal(v.ctx, request)
 	refusesChoice := fault.InvalidPayload.Is(err) || fault.NotFound.Is(err) || fault.LimitExceeded.Is(err)
 	switch {
 	case refusesChoice && len(leave) > 0 && body.Kept == "":
@@ -151,7 +153,8 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 		v.query.Del("leave")
 		return v.getProposal(query, body)
 	case fault.NotFound.Is(err):
-		return nil, fault.NotFound.Errorf("this link leads to no proposal, or to one for folders that you do not review").
+		return nil, fault.NotFound.
+			Errorf("this link leads to no proposal, or to one for folders that you do not review").
 			WithRepair("check that it was copied whole, or pass it on to an admin")
 	}
 	return got, err

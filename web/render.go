@@ -33,7 +33,9 @@ type templates map[string]*template.Template
 
 func parseTemplates() (templates, error) {
 	functions := template.FuncMap{
-		"visible": visible, "name": visibleName, "path": pathOf, "number": number, "count": count, "sentence": sentence,
+		"visible": visible, "name": visibleName, "path": pathOf, "number": number, "count": count,
+		"sentence": sentence,
+		"files":    func(f *folderv1.Folder) int64 { return f.GetTotalHolds() - f.GetNotedHolds() },
 	}
 	parsed := templates{}
 	for name := range strings.FieldsSeq("sign-in error proposals proposal part folders history change undo") {
@@ -103,7 +105,7 @@ func (v *visit) fail(err error) {
 		p.Title, p.Status = "Things have changed", http.StatusConflict
 	case fault.RateLimited, fault.Unavailable, fault.Timeout, fault.Canceled:
 		p.Title, p.Status = "The server is busy", http.StatusServiceUnavailable
-		body.Explanation = "It could not answer just now. Wait a moment, then reload this page to see where things stand."
+		body.Explanation = "It could not answer just now. In a moment, reload this page to see where things stand."
 	case fault.Internal, fault.StorageFull:
 		p.Title, p.Status = "Something went wrong on the server", http.StatusInternalServerError
 		body.Explanation = "Reload this page. If that does not help, tell the person who runs folderd."

@@ -68,7 +68,9 @@ type Folder struct {
 	// The ids of the folders that were merged into this one, directly or in a chain. Returned only when named.
 	MergedIds []string `protobuf:"bytes,19,rep,name=merged_ids,json=mergedIds,proto3" json:"merged_ids,omitempty"`
 	// The newest edit, arrival or removal of a folder at or below this one. Returned only when named.
-	LastActivity  *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=last_activity,json=lastActivity,proto3" json:"last_activity,omitempty"`
+	LastActivity *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=last_activity,json=lastActivity,proto3" json:"last_activity,omitempty"`
+	// With total_holds: how much of it stands for no files, since those holds have a note or decide access.
+	NotedHolds    int64 `protobuf:"varint,21,opt,name=noted_holds,json=notedHolds,proto3" json:"noted_holds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +243,13 @@ func (x *Folder) GetLastActivity() *timestamppb.Timestamp {
 		return x.LastActivity
 	}
 	return nil
+}
+
+func (x *Folder) GetNotedHolds() int64 {
+	if x != nil {
+		return x.NotedHolds
+	}
+	return 0
 }
 
 // Another system's claim on a folder. A held folder cannot be deleted.
@@ -685,7 +694,7 @@ var File_folder_v1_folder_proto protoreflect.FileDescriptor
 
 const file_folder_v1_folder_proto_rawDesc = "" +
 	"\n" +
-	"\x16folder/v1/folder.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x06\n" +
+	"\x16folder/v1/folder.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\a\n" +
 	"\x06Folder\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -714,7 +723,9 @@ const file_folder_v1_folder_proto_rawDesc = "" +
 	"totalHolds\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"merged_ids\x18\x13 \x03(\tR\tmergedIds\x12?\n" +
-	"\rlast_activity\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\flastActivity\x1a;\n" +
+	"\rlast_activity\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\flastActivity\x12\x1f\n" +
+	"\vnoted_holds\x18\x15 \x01(\x03R\n" +
+	"notedHolds\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +

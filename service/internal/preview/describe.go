@@ -8,7 +8,6 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
-	"github.com/folderd/folderd/store"
 )
 
 // Options say how much Describe works out.
@@ -208,18 +207,8 @@ func (d *description) addCarried() error {
 
 // eachFileCount visits numbers that add up to the files in each folder of some subtrees, and perhaps in others.
 func eachFileCount(v *tree.View, roots []*folder.Folder, visit func(at folder.Ancestry, files int64)) error {
-	noted, err := v.Tx.NotedHolds()
-	if err != nil {
+	if err := v.EachNotedHold(func(at folder.Ancestry, count int64) { visit(at, -count) }); err != nil {
 		return err
-	}
-	homeOf, err := v.Survivors(lists.Map(noted, func(h store.Hold) string { return h.Folder }))
-	if err != nil {
-		return err
-	}
-	for _, h := range noted {
-		if home := homeOf(h.Folder); home != nil {
-			visit(home.Ancestry, -h.Count)
-		}
 	}
 	return v.EachCount(roots, func(at folder.Ancestry, _, holds int64) {
 		if holds != 0 {

@@ -184,6 +184,7 @@ func addTotals(v *tree.View, shown []*folderv1.Folder, folders []*folder.Folder,
 		}
 		if selected.Intersects(folder.FieldTotalHolds) {
 			shown[i].TotalHolds = &totals[f.Ancestry].Holds
+			shown[i].NotedHolds = totals[f.Ancestry].Noted
 		}
 	}
 	return nil

@@ -5,12 +5,15 @@ import (
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/store"
 )
 
 // Totals are the sums over a folder's subtree.
 type Totals struct {
 	// Descendants leaves the folder itself out, and Holds includes its own.
 	Descendants, Holds int64
+	// Noted is the part of Holds that counts no files.
+	Noted int64
 }
 
 // Totals returns the totals of each of the folders, by its ancestry. It reads their subtrees once,
@@ -20,7 +23,9 @@ func (v *View) Totals(folders []*folder.Folder) (map[folder.Ancestry]*Totals, er
 	for _, f := range folders {
 		totals[f.Ancestry] = &Totals{}
 	}
+	held := false
 	err := v.EachCount(folders, func(at folder.Ancestry, children, holds int64) {
+		held = held || holds != 0
 		for ancestor := range at.Upward() {
 			if sum := totals[ancestor]; sum != nil {
 				sum.Descendants += children
@@ -28,7 +33,34 @@ func (v *View) Totals(folders []*folder.Folder) (map[folder.Ancestry]*Totals, er
 			}
 		}
 	})
-	return totals, err
+	if err != nil || !held {
+		return totals, err
+	}
+	return totals, v.EachNotedHold(func(at folder.Ancestry, count int64) {
+		for ancestor := range at.Upward() {
+			if sum := totals[ancestor]; sum != nil {
+				sum.Noted += count
+			}
+		}
+	})
+}
+
+// EachNotedHold visits the place and the count of each hold in the tree that counts no files.
+func (v *View) EachNotedHold(visit func(at folder.Ancestry, count int64)) error {
+	noted, err := v.Tx.NotedHolds()
+	if err != nil {
+		return err
+	}
+	homeOf, err := v.Survivors(lists.Map(noted, func(h store.Hold) string { return h.Folder }))
+	if err != nil {
+		return err
+	}
+	for _, h := range noted {
+		if home := homeOf(h.Folder); home != nil {
+			visit(home.Ancestry, h.Count)
+		}
+	}
+	return nil
 }
 
 // LastActivity returns, for each of the folders by its ancestry, the time in microseconds of the newest edit,
