@@ -83,18 +83,15 @@ func (v *visit) titleOf(c change) string {
 	switch {
 	case c.IsAccess:
 		deeds = []string{v.withoutIDs(c.GetSummary())}
-	case len(c.Lines) == 0:
+	case len(c.Lines) == 0, total(c.GetCounts()) == 0:
 		deeds = []string{"changed folders"}
-	case total(c.GetCounts()) == 1 || !v.reviewsAll: // The counts may cover more than this visitor may see.
+	case total(c.GetCounts()) == 1:
 		first := c.Lines[0]
 		_, name := splitLast(first.Path)
 		if _, oldName := splitLast(first.OldPath); first.Kind == renamed {
 			name = oldName + " to " + name
 		}
 		deeds = []string{first.Kind.verb() + " " + excerpt(name)}
-		if len(c.Lines) > 1 || c.GetNextFoldersToken() != "" {
-			deeds = append(deeds, "more")
-		}
 	default:
 		for _, t := range talliesOf(c.GetCounts(), c.GetKind()) {
 			amount := number(t.Count)

@@ -82,12 +82,23 @@ func undoing(_ *testing.T, l *library, b *browser) {
 	l.expectFolder("/Clients/Borealis Ltd", true)
 	b.tick("I have read")
 	b.follow("Undo the rest")
-	b.expect("h1", "Undo: renamed Borealis")
+	b.expect("main", "Undo: renamed Borealis Ltd to Borealis", "This undo took back only a part of")
 	l.expectFolder("/Clients/Borealis", true)
 	l.expectFolder("/Staff/Payroll/2026", true)
 	b.back()
-	b.expect("main", "None of it can be undone now")
-	b.expectNone("Nothing has changed", `role="alert"`)
+	b.expect("main", "has been partly undone", "3 folders cannot be taken back", "None of it can be undone now")
+	b.expectNone("Nothing has changed", `role="alert"`, "Borealis")
+
+	b.open(l.URL + "/ui/changes/" + culprit + "/undo")
+	b.follow("Undo this change")
+	b.back()
+	b.expect("main", "That change has been undone", "There is nothing left to undo")
+	b.follow("History")
+	b.expect("#changes", "Undo: renamed Aurora", "Undo: renamed Borealis Ltd to Borealis In part",
+		forged+" Undone", "Renamed or edited 2 folders Partly undone")
+	b.follow("Renamed Aurora Ltd")
+	b.expect("main", "This change has been undone")
+	b.expectNone("Take it back")
 }
 
 func whatAReviewerMayNotDo(t *testing.T, l *library, b *browser) {

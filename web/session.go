@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
@@ -77,13 +75,6 @@ func (v *visit) authenticate(token string) error {
 	v.reviews = folderv1connect.NewReviewServiceClient(client)
 	v.files = folderv1connect.NewFileServiceClient(client)
 	v.names = map[string]string{}
-	top, err := access.CheckAccess(v.ctx, &folderv1.CheckAccessRequest{Folders: []string{folderpath.Top}})
-	if err != nil {
-		return err
-	}
-	held := top.GetAccess()[0].GetActions()
-	v.reviewsAll = slices.Contains(held, folderv1.Action_ACTION_READ) &&
-		slices.Contains(held, folderv1.Action_ACTION_REVIEW)
 	return nil
 }
 

@@ -31,14 +31,12 @@ type visit struct {
 	idToken string
 
 	// The rest is set once the visitor's token has been accepted.
-	me *folderv1.WhoAmIResponse
-	// reviewsAll says that the visitor reviews the whole tree.
-	reviewsAll bool
-	folders    folderv1connect.FolderServiceClient
-	reviews    folderv1connect.ReviewServiceClient
-	access     folderv1connect.AccessServiceClient
-	files      folderv1connect.FileServiceClient
-	names      map[string]string // by user
+	me      *folderv1.WhoAmIResponse
+	folders folderv1connect.FolderServiceClient
+	reviews folderv1connect.ReviewServiceClient
+	access  folderv1connect.AccessServiceClient
+	files   folderv1connect.FileServiceClient
+	names   map[string]string // by user
 }
 
 // anyone serves a page that needs no sign-in. An error becomes a page that says what to do next.
