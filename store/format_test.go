@@ -66,7 +66,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 			counts, err9 := tx.ChildCounts([]string{idOf(1), idOf(2)})
 			same(counts, map[string]int64{idOf(1): 1, idOf(2): 0})
 			holds, err3 := tx.Holds([]string{idOf(2)})
-			same(holds[idOf(2)], []Hold{{idOf(2), "files", 42, false, idOf(2)}})
+			same(holds[idOf(2)], []Hold{{Folder: idOf(2), Holder: "files", Count: 42, Home: idOf(2)}})
 			changes, err4 := tx.Changes(ChangeQuery{Limit: 9})
 			same(changes, []*Change{{1, idOf(11), 20, 6, "bob", ChangeDetail{
 				Roles: []string{"r"}, Admin: true, IP: "::1", UserAgent: "ua", Origin: "o", Credential: "c", Delegate: "d",
