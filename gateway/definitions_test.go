@@ -128,6 +128,7 @@ func TestPromptsAndTheirExamples(t *testing.T) {
 		}
 	}
 	w.create(t, "/In/IMG_2026-01-a", "/Clients/Acme/2019/Contracts", "/Old/Acme", "/Template/Contracts")
+	w.upload(t)
 	plan := definitions(t, w.Client)["folder_plan"]
 	for line := range strings.Lines(plan.Description) {
 		if strings.HasPrefix(line, ` {"action"`) {

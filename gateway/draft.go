@@ -184,7 +184,7 @@ func (r *Result) addLeftOut(dropped *folderv1.Preview) {
 		r.leftOut = append(r.leftOut, effect)
 	}
 	c := dropped.GetCounts()
-	r.leftOutCount = c.GetCreated() + c.GetUpdated() + c.GetMoved() + c.GetDeleted() + dropped.GetForwarded()
+	r.leftOutCount = c.GetCreated() + c.GetUpdated() + c.GetMoved() + c.GetDeleted() + c.GetFiled() + dropped.GetForwarded()
 }
 
 func leftOutCursor(dropped *folderv1.Preview) string {

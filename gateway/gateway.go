@@ -77,6 +77,7 @@ type Gateway struct {
 
 	// These act as the caller that their context names, so one of each serves every call.
 	folders   folderv1connect.FolderServiceClient
+	files     folderv1connect.FileServiceClient
 	access    folderv1connect.AccessServiceClient
 	proposals folderv1connect.ReviewServiceClient
 	// self carries the gateway's token and speaks for no one.
@@ -116,13 +117,15 @@ func New(service connect.Transport, token string, config Config) (*Gateway, erro
 	var err error
 	writes := writer{confirmAbove: int64(max(cmp.Or(config.ConfirmAbove, 100), 0))}
 	g.hooks, err = cmp.Or(config.Hooks, &Hooks{}).with(
-		writes.foldersTool(), treeTool(), surveyTool(), writes.planTool(), draftTool(), historyTool(), writes.undoTool())
+		writes.foldersTool(), treeTool(), surveyTool(), filesTool(),
+		writes.planTool(), draftTool(), historyTool(), writes.undoTool())
 	if err != nil {
 		return nil, err
 	}
 
 	bound := connect.NewClient(service, asCaller, dial.Bearer(token))
 	g.folders = folderv1connect.NewFolderServiceClient(bound)
+	g.files = folderv1connect.NewFileServiceClient(bound)
 	g.access = folderv1connect.NewAccessServiceClient(bound)
 	g.proposals = folderv1connect.NewReviewServiceClient(bound)
 	g.self = folderv1connect.NewAccessServiceClient(connect.NewClient(service, dial.Bearer(token)))

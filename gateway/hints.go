@@ -37,7 +37,7 @@ func askByCommand(proposal, reviewURL, flags string) string {
 
 func isRule(arguments map[string]any) bool {
 	action, _ := arguments["action"].(string)
-	return arguments["from"] != nil || slices.Contains([]string{"move", "merge", "copy"}, action)
+	return arguments["from"] != nil || slices.Contains([]string{"move", "merge", "copy", "file"}, action)
 }
 
 // hasWildcardKey reports whether an argument that names one folder has a * in it.

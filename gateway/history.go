@@ -58,6 +58,7 @@ type historyEntry struct {
 
 type folderChange struct {
 	ID         string            `json:"id"`
+	File       *preview.File     `json:"file,omitempty"`
 	Before     jsonvalue.Encoded `json:"before"`
 	After      jsonvalue.Encoded `json:"after"`
 	MergedInto string            `json:"merged_into,omitempty"`
@@ -184,7 +185,15 @@ func entryOf(c *folderv1.Change) historyEntry {
 		Summary: c.GetSummary(), Counts: preview.CountsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
 	}
 	for _, f := range c.GetFolders() {
-		entry.Folders = append(entry.Folders, folderChange{f.GetId(), directus.Image(f.GetBefore()), directus.Image(f.GetAfter()), f.GetMergedInto()})
+		entry.Folders = append(entry.Folders, folderChangeOf(f))
 	}
 	return entry
+}
+
+func folderChangeOf(f *folderv1.FolderChange) folderChange {
+	image := directus.Image
+	if f.GetFile() != nil {
+		image = directus.FileImage
+	}
+	return folderChange{f.GetId(), preview.FileOf(f.GetFile()), image(f.GetBefore()), image(f.GetAfter()), f.GetMergedInto()}
 }

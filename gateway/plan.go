@@ -27,7 +27,7 @@ type planArguments struct {
 func (w writer) planTool() Tool {
 	return defineAtomic(Tool{
 		Name: "folder_plan", Title: "Reorganise folders", Prompt: planPrompt,
-		Keywords: []string{"batch", "restructure", "rename", "merge", "copy"},
+		Keywords: []string{"batch", "restructure", "rename", "merge", "copy", "file"},
 		Timeout:  wire.RuleTimeout,
 	}, w.plan)
 }

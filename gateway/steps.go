@@ -14,11 +14,12 @@ import (
 
 // step is one write, alone in a call of folders or among others in a plan.
 type step struct {
-	Action    string          `json:"action" enum:"create,update,delete,move,merge,copy"`
+	Action    string          `json:"action" enum:"create,update,delete,move,merge,copy,file"`
 	From      string          `json:"from,omitempty"`
 	To        string          `json:"to,omitempty"`
 	Into      string          `json:"into,omitempty"`
 	Similar   bool            `json:"similar,omitempty"`
+	Holder    string          `json:"holder,omitempty"`
 	Except    []string        `json:"except,omitempty" mcp:"single"`
 	Optional  bool            `json:"optional,omitempty"`
 	Data      []directus.Item `json:"data,omitempty" mcp:"single"`
@@ -57,6 +58,15 @@ func translate(user string, s *step) (*write, error) {
 	if err != nil {
 		return nil, err
 	}
+	w := &write{step: &folderv1.Step{Except: s.Except, Optional: s.Optional}, shape: shape}
+	if s.Action == "file" {
+		file, err := s.file(user)
+		w.step.Kind = &folderv1.Step_File{File: file}
+		return w, err
+	}
+	if err := directus.Refuse("the action "+s.Action, "the action file", directus.Given{"holder": s.Holder != ""}); err != nil {
+		return nil, err
+	}
 	selection, err := q.Selection(user)
 	if err != nil {
 		return nil, err
@@ -67,11 +77,7 @@ func translate(user string, s *step) (*write, error) {
 			return nil, err
 		}
 	}
-	w := &write{
-		step:  &folderv1.Step{Except: s.Except, Optional: s.Optional},
-		shape: shape,
-		notes: []string{emptyKeysNote(s.Keys, q)},
-	}
+	w.notes = []string{emptyKeysNote(s.Keys, q)}
 	switch s.Action {
 	case "create":
 		create, err := w.create(s)
@@ -246,6 +252,34 @@ func (s *step) rule(selection *folderv1.Query) (*folderv1.RuleStep, error) {
 		return nil, fault.InvalidPayload.Errorf("`from` is missing").WithRepair("send an id, a path, or a pattern like /Clients/{client}/2019")
 	}
 	return &folderv1.RuleStep{From: s.From, To: s.To, Into: s.Into, Similar: s.Similar, Query: s.narrowing(selection, 0)}, nil
+}
+
+// file translates a step that puts files into folders.
+func (s *step) file(user string) (*folderv1.FileStep, error) {
+	q := &s.Query
+	err := directus.Refuse("the action file", "`from` or `keys`, `query.filter` and `to`", directus.Given{
+		"data":         directus.HasItems(s.Data),
+		"into":         s.Into != "",
+		"similar":      s.Similar,
+		"recursive":    s.Recursive,
+		"versions":     len(s.Versions) > 0,
+		"query.search": q.Search != "",
+		"query.sort":   len(q.Sort) > 0,
+		"query.limit":  q.Limit != nil && *q.Limit != -1,
+		"query.offset": q.Offset != 0,
+		"query.page":   q.Page > 1,
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case (s.From != "") == (len(s.Keys) > 0):
+		return nil, fault.InvalidPayload.Errorf("exactly one of `from` and `keys` must say which files").
+			WithRepair("send a pattern like /Uploads/*.pdf in `from`, or ids from folder_files in `keys`")
+	case s.To == "":
+		return nil, fault.InvalidPayload.Errorf("`to` is missing").WithRepair("send the folder's id or path")
+	}
+	filter, err := directus.FileFilter(q.Filter, user)
+	return &folderv1.FileStep{From: s.From, Keys: s.Keys, Holder: s.Holder, To: s.To, Filter: filter}, err
 }
 
 func (s *step) refuseKeysBesideFrom() error {

@@ -60,6 +60,9 @@ func (w writer) undo(ctx context.Context, call *Call, in undoArguments) (*Result
 		c := reply.GetOutcome().GetCounts()
 		notes = append(notes, fmt.Sprintf("Restored %s, edited %d, moved %d and deleted %d.",
 			folderCount(c.GetCreated()), c.GetUpdated(), c.GetMoved(), c.GetDeleted()-c.GetMerged()))
+		if c.GetFiled() > 0 {
+			notes = append(notes, fmt.Sprintf("Files put back: %d.", c.GetFiled()))
+		}
 		if c.GetMerged() > 0 {
 			notes = append(notes, fmt.Sprintf("Merged %s again.", folderCount(c.GetMerged())))
 		}

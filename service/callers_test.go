@@ -94,6 +94,9 @@ var toolRows = []row{
 	{"folders", "        U U U N  F  ok ok F  ok U  ok ok F", `{"action": "delete", "keys": ["$folder"]}`},
 	{"folder_survey", "  U U U N  ok F  ok ok ok U  ok ok ok", `{"root": "#2"}`},
 	{"folder_tree", "    U U U N  ok F  ok ok ok U  ok ok ok", `{"root": "#2"}`},
+	{"folder_files", "   U U U ok ok ok ok ok ok U  ok ok ok", `{"from": "/**/$file*"}`},
+	{"folder_files", "   U U U ok ok ok ok ok ok U  ok ok ok", `{"filter": {"id": "$file"}, "group_by": "folder"}`},
+	{"folder_plan", "    U U U N  F  N  ok F  ok U  ok ok F", `{"steps": [{"action": "file", "keys": ["$file"], "to": "#1"}]}`},
 	{"folder_plan", "    U U U K  F  ok ok F  ok U  ok ok F", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#2", "name": "renamed"}}]}`},
 	{"folder_draft", "   U U U ok ok ok ok ok ok U  ok ok ok", `{"action": "list"}`},
 	{"folder_draft", "   U U U N  N  N  ok N  N  U  N  N  N", `{"action": "show", "draft": "$draft"}`},
@@ -150,6 +153,7 @@ func (tm team) prepare(t *testing.T, request string) string {
 		"$change":   func() string { return made().GetOutcome().GetChange() },
 		"$proposal": proposed,
 		"$file": func() string {
+			must(t, admin.RemoveFiles, `{"holder": "drive", "ids": ["b"]}`)
 			must(t, admin.PutFiles, `{"holder": "drive", "files": [{"id": "b", "name": "b of Zebra", "folder": "#2"}]}`)
 			return "b"
 		},

@@ -84,6 +84,7 @@ func countsInWords(c *folderv1.Counts) string {
 	add(c.GetDeleted()-c.GetMerged(), "deleted")
 	add(c.GetMerged(), "merged")
 	add(c.GetMoved(), "moved")
+	add(c.GetFiled(), "filed")
 	add(c.GetUpdated(), "updated")
 	add(c.GetCreated(), "created")
 	if parts == nil {

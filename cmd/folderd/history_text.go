@@ -71,6 +71,9 @@ func printChange(c *console, change *folderv1.Change, survivors map[string]strin
 func folderChangeText(f *folderv1.FolderChange, survivors map[string]string) string {
 	before, after := f.GetBefore(), f.GetAfter()
 	switch {
+	case f.GetFile() != nil:
+		const hidden = "where you do not review"
+		return fmt.Sprintf("~ %s -> %s (%s)", cmp.Or(before.GetPath(), hidden), cmp.Or(after.GetPath(), hidden), fileText(f.GetFile()))
 	case before == nil:
 		return "+ " + pathText(after)
 	case f.GetMergedInto() != "":

@@ -24,6 +24,7 @@ func countsText(counts *folderv1.Counts) string {
 		{counts.GetCreated(), "created"},
 		{counts.GetUpdated(), "updated"},
 		{counts.GetMoved(), "moved"},
+		{counts.GetFiled(), "filed"},
 		{counts.GetMerged(), "merged"},
 		{counts.GetDeleted() - counts.GetMerged(), "deleted"}, // the service counts a merged folder as deleted too
 	} {
@@ -38,7 +39,7 @@ func countsText(counts *folderv1.Counts) string {
 }
 
 func total(counts *folderv1.Counts) int64 {
-	return counts.GetCreated() + counts.GetUpdated() + counts.GetMoved() + counts.GetDeleted()
+	return counts.GetCreated() + counts.GetUpdated() + counts.GetMoved() + counts.GetDeleted() + counts.GetFiled()
 }
 
 // printOutcome tells what a write did or would do, under a headline.

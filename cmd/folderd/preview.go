@@ -68,12 +68,14 @@ func printEffects(printf printer, preview *folderv1.Preview) {
 	}
 }
 
-// printAccess sums up the access shifts for each user or role.
+// printAccess sums up the access shifts for each user, role or hold.
 func printAccess(printf printer, preview *folderv1.Preview) {
 	for _, group := range preview.GetAccessGroups() {
 		where := cmp.Or(group.GetExample(), "a folder")
-		if group.GetCount() > 1 {
-			where += " and " + count(group.GetCount()-1, "other folder")
+		if others := group.GetCount() - 1; others > 0 && group.GetFiles() > 0 { // The others may be files.
+			where += " and " + count(others, "other")
+		} else if others > 0 {
+			where += " and " + count(others, "other folder")
 		}
 		if group.GetCarried() > 0 {
 			where += ", with " + count(group.GetCarried(), "folder") + " below"
@@ -81,7 +83,11 @@ func printAccess(printf printer, preview *folderv1.Preview) {
 		if group.GetFiles() > 0 {
 			where += ", with " + count(group.GetFiles(), "file")
 		}
-		printf("The %s %s on %s.", subjectText(group.GetSubject()), shiftText(group.GetGained(), group.GetLost()), where)
+		if hold := group.GetHold(); hold != nil {
+			printf("Access elsewhere may change for %s: this %s.", where, holdShiftText(hold))
+		} else {
+			printf("The %s %s on %s.", subjectText(group.GetSubject()), shiftText(group.GetGained(), group.GetLost()), where)
+		}
 	}
 	if unlisted := preview.GetAccessGroupCount() - int64(len(preview.GetAccessGroups())); unlisted > 0 {
 		printf("Not listed: %s of access.", count(unlisted, "more change"))
@@ -98,6 +104,26 @@ func shiftText(gained, lost []folderv1.Action) string {
 		parts = append(parts, "loses "+enumWords(lost, "ACTION_"))
 	}
 	return strings.Join(parts, " and ")
+}
+
+var crossingVerbs = map[folderv1.Crossing]string{
+	folderv1.Crossing_CROSSING_ENTERS:        "enters",
+	folderv1.Crossing_CROSSING_LEAVES:        "leaves",
+	folderv1.Crossing_CROSSING_CHANGES_DEPTH: "changes its depth within",
+}
+
+// holdShiftText writes `enters the reach of the hold of "cms" ("Public")`.
+func holdShiftText(hold *folderv1.HoldShift) string {
+	verb := cmp.Or(crossingVerbs[hold.GetCrossing()], "may enter or leave")
+	text := fmt.Sprintf("%s the reach of the hold of %q", verb, hold.GetHolder())
+	if hold.GetNote() != "" {
+		text += fmt.Sprintf(" (%q)", hold.GetNote())
+	}
+	return text
+}
+
+func fileText(file *folderv1.FileRef) string {
+	return fmt.Sprintf("the file %q of %q", file.GetId(), file.GetHolder())
 }
 
 // effectText writes one effect on one line.
@@ -130,6 +156,9 @@ func effectText(effect *folderv1.Effect) string {
 
 // effectRemarks says what an effect's paths do not.
 func effectRemarks(effect *folderv1.Effect) (remarks []string) {
+	if file := effect.GetFile(); file != nil {
+		return []string{fileText(file)}
+	}
 	if effect.GetRestored() {
 		remarks = append(remarks, "restored")
 	}
@@ -162,7 +191,11 @@ func effectDetails(effect *folderv1.Effect) (lines []string) {
 		lines = append(lines, fmt.Sprintf("drops %s: %s", v.field, v.before))
 	}
 	for _, shift := range effect.GetAccess() {
-		lines = append(lines, subjectText(shift.GetSubject())+" "+shiftText(shift.GetGained(), shift.GetLost()))
+		if hold := shift.GetHold(); hold != nil {
+			lines = append(lines, holdShiftText(hold))
+		} else {
+			lines = append(lines, subjectText(shift.GetSubject())+" "+shiftText(shift.GetGained(), shift.GetLost()))
+		}
 	}
 	if effect.GetCause() != folderv1.LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED {
 		lines = append(lines, "why: "+cmp.Or(effect.GetWhy(), enumWord(effect.GetCause(), "LEFT_OUT_CAUSE_")))

@@ -33,6 +33,9 @@ const (
 	FieldMergedIDs       = Fields(1) << folderv1.Field_FIELD_MERGED_IDS
 	FieldLastActivity    = Fields(1) << folderv1.Field_FIELD_LAST_ACTIVITY
 
+	// FileFields are those that files have and folders lack.
+	FileFields = Fields(1)<<folderv1.Field_FIELD_TYPE | Fields(1)<<folderv1.Field_FIELD_SIZE | Fields(1)<<folderv1.Field_FIELD_HOLDER
+
 	ReferenceFields = FieldID | FieldParent
 	TextFields      = FieldName | FieldDescription | FieldCreatedBy | FieldUpdatedBy
 	NumberFields    = fieldVersion | FieldDepth | FieldChildCount | FieldHolds | TotalFields

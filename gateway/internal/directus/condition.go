@@ -66,8 +66,16 @@ const (
 var valueTypes = map[string]valueType{
 	"id": keyValue, "parent": keyValue, "path": keyValue,
 	"version": numberValue, "depth": numberValue, "child_count": numberValue, "holds": numberValue,
-	"descendant_count": numberValue, "total_holds": numberValue,
+	"descendant_count": numberValue, "total_holds": numberValue, "size": numberValue,
 	"created_at": timeValue, "updated_at": timeValue, "last_activity": timeValue,
+}
+
+// valueType returns the type of the field in scope. A file's id is any text.
+func (s scope) valueType() valueType {
+	if s.ofFiles && s.field == "id" {
+		return textValue
+	}
+	return valueTypes[s.field]
 }
 
 // condition reads one operator of the field in scope.
@@ -77,12 +85,15 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 		return nil, fault.InvalidQuery.Errorf("there is no operator %s for `%s`", fault.Quote(name), s.field).
 			WithRepair("use %s", strings.Join(slices.Sorted(maps.Keys(operators)), ", "))
 	}
-	kind := valueTypes[s.field]
+	kind := s.valueType()
 	if kind == keyValue && (op.ignoreCase || strings.HasSuffix(name, "empty")) {
 		return nil, fault.InvalidQuery.Errorf("%s is for text, which `%s` is not", name, s.field).
 			WithRepair("use _eq, _in or _null")
 	}
 	c := &folderv1.Condition{Field: fields[s.field], Key: s.key, ParentHops: s.hops, Operator: op.Operator, Negate: op.negate, IgnoreCase: op.ignoreCase}
+	if s.ofFiles {
+		c.Field = fileFields[s.field]
+	}
 	if s.field == "path" && op.Operator != folderv1.Operator_OPERATOR_GLOB {
 		if strings.HasSuffix(name, "contains") || strings.HasSuffix(name, "_with") {
 			return nil, fault.InvalidQuery.Errorf("%s cannot look into `path`", name).
@@ -126,9 +137,10 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 			return nil, err
 		}
 	}
-	if s.field == "type" { // the column of Directus 12, in which every folder here has "files"
+	if s.field == "type" && !s.ofFiles { // the column of Directus 12, in which every folder here has "files"
 		if c.GetOperator() != folderv1.Operator_OPERATOR_IN {
-			return nil, fault.InvalidQuery.Errorf("`type` is always \"files\"").WithRepair("leave it out of the filter")
+			return nil, fault.InvalidQuery.Errorf("`type` is always \"files\"").
+				WithRepair("leave it out of the filter, or use folder_files to find files by their type")
 		}
 		return constant(slices.Contains(c.GetTexts(), "files") != c.GetNegate()), nil
 	}
@@ -192,7 +204,7 @@ func (s scope) add(c *folderv1.Condition, operator string, value any) error {
 		}
 		return unfit("one string or number, or several in an array with _in")
 	}
-	switch valueTypes[s.field] {
+	switch s.valueType() {
 	case numberValue:
 		whole, isWhole := jsonvalue.Integer(json.Number(text))
 		n, err := whole.Int64()

@@ -16,6 +16,14 @@ func parseFilter(filter map[string]any, user string) (*folderv1.Filter, error) {
 	return scope{user: user}.object(filter)
 }
 
+// FileFilter translates a filter on files. It returns nil for an empty one.
+func FileFilter(filter map[string]any, user string) (*folderv1.Filter, error) {
+	if len(filter) == 0 {
+		return nil, nil
+	}
+	return scope{user: user, ofFiles: true}.object(filter)
+}
+
 // scope is a place in a filter.
 type scope struct {
 	user  string
@@ -23,6 +31,8 @@ type scope struct {
 	key   string // for the field metadata, the key whose value is tested
 	hops  uint32 // how many parents up
 	depth int
+	// ofFiles says that the filter tests files, not folders.
+	ofFiles bool
 }
 
 // object reads one level, all of whose entries must match.
@@ -127,7 +137,10 @@ func (s scope) test(field string, value any) (*folderv1.Filter, error) {
 		field = "children"
 	}
 	field, s.key = cutMetadataKey(field)
-	if _, ok := fields[field]; !ok && !slices.Contains(pseudoFields, field) {
+	if _, ok := fileFields[field]; s.ofFiles && !ok {
+		return nil, noField(field, "filter files by", slices.Collect(maps.Keys(fileFields)))
+	}
+	if _, ok := fields[field]; !ok && !s.ofFiles && !slices.Contains(pseudoFields, field) {
 		if strings.HasPrefix(field, "parent.") {
 			return nil, fault.InvalidQuery.Errorf("a filter has no dotted fields like %s", fault.Quote(field)).
 				WithRepair("nest them: {\"parent\": {\"name\": ...}}")

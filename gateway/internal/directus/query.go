@@ -123,12 +123,25 @@ func cutMetadataKey(name string) (field, key string) {
 var fields = func() map[string]folderv1.Field {
 	named := map[string]folderv1.Field{}
 	for number := range folderv1.Field_name {
-		if field := folderv1.Field(number); field != folderv1.Field_FIELD_UNSPECIFIED {
+		field := folderv1.Field(number)
+		if field != folderv1.Field_FIELD_UNSPECIFIED && !slices.Contains(onlyOfFiles, Word(field, "FIELD_")) {
 			named[Word(field, "FIELD_")] = field
 		}
 	}
 	return named
 }()
+
+// fileFields are those that a filter on files can test.
+var fileFields = map[string]folderv1.Field{
+	"id":         folderv1.Field_FIELD_ID,
+	"name":       folderv1.Field_FIELD_NAME,
+	"type":       folderv1.Field_FIELD_TYPE,
+	"size":       folderv1.Field_FIELD_SIZE,
+	"created_at": folderv1.Field_FIELD_CREATED_AT,
+	"holder":     folderv1.Field_FIELD_HOLDER,
+}
+
+var onlyOfFiles = []string{"type", "size", "holder"}
 
 // Word spells an enum value as JSON does: FIELD_CREATED_AT is created_at.
 func Word(value fmt.Stringer, prefix string) string {
@@ -149,6 +162,10 @@ func fieldsExcept(unfit ...string) []string {
 }
 
 func noField(name, purpose string, known []string) error {
+	if slices.Contains(onlyOfFiles, name) {
+		return fault.InvalidQuery.Errorf("only files have `%s`, so folders have no such field to %s", name, purpose).
+			WithRepair("use folder_files, or `holds` for how many files a folder has")
+	}
 	if slices.Contains(known, schema.Synonym(name)) {
 		known = []string{schema.Synonym(name)}
 	}

@@ -66,6 +66,11 @@ var imageColumns = append(slices.Clone(DefaultShape.columns[1:]), column{key: "p
 // Image writes a folder as it was before or after a change, or null if it did not exist then.
 func Image(f *folderv1.Folder) jsonvalue.Encoded { return appendRecord(nil, imageColumns, f) }
 
+// FileImage writes where a file was before or after a change.
+func FileImage(f *folderv1.Folder) jsonvalue.Encoded {
+	return appendRecord(nil, []column{{key: "parent", field: "parent"}, {key: "path", field: "path", ifSet: true}}, f)
+}
+
 func appendRecord(b []byte, columns []column, f *folderv1.Folder) []byte {
 	if f == nil {
 		return append(b, "null"...)

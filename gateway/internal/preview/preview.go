@@ -11,18 +11,19 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// Counts says how many folders a write changes.
+// Counts says how many folders and files a write changes.
 type Counts struct {
 	Created int64 `json:"created"`
 	Updated int64 `json:"updated"`
 	Moved   int64 `json:"moved"`
 	Deleted int64 `json:"deleted"`
 	Merged  int64 `json:"merged,omitempty"`
+	Filed   int64 `json:"filed,omitempty"`
 }
 
 // CountsOf converts the service's counts. Those count a merged folder as deleted too, and these do not.
 func CountsOf(c *folderv1.Counts) Counts {
-	return Counts{c.GetCreated(), c.GetUpdated(), c.GetMoved(), c.GetDeleted() - c.GetMerged(), c.GetMerged()}
+	return Counts{c.GetCreated(), c.GetUpdated(), c.GetMoved(), c.GetDeleted() - c.GetMerged(), c.GetMerged(), c.GetFiled()}
 }
 
 // stepCounts leaves out the zeros, since a plan may have many steps.
@@ -32,6 +33,7 @@ type stepCounts struct {
 	Moved   int64 `json:"moved,omitempty"`
 	Deleted int64 `json:"deleted,omitempty"`
 	Merged  int64 `json:"merged,omitempty"`
+	Filed   int64 `json:"filed,omitempty"`
 }
 
 // Preview is one page of effects, with the totals of all.
@@ -54,10 +56,11 @@ type Preview struct {
 	AccessCursor string `json:"access_cursor,omitempty"`
 }
 
-// Effect is what happens to one folder.
+// Effect is what happens to one folder or file.
 type Effect struct {
 	Step       *int32   `json:"step,omitempty"`
 	ID         string   `json:"id,omitempty"`
+	File       *File    `json:"file,omitempty"`
 	Before     string   `json:"before,omitempty"`
 	After      string   `json:"after,omitempty"`
 	MergedInto string   `json:"merged_into,omitempty"`
@@ -74,6 +77,34 @@ type Effect struct {
 	Why        string   `json:"why,omitempty"`
 }
 
+// File names a file.
+type File struct {
+	Holder string `json:"holder"`
+	ID     string `json:"id"`
+}
+
+// FileOf converts the service's name for a file. It returns nil for nil.
+func FileOf(f *folderv1.FileRef) *File {
+	if f == nil {
+		return nil
+	}
+	return &File{f.GetHolder(), f.GetId()}
+}
+
+// A holdShift says how effects touch the reach of a hold that decides access in another system.
+type holdShift struct {
+	Holder   string `json:"holder"`
+	Note     string `json:"note,omitempty"`
+	Crossing string `json:"crossing"`
+}
+
+func holdShiftOf(h *folderv1.HoldShift) *holdShift {
+	if h == nil {
+		return nil
+	}
+	return &holdShift{h.GetHolder(), h.GetNote(), directus.Word(h.GetCrossing(), "CROSSING_")}
+}
+
 // values are what an edit changes, apart from the path. An empty one is left out.
 type values struct {
 	Description string            `json:"description,omitempty"`
@@ -81,16 +112,17 @@ type values struct {
 	Metadata    map[string]string `json:"metadata,omitempty"`
 }
 
-// An accessGroup is the access shifts that are alike for one user or role. Folder is the path of one of them.
+// An accessGroup is the access shifts that are alike for one user, role or hold. Folder is the path of one of them.
 type accessGroup struct {
-	Folder  string   `json:"folder"`
-	Others  int64    `json:"others,omitempty"`
-	User    string   `json:"user,omitempty"`
-	Role    string   `json:"role,omitempty"`
-	Gained  []string `json:"gained,omitempty"`
-	Lost    []string `json:"lost,omitempty"`
-	Carried int64    `json:"carried,omitempty"`
-	Files   int64    `json:"files,omitempty"`
+	Folder  string     `json:"folder"`
+	Others  int64      `json:"others,omitempty"`
+	User    string     `json:"user,omitempty"`
+	Role    string     `json:"role,omitempty"`
+	Hold    *holdShift `json:"hold,omitempty"`
+	Gained  []string   `json:"gained,omitempty"`
+	Lost    []string   `json:"lost,omitempty"`
+	Carried int64      `json:"carried,omitempty"`
+	Files   int64      `json:"files,omitempty"`
 }
 
 const (
@@ -165,6 +197,7 @@ func (out *Preview) addAccess(p *folderv1.Preview, offset uint32, n int) {
 			Others:  g.GetCount() - 1,
 			User:    g.GetSubject().GetUser(),
 			Role:    g.GetSubject().GetRole(),
+			Hold:    holdShiftOf(g.GetHold()),
 			Gained:  words(g.GetGained(), "ACTION_"),
 			Lost:    words(g.GetLost(), "ACTION_"),
 			Carried: g.GetCarried(),
@@ -189,6 +222,7 @@ func Effects(p *folderv1.Preview) []Effect {
 func effectOf(e *folderv1.Effect, withStep bool) Effect {
 	out := Effect{
 		ID:         e.GetId(),
+		File:       FileOf(e.GetFile()),
 		Before:     e.GetBefore(),
 		After:      e.GetAfter(),
 		MergedInto: e.GetMergedIntoPath(),

@@ -48,6 +48,11 @@ func notOfFiles() error {
 		WithRepair("choose their folders with from")
 }
 
+func notOfFolders(field folderv1.Field) error {
+	return fault.InvalidQuery.Errorf("only files have the field %s", folder.FieldText(field)).
+		WithRepair("use it in a filter on files, or use holds for how many files a folder has")
+}
+
 func fileTest(filter *folderv1.Filter) FileTest {
 	switch kind := filter.GetKind().(type) {
 	case *folderv1.Filter_All:

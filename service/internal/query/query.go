@@ -77,6 +77,9 @@ func New(
 
 // checkOrderable refuses a field that is not among those allowed for a use. With orRows it may be absent.
 func (q *Query) checkOrderable(use string, field folderv1.Field, allowed folder.Fields, orRows bool) error {
+	if folder.FileFields.Intersects(folder.FieldOf(field)) {
+		return notOfFolders(field)
+	}
 	if !allowed.Intersects(folder.FieldOf(field)) && (field != folderv1.Field_FIELD_UNSPECIFIED || !orRows) {
 		return fault.InvalidQuery.Errorf("%s needs a field with a single value", use).
 			WithRepair("use one of %s", allowed)
@@ -203,6 +206,8 @@ func (q *Query) checkCondition(cond *folderv1.Condition) error {
 		if field = fileFields[cond.GetField()].like; field == 0 || cond.GetParentHops() > 0 {
 			return notOfFiles()
 		}
+	} else if folder.FileFields.Intersects(field) {
+		return notOfFolders(cond.GetField())
 	}
 	if err := q.rights.MayUseFields(field); err != nil {
 		return err
