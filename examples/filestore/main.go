@@ -1,14 +1,14 @@
-// Command filestore is the kind of program that folderd is for. It keeps files by folder id, holds
-// the folders that have any, and follows the change feed so that it always knows their paths,
-// also when folders are merged.
+// Command filestore is the kind of program that folderd is for. It keeps files by folder id, lists them
+// in folderd, and moves each one that an agent or a person files elsewhere.
 //
 //	export FOLDERD_TOKEN=$(folderd token create --user filestore)
 //	folderd grant add --user filestore --actions read,update --folder /
 //	go run ./examples/filestore -dir files
 //
-//	curl -T logo.png 127.0.0.1:8090/FOLDER-ID/logo.png
+//	curl --data-binary @logo.png 127.0.0.1:8090/FOLDER-ID/logo.png   # or /top/logo.png; prints the file's id
 //	curl 127.0.0.1:8090/
-//	curl -X DELETE 127.0.0.1:8090/FOLDER-ID/logo.png
+//	curl 127.0.0.1:8090/FILE-ID
+//	curl -X DELETE 127.0.0.1:8090/FILE-ID
 //
 // It does not ask who its own callers are. A real one would, and would then ask CheckAccess.
 package main
@@ -18,11 +18,12 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"io/fs"
 	"log"
 	"net/http"
 	"os"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/folderd/folderd/client"
@@ -36,66 +37,72 @@ func main() {
 	flag.Parse()
 
 	ctx := context.Background()
-	folders, err := client.New(*url, os.Getenv("FOLDERD_TOKEN"))
+	service, err := client.New(*url, os.Getenv("FOLDERD_TOKEN"))
 	if err != nil {
 		log.Fatal(err)
 	}
-	files, err := openStore(ctx, *dir, folders)
+	files, err := openStore(ctx, *dir, service)
 	if err != nil {
 		log.Fatal(err)
 	}
-	tree := &mirror{service: folders}
-	go func() { log.Fatal(tree.follow(ctx)) }()
-	server := &http.Server{Addr: *listen, Handler: routes(files, tree), ReadHeaderTimeout: 10 * time.Second}
+	go func() {
+		for range time.Tick(time.Second) { // Asking costs next to nothing while nothing is pending.
+			if err := files.movePending(ctx); err != nil {
+				log.Print(err)
+			}
+		}
+	}()
+	server := &http.Server{Addr: *listen, Handler: routes(files), ReadHeaderTimeout: 10 * time.Second}
 	log.Fatal(server.ListenAndServe())
 }
 
-func routes(files *store, tree *mirror) http.Handler {
-	// A file is found under the id of any folder that has been merged with its own.
-	folderOf := func(r *http.Request) string {
-		return files.find(tree.aliases(r.PathValue("folder")), r.PathValue("name"))
-	}
+func routes(files *store) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		all, err := files.list()
-		var lines []string
-		for folder, names := range all {
-			for _, name := range names {
-				lines = append(lines, tree.path(folder)+"/"+name)
+	handle := func(pattern, contentType string, answer func(*http.Request) ([]byte, error)) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			r.Body = http.MaxBytesReader(w, r.Body, 32<<20)
+			body, err := answer(r)
+			if err != nil {
+				http.Error(w, err.Error(), statusOf(err))
+				return
 			}
+			w.Header().Set("Content-Type", contentType)
+			_, _ = w.Write(body)
+		})
+	}
+	const text = "text/plain; charset=utf-8"
+	handle("GET /{$}", text, func(r *http.Request) (lines []byte, _ error) {
+		for f, err := range files.service.AllFiles(r.Context(), &folderv1.ListFilesRequest{From: "/**", Holder: holder}) {
+			if err != nil {
+				return nil, err
+			}
+			lines = fmt.Appendf(lines, "%s %q\n", f.GetId(), strings.TrimSuffix(f.GetFolderPath(), "/")+"/"+f.GetName())
 		}
-		slices.Sort(lines)
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		for _, line := range lines {
-			fmt.Fprintln(w, line)
+		return lines, nil
+	})
+	handle("POST /{folder}/{name}", text, func(r *http.Request) ([]byte, error) {
+		content, err := io.ReadAll(r.Body)
+		if err != nil {
+			return nil, err
 		}
-		reply(w, err)
+		id, err := files.add(r.Context(), r.PathValue("folder"), r.PathValue("name"), content)
+		return []byte(id + "\n"), err
 	})
-	mux.HandleFunc("GET /{folder}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		content, err := files.get(folderOf(r), r.PathValue("name"))
-		if err == nil {
-			w.Header().Set("Content-Type", "application/octet-stream")
-			_, err = w.Write(content)
-		}
-		reply(w, err)
+	handle("GET /{id}", "application/octet-stream", func(r *http.Request) ([]byte, error) {
+		return files.read(r.PathValue("id"))
 	})
-	mux.HandleFunc("PUT /{folder}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, files.put(r.Context(), folderOf(r), r.PathValue("name"), http.MaxBytesReader(w, r.Body, 32<<20)))
-	})
-	mux.HandleFunc("DELETE /{folder}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, files.remove(r.Context(), folderOf(r), r.PathValue("name")))
+	handle("DELETE /{id}", text, func(r *http.Request) ([]byte, error) {
+		return nil, files.remove(r.Context(), r.PathValue("id"))
 	})
 	return mux
 }
 
-func reply(w http.ResponseWriter, err error) {
+func statusOf(err error) int {
 	switch {
-	case err == nil:
 	case errors.Is(err, errAddress):
-		http.Error(w, err.Error(), http.StatusBadRequest)
-	case errors.Is(err, fs.ErrNotExist) || client.ReasonOf(err) == folderv1.Reason_REASON_NOT_FOUND:
-		http.Error(w, err.Error(), http.StatusNotFound)
-	default:
-		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return http.StatusBadRequest
+	case errors.Is(err, fs.ErrNotExist):
+		return http.StatusNotFound
 	}
+	return http.StatusInternalServerError
 }

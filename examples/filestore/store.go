@@ -1,168 +1,154 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// holder is how folderd names this program when it refuses to delete a folder.
-const holder = "filestore"
+const (
+	// holder is how folderd knows this program.
+	holder = "filestore"
+	// top stands for the top of the tree, which has no id.
+	top = "top"
+)
 
-// store keeps each file at DIR/FOLDER-ID/NAME, so renames and moves in the tree touch nothing here.
-// Nor do merges: files and holds stay under the id of a folder that was merged away, so undoing the
-// merge gives each folder its own files back.
+var (
+	// storedPath is FOLDER-ID/FILE-ID.MOVED-FOR.NAME. So one rename moves a file and records the wish that it follows.
+	storedPath = regexp.MustCompile(`^(?:top|([0-9a-f-]{36}))/(\w+)\.(\d+)\.([^/\\\pC]{1,200})$`)
+	errAddress = errors.New(`upload to a folder id in lower case, or to "top", and then a plain file name`)
+)
+
+// store keeps files under the ids of their folders, so renames, moves and merges in the tree touch nothing here.
 //
-// A hold goes up before a file is written and comes down after one is removed. A crash in between
-// leaves a folder held for too much, never a file in a folder that can be deleted.
+// A file is reported before it is written, and forgotten after it is removed. A crash in between leaves a folder
+// held for too much, never a file in a folder that can be deleted.
 type store struct {
 	dir     string
 	service *client.Client
-	mu      sync.Mutex // a hold is a total, so counting and setting must not interleave
+
+	mu    sync.Mutex // Reports go out under it, and so in order. Otherwise they would need seen_at.
+	files map[string]*folderv1.FileReport
 }
 
-// openStore also corrects the holds that a crash left too high.
+// openStore reads the directory, and brings folderd's list up to date with it.
 func openStore(ctx context.Context, dir string, service *client.Client) (*store, error) {
-	s := &store{dir: dir, service: service}
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	s := &store{dir: dir, service: service, files: map[string]*folderv1.FileReport{}}
+	paths, err := fs.Glob(os.DirFS(dir), "*/*")
+	if err != nil {
 		return nil, err
 	}
-	all, err := s.list()
-	for folder, names := range all {
-		err = errors.Join(err, s.settle(ctx, folder, len(names)))
+	for _, path := range paths {
+		if f := parsePath(path); f != nil {
+			s.files[f.GetId()] = f
+		}
 	}
-	return s, err
-}
-
-var (
-	folderID   = regexp.MustCompile(`^[0-9a-f-]{36}$`)
-	errAddress = errors.New("a file's address is a folder id in lower case, then a plain file name")
-)
-
-func (s *store) locate(folder, name string) (string, error) {
-	if !folderID.MatchString(folder) || !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
-		return "", errAddress
+	// A known file whose folder has been deleted becomes pending, and movePending puts it back.
+	if _, err := service.ReportFiles(ctx, holder, slices.Collect(maps.Values(s.files))...); err != nil {
+		return nil, err
 	}
-	return filepath.Join(s.dir, folder, name), nil
-}
-
-// find returns the first of these folders that has a file of this name, or else the first of them.
-func (s *store) find(folders []string, name string) string {
-	for _, folder := range folders {
-		path, err := s.locate(folder, name)
+	var gone []string
+	for f, err := range service.AllFiles(ctx, &folderv1.ListFilesRequest{Holder: holder}) {
 		if err != nil {
-			break
-		}
-		if _, err := os.Stat(path); err == nil {
-			return folder
-		}
-	}
-	return folders[0]
-}
-
-func (s *store) get(folder, name string) ([]byte, error) {
-	path, err := s.locate(folder, name)
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
-}
-
-func (s *store) put(ctx context.Context, folder, name string, body io.Reader) error {
-	path, err := s.locate(folder, name)
-	if err != nil {
-		return err
-	}
-	content, err := io.ReadAll(body)
-	if err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	names, err := s.names(folder)
-	if err != nil {
-		return err
-	}
-	if !slices.Contains(names, name) {
-		names = append(names, name)
-	}
-	// This is also the check that the folder exists, and from here on it cannot go away.
-	if err := s.hold(ctx, folder, len(names)); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o640)
-}
-
-func (s *store) remove(ctx context.Context, folder, name string) error {
-	path, err := s.locate(folder, name)
-	if err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := os.Remove(path); err != nil {
-		return err
-	}
-	names, err := s.names(folder)
-	if err != nil {
-		return err
-	}
-	return s.settle(ctx, folder, len(names))
-}
-
-// settle sets a hold to what is on disk. An empty directory stays until its hold is released, as
-// the reminder to do that.
-func (s *store) settle(ctx context.Context, folder string, count int) error {
-	err := s.hold(ctx, folder, count)
-	if count == 0 && (err == nil || client.ReasonOf(err) == folderv1.Reason_REASON_NOT_FOUND) {
-		return os.Remove(filepath.Join(s.dir, folder))
-	}
-	return err
-}
-
-func (s *store) hold(ctx context.Context, folder string, count int) error {
-	hold := &folderv1.FolderHold{Folder: folder, Holder: holder, Count: int64(count), FollowsMerges: true}
-	if _, err := s.service.SetHolds(ctx, &folderv1.SetHoldsRequest{Holds: []*folderv1.FolderHold{hold}}); err != nil {
-		return fmt.Errorf("holding the folder %s: %w", folder, err)
-	}
-	return nil
-}
-
-// list returns the names of the files by folder id.
-func (s *store) list() (map[string][]string, error) {
-	folders, err := s.names(".")
-	if err != nil {
-		return nil, err
-	}
-	all := map[string][]string{}
-	for _, folder := range slices.DeleteFunc(folders, func(name string) bool { return !folderID.MatchString(name) }) {
-		if all[folder], err = s.names(folder); err != nil {
 			return nil, err
 		}
+		if s.files[f.GetId()] == nil {
+			gone = append(gone, f.GetId())
+		}
 	}
-	return all, nil
+	return s, service.ForgetFiles(ctx, holder, gone...)
 }
 
-func (s *store) names(folder string) (names []string, err error) {
-	entries, err := os.ReadDir(filepath.Join(s.dir, folder))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// parsePath returns nil for a path that is not a stored file's.
+func parsePath(path string) *folderv1.FileReport {
+	parts := storedPath.FindStringSubmatch(path)
+	if parts == nil {
+		return nil
 	}
-	for _, entry := range entries {
-		names = append(names, entry.Name())
+	movedFor, _ := strconv.ParseInt(parts[3], 10, 64)
+	return &folderv1.FileReport{Folder: parts[1], Id: parts[2], MovedFor: movedFor, Name: parts[4]}
+}
+
+func (s *store) path(f *folderv1.FileReport) string {
+	return filepath.Join(s.dir, cmp.Or(f.GetFolder(), top), fmt.Sprintf("%s.%d.%s", f.GetId(), f.GetMovedFor(), f.GetName()))
+}
+
+func (s *store) add(ctx context.Context, folder, name string, content []byte) (id string, err error) {
+	id = rand.Text()
+	f := parsePath(folder + "/" + id + ".0." + name)
+	if f == nil {
+		return "", errAddress
 	}
-	return names, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// This is also the check that the folder exists, and from here on it cannot go away.
+	missing, err := s.service.ReportFiles(ctx, holder, f)
+	if err != nil {
+		return "", err
+	}
+	if len(missing) > 0 {
+		return "", fmt.Errorf("the folder %s: %w", folder, fs.ErrNotExist)
+	}
+	path := s.path(f)
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, content, 0o640)); err != nil {
+		return "", errors.Join(err, s.service.ForgetFiles(ctx, holder, id))
+	}
+	s.files[id] = f
+	return id, nil
+}
+
+func (s *store) read(id string) ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.files[id] == nil {
+		return nil, fs.ErrNotExist
+	}
+	return os.ReadFile(s.path(s.files[id]))
+}
+
+func (s *store) remove(ctx context.Context, id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.files[id] == nil {
+		return fs.ErrNotExist
+	}
+	if err := os.Remove(s.path(s.files[id])); err != nil {
+		return err
+	}
+	delete(s.files, id)
+	return s.service.ForgetFiles(ctx, holder, id)
+}
+
+// movePending moves each file to the folder in which it is wanted, and reports that.
+func (s *store) movePending(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var moved []*folderv1.FileReport
+	var failure error
+	for wish, err := range s.service.PendingFiles(ctx, holder) {
+		if old := s.files[wish.GetId()]; err == nil && old != nil {
+			f := &folderv1.FileReport{Id: old.GetId(), Name: old.GetName(), Folder: wish.GetFolder(), MovedFor: wish.GetVersion()}
+			err = cmp.Or(os.MkdirAll(filepath.Dir(s.path(f)), 0o750), os.Rename(s.path(old), s.path(f)))
+			if err == nil {
+				s.files[f.GetId()] = f
+				moved = append(moved, f)
+			}
+		}
+		failure = cmp.Or(failure, err)
+	}
+	_, err := s.service.ReportFiles(ctx, holder, moved...)
+	return cmp.Or(failure, err)
 }
