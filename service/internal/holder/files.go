@@ -3,6 +3,7 @@ package holder
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -18,6 +19,11 @@ import (
 // PutFiles applies a holder's reports, in their order.
 func PutFiles(tx *store.WriteTx, v *tree.View, request *folderv1.PutFilesRequest) (*folderv1.PutFilesResponse, error) {
 	holder, reports := request.GetHolder(), request.GetFiles()
+	for i, report := range reports {
+		if err := checkTimes(report, v.Now); err != nil {
+			return nil, fault.InItem(i, len(reports), err)
+		}
+	}
 	keys := lists.Map(reports, func(r *folderv1.FileReport) string { return folder.FileKey(holder, r.GetId()) })
 	homeOf, err := loadReported(v, keys, reports)
 	if err != nil {
@@ -56,6 +62,18 @@ func PutFiles(tx *store.WriteTx, v *tree.View, request *folderv1.PutFilesRequest
 		return nil, err
 	}
 	return response, tx.PutFiles(changed)
+}
+
+// checkTimes refuses a time that could not be shown again, and a seen_at that would have later reports ignored.
+func checkTimes(report *folderv1.FileReport, now time.Time) error {
+	const repair = "check the clock, and that a timestamp counts seconds"
+	if at := report.GetCreatedAt(); at != nil && !at.IsValid() {
+		return fault.InvalidPayload.Errorf("created_at is not a time from the year 1 to 9999").WithRepair(repair)
+	}
+	if at := report.GetSeenAt(); at.GetSeconds() > now.Add(24*time.Hour).Unix() {
+		return fault.InvalidPayload.Errorf("seen_at is more than a day in the future").WithRepair(repair)
+	}
+	return nil
 }
 
 // loadReported loads the files that reports are about, and gives the home of each folder that either names.
@@ -101,7 +119,7 @@ func applyReport(
 			return nil, false, err
 		}
 	}
-	if seenAt := microseconds(report.GetSeenAt()); seenAt != 0 {
+	if seenAt := microseconds(report.GetSeenAt()); seenAt > 0 { // A zero time.Time lies before 1970, and says nothing.
 		if seenAt < f.SeenAt {
 			return nil, missing, nil
 		}

@@ -88,7 +88,7 @@ func (l *fileListing) each(visit func(f *store.File, home *folder.Folder)) error
 	case err != nil:
 		return err
 	case home == nil:
-		return EachFileMatch(l.view, p, l.test, count)
+		return searchFiles(l.view, p, false, l.test, count) // No upload may make a listing fail, whatever its name.
 	case !l.view.Rights.At(home.Ancestry).Has(access.Read):
 		return nil
 	}

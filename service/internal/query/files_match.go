@@ -17,8 +17,13 @@ import (
 type FileVisitor func(f *store.File, home *folder.Folder, captured pattern.Captured) (keep bool)
 
 // EachFileMatch visits the files in readable folders that a pattern matches, with its last level for their
-// names, and that pass a test.
+// names, and that pass a test. It refuses a pattern that may have been meant as the path of one file.
 func EachFileMatch(v *tree.View, p *pattern.Pattern, test FileTest, visit FileVisitor) error {
+	return searchFiles(v, p, true, test, visit)
+}
+
+// searchFiles is EachFileMatch. Unless it is strict, it lets a file be called "*" like the level that matches it.
+func searchFiles(v *tree.View, p *pattern.Pattern, strict bool, test FileTest, visit FileVisitor) error {
 	if len(p.Levels) == 0 {
 		return fault.InvalidPayload.Errorf("from names the top, and no file").WithRepair(`write "/*" for the files there`)
 	}
@@ -32,7 +37,10 @@ func EachFileMatch(v *tree.View, p *pattern.Pattern, test FileTest, visit FileVi
 	if err != nil || roots == nil {
 		return err
 	}
-	s := &fileSearch{roots: map[folder.Ancestry]Match{}, names: map[folder.Node]string{}, literal: literalReadings(p, first)}
+	s := &fileSearch{roots: map[folder.Ancestry]Match{}, names: map[folder.Node]string{}}
+	if strict {
+		s.literal = literalReadings(p, first)
+	}
 	s.depth = roots[0].Folder.Ancestry.Depth()
 	for _, root := range roots {
 		s.roots[root.Folder.Ancestry] = root
