@@ -39,6 +39,7 @@ func main() {
 		Compare    compareCmd    `cmd:"" default:"withargs" help:"Drive the folders tool, and a peer's beside it."`
 		Scale      scaleCmd      `cmd:"" help:"Compare a tree with one ten times its size."`
 		Rules      rulesCmd      `cmd:"" help:"Time rules that change many folders, and their undos, beside an import."`
+		Files      filesCmd      `cmd:"" help:"Time reporting, filing and listing files, beside the same work on folders."`
 		Steps      stepsCmd      `cmd:"" help:"Time many moves as the steps of a plan, beside the same in one update."`
 		Upgrade    upgradeCmd    `cmd:"" help:"Time the migration of a database that an older release has filled."`
 		Pages      pagesCmd      `cmd:"" help:"Time the review pages over a large tree and large proposals."`
