@@ -1,4 +1,4 @@
-# The service and the gateway, over a PostgreSQL that you provide. See docs/containers.md.
+# The service and the gateway, over a PostgreSQL that you provide. See docs/operations.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: folderd

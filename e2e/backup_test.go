@@ -12,7 +12,7 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// These are the steps of docs/database.md, taken while clients write.
+// These are the steps of docs/operations.md, taken while clients write.
 func TestBackupAndRestore(t *testing.T) {
 	t.Run("sqlite", func(t *testing.T) {
 		database, restored := testdb.SQLite(t), testdb.SQLite(t)

@@ -91,13 +91,13 @@ func TestTablesStayInPublicUntilTheyAreMoved(t *testing.T) {
 	write(t, open(t, withQuery(database, "search_path=public")), "a", addOne)
 	expectNames(t, open(t, database), "a", Query{}, "one")
 
-	page, err := os.ReadFile("../docs/database.md")
+	page, err := os.ReadFile("../docs/operations.md")
 	must(t, err)
 	_, steps, _ := strings.Cut(string(page), "```sql\n")
 	steps, _, _ = strings.Cut(steps, "```")
 	testdb.Exec(t, database, steps)
 	if left := queryInt(t, database, "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"); left != 0 {
-		t.Errorf("the steps in docs/database.md leave %d tables in public; add them to its list", left)
+		t.Errorf("the steps in docs/operations.md leave %d tables in public; add them to its list", left)
 	}
 	moved := open(t, database)
 	expectNames(t, moved, "a", Query{}, "one")

@@ -31,7 +31,7 @@ func getWithoutToken(t *testing.T, url string) string {
 	return fmt.Sprintln(response.Status, response.Header.Get("WWW-Authenticate"), string(body))
 }
 
-// TestSignIn follows the set-up in docs/sign-in.md, with JWTs shaped as Keycloak's are.
+// TestSignIn follows the set-up in docs/permissions.md, with JWTs shaped as Keycloak's are.
 func TestSignIn(t *testing.T) {
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	keys := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "1", Algorithm: "ES256"}}}
