@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +56,29 @@ func TestSyncDirectus(t *testing.T) {
 		if !strings.Contains(out, want) {
 			t.Errorf("the status lacks %q: %s", want, out)
 		}
+	}
+}
+
+// This follows the first tidy-up in docs/sync.md.
+func TestServeRunsTheSync(t *testing.T) {
+	directus, s := directustest.StandIn(t, -1), onDatabase(t, testdb.SQLite(t))
+	old, clients := directustest.ID("old"), directustest.ID("clients")
+	directus.Create(directustest.Folder{ID: old, Name: "clients (old)"}, directustest.Folder{ID: clients, Name: "Clients"})
+	merged, loose := directus.Upload(old), directus.Upload("")
+	tokenFile := writeFile(t, "directus.token", directustest.AdminToken)
+	_, _, log := s.start("serve", "--directus-url", directus.URL, "--directus-token-file", tokenFile)
+	log.await(t, "2 created, 2 files listed")
+
+	s.ok("apply", "--draft", "tidy", writeFile(t, "plan.json", `{"steps": [
+		{"action": "merge", "from": "/clients (old)", "to": "/Clients"}, {"action": "file", "from": "/*.txt", "to": "/Documents/"}]}`))
+	proposal := regexp.MustCompile(`[0-9a-f-]{36}`).FindString(s.ok("draft", "submit", "tidy"))
+	s.ok("proposal", "approve", proposal)
+	log.await(t, "2 files moved")
+	contains(t, s.ok("proposal", "show", proposal), "It has reached Directus.")
+	contains(t, s.ok("history"), "by directus-sync", "It has reached Directus.")
+	contains(t, s.ok("sync", "status"), "The sync is running")
+	if files := directus.Files(); files[merged] != clients || directus.Folders()[files[loose]].Name != "Documents" {
+		t.Errorf("the files are in %v", files)
 	}
 }
 

@@ -59,14 +59,15 @@ func TestOneStuckFileHoldsUpOnlyWhatDependsOnIt(t *testing.T) {
 	p.Editor.Refuse(fileOf("/HR"), fileOf("/Old"))
 	publish := p.Apply(dt.File("/Safe", fileOf("/HR")), dt.Move("/HR", "/Public"))
 	merge := p.Apply(dt.Merge("/Old", "/Safe"))
-	p.Apply(dt.Rename("/Other", "Renamed"))
+	rename := p.Apply(dt.Rename("/Other", "Renamed"))
 	for range 2 {
 		p.Pass(`Stuck: the folder "/HR" cannot be moved to "/Public"`, "4 stuck.")
 		p.CheckPaths("/HR", "/Old", "/Public", "/Renamed", "/Safe")
 		files[other] = dt.ID("/Safe")
 		p.CheckFiles(files)
-		p.CheckDelivery(publish, stuck)
+		p.CheckDelivery(publish, stuck, fileOf("/HR"), `in "/HR" cannot be moved to "/Safe"`, "403")
 		p.CheckDelivery(merge, stuck, fileOf("/Old"))
+		p.CheckDelivery(rename, reached)
 	}
 	p.Editor.Refuse()
 	p.Sync()
