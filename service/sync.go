@@ -51,7 +51,7 @@ func (s syncService) AcceptSyncDeletes(
 func (s syncService) ResetSync(ctx context.Context, _ *folderv1.ResetSyncRequest) (*folderv1.ResetSyncResponse, error) {
 	response := &folderv1.ResetSyncResponse{}
 	err := s.changeSync(ctx, func(tx store.RecordTx, record *store.Sync) error {
-		// A pass that is under way fails at its next save, and so deletes nothing more.
+		// The new version makes a pass that is under way fail at its next save.
 		record.ResetRequested, record.StateVersion = true, rand.Text()
 		response.Revision = tx.Revision
 		return nil

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -121,6 +122,12 @@ func (d *directus) send(ctx context.Context, method, target string, body any) (a
 	return answerHead{response.StatusCode, response.Header}, answer, err
 }
 
+// generalCodes are those of the errors that say nothing about what a request asks for.
+var generalCodes = []string{
+	"INVALID_CREDENTIALS", "INVALID_TOKEN", "TOKEN_EXPIRED", "USER_SUSPENDED",
+	"ROUTE_NOT_FOUND", "REQUESTS_EXCEEDED", "SERVICE_UNAVAILABLE",
+}
+
 // refusal turns an answer that is not a success into an error.
 func (d *directus) refusal(what string, response answerHead, answer []byte) error {
 	var body struct {
@@ -137,6 +144,7 @@ func (d *directus) refusal(what string, response answerHead, answer []byte) erro
 	switch {
 	case code == "INVALID_FOREIGN_KEY" || code == "RECORD_NOT_UNIQUE":
 		return fmt.Errorf("%w: %s", errStale, problem)
+	case code != "" && !slices.Contains(generalCodes, code): // A flow can refuse with any status.
 	case response.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s; check the Directus token, which must be an admin's static token", problem)
 	case response.StatusCode == http.StatusNotFound:

@@ -7,6 +7,7 @@ import (
 
 	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/testing/testserver"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )
@@ -65,7 +66,7 @@ func TestOneStuckFileHoldsUpOnlyWhatDependsOnIt(t *testing.T) {
 		p.CheckPaths("/HR", "/Old", "/Public", "/Renamed", "/Safe")
 		files[other] = dt.ID("/Safe")
 		p.CheckFiles(files)
-		p.CheckDelivery(publish, stuck, fileOf("/HR"), `in "/HR" cannot be moved to "/Safe"`, "403")
+		p.CheckDelivery(publish, stuck, fileOf("/HR"), `in "/HR" cannot be moved to "/Safe"`, "404")
 		p.CheckDelivery(merge, stuck, fileOf("/Old"))
 		p.CheckDelivery(rename, reached)
 	}
@@ -118,6 +119,30 @@ func TestFilesThatRaceTheDeleteOfTheirFolder(t *testing.T) {
 	p.Sync("so it is put back")
 	p.CheckFiles(map[string]string{fileOf("/A"): dt.ID("/B"), fileOf("/C"): ""})
 	p.CheckDelivery(change, reached, "1 file arrived without a folder", fileOf("/C"))
+}
+
+func TestAPermissionBindsAgentsEverywhereWhileAMoveIsSkipped(t *testing.T) {
+	folderd := testserver.Start(t, server.Config{})
+	p := dt.NewPair(t, folderd, dt.StandIn(t, -1))
+	p.Seed("/A", "/B", "/Public")
+	file := p.Editor.Upload(dt.ID("/A"))
+	filter := dt.Object{"folder": dt.Object{"parent": dt.Object{"parent": dt.Object{"_eq": dt.ID("/Public")}}}}
+	p.Editor.Call(http.MethodPost, "/permissions", []dt.Object{{"id": "1", "collection": "directus_files", "permissions": filter}}, nil)
+	p.Sync()
+	agent := folderd.Agent(t, p.Tenant, "assistant", 100)
+	fileInto := func(path string) error {
+		_, err := agent.Apply(t.Context(), &folderv1.ApplyRequest{Steps: []*folderv1.Step{dt.File(path, file)}})
+		return err
+	}
+	if outside, inside := fileInto("/"), fileInto("/Public/x/y"); outside != nil || !fault.ApprovalRequired.Is(inside) {
+		t.Errorf("filing gave %v outside the permission's reach, and %v inside it", outside, inside)
+	}
+	p.Seed("/Public/ ")
+	p.Editor.Move(dt.ID("/B"), dt.ID("/Public/ "))
+	p.Pass("is in a folder that was skipped")
+	if err := fileInto("/B"); !fault.ApprovalRequired.Is(err) {
+		t.Errorf("filing into a folder that Directus has within the reach gave %v", err)
+	}
 }
 
 func TestWhatDirectusNamesStays(t *testing.T) {

@@ -110,16 +110,23 @@ func operations(have, want tree) []operation {
 // wantedHolds holds each folder that Directus names, as far as folderd has it.
 func (d *decision) wantedHolds() map[string]hold {
 	holds := map[string]hold{}
-	for _, h := range d.remote.references {
-		switch {
-		case h.Folder == folderpath.Top, d.local.tree.has(h.Folder) && d.wantLocal.has(h.Folder):
-		case h.Decides && d.remote.tree.has(h.Folder): // Until folderd has the folder, it cannot tell what is near it.
-			h.Folder, h.Levels = folderpath.Top, 0
-		default:
-			continue
-		}
+	add := func(h hold) {
 		if other, taken := holds[h.key()]; !taken || h.Decides && (!other.Decides || h.Levels > other.Levels) {
 			holds[h.key()] = h
+		}
+	}
+	misplaced := d.wantLocal.where(func(id string, f folder) bool {
+		return d.wantRemote.has(id) && d.wantRemote[id].Parent != f.Parent
+	})
+	for _, h := range d.remote.references {
+		inFolderd := d.local.tree.has(h.Folder) && d.wantLocal.has(h.Folder)
+		if inFolderd || h.Folder == folderpath.Top {
+			add(h)
+		}
+		// Where folderd lacks the folder, or has skipped a move, it cannot tell what is in the reach of a permission.
+		if h.Decides && d.remote.tree.has(h.Folder) && (!d.local.tree.has(h.Folder) || len(misplaced) > 0) {
+			h.Folder, h.Levels = folderpath.Top, 0
+			add(h)
 		}
 	}
 	return holds

@@ -43,7 +43,7 @@ func (s *standIn) write(method, name string, content []byte) any {
 	isRefused := func(id string) bool { return slices.Contains(s.refused, id) }
 	switch {
 	case slices.ContainsFunc(batch.Keys, isRefused), slices.ContainsFunc(rows, func(row Object) bool { return isRefused(row["id"].(string)) }):
-		return refusal{http.StatusForbidden, "FORBIDDEN"}
+		return refusal{http.StatusNotFound, "LOCKED"} // A flow chooses both.
 	case method == http.MethodPost:
 		return s.create(name, rows)
 	case method == http.MethodDelete:
