@@ -59,7 +59,9 @@ func (s syncService) ResetSync(ctx context.Context, _ *folderv1.ResetSyncRequest
 	return response, err
 }
 
-func (s syncService) LeaseSync(ctx context.Context, request *folderv1.LeaseSyncRequest) (*folderv1.LeaseSyncResponse, error) {
+func (s syncService) LeaseSync(
+	ctx context.Context, request *folderv1.LeaseSyncRequest,
+) (*folderv1.LeaseSyncResponse, error) {
 	response := &folderv1.LeaseSyncResponse{}
 	err := s.changeSync(ctx, func(tx store.RecordTx, record *store.Sync) (err error) {
 		now, own := s.now(), record.Runner == request.GetRunner()

@@ -36,7 +36,8 @@ func (f directusFlags) syncConfig() (directussync.Config, error) {
 	case f.DirectusURL == "":
 		return config, errors.New("give --directus-url, with the base address of Directus")
 	case f.DirectusToken == "" && f.DirectusTokenFile == "":
-		return config, errors.New("give --directus-token or --directus-token-file, with the static token of a Directus admin")
+		return config, errors.New("give --directus-token or --directus-token-file, " +
+			"with the static token of a Directus admin")
 	}
 	return config, config.Check()
 }

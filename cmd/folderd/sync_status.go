@@ -8,7 +8,8 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-var errNoSync = errors.New("this tenant has never had a sync; start one with: folderd serve --directus-url URL --directus-token-file FILE")
+var errNoSync = errors.New("this tenant has never had a sync; " +
+	"start one with: folderd serve --directus-url URL --directus-token-file FILE")
 
 type syncStatusCmd struct {
 	jsonFlag

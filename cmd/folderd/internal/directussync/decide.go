@@ -77,7 +77,9 @@ func decide(in input) *plan {
 
 // differing returns the folders on which the two sides disagree.
 func (d *decision) differing() []string {
-	onlyRemote := d.remote.tree.where(func(id string, _ folder) bool { return !d.local.tree.has(id) && !d.remote.flows[id] })
+	onlyRemote := d.remote.tree.where(func(id string, _ folder) bool {
+		return !d.local.tree.has(id) && !d.remote.flows[id]
+	})
 	return append(onlyRemote, d.local.tree.where(func(id string, local folder) bool {
 		remote, ok := d.remote.tree[id]
 		return (!ok || remote != local) && !d.remote.flows[id]
@@ -96,7 +98,10 @@ func (d *decision) onBothSides(id string) {
 		conflict = conflict || local != remote && (!known || local != base)
 		return remote
 	}
-	want := folder{Name: choose(base.Name, local.Name, remote.Name), Parent: choose(base.Parent, local.Parent, remote.Parent)}
+	want := folder{
+		Name:   choose(base.Name, local.Name, remote.Name),
+		Parent: choose(base.Parent, local.Parent, remote.Parent),
+	}
 	d.wantLocal[id], d.wantRemote[id] = want, want
 	if conflict {
 		d.conflictf("%s in folderd is %s in Directus; Directus wins", d.local.tree.path(id), d.remote.tree.path(id))
@@ -111,7 +116,8 @@ func (d *decision) onlyLocal(id string) {
 	}
 	delete(d.wantLocal, id)
 	if d.local.tree[id] != base {
-		d.conflictf("%s became %s in folderd, and was deleted in Directus; Directus wins", d.state.folders.path(id), d.local.tree.path(id))
+		d.conflictf("%s became %s in folderd, and was deleted in Directus; Directus wins",
+			d.state.folders.path(id), d.local.tree.path(id))
 	}
 }
 

@@ -71,7 +71,8 @@ func (d *directus) call(ctx context.Context, method, target string, body, reply 
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil:
-			return fmt.Errorf("no answer from Directus to %s (%s); check --directus-url, and that Directus is running", what, d.redact(err.Error()))
+			return fmt.Errorf("no answer from Directus to %s (%s); check --directus-url, and that Directus is running",
+				what, d.redact(err.Error()))
 		case isBusy(response, answer) && attempt < busyRetries:
 			seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 			if err := sleep(ctx, time.Duration(min(max(seconds, 1), 60))*time.Second); err != nil {
@@ -80,7 +81,8 @@ func (d *directus) call(ctx context.Context, method, target string, body, reply 
 		case response.StatusCode >= http.StatusMultipleChoices:
 			return d.refusal(what, response, answer)
 		case reply != nil && (json.Unmarshal(answer, reply) != nil || string(bytes.TrimSpace(answer)) == "null"):
-			return fmt.Errorf("the answer to %s is not what Directus sends; --directus-url must be its base address, without /admin", what)
+			return fmt.Errorf("the answer to %s is not what Directus sends; "+
+				"--directus-url must be its base address, without /admin", what)
 		default:
 			return nil
 		}
@@ -150,7 +152,8 @@ func (d *directus) refusal(what string, response answerHead, answer []byte) erro
 	case response.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%s; --directus-url must be the base address of Directus 11 or later", problem)
 	case response.StatusCode < http.StatusBadRequest:
-		return fmt.Errorf("%s; give --directus-url the address to which it redirects, %.300s", problem, d.redact(response.Header.Get("Location")))
+		return fmt.Errorf("%s; give --directus-url the address to which it redirects, %.300s",
+			problem, d.redact(response.Header.Get("Location")))
 	case response.StatusCode == http.StatusTooManyRequests, response.StatusCode > http.StatusInternalServerError:
 		return errors.New(problem)
 	}

@@ -33,7 +33,8 @@ func (d *directus) check(ctx context.Context) error {
 	d.batchSize = maxBatch
 	switch most := info.QueryLimit.Max; {
 	case most == 1:
-		return errors.New("this Directus gives one row a page, too few to read a list safely; raise its QUERY_LIMIT_MAX")
+		return errors.New("this Directus gives one row a page, too few to read a list safely; " +
+			"raise its QUERY_LIMIT_MAX")
 	case most > 1:
 		d.batchSize = min(most, maxBatch)
 	}
@@ -45,7 +46,8 @@ func (d *directus) read(ctx context.Context, files *fileCache) (remoteView, erro
 
 	// No list of fields is given, because Directus refuses one that names a field its version lacks.
 	type folderRow struct{ ID, Name, Parent, Type string }
-	folders, err := list[[]folderRow](ctx, d, "/folders", url.Values{"sort": {"id"}}, func(row folderRow) string { return row.ID })
+	query := url.Values{"sort": {"id"}}
+	folders, err := list[[]folderRow](ctx, d, "/folders", query, func(row folderRow) string { return row.ID })
 	if err != nil {
 		return view, err
 	}

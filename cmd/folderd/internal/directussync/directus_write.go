@@ -41,7 +41,8 @@ func (d *directus) moveFiles(ctx context.Context, ids []string, from, to string)
 
 func (d *directus) update(ctx context.Context, path string, filter, data object) ([]string, error) {
 	var reply struct{ Data []idRow }
-	err := d.call(ctx, http.MethodPatch, path+"?fields=id&limit=-1", object{"query": object{"filter": filter, "limit": -1}, "data": data}, &reply)
+	body := object{"query": object{"filter": filter, "limit": -1}, "data": data}
+	err := d.call(ctx, http.MethodPatch, path+"?fields=id&limit=-1", body, &reply)
 	return idsOf(reply.Data), err
 }
 
@@ -56,7 +57,8 @@ func (d *directus) deleteEmptyFolders(ctx context.Context, ids []string) (spared
 		object{"$FOLLOW(directus_folders,parent)": none},
 		object{"$FOLLOW(directus_settings,storage_default_folder)": none},
 	)
-	if err := d.call(ctx, http.MethodDelete, "/folders", object{"query": object{"filter": filter, "limit": -1}}, nil); err != nil {
+	body := object{"query": object{"filter": filter, "limit": -1}}
+	if err := d.call(ctx, http.MethodDelete, "/folders", body, nil); err != nil {
 		return nil, err
 	}
 	query := matching(idIn(ids))

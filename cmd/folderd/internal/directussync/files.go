@@ -23,7 +23,14 @@ type file struct {
 }
 
 func (f file) report(id string, movedFor int64) *folderv1.FileReport {
-	report := &folderv1.FileReport{Id: id, Name: f.name, Folder: f.folder, Type: f.mediaType, Size: f.size, MovedFor: movedFor}
+	report := &folderv1.FileReport{
+		Id:       id,
+		Name:     f.name,
+		Folder:   f.folder,
+		Type:     f.mediaType,
+		Size:     f.size,
+		MovedFor: movedFor,
+	}
 	if f.createdAt != 0 {
 		report.CreatedAt = timestamppb.New(time.UnixMicro(f.createdAt))
 	}

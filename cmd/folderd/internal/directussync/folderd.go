@@ -78,7 +78,10 @@ func (f folderd) readTree(ctx context.Context) (localView, error) {
 		forwards:    map[string]string{},
 		otherHolder: map[string]string{},
 	}
-	request := &folderv1.ReadRequest{Fields: []string{"name", "parent", "version", "holds", "merged_ids"}, Limit: new(int32(wire.MaxPage))}
+	request := &folderv1.ReadRequest{
+		Fields: []string{"name", "parent", "version", "holds", "merged_ids"},
+		Limit:  new(int32(wire.MaxPage)),
+	}
 	for {
 		page, err := f.client.Read(ctx, request)
 		if err != nil {
@@ -161,8 +164,12 @@ func (e *refusedError) reason() string { return positionInPlan.ReplaceAllString(
 
 // apply carries out operations as one change, unless an agent has touched one of their folders since
 // it was read. earlier has the last stored form of the folders that come back.
-func (f folderd) apply(ctx context.Context, ops []operation, versions map[string]int64, earlier map[string]*folderv1.Folder) error {
-	create, update, remove := &folderv1.CreateStep{Unmerge: true}, &folderv1.UpdateStep{}, &folderv1.DeleteStep{Versions: map[string]int64{}}
+func (f folderd) apply(
+	ctx context.Context, ops []operation, versions map[string]int64, earlier map[string]*folderv1.Folder,
+) error {
+	create := &folderv1.CreateStep{Unmerge: true}
+	update := &folderv1.UpdateStep{}
+	remove := &folderv1.DeleteStep{Versions: map[string]int64{}}
 	for _, op := range ops {
 		switch op.kind() {
 		case creating:
@@ -175,7 +182,8 @@ func (f folderd) apply(ctx context.Context, ops []operation, versions map[string
 			if op.moves() {
 				patch.Parent = new(cmp.Or(op.After.Parent, folderpath.Top))
 			}
-			update.Folders = append(update.Folders, &folderv1.FolderPatch{Id: op.ID, Patch: patch, Version: new(versions[op.ID])})
+			item := &folderv1.FolderPatch{Id: op.ID, Patch: patch, Version: new(versions[op.ID])}
+			update.Folders = append(update.Folders, item)
 		case deleting:
 			remove.Ids = append(remove.Ids, op.ID)
 			remove.Versions[op.ID] = versions[op.ID]
@@ -210,7 +218,8 @@ func newFolder(id string, f folder, earlier *folderv1.Folder) *folderv1.NewFolde
 func classify(err error, ops []operation) error {
 	failure := fault.From(err)
 	switch fault.Reason(failure.Detail.GetReason()) {
-	case fault.Conflict, fault.NotFound, fault.InvalidForeignKey, fault.Cycle, fault.NotEmpty, fault.InUse, fault.ConfirmationRequired:
+	case fault.Conflict, fault.NotFound, fault.InvalidForeignKey, fault.Cycle, fault.NotEmpty, fault.InUse,
+		fault.ConfirmationRequired:
 		return fmt.Errorf("%w: %s", errStale, failure.Problem)
 	case fault.RecordNotUnique, fault.TooDeep, fault.InvalidPayload, fault.ValueTooLong:
 		step := ofKind(ops, operationKind(failure.Detail.GetStep()))

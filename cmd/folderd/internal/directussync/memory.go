@@ -83,7 +83,8 @@ func (p *pass) load(ctx context.Context, revision int64) error {
 		for _, entry := range page.GetEntries() {
 			name, key, _ := strings.Cut(entry.GetKey(), "/")
 			if sections[name] == nil || sections[name].decode(key, entry.GetValue()) != nil {
-				return fmt.Errorf("a later release of folderd wrote the sync's state (%.100q); use that release", entry.GetKey())
+				return fmt.Errorf("a later release of folderd wrote the sync's state (%.100q); use that release",
+					entry.GetKey())
 			}
 			stored[entry.GetKey()] = entry.GetValue()
 		}

@@ -39,7 +39,8 @@ func (w *remoteWriter) plannedMoves(ctx context.Context) ([]move, error) {
 	for _, id := range slices.Sorted(maps.Keys(wishes)) {
 		f, exists := w.remote.files[id]
 		if to := wishes[id].folder; exists && f.folder != to && !w.plan.wantRemote.lacks(to) {
-			moves = append(moves, move{id: id, route: route{isFile: true, from: f.folder, to: to}, version: wishes[id].version})
+			r := route{isFile: true, from: f.folder, to: to}
+			moves = append(moves, move{id: id, route: r, version: wishes[id].version})
 		}
 	}
 	return moves, nil

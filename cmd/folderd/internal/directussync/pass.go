@@ -132,7 +132,13 @@ func (p *pass) round(ctx context.Context) error {
 		}
 	}
 	p.state.observe(p.local, p.remote.tree)
-	p.plan = decide(input{local: p.local, remote: p.remote, state: p.state, reported: p.memory.reported, refused: p.refused})
+	p.plan = decide(input{
+		local:    p.local,
+		remote:   p.remote,
+		state:    p.state,
+		reported: p.memory.reported,
+		refused:  p.refused,
+	})
 	p.state.adopt(p.local.tree, p.remote.tree)
 
 	tooManyDeletes := p.checkDeletes()

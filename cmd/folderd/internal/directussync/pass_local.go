@@ -29,7 +29,8 @@ func (p *pass) writeLocal(ctx context.Context) error {
 		return err
 	}
 	for rest := p.plan.local; len(rest) > 0; {
-		p.config.Progress(fmt.Sprintf("Writing to folderd: %d of %d folders", len(p.plan.local)-len(rest), len(p.plan.local)))
+		total := len(p.plan.local)
+		p.config.Progress(fmt.Sprintf("Writing to folderd: %d of %d folders", total-len(rest), total))
 		batch, earlier, err := p.nextLocalBatch(ctx, rest)
 		if err != nil {
 			return err
@@ -179,7 +180,8 @@ func (p *pass) putFiles(ctx context.Context, reports []*folderv1.FileReport) (mi
 
 func (p *pass) forget(ctx context.Context, files []string) error {
 	for batch := range slices.Chunk(files, wire.MaxItems) {
-		if _, err := p.config.Folderd.RemoveFiles(ctx, &folderv1.RemoveFilesRequest{Holder: holder, Ids: batch}); err != nil {
+		request := &folderv1.RemoveFilesRequest{Holder: holder, Ids: batch}
+		if _, err := p.config.Folderd.RemoveFiles(ctx, request); err != nil {
 			return err
 		}
 		for _, id := range batch {

@@ -138,7 +138,9 @@ func (w *remoteWriter) try(ctx context.Context, batch []string, write func([]str
 }
 
 // sendOperations is send for operations. It notes each that Directus refuses as an obstacle.
-func (w *remoteWriter) sendOperations(ctx context.Context, verb string, ops []operation, write func([]string) error) error {
+func (w *remoteWriter) sendOperations(
+	ctx context.Context, verb string, ops []operation, write func([]string) error,
+) error {
 	ids := make([]string, len(ops))
 	for i, op := range ops {
 		ids[i] = op.ID
@@ -158,7 +160,8 @@ func (w *remoteWriter) block(id, verb, why string) {
 	if w.remote.tree.has(id) {
 		path = w.remote.tree.path(id)
 	}
-	w.obstacles = append(w.obstacles, obstacle{id: id, text: fmt.Sprintf("the folder %s cannot be %s: %s", path, verb, why)})
+	problem := fmt.Sprintf("the folder %s cannot be %s: %s", path, verb, why)
+	w.obstacles = append(w.obstacles, obstacle{id: id, text: problem})
 }
 
 func (w *remoteWriter) create(ctx context.Context) error {
@@ -190,7 +193,8 @@ func (w *remoteWriter) create(ctx context.Context) error {
 
 func (w *remoteWriter) rename(ctx context.Context) error {
 	renames := slices.DeleteFunc(slices.Clone(w.plan.remote), func(op operation) bool { return !op.renames() })
-	for _, alike := range group(renames, func(op operation) [2]string { return [2]string{op.Before.Name, op.After.Name} }) {
+	byNames := func(op operation) [2]string { return [2]string{op.Before.Name, op.After.Name} }
+	for _, alike := range group(renames, byNames) {
 		err := w.sendOperations(ctx, "renamed", alike, func(ids []string) error {
 			renamed, err := w.directus.renameFolders(ctx, ids, alike[0].Before.Name, alike[0].After.Name)
 			for _, id := range renamed {

@@ -79,7 +79,8 @@ func (p *pass) revisionsOf(ctx context.Context, obstacles []obstacle) (map[strin
 		return revisions, nil
 	}
 	changed, cameOrWent := map[string][]int64{}, map[string][]int64{}
-	for message, err := range p.config.Folderd.Watch(ctx, &folderv1.WatchRequest{AfterRevision: new(p.progress.GetReachedRevision())}) {
+	request := &folderv1.WatchRequest{AfterRevision: new(p.progress.GetReachedRevision())}
+	for message, err := range p.config.Folderd.Watch(ctx, request) {
 		if err != nil && !fault.RevisionExpired.Is(err) {
 			return nil, err
 		}

@@ -88,9 +88,7 @@ var configuration = []struct {
 	{name: "fields", unpaged: true, describe: func(row object) string {
 		return "the field " + text(row, "collection") + "." + text(row, "field")
 	}},
-	{name: "presets", fields: "id,bookmark,collection,filter,layout_query,layout_options", describe: func(row object) string {
-		return fmt.Sprintf("the bookmark or saved view %q", cmp.Or(text(row, "bookmark"), text(row, "collection")))
-	}},
+	{name: "presets", fields: "id,bookmark,collection,filter,layout_query,layout_options", describe: describePreset},
 	{name: "flows", fields: "id,name,options", describe: func(row object) string {
 		return fmt.Sprintf("the flow %q", text(row, "name"))
 	}},
@@ -100,7 +98,13 @@ var configuration = []struct {
 	{name: "panels", fields: "id,name,options", describe: func(row object) string {
 		return fmt.Sprintf("the panel %q", text(row, "name"))
 	}},
-	{name: "settings", unpaged: true, describe: func(object) string { return "a setting, such as the default upload folder," }},
+	{name: "settings", unpaged: true, describe: func(object) string {
+		return "a setting, such as the default upload folder,"
+	}},
+}
+
+func describePreset(row object) string {
+	return fmt.Sprintf("the bookmark or saved view %q", cmp.Or(text(row, "bookmark"), text(row, "collection")))
 }
 
 func describePermission(row object) string {

@@ -109,7 +109,8 @@ func (d *decision) breakCycles() (broken bool) {
 				continue
 			}
 			d.setParent(id, parent)
-			d.conflictf("%s in folderd would make a cycle with the moves in Directus, which has it at %s; Directus wins",
+			d.conflictf("%s in folderd would make a cycle with the moves in Directus, which has it at %s; "+
+				"Directus wins",
 				d.wherever(id), d.remote.tree.path(id))
 			broken = true
 			break
@@ -133,7 +134,8 @@ func (d *decision) wherever(id string) string {
 
 // repairLocal leaves out what folderd cannot take. It changes nothing in Directus.
 func (d *decision) repairLocal() {
-	for _, id := range d.wantLocal.where(func(id string, f folder) bool { return !d.local.tree.has(id) || f != d.local.tree[id] }) {
+	differs := func(id string, f folder) bool { return !d.local.tree.has(id) || f != d.local.tree[id] }
+	for _, id := range d.wantLocal.where(differs) {
 		local, exists := d.local.tree[id]
 		want := d.wantLocal[id]
 		switch {

@@ -81,7 +81,8 @@ func (p *pass) takeOver(ctx context.Context, revision int64) error {
 	if err := p.save(ctx); err != nil || old.Format == 0 {
 		return err
 	}
-	p.report.notice("The state in " + p.config.StateFile + " is now in folderd's database, and the file is no longer read.")
+	p.report.notice("The state in " + p.config.StateFile +
+		" is now in folderd's database. The file is no longer read.")
 	return nil
 }
 
@@ -105,12 +106,14 @@ func (p *pass) readStateFile(ctx context.Context, revision int64) (old stateFile
 	case old.Tenant != "" && old.Tenant != tenant:
 		problem = fmt.Sprintf("belongs to the tenant %q, not %q", old.Tenant, tenant)
 	case old.Revision > revision:
-		problem = fmt.Sprintf("has seen revision %d, but folderd is at %d, so its database is another one or was restored",
+		problem = fmt.Sprintf("has seen revision %d, but folderd is at %d, "+
+			"so its database is another one or was restored",
 			old.Revision, revision)
 	default:
 		return old, nil
 	}
-	return old, fmt.Errorf("%s %s; leave out --state to start with a first pass, which deletes nothing", p.config.StateFile, problem)
+	return old, fmt.Errorf("%s %s; leave out --state to start with a first pass, which deletes nothing",
+		p.config.StateFile, problem)
 }
 
 // restoreDefaultFolder moves the default upload folder back when an earlier release's merge of it is undone.

@@ -57,7 +57,8 @@ func (c Config) Check() error {
 	u, err := url.Parse(c.DirectusURL)
 	isBase := err == nil && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
 	if !isBase || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("--directus-url must look like http://127.0.0.1:8055 or https://cms.example.com, with no token in it")
+		return errors.New("--directus-url must look like http://127.0.0.1:8055 or https://cms.example.com, " +
+			"with no token in it")
 	}
 	return new(directus).useToken(c.DirectusToken)
 }
