@@ -35,6 +35,9 @@ func (p *pass) writeLocal(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := p.checkLease(ctx); err != nil {
+			return err
+		}
 		if err := p.folderd.apply(ctx, batch, p.local.versions, earlier); err != nil {
 			return err
 		}
@@ -114,6 +117,9 @@ func (p *pass) setHolds(ctx context.Context) error {
 		return err
 	}
 	for batch := range slices.Chunk(changed, reportBatch) {
+		if err := p.checkLease(ctx); err != nil {
+			return err
+		}
 		request := &folderv1.SetHoldsRequest{SkipMissing: true}
 		for _, h := range batch {
 			request.Holds = append(request.Holds, h.message())
@@ -166,6 +172,9 @@ const reportBatch = 1500
 func (p *pass) putFiles(ctx context.Context, reports []*folderv1.FileReport) (missing []string, err error) {
 	for batch := range slices.Chunk(reports, reportBatch) {
 		p.config.Progress("Listing files in folderd")
+		if err := p.checkLease(ctx); err != nil {
+			return nil, err
+		}
 		reply, err := p.config.Folderd.PutFiles(ctx, &folderv1.PutFilesRequest{Holder: holder, Files: batch})
 		if err != nil {
 			return nil, err
@@ -180,6 +189,9 @@ func (p *pass) putFiles(ctx context.Context, reports []*folderv1.FileReport) (mi
 
 func (p *pass) forget(ctx context.Context, files []string) error {
 	for batch := range slices.Chunk(files, wire.MaxItems) {
+		if err := p.checkLease(ctx); err != nil {
+			return err
+		}
 		request := &folderv1.RemoveFilesRequest{Holder: holder, Ids: batch}
 		if _, err := p.config.Folderd.RemoveFiles(ctx, request); err != nil {
 			return err

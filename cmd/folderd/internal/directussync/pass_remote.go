@@ -110,6 +110,9 @@ func (w *remoteWriter) send(ctx context.Context, ids []string, write func(batch 
 
 func (w *remoteWriter) try(ctx context.Context, batch []string, write func([]string) error) error {
 	w.config.Progress(fmt.Sprintf("Writing to Directus: %d folders and files so far", w.written))
+	if err := w.checkLease(ctx); err != nil {
+		return err
+	}
 	err := write(batch)
 	rejected, isRejection := errors.AsType[*rejection](err)
 	if !isRejection {

@@ -70,6 +70,9 @@ func (d *directus) lastMove(ctx context.Context, id string) (folder string, wasM
 
 // putBack moves a stray file to the survivor of its folder, or else makes that folder again.
 func (p *pass) putBack(ctx context.Context, id, folder string, deleted tree) error {
+	if err := p.checkLease(ctx); err != nil {
+		return err
+	}
 	if survivor := p.local.forwards[folder]; p.remote.tree.has(survivor) {
 		folder = survivor
 	}

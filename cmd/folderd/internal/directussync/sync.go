@@ -6,19 +6,17 @@
 package directussync
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/wire"
-	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // Config says what to sync, and where to report.
@@ -50,6 +48,8 @@ type Syncer struct {
 	directus *directus
 	// memory is what the last pass left, or nil.
 	memory *memory
+	// safeUntil is a moment up to which no other process can have taken the lease.
+	safeUntil atomic.Pointer[time.Time]
 }
 
 // Check refuses an address or a token of the wrong form. It makes no calls.
@@ -145,57 +145,4 @@ func (s *Syncer) passes(ctx context.Context, pause time.Duration, tell func(erro
 		cancel()
 	}
 	return ctx.Err()
-}
-
-// leaseRenewal is how often the lease is renewed, and how long before its end the work stops without that.
-const leaseRenewal = wire.SyncLease / 6
-
-// errTaken says that another process has the lease.
-var errTaken = errors.New("another process runs this sync")
-
-// withLease runs work while this process has the lease, and cancels it before another can take that.
-func (s *Syncer) withLease(ctx context.Context, work func(context.Context) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	if err := s.folderd.checkAdmin(ctx); err != nil {
-		return err
-	}
-	validFor, err := s.lease(ctx)
-	if err != nil {
-		return err
-	}
-	expiry := time.AfterFunc(validFor, func() { cancel(errors.New("folderd did not renew the sync's lease in time")) })
-	defer expiry.Stop()
-	var renewing sync.WaitGroup
-	renewing.Go(func() {
-		for sleep(ctx, leaseRenewal) == nil {
-			if validFor, err := s.lease(ctx); err == nil {
-				expiry.Reset(validFor)
-			} else if errors.Is(err, errTaken) {
-				cancel(err)
-			}
-		}
-	})
-	err = work(ctx)
-	if err != nil {
-		err = cmp.Or(context.Cause(ctx), err)
-	}
-	cancel(nil)
-	renewing.Wait()
-
-	parting, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer stop()
-	// A lease that is not released ends by itself.
-	_, _ = s.config.Folderd.LeaseSync(parting, &folderv1.LeaseSyncRequest{Runner: s.config.Runner, Release: true})
-	return err
-}
-
-// lease takes or renews the lease, and returns how long it is safe to work under it.
-func (s *Syncer) lease(ctx context.Context) (time.Duration, error) {
-	start := time.Now()
-	reply, err := s.config.Folderd.LeaseSync(ctx, &folderv1.LeaseSyncRequest{Runner: s.config.Runner})
-	if runner := reply.GetSync().GetRunner(); err == nil && runner != s.config.Runner {
-		err = fmt.Errorf("%w, %q; see how far it is with: folderd sync status", errTaken, runner)
-	}
-	return wire.SyncLease - leaseRenewal - time.Since(start), err
 }

@@ -285,6 +285,25 @@ func TestOneOfTwoReplicasRunsTheSync(t *testing.T) {
 	p.CheckPaths("/A", "/B", "/C")
 }
 
+func TestAPassWhoseLeaseHasLapsedGoesOnOnlyIfNoOtherHasRun(t *testing.T) {
+	for _, otherRuns := range []bool{false, true} {
+		p, _ := withFiles(t, "/A")
+		p.Editor.Upload(dt.ID("/A"))
+		syncer := directussync.New(p.Config)
+		p.Before("GET /relations", func() {
+			syncer.LapseLease()
+			if otherRuns {
+				p.Pass()
+				p.Writes()
+			}
+		})
+		err := syncer.Pass(t.Context())
+		if writes := p.Writes(); (err != nil) != otherRuns || (len(writes) == 0) != otherRuns {
+			t.Errorf("with another pass %t, got %v and the writes %v", otherRuns, err, writes)
+		}
+	}
+}
+
 func TestARunningSyncOutlastsOutagesAndARotatedToken(t *testing.T) {
 	p := synced(t, server.Config{}, "/A")
 	p.Apply(dt.Rename("/A", "B"))
