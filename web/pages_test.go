@@ -84,10 +84,11 @@ func TestEveryAccessGroupIsReachable(t *testing.T) {
 	}
 	proposal, v := l.propose("", move("/Private/Pay", "/Public/")), l.signIn(l.admin.Token)
 	first := v.get(proposal).expect(http.StatusOK, "Show 10 more who gain or lose")
-	text := first.text()
+	texts := []string{first.text()}
 	for _, page := range v.crawl(proposal, proposal+"?access=")[1:] {
-		text += page.text()
+		texts = append(texts, page.text())
 	}
+	text := strings.Join(texts, " ")
 	for _, role := range numbered("team %d.", 110) {
 		if got := strings.Count(text, role+" gains the right to see Private › Pay"); got != 1 {
 			t.Errorf("%q is listed %d times", role, got)

@@ -56,7 +56,7 @@ func allThatAProposalDoes(t *testing.T, l *library, b *browser) {
 	b.expect("main", "An undo of an earlier change, proposed by tidy-agent", "1 restored", "Gone comes back")
 }
 
-func leavingAPartOut(t *testing.T, l *library, b *browser) {
+func leavingAPartOut(_ *testing.T, l *library, b *browser) {
 	l.plant(append(numbered("/Inbox/Scan %d", 14), "/Old/Tax", "/Old/Junk", "/Projects/Alpha/Notes", "/Keep")...)
 	proposal := l.propose("Sort things",
 		move("/Old/Tax", "/Finance/"), remove("/Old"), move("/Inbox/Scan {n}", "/Inbox/Page {n}"),
