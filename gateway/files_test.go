@@ -60,7 +60,10 @@ func TestFilesAreListedGroupedAndFiled(t *testing.T) {
 
 		change := w.Must(t, "folder_plan", `{`+steps+`}`).Change
 		w.Expect(t, "folder_files", `{"pending":true,"limit":0}`, `{"total":4}`)
-		mentions(t, w.Must(t, "folder_history", `{"limit":1}`).Text, `"filed":4`)
+		mentions(t, w.Must(t, "folder_history", fmt.Sprintf(`{"change":%q}`, change)).Text,
+			`"filed":4`, `"file":{"holder":"drive","id":"p"},"before":{"parent":null,"path":"/p.png"}`)
+		mentions(t, w.Must(t, "folder_history", fmt.Sprintf(`{"net":true,"since":%q}`, change)).Text,
+			`"filed":4`, `"after":"/Photos/2021/p.png"`)
 		mentions(t, w.Must(t, "folder_undo", fmt.Sprintf(`{"change":%q}`, change)).Text, `"filed":4`)
 	})
 }

@@ -429,6 +429,9 @@ func (w *fileWorld) checkAll() {
 			w.Fatalf("the guest learns where a file was: %v", f)
 		}
 	}
+	if changes := must(w, w.guest.ListChanges, `{}`).GetChanges(); len(changes) > 0 {
+		w.Fatalf("the guest, who reviews nothing, sees %v", changes)
+	}
 	groups := must(w, w.guest.ListFiles, `{"group_by": %d}`, 1+w.IntN(6))
 	var grouped int64
 	for _, group := range groups.GetGroups() {

@@ -25,6 +25,7 @@ func TestFilingsAreShownAsText(t *testing.T) {
 		"2 filed", `~ /a\/b\u000a\u001b[2J -> /Site/a\/b\u000a\u001b[2J (the file "1" of "drive")`,
 		`~ / -> /Site/ (the file "2" of "drive")`, `enters the reach of the hold of "cms" ("Public")`, "--confirm")
 	s.piping(plan).ok("apply", "-")
-	contains(t, s.ok("history", "--limit", "1"), "2 filed")
+	contains(t, s.ok("history", "--limit", "1"), "2 filed",
+		`~ /a\/b\u000a\u001b[2J -> /Site/a\/b\u000a\u001b[2J (the file "1" of "drive")`, `~ / -> /Site/ (the file "2" of "drive")`)
 	contains(t, s.fails("hide", "add", "--user", "ann", "--field", "size"), "description")
 }

@@ -72,8 +72,7 @@ func folderChangeText(f *folderv1.FolderChange, survivors map[string]string) str
 	before, after := f.GetBefore(), f.GetAfter()
 	switch {
 	case f.GetFile() != nil:
-		const hidden = "where you do not review"
-		return fmt.Sprintf("~ %s -> %s (%s)", cmp.Or(before.GetPath(), hidden), cmp.Or(after.GetPath(), hidden), fileText(f.GetFile()))
+		return fmt.Sprintf("~ %s -> %s (%s)", before.GetPath(), after.GetPath(), fileText(f.GetFile()))
 	case before == nil:
 		return "+ " + pathText(after)
 	case f.GetMergedInto() != "":
