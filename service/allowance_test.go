@@ -68,7 +68,7 @@ func TestAnAllowanceIsForAnySixtyMinutes(t *testing.T) {
 		must(t, s.Agent(t, "other", "bot", 1).Create, creates(1, "another tenant's"))
 
 		now.advance(2 * time.Minute)
-		approve(t, s.Admin(t, "default"), proposed(t, agent, "Create", creates(4, "approved")), allowed)
+		approve(t, s.Admin(t, "default"), proposed(t, agent, "Create", creates(4, "approved")))
 		must(t, agent.Create, creates(3, "third"))
 		proposed(t, agent, "Create", creates(1, "late"))
 		must(t, s.Agent(t, "default", "bot", 6).Create, creates(1, "with a larger token"))
@@ -121,7 +121,7 @@ func TestAProposalLapsesAfterSevenDays(t *testing.T) {
 		equal(t, "the proposal on its last day", proposed(t, agent, "Create", creates(1, "a")), old)
 		now.advance(2 * time.Minute)
 		contains(t, refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": %q}`, old, confirm).Message, "lapsed")
-		approve(t, admin, proposed(t, agent, "Create", creates(1, "a")), allowed)
+		approve(t, admin, proposed(t, agent, "Create", creates(1, "a")))
 		wantPaths(t, admin, "/a")
 	})
 }

@@ -141,7 +141,7 @@ func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 			confirm := shown(t, o.admin, proposal).GetConfirm()
 			applied(t, o.admin, patching("#4", `"description": "Released"`))
 			refused(t, fault.Conflict, o.admin.Approve, approval, proposal, confirm)
-			approve(t, o.admin, proposal, allowed)
+			approve(t, o.admin, proposal)
 		},
 		"grants that a restore revives": func(t *testing.T, o office) {
 			o.admin.Grant(t, "former", "/HR/Payroll", read)
@@ -275,7 +275,7 @@ func TestApprovalWhileOthersWork(t *testing.T) {
 				grow()
 				refused(t, fault.Conflict, o.admin.Approve, approval, proposal, confirm)
 			}
-			approve(t, o.admin, proposal, allowed)
+			approve(t, o.admin, proposal)
 		},
 		"shifts that shrink":           func(t *testing.T, o office) { approveShrunk(t, o, "") },
 		"shifts of a part that shrink": func(t *testing.T, o office) { approveShrunk(t, o, `"/HR/Staff/bob"`) },

@@ -66,12 +66,12 @@ func TestAPlanThatIsSentAgainNamesItsDecision(t *testing.T) {
 		},
 		"approved": func(t *testing.T, o office) {
 			proposal := o.propose(t, rule)
-			approve(t, o.rita, proposal, allowed)
+			approve(t, o.rita, proposal)
 			contains(t, refused(t, fault.NotFound, o.agent.Apply, "%s", plan(rule)).Message, proposal, "approved")
 		},
 		"approved, and still possible": func(t *testing.T, o office) {
 			proposal := o.propose(t, creating(`"name": "new"`))
-			approve(t, o.admin, proposal, allowed)
+			approve(t, o.admin, proposal)
 			contains(
 				t,
 				must(t, o.agent.Apply, "%s", plan(creating(`"name": "new"`))).GetOutcome().GetNote(),
@@ -223,15 +223,12 @@ func TestRacesOnADraft(t *testing.T) {
 			proposal := proposed(t, agent, "Create", `{"folders": [{"name": "round %d"}]}`, round)
 			confirm, before := shown(t, admin, proposal).GetConfirm(), len(everything(t, admin).GetFolders())
 			rival, how := agents[1], attempt{"DiscardDraft", fmt.Sprintf(`{"draft": %q}`, proposal)}
-			if round%3 == 1 {
+			switch round % 3 {
+			case 1:
 				how = attempt{"Create", fmt.Sprintf(`{"draft": %q, "folders": [{"name": "more"}]}`, proposal)}
-			} else if round%3 == 2 {
-				rival, how = replicas[1].Client(
-					admin.Token,
-				), attempt{
-					"Reject",
-					fmt.Sprintf(`{"proposal": %q}`, proposal),
-				}
+			case 2:
+				rival = replicas[1].Client(admin.Token)
+				how = attempt{"Reject", fmt.Sprintf(`{"proposal": %q}`, proposal)}
 			}
 			reasons := race(2, func(i int) (*client, attempt) {
 				if i == 0 {

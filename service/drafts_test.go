@@ -78,7 +78,7 @@ func TestChangingAProposalWithdrawsIt(t *testing.T) {
 		second := must(t, agent.SubmitDraft, `{"draft": %q}`, first).GetProposal().GetId()
 		withdrawn := shown(t, admin, first).GetProposal()
 		equal(t, "the first proposal", withdrawn.GetState().String()+" "+withdrawn.GetReplacedBy(), "PROPOSAL_STATE_WITHDRAWN "+second)
-		approve(t, admin, second, allowed)
+		approve(t, admin, second)
 		equal(t, "where its id leads", must(t, agent.WaitForDecision, `{"draft": %q}`, first).GetProposal().GetId(), second)
 		wantPaths(t, admin, "/A", "/A/b")
 	})

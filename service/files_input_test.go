@@ -33,7 +33,7 @@ func TestAFilesNameAndIDAreAnyText(t *testing.T) {
 		proposal := proposed(t, agent, "Apply", "%s", plan(fileStep("/{any}", "/Filed")))
 		outline := must(t, admin.GetProposal, `{"proposal": %q, "preview": {"outline": true}}`, proposal).GetPreview()
 		equal(t, "the counts", outline.GetCounts(), &pb.Counts{Created: 1, Filed: int64(len(want))})
-		change := approve(t, admin, proposal, allowed).GetOutcome().GetChange()
+		change := approve(t, admin, proposal).GetOutcome().GetChange()
 		equal(t, "the names after a filing", namesIn("/Filed"), sorted(want))
 		must(t, admin.ListChanges, `{}`)
 		must(t, admin.Undo, `{"change": %q}`, change)

@@ -74,7 +74,7 @@ func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
 		last := listed[len(listed)-1]
 		equal(t, "the filing in history", last.GetFile().GetId()+" "+last.GetBefore().GetPath()+">"+last.GetAfter().GetPath(), filing)
 		diff := must(t, admin.Diff, `{"change": %q, "under": "/Photos/2021"}`, change.GetChange()).GetPreview()
-		equal(t, "the diff", sorted(effectPaths(diff)), []string{"/p.png>/Photos/2021/p.png", ">/Photos/2021"})
+		equal(t, "the diff", effectPaths(diff), []string{"/p.png>/Photos/2021/p.png", ">/Photos/2021"})
 		equal(t, "the tree before", len(must(t, admin.Tree, `{"at": {"revision": %d}}`, before).GetNodes()), 2)
 		stream := watch(t, admin, before)
 		watched, err := stream.Receive()

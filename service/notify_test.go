@@ -126,7 +126,7 @@ func TestANotificationOutlastsAStalledReceiverARestartAndARefusal(t *testing.T) 
 			id := proposed(t, s.Agent(t, "default", "bot", 0), "Create", `{"folders": [{"path": "/A"}]}`)
 			stalled = next()
 			equal(t, "the page", stalled.ReviewURL, s.URL+"/ui/proposals/"+id)
-			approve(t, admin, id, allowed)
+			approve(t, admin, id)
 			equal(t, "calls of the receiver while the write was made", calls.Load(), int32(1))
 		})
 		testserver.Start(t, config)
@@ -137,10 +137,11 @@ func TestANotificationOutlastsAStalledReceiverARestartAndARefusal(t *testing.T) 
 		if len(attempts) != 2 || attempts[stalled.ID] == 0 {
 			t.Errorf("the attempts after the restart are %v, and the stalled one was %s", attempts, stalled.ID)
 		}
-		var lines string
+		var written strings.Builder
 		for len(log) > 0 {
-			lines += <-log
+			written.WriteString(<-log)
 		}
+		lines := written.String()
 		if !strings.Contains(lines, "status 302") || strings.Contains(lines, "hidden-path") {
 			t.Errorf("the log is %s", lines)
 		}

@@ -152,7 +152,7 @@ func checkDraftReads(t *testing.T, s *testserver.Server, w *world, restrictions 
 	}
 	readAtRandom(t, asAdmin, adminReads, asker{dice: w.dice, source: source})
 	readAtRandom(t, asAuthor, authorReads, asker{dice: w.dice, source: source, hidden: hidden})
-	approve(t, w.admin, proposal, allowed)
+	approve(t, w.admin, proposal)
 	for _, repeat := range slices.Concat(adminReads.repeats, authorReads.repeats) {
 		repeat(t)
 	}

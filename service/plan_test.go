@@ -108,7 +108,7 @@ func proposeAndApprove(t *testing.T, agent, reviewer *client, steps []*pb.Step, 
 		proposal = wantReason(t, err, fault.ApprovalRequired).Detail.GetProposal()
 	})
 	checkPreview(t, shown(t, reviewer, proposal).GetPreview(), before, after)
-	change = approve(t, reviewer, proposal, allowed).GetOutcome().GetChange()
+	change = approve(t, reviewer, proposal).GetOutcome().GetChange()
 	after.check(t, reviewer)
 	return change
 }

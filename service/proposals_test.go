@@ -29,12 +29,10 @@ func shown(t testing.TB, c *client, proposal string) *pb.GetProposalResponse {
 	return must(t, c.GetProposal, `{"proposal": %q}`, proposal)
 }
 
-// approve approves a proposal as it is shown now, and expects the reason.
-func approve(t testing.TB, reviewer *client, proposal string, want fault.Reason) *pb.ApproveResponse {
+// approve approves a proposal as it is shown now.
+func approve(t testing.TB, reviewer *client, proposal string) *pb.ApproveResponse {
 	t.Helper()
-	reply, err := reviewer.Approve(t.Context(), &pb.ApproveRequest{Proposal: proposal, Confirm: shown(t, reviewer, proposal).GetConfirm()})
-	wantReason(t, err, want)
-	return reply
+	return send(t, reviewer.Approve, &pb.ApproveRequest{Proposal: proposal, Confirm: shown(t, reviewer, proposal).GetConfirm()})
 }
 
 func effectPaths(preview *pb.Preview) []string {
@@ -69,7 +67,7 @@ func TestEveryKindOfWriteCanBeProposedAndApproved(t *testing.T) {
 			equal(t, "the author's preview", effectPaths(failure.Detail.GetPreview()), strings.Fields(c.effects))
 			equal(t, "the reviewer's preview", effectPaths(shown(t, admin, proposal).GetPreview()), strings.Fields(c.effects))
 
-			change = approve(t, admin, proposal, allowed).GetOutcome().GetChange()
+			change = approve(t, admin, proposal).GetOutcome().GetChange()
 			wantPaths(t, admin, strings.Fields(c.tree)...)
 			made := must(t, agent.ListChanges, `{"change": %q}`, change).GetChanges()[0]
 			equal(t, "what history says", fmt.Sprintln(made.GetAccountability().GetUser(), made.GetCredential(), made.GetApprovedBy(), made.GetProposal(), made.GetVia()),
@@ -107,14 +105,14 @@ func TestSendingAProposalAgain(t *testing.T) {
 		// Even with room in an allowance, it must not run beside its proposal.
 		equal(t, "the proposal for a token with room", proposed(t, replicas[1].Agent(t, "default", "bot", 5), "Create", request, "c", false), ids[0])
 
-		change := approve(t, admin, ids[0], allowed).GetOutcome().GetChange()
+		change := approve(t, admin, ids[0]).GetOutcome().GetChange()
 		for _, requestID := range []string{"a", "b", "c"} {
 			reply := must(t, agent.Create, request, requestID, false)
 			equal(t, "the result", fmt.Sprintln(reply.GetOutcome().GetChange(), reply.GetOutcome().GetReplayed(), reply.GetFolders()[0].GetName()), fmt.Sprintln(change, true, "once"))
 		}
 		wantPaths(t, admin, "/once")
 
-		approve(t, admin, proposed(t, agent, "Create", request, "brief", true), allowed)
+		approve(t, admin, proposed(t, agent, "Create", request, "brief", true))
 		equal(t, "the folders of a brief reply", len(must(t, agent.Create, request, "brief", true).GetFolders()), 0)
 
 		rejected := proposed(t, agent, "Create", request, "third", false)
@@ -136,7 +134,7 @@ func TestAnyoneCanAskForApproval(t *testing.T) {
 		proposal := proposed(t, admin, "Apply", plan, `"reason": ""`)
 		equal(t, "the proposal", proposed(t, admin, "Apply", plan, `"reason": "to tidy up"`), proposal)
 		equal(t, "the reason", shown(t, admin, proposal).GetProposal().GetReason(), "to tidy up")
-		approve(t, admin, proposal, allowed)
+		approve(t, admin, proposal)
 		contains(t, must(t, admin.Apply, plan, `"reason": "again"`).GetOutcome().GetNote(), "nothing to approve")
 	})
 }
@@ -202,7 +200,7 @@ func TestAnApprovalNeedsTheEffectsThatWereShown(t *testing.T) {
 				now := shown(t, admin, proposal)
 				equal(t, "stale", now.GetProposal().GetStale(), c.dropped != "")
 				equal(t, "the dropped effects", effectPaths(now.GetDropped()), strings.Fields(c.dropped))
-				equal(t, "the counts", approve(t, admin, proposal, allowed).GetOutcome().GetCounts(), now.GetPreview().GetCounts())
+				equal(t, "the counts", approve(t, admin, proposal).GetOutcome().GetCounts(), now.GetPreview().GetCounts())
 			})
 		}
 	})
@@ -236,7 +234,7 @@ func TestAnApprovalRunsWithItsAuthorsRights(t *testing.T) {
 		must(t, admin.SetHolds, `{"holds": [{"folder": "#2", "holder": "files", "count": 0}]}`)
 
 		// The reviewer needs no right to delete.
-		equal(t, "the obstacle afterwards", approve(t, lee, proposal, allowed).GetProposal().GetObstacle(), "")
+		equal(t, "the obstacle afterwards", approve(t, lee, proposal).GetProposal().GetObstacle(), "")
 		wantPaths(t, admin, "/Team")
 	})
 }
@@ -290,7 +288,7 @@ func TestDecidingNeedsReviewAtEveryPlace(t *testing.T) {
 		wantReason(t, err, fault.Forbidden)
 		_, err = delegate.Reject(withHeaders(t, asAdmin...), &pb.RejectRequest{Proposal: inside})
 		wantReason(t, err, fault.Forbidden)
-		approve(t, lee, inside, allowed)
+		approve(t, lee, inside)
 
 		equal(t, "a reviewer", must(t, lee.WhoAmI, `{}`).GetReviewer(), true)
 		admin.Grant(t, "eve", "/Secret", reviewAction)
@@ -347,7 +345,7 @@ func TestRevokingATokenLapsesItsProposals(t *testing.T) {
 
 		equal(t, "the state", shown(t, admin, lapsing).GetProposal().GetState(), pb.ProposalState_PROPOSAL_STATE_LAPSED)
 		contains(t, refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": %q}`, lapsing, confirm).Message, "lapsed")
-		approve(t, admin, staying, allowed)
+		approve(t, admin, staying)
 		wantPaths(t, admin, "/b")
 	})
 }

@@ -76,7 +76,7 @@ func (p *pipeline) run(ctx context.Context) (outcomeReply, error) {
 	case j.draft != "":
 		return untilUnraced(ctx, func() (outcomeReply, error) { return p.intoDraft(ctx) })
 	case j.size < large && !j.propose:
-		options := store.Write{Prefetch: j.prefetch, Alone: j.size == slow}
+		options := store.Write{Prefetch: j.prefetch, Alone: j.size > small}
 		reply, err := p.underLock(ctx, options, nil)
 		if !errors.Is(err, errNeedsPerson) {
 			return reply, err

@@ -187,12 +187,12 @@ func (b *builder) lookupJoin(v, selected, source, match string) string {
 func (b *builder) updateFolders(v, match string, columns, values []string) statement {
 	key, isFound := b.dialect.findAgain("folders", "id")
 	sets := make([]string, len(columns))
-	selected := key
+	selected := []string{key}
 	for i, name := range columns {
-		selected += ", " + values[i] + " AS " + name
+		selected = append(selected, values[i]+" AS "+name)
 		sets[i] = name + " = m." + name
 	}
-	found := "(" + b.lookupJoin(v, selected, "folders", match) + b.dialect.fence + ") m"
+	found := "(" + b.lookupJoin(v, strings.Join(selected, ", "), "folders", match) + b.dialect.fence + ") m"
 	return b.prepared("UPDATE folders SET "+strings.Join(sets, ", ")+" FROM "+found+" WHERE "+isFound, nil)
 }
 

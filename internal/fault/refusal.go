@@ -2,6 +2,7 @@ package fault
 
 import "fmt"
 
+// NoItem is the index of something that no item of a request asked for.
 const NoItem = -1
 
 // WithoutItem takes the index from a refusal about a reference that was in no list.
@@ -38,6 +39,7 @@ func InItem(index, of int, err error) error {
 	return err
 }
 
+// Plural returns the form of a word that goes with a number.
 func Plural(n int64, one, many string) string {
 	if n == 1 {
 		return one

@@ -72,6 +72,7 @@ func checkTags(tags []string) error {
 	return nil
 }
 
+// CheckMetadata enforces the limits on the keys and values of metadata.
 func CheckMetadata(metadata map[string]string) error {
 	if len(metadata) > maxMetadataKeys {
 		return fault.InvalidPayload.Errorf("there are %d metadata keys", len(metadata)).WithRepair("keep at most %d", maxMetadataKeys)
@@ -87,6 +88,7 @@ func CheckMetadata(metadata map[string]string) error {
 	return nil
 }
 
+// CheckLabel refuses a short text that is blank, too long or has a control character. what names the text.
 func CheckLabel(what, text string, most int) error {
 	switch {
 	case strings.TrimSpace(text) == "":

@@ -210,6 +210,7 @@ func WithMetadata(metadata, changes map[string]string) map[string]string {
 	return result
 }
 
+// ChangedKeys returns what metadata has under each key in which a and b differ.
 func ChangedKeys(metadata, a, b map[string]string) map[string]string {
 	changed := map[string]string{}
 	for _, side := range []map[string]string{a, b} {

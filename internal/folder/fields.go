@@ -11,6 +11,7 @@ import (
 // Fields is a set of folderv1.Field.
 type Fields int64
 
+// The single fields, and the sets of those that work alike.
 const (
 	FieldID              = Fields(1) << folderv1.Field_FIELD_ID
 	FieldName            = Fields(1) << folderv1.Field_FIELD_NAME
@@ -50,8 +51,10 @@ const (
 	SortedFields  = GroupedFields | FieldPath | FieldNaturalName | FieldMetadata
 )
 
+// FieldOf returns the set of one field.
 func FieldOf(field folderv1.Field) Fields { return 1 << field }
 
+// FieldText spells a field as users write it, such as created_at.
 func FieldText(field folderv1.Field) string {
 	return strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_"))
 }
@@ -59,6 +62,7 @@ func FieldText(field folderv1.Field) string {
 // Intersects reports whether the two sets share a field.
 func (f Fields) Intersects(other Fields) bool { return f&other != 0 }
 
+// List returns the fields in the order of their numbers.
 func (f Fields) List() (list []folderv1.Field) {
 	for field := range folderv1.Field(bits.Len64(uint64(f))) {
 		if f.Intersects(FieldOf(field)) {
@@ -70,6 +74,7 @@ func (f Fields) List() (list []folderv1.Field) {
 
 func (f Fields) String() string { return strings.Join(lists.Map(f.List(), FieldText), ", ") }
 
+// FieldIf returns the fields if a condition holds, and otherwise none.
 func FieldIf(condition bool, f Fields) Fields {
 	if condition {
 		return f

@@ -27,8 +27,10 @@ func OldestFirst(a, b *Folder) int {
 	return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID))
 }
 
+// ID returns a folder's id, for use as a function value.
 func ID(f *Folder) string { return f.ID }
 
+// NewID returns a new id. Later ones sort after earlier ones.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // Folder is a stored folder. One that a Tx has returned or been given must not be modified.
@@ -66,6 +68,7 @@ func (f *Folder) Bytes() int {
 	return bytes
 }
 
+// ByID orders folders by their ids.
 func ByID(a, b *Folder) int { return strings.Compare(a.ID, b.ID) }
 
 // Footprint is about how much memory a loaded folder takes. A nil folder takes none.

@@ -37,6 +37,7 @@ func ToProto(f *Folder, selected Fields) *folderv1.Folder {
 	return m
 }
 
+// Timestamp converts a stored time. It gives nil for 0, which stands for none.
 func Timestamp(micros int64) *timestamppb.Timestamp {
 	if micros == 0 {
 		return nil

@@ -12,6 +12,7 @@ const SeesPast = Read | Review
 // Actions is a set of folderv1.Action.
 type Actions int64
 
+// The single actions, and all of them together.
 const (
 	Read       = Actions(1) << folderv1.Action_ACTION_READ
 	Create     = Actions(1) << folderv1.Action_ACTION_CREATE
@@ -22,6 +23,7 @@ const (
 	Everything = Read | Create | Update | Delete | Share | Review
 )
 
+// ActionsOf returns the set of the actions in a list.
 func ActionsOf(list []folderv1.Action) (set Actions) {
 	for _, action := range list {
 		set |= 1 << action
@@ -29,8 +31,10 @@ func ActionsOf(list []folderv1.Action) (set Actions) {
 	return set
 }
 
+// Has reports whether the set has all of the wanted actions.
 func (a Actions) Has(wanted Actions) bool { return a&wanted == wanted }
 
+// List returns the actions in the order of their numbers.
 func (a Actions) List() (list []folderv1.Action) {
 	for action := folderv1.Action_ACTION_READ; action <= folderv1.Action_ACTION_REVIEW; action++ {
 		if a.Has(1 << action) {

@@ -7,6 +7,7 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
+// SubjectText returns a user or a role as it is stored.
 func SubjectText(subject *folderv1.Subject) string {
 	if subject.GetRole() != "" {
 		return "role:" + subject.GetRole()
@@ -14,6 +15,7 @@ func SubjectText(subject *folderv1.Subject) string {
 	return "user:" + subject.GetUser()
 }
 
+// SubjectMessage is the inverse of SubjectText.
 func SubjectMessage(text string) *folderv1.Subject {
 	if role, ok := strings.CutPrefix(text, "role:"); ok {
 		return &folderv1.Subject{Kind: &folderv1.Subject_Role{Role: role}}

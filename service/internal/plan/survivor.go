@@ -35,7 +35,7 @@ func (m *mergePlan) meetTwins(arriving []*placement) error {
 	}
 	var groups [][]*folder.Folder
 	for _, parent := range parents {
-		siblings := append(children[parent], lists.Map(m.byParent[parent], movedFolder)...)
+		siblings := slices.Concat(children[parent], lists.Map(m.byParent[parent], movedFolder))
 		siblings = lists.Filter(siblings, func(f *folder.Folder) bool { return m.into[f.ID] == nil })
 		for _, group := range m.twinsAmong(siblings) {
 			// Twins that only follow their parent, and meet no one else, stay as they are.

@@ -12,13 +12,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/folderd/folderd/internal/cache"
 	"maps"
 	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/internal/cache"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
@@ -73,7 +73,7 @@ type Caller struct {
 	PageOf func(proposal string) string
 }
 
-func (c *Caller) user() string { return c.View.Caller.GetUser() }
+func (c *Caller) user() string { return c.Caller.GetUser() }
 
 func (c *Caller) now() int64 { return c.Now.UnixMicro() }
 

@@ -344,7 +344,7 @@ func (d *Desk) GetDraft(c *Caller, request *folderv1.GetDraftRequest) (*folderv1
 	if err != nil {
 		return nil, err
 	}
-	response.Preview, response.Dropped, err = l.page(c.View, c.View.Caller.GetAdmin(), request.GetPreview())
+	response.Preview, response.Dropped, err = l.page(c.View, c.Caller.GetAdmin(), request.GetPreview())
 	return response, err
 }
 

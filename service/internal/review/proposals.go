@@ -319,7 +319,7 @@ func (d *Desk) GetProposal(c *Caller, request *folderv1.GetProposalRequest) (*fo
 	if err != nil {
 		return nil, err
 	}
-	response.Preview, response.Dropped, err = effects.page(c.View, covers || c.View.Caller.GetAdmin(), request.GetPreview())
+	response.Preview, response.Dropped, err = effects.page(c.View, covers || c.Caller.GetAdmin(), request.GetPreview())
 	return response, err
 }
 

@@ -14,7 +14,7 @@ import (
 
 // findEmpty flags the highest folders with no file at or below them. Where the root has no file either, its
 // holder may keep none in this part of the tree, so that says nothing.
-func findEmpty(s *subtree) (finding, error) {
+func findEmpty(s *subtree) (finding, error) { //nolint:unparam // all finders have one type
 	f := finding{summary: "Branches without files. The steps delete them, unused templates too."}
 	if s.root.totalHolds == 0 {
 		return f, nil

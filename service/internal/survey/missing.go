@@ -23,7 +23,7 @@ type gap struct {
 	lacks    map[*node][]string
 }
 
-func findMissing(s *subtree) (finding, error) {
+func findMissing(s *subtree) (finding, error) { //nolint:unparam // all finders have one type
 	f := finding{summary: "Folders that lack a child which most of their siblings have. The steps make those."}
 	period := remembering(isPeriod)
 	var templates map[string]*node

@@ -17,6 +17,7 @@ func NoParent(id string) *fault.Error {
 		WithRepair("create it first, or name another")
 }
 
+// NotAReference is the refusal of a text that should name a folder.
 func NotAReference(reason fault.Reason, ref string) error {
 	return reason.Errorf("%s is neither a folder's id nor a path", fault.Quote(ref)).
 		WithRepair(`give a UUID, or a path that starts with "/" (the top is "/")`)
@@ -25,12 +26,15 @@ func NotAReference(reason fault.Reason, ref string) error {
 // A Walk follows a path from the top. It stops short if a name matches no folder, or several.
 type Walk struct {
 	Names []string
+	// At is the folder that the first Taken names lead to.
 	At    *folder.Folder
 	Taken int
+	// Tie has the folders that the next name matches, if there are several.
 	Tie   []*folder.Folder
 	Stuck bool
 }
 
+// NewWalk returns a walk that stands at the top.
 func NewWalk(path string) (*Walk, error) {
 	names, err := folderpath.Split(path)
 	if err != nil {
@@ -43,13 +47,20 @@ func NewWalk(path string) (*Walk, error) {
 	return &Walk{Names: names, At: folder.Top}, nil
 }
 
+// Arrived reports whether the walk has taken every name.
 func (w *Walk) Arrived() bool { return w.Taken == len(w.Names) }
 
+// Next returns the place that the next name stands for.
 func (w *Walk) Next() folder.Place {
 	return folder.Place{Parent: w.At.ID, Name: folder.NormalizeName(w.Names[w.Taken])}
 }
 
-func (w *Walk) Enter(f *folder.Folder) { w.At, w.Taken, w.Stuck = f, w.Taken+1, false }
+// Enter takes the next name, into a folder.
+func (w *Walk) Enter(f *folder.Folder) {
+	w.At = f
+	w.Taken++
+	w.Stuck = false
+}
 
 // Choose takes one step among the folders whose names match loosely.
 func (w *Walk) Choose(matches []*folder.Folder) {
@@ -146,6 +157,7 @@ func (v *View) Resolve(refs []string, orTop bool) ([]*folder.Folder, error) {
 	return folders, err
 }
 
+// TopIsNoFolder is the refusal of the top where a folder is needed.
 func TopIsNoFolder() error {
 	return fault.InvalidPayload.Errorf(`"/" is the top, not a folder`).WithRepair("name the folders in it")
 }
@@ -198,6 +210,7 @@ func (v *View) PathError(w *Walk) error {
 		WithRepair("the nearest names there are %s", strings.Join(near, ", "))
 }
 
+// NoFolder is the refusal of a folder that is missing or out of reach. It does not say which.
 func NoFolder(ref string) *fault.Error {
 	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", ref).WithRepair("find the right id with a read")
 }
