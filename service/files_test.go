@@ -175,3 +175,24 @@ func TestAFilingThatChangesWhoSeesAFileWaitsForApproval(t *testing.T) {
 		must(t, agent.Apply, `{"steps": [%s]}`, ruleStep("move", "/HR", "/Staff"))
 	})
 }
+
+func TestAFolderIsNotIdleWhileFilesComeAndGo(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/Old file", "/Upload", "/From", "/To", "/Removal")
+		const old = `{"id": %q, "folder": %q, "created_at": "2001-01-01T00:00:00Z"}`
+		files := []string{fmt.Sprintf(old, "a", id(1)), fmt.Sprintf(old, "b", id(3)), fmt.Sprintf(old, "c", id(5))}
+		must(t, admin.PutFiles, `{"holder": "drive", "files": [%s]}`, strings.Join(files, ","))
+		putFiles(t, admin, id(2), "new")
+		putFiles(t, admin, id(4), "b")
+		must(t, admin.RemoveFiles, `{"holder": "drive", "ids": ["c"]}`)
+		var active []string
+		for _, f := range must(t, admin.Read, `{"fields": ["name", "updated_at", "last_activity"]}`).GetFolders() {
+			if f.GetLastActivity().AsTime().After(f.GetUpdatedAt().AsTime()) {
+				active = append(active, f.GetName())
+			}
+		}
+		equal(t, "the active folders", sorted(active), []string{"From", "Removal", "To", "Upload"})
+		s.CheckSound(t, "default")
+	})
+}

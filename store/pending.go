@@ -12,7 +12,7 @@ type pending struct {
 	ids         []string                  // of the folders written, in order
 	stored      map[string]*folder.Folder // what the database has for each; nil if nothing
 	childCounts map[string]int64          // what to add to each parent's count
-	departures  map[string]int64          // when a child last left each parent
+	events      map[string]int64          // when each folder last lost a child, or a file came or went
 	tombstones  []string                  // the ids whose tombstones were written
 	displaced   []string
 	changes     []*Change
@@ -126,7 +126,7 @@ func (tx *Tx) sendFolders(s *sender, p pending) {
 		newMetadata = append(newMetadata, metadataOnlyIn(after, before)...)
 	}
 	for id, difference := range p.childCounts {
-		if difference != 0 || p.departures[id] != 0 {
+		if difference != 0 || p.events[id] != 0 {
 			counted = append(counted, id)
 		}
 	}
@@ -139,7 +139,7 @@ func (tx *Tx) sendFolders(s *sender, p pending) {
 		return tx.builder().insert("child_counts", addToChildCounts,
 			column{name: "folder", texts: ids, isID: true},
 			numbers("count", ids, func(id string) int64 { return p.childCounts[id] }),
-			numbers("last_departure", ids, func(id string) int64 { return p.departures[id] }))
+			numbers("last_event", ids, func(id string) int64 { return p.events[id] }))
 	})
 	send(s, deleted, nil, tx.deleteByID("child_counts", "folder"))
 	send(s, oldMetadata, nil, tx.deleteMetadata)

@@ -227,14 +227,6 @@ func changedValues(before, after *folderv1.Folder, text func(string) string) (va
 	return values
 }
 
-// valueLines writes a line for each value that differs, with only the start of a long one.
-func valueLines(before, after *folderv1.Folder) (lines []string) {
-	for _, v := range changedValues(before, after, valueText) {
-		lines = append(lines, v.String())
-	}
-	return lines
-}
-
 func wholeValueText(value string) string {
 	if value == "" {
 		return "none"

@@ -36,7 +36,7 @@ func Commit(tx *store.WriteTx, c *Checked, position int64) error {
 			tx.PutTombstone(e.ID, c.overlay.Tombstone(e.ID))
 		}
 		if e.Removes() || e.Moves() {
-			tx.NoteDeparture(e.Before.Parent, c.After.Now.UnixMicro())
+			tx.NoteActivity(e.Before.Parent, c.After.Now.UnixMicro())
 		}
 		if returns || e.Removes() || e.Moves() {
 			tx.Displaced(e.ID)

@@ -53,6 +53,7 @@ func PutFiles(tx *store.WriteTx, v *tree.View, request *folderv1.PutFilesRequest
 			continue
 		}
 		changed = append(changed, f)
+		noteActivity(tx, v, homeOf, old, f)
 		counts.Add(holder, f.Wanted, 1)
 		if old != nil {
 			counts.Add(holder, old.Wanted, -1)
@@ -74,6 +75,19 @@ func checkTimes(report *folderv1.FileReport, now time.Time) error {
 		return fault.InvalidPayload.Errorf("seen_at is more than a day in the future").WithRepair(repair)
 	}
 	return nil
+}
+
+// noteActivity keeps a folder from looking idle while its holder's users upload or move files. A new file counts
+// from when it was made, so that the first report of an old one does not.
+func noteActivity(tx *store.WriteTx, v *tree.View, homeOf tree.Lookup, old, f *store.File) {
+	now := v.Now.UnixMicro()
+	switch {
+	case old == nil:
+		tx.NoteActivity(homeOf(f.Wanted).ID, min(now, cmp.Or(f.CreatedAt, now)))
+	case old.Wanted != f.Wanted:
+		tx.NoteActivity(homeOf(old.Wanted).ID, now)
+		tx.NoteActivity(homeOf(f.Wanted).ID, now)
+	}
 }
 
 // loadReported loads the files that reports are about, and gives the home of each folder that either names.
@@ -171,6 +185,7 @@ func RemoveFiles(tx *store.WriteTx, v *tree.View, request *folderv1.RemoveFilesR
 			return nil, err
 		}
 		removed = append(removed, key)
+		tx.NoteActivity(home.ID, v.Now.UnixMicro())
 		counts.Add(f.Holder, f.Wanted, -1)
 	}
 	if err := recount(tx, v, counts); err != nil {
