@@ -254,7 +254,7 @@ func (w *fileWorld) mergeOrDelete() *pb.Step {
 // outcome returns the change that a write made, after approval if it needs that. It is empty after a refusal.
 func (w *fileWorld) outcome(reply interface{ GetOutcome() *pb.Outcome }, err error) (change string) {
 	if fault.ApprovalRequired.Is(err) {
-		return approve(w, w.admin, fault.From(err).Detail.GetProposal(), allowed).GetOutcome().GetChange()
+		return approve(w, w.admin, fault.From(err).Detail.GetProposal()).GetOutcome().GetChange()
 	}
 	if fault.Internal.Is(err) {
 		w.Fatal(err)
@@ -337,7 +337,7 @@ func (w *fileWorld) draft() {
 			refilings = append(refilings, refiling{file, w.records[file].wanted, to})
 		}
 	}
-	change := approve(w, w.admin, proposal, allowed).GetOutcome().GetChange()
+	change := approve(w, w.admin, proposal).GetOutcome().GetChange()
 	equal(w, "the files after a draft", placesOf(w.listFiles(w.admin, `{}`)), placesOf(listed.GetFiles()))
 	w.committed("draft", change, refilings)
 }
