@@ -151,8 +151,9 @@ func (d *decision) fileNews() (reports []*folderv1.FileReport, forgets []string)
 	for id, f := range d.remote.files {
 		last, known := d.reported[id]
 		inFolderd := !d.local.tree.lacks(f.folder) || d.forwards[f.folder] != ""
+		leavesDeleted := d.isOnItsWay(id) && d.state.folders.has(f.folder)
 		switch {
-		case !inFolderd && !(d.isOnItsWay(id) && d.state.folders.has(f.folder)):
+		case !inFolderd && !leavesDeleted:
 			// folderd would take the report for one of a deleted folder, and want the file moved back. It is
 			// told of the file anew once it has the folder.
 			if known {
