@@ -229,3 +229,17 @@ func TestWorkGrowsNoFasterThanTheTree(t *testing.T) {
 		}
 	})
 }
+
+func TestASmallWriteDoesNotReadTheTreeOnSQLite(t *testing.T) {
+	const size = 2000
+	tree := plantCounted(t, testserver.Start(t, server.Config{}), size, shapes["bushy"])
+	for _, step := range []string{
+		fmt.Sprintf(`{"create": {"folders": [{"name": "new", "parent": %q}]}}`, id(7)),
+		fmt.Sprintf(`{"update": {"folders": [{"id": %q, "patch": {"name": "renamed"}}]}}`, id(size-1)),
+		`{"create": {"folders": [{"path": "/name 0/name 1/new"}]}}`,
+	} {
+		if work := tree.workOf(t, parse(t, &pb.ApplyRequest{}, `{"steps": [%s]}`, step), false); work > size/4 {
+			t.Errorf("%s took as much work as %d rows", step, work)
+		}
+	}
+}

@@ -124,8 +124,9 @@ func (tx *Tx) Occupancy(places []folder.Place) (map[folder.Place]int, error) {
 func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 	return inChunks(names, func(names []NewName) statement {
 		b := tx.builder()
+		// SQLite would not look the result of a bare CAST up in the index, since that has an affinity.
 		places := "(SELECT CAST(coalesce(v.parent, (SELECT r.parent FROM folders r WHERE " + b.dialect.ofTenant("r") +
-			" AND r.id = v.renamed)) AS text) AS parent, v.name FROM " + b.table(
+			" AND r.id = v.renamed)) AS text) || '' AS parent, v.name FROM " + b.table(
 			uuids("parent", names, func(n NewName) string { return n.Parent }),
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
 			texts("name", names, func(n NewName) string { return folder.NormalizeName(n.Name) }),
