@@ -49,7 +49,7 @@ const maxListedImport = 10_000
 
 func newAssessment(v *tree.View, c *caller, j *job) (a *assessment, err error) {
 	a = &assessment{job: j, caller: c, digest: change.NewDigest(v.Tx)}
-	a.viewer = &preview.Viewer{Before: v.Rights, After: v.Rights, Needs: access.Read, SeesAccess: c.GetAdmin()}
+	a.viewer = &preview.Viewer{Before: v.Rights, After: v.Rights, Needs: access.Read}
 	if j.draft == "" {
 		a.meter, err = review.NewMeter(v, c.allowance)
 	}
@@ -86,11 +86,13 @@ func (a *assessment) add(c *change.Checked) error {
 		return a.addNotes(c)
 	}
 	a.list = cmp.Or(a.list, preview.NewList())
-	options := preview.Options{Access: a.viewer.SeesAccess}
+	mayReview := !a.caller.agent && c.Before.Rights.Anywhere().Has(access.SeesPast)
+	options := preview.Options{Access: a.caller.GetAdmin() || mayReview}
 	if isImport {
 		options.Limit = maxListedImport
 	}
 	err := a.list.Describe(c, options)
+	a.viewer.SeesAccess = a.caller.GetAdmin() || mayReview && a.list.CoveredBy(c.Before.Rights)
 	a.list.Steps, a.list.Identity, a.notes = a.steps, a.digest.String(), a.list.Notes
 	return err
 }

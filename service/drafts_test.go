@@ -83,3 +83,37 @@ func TestChangingAProposalWithdrawsIt(t *testing.T) {
 		wantPaths(t, admin, "/A", "/A/b")
 	})
 }
+
+func TestALaterGrantDoesNotOpenWhatAnAuthorCouldNotRead(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, author := s.Admin(t, "default"), s.User(t, "default", "author")
+		plant(t, admin, "/P", "/P/Plans")
+		const describe = `{%s "folders": [{"id": "#2", "patch": {"description": %q}}]}`
+		must(t, admin.Update, describe, "", "layoffs")
+		admin.Grant(t, "author", "/P", update)
+		must(t, author.Update, describe, `"draft": "sent",`, "one")
+		must(t, author.Update, describe, `"draft": "kept",`, "two")
+		proposal := must(t, author.SubmitDraft, `{"draft": "sent"}`).GetProposal().GetId()
+		must(t, admin.Reject, `{"proposal": %q}`, proposal)
+		must(t, admin.Update, describe, "", "")
+		admin.Grant(t, "author", "/P", read)
+
+		contains(t, shown(t, admin, proposal).String(), "layoffs")
+		seen := shown(t, author, proposal).String() + must(t, author.GetDraft, `{"draft": "kept"}`).String()
+		equal(t, "whether the author sees the old description", strings.Contains(seen, "layoffs"), false)
+	})
+}
+
+func TestAReviewersDryRunShowsWhoseAccessChanges(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/T", "/T/Open", "/T/Pay")
+		admin.Grant(t, "guest", "/T/Open", read)
+		admin.Grant(t, "editor", "/T", read, create, update)
+		admin.Grant(t, "reviewer", "/T", read, create, update, reviewAction)
+		for user, shifts := range map[string]int64{"editor": 0, "reviewer": 1} {
+			reply := must(t, s.User(t, "default", user).Apply, `{"dry_run": true, "steps": [%s]}`, ruleStep("move", "/T/Pay", "/T/Open/"))
+			equal(t, "the shifts shown to the "+user, reply.GetOutcome().GetPreview().GetAccessCount(), shifts)
+		}
+	})
+}

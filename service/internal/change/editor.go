@@ -251,6 +251,7 @@ func (ed *Editor) Checked() (*Checked, error) {
 	var moved []*folder.Folder
 	for _, e := range c.Effects {
 		e.After = now(e.ID)
+		e.Unread = e.Before != nil && !ed.base.Rights.Reads(e.Before)
 		if e.Moves() {
 			moved = append(moved, e.Before)
 		}

@@ -41,6 +41,8 @@ type Effect struct {
 	Ancestor bool `json:"ancestor,omitempty"`
 	// KeepsName says that the rules for new names do not apply, as when the name comes from a stored folder.
 	KeepsName bool `json:"keeps_name,omitempty"`
+	// Unread says that the author could not read the folder as it was before.
+	Unread bool `json:"unread,omitempty"`
 	// Restores says that the effect brings back an earlier state, and Returns that this includes its place.
 	Restores bool `json:"restores,omitempty"`
 	Returns  bool `json:"returns,omitempty"`

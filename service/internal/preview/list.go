@@ -51,6 +51,8 @@ type Entry struct {
 	StoodFor string `json:"stood_for,omitempty"`
 	// Exposed has, in order, the stored folders that a move carries to where someone gains access.
 	Exposed []folder.Node `json:"exposed,omitempty"`
+	// Unread says that the author could not read the folder as it was before.
+	Unread bool `json:"unread,omitempty"`
 	// File is set for a filing.
 	File *folder.File `json:"file,omitempty"`
 	// Cause and Why are set in a list of effects that are left out.
@@ -77,7 +79,7 @@ func NewList() *List {
 func (l *List) Add(effects []*change.Effect, before, after tree.Lookup) []*Entry {
 	first := len(l.Effects)
 	for _, e := range effects {
-		entry := &Entry{ID: e.ID, Kind: e.Kind(), Step: e.Step, MergedInto: e.ForwardAfter}
+		entry := &Entry{ID: e.ID, Kind: e.Kind(), Step: e.Step, MergedInto: e.ForwardAfter, Unread: e.Unread}
 		if entry.Kind == folderv1.EffectKind_EFFECT_KIND_UNSPECIFIED {
 			continue
 		}

@@ -141,7 +141,7 @@ func (d *Desk) stored(tx *store.Tx, p *store.Proposal) (*shown, error) {
 func (s *shown) page(v *tree.View, seesAccess bool, query *folderv1.EffectQuery) (list, dropped *folderv1.Preview, err error) {
 	viewer := preview.Viewer{Before: v.Rights, After: v.Rights, Needs: access.Read, SeesAccess: seesAccess}
 	if s.isStored && !seesAccess {
-		if viewer.Hides, err = unreadableToday(v, s.List); err != nil {
+		if viewer.Hides, err = outOfSight(v, s.List, false); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -158,11 +158,18 @@ func (s *shown) page(v *tree.View, seesAccess bool, query *folderv1.EffectQuery)
 		return nil, nil, err
 	}
 	droppedViewer := viewer
-	if droppedViewer.Hides, err = unreadableToday(v, s.Dropped); err != nil {
+	if droppedViewer.Hides, err = outOfSight(v, s.Dropped, seesAccess); err != nil {
 		return nil, nil, err
 	}
 	dropped, err = s.Dropped.SeenBy(&droppedViewer).Page(droppedQuery)
 	return list, dropped, err
+}
+
+// outOfSight returns a test for the entries of a stored list that the caller may not see. A grant that came later
+// does not open what the author could not read at the time, unless the caller reviews the list.
+func outOfSight(v *tree.View, l *preview.List, reviews bool) (func(*preview.Entry) bool, error) {
+	unreadable, err := unreadableToday(v, l)
+	return func(e *preview.Entry) bool { return e.Unread && !reviews || unreadable != nil && unreadable(e) }, err
 }
 
 // unreadableToday returns a test for the entries whose folder, new parent or source has gone to where the
