@@ -107,7 +107,7 @@ func TestSlipsWithPatternsAreRedirected(t *testing.T) {
 		{"folder_plan", plan(`{"action":"move","from":"/Z/*","to":"/A/"}`), "RECORD_NOT_UNIQUE", "to keep the folders apart"},
 		{"folder_plan", plan(`{"action":"move","from":"/Z/(.*)x","to":"/A/$1"}`), "NOT_FOUND", "{x:REGEX}"},
 		{"folder_plan", plan(`{"action":"copy","from":"/Z","to":"/{A,B}/Z"}`), "INVALID_PAYLOAD", "a step for each"},
-		{"folder_plan", plan(`{"action":"copy","from":"/Z","to":"/*/Z"}`), "INVALID_PAYLOAD", "a step for each"},
+		{"folder_plan", plan(`{"action":"copy","from":"/Z","to":"/*/Z"}`), "INVALID_PAYLOAD", "their pattern as into"},
 	} {
 		w.Refused(t, c[0], c[1], c[2], c[3])
 	}

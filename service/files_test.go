@@ -196,3 +196,52 @@ func TestAFolderIsNotIdleWhileFilesComeAndGo(t *testing.T) {
 		s.CheckSound(t, "default")
 	})
 }
+
+func TestAnApprovalExposesOnlyTheFilesThatWereShown(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, agent := s.Admin(t, "default"), s.Agent(t, "default", "bot", 100)
+		plant(t, admin, "/Private", "/Private/Out", "/Private/Out/Sub", "/Public", "/Public/A")
+		admin.Grant(t, "guest", "/Public", read)
+		putFiles(t, admin, id(1), "secret")
+		putFiles(t, admin, id(2), "flyer")
+		putFiles(t, admin, id(5), "a", "b")
+		propose := func(steps ...string) string {
+			return proposed(t, agent, "Apply", `{"steps": [`+strings.Join(steps, ",")+`]}`)
+		}
+		carrying := propose(fileStep("/Private/Out/flyer", "/Private/Out/Sub"), ruleStep("move", "/Private/Out", "/Public/"))
+		contains(t, refused(t, fault.InvalidPayload, admin.GetProposal, `{"proposal": %q, "leave_out": ["/Private/Out/flyer"]}`, carrying).Message, "carried")
+
+		for _, step := range []string{ruleStep("move", "/Private/Out", "/Public/"), ruleStep("merge", "/Private/Out", "/Public")} {
+			proposal := propose(step)
+			confirm := shown(t, admin, proposal).GetConfirm()
+			swap := must(t, agent.Apply, `{"steps": [%s, %s]}`, fileStep("/Private/Out/flyer", "/Private"), fileStep("/Private/secret", "/Private/Out"))
+			refused(t, fault.Conflict, admin.Approve, approval, proposal, confirm)
+			must(t, admin.Undo, `{"change": %q}`, swap.GetOutcome().GetChange())
+		}
+
+		merge := must(t, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Public/A", "/Private")).GetOutcome().GetChange()
+		filing := proposed(t, agent, "Apply", `{"propose": true, "steps": [`+fileStep("/Private/a", "/Private/Out")+`]}`)
+		unmerge := shown(t, admin, proposed(t, agent, "Undo", `{"change": %q}`, merge)).GetPreview()
+		equal(t, "the files that the undo exposes", unmerge.GetAccessGroups()[0].GetFiles(), int64(2))
+		must(t, admin.Undo, `{"change": %q}`, merge)
+		equal(t, "whether the filing is blocked", shown(t, admin, filing).GetProposal().GetStale(), true)
+	})
+}
+
+func TestADiffShowsAFilingWhereItHappened(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/Open", "/Open/A", "/Secret", "/Secret/B")
+		admin.Grant(t, "reviewer", "/Open", read, reviewAction)
+		start := everything(t, admin).GetRevision()
+		must(t, admin.Apply, `{"steps": [%s]}`, ruleStep("move", "/Open/A", "/Secret/"))
+		putFiles(t, admin, id(2), "f")
+		must(t, admin.Apply, `{"steps": [%s]}`, fileStep("/Secret/A/f", "/Secret/B"))
+		must(t, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Secret/B", "/Secret"))
+		diff := func(c *client) []string {
+			return effectPaths(must(t, c.Diff, `{"since": {"revision": %d}}`, start).GetPreview())
+		}
+		equal(t, "the admin's diff", diff(admin), []string{"/Open/A>/Secret/A", "/Secret/A/f>/Secret/B/f", "/Secret/B>"})
+		equal(t, "the reviewer's diff", diff(s.User(t, "default", "reviewer")), []string{"/Open/A>…"})
+	})
+}

@@ -49,6 +49,8 @@ func (b *batch) checkFilings() error {
 		filed.After = tree.Leaf(b.view.File(e.ID), home)
 		b.require(e, Forbidden, b.had.MayChange(e.Before, filed.After))
 		b.require(e, Forbidden, b.had.MayPlace(e.Before, filed.After))
+		// A grant on a folder that this batch restores is not yet among the rights that the author had.
+		b.require(e, Forbidden, b.had.MayNotGain(e.Before, b.view.Rights.At(home.Ancestry)))
 		b.editor.netEffect(e, b.originalFile).extend(&filed, b.editor.byID)
 	}
 	return nil

@@ -261,6 +261,10 @@ func Rebase(base *tree.View, policy Policy, set *Set, leaveOut []string) (*Check
 	if err := base.Load(slices.Collect(maps.Keys(set.Ancestors))...); err != nil {
 		return nil, nil, err
 	}
+	today, err := lookUp(base, set.Effects)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, id := range leaveOut {
 		r.Block(&Violation{Effect: r.byID[id], Rule: Chosen})
 	}
@@ -271,7 +275,7 @@ func Rebase(base *tree.View, policy Policy, set *Set, leaveOut []string) (*Check
 		step := *stored
 		step.Restores = false // A person has seen these very tags.
 		r.Block(r.Replay(&step))
-		if !r.pinned.keepsPaths(stored, base.Folder) {
+		if !r.pinned.keepsPaths(stored, today) {
 			r.Block(&Violation{Effect: e, Rule: PathChanged})
 		}
 	}

@@ -186,7 +186,7 @@ func (d *differ) run() error {
 
 // add lists the net effects on some folders.
 func (d *differ) add(ids []string) error {
-	effects, err := netEffectsOn(d.tx, ids, d.span.since, d.span.until)
+	effects, revisions, err := netEffectsOn(d.tx, ids, d.span.since, d.span.until)
 	if err != nil {
 		return err
 	}
@@ -204,7 +204,12 @@ func (d *differ) add(ids []string) error {
 			return before.Within(root, e.Before) || after.Within(root, e.After)
 		})
 	}
-	for _, e := range d.list.Add(effects, before, after) {
+	extra := standIns{}
+	for _, e := range lists.Filter(effects, (*change.Effect).Files) {
+		e.Before = extra.anchor(e.Before, d.past, revisions[e.ID].since, before)
+		e.After = extra.anchor(e.After, d.past, revisions[e.ID].until, after)
+	}
+	for _, e := range d.list.Add(effects, extra.over(before), extra.over(after)) {
 		d.list.Counts[e.Kind]++
 		d.bytes += bytesPerEffect + e.Old.Bytes() + e.New.Bytes()
 		d.bytes += len(d.list.Before[e.ID].Name) + len(d.list.After[e.ID].Name)
@@ -212,8 +217,10 @@ func (d *differ) add(ids []string) error {
 	return nil
 }
 
-// netEffectsOn returns each folder as it was at two revisions, if it differs between them.
-func netEffectsOn(tx *store.Tx, ids []string, since, until int64) ([]*change.Effect, error) {
+// netEffectsOn returns each folder as it was at two revisions, if it differs between them. It also returns the
+// shortest span that has all of each one's images.
+func netEffectsOn(tx *store.Tx, ids []string, since, until int64) ([]*change.Effect, map[string]span, error) {
+	spans := make(map[string]span, len(ids))
 	byID := make(map[string]*change.Effect, len(ids))
 	err := tx.EachImageOf(ids, since, until, func(image store.Image) {
 		e := byID[image.Folder]
@@ -222,6 +229,7 @@ func netEffectsOn(tx *store.Tx, ids []string, since, until int64) ([]*change.Eff
 			byID[e.ID] = e
 		}
 		e.Before, e.ForwardBefore = image.Before, image.BeforeForward
+		spans[e.ID] = span{since: image.Revision - 1, until: max(image.Revision, spans[e.ID].until)}
 	})
 	var effects []*change.Effect
 	for _, id := range ids {
@@ -229,7 +237,7 @@ func netEffectsOn(tx *store.Tx, ids []string, since, until int64) ([]*change.Eff
 			effects = append(effects, e)
 		}
 	}
-	return effects, err
+	return effects, spans, err
 }
 
 // followMerges names the last survivor where a survivor was itself merged later in the list.

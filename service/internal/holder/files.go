@@ -194,8 +194,8 @@ func RemoveFiles(tx *store.WriteTx, v *tree.View, request *folderv1.RemoveFilesR
 	return &folderv1.RemoveFilesResponse{Removed: int64(len(removed)), Revision: tx.Revision}, tx.RemoveFiles(removed)
 }
 
-// recount stores the counts of listed files. On a folder where a holder starts to list, they replace the count
-// that it has set.
+// recount stores the counts of listed files. On a folder where a holder adds some, they replace the count that it
+// has set.
 func recount(tx *store.WriteTx, v *tree.View, counts tree.FileCounts) error {
 	holds, err := v.ListedHolds(counts)
 	if err != nil {
@@ -203,7 +203,7 @@ func recount(tx *store.WriteTx, v *tree.View, counts tree.FileCounts) error {
 	}
 	var homes []string
 	for i, h := range holds {
-		if h.Count == 0 && h.Home != "" {
+		if counts[h.Key()] > 0 && h.Home != "" {
 			homes = append(homes, h.Home)
 		}
 		holds[i].Count += counts[h.Key()]

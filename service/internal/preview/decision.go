@@ -66,7 +66,7 @@ func (l *List) Seal(salt string) string {
 			text = append(text, e.ID...)
 		}
 		if e.Access != nil {
-			text = fmt.Append(text, e.Access, e.exposedFiles(), e.Exposed)
+			text = fmt.Append(text, e.Access, e.fileCountExposed(), e.Exposed, e.ExposedFiles)
 		}
 		text = append(text, e.droppedText()...)
 		digest.Write(append(text, '\n'))
@@ -75,7 +75,7 @@ func (l *List) Seal(salt string) string {
 	return hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
-func (e *Entry) exposedFiles() int64 {
+func (e *Entry) fileCountExposed() int64 {
 	if e.grantsAnything() {
 		return e.Files
 	}
@@ -117,10 +117,18 @@ func (e *Entry) isWithin(shown *Entry) bool {
 			return false
 		}
 	}
-	for _, node := range e.Exposed {
-		if _, found := slices.BinarySearch(shown.Exposed, node); !found {
+	if !isSubset(e.Exposed, shown.Exposed) || !isSubset(e.ExposedFiles, shown.ExposedFiles) {
+		return false
+	}
+	return e.fileCountExposed() <= shown.fileCountExposed() && (e.Dropped == nil || e.droppedText() == shown.droppedText())
+}
+
+// isSubset reports whether a sorted list has all of some items.
+func isSubset[T cmp.Ordered](items, sorted []T) bool {
+	for _, item := range items {
+		if _, found := slices.BinarySearch(sorted, item); !found {
 			return false
 		}
 	}
-	return e.exposedFiles() <= shown.exposedFiles() && (e.Dropped == nil || e.droppedText() == shown.droppedText())
+	return true
 }

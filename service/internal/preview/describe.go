@@ -7,7 +7,6 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/change"
-	"github.com/folderd/folderd/service/internal/tree"
 )
 
 // Options say how much Describe works out.
@@ -49,7 +48,8 @@ func (l *List) Describe(c *change.Checked, options Options) error {
 			entry.Access = shifts[id]
 		}
 	}
-	for _, add := range []func() error{d.addSources, d.addStoodFor, d.addMerges, d.addCarried, d.addNames} {
+	d.addMerges()
+	for _, add := range []func() error{d.addSources, d.addStoodFor, d.addCarried, d.addFiles, d.addNames} {
 		if err := add(); err != nil {
 			return err
 		}
@@ -76,6 +76,8 @@ type description struct {
 	set     *change.Checked
 	effects []*change.Effect
 	entries map[string]*Entry
+	// movers has the entries of the moved folders, once addCarried has run.
+	movers map[folder.Node]*Entry
 }
 
 func (d *description) addSources() error {
@@ -139,82 +141,59 @@ func sourcesOf(c *change.Checked, effects []*change.Effect) (map[string][]*folde
 	return sources, c.Before.LoadAncestors(c.Before.Folder, lists.Map(ids, nearest))
 }
 
-// addMerges notes the content that each merge drops, and the files that it passes on.
-func (d *description) addMerges() error {
-	merges := lists.Filter(d.effects, (*change.Effect).Merges)
-	holds, err := d.set.Before.Holds(lists.Map(merges, change.EffectID))
-	for _, e := range merges {
-		entry := d.entries[e.ID]
-		entry.Files = tree.CountFiles(holds[e.ID])
+// addMerges notes the content that each merge drops.
+func (d *description) addMerges() {
+	for _, e := range lists.Filter(d.effects, (*change.Effect).Merges) {
 		lost := folder.Lost(e.Before, cmp.Or(d.set.After.Folder(e.ForwardAfter), folder.Empty))
 		if folder.ContentFields(lost) != 0 {
-			entry.Dropped = lost
+			d.entries[e.ID].Dropped = lost
 		}
 	}
-	return err
 }
 
-// addCarried counts, for each moved folder, the folders below it that have no effect of their own, and the
-// files at and below it. Each counts for the nearest moved folder above it.
+// moverOf returns the entry of the nearest moved folder at or above a place. Where there is none, it returns
+// an entry that is in no list.
+func (d *description) moverOf(a folder.Ancestry) *Entry {
+	for ancestor := range a.Upward() {
+		if entry := d.movers[ancestor.Node()]; entry != nil {
+			return entry
+		}
+	}
+	return &Entry{}
+}
+
+// addCarried counts, for each moved folder, the folders below it that have no effect of their own. Each counts
+// for the nearest moved folder above it.
 func (d *description) addCarried() error {
 	var moved []*folder.Folder
-	movers, changed := map[folder.Node]*Entry{}, map[folder.Node]bool{}
+	d.movers = map[folder.Node]*Entry{}
 	for _, e := range lists.Filter(d.effects, (*change.Effect).Moves) {
 		moved = append(moved, e.After)
-		movers[e.After.Ancestry.Node()] = d.entries[e.ID]
+		d.movers[e.After.Ancestry.Node()] = d.entries[e.ID]
 	}
-	if moved == nil {
-		return nil
-	}
-	moverOf := func(a folder.Ancestry) *Entry {
-		for ancestor := range a.Upward() {
-			if entry := movers[ancestor.Node()]; entry != nil {
-				return entry
-			}
-		}
-		return &Entry{}
-	}
-	after := d.set.After
-	parents, err := after.WithChildren(moved)
-	if err != nil {
+	parents, err := d.set.After.WithChildren(moved)
+	if err != nil || parents == nil {
 		return err
 	}
-	if parents != nil {
-		for _, e := range d.set.Effects {
-			if e.After != nil {
-				changed[e.After.Ancestry.Node()] = true
-			}
-		}
-		err = after.EachAncestryBelow(parents, func(a folder.Ancestry) {
-			mover := moverOf(a)
-			if !changed[a.Node()] {
-				mover.Carried++
-			}
-			if mover.grantsAnything() && !a.Node().IsProvisional() {
-				mover.Exposed = append(mover.Exposed, a.Node())
-			}
-		})
-		for _, mover := range movers {
-			slices.Sort(mover.Exposed)
+	changed := map[folder.Node]bool{}
+	for _, e := range d.set.Effects {
+		if e.After != nil {
+			changed[e.After.Ancestry.Node()] = true
 		}
 	}
-	hasHolds, holdsErr := after.Tx.HasHolds()
-	if err = cmp.Or(err, holdsErr); err != nil || !hasHolds {
-		return err
-	}
-	return eachFileCount(after, moved, func(at folder.Ancestry, files int64) { moverOf(at).Files += files })
-}
-
-// eachFileCount visits numbers that add up to the files in each folder of some subtrees, and perhaps in others.
-func eachFileCount(v *tree.View, roots []*folder.Folder, visit func(at folder.Ancestry, files int64)) error {
-	if err := v.EachNotedHold(func(at folder.Ancestry, count int64) { visit(at, -count) }); err != nil {
-		return err
-	}
-	return v.EachCount(roots, func(at folder.Ancestry, _, holds int64) {
-		if holds != 0 {
-			visit(at, holds)
+	err = d.set.After.EachAncestryBelow(parents, func(a folder.Ancestry) {
+		mover := d.moverOf(a)
+		if !changed[a.Node()] {
+			mover.Carried++
+		}
+		if mover.grantsAnything() && !a.Node().IsProvisional() {
+			mover.Exposed = append(mover.Exposed, a.Node())
 		}
 	})
+	for _, mover := range d.movers {
+		slices.Sort(mover.Exposed)
+	}
+	return err
 }
 
 func (d *description) addNames() error {

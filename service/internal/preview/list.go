@@ -51,6 +51,8 @@ type Entry struct {
 	StoodFor string `json:"stood_for,omitempty"`
 	// Exposed has, in order, the stored folders that a move carries to where someone gains access.
 	Exposed []folder.Node `json:"exposed,omitempty"`
+	// ExposedFiles has, in order, the keys of the listed files that the effect takes to such a place.
+	ExposedFiles []string `json:"exposed_files,omitempty"`
 	// Unread says that the author could not read the folder as it was before.
 	Unread bool `json:"unread,omitempty"`
 	// File is set for a filing.
@@ -126,10 +128,10 @@ func (l *List) Footprint() int {
 	if l == nil {
 		return 0
 	}
-	const perEntry, perPosition = 250, 100
+	const perEntry, perPosition, perKey = 250, 100, 64
 	bytes := 0
 	for _, e := range l.Effects {
-		bytes += len(e.Exposed) * (16 + folder.NodeWidth)
+		bytes += len(e.Exposed)*(16+folder.NodeWidth) + len(e.ExposedFiles)*perKey
 		bytes += perEntry + e.Old.Footprint() + e.New.Footprint() + e.Dropped.Footprint() + 32*len(e.Access)
 	}
 	for _, side := range []map[string]change.Position{l.Before, l.After} {

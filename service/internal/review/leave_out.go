@@ -50,7 +50,7 @@ func choose(set *change.Set, entries []string) (*choice, error) {
 	return c, nil
 }
 
-// checkNotCarried refuses an entry whose folder a remaining move would still take along.
+// checkNotCarried refuses an entry whose folder or file a remaining move would still take along.
 func (c *choice) checkNotCarried(remaining *change.Checked) error {
 	if len(c.named) == 0 {
 		return nil
@@ -59,8 +59,13 @@ func (c *choice) checkNotCarried(remaining *change.Checked) error {
 	for _, e := range lists.Filter(remaining.Effects, (*change.Effect).Moves) {
 		movers[e.Before.Ancestry.Node()] = e.Before
 	}
-	for _, id := range slices.Sorted(maps.Keys(c.named)) {
-		f := remaining.Before.Folder(id)
+	named := slices.Sorted(maps.Keys(c.named))
+	today, err := remaining.Before.FoldersAndLeaves(lists.Filter(named, folder.IsFileKey))
+	if err != nil {
+		return err
+	}
+	for _, id := range named {
+		f := today(id)
 		if f == nil {
 			continue
 		}
