@@ -133,6 +133,8 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 		{"duplicates", "Logos|Logos (1)/a|C++|C#|Part (1)|Part (2)", "C#|C++|Logos|Logos/a|Part (1)|Part (2)"},
 		{"dates", "2024-01-05|25.12.2023 Party|3.4.2024|v/1.2.10|v/1.2.11|No 12345678",
 			"2023-12-25 Party|2024-01-05|2024-04-03|No 12345678|v|v/1.2.10|v/1.2.11"},
+		{"dates", "2024-01-05|25.12.2023|7.3.24|Release 1.2.10|Talk 2024-01-05|Talk 8.3.24",
+			"2023-12-25|2024-01-05|2024-03-07|Release 1.2.10|Talk 2024-01-05|Talk 2024-03-08"},
 		{"months", "2024/Jan|2024/January/a|2024/2|People/May|People/Bo|Weeks 2024/1|Weeks 2024/40",
 			"2024|2024/01 January|2024/01 January/a|2024/02 February|People|People/Bo|People/May|" +
 				"Weeks 2024|Weeks 2024/1|Weeks 2024/40"},
@@ -141,6 +143,9 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 			"Annual Report|Board|Code|Code/lib|Code/src|HR|IMG_0042|Press Kit|example.com"},
 		{"names", "Q1: plan?|CON|Pаyroll|Москва|Мoсква 2", "CON_|Payroll|Q1 - plan|Москва|Москва 2"},
 		{"chains", "A/x/y/z/1a|A/x/y/z/2a|B/B|C/2024/March|D/one", "A|A/1a|A/2a|B|C|C/2024|C/2024/March|D|D/one"},
+		{"chains", "A/Art/Drafts|B/Art|B/Brief|C/x/y", "A|A/Art|A/Art/Drafts|B|B/Art|B/Brief|C"},
+		{"chains", "A/Art/Drafts/Old|A/Brief|B/Art/Drafts|B/Art/Final|B/Brief|C/x/y",
+			"A|A/Art|A/Art/Drafts|A/Art/Drafts/Old|A/Brief|B|B/Art|B/Art/Drafts|B/Art/Final|B/Brief|C"},
 		{"missing", "a/Docs/own|b/Docs/own|c/docs_|d/2024", "a|a/Docs|a/Docs/own|b|b/Docs|b/Docs/own|c|c/docs_|d|d/2024|d/Docs"},
 		{"empty", "Held/Bare|Bare/Inner", "Held"},
 		{"wide", "A|" + strings.Join(wide, "|"), ""},
@@ -160,6 +165,20 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 		if c.want != "" && got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.kind, got, c.want)
 		}
+	}
+}
+
+func TestASurveyTakesNoOrdinaryFolderForABucket(t *testing.T) {
+	w := start(t, server.Config{})
+	paths := []string{"/Clients/X/Invoices", "/Clients/Xeno", "/Clients/A/Acme"}
+	for i := range 210 {
+		paths = append(paths, fmt.Sprintf("/Clients/%c%d", 'a'+i%7, i))
+	}
+	w.create(t, paths...)
+	w.mendFinding(t, "/Clients", "wide")
+	got := strings.Join(matching(w.paths(t), `/X|/Acme|/a0`), " ")
+	if got != "/Clients/A/Acme /Clients/A/a0 /Clients/X /Clients/X/Invoices /Clients/Xeno" {
+		t.Errorf("got %s", got)
 	}
 }
 

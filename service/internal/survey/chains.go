@@ -25,8 +25,9 @@ func findChains(s *subtree) (finding, error) {
 	}
 	period := remembering(isPeriod)
 	repeats := func(n *node) bool { return s.similarKey(n.name) == s.similarKey(n.parent.name) }
+	inLayout := s.layouts()
 	links := setOf(lists.Filter(onlyChildren, func(n *node) bool {
-		return !pinned[n] && (!period(n.name) || repeats(n))
+		return !pinned[n] && (repeats(n) || !period(n.name) && !inLayout(n))
 	}))
 	var chains reach
 	for _, first := range onlyChildren {
@@ -48,6 +49,31 @@ func findChains(s *subtree) (finding, error) {
 	f.harm = len(chains.wanted)
 	s.collapse(&f, chains.wanted)
 	return f, nil
+}
+
+// layouts returns the test of whether an only child belongs to a layout that others have more of. It does if
+// a folder of its name has siblings elsewhere, under a sibling or a namesake of its parent.
+func (s *subtree) layouts() func(*node) bool {
+	type slot struct {
+		grandparent  *node
+		parent, name string
+	}
+	slotsOf := func(n *node) (amongCousins, underNamesake slot) {
+		name := s.similarKey(n.name)
+		return slot{grandparent: n.parent.parent, name: name}, slot{parent: s.similarKey(n.parent.name), name: name}
+	}
+	hasSiblings := map[slot]bool{}
+	for _, n := range s.folders {
+		if len(n.parent.children) > 1 {
+			amongCousins, underNamesake := slotsOf(n)
+			hasSiblings[amongCousins] = true
+			hasSiblings[underNamesake] = true
+		}
+	}
+	return func(n *node) bool {
+		amongCousins, underNamesake := slotsOf(n)
+		return hasSiblings[amongCousins] || hasSiblings[underNamesake]
+	}
 }
 
 // collapse adds the step that merges some only children into their parents.

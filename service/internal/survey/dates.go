@@ -29,12 +29,13 @@ func yearLastStyle(separator string) *dateStyle {
 }
 
 var (
-	isoStyle   = newDateStyle(`\d{4}-\d\d-\d\d`)
-	namedStyle = newDateStyle(`\d\w*\W[a-z]{3,9}\W+\d{4}|[a-z]{3}\W+\d\w*\W+\d{4}`)
+	isoStyle    = newDateStyle(`\d{4}-\d\d-\d\d`)
+	dottedStyle = yearLastStyle(`\.`)
+	namedStyle  = newDateStyle(`\d\w*\W[a-z]{3,9}\W+\d{4}|[a-z]{3}\W+\d\w*\W+\d{4}`)
 	// A name has the first style that it matches.
 	dateStyles = []*dateStyle{
 		isoStyle, newDateStyle(`\d{4}[-./_]\d\d?[-./_]\d`), newDateStyle(`\d{8}`),
-		yearLastStyle(`\.`), yearLastStyle(`/`), yearLastStyle(`-`), yearLastStyle(`_`), namedStyle,
+		dottedStyle, yearLastStyle(`/`), yearLastStyle(`-`), yearLastStyle(`_`), namedStyle,
 	}
 
 	// plainlyADate tells a date from a version such as 1.2.10, by a full year or a leading zero.
@@ -47,6 +48,17 @@ type datedName struct {
 	style *dateStyle
 	// isDoubtful says that it counts as a date only beside a sibling that plainly has one.
 	isDoubtful bool
+	// label is the text before the date, in small letters.
+	label string
+}
+
+// counts reports whether a name is taken for a date, given the labels of the siblings that plainly have one.
+// "Release 1.2.10" may be a version, so it needs a sibling such as "Release 2024-03-07".
+func (d datedName) counts(plainLabels map[string]bool) bool {
+	if d.isDoubtful && d.style == dottedStyle {
+		return plainLabels[d.label]
+	}
+	return d.style != nil && len(plainLabels) > 0
 }
 
 // readDate returns the zero datedName for a name without a date.
@@ -71,7 +83,12 @@ func readDate(name string) datedName {
 	}
 	// "03 March 2024" may be a month with its number.
 	mayBeMonth := dateStyles[i] == namedStyle && day[5:7] == day[8:]
-	return datedName{style: dateStyles[i], isDoubtful: mayBeMonth || !plainlyADate.MatchString(name)}
+	label, _, _ := strings.Cut(iso, day)
+	return datedName{
+		style:      dateStyles[i],
+		isDoubtful: mayBeMonth || !plainlyADate.MatchString(name),
+		label:      strings.ToLower(strings.Trim(label, " _-")),
+	}
 }
 
 func findDates(s *subtree) (finding, error) {
@@ -79,12 +96,15 @@ func findDates(s *subtree) (finding, error) {
 	read := remembering(readDate)
 	byStyle := map[*dateStyle][]*node{}
 	for _, parent := range s.parents {
-		anyIsPlain := slices.ContainsFunc(parent.children, func(n *node) bool {
-			return read(n.name).style != nil && !read(n.name).isDoubtful
-		})
+		plainLabels := map[string]bool{}
 		for _, n := range parent.children {
-			if style := read(n.name).style; style != nil && anyIsPlain {
-				byStyle[style] = append(byStyle[style], n)
+			if dated := read(n.name); dated.style != nil && !dated.isDoubtful {
+				plainLabels[dated.label] = true
+			}
+		}
+		for _, n := range parent.children {
+			if dated := read(n.name); dated.counts(plainLabels) {
+				byStyle[dated.style] = append(byStyle[dated.style], n)
 			}
 		}
 	}

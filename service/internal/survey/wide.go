@@ -3,6 +3,7 @@ package survey
 import (
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
@@ -57,7 +58,8 @@ func (s *subtree) divide(f *finding, parent *node) error {
 }
 
 // intoBuckets tells the children that go into a bucket from those that stay: the buckets themselves, those
-// that have none, and those whose names are taken there or by a twin.
+// that have none, those whose bucket's name belongs to an ordinary folder, and those whose names are taken
+// there or by a twin.
 func intoBuckets(parent *node, bucketOf func(name string) string) (children reach, divides bool) {
 	sizes := map[string]int{}
 	for _, n := range parent.children {
@@ -67,6 +69,7 @@ func intoBuckets(parent *node, bucketOf func(name string) string) (children reac
 	}
 	buckets := len(sizes)
 	taken := map[folder.Place]bool{}
+	ordinary := map[string]bool{}
 	for _, n := range parent.children {
 		if _, isBucket := sizes[n.loose]; !isBucket {
 			continue
@@ -75,6 +78,7 @@ func intoBuckets(parent *node, bucketOf func(name string) string) (children reac
 			return reach{}, false
 		}
 		buckets--
+		ordinary[n.loose] = isOrdinary(n, bucketOf)
 		sizes[n.loose] = len(n.children)
 		for _, inside := range n.children {
 			taken[folder.Place{Parent: n.loose, Name: inside.loose}] = true
@@ -83,7 +87,8 @@ func intoBuckets(parent *node, bucketOf func(name string) string) (children reac
 	for _, n := range parent.children {
 		bucket := bucketOf(n.name)
 		_, isBucket := sizes[n.loose]
-		if bucket == "" || isBucket || n.hasTwin || taken[folder.Place{Parent: bucket, Name: n.loose}] {
+		isTaken := n.hasTwin || taken[folder.Place{Parent: bucket, Name: n.loose}]
+		if bucket == "" || isBucket || ordinary[bucket] || isTaken {
 			children.unwanted = append(children.unwanted, n)
 			continue
 		}
@@ -93,6 +98,19 @@ func intoBuckets(parent *node, bucketOf func(name string) string) (children reac
 		}
 	}
 	return children, buckets+len(children.unwanted) <= maxChildren
+}
+
+// isOrdinary reports whether a folder has the name of an initial's bucket only by chance, as a client named "X"
+// does: most of its children do not belong in that bucket, or it has only files. A year's folder takes anything.
+func isOrdinary(n *node, bucketOf func(name string) string) bool {
+	if utf8.RuneCountInString(n.loose) > 2 {
+		return false
+	}
+	if len(n.children) == 0 {
+		return n.holds > 0
+	}
+	strangers := lists.Filter(n.children, func(child *node) bool { return bucketOf(child.name) != n.loose })
+	return 2*len(strangers) > len(n.children)
 }
 
 // childOf returns the test that keeps a pattern to one folder's children, if its path also matches a twin's.
