@@ -103,6 +103,8 @@ func TestRulesThatAreRefused(t *testing.T) {
 		says             string
 	}{
 		{"move", "/A/x", "/B", fault.RecordNotUnique, `end it with "/", or else use merge`},
+		{"move", "/A/{n}", "/A/{n|replace(x,y)}", fault.RecordNotUnique, "use merge in place of move"},
+		{"move", "/{n:A|B}", "/A/", fault.Cycle, "leave it out with except"},
 		{"move", "/A/*", "/N", fault.RecordNotUnique, "same destination"},
 		{"move", "/A/x", "/b ", fault.RecordNotUnique, `taken by "/B"`},
 		{"move", "/A/x", "#4", fault.RecordNotUnique, "taken"},

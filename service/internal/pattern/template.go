@@ -48,6 +48,13 @@ func (t *Template) Numbered() bool {
 	return slices.ContainsFunc(t.levels, func(l Level) bool { return slices.ContainsFunc(l.parts, part.isNumber) })
 }
 
+// EndsInValue reports whether the last name has anything to fill in.
+func (t *Template) EndsInValue() bool {
+	return len(t.levels) > 0 && slices.ContainsFunc(t.levels[len(t.levels)-1].parts, func(p part) bool {
+		return p.wildcard
+	})
+}
+
 // These slots stand for the values that do not come from a capture.
 const (
 	createdAtSlot = -1

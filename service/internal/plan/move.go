@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
@@ -23,6 +25,9 @@ func (w *Planner) move(step *folderv1.RuleStep) ([]string, error) {
 	if err := w.checkDestinationsFree(moving, r.to); err != nil {
 		return nil, err
 	}
+	if err := w.checkNoneIsItsOwnParent(r, moving); err != nil {
+		return nil, err
+	}
 	edits := lists.Map(moving, func(p *placement) *change.Effect {
 		after := folder.Clone(p.folder)
 		after.Parent, after.Name = p.parent, p.name
@@ -35,11 +40,6 @@ func movedFolder(p *placement) *folder.Folder { return p.folder }
 
 // checkDestinationsFree refuses a destination that two folders share, or that another folder keeps.
 func (w *Planner) checkDestinationsFree(moving []*placement, to *template) error {
-	repair := `if to is meant as the new parent, end it with "/", or else use merge to make the folders one`
-	if to.isParent {
-		repair = "to keep the folders apart, capture what differs in from and write it in to, " +
-			"or else use merge to make them one"
-	}
 	stored, err := readableAt(w.view, moving)
 	if err != nil {
 		return err
@@ -52,16 +52,42 @@ func (w *Planner) checkDestinationsFree(moving []*placement, to *template) error
 	for _, p := range moving {
 		place := p.place()
 		if other := claimed[place]; other != nil {
-			return w.destinationTaken(repair, "%s and %s have the same destination", other.folder, p.folder)
+			return w.destinationTaken(to.repairFor(p), "%s and %s have the same destination", other.folder, p.folder)
 		}
 		claimed[place] = p
 		for _, f := range stored[place] {
 			if !leaving[f.ID] {
-				return w.destinationTaken(repair, "the destination of %s is taken by %s", p.folder, f)
+				return w.destinationTaken(to.repairFor(p), "the destination of %s is taken by %s", p.folder, f)
 			}
 		}
 	}
 	return nil
+}
+
+// repairFor says what to do about a folder whose destination is not free.
+func (t *template) repairFor(p *placement) string {
+	switch {
+	case t.isParent:
+		return "to keep the folders apart, capture what differs in from and write it in to, " +
+			"or else use merge to make them one"
+	case t.path != nil && t.path.EndsInValue() && p.parent == p.folder.Parent:
+		return "use merge in place of move to make folders that get one name into one, or leave one out with except"
+	}
+	return `if to is meant as the new parent, end it with "/", or else use merge to make the folders one`
+}
+
+// checkNoneIsItsOwnParent refuses a pattern that matches the very folder into which it moves its matches.
+func (w *Planner) checkNoneIsItsOwnParent(r *rule, moving []*placement) error {
+	i := slices.IndexFunc(moving, func(p *placement) bool { return p.parent == p.folder.ID })
+	if i < 0 || !r.isPattern {
+		return nil
+	}
+	label, err := w.view.PathLabel(moving[i].folder)
+	if err != nil {
+		return err
+	}
+	return fault.Cycle.Errorf("%s would be inside itself, since from matches it too", label).
+		WithRepair("leave it out with except, or rename it in an earlier step")
 }
 
 func (w *Planner) destinationTaken(repair, problem string, a, b *folder.Folder) error {
