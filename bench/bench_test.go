@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,9 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 
 // This checks that each call gets the reply that the benchmark expects. It does not look at speed.
 func TestEveryWorkloadRuns(t *testing.T) {
+	if os.Getenv("FOLDERD_TEST_SOAK") == "" {
+		t.Skip("this loads a dozen trees, so only scripts/soak runs it")
+	}
 	s := &settings{Postgres: testdb.Postgres(t), Folders: 10_000, Connections: 2, Duration: time.Millisecond, Turns: 1}
 	peer, err := (&settings{}).newFolderd(t.Context())
 	if err != nil {
