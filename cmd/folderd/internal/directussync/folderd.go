@@ -52,13 +52,16 @@ func (f folderd) waitForChange(ctx context.Context, revision int64) {
 }
 
 // read returns the tree and the pending files, as they were at one moment. A folder that moved without the
-// files which left it first could publish them.
-func (f folderd) read(ctx context.Context) (localView, error) {
+// files which left it first could publish them. The tree of the last view serves again if it is still current.
+func (f folderd) read(ctx context.Context, last localView) (localView, error) {
 	wishes, revision, err := f.wishes(ctx, &folderv1.ListFilesRequest{Pending: true})
 	if err != nil {
 		return localView{}, err
 	}
-	view, err := f.readTree(ctx)
+	view := last
+	if last.tree == nil || last.revision != revision || len(last.otherHolder) > 0 { // Holds make no revision.
+		view, err = f.readTree(ctx)
+	}
 	view.wishes = wishes
 	if err != nil || view.revision == revision {
 		return view, err

@@ -14,7 +14,7 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// A memory spares a pass from reading again what only the sync writes.
+// A memory spares a pass from reading again what has not changed.
 type memory struct {
 	// version is that of the stored state. Any other means that someone else has had a hand in it.
 	version string
@@ -25,6 +25,8 @@ type memory struct {
 	// reported has the files that folderd knows, as they were last reported.
 	reported map[string]file
 	files    fileCache
+	// local is what the last round read from folderd.
+	local localView
 }
 
 // memoryLifetime bounds how long a file that was moved by SQL, which leaves no stamp, goes unseen.

@@ -166,9 +166,10 @@ func (p *pass) round(ctx context.Context) error {
 // read reads Directus last, so that as little as possible happens there before the writes.
 func (p *pass) read(ctx context.Context) (err error) {
 	p.config.Progress("Reading folderd")
-	if p.local, err = p.folderd.read(ctx); err != nil {
+	if p.local, err = p.folderd.read(ctx, p.memory.local); err != nil {
 		return err
 	}
+	p.memory.local = localView{} // It is kept only by a round that ends well. A new hold may be what spoils one.
 	p.config.Progress("Reading Directus")
 	if p.remote, err = p.directus.read(ctx, &p.memory.files); err != nil {
 		return err

@@ -62,7 +62,7 @@ func (p *pass) conclude(ctx context.Context, obstacles []obstacle) error {
 	for _, text := range p.plan.skipped[:min(len(p.plan.skipped), maxListed)] {
 		progress.Skipped = append(progress.Skipped, fmt.Sprintf("%.900s.", text))
 	}
-	p.progress = progress
+	p.progress, p.memory.local = progress, p.local
 	return p.saveWith(ctx, &folderv1.SaveSyncStateRequest{Progress: progress})
 }
 
