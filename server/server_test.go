@@ -180,6 +180,7 @@ func TestReflection(t *testing.T) {
 	check(t, err)
 	want := []protoreflect.FullName{
 		folderv1connect.FolderServiceName,
+		folderv1connect.FileServiceName,
 		folderv1connect.AccessServiceName,
 		folderv1connect.ReviewServiceName,
 		folderv1connect.SyncServiceName,
