@@ -26,7 +26,8 @@ func (c *Client) Breadcrumbs(ctx context.Context, folder string) ([]*folderv1.Fo
 			return nil, err
 		}
 		if len(reply.GetFolders()) == 0 {
-			return nil, fault.NotFound.Errorf("there is no folder %s that you may read", fault.Quote(next)).WithRepair("check its id").Connect()
+			return nil, fault.NotFound.Errorf("there is no folder %s that you may read", fault.Quote(next)).
+				WithRepair("check its id").Connect()
 		}
 		for f := reply.GetFolders()[0]; f != nil; f = f.GetParentFolder() {
 			crumbs = append(crumbs, &folderv1.Folder{Id: f.GetId(), Name: f.GetName(), Parent: f.GetParent()})

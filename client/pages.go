@@ -38,7 +38,9 @@ func (c *Client) AllGrants(ctx context.Context, request *folderv1.ListGrantsRequ
 }
 
 // AllHiddenFields yields every hidden field that ListHiddenFields finds, page after page.
-func (c *Client) AllHiddenFields(ctx context.Context, request *folderv1.ListHiddenFieldsRequest) iter.Seq2[*folderv1.HiddenField, error] {
+func (c *Client) AllHiddenFields(
+	ctx context.Context, request *folderv1.ListHiddenFieldsRequest,
+) iter.Seq2[*folderv1.HiddenField, error] {
 	return allItems(ctx, c.ListHiddenFields, request, (*folderv1.ListHiddenFieldsResponse).GetHiddenFields)
 }
 
@@ -55,7 +57,9 @@ func (c *Client) AllDiffEffects(ctx context.Context, request *folderv1.DiffReque
 }
 
 // AllProposalEffects yields every effect of a proposal that the request does not leave out, page after page.
-func (c *Client) AllProposalEffects(ctx context.Context, request *folderv1.GetProposalRequest) iter.Seq2[*folderv1.Effect, error] {
+func (c *Client) AllProposalEffects(
+	ctx context.Context, request *folderv1.GetProposalRequest,
+) iter.Seq2[*folderv1.Effect, error] {
 	fetch := func(ctx context.Context, query *folderv1.EffectQuery) (*folderv1.Preview, error) {
 		page := &folderv1.GetProposalRequest{}
 		proto.Merge(page, request)

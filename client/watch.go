@@ -39,16 +39,20 @@ func (c *Client) Watch(ctx context.Context, request *folderv1.WatchRequest) iter
 }
 
 // watch opens one stream after another. It returns nil once deliver returns false.
-func (c *Client) watch(ctx context.Context, first *folderv1.WatchRequest, deliver func(*folderv1.WatchResponse) bool) (err error) {
+func (c *Client) watch(
+	ctx context.Context, first *folderv1.WatchRequest, deliver func(*folderv1.WatchResponse) bool,
+) (err error) {
 	request := &folderv1.WatchRequest{}
 	proto.Merge(request, first)
 	if request.Root, err = c.rootID(ctx, request.GetRoot()); err != nil {
 		return err
 	}
-	pauses, started := newPauses(), false
+	pauses := newPauses()
+	started := false
 	for attempt := 0; ; attempt++ {
 		err := c.watchOneStream(ctx, request, func(message *folderv1.WatchResponse) bool {
-			request.AfterRevision, started = new(message.GetRevision()), true
+			request.AfterRevision = new(message.GetRevision())
+			started = true
 			pauses.Reset()
 			return deliver(message)
 		})
@@ -79,7 +83,9 @@ func (c *Client) rootID(ctx context.Context, root string) (string, error) {
 }
 
 // watchOneStream delivers whole messages until the stream fails, or until deliver returns false.
-func (c *Client) watchOneStream(ctx context.Context, request *folderv1.WatchRequest, deliver func(*folderv1.WatchResponse) bool) error {
+func (c *Client) watchOneStream(
+	ctx context.Context, request *folderv1.WatchRequest, deliver func(*folderv1.WatchResponse) bool,
+) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := time.AfterFunc(maxSilence, cancel)
@@ -106,7 +112,8 @@ func (c *Client) watchOneStream(ctx context.Context, request *folderv1.WatchRequ
 			if message.GetMore() {
 				continue
 			}
-			change.Folders, folders = folders, nil
+			change.Folders = folders
+			folders = nil
 		}
 		if !deliver(message) {
 			return nil

@@ -53,7 +53,8 @@ func newReviews(access folderv1connect.AccessServiceClient) *reviews {
 // that throws its token away.
 func (r *reviews) review(ctx context.Context, token, requestID string) (review, error) {
 	if token == "" || len(token) > maxTokenBytes || !utf8.ValidString(token) {
-		return nil, fault.Unauthenticated.Errorf("send the header Authorization: Bearer TOKEN, with a token from: folderd token create")
+		return nil, fault.Unauthenticated.Errorf("send the header Authorization: Bearer TOKEN, " +
+			"with a token from: folderd token create")
 	}
 	ask := func(ctx context.Context) (review, error) {
 		ctx, info := connect.NewClientContext(ctx)
@@ -82,7 +83,8 @@ const revocationCheckInterval = 500 * time.Millisecond
 // ends its own part of such a call, but knows nothing of a hook's.
 func (r *reviews) whileWanted(ctx context.Context, who *identity) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stopWatching, stopChecking := context.AfterFunc(who.present, func() { cancel(nil) }), func() {}
+	stopWatching := context.AfterFunc(who.present, func() { cancel(nil) })
+	stopChecking := func() {}
 	if who.token != "" {
 		stopChecking = every(revocationCheckInterval, func(time.Duration) {
 			go func() { // The call's end does not wait for a service that is slow to answer.

@@ -23,13 +23,15 @@ func readBody(w http.ResponseWriter, r *http.Request) (none message.Envelope, st
 	case "gzip":
 		inflated, err := gzip.NewReader(reader)
 		if err != nil {
-			return none, http.StatusBadRequest, fault.InvalidPayload.Errorf("the body is not gzip, though Content-Encoding says so").
+			return none, http.StatusBadRequest, fault.InvalidPayload.
+				Errorf("the body is not gzip, though Content-Encoding says so").
 				WithRepair("compress it, or leave the header out")
 		}
 		reader = http.MaxBytesReader(w, inflated, wire.MaxRequestBytes)
 	default:
 		w.Header().Set("Accept-Encoding", "gzip")
-		return none, http.StatusUnsupportedMediaType, fault.InvalidPayload.Errorf("the Content-Encoding %s is not supported", fault.Quote(encoding)).
+		return none, http.StatusUnsupportedMediaType, fault.InvalidPayload.
+			Errorf("the Content-Encoding %s is not supported", fault.Quote(encoding)).
 			WithRepair("use gzip, or none")
 	}
 	body, err := io.ReadAll(reader)
@@ -37,7 +39,8 @@ func readBody(w http.ResponseWriter, r *http.Request) (none message.Envelope, st
 		return none, http.StatusRequestEntityTooLarge, errTooLarge()
 	}
 	if err != nil {
-		return none, http.StatusBadRequest, fault.InvalidPayload.Errorf("the request's body was cut short or damaged").WithRepair("send it again")
+		return none, http.StatusBadRequest, fault.InvalidPayload.Errorf("the request's body was cut short or damaged").
+			WithRepair("send it again")
 	}
 	if err := wire.CheckJSON(body); err != nil {
 		return none, http.StatusRequestEntityTooLarge, err

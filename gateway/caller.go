@@ -106,7 +106,7 @@ func asCaller(next connect.ClientFunc) connect.ClientFunc {
 			return nil, fault.From(errors.New("a hook called " + spec.Procedure + " without the context that it was given"))
 		}
 		c.noteRPC(ctx, spec)
-		// New headers, which the hook can reach neither before nor after this.
+		// The call gets new headers, which the hook can reach neither before nor after it.
 		ctx, info := connect.NewClientContext(ctx)
 		info.Spec = spec
 		if !c.who.ownsToken {
@@ -137,7 +137,8 @@ func (c *Call) Invoke(ctx context.Context, tool string, arguments any) (*Result,
 		return nil, err
 	}
 	inner := *c.Caller
-	inner.tool, inner.depth = tool, c.depth+1
+	inner.tool = tool
+	inner.depth = c.depth + 1
 	ctx = context.WithValue(ctx, callerKey{}, &inner)
 	tools, err := inner.tools(ctx)
 	if err != nil {

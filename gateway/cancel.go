@@ -48,7 +48,8 @@ func (c *cancellable) track(
 			w.Header().Set(sessionHeader, rand.Text())
 		case "tools/call":
 			key.id = string(m.Members["id"])
-			c.requests[key], calls = append(c.requests[key], &cancel), append(calls, key)
+			c.requests[key] = append(c.requests[key], &cancel)
+			calls = append(calls, key)
 		case "notifications/cancelled":
 			key.id = string(m.Params["requestId"])
 			for _, cancelOther := range c.requests[key] {

@@ -34,7 +34,8 @@ var (
 )
 
 func parseDirect(h http.Header, m message.Envelope) (call directCall, ok bool) {
-	call.id, call.arguments = m.Members["id"], m.Params["arguments"]
+	call.id = m.Members["id"]
+	call.arguments = m.Params["arguments"]
 	if string(m.Members["jsonrpc"]) != `"2.0"` || string(m.Members["method"]) != `"tools/call"` || !plainID.Match(call.id) {
 		return call, false
 	}
@@ -49,7 +50,8 @@ func parseDirect(h http.Header, m message.Envelope) (call directCall, ok bool) {
 	}
 	revision := h.Get("Mcp-Protocol-Version")
 	if revision == statelessRevision {
-		return call, call.revision == revision && capabilities != nil && h.Get("Mcp-Method") == "tools/call" && h.Get("Mcp-Name") == call.name
+		return call, call.revision == revision && capabilities != nil &&
+			h.Get("Mcp-Method") == "tools/call" && h.Get("Mcp-Name") == call.name
 	}
 	return call, slices.Contains(earlierRevisions, revision) && call.revision == ""
 }
@@ -62,7 +64,8 @@ func fits(member json.RawMessage, pointer any) bool {
 func (p *protocol) serveDirect(ctx context.Context, w http.ResponseWriter, who *identity, call *directCall) {
 	var result toolResult
 	if call.revision == statelessRevision {
-		result.ResultType, result.Meta = complete, mcp.Meta{mcp.MetaKeyServerInfo: p.self}
+		result.ResultType = complete
+		result.Meta = mcp.Meta{mcp.MetaKeyServerInfo: p.self}
 	}
 	reply := struct {
 		JSONRPC string          `json:"jsonrpc"`

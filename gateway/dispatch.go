@@ -16,7 +16,7 @@ import (
 	"github.com/folderd/folderd/internal/wire"
 )
 
-// Names in logs and metrics for what is not a call of a known tool. No tool can have them.
+// Logs and metrics use these names for what is not a call of a known tool. No tool can have them.
 const (
 	unknownTool = "(unknown)"
 	listing     = "(list)"
@@ -36,10 +36,12 @@ func (g *Gateway) callTool(ctx context.Context, who *identity, name string, argu
 			return err
 		}
 		tool, err := findTool(tools, name)
-		if missing = err != nil; missing {
+		missing = err != nil
+		if missing {
 			return err
 		}
-		c.via, observed.Name = name, name
+		c.via = name
+		observed.Name = name
 		result, err := c.dispatch(ctx, tool, arguments)
 		if err != nil {
 			return c.explain(err, tool, arguments)
@@ -85,13 +87,16 @@ func (g *Gateway) listTools(ctx context.Context, who *identity) (tools []Tool, f
 }
 
 // serve does some work for a client, within its limits, and records it.
-func (g *Gateway) serve(ctx context.Context, who *identity, name string, work func(context.Context, *Caller, *telemetry.Call) error) (failure *fault.Error) {
+func (g *Gateway) serve(
+	ctx context.Context, who *identity, name string, work func(context.Context, *Caller, *telemetry.Call) error,
+) (failure *fault.Error) {
 	c := &Caller{gateway: g, who: who, requestID: who.requestID, mayHaveWritten: new(atomic.Bool)}
 	if c.requestID == "" {
 		c.requestID = telemetry.RequestID("")
 	}
 	ctx, observed := g.calls.Start(context.WithValue(ctx, callerKey{}, c), name, c.requestID)
-	observed.Tenant, observed.User = who.accountability.GetTenant(), who.accountability.GetUser()
+	observed.Tenant = who.accountability.GetTenant()
+	observed.User = who.accountability.GetUser()
 	if err := g.rate.Allow(observed.Tenant, observed.User); err != nil {
 		return observed.End(ctx, err)
 	}

@@ -40,7 +40,8 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 	}
 	if in.Action == "delete" {
 		// A guard on this tool finds all that a delete reaches in its keys.
-		if err := directus.Refuse("a delete", "`keys`; to delete by a filter, use folder_plan", directus.Given{"query": !in.Query.Empty()}); err != nil {
+		given := directus.Given{"query": !in.Query.Empty()}
+		if err := directus.Refuse("a delete", "`keys`; to delete by a filter, use folder_plan", given); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +81,8 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
 			ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
 		})
-		return in.result(reply.GetOutcome(), err, keyList(reply.GetIds()), in.recursionNote(reply.GetOutcome(), len(reply.GetIds())))
+		note := in.recursionNote(reply.GetOutcome(), len(reply.GetIds()))
+		return in.result(reply.GetOutcome(), err, keyList(reply.GetIds()), note)
 	default:
 		return nil, fmt.Errorf("the tool folders cannot send a %T", kind)
 	}
@@ -97,7 +99,8 @@ func read(ctx context.Context, call *Call, in *foldersArguments) (*Result, error
 	}); err != nil {
 		return nil, err
 	}
-	q, user := &in.Query, call.who.accountability.GetUser()
+	q := &in.Query
+	user := call.who.accountability.GetUser()
 	selection, err := q.Selection(user)
 	if err != nil {
 		return nil, err
@@ -113,14 +116,16 @@ func read(ctx context.Context, call *Call, in *foldersArguments) (*Result, error
 		if err != nil {
 			return nil, err
 		}
-		request.Aggregates, request.GroupBy = g.Aggregates, g.By
+		request.Aggregates = g.Aggregates
+		request.GroupBy = g.By
 		data = func(reply *folderv1.ReadResponse) jsonvalue.Encoded { return g.Rows(reply.GetGroups()) }
 	} else {
 		s, err := q.Shape(user)
 		if err != nil {
 			return nil, err
 		}
-		request.Fields, request.ParentFilters = s.Fields, s.ParentFilters
+		request.Fields = s.Fields
+		request.ParentFilters = s.ParentFilters
 		data = func(reply *folderv1.ReadResponse) jsonvalue.Encoded { return s.Records(reply.GetFolders()) }
 	}
 	reply, err := call.Folders().Read(ctx, request)

@@ -14,7 +14,8 @@ func redirect(failure *fault.Error, tool string, arguments map[string]any) {
 	case tool == "folders" && fault.InvalidPayload.Is(failure) && isRule(arguments):
 		failure.Repair += `; rules belong in folder_plan, like {"steps": [{"action": "move", "from": "/A/*", "to": "/B/"}]}`
 	case fault.NotFound.Is(failure) && strings.Contains(failure.Problem, "*") && hasWildcardKey(arguments):
-		failure.Repair = `a key is not a pattern; to match several folders, use from in folder_plan, or the filter {"path": {"_glob": PATTERN}}`
+		failure.Repair = `a key is not a pattern; to match several folders, ` +
+			`use from in folder_plan, or the filter {"path": {"_glob": PATTERN}}`
 	}
 }
 
@@ -44,7 +45,8 @@ func isRule(arguments map[string]any) bool {
 func hasWildcardKey(arguments map[string]any) bool {
 	keys, _ := arguments["keys"].([]any)
 	steps, _ := arguments["steps"].([]any)
-	return slices.ContainsFunc(slices.Concat(keys, steps, []any{arguments["root"], arguments["folder"], arguments["under"]}), func(value any) bool {
+	candidates := slices.Concat(keys, steps, []any{arguments["root"], arguments["folder"], arguments["under"]})
+	return slices.ContainsFunc(candidates, func(value any) bool {
 		if step, ok := value.(map[string]any); ok {
 			return hasWildcardKey(step)
 		}

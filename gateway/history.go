@@ -118,7 +118,8 @@ func netEffects(ctx context.Context, call *Call, in *historyArguments, since, un
 	}); err != nil {
 		return nil, err
 	}
-	reply, err := call.Folders().Diff(ctx, &folderv1.DiffRequest{Since: since, Until: until, Change: in.Change, Under: in.Under, Preview: in.page()})
+	request := &folderv1.DiffRequest{Since: since, Until: until, Change: in.Change, Under: in.Under, Preview: in.page()}
+	reply, err := call.Folders().Diff(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -128,19 +129,28 @@ func netEffects(ctx context.Context, call *Call, in *historyArguments, since, un
 func listChanges(ctx context.Context, call *Call, in *historyArguments, since, until *folderv1.Moment) (*Result, error) {
 	const foldersShown = 5
 	request := &folderv1.ListChangesRequest{
-		Change: in.Change, Folder: in.Folder, Under: in.Under, User: call.resolveUser(in.User), SinceMoment: since, Until: until.GetTime(),
-		Kind: folderv1.ChangeKind(folderv1.ChangeKind_value["CHANGE_KIND_"+strings.ToUpper(in.Action)]),
+		Change:      in.Change,
+		Folder:      in.Folder,
+		Under:       in.Under,
+		User:        call.resolveUser(in.User),
+		SinceMoment: since,
+		Until:       until.GetTime(),
+		Kind:        folderv1.ChangeKind(folderv1.ChangeKind_value["CHANGE_KIND_"+strings.ToUpper(in.Action)]),
 	}
 	if until.GetFromNow() != nil {
 		request.Until = timestamppb.New(time.Now().Add(until.GetFromNow().AsDuration()))
 	}
 	if until != nil && request.GetUntil() == nil {
-		return nil, fault.InvalidPayload.Errorf("without `net`, `until` must be a time").WithRepair("send one like 2026-01-31T09:00:00Z or $NOW(-1 hour)")
+		return nil, fault.InvalidPayload.Errorf("without `net`, `until` must be a time").
+			WithRepair("send one like 2026-01-31T09:00:00Z or $NOW(-1 hour)")
 	}
 	if in.Change == "" {
-		request.Limit, request.PageToken, request.FolderLimit = uint32(in.Limit), in.Cursor, new(uint32(foldersShown))
+		request.Limit = uint32(in.Limit)
+		request.PageToken = in.Cursor
+		request.FolderLimit = new(uint32(foldersShown))
 	} else {
-		request.FolderLimit, request.FoldersToken = new(uint32(in.Limit)), in.Cursor
+		request.FolderLimit = new(uint32(in.Limit))
+		request.FoldersToken = in.Cursor
 	}
 	reply, err := call.Folders().ListChanges(ctx, request)
 	if err != nil {
@@ -179,10 +189,21 @@ func addNames(ctx context.Context, call *Call, entries []historyEntry) error {
 func entryOf(c *folderv1.Change) historyEntry {
 	who := c.GetAccountability()
 	entry := historyEntry{
-		Change: c.GetId(), Revision: c.GetRevision(), Time: c.GetTime().AsTime(), Action: directus.Word(c.GetKind(), "CHANGE_KIND_"),
-		User: who.GetUser(), ApprovedBy: c.GetApprovedBy(), Proposal: c.GetProposal(), Via: c.GetVia(), IP: who.GetIp(), UserAgent: who.GetUserAgent(),
-		Undoes: c.GetUndoes(), UndoneBy: c.GetUndoneBy(), PartlyUndone: c.GetPartlyUndone(), Partial: c.GetPartial(),
-		Summary: c.GetSummary(), Counts: preview.CountsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
+		Change:       c.GetId(),
+		Revision:     c.GetRevision(),
+		Time:         c.GetTime().AsTime(),
+		Action:       directus.Word(c.GetKind(), "CHANGE_KIND_"),
+		User:         who.GetUser(),
+		ApprovedBy:   c.GetApprovedBy(),
+		Proposal:     c.GetProposal(),
+		Via:          c.GetVia(),
+		IP:           who.GetIp(),
+		UserAgent:    who.GetUserAgent(),
+		Undoes:       c.GetUndoes(),
+		UndoneBy:     c.GetUndoneBy(),
+		PartlyUndone: c.GetPartlyUndone(),
+		Partial:      c.GetPartial(),
+		Summary:      c.GetSummary(), Counts: preview.CountsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
 	}
 	for _, f := range c.GetFolders() {
 		entry.Folders = append(entry.Folders, folderChangeOf(f))

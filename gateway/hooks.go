@@ -78,7 +78,8 @@ func (h *Hooks) with(builtIn ...Tool) (Hooks, error) {
 		all.onTool[name] = slices.Concat(listeners, h.onCall)
 		// A guard on a misspelt name would guard nothing. A filter, though, may yet add the tool.
 		if len(h.filters) == 0 && !slices.ContainsFunc(all.tools, named(name)) {
-			problems = append(problems, fmt.Errorf("there is a listener for the tool %q, but no such tool; check its spelling", name))
+			problems = append(problems,
+				fmt.Errorf("there is a listener for the tool %q, but no such tool; check its spelling", name))
 		}
 	}
 	for _, tool := range all.tools {

@@ -49,7 +49,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admitRequest says who makes a request, or else gives the HTTP status and the reason to refuse it.
-func (g *Gateway) admitRequest(ctx context.Context, w http.ResponseWriter, r *http.Request, requestID string) (*identity, int, error) {
+func (g *Gateway) admitRequest(
+	ctx context.Context, w http.ResponseWriter, r *http.Request, requestID string,
+) (*identity, int, error) {
 	if g.isDNSRebinding(r) {
 		return nil, http.StatusForbidden, fault.Forbidden.Errorf("the host %s is not this server's", fault.Quote(r.Host)).
 			WithRepair("use its own address, or have the operator set --public-url")

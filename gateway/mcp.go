@@ -88,7 +88,11 @@ func (p *protocol) route(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.ListToolsRequest, *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
 			tools, failure := p.gateway.listTools(ctx, who)
 			if failure != nil {
-				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: failure.Error(), Data: encodeFailure(failure)}
+				return nil, &jsonrpc.Error{
+					Code:    jsonrpc.CodeInternalError,
+					Message: failure.Error(),
+					Data:    encodeFailure(failure),
+				}
 			}
 			return describe(request, tools)
 		}
@@ -158,12 +162,13 @@ func describe(request mcp.Request, tools []Tool) (mcp.Result, error) {
 }
 
 func definition(tool Tool) *mcp.Tool {
-	d := &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Prompt, InputSchema: tool.Input, Annotations: &mcp.ToolAnnotations{
+	d := &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Prompt, InputSchema: tool.Input}
+	d.Annotations = &mcp.ToolAnnotations{
 		ReadOnlyHint:    tool.ReadOnly,
 		DestructiveHint: new(!tool.ReadOnly && !tool.Additive),
 		IdempotentHint:  tool.ReadOnly || tool.Idempotent,
 		OpenWorldHint:   new(tool.OpenWorld),
-	}}
+	}
 	if tool.Output.root != nil {
 		d.OutputSchema = tool.Output
 	}

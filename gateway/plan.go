@@ -87,7 +87,8 @@ func (in *planArguments) request(user string) (*folderv1.ApplyRequest, []*write,
 		}
 		if err != nil {
 			failure := fault.From(err)
-			failure.Detail.Step, failure.Problem = new(int32(i)), fmt.Sprintf("`steps[%d]`: %s", i, failure.Problem)
+			failure.Detail.Step = new(int32(i))
+			failure.Problem = fmt.Sprintf("`steps[%d]`: %s", i, failure.Problem)
 			return nil, nil, failure
 		}
 		request.Steps = append(request.Steps, writes[i].step)
@@ -123,5 +124,6 @@ func stepResults(reply *folderv1.ApplyResponse, writes []*write) (_ jsonvalue.En
 	if shown == 0 && reply.GetOutcome().GetWithheld() {
 		results = nil
 	}
-	return jsonvalue.AppendList(nil, results, func(b []byte, result jsonvalue.Encoded) []byte { return append(b, result...) }), named
+	appendResult := func(b []byte, result jsonvalue.Encoded) []byte { return append(b, result...) }
+	return jsonvalue.AppendList(nil, results, appendResult), named
 }

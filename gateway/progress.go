@@ -20,7 +20,8 @@ const progressInterval = 2 * time.Second
 
 // every calls tick with the time that has passed, once in each interval. stop waits for a tick that is running.
 func every(interval time.Duration, tick func(elapsed time.Duration)) (stop func()) {
-	stopping, stopped := make(chan struct{}), make(chan struct{})
+	stopping := make(chan struct{})
+	stopped := make(chan struct{})
 	first := time.AfterFunc(interval, func() { // Most calls end before this, and so need no goroutine.
 		defer close(stopped)
 		for elapsed := interval; ; elapsed += interval {

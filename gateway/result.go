@@ -106,7 +106,9 @@ func (r *Result) head() []byte {
 
 // withPreview adds the page of a preview that a cursor asked for.
 func (r *Result) withPreview(page *folderv1.Preview, cursor string) *Result {
-	r.Preview, r.cursor, r.NextCursor = page, cursor, preview.NextCursor(page, cursor)
+	r.Preview = page
+	r.cursor = cursor
+	r.NextCursor = preview.NextCursor(page, cursor)
 	return r
 }
 

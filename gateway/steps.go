@@ -51,7 +51,8 @@ func translate(user string, s *step) (*write, error) {
 		return nil, fault.InvalidPayload.Errorf("a write takes no `query.cursor`").
 			WithRepair("to page through a preview, send `cursor` beside `dry_run`")
 	}
-	if err := directus.Refuse("a write", "a read for that", directus.Given{"query.aggregate": q.Aggregate.Given(), "query.groupBy": len(q.GroupBy) > 0}); err != nil {
+	grouping := directus.Given{"query.aggregate": q.Aggregate.Given(), "query.groupBy": len(q.GroupBy) > 0}
+	if err := directus.Refuse("a write", "a read for that", grouping); err != nil {
 		return nil, err
 	}
 	shape, err := q.Shape(user)
@@ -104,7 +105,8 @@ func translate(user string, s *step) (*write, error) {
 		w.step.Kind = &folderv1.Step_Copy{Copy: rule}
 		return w, err
 	default:
-		return nil, fault.InvalidPayload.Errorf("there is no action %s", fault.Quote(s.Action)).WithRepair("use one that the tool lists")
+		return nil, fault.InvalidPayload.Errorf("there is no action %s", fault.Quote(s.Action)).
+			WithRepair("use one that the tool lists")
 	}
 }
 
@@ -120,14 +122,19 @@ const unusedQuery = "The query's filter, search and paging were not used: every 
 
 func (s *step) requireData() error {
 	if s.Data == nil {
-		return fault.InvalidPayload.Errorf("`data` is missing").WithRepair("to %s, send it like [{\"name\": \"Reports\"}]", s.Action)
+		return fault.InvalidPayload.Errorf("`data` is missing").
+			WithRepair("to %s, send it like [{\"name\": \"Reports\"}]", s.Action)
 	}
 	return nil
 }
 
 func (w *write) create(s *step) (*folderv1.CreateStep, error) {
 	if err := cmp.Or(s.requireData(), directus.Refuse("a create", "`data`", directus.Given{
-		"keys": len(s.Keys) > 0, "recursive": s.Recursive, "versions": len(s.Versions) > 0, "from": s.From != "", "to": s.To != "",
+		"keys":      len(s.Keys) > 0,
+		"recursive": s.Recursive,
+		"versions":  len(s.Versions) > 0,
+		"from":      s.From != "",
+		"to":        s.To != "",
 	})); err != nil {
 		return nil, err
 	}
@@ -151,14 +158,16 @@ func (w *write) update(s *step, selection *folderv1.Query) (_ *folderv1.UpdateSt
 	if err := cmp.Or(
 		directus.Refuse("an update", "the action move", directus.Given{"to": s.To != ""}),
 		s.requireData(),
-		directus.Refuse("an update", "a query with {\"id\": {\"_under\": KEY}} to reach a subtree", directus.Given{"recursive": s.Recursive}),
+		directus.Refuse("an update", "a query with {\"id\": {\"_under\": KEY}} to reach a subtree",
+			directus.Given{"recursive": s.Recursive}),
 		s.refuseKeysBesideFrom(),
 	); err != nil {
 		return nil, err
 	}
 	u := &folderv1.UpdateStep{Versions: versionsOf(s.Versions), From: s.From}
 	if slices.ContainsFunc(s.Data, func(it directus.Item) bool { return it.HasEmptyParent() }) {
-		w.notes = append(w.notes, `An empty or null parent moves nothing, and was ignored. To move a folder to the top, send "parent": "/".`)
+		w.notes = append(w.notes,
+			`An empty or null parent moves nothing, and was ignored. To move a folder to the top, send "parent": "/".`)
 	}
 	if s.Keys == nil && s.From == "" && !s.Query.Filters() {
 		if s.Query.Truncates(len(s.Data)) {
@@ -180,27 +189,32 @@ func (w *write) update(s *step, selection *folderv1.Query) (_ *folderv1.UpdateSt
 			u.Versions[key] = it.Version
 		}
 	}
-	u.Keys, u.Query = keysOf(keys), s.narrowing(selection, len(keys))
+	u.Keys = keysOf(keys)
+	u.Query = s.narrowing(selection, len(keys))
 	u.Patch, err = it.Patch()
 	return u, err
 }
 
 // keysToPatch reconciles the step's keys with the id and version in its one patch.
 func (s *step) keysToPatch(it *directus.Item) ([]string, error) {
-	id, keys := it.Key(), s.Keys
+	id := it.Key()
+	keys := s.Keys
 	if id != "" && keys == nil {
 		keys = []string{id}
 	}
 	switch {
 	case id != "" && s.From != "":
-		return nil, fault.InvalidPayload.Errorf("`from` and `data.id` both say which folders").WithRepair("leave out one of the two")
+		return nil, fault.InvalidPayload.Errorf("`from` and `data.id` both say which folders").
+			WithRepair("leave out one of the two")
 	case id != "" && len(keys) == 0:
-		return nil, fault.InvalidPayload.Errorf("empty `keys` select nothing, but `data.id` names a folder").WithRepair("leave out `keys`")
+		return nil, fault.InvalidPayload.Errorf("empty `keys` select nothing, but `data.id` names a folder").
+			WithRepair("leave out `keys`")
 	case id != "" && slices.ContainsFunc(keys, func(key string) bool { return !strings.EqualFold(key, id) }):
 		return nil, fault.InvalidPayload.Errorf("an id cannot change, so `data.id` must be the only one of `keys`").
 			WithRepair("leave out `data.id`, or else `keys`")
 	case it.Version != 0 && keys == nil:
-		return nil, fault.InvalidPayload.Errorf("`data.version` does not say of which folder").WithRepair("add `keys`, or use `versions`")
+		return nil, fault.InvalidPayload.Errorf("`data.version` does not say of which folder").
+			WithRepair("add `keys`, or use `versions`")
 	}
 	return keys, nil
 }
@@ -226,7 +240,8 @@ func patchEach(u *folderv1.UpdateStep, data []directus.Item) error {
 
 func (s *step) delete(selection *folderv1.Query) (*folderv1.DeleteStep, error) {
 	if err := cmp.Or(
-		directus.Refuse("a delete", "`keys`, which a read can find", directus.Given{"data": directus.HasItems(s.Data), "to": s.To != ""}),
+		directus.Refuse("a delete", "`keys`, which a read can find",
+			directus.Given{"data": directus.HasItems(s.Data), "to": s.To != ""}),
 		s.refuseKeysBesideFrom(),
 	); err != nil {
 		return nil, err
@@ -234,7 +249,8 @@ func (s *step) delete(selection *folderv1.Query) (*folderv1.DeleteStep, error) {
 	d := &folderv1.DeleteStep{Ids: s.Keys, From: s.From, Recursive: s.Recursive, Versions: versionsOf(s.Versions)}
 	switch {
 	case s.Keys == nil && s.From == "" && !s.Query.Filters():
-		return nil, fault.InvalidPayload.Errorf("`keys` is missing").WithRepair("send the ids or paths to delete, like [\"/Archive/Old\"]")
+		return nil, fault.InvalidPayload.Errorf("`keys` is missing").
+			WithRepair("send the ids or paths to delete, like [\"/Archive/Old\"]")
 	case s.Keys == nil || len(s.Keys) > 0: // the service would take empty keys for none, and delete by the query alone
 		d.Query = s.narrowing(selection, len(s.Keys))
 	}
@@ -249,7 +265,8 @@ func (s *step) rule(selection *folderv1.Query) (*folderv1.RuleStep, error) {
 		return nil, err
 	}
 	if s.From == "" {
-		return nil, fault.InvalidPayload.Errorf("`from` is missing").WithRepair("send an id, a path, or a pattern like /Clients/{client}/2019")
+		return nil, fault.InvalidPayload.Errorf("`from` is missing").
+			WithRepair("send an id, a path, or a pattern like /Clients/{client}/2019")
 	}
 	return &folderv1.RuleStep{From: s.From, To: s.To, Into: s.Into, Similar: s.Similar, Query: s.narrowing(selection, 0)}, nil
 }
@@ -318,6 +335,7 @@ func versionsOf(list []version) map[string]int64 {
 
 func withItemIndex(i int, err error) error {
 	failure := fault.From(err)
-	failure.Detail.Index, failure.Problem = new(int32(i)), fmt.Sprintf("`data[%d]`: %s", i, failure.Problem)
+	failure.Detail.Index = new(int32(i))
+	failure.Problem = fmt.Sprintf("`data[%d]`: %s", i, failure.Problem)
 	return failure
 }

@@ -68,7 +68,8 @@ func survey(ctx context.Context, call *Call, in surveyArguments) (*Result, error
 	note := fmt.Sprintf("Looked at %s.", folderCount(reply.GetFolderCount()))
 	if in.Kind == "" && in.Cursor == "" {
 		var cut []string
-		if findings, cut = fitFindings(findings); cut != nil {
+		findings, cut = fitFindings(findings)
+		if cut != nil {
 			note += " For the steps of " + strings.Join(cut, ", ") + ", call again with that kind."
 		}
 	}
@@ -99,7 +100,8 @@ func fitFindings(whole []finding) (fitted []finding, withoutSteps []string) {
 	}
 	addExamples(1)
 	for i, f := range fitted {
-		if f.Steps = whole[i].Steps; !try(i, f) {
+		f.Steps = whole[i].Steps
+		if !try(i, f) {
 			withoutSteps = append(withoutSteps, f.Kind)
 		}
 	}

@@ -96,7 +96,8 @@ func outline(reply *folderv1.TreeResponse, n int) *Result {
 	result := &Result{Data: strings.TrimSuffix(o.text.String(), "\n")}
 	switch {
 	case reply.GetTruncated() || n < len(reply.GetNodes()):
-		result.Note = fmt.Sprintf("Shows %s. To see what is behind a \"...\", call again with that folder as root.", folderCount(int64(n)))
+		result.Note = fmt.Sprintf("Shows %s. To see what is behind a \"...\", call again with that folder as root.",
+			folderCount(int64(n)))
 	case n == 0:
 		result.Note = "There are no folders that you may read."
 	}

@@ -39,7 +39,8 @@ func (w writer) undoTool() Tool {
 
 func (w writer) undo(ctx context.Context, call *Call, in undoArguments) (*Result, error) {
 	if in.Change == "" && in.Since == "" {
-		return nil, fault.InvalidPayload.Errorf("`change` is missing").WithRepair("send a change id, or `since` to undo all changes after a moment")
+		return nil, fault.InvalidPayload.Errorf("`change` is missing").
+			WithRepair("send a change id, or `since` to undo all changes after a moment")
 	}
 	since, err := directus.Moment("since", in.Since)
 	if err != nil {

@@ -51,7 +51,8 @@ type Config struct {
 	// NoUI turns off the review pages, which are otherwise at /ui/. They take their address from
 	// Gateway.PublicURL.
 	NoUI bool
-	// Gateway configures MCP. The server fills in its Issuer, Scopes, Metrics, and the four settings above.
+	// Gateway configures MCP. The server fills in its Issuer, Scopes, Metrics, Logger, RateLimit, MaxInFlight,
+	// TrustedProxies and TrustedOrigins.
 	Gateway gateway.Config
 	// HTTP says where to listen.
 	HTTP HTTP

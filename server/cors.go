@@ -15,7 +15,8 @@ func parseOrigins(texts []string) ([]string, error) {
 	for _, text := range texts {
 		u, err := url.Parse(strings.ToLower(strings.TrimSpace(text)))
 		if err != nil || !isOrigin(u) {
-			return nil, fmt.Errorf("%q is not an origin; name each one in full, without a path or a wildcard, as in https://app.example.com", text)
+			return nil, fmt.Errorf("%q is not an origin; "+
+				"name each one in full, without a path or a wildcard, as in https://app.example.com", text)
 		}
 		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 		origins = append(origins, u.Scheme+"://"+strings.TrimSuffix(u.Host, defaultPort))

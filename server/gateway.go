@@ -42,7 +42,8 @@ func RunGateway(ctx context.Context, config GatewayConfig) error {
 	ready := func(ctx context.Context) error {
 		me, err := access.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
 		if err == nil && me.GetDelegate() == "" {
-			return errors.New("the gateway's token is not a delegate token; make one with: folderd token create --delegate --user gateway")
+			return errors.New("the gateway's token is not a delegate token; " +
+				"make one with: folderd token create --delegate --user gateway")
 		}
 		return err
 	}

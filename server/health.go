@@ -30,7 +30,8 @@ func (l *listener) mountHealth() {
 // Check implements grpchealth.Checker.
 func (l *listener) Check(ctx context.Context, request *grpchealth.CheckRequest) (*grpchealth.CheckResponse, error) {
 	if request.Service != "" && !slices.Contains(l.services, request.Service) {
-		return nil, connectv1.NewError(connectv1.CodeNotFound, errors.New("no such service is served here; leave the name empty to ask about the server"))
+		return nil, connectv1.NewError(connectv1.CodeNotFound,
+			errors.New("no such service is served here; leave the name empty to ask about the server"))
 	}
 	if !l.isReady(ctx) {
 		return &grpchealth.CheckResponse{Status: grpchealth.StatusNotServing}, nil

@@ -31,7 +31,8 @@ func explainObject(prefix string, object map[string]any, message protoreflect.Me
 		}
 		if field == nil {
 			return fault.InvalidPayload.Errorf("unknown field %s", fault.Quote(prefix+name)).
-				WithRepair("%s has %s", message.Name(), nameList(fields.Len(), func(i int) string { return fields.Get(i).JSONName() }))
+				WithRepair("%s has %s", message.Name(),
+					nameList(fields.Len(), func(i int) string { return fields.Get(i).JSONName() }))
 		}
 		if err := explainField(prefix+name, object[name], field); err != nil {
 			return err

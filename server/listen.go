@@ -34,13 +34,15 @@ type listener struct {
 func (l *listener) serve(ctx context.Context) error {
 	l.mountHealth()
 	l.routes = allowOrigins(l.AllowOrigins, l.routes)
-	api, scheme := l.httpServer(l), "http"
+	api := l.httpServer(l)
+	scheme := "http"
 	if l.CertFile != "" || l.KeyFile != "" {
 		certificate, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
 		if err != nil {
 			return fmt.Errorf("TLS needs a PEM certificate file and its key file: %w", err)
 		}
-		api.TLSConfig, scheme = &tls.Config{Certificates: []tls.Certificate{certificate}}, "https"
+		api.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		scheme = "https"
 	}
 	failed := make(chan error, 2)
 	if l.MetricsListen != "" {

@@ -55,7 +55,8 @@ func (c boundedCodec) UnmarshalRead(ctx context.Context, src io.Reader, message 
 	if _, err := io.Copy(&buffer, src); err != nil {
 		return err
 	}
-	data, descriptor := buffer.Bytes(), message.(proto.Message).ProtoReflect().Descriptor()
+	data := buffer.Bytes()
+	descriptor := message.(proto.Message).ProtoReflect().Descriptor()
 	if c.IsBinary() {
 		if err := wire.CheckProto(data, descriptor); err != nil {
 			return err

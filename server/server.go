@@ -52,7 +52,8 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.HTTP.AllowOrigins, config.Gateway.TrustedOrigins = origins, origins
+	config.HTTP.AllowOrigins = origins
+	config.Gateway.TrustedOrigins = origins
 	s := &Server{config: config, metrics: newRegistry()}
 
 	s.issuer, err = oidc.New(oidc.Config(config.OIDC), config.Logger)
@@ -94,8 +95,13 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	s.rpc = s.service.Server()
 
 	mcp := config.Gateway
-	mcp.Issuer, mcp.Scopes, mcp.Metrics, mcp.Logger = config.OIDC.Issuer, scopes, s.metrics, config.Logger
-	mcp.RateLimit, mcp.MaxInFlight, mcp.TrustedProxies = config.RateLimit, config.MaxInFlight, config.TrustedProxies
+	mcp.Issuer = config.OIDC.Issuer
+	mcp.Scopes = scopes
+	mcp.Metrics = s.metrics
+	mcp.Logger = config.Logger
+	mcp.RateLimit = config.RateLimit
+	mcp.MaxInFlight = config.MaxInFlight
+	mcp.TrustedProxies = config.TrustedProxies
 	s.gateway, err = gateway.New(connectinprocess.New(s.rpc), s.service.DelegateToken(), mcp)
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -140,8 +146,11 @@ func (s *Server) Serve(ctx context.Context) error {
 	if !s.config.NoUI {
 		routes = withBaseURL(mux)
 		err := web.Mount(mux, connectinprocess.New(s.rpc), web.Config{
-			PublicURL: s.config.Gateway.PublicURL, TrustedProxies: s.config.TrustedProxies, Clock: s.config.Clock, Logger: s.config.Logger,
-			Issuer: s.issuer,
+			PublicURL:      s.config.Gateway.PublicURL,
+			TrustedProxies: s.config.TrustedProxies,
+			Clock:          s.config.Clock,
+			Logger:         s.config.Logger,
+			Issuer:         s.issuer,
 		})
 		if err != nil {
 			return err

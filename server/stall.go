@@ -20,7 +20,8 @@ func (w stallGuard) Write(data []byte) (written int, err error) {
 		stop := w.watch()
 		n, err := w.ResponseWriter.Write(part)
 		stop()
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}
@@ -40,7 +41,8 @@ func (w stallGuard) watch() (stop func()) {
 	fired := make(chan struct{})
 	timer := time.AfterFunc(w.timeout, func() {
 		defer close(fired)
-		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(-time.Second)) // both HTTP versions support it
+		// Both HTTP versions support write deadlines.
+		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(-time.Second))
 	})
 	return func() {
 		if !timer.Stop() {

@@ -66,10 +66,12 @@ func percentEncodedLen(text string) int {
 // Details of other types are kept if there is room left.
 func shorten(err *connect.Error) *connect.Error {
 	short := fault.From(err)
-	short.Problem, short.Repair = clip(short.Problem, maxTextBytes), clip(short.Repair, maxTextBytes)
+	short.Problem = clip(short.Problem, maxTextBytes)
+	short.Repair = clip(short.Repair, maxTextBytes)
 	preview := short.Detail.GetPreview()
 	if preview != nil { // The page token goes, since it would skip the effects that are left out here.
-		preview.Truncated, preview.NextPageToken = true, ""
+		preview.Truncated = true
+		preview.NextPageToken = ""
 	}
 	for items := maxListItems; items >= 0 && !fitsTrailers(short.Connect()); items-- {
 		cutLists(short.Detail, items)
@@ -77,7 +79,8 @@ func shorten(err *connect.Error) *connect.Error {
 	}
 	// The message is sent twice and the repair three times, so long text alone can fill the trailers.
 	for room := maxTextBytes / 2; room > 0 && !fitsTrailers(short.Connect()); room /= 2 {
-		short.Problem, short.Repair = clip(short.Problem, room), clip(short.Repair, room)
+		short.Problem = clip(short.Problem, room)
+		short.Repair = clip(short.Repair, room)
 	}
 
 	result := short.Connect()

@@ -97,7 +97,8 @@ func (v *visit) listFiles(body *foldersPage, rows int) (err error) {
 		Limit:     uint32(rows),
 		PageToken: v.query.Get("files"),
 	})
-	body.OnlyFiles, body.NextFiles = v.query.Has("files"), ""
+	body.OnlyFiles = v.query.Has("files")
+	body.NextFiles = ""
 	if next := body.Files.GetNextPageToken(); next != "" {
 		body.NextFiles = v.link("files", next, "page", "")
 	}
@@ -127,8 +128,10 @@ func (v *visit) open(id string, body *foldersPage) error {
 			WithRepair("search for its name under Folders, or look under History")
 	}
 	body.Folder = f
-	body.Created, body.CreatedBy = v.clock.moment(f.GetCreatedAt()), v.nameOf(f.GetCreatedBy())
-	body.Updated, body.UpdatedBy = v.clock.moment(f.GetUpdatedAt()), v.nameOf(f.GetUpdatedBy())
+	body.Created = v.clock.moment(f.GetCreatedAt())
+	body.CreatedBy = v.nameOf(f.GetCreatedBy())
+	body.Updated = v.clock.moment(f.GetUpdatedAt())
+	body.UpdatedBy = v.nameOf(f.GetUpdatedBy())
 	parent, _ := splitLast(f.GetPath())
 	ancestor := f.GetParentFolder()
 	for _, name := range slices.Backward(namesOf(parent)) {
@@ -151,7 +154,7 @@ func (v *visit) folder(id, proposal string, fields ...string) (*folderv1.Folder,
 	return v.folderAt(id, proposal, fields...)
 }
 
-// folderAt is folder, for an id or a path.
+// folderAt is like folder, but takes a path as well as an id.
 func (v *visit) folderAt(key, proposal string, fields ...string) (*folderv1.Folder, error) {
 	request := &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{key}}, Fields: fields, Draft: proposal}
 	found, err := v.folders.Read(v.ctx, request)

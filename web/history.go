@@ -59,7 +59,8 @@ func (v *visit) change(c *folderv1.Change) change {
 		line := changeLine{Kind: edited, Path: cmp.Or(after, before).GetPath()}
 		switch {
 		case f.GetFile() != nil:
-			line.Kind, line.OldPath = filed, before.GetPath()
+			line.Kind = filed
+			line.OldPath = before.GetPath()
 		case before == nil:
 			line.Kind = kindOf(folderv1.EffectKind_EFFECT_KIND_CREATED, c.GetKind())
 		case after == nil && f.GetMergedInto() != "":
@@ -67,9 +68,11 @@ func (v *visit) change(c *folderv1.Change) change {
 		case after == nil:
 			line.Kind = deleted
 		case before.GetParent() != after.GetParent(), before.GetPath() == outOfSight, after.GetPath() == outOfSight:
-			line.Kind, line.OldPath = moved, before.GetPath()
+			line.Kind = moved
+			line.OldPath = before.GetPath()
 		case before.GetName() != after.GetName():
-			line.Kind, line.OldPath = renamed, before.GetPath()
+			line.Kind = renamed
+			line.OldPath = before.GetPath()
 		}
 		shown.Lines = append(shown.Lines, line)
 	}
@@ -197,15 +200,20 @@ func (v *visit) findChanges(body *historyPage, rows int) (err error) {
 	}
 	delete(body.Users, "")
 
-	request.Limit, request.FolderLimit = uint32(rows), new(uint32(foldersPerChange))
-	request.User, request.PageToken = body.User, v.query.Get("page")
-	if request.Under = body.ID; body.ID == "" && body.Folder != "" {
+	request.Limit = uint32(rows)
+	request.FolderLimit = new(uint32(foldersPerChange))
+	request.User = body.User
+	request.PageToken = v.query.Get("page")
+	request.Under = body.ID
+	if body.ID == "" && body.Folder != "" {
 		request.Under = typedPath(body.Folder)
 	}
 	list, err := v.folders.ListChanges(v.ctx, request)
-	body.Days, body.Next = nil, v.nextPage(list.GetNextPageToken())
+	body.Days = nil
+	body.Next = v.nextPage(list.GetNextPageToken())
 	for _, c := range list.GetChanges() {
-		shown, last := v.change(c), len(body.Days)-1
+		shown := v.change(c)
+		last := len(body.Days) - 1
 		if last >= 0 && body.Days[last][0].When.Day == shown.When.Day {
 			body.Days[last] = append(body.Days[last], shown)
 		} else {
@@ -250,7 +258,8 @@ func showChange(v *visit) error {
 	if total(c.GetCounts()) > maxOutlined {
 		return v.renderFitting(foldersPerPage, func(rows int) (page, error) {
 			listed, err := v.findChange(c.GetId(), rows, v.query.Get("page"))
-			body.Lines, body.Next = listed.Lines, v.nextPage(listed.GetNextFoldersToken())
+			body.Lines = listed.Lines
+			body.Next = v.nextPage(listed.GetNextFoldersToken())
 			return p, err
 		})
 	}

@@ -13,8 +13,10 @@ import (
 const (
 	// outlineRows is how many rows a page of effects has, most of them folded away.
 	outlineRows = 300
-	// openRows is about how many rows of one kind show at first. Deletes get more.
-	openRows, openDeletes = 8, 25
+	// openRows is about how many rows of one kind show at first.
+	openRows = 8
+	// openDeletes takes the place of openRows for deletes, of which more show.
+	openDeletes = 25
 )
 
 // An outline is a list of effects as trees, one for each kind. A proposal, a change and an undo all show one.
@@ -115,7 +117,7 @@ func (v *visit) part(tab, title string, o *outline) page {
 	return page{Template: "part", Tab: tab, Title: title, Body: body}
 }
 
-// linkToWhole is link, from a page that may be a part.
+// linkToWhole is like link, but starts from the whole page even if this page shows only a part of it.
 func (v *visit) linkToWhole(pairs ...string) string {
 	return v.link(append([]string{"page", "", "cause", "", "user", "", "role", "", "access", ""}, pairs...)...)
 }
@@ -131,7 +133,8 @@ type rowBuilder struct {
 }
 
 func (b rowBuilder) outline(preview *folderv1.Preview) *outline {
-	v, counts := b.visit, preview.GetCounts()
+	v := b.visit
+	counts := preview.GetCounts()
 	o := &outline{Preview: cmp.Or(preview, &folderv1.Preview{}), Cause: b.cause}
 	o.Deletes = counts.GetDeleted() - counts.GetMerged()
 	o.Changed = total(counts) - counts.GetFiled()
@@ -144,13 +147,15 @@ func (b rowBuilder) outline(preview *folderv1.Preview) *outline {
 	for _, group := range groups[:min(len(groups), b.rows)] {
 		who := group.GetSubject()
 		s := v.shift(group)
-		s.Group, s.Link = group, v.linkToWhole("user", who.GetUser(), "role", who.GetRole())
+		s.Group = group
+		s.Link = v.linkToWhole("user", who.GetUser(), "role", who.GetRole())
 		o.Shifts = append(o.Shifts, s)
 	}
 	// Gains come first, since they may expose something.
 	slices.SortStableFunc(o.Shifts, func(a, b shift) int { return min(len(b.Gained), 1) - min(len(a.Gained), 1) })
 	listed := int64(v.accessOffset()) + int64(len(o.Shifts))
-	if o.UnlistedShifts = preview.GetAccessGroupCount() - listed; o.UnlistedShifts > 0 {
+	o.UnlistedShifts = preview.GetAccessGroupCount() - listed
+	if o.UnlistedShifts > 0 {
 		o.MoreShifts = v.linkToWhole("access", strconv.FormatInt(listed, 10))
 	}
 	return o
@@ -160,7 +165,8 @@ func (b rowBuilder) section(branch *folderv1.Branch) *section {
 	root := b.row(branch, 0)
 	s := &section{tally: tally{root.Kind, branch.GetCount()}, Anchor: b.cause + root.Kind.Class}
 	s.Summary = summarise(branch, root.Kind)
-	s.Rows, root.Open = &rowList{Shown: []*row{root}}, true
+	s.Rows = &rowList{Shown: []*row{root}}
+	root.Open = true
 	s.Rooted = len(root.Names) > 0
 	if !s.Rooted {
 		s.Rows = root.Inside
@@ -210,7 +216,8 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 	}
 	r.Inside = &rowList{Unlisted: branch.GetUnlisted()}
 	if r.Effect == nil {
-		r.Summary, r.Origins = summarise(branch, r.Kind), branch.GetOrigins()
+		r.Summary = summarise(branch, r.Kind)
+		r.Origins = branch.GetOrigins()
 	} else {
 		r.Summary = "and " + number(below) + " " + r.Kind.Word + " inside it"
 	}
@@ -228,7 +235,8 @@ func (l *rowList) foldAfter(rows int) {
 	if len(l.Shown) <= rows+2 {
 		return
 	}
-	l.Shown, l.Folded = l.Shown[:rows], l.Shown[rows:]
+	l.Folded = l.Shown[rows:]
+	l.Shown = l.Shown[:rows]
 	l.Remaining = l.Unlisted
 	for _, r := range l.Folded {
 		l.Remaining += r.count

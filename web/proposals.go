@@ -122,11 +122,14 @@ func showProposal(v *visit) error {
 		if body.Refused {
 			p.Status = http.StatusConflict
 		}
-		if body.Why = []string{body.GetBecause()}; body.GetDeclinedIn() != "" {
+		body.Why = []string{body.GetBecause()}
+		if body.GetDeclinedIn() != "" {
 			body.Why = strings.SplitN(body.GetBecause(), "the proposal "+body.GetDeclinedIn(), 2)
 		}
-		body.CanDecide, body.Confirm = got.GetCanDecide(), got.GetConfirm()
-		body.Unticked, body.Action = v.query["leave"], v.link()
+		body.CanDecide = got.GetCanDecide()
+		body.Confirm = got.GetConfirm()
+		body.Unticked = v.query["leave"]
+		body.Action = v.link()
 		if body.Standing == "pending" && body.Outline.Count > 0 && body.Trees == nil {
 			body.Trees = v.compare(body.GetId(), got.GetPreview())
 		}
@@ -191,7 +194,8 @@ func decideProposal(v *visit) error {
 	if err != nil {
 		return err
 	}
-	form, leave := v.request.PostForm, v.query["leave"]
+	form := v.request.PostForm
+	leave := v.query["leave"]
 	switch form.Get("decision") {
 	case "approve":
 		request := &folderv1.ApproveRequest{Proposal: id, Confirm: form.Get("confirm"), LeaveOut: leave}

@@ -77,7 +77,8 @@ func (v *visit) renderFitting(rows int, build func(rows int) (page, error)) erro
 }
 
 func (v *visit) execute(p page) ([]byte, error) {
-	p.Root, p.Me = v.root(), v.me
+	p.Root = v.root()
+	p.Me = v.me
 	p.MyName = v.nameOf(v.me.GetAccountability().GetUser())
 	var html bytes.Buffer
 	err := v.site.templates[p.Template].Execute(&html, p)
@@ -98,16 +99,21 @@ func (v *visit) fail(err error) {
 	p := page{Template: "error", Title: "That did not work", Status: http.StatusBadRequest, Body: &body}
 	switch fault.Reason(failure.Detail.GetReason()) {
 	case fault.NotFound, fault.RevisionExpired:
-		p.Title, p.Status = "Not found", http.StatusNotFound
+		p.Title = "Not found"
+		p.Status = http.StatusNotFound
 	case fault.Forbidden:
-		p.Title, p.Status = "Not allowed", http.StatusForbidden
+		p.Title = "Not allowed"
+		p.Status = http.StatusForbidden
 	case fault.Conflict:
-		p.Title, p.Status = "Things have changed", http.StatusConflict
+		p.Title = "Things have changed"
+		p.Status = http.StatusConflict
 	case fault.RateLimited, fault.Unavailable, fault.Timeout, fault.Canceled:
-		p.Title, p.Status = "The server is busy", http.StatusServiceUnavailable
+		p.Title = "The server is busy"
+		p.Status = http.StatusServiceUnavailable
 		body.Explanation = "It could not answer just now. In a moment, reload this page to see where things stand."
 	case fault.Internal, fault.StorageFull:
-		p.Title, p.Status = "Something went wrong on the server", http.StatusInternalServerError
+		p.Title = "Something went wrong on the server"
+		p.Status = http.StatusInternalServerError
 		body.Explanation = "Reload this page. If that does not help, tell the person who runs folderd."
 		body.RequestID = v.requestID
 		if failure.Cause != nil { // Otherwise the service has logged it.

@@ -43,16 +43,20 @@ func (v *visit) search(body *foldersPage, rows int) error {
 		if err != nil {
 			return err
 		}
-		if body.Total = counted.GetGroups()[0].GetValues()[0].GetNumber(); body.Total == 0 {
+		body.Total = counted.GetGroups()[0].GetValues()[0].GetNumber()
+		if body.Total == 0 {
 			continue
 		}
-		request.Aggregates, request.Fields = nil, []string{"path"}
-		request.Limit, request.PageToken = new(int32(rows)), v.query.Get("page")
+		request.Aggregates = nil
+		request.Fields = []string{"path"}
+		request.Limit = new(int32(rows))
+		request.PageToken = v.query.Get("page")
 		if body.Total <= maxSortedMatches {
 			request.Sort = []*folderv1.Sort{{Field: folderv1.Field_FIELD_PATH}}
 		}
 		found, err := v.folders.Read(v.ctx, request)
-		body.List.Folders, body.List.Next = found.GetFolders(), v.nextPage(found.GetNextPageToken())
+		body.List.Folders = found.GetFolders()
+		body.List.Next = v.nextPage(found.GetNextPageToken())
 		return err
 	}
 	return nil

@@ -70,7 +70,8 @@ func (v *visit) authenticate(token string) error {
 		return fault.Unauthenticated.Errorf("this is a gateway's token, and these pages are for people").
 			WithRepair("sign in with your own token")
 	}
-	v.me, v.access = me, access
+	v.me = me
+	v.access = access
 	v.folders = folderv1connect.NewFolderServiceClient(client)
 	v.reviews = folderv1connect.NewReviewServiceClient(client)
 	v.files = folderv1connect.NewFileServiceClient(client)

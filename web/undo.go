@@ -91,7 +91,8 @@ func (v *visit) undoRequest() (change, *folderv1.UndoRequest, error) {
 		err = fault.Forbidden.Errorf("you may not see who made this change").
 			WithRepair("undo the changes one at a time, or ask an admin")
 	default:
-		request.Since, request.User = &folderv1.Moment{Kind: &folderv1.Moment_Change{Change: c.GetId()}}, c.User
+		request.Since = &folderv1.Moment{Kind: &folderv1.Moment_Change{Change: c.GetId()}}
+		request.User = c.User
 	}
 	return c, request, err
 }
@@ -106,7 +107,8 @@ func previewUndo(v *visit) error {
 		return v.redirect("changes/" + c.GetId())
 	}
 	return v.renderFitting(outlineRows, func(rows int) (page, error) {
-		request.DryRun, request.Preview = true, v.effectQuery(rows)
+		request.DryRun = true
+		request.Preview = v.effectQuery(rows)
 		tried, err := v.folders.Undo(v.ctx, request)
 		builder := rowBuilder{visit: v, write: folderv1.ChangeKind_CHANGE_KIND_UNDO, rows: rows}
 		listed := tried.GetLeftOut()[:min(rows, len(tried.GetLeftOut()))]
@@ -139,7 +141,8 @@ func undo(v *visit) error {
 	if err != nil {
 		return err
 	}
-	request.Confirm, request.RequestId = v.request.PostFormValue("confirm"), v.request.PostFormValue("request_id")
+	request.Confirm = v.request.PostFormValue("confirm")
+	request.RequestId = v.request.PostFormValue("request_id")
 	if request.GetConfirm() == "" {
 		return fault.InvalidPayload.Errorf("an undo must follow its preview").
 			WithRepair("open the change, and choose to undo it there")

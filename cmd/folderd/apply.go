@@ -79,7 +79,8 @@ func (cmd *applyCmd) Run(ctx context.Context, c *console) error {
 // addFlags lets the command line override the plan's own options, except that it never cancels a dry run.
 func (cmd *applyCmd) addFlags(request *folderv1.ApplyRequest) error {
 	if request.GetDryRun() && !cmd.DryRun && cmd.Confirm != "" {
-		return fmt.Errorf(`%s says "dry_run": true, so --confirm would store nothing; remove that from the plan`, planName(cmd.Plan))
+		return fmt.Errorf(`%s says "dry_run": true, so --confirm would store nothing; remove that from the plan`,
+			planName(cmd.Plan))
 	}
 	request.DryRun = request.GetDryRun() || cmd.DryRun
 	request.Confirm = cmp.Or(cmd.Confirm, request.GetConfirm())

@@ -28,11 +28,13 @@ func (cmd *backupCmd) Run(ctx context.Context, c *console) error {
 	case err != nil:
 		return err
 	case datasource.IsPostgres(database):
-		return errors.New("this command copies SQLite files; back up PostgreSQL with: pg_dump --format=custom --file folderd.dump URL")
+		return errors.New("this command copies SQLite files; " +
+			"back up PostgreSQL with: pg_dump --format=custom --file folderd.dump URL")
 	case cmd.File == "":
 		return errors.New("the backup's name is empty; give a file, or - for standard output")
 	case cmd.File == "-" && c.outIsTerminal:
-		return errors.New("standard output is a terminal, which would garble the backup; redirect it to a file, and leave out docker's -t")
+		return errors.New("standard output is a terminal, which would garble the backup; " +
+			"redirect it to a file, and leave out docker's -t")
 	case cmd.File == "-":
 		return backup.ToWriter(ctx, database, c.out)
 	}

@@ -52,7 +52,8 @@ func (cmd *checkCmd) Run(ctx context.Context, c *console) error {
 	case problems == 0:
 		return nil
 	case cmd.Repair:
-		return fmt.Errorf("%s cannot be repaired from what the database holds; restore a backup, or let --history-retention forget the damaged changes", count(problems, "problem"))
+		return fmt.Errorf("%s cannot be repaired from what the database holds; "+
+			"restore a backup, or let --history-retention forget the damaged changes", count(problems, "problem"))
 	}
 	return fmt.Errorf("found %s; make a backup, then run: folderd check --repair", count(problems, "problem"))
 }

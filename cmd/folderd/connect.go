@@ -32,7 +32,8 @@ func (f databaseFlags) database() (string, error) {
 		return "", err
 	}
 	if database == datasource.Memory {
-		return "", errors.New("--database :memory: would lose everything when the command ends; name a file, which you can remove afterwards")
+		return "", errors.New("--database :memory: would lose everything when the command ends; " +
+			"name a file, which you can remove afterwards")
 	}
 	if err := datasource.Check(database); err != nil {
 		return "", fmt.Errorf("--database: %w; a running server is named by --url", err)
@@ -54,7 +55,8 @@ type storedRuleFlags struct {
 
 func (f storedRuleFlags) addTo(config *server.Config) {
 	if f.UniqueNames != nil {
-		config.UniqueNames, config.NoUniqueNames = *f.UniqueNames, !*f.UniqueNames
+		config.UniqueNames = *f.UniqueNames
+		config.NoUniqueNames = !*f.UniqueNames
 	}
 	if f.Cascade != nil {
 		config.Cascade = *f.Cascade
@@ -141,13 +143,16 @@ func (t target) connectURL(ctx context.Context) (*connection, error) {
 			return nil, err
 		}
 		if tenant := me.GetAccountability().GetTenant(); tenant != t.Tenant {
-			return nil, fmt.Errorf("the token belongs to the tenant %q, not %q; use a token of that tenant, or leave out --tenant", tenant, t.Tenant)
+			return nil, fmt.Errorf("the token belongs to the tenant %q, not %q; "+
+				"use a token of that tenant, or leave out --tenant", tenant, t.Tenant)
 		}
 	}
 	return service, nil
 }
 
-func (f databaseFlags) open(ctx context.Context, c *console, missing ifMissing, config server.Config) (s *server.Server, closeAll func(), err error) {
+func (f databaseFlags) open(
+	ctx context.Context, c *console, missing ifMissing, config server.Config,
+) (s *server.Server, closeAll func(), err error) {
 	if config.Database, err = f.database(); err != nil {
 		return nil, nil, err
 	}
@@ -159,13 +164,15 @@ func (f databaseFlags) open(ctx context.Context, c *console, missing ifMissing, 
 	cleanUp := func() {}
 	switch {
 	case absent && missing == refuse:
-		return nil, nil, fmt.Errorf("there is no database at %s; check --database, or name a running server with --url and --token", config.Database)
+		return nil, nil, fmt.Errorf("there is no database at %s; "+
+			"check --database, or name a running server with --url and --token", config.Database)
 	case absent && missing == pretend:
 		c.notef("There is no database at %s yet, so this is tried on an empty tree.", config.Database)
 		// The image has no temporary directory. Where there is one, it spares a large import's memory.
 		config.Database = datasource.Memory
 		if dir, err := os.MkdirTemp("", "folderd"); err == nil {
-			config.Database, cleanUp = filepath.Join(dir, defaultDatabase), func() { os.RemoveAll(dir) }
+			config.Database = filepath.Join(dir, defaultDatabase)
+			cleanUp = func() { os.RemoveAll(dir) }
 		}
 	}
 	if s, err = server.Open(ctx, config); err != nil {

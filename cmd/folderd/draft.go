@@ -57,7 +57,8 @@ func (cmd *draftListCmd) Run(ctx context.Context, c *console) error {
 		rows = append(rows, []string{d.GetName(), "draft", localTime(d.GetCreatedAt()), countsText(d.GetCounts()), ""})
 	}
 	for _, p := range reply.GetProposals() {
-		made, effects := localTime(p.GetCreatedAt()), countsText(p.GetCounts())
+		made := localTime(p.GetCreatedAt())
+		effects := countsText(p.GetCounts())
 		rows = append(rows, []string{p.GetDraft(), stateWord(p), made, effects, p.GetId()})
 	}
 	return c.table(rows)

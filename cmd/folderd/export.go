@@ -81,7 +81,9 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-func (cmd *exportCmd) export(ctx context.Context, c *console, service *connection, out io.Writer, toTerminal bool) (written int64, err error) {
+func (cmd *exportCmd) export(
+	ctx context.Context, c *console, service *connection, out io.Writer, toTerminal bool,
+) (written int64, err error) {
 	stream, err := service.Export(ctx, &folderv1.ExportRequest{Root: cmd.Root, Draft: cmd.Draft})
 	if err != nil {
 		return 0, err
@@ -129,7 +131,9 @@ func (cmd *exportCmd) export(ctx context.Context, c *console, service *connectio
 }
 
 func makeVisible(folder *folderv1.Folder) {
-	folder.Name, folder.Path, folder.Description = visible(folder.GetName()), visible(folder.GetPath()), visible(folder.GetDescription())
+	folder.Name = visible(folder.GetName())
+	folder.Path = visible(folder.GetPath())
+	folder.Description = visible(folder.GetDescription())
 	for i, tag := range folder.GetTags() {
 		folder.Tags[i] = visible(tag)
 	}

@@ -60,11 +60,13 @@ func resolveExclusiveFlags(parsed *kong.Context) error {
 	}
 	for _, flag := range parsed.Flags() {
 		if kept["url"] != nil && typed(flag) && slices.Contains(ruleFlagNames, flag.Name) {
-			return fmt.Errorf("--%s does nothing with --url, since the server's own rules apply; leave it out, or give it to serve", flag.Name)
+			return fmt.Errorf("--%s does nothing with --url, since the server's own rules apply; "+
+				"leave it out, or give it to serve", flag.Name)
 		}
 	}
 	// Whoever gives a token expects its rights, and would get the operator's.
-	token, database := cmp.Or(kept["token"], kept["token-file"]), cmp.Or(kept["database"], kept["database-file"])
+	token := cmp.Or(kept["token"], kept["token-file"])
+	database := cmp.Or(kept["database"], kept["database-file"])
 	if token != nil && kept["url"] == nil && (database == nil || (typed(token) && !typed(database))) {
 		return errors.New("there is a token but no --url; add the address of the service")
 	}
@@ -107,7 +109,8 @@ func (s *span) UnmarshalText(text []byte) error {
 	invalid := fmt.Errorf("%q is not a length of time; write it like 90d, 12h or 30s", text)
 	days, rest, hasDays := strings.Cut(string(text), "d")
 	if !hasDays {
-		days, rest = "0", days
+		rest = days
+		days = "0"
 	} else if rest == "" {
 		rest = "0"
 	}
@@ -166,7 +169,8 @@ func parseProxies(texts []string) ([]netip.Prefix, error) {
 		} else if prefix, err := netip.ParsePrefix(text); err == nil {
 			prefixes = append(prefixes, prefix)
 		} else {
-			return nil, fmt.Errorf("--trusted-proxies: %q is not an address or a range; write it like 10.0.0.7 or 10.0.0.0/8", text)
+			return nil, fmt.Errorf("--trusted-proxies: %q is not an address or a range; "+
+				"write it like 10.0.0.7 or 10.0.0.0/8", text)
 		}
 	}
 	return prefixes, nil

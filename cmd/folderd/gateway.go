@@ -58,7 +58,17 @@ func (cmd *gatewayCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer stopExtensions()
-	mcp.Issuer, mcp.Scopes, mcp.TrustedProxies = cmd.OIDCIssuer, scopes, proxies
-	mcp.RateLimit, mcp.MaxInFlight = zeroIsOff(cmd.RateLimit), int(cmd.MaxInFlight)
-	return server.RunGateway(ctx, server.GatewayConfig{URL: cmd.URL, Token: token, CAFile: cmd.TLSCA, Gateway: mcp, HTTP: cmd.http()})
+	mcp.Issuer = cmd.OIDCIssuer
+	mcp.Scopes = scopes
+	mcp.TrustedProxies = proxies
+	mcp.RateLimit = zeroIsOff(cmd.RateLimit)
+	mcp.MaxInFlight = int(cmd.MaxInFlight)
+	gatewayConfig := server.GatewayConfig{
+		URL:     cmd.URL,
+		Token:   token,
+		CAFile:  cmd.TLSCA,
+		Gateway: mcp,
+		HTTP:    cmd.http(),
+	}
+	return server.RunGateway(ctx, gatewayConfig)
 }

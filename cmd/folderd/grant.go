@@ -92,7 +92,13 @@ func (cmd *grantListCmd) Run(ctx context.Context, c *console) error {
 	}
 	defer service.close()
 	reply, err := allPages(func(page string) (*folderv1.ListGrantsResponse, error) {
-		return service.ListGrants(ctx, &folderv1.ListGrantsRequest{Subject: subject(cmd.User, cmd.Role), Folder: cmd.Folder, Limit: pageSize, PageToken: page})
+		request := &folderv1.ListGrantsRequest{
+			Subject:   subject(cmd.User, cmd.Role),
+			Folder:    cmd.Folder,
+			Limit:     pageSize,
+			PageToken: page,
+		}
+		return service.ListGrants(ctx, request)
 	})
 	if err != nil {
 		return err

@@ -38,7 +38,8 @@ func (cmd *healthcheckCmd) Run(ctx context.Context, c *console) error {
 		return fmt.Errorf("--url must look like http://127.0.0.1:8080: %w", err)
 	}
 	// A certificate names the public host, not the loopback address on which a probe calls.
-	probe := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	probe := http.Client{Timeout: 5 * time.Second, Transport: transport}
 	defer probe.CloseIdleConnections()
 	response, err := probe.Do(request)
 	if err != nil {

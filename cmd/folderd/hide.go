@@ -33,7 +33,8 @@ func (cmd *hideAddCmd) Run(ctx context.Context, c *console) error {
 	}
 	defer service.close()
 	field := folderv1.Field(folderv1.Field_value["FIELD_"+strings.ToUpper(cmd.Field)])
-	reply, err := service.CreateHiddenField(ctx, &folderv1.CreateHiddenFieldRequest{Subject: subject(cmd.User, cmd.Role), Field: field})
+	request := &folderv1.CreateHiddenFieldRequest{Subject: subject(cmd.User, cmd.Role), Field: field}
+	reply, err := service.CreateHiddenField(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -112,12 +112,14 @@ func (cmd *historyCmd) list(ctx context.Context, service *connection) (*folderv1
 		if err != nil {
 			return nil, err
 		}
-		all.Revision, all.NextPageToken = page.GetRevision(), page.GetNextPageToken()
+		all.Revision = page.GetRevision()
+		all.NextPageToken = page.GetNextPageToken()
 		if request.FoldersToken == "" {
 			all.Changes = append(all.Changes, page.GetChanges()...)
 		} else if len(page.GetChanges()) == 1 {
 			first, next := all.Changes[0], page.GetChanges()[0]
-			first.Folders, first.NextFoldersToken = append(first.Folders, next.GetFolders()...), next.GetNextFoldersToken()
+			first.Folders = append(first.Folders, next.GetFolders()...)
+			first.NextFoldersToken = next.GetNextFoldersToken()
 		}
 		switch {
 		case cmd.Change != "" && len(page.GetChanges()) == 1 && all.Changes[0].GetNextFoldersToken() != "":
@@ -132,7 +134,14 @@ func (cmd *historyCmd) list(ctx context.Context, service *connection) (*folderv1
 
 func (cmd *historyCmd) showNet(ctx context.Context, c *console, service *connection) error {
 	reply, err := gatherEffects(cmd.Limit, func(page *folderv1.EffectQuery) (*folderv1.DiffResponse, error) {
-		return service.Diff(ctx, &folderv1.DiffRequest{Change: cmd.Change, Since: cmd.Since.moment, Until: cmd.Until.moment, Under: cmd.Under, Preview: page})
+		request := &folderv1.DiffRequest{
+			Change:  cmd.Change,
+			Since:   cmd.Since.moment,
+			Until:   cmd.Until.moment,
+			Under:   cmd.Under,
+			Preview: page,
+		}
+		return service.Diff(ctx, request)
 	})
 	if err != nil {
 		return err
@@ -140,7 +149,8 @@ func (cmd *historyCmd) showNet(ctx context.Context, c *console, service *connect
 	if cmd.JSON {
 		return c.json(reply)
 	}
-	c.printf("From revision %d to %d: %s.", reply.GetSinceRevision(), reply.GetUntilRevision(), countsText(reply.GetPreview().GetCounts()))
+	c.printf("From revision %d to %d: %s.",
+		reply.GetSinceRevision(), reply.GetUntilRevision(), countsText(reply.GetPreview().GetCounts()))
 	printPreview(c.printf, reply.GetPreview())
 	return nil
 }

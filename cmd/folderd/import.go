@@ -60,7 +60,8 @@ func (cmd *importCmd) Run(ctx context.Context, c *console) error {
 	}()
 
 	up.reading = c.progress("Reading", size)
-	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), up.reading), cmd.readOptions(), func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) })
+	addEntry := func(entry *folderv1.ImportEntry) error { return up.add(ctx, entry) }
+	report, err := treefile.Read(io.TeeReader(interruptible(ctx, in), up.reading), cmd.readOptions(), addEntry)
 	up.reading.stop()
 	if err != nil {
 		return err
@@ -106,7 +107,8 @@ func (cmd *importCmd) input(c *console) (io.ReadCloser, int64, error) {
 		return nil, 0, fmt.Errorf("cannot read %s: %w", cmd.File, errors.Unwrap(err))
 	}
 	if info.IsDir() {
-		return nil, 0, fmt.Errorf("%s is a directory; to import its shape, run this inside it: find . -type d | folderd import", cmd.File)
+		return nil, 0, fmt.Errorf("%s is a directory; "+
+			"to import its shape, run this inside it: find . -type d | folderd import", cmd.File)
 	}
 	file, err := os.Open(cmd.File)
 	return file, info.Size(), err
@@ -155,7 +157,8 @@ func (cmd *importCmd) printReply(c *console, report *treefile.Report, reply *fol
 	}
 	summary := fmt.Sprintf("Read %s: %s.", count(report.Rows, "row"), strings.Join(parts, ", "))
 	if reply.GetTopCount() > 0 {
-		summary += fmt.Sprintf(" The file's tree has %s at the top and is %s deep.", count(reply.GetTopCount(), "folder"), count(int(reply.GetDepth()), "level"))
+		summary += fmt.Sprintf(" The file's tree has %s at the top and is %s deep.",
+			count(reply.GetTopCount(), "folder"), count(int(reply.GetDepth()), "level"))
 	}
 	cmd.printOutcome(c, summary, reply.GetOutcome())
 }

@@ -35,7 +35,8 @@ func (m *historyMoment) UnmarshalText(text []byte) error {
 	case changeErr == nil:
 		m.moment.Kind = &folderv1.Moment_Change{Change: change.String()}
 	case m.time == nil:
-		return fmt.Errorf("%q is not a moment; write it like 2h, 2027-01-31 or 2027-01-31T09:00:00Z, or give a revision or a change's id", text)
+		return fmt.Errorf("%q is not a moment; "+
+			"write it like 2h, 2027-01-31 or 2027-01-31T09:00:00Z, or give a revision or a change's id", text)
 	case when.at.IsZero(): // It stays a distance, so that the command is the same request when it is run again.
 		m.moment.Kind = &folderv1.Moment_FromNow{FromNow: durationpb.New(-time.Duration(when.distance))}
 	default:

@@ -40,7 +40,8 @@ func readPlan(c *console, path string) (json.RawMessage, error) {
 	case err != nil:
 		return nil, err
 	case len(text) > wire.MaxRequestBytes:
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; split the plan, or state its steps as patterns", name, wire.MaxRequestBytes>>20)
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; split the plan, or state its steps as patterns",
+			name, wire.MaxRequestBytes>>20)
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, fmt.Errorf(`%s is empty; a plan looks like {"steps": [...]}`, name)
 	case bytes.IndexByte(text, 0) >= 0 || !utf8.Valid(text):
@@ -50,7 +51,8 @@ func readPlan(c *console, path string) (json.RawMessage, error) {
 	var checked json.RawMessage
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &checked)); ok {
 		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
-		return nil, fmt.Errorf("%s:%d: %w; a plan is plain JSON, with straight double quotes, no comments and no comma before a closing bracket", name, line, syntax)
+		return nil, fmt.Errorf("%s:%d: %w; a plan is plain JSON, "+
+			"with straight double quotes, no comments and no comma before a closing bracket", name, line, syntax)
 	}
 	switch checked[0] {
 	case '{':

@@ -148,7 +148,8 @@ func effectText(effect *folderv1.Effect) string {
 			remarks = append(remarks, enumWords(effect.GetFields(), "FIELD_"))
 		}
 	}
-	if remarks = append(remarks, effectRemarks(effect)...); len(remarks) > 0 {
+	remarks = append(remarks, effectRemarks(effect)...)
+	if len(remarks) > 0 {
 		text += " (" + strings.Join(remarks, "; ") + ")"
 	}
 	return text

@@ -30,8 +30,13 @@ type listenFlags struct {
 
 func (f listenFlags) http() server.HTTP {
 	return server.HTTP{
-		Listen: f.Listen, CertFile: f.TLSCert, KeyFile: f.TLSKey, AllowOrigins: f.AllowOrigin,
-		MetricsListen: f.MetricsListen, DrainDelay: time.Duration(f.DrainDelay), MaxConnectionAge: time.Duration(f.MaxConnectionAge),
+		Listen:           f.Listen,
+		CertFile:         f.TLSCert,
+		KeyFile:          f.TLSKey,
+		AllowOrigins:     f.AllowOrigin,
+		MetricsListen:    f.MetricsListen,
+		DrainDelay:       time.Duration(f.DrainDelay),
+		MaxConnectionAge: time.Duration(f.MaxConnectionAge),
 	}
 }
 

@@ -48,7 +48,8 @@ func (cmd *proposalListCmd) Run(ctx context.Context, c *console) error {
 	rows := [][]string{{"ID", "STATE", "AUTHOR", "MADE", "EFFECTS", "REASON"}}
 	for _, p := range reply.GetProposals() {
 		service.addNames(ctx, &p.Author)
-		made, effects := localTime(p.GetCreatedAt()), countsText(p.GetCounts())
+		made := localTime(p.GetCreatedAt())
+		effects := countsText(p.GetCounts())
 		rows = append(rows, []string{p.GetId(), stateWord(p), p.GetAuthor(), made, effects, valueText(p.GetReason())})
 	}
 	return c.table(rows)
@@ -74,7 +75,8 @@ func (part proposalPart) read(
 	return gatherReview(limit, func(page *folderv1.EffectQuery) (*folderv1.GetProposalResponse, error) {
 		request := &folderv1.GetProposalRequest{Proposal: part.ID, LeaveOut: part.LeaveOut, Preview: page}
 		reply, err := service.GetProposal(ctx, request)
-		if first = cmp.Or(first, reply); err == nil && reply.GetConfirm() != first.GetConfirm() {
+		first = cmp.Or(first, reply)
+		if err == nil && reply.GetConfirm() != first.GetConfirm() {
 			return nil, errChangedMeanwhile
 		}
 		return reply, err

@@ -56,8 +56,13 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	tune.HeapFloor()
 	config := server.Config{
 		PoolSize:         int(cmd.PoolSize),
-		HistoryRetention: time.Duration(cmd.HistoryRetention), RateLimit: zeroIsOff(cmd.RateLimit), MaxInFlight: int(cmd.MaxInFlight),
-		OIDC: cmd.OIDC.config(), Logger: logger, HTTP: cmd.http(), NoUI: cmd.NoUI,
+		HistoryRetention: time.Duration(cmd.HistoryRetention),
+		RateLimit:        zeroIsOff(cmd.RateLimit),
+		MaxInFlight:      int(cmd.MaxInFlight),
+		OIDC:             cmd.OIDC.config(),
+		Logger:           logger,
+		HTTP:             cmd.http(),
+		NoUI:             cmd.NoUI,
 		FirstTokenAdvice: "make one with: folderd token create --user admin --admin" + cmd.asArguments(),
 	}
 	cmd.addTo(&config)
@@ -85,7 +90,7 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	var syncing sync.WaitGroup
 	syncCtx, stopSync := context.WithCancel(ctx)
 	defer stopSync()
-	// Only once it listens, so that a busy port does not use up the one showing of a first token.
+	// The first tokens are shown only once, so this waits for the listener: a busy port must not use them up.
 	config.HTTP.OnListen = func(url string) {
 		if err := cmd.welcome(ctx, c, s, url); err != nil && ctx.Err() == nil {
 			logger.Error("making the first token", "cause", err)

@@ -101,14 +101,15 @@ func (cmd *stdioCmd) overURL(ctx context.Context, c *console, mcp gateway.Config
 	case delegate:
 		as = cmd.accountability(cmp.Or(tenant, defaultTenant))
 	case cmd.User != "" || len(cmd.Role) > 0 || cmd.Admin || cmp.Or(cmd.Tenant, tenant) != tenant:
-		return errors.New("only a delegate token can speak for someone else; leave out --user, --role, --admin and --tenant to act as the token's owner")
+		return errors.New("only a delegate token can speak for someone else; " +
+			"leave out --user, --role, --admin and --tenant to act as the token's owner")
 	}
 	transport, err := dial.Transport(cmd.URL, cmd.TLSCA)
 	if err != nil {
 		return err
 	}
 	mcp.ProposalFlags = "--url " + shellWord(cmd.URL) + " --token THEIR_OWN_TOKEN"
-	mcp.RateLimit = -1 // the service has its own
+	mcp.RateLimit = -1 // The service has its own limit.
 	g, err := gateway.New(transport, token, mcp)
 	if err != nil {
 		return err
@@ -117,7 +118,12 @@ func (cmd *stdioCmd) overURL(ctx context.Context, c *console, mcp gateway.Config
 }
 
 func (cmd *stdioCmd) accountability(tenant string) *folderv1.Accountability {
-	as := &folderv1.Accountability{Tenant: cmp.Or(cmd.Tenant, tenant), User: cmp.Or(cmd.User, localUser), Roles: cmd.Role, Admin: cmd.Admin}
+	as := &folderv1.Accountability{
+		Tenant: cmp.Or(cmd.Tenant, tenant),
+		User:   cmp.Or(cmd.User, localUser),
+		Roles:  cmd.Role,
+		Admin:  cmd.Admin,
+	}
 	if len(cmd.Role) > 0 {
 		as.Role = cmd.Role[0]
 	}

@@ -51,7 +51,10 @@ func (f telemetryFlags) start(ctx context.Context, c *console, service string) (
 	}
 	// The environment comes last, so that OTEL_SERVICE_NAME wins.
 	self, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", release.Version())),
+		resource.WithAttributes(
+			attribute.String("service.name", service),
+			attribute.String("service.version", release.Version()),
+		),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
 		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)

@@ -81,7 +81,8 @@ func (cmd *tokenCreateCmd) Run(ctx context.Context, c *console) error {
 			return err
 		}
 		// The environment can set any of these, unseen.
-		c.notef("Made a token for %s in the tenant %s. Its kind is %s.", made.GetToken().GetUser(), me.GetAccountability().GetTenant(), tokenKind(made.GetToken()))
+		c.notef("Made a token for %s in the tenant %s. Its kind is %s.",
+			made.GetToken().GetUser(), me.GetAccountability().GetTenant(), tokenKind(made.GetToken()))
 		_, err = fmt.Fprintln(w, made.GetSecret())
 		return err
 	}
@@ -151,7 +152,15 @@ func (cmd *tokenListCmd) Run(ctx context.Context, c *console) error {
 	}
 	rows := [][]string{{"ID", "USER", "KIND", "ROLES", "CREATED", "STATE"}}
 	for _, t := range reply.GetTokens() {
-		rows = append(rows, []string{t.GetId(), t.GetUser(), tokenKind(t), strings.Join(t.GetRoles(), ","), localTime(t.GetCreatedAt()), tokenState(t)})
+		row := []string{
+			t.GetId(),
+			t.GetUser(),
+			tokenKind(t),
+			strings.Join(t.GetRoles(), ","),
+			localTime(t.GetCreatedAt()),
+			tokenState(t),
+		}
+		rows = append(rows, row)
 	}
 	return c.table(rows)
 }

@@ -119,7 +119,8 @@ func (cmd *treeCmd) details(folder *folderv1.Folder, children map[string][]*fold
 
 // displayName quotes a name only if it has spaces that would not show, or could pass for the outline.
 func displayName(name string) string {
-	if strings.TrimSpace(name) != name || strings.Contains(name, "  ") || strings.ContainsAny(name, "├└│…") || strings.HasPrefix(name, `"`) {
+	if strings.TrimSpace(name) != name || strings.Contains(name, "  ") ||
+		strings.ContainsAny(name, "├└│…") || strings.HasPrefix(name, `"`) {
 		return strconv.Quote(name)
 	}
 	return name

@@ -58,7 +58,8 @@ func (cmd *undoCmd) Run(ctx context.Context, c *console) error {
 	if cmd.JSON {
 		return c.json(reply)
 	}
-	cmd.printOutcome(c, fmt.Sprintf("Undo of %s: %s.", cmd.subject(), countsText(reply.GetOutcome().GetCounts())), reply.GetOutcome())
+	summary := fmt.Sprintf("Undo of %s: %s.", cmd.subject(), countsText(reply.GetOutcome().GetCounts()))
+	cmd.printOutcome(c, summary, reply.GetOutcome())
 	printLeftOut(c, reply)
 	return nil
 }

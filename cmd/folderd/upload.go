@@ -30,7 +30,8 @@ type upload struct {
 
 func (u *upload) add(ctx context.Context, entry *folderv1.ImportEntry) error {
 	u.batch = append(u.batch, entry)
-	if u.bytes += proto.Size(entry); u.bytes < batchBytes && len(u.batch) < wire.MaxItems {
+	u.bytes += proto.Size(entry)
+	if u.bytes < batchBytes && len(u.batch) < wire.MaxItems {
 		return nil
 	}
 	return u.flush(ctx)
@@ -38,7 +39,8 @@ func (u *upload) add(ctx context.Context, entry *folderv1.ImportEntry) error {
 
 func (u *upload) flush(ctx context.Context) (err error) {
 	request := &folderv1.ImportRequest{Entries: u.batch}
-	u.batch, u.bytes = nil, 0
+	u.batch = nil
+	u.bytes = 0
 	if cmd := u.cmd; u.service == nil {
 		missing := create
 		if cmd.DryRun {
@@ -52,7 +54,12 @@ func (u *upload) flush(ctx context.Context) (err error) {
 			return err
 		}
 		request.Options = &folderv1.ImportOptions{
-			Under: cmd.Under, Repair: cmd.Repair, Update: cmd.Update, DryRun: cmd.DryRun, Confirm: cmd.Confirm, RequestId: cmd.RequestID,
+			Under:     cmd.Under,
+			Repair:    cmd.Repair,
+			Update:    cmd.Update,
+			DryRun:    cmd.DryRun,
+			Confirm:   cmd.Confirm,
+			RequestId: cmd.RequestID,
 		}
 	}
 	if err = u.stream.Send(request); errors.Is(err, io.EOF) {

@@ -150,7 +150,9 @@ func (g group) list(ctx context.Context, caller *gateway.Caller, tools []gateway
 	refreshing.Wait()
 	for _, e := range g {
 		now, _ := e.offered()
-		tools = slices.DeleteFunc(tools, func(t gateway.Tool) bool { return index(e.atLoad, t.Name) >= 0 && index(now, t.Name) < 0 })
+		tools = slices.DeleteFunc(tools, func(t gateway.Tool) bool {
+			return index(e.atLoad, t.Name) >= 0 && index(now, t.Name) < 0
+		})
 		for _, tool := range now {
 			switch listed, added := index(tools, tool.Name), index(e.atLoad, tool.Name); {
 			case added >= 0 && listed >= 0 && !sameDefinition(tool, e.atLoad[added]):

@@ -56,7 +56,13 @@ type link struct {
 }
 
 func newExtension(name string, s settings, logger *slog.Logger) *extension {
-	e := &extension{name: name, settings: s, timeout: defaultTimeout, logger: logger.With("extension", name), inFlight: make(chan struct{}, maxInFlight)}
+	e := &extension{
+		name:     name,
+		settings: s,
+		timeout:  defaultTimeout,
+		logger:   logger.With("extension", name),
+		inFlight: make(chan struct{}, maxInFlight),
+	}
 	if s.TimeoutSeconds > 0 {
 		e.timeout = time.Duration(s.TimeoutSeconds * float64(time.Second))
 	}
@@ -130,14 +136,22 @@ var inherited = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR
 
 func (e *extension) transport(alive context.Context) mcp.Transport {
 	if e.settings.URL != "" {
-		return &mcp.StreamableClientTransport{Endpoint: e.settings.URL, MaxRetries: -1, DisableStandaloneSSE: true, HTTPClient: &http.Client{
+		httpClient := &http.Client{
 			Transport: linkTransport{e.settings.Headers, alive},
 			// The headers may hold a secret, which is for this address alone.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}}
+		}
+		return &mcp.StreamableClientTransport{
+			Endpoint:             e.settings.URL,
+			MaxRetries:           -1,
+			DisableStandaloneSSE: true,
+			HTTPClient:           httpClient,
+		}
 	}
 	cmd := exec.CommandContext(alive, e.settings.Command, e.settings.Args...)
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = e.settings.Cwd, logWriter{e.logger}, time.Second
+	cmd.Dir = e.settings.Cwd
+	cmd.Stderr = logWriter{e.logger}
+	cmd.WaitDelay = time.Second
 	cmd.Env = []string{} // nil would mean everything
 	for _, name := range inherited {
 		if value, ok := os.LookupEnv(name); ok {

@@ -39,7 +39,10 @@ type narrower struct {
 }
 
 // describedKeywords are the keywords that go into the description. The extension enforces them itself.
-var describedKeywords = []string{"default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"}
+var describedKeywords = []string{
+	"default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+	"minLength", "maxLength", "minItems", "maxItems",
+}
 
 func (n *narrower) node(schema any, followed []string) map[string]any {
 	if n.budget--; n.budget < 0 {

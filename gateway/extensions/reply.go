@@ -34,7 +34,8 @@ func (r *rawReply) Write(p []byte) (int, error) {
 func (r *rawReply) reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.response, r.body = nil, nil
+	r.response = nil
+	r.body = nil
 }
 
 // get returns the reply, or nil if none came.
@@ -69,7 +70,8 @@ func eventData(stream []byte) (events [][]byte) {
 		if part, ok := bytes.CutPrefix(line, []byte("data:")); ok {
 			data = append(data, part...)
 		} else if len(bytes.TrimSpace(line)) == 0 {
-			events, data = append(events, data), nil
+			events = append(events, data)
+			data = nil
 		}
 	}
 	return append(events, data)

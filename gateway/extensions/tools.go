@@ -20,7 +20,8 @@ import (
 func (e *extension) adopt(definitions []*mcp.Tool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	tools, known := []gateway.Tool{}, map[string]gateway.Tool{}
+	tools := []gateway.Tool{}
+	known := map[string]gateway.Tool{}
 	for _, definition := range definitions {
 		source, _ := json.Marshal(definition) // it came from JSON
 		tool, unchanged := e.definitions[string(source)]
@@ -33,7 +34,8 @@ func (e *extension) adopt(definitions []*mcp.Tool) {
 		}
 		tools, known[string(source)] = append(tools, tool), tool
 	}
-	e.tools, e.definitions = tools, known
+	e.tools = tools
+	e.definitions = known
 }
 
 func (e *extension) toolOf(d *mcp.Tool) (gateway.Tool, error) {
@@ -63,7 +65,8 @@ func (e *extension) call(ctx context.Context, call *gateway.Call) (*gateway.Resu
 	case e.inFlight <- struct{}{}:
 		defer func() { <-e.inFlight }()
 	default:
-		return nil, gateway.Errorf(folderv1.Reason_REASON_UNAVAILABLE, "the extension %q has %d calls in flight, which is its limit; retry shortly", e.name, maxInFlight)
+		return nil, gateway.Errorf(folderv1.Reason_REASON_UNAVAILABLE,
+			"the extension %q has %d calls in flight, which is its limit; retry shortly", e.name, maxInFlight)
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
@@ -80,7 +83,8 @@ func (e *extension) call(ctx context.Context, call *gateway.Call) (*gateway.Resu
 	call.Logger().Error("the extension failed", "extension", e.name, "cause", err)
 	if ctx.Err() != nil {
 		return nil, gateway.Errorf(folderv1.Reason_REASON_TIMEOUT,
-			"the extension %q did not answer within %v; the next call starts it again, but check whether this one took effect", e.name, e.timeout)
+			"the extension %q did not answer within %v; "+
+				"the next call starts it again, but check whether this one took effect", e.name, e.timeout)
 	}
 	return nil, gateway.Errorf(folderv1.Reason_REASON_UNAVAILABLE,
 		"the extension %q is down; the next call starts it again, but check whether this one took effect", e.name)
@@ -104,7 +108,8 @@ func (e *extension) send(ctx context.Context, call *gateway.Call) (*jsonrpc.Resp
 		}
 	})()
 	var raw rawReply
-	_, err := l.session.CallTool(context.WithValue(ctx, rawReplyKey{}, &raw), &mcp.CallToolParams{Name: call.Tool(), Arguments: call.Arguments, Meta: meta(ctx, call)})
+	params := &mcp.CallToolParams{Name: call.Tool(), Arguments: call.Arguments, Meta: meta(ctx, call)}
+	_, err := l.session.CallTool(context.WithValue(ctx, rawReplyKey{}, &raw), params)
 	if reply := raw.get(); reply != nil {
 		return reply, nil
 	}
@@ -133,7 +138,8 @@ func resultOf(reply *jsonrpc.Response) (*gateway.Result, error) {
 
 // meta says who calls. It copies nothing from the client's own _meta, which could be forged.
 func meta(ctx context.Context, call *gateway.Call) mcp.Meta {
-	a, sent := call.Accountability(), call.Headers(ctx)
+	a := call.Accountability()
+	sent := call.Headers(ctx)
 	headers := make(map[string]string, len(sent))
 	for name := range sent {
 		headers[name] = sent.Get(name)
@@ -159,10 +165,12 @@ func errorOf(result *mcp.CallToolResult) error {
 			texts = append(texts, text.Text)
 		}
 	}
-	message, reason := strings.Join(texts, "\n"), folderv1.Reason_REASON_INVALID_PAYLOAD
+	message := strings.Join(texts, "\n")
+	reason := folderv1.Reason_REASON_INVALID_PAYLOAD
 	var shaped []struct{ Error, Code string }
 	if json.Unmarshal([]byte(message), &shaped) == nil && len(shaped) > 0 && shaped[0].Error != "" {
-		message, reason = shaped[0].Error, cmp.Or(folderv1.Reason(folderv1.Reason_value["REASON_"+shaped[0].Code]), reason)
+		message = shaped[0].Error
+		reason = cmp.Or(folderv1.Reason(folderv1.Reason_value["REASON_"+shaped[0].Code]), reason)
 	}
 	return gateway.Errorf(reason, "%.2000s", cmp.Or(message, "the tool failed, and did not say why"))
 }

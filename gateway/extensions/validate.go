@@ -20,10 +20,12 @@ func validator(schema any) func(arguments map[string]any) error {
 	return func(arguments map[string]any) error {
 		var plain any // the library does not know json.Number
 		if err := convert(arguments, &plain); err != nil {
-			return gateway.Errorf(folderv1.Reason_REASON_INVALID_PAYLOAD, "the arguments hold a number that is out of range; send a smaller one")
+			return gateway.Errorf(folderv1.Reason_REASON_INVALID_PAYLOAD,
+				"the arguments hold a number that is out of range; send a smaller one")
 		}
 		if err := resolved.Validate(plain); err != nil {
-			return gateway.Errorf(folderv1.Reason_REASON_INVALID_PAYLOAD, "the arguments do not fit the tool's schema (%.1000v); correct them", err)
+			return gateway.Errorf(folderv1.Reason_REASON_INVALID_PAYLOAD,
+				"the arguments do not fit the tool's schema (%.1000v); correct them", err)
 		}
 		return nil
 	}

@@ -90,7 +90,14 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 		return nil, fault.InvalidQuery.Errorf("%s is for text, which `%s` is not", name, s.field).
 			WithRepair("use _eq, _in or _null")
 	}
-	c := &folderv1.Condition{Field: fields[s.field], Key: s.key, ParentHops: s.hops, Operator: op.Operator, Negate: op.negate, IgnoreCase: op.ignoreCase}
+	c := &folderv1.Condition{
+		Field:      fields[s.field],
+		Key:        s.key,
+		ParentHops: s.hops,
+		Operator:   op.Operator,
+		Negate:     op.negate,
+		IgnoreCase: op.ignoreCase,
+	}
 	if s.ofFiles {
 		c.Field = fileFields[s.field]
 	}
@@ -113,7 +120,8 @@ func (s scope) condition(name string, value any) (*folderv1.Filter, error) {
 		}
 		c.Negate = op.negate == wanted
 	case op.Operator == folderv1.Operator_OPERATOR_IN && !op.list && isNull(value):
-		c.Operator, c.IgnoreCase = folderv1.Operator_OPERATOR_NULL, false
+		c.Operator = folderv1.Operator_OPERATOR_NULL
+		c.IgnoreCase = false
 	case op.Operator == folderv1.Operator_OPERATOR_IN && op.list:
 		values = listOf(value, kind)
 		if op.negate && slices.ContainsFunc(values, isNull) {
@@ -162,7 +170,8 @@ func truth(operator string, value any) (bool, error) {
 	case false, "false":
 		return false, nil
 	}
-	return false, fault.InvalidQuery.Errorf("%s cannot be %s", operator, jsonvalue.Describe(value)).WithRepair("send true or false")
+	return false, fault.InvalidQuery.Errorf("%s cannot be %s", operator, jsonvalue.Describe(value)).
+		WithRepair("send true or false")
 }
 
 // listOf takes an array, one value alone, or a string with commas between the values.

@@ -96,7 +96,8 @@ func (s scope) group(key string, value any) (*folderv1.Filter, error) {
 	}
 	list, ok := value.([]any)
 	if !ok {
-		return nil, fault.InvalidQuery.Errorf("%s cannot be %s", key, jsonvalue.Describe(value)).WithRepair("send an array of filters")
+		return nil, fault.InvalidQuery.Errorf("%s cannot be %s", key, jsonvalue.Describe(value)).
+			WithRepair("send an array of filters")
 	}
 	if len(list) > wire.MaxConditions {
 		return nil, fault.LimitExceeded.Errorf("the filter has more than the limit of %d conditions", wire.MaxConditions).
@@ -106,7 +107,8 @@ func (s scope) group(key string, value any) (*folderv1.Filter, error) {
 	for i, item := range list {
 		object, ok := item.(map[string]any)
 		if !ok {
-			return nil, fault.InvalidQuery.Errorf("%s cannot hold %s", key, jsonvalue.Describe(item)).WithRepair("send an array of filters")
+			return nil, fault.InvalidQuery.Errorf("%s cannot hold %s", key, jsonvalue.Describe(item)).
+				WithRepair("send an array of filters")
 		}
 		if filters[i], err = s.object(object); err != nil {
 			return nil, err

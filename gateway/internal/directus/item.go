@@ -75,7 +75,13 @@ func (it *Item) NewFolder() (*folderv1.NewFolder, error) {
 	}
 	metadata, err := it.metadata()
 	return &folderv1.NewFolder{
-		Id: it.Key(), Name: it.Name, Parent: it.parent(), Path: it.Path, Description: it.Description, Tags: tags, Metadata: metadata,
+		Id:          it.Key(),
+		Name:        it.Name,
+		Parent:      it.parent(),
+		Path:        it.Path,
+		Description: it.Description,
+		Tags:        tags,
+		Metadata:    metadata,
 	}, err
 }
 
@@ -88,7 +94,8 @@ func (it *Item) Patch() (*folderv1.Patch, error) {
 	if err := it.checkParent(); err != nil {
 		return nil, err
 	}
-	clearsDescription, clearsTags := slices.Contains(it.Clear, "description"), slices.Contains(it.Clear, "tags")
+	clearsDescription := slices.Contains(it.Clear, "description")
+	clearsTags := slices.Contains(it.Clear, "tags")
 	if (clearsDescription && it.Description != "") || (clearsTags && len(it.Tags) > 0) {
 		return nil, fault.InvalidPayload.Errorf("a field is both set and named in `clear`").
 			WithRepair("keep one of the two")
@@ -135,7 +142,8 @@ func (it *Item) metadata() (map[string]string, error) {
 		case string, json.Number, bool:
 			texts[key] = fmt.Sprint(value)
 		default:
-			return nil, fault.InvalidPayload.Errorf("the metadata key %s cannot hold %s", fault.Quote(key), jsonvalue.Describe(value)).
+			return nil, fault.InvalidPayload.Errorf("the metadata key %s cannot hold %s",
+				fault.Quote(key), jsonvalue.Describe(value)).
 				WithRepair("send text, or null to remove the key")
 		}
 	}

@@ -53,7 +53,8 @@ func (q *Query) Groups() bool { return q.Aggregate.Given() || len(q.GroupBy) > 0
 
 // Empty reports whether the query holds nothing but empty values.
 func (q *Query) Empty() bool {
-	return !q.Filters() && !q.Groups() && !q.shapes() && len(q.Sort) == 0 && q.Limit == nil && q.Offset == 0 && q.Page == 0 && q.Cursor == ""
+	return !q.Filters() && !q.Groups() && !q.shapes() &&
+		len(q.Sort) == 0 && q.Limit == nil && q.Offset == 0 && q.Page == 0 && q.Cursor == ""
 }
 
 // Selection translates the parts that say which folders, and in what order. $CURRENT_USER stands for user.
@@ -74,7 +75,8 @@ func (q *Query) Selection(user string) (_ *folderv1.Query, err error) {
 		return nil, fault.InvalidQuery.Errorf("`offset` or `page` is out of range").
 			WithRepair("offsets count from 0 and pages from 1")
 	case q.Page > 0 && size >= 0:
-		s.Offset, s.Limit = (q.Page-1)*size, new(int32(size))
+		s.Offset = (q.Page - 1) * size
+		s.Limit = new(int32(size))
 	}
 	if len(q.Filter) > 0 {
 		if s.Filter, err = parseFilter(q.Filter, user); err != nil {

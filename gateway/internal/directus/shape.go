@@ -59,7 +59,8 @@ func (q *Query) shapeFor(user string) (_ *Shape, err error) {
 		return nil, fault.LimitExceeded.Errorf("the query names more than the limit of %d fields and aliases", most).
 			WithRepair("name each once")
 	}
-	s, names := &Shape{user: user}, q.Fields
+	s := &Shape{user: user}
+	names := q.Fields
 	if len(names) == 0 {
 		names = []string{"*"}
 	}
@@ -142,7 +143,8 @@ func columnsOf(names []string, alias map[string]string) ([]column, error) {
 			i := slices.IndexFunc(columns, func(c column) bool { return c.key == key })
 			isNew := i < 0
 			if isNew {
-				i, columns = len(columns), append(columns, column{key: key, field: field, ifSet: key == field && isEmpty[field] != nil})
+				i = len(columns)
+				columns = append(columns, column{key: key, field: field, ifSet: key == field && isEmpty[field] != nil})
 			}
 			columns[i].ifSet = columns[i].ifSet && first == "*"
 			oneKey := nested && field == "metadata" && first != "*" && rest != "*"

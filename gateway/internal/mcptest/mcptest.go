@@ -56,7 +56,8 @@ func (c Client) Do(t testing.TB, method, path, body string) Response {
 // Send posts one JSON-RPC request.
 func (c Client) Send(t testing.TB, method string, params any) Response {
 	t.Helper()
-	return c.Do(t, http.MethodPost, "/mcp", JSON(t, map[string]any{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+	request := map[string]any{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+	return c.Do(t, http.MethodPost, "/mcp", JSON(t, request))
 }
 
 // Request returns the result of a JSON-RPC request that must succeed.
@@ -129,7 +130,9 @@ func (c Client) Call(t testing.TB, tool, arguments string) Result {
 			t.Errorf("the text %s differs from structuredContent %s", text, reply.StructuredContent)
 		}
 	}
-	result.Text, result.Structured, result.Size = reply.Content[0].Text, reply.StructuredContent, len(raw)
+	result.Text = reply.Content[0].Text
+	result.Structured = reply.StructuredContent
+	result.Size = len(raw)
 	return result
 }
 

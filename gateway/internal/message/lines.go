@@ -53,7 +53,9 @@ type replyLine struct {
 
 // Connect starts to read. It may be called once.
 func (l *Lines) Connect(ctx context.Context) (mcp.Connection, error) {
-	l.incoming, l.answered, l.pending = make(chan jsonrpc.Message), make(chan struct{}, 1), map[jsonrpc.ID]*pendingCall{}
+	l.incoming = make(chan jsonrpc.Message)
+	l.answered = make(chan struct{}, 1)
+	l.pending = map[jsonrpc.ID]*pendingCall{}
 	l.ended, l.end = context.WithCancelCause(ctx)
 	context.AfterFunc(l.ended, l.OnEnd)
 	go func() {
@@ -116,10 +118,12 @@ func (l *Lines) admit(text []byte) (sound []jsonrpc.Message, _ error) {
 		request, isRequest := m.(*jsonrpc.Request)
 		switch {
 		case err != nil:
-			line.replies = append(line.replies, refusal(one.Members["id"], jsonrpc.CodeInvalidRequest, `this is not a JSON-RPC message; it needs "jsonrpc": "2.0" and a method`))
+			problem := `this is not a JSON-RPC message; it needs "jsonrpc": "2.0" and a method`
+			line.replies = append(line.replies, refusal(one.Members["id"], jsonrpc.CodeInvalidRequest, problem))
 			continue
 		case isRequest && request.IsCall() && l.pending[request.ID] != nil:
-			line.replies = append(line.replies, refusal(nil, jsonrpc.CodeInvalidRequest, "a call in flight has this id; give each call its own"))
+			problem := "a call in flight has this id; give each call its own"
+			line.replies = append(line.replies, refusal(nil, jsonrpc.CodeInvalidRequest, problem))
 			continue
 		case isRequest && request.IsCall():
 			l.pending[request.ID] = &pendingCall{line: line}
@@ -157,7 +161,8 @@ func decodeID(raw json.RawMessage) (jsonrpc.ID, error) {
 // refusal is written by hand, since the SDK leaves out an id that JSON-RPC wants to be null.
 func refusal(rawID json.RawMessage, code int64, text string) []byte {
 	id, _ := decodeID(rawID) // one that is missing or malformed becomes null
-	return jsonvalue.MustMarshal(map[string]any{"jsonrpc": "2.0", "id": id.Raw(), "error": &jsonrpc.Error{Code: code, Message: text}})
+	failure := &jsonrpc.Error{Code: code, Message: text}
+	return jsonvalue.MustMarshal(map[string]any{"jsonrpc": "2.0", "id": id.Raw(), "error": failure})
 }
 
 // flush writes a line's replies if all are there. The caller holds mu.

@@ -285,7 +285,8 @@ func Shorten(p *folderv1.Preview, cursor string) {
 		step int32
 		kind folderv1.EffectKind
 	}
-	firsts, room := map[group]*folderv1.Effect{}, briefEffectBytes
+	firsts := map[group]*folderv1.Effect{}
+	room := briefEffectBytes
 	size := func(e *folderv1.Effect) int { return len(jsonvalue.MustMarshal(effectOf(e, true))) }
 	for _, e := range p.GetEffects() {
 		if g := (group{e.GetStep(), e.GetKind()}); firsts[g] == nil {
@@ -309,6 +310,8 @@ func Shorten(p *folderv1.Preview, cursor string) {
 	case cursor == restOfFirstPage && p != nil:
 		p.Effects = rest
 	case cursor == "" && len(rest) > 0:
-		p.Effects, p.Truncated, p.NextPageToken = shown, true, restOfFirstPage
+		p.Effects = shown
+		p.Truncated = true
+		p.NextPageToken = restOfFirstPage
 	}
 }

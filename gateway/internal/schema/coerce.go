@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -45,14 +44,16 @@ func (n *Node) coerce(value any) (any, *mismatch) {
 		_, fits = value.(json.Number)
 	case "integer":
 		if whole, ok := jsonvalue.Integer(value); ok {
-			value, fits = whole, true
+			value = whole
+			fits = true
 		}
 	}
 	if !fits {
 		return nil, n.unfit(value)
 	}
 	if len(n.enum) > 0 && !slices.Contains(n.enum, value) {
-		return nil, mismatchf("cannot be %s", jsonvalue.Describe(value)).withRepair("use one of %s", jsonvalue.MustMarshal(n.enum))
+		return nil, mismatchf("cannot be %s", jsonvalue.Describe(value)).
+			withRepair("use one of %s", jsonvalue.MustMarshal(n.enum))
 	}
 	return value, nil
 }
@@ -76,7 +77,11 @@ func (n *Node) unquote(text string) (any, *mismatch) {
 	case err == nil:
 		return value, nil
 	case refused:
-		return nil, &mismatch{reason: fault.Reason(refusal.Detail.GetReason()), problem: "is a string of JSON, in which " + refusal.Problem, repair: refusal.Repair}
+		return nil, &mismatch{
+			reason:  fault.Reason(refusal.Detail.GetReason()),
+			problem: "is a string of JSON, in which " + refusal.Problem,
+			repair:  refusal.Repair,
+		}
 	case nested:
 		return nil, mismatchf("is a string of broken JSON (%v)", err).withRepair("send the %s itself, not in a string", n.kind)
 	}
@@ -108,7 +113,8 @@ func splitCommas(list []any) []any {
 			parts = append(parts, item)
 		}
 		for part := range strings.SplitSeq(text, ",") {
-			if part = strings.TrimSpace(part); part != "" {
+			part = strings.TrimSpace(part)
+			if part != "" {
 				parts = append(parts, part)
 			}
 		}
@@ -169,7 +175,13 @@ func Synonym(guess string) string { return synonyms[guess] }
 
 // unknown explains the first of an object's keys that n does not have.
 func (n *Node) unknown(object map[string]any) *mismatch {
-	key := slices.Min(slices.DeleteFunc(slices.Collect(maps.Keys(object)), func(key string) bool { return n.property(key) != nil }))
+	var unknownKeys []string
+	for key := range object {
+		if n.property(key) == nil {
+			unknownKeys = append(unknownKeys, key)
+		}
+	}
+	key := slices.Min(unknownKeys)
 	wrong := mismatchf("has no field %s", fault.Quote(key))
 	if n.property(synonyms[key]) != nil {
 		return wrong.withRepair("use `%s`", synonyms[key])

@@ -61,7 +61,8 @@ func Parse(document []byte) (*Node, error) {
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber()
 	if err := decoder.Decode(&top); err != nil {
-		return nil, fmt.Errorf("a portable schema has only type (a string), properties, required, items, enum and description: %w", err)
+		return nil, fmt.Errorf("a portable schema has only type (a string), "+
+			"properties, required, items, enum and description: %w", err)
 	}
 	return requireObject(top.node())
 }

@@ -23,7 +23,8 @@ func nodeOf(t reflect.Type, within []reflect.Type) (*Node, error) {
 		return nodeOf(t.Elem(), within)
 	case pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return &Node{goType: t, kind: "string"}, nil
-	case pointer.Implements(reflect.TypeFor[json.Marshaler]()), t == reflect.TypeFor[[]byte](), t == reflect.TypeFor[json.Number]():
+	case pointer.Implements(reflect.TypeFor[json.Marshaler]()),
+		t == reflect.TypeFor[[]byte](), t == reflect.TypeFor[json.Number]():
 		// Their JSON does not follow from their Go type.
 	case t.Kind() == reflect.String:
 		return &Node{goType: t, kind: "string"}, nil
@@ -66,7 +67,10 @@ func structNode(t reflect.Type, within []reflect.Type) (*Node, error) {
 		flags := strings.Split(field.Tag.Get("mcp"), ",")
 		child.description = field.Tag.Get("description")
 		flagged := func(flag string) bool { return slices.Contains(flags, flag) }
-		child.single, child.commas, child.brief, child.number = flagged("single"), flagged("commas"), flagged("brief"), flagged("number")
+		child.single = flagged("single")
+		child.commas = flagged("commas")
+		child.brief = flagged("brief")
+		child.number = flagged("number")
 		if shown, ok := field.Tag.Lookup("show"); ok {
 			cmp.Or(child.items, child).hideAllBut(strings.Split(shown, ","))
 		}
