@@ -28,7 +28,9 @@ func (s accessService) WhoAmI(ctx context.Context, _ *folderv1.WhoAmIRequest) (*
 	})
 }
 
-func (s accessService) ReviewToken(ctx context.Context, request *folderv1.ReviewTokenRequest) (*folderv1.ReviewTokenResponse, error) {
+func (s accessService) ReviewToken(
+	ctx context.Context, request *folderv1.ReviewTokenRequest,
+) (*folderv1.ReviewTokenResponse, error) {
 	delegate := callerOf(ctx)
 	if !delegate.delegateOnly {
 		return nil, fault.Forbidden.Errorf("only a delegate, speaking for itself, may review tokens").
@@ -41,7 +43,9 @@ func (s accessService) ReviewToken(ctx context.Context, request *folderv1.Review
 	case err != nil:
 		return nil, err
 	case !delegate.presented.serves(c.tenant):
-		return &folderv1.ReviewTokenResponse{Refusal: "the token belongs to a tenant that this gateway does not serve; use that tenant's gateway"}, nil
+		return &folderv1.ReviewTokenResponse{
+			Refusal: "the token belongs to a tenant that this gateway does not serve; use that tenant's gateway",
+		}, nil
 	case c.delegate:
 		return &folderv1.ReviewTokenResponse{Refusal: "a delegate token has no rights of its own; use a user's token"}, nil
 	}
@@ -52,7 +56,9 @@ func (s accessService) ReviewToken(ctx context.Context, request *folderv1.Review
 	return response, nil
 }
 
-func (s accessService) CheckAccess(ctx context.Context, request *folderv1.CheckAccessRequest) (*folderv1.CheckAccessResponse, error) {
+func (s accessService) CheckAccess(
+	ctx context.Context, request *folderv1.CheckAccessRequest,
+) (*folderv1.CheckAccessResponse, error) {
 	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.CheckAccessResponse, error) {
 		refs := request.GetFolders()
 		folders, walks, err := v.Locate(refs)
@@ -97,7 +103,9 @@ type paging interface {
 }
 
 // listPage returns a full page of the records that keep lets through, and the token of the next.
-func listPage[R store.Record](v *tree.View, request paging, id func(*R) string, keep func([]*R) ([]*R, error)) (page []*R, next string, err error) {
+func listPage[R store.Record](
+	v *tree.View, request paging, id func(*R) string, keep func([]*R) ([]*R, error),
+) (page []*R, next string, err error) {
 	after, ok := folder.ParseID(request.GetPageToken())
 	if !ok && request.GetPageToken() != "" {
 		return nil, "", fault.InvalidQuery.Errorf("the page token is damaged").
@@ -109,7 +117,8 @@ func listPage[R store.Record](v *tree.View, request paging, id func(*R) string, 
 		if err != nil || len(records) == 0 {
 			return page, "", err
 		}
-		if after = id(records[len(records)-1]); keep != nil {
+		after = id(records[len(records)-1])
+		if keep != nil {
 			if records, err = keep(records); err != nil {
 				return nil, "", err
 			}

@@ -53,7 +53,9 @@ func (s *Service) admit(next connect.ServerFunc) connect.ServerFunc {
 
 // limited runs a call if its caller may make that kind of call at all, and there is room for it.
 func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, call func(context.Context) error) error {
-	slots, timeout, forDelegates := s.inFlight, wire.CallTimeout, false
+	slots := s.inFlight
+	timeout := wire.CallTimeout
+	forDelegates := false
 	switch spec.Procedure {
 	case folderv1connect.FolderServiceWatchProcedure:
 		slots, timeout = s.watches, 0

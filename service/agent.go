@@ -114,6 +114,7 @@ func checkAgentMayCall(spec connect.Spec) error {
 			return nil
 		}
 	}
-	return fault.Forbidden.Errorf("an agent cannot report holds or files, decide proposals, or manage tokens, grants or hidden fields").
+	return fault.Forbidden.Errorf(
+		"an agent cannot report holds or files, decide proposals, or manage tokens, grants or hidden fields").
 		WithRepair("ask a person to do it with their own token, or with a JWT of a client in --oidc-trusted-clients")
 }

@@ -93,7 +93,9 @@ func (a *assessment) add(c *change.Checked) error {
 	}
 	err := a.list.Describe(c, options)
 	a.viewer.SeesAccess = a.caller.GetAdmin() || mayReview && a.list.CoveredBy(c.Before.Rights)
-	a.list.Steps, a.list.Identity, a.notes = a.steps, a.digest.String(), a.list.Notes
+	a.list.Steps = a.steps
+	a.list.Identity = a.digest.String()
+	a.notes = a.list.Notes
 	return err
 }
 
@@ -132,7 +134,8 @@ func (a *assessment) needsConfirmation() bool {
 func (a *assessment) checkConfirm() error {
 	request := a.job.request
 	if request.GetConfirm() != "" && request.GetConfirm() != a.digest.String() {
-		return fault.Conflict.Errorf("the effects are no longer those that confirm stands for, because the tree or the request has changed").
+		return fault.Conflict.Errorf(
+			"the effects are no longer those that confirm stands for, because the tree or the request has changed").
 			WithRepair("run it again without confirm, as a dry run, and look at the new preview")
 	}
 	if !a.needsConfirmation() {

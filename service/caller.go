@@ -73,7 +73,9 @@ func hashSecret(secret string) string {
 // DelegateToken returns a new delegate token for all tenants, which exists only in this process.
 func (s *Service) DelegateToken() string {
 	secret := newSecret()
-	s.local.Store(hashSecret(secret), &credential{id: "built-in", tenant: "default", user: "gateway", delegate: true, allTenants: true})
+	s.local.Store(hashSecret(secret), &credential{
+		id: "built-in", tenant: "default", user: "gateway", delegate: true, allTenants: true,
+	})
 	return secret
 }
 
@@ -168,7 +170,9 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 	case err != nil:
 		return nil, err
 	case !delegated:
-		c.Accountability, c.credential, c.delegateOnly = c.presented.accountability(), c.presented.id, c.presented.delegate
+		c.Accountability = c.presented.accountability()
+		c.credential = c.presented.id
+		c.delegateOnly = c.presented.delegate
 		c.Ip = wire.ClientIP(info.PeerAddr, header.Values("X-Forwarded-For"), s.config.TrustedProxies)
 		if info.PeerAddr == "" { // The review pages, in this process, have worked out their visitor's address.
 			c.Ip = wire.Clean(header.Get("X-Forwarded-For"))
@@ -185,7 +189,8 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 		s.restrictAsConfigured(c)
 	}
 	if tenant := c.GetTenant(); tenant == "" || len(tenant) > maxTenantBytes || tenant != wire.Clean(tenant) {
-		return nil, fault.InvalidPayload.Errorf("a tenant's name must be 1 to %d bytes of text, without control characters", maxTenantBytes)
+		return nil, fault.InvalidPayload.Errorf(
+			"a tenant's name must be 1 to %d bytes of text, without control characters", maxTenantBytes)
 	}
 	if !c.presented.delegate || info.PeerAddr == "" { // A delegate in another process has an address of its own for the server.
 		c.baseURL = wire.RequestOf(ctx).BaseURL
@@ -217,6 +222,3 @@ func (c *caller) restrict(values []string) error {
 	}
 	return nil
 }
-
-// OverMCP reports whether the call comes from a tool, and so probably from a model.
-func (c *caller) OverMCP() bool { return strings.HasPrefix(c.via, "mcp:") }

@@ -29,7 +29,9 @@ func (s reviewService) GetDraft(ctx context.Context, request *folderv1.GetDraftR
 	})
 }
 
-func (s reviewService) DropEffects(ctx context.Context, request *folderv1.DropEffectsRequest) (*folderv1.DropEffectsResponse, error) {
+func (s reviewService) DropEffects(
+	ctx context.Context, request *folderv1.DropEffectsRequest,
+) (*folderv1.DropEffectsResponse, error) {
 	return untilUnraced(ctx, func() (*folderv1.DropEffectsResponse, error) {
 		response := &folderv1.DropEffectsResponse{}
 		revision, err := inWorkshop(ctx, s.Service, func(v *tree.View) (revision *review.Revision, err error) {
@@ -40,13 +42,17 @@ func (s reviewService) DropEffects(ctx context.Context, request *folderv1.DropEf
 			return nil, err
 		}
 		return withRecords(ctx, s.Service, func(tx store.RecordTx, _ *tree.View) (*folderv1.DropEffectsResponse, error) {
-			response.Draft, response.Note, response.Revision = revision.Message(), revision.Note, tx.Revision
+			response.Draft = revision.Message()
+			response.Note = revision.Note
+			response.Revision = tx.Revision
 			return response, revision.Save(tx)
 		})
 	})
 }
 
-func (s reviewService) SubmitDraft(ctx context.Context, request *folderv1.SubmitDraftRequest) (*folderv1.SubmitDraftResponse, error) {
+func (s reviewService) SubmitDraft(
+	ctx context.Context, request *folderv1.SubmitDraftRequest,
+) (*folderv1.SubmitDraftResponse, error) {
 	c := callerOf(ctx)
 	return untilUnraced(ctx, func() (*folderv1.SubmitDraftResponse, error) {
 		response := &folderv1.SubmitDraftResponse{}
@@ -67,7 +73,9 @@ func (s reviewService) SubmitDraft(ctx context.Context, request *folderv1.Submit
 	})
 }
 
-func (s reviewService) DiscardDraft(ctx context.Context, request *folderv1.DiscardDraftRequest) (*folderv1.DiscardDraftResponse, error) {
+func (s reviewService) DiscardDraft(
+	ctx context.Context, request *folderv1.DiscardDraftRequest,
+) (*folderv1.DiscardDraftResponse, error) {
 	return untilUnraced(ctx, func() (*folderv1.DiscardDraftResponse, error) {
 		return withRecords(ctx, s.Service, func(tx store.RecordTx, v *tree.View) (*folderv1.DiscardDraftResponse, error) {
 			c := s.atDesk(ctx, v)
@@ -88,7 +96,9 @@ func (s reviewService) DiscardDraft(ctx context.Context, request *folderv1.Disca
 }
 
 // WaitForDecision holds no connection while it waits.
-func (s reviewService) WaitForDecision(ctx context.Context, request *folderv1.WaitForDecisionRequest) (*folderv1.WaitForDecisionResponse, error) {
+func (s reviewService) WaitForDecision(
+	ctx context.Context, request *folderv1.WaitForDecisionRequest,
+) (*folderv1.WaitForDecisionResponse, error) {
 	patience := longestWait
 	if deadline, has := ctx.Deadline(); has {
 		patience = min(patience, time.Until(deadline)*9/10)

@@ -43,7 +43,8 @@ func (p *pipeline) dryRun(ctx context.Context) (outcomeReply, error) {
 		if err != nil {
 			return nil, err
 		}
-		narrows := query != nil && !proto.Equal(query, &folderv1.EffectQuery{Limit: query.GetLimit(), Outline: query.GetOutline()})
+		narrows := query != nil &&
+			!proto.Equal(query, &folderv1.EffectQuery{Limit: query.GetLimit(), Outline: query.GetOutline()})
 		if kept, found := p.dryRuns.Get(key); found && narrows {
 			return kept, nil
 		}

@@ -15,21 +15,25 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-func (s accessService) CreateGrant(ctx context.Context, request *folderv1.CreateGrantRequest) (*folderv1.CreateGrantResponse, error) {
+func (s accessService) CreateGrant(
+	ctx context.Context, request *folderv1.CreateGrantRequest,
+) (*folderv1.CreateGrantResponse, error) {
 	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateGrantResponse, error) {
 		folders, err := v.Resolve([]string{request.GetFolder()}, true)
 		if err != nil {
 			return nil, err
 		}
 		grant := &store.Grant{
-			Tenant: v.Caller.GetTenant(), ID: folder.NewID(), Subject: access.SubjectText(request.GetSubject()), Folder: folders[0].ID,
+			Tenant: v.Caller.GetTenant(), ID: folder.NewID(),
+			Subject: access.SubjectText(request.GetSubject()), Folder: folders[0].ID,
 			Actions: int64(access.ActionsOf(request.GetActions())), MadeAt: v.Now.UnixMicro(), MadeBy: v.Caller.GetUser(),
 		}
 		if err := v.Rights.MayShare(folders[0].Ancestry, access.Actions(grant.Actions)); err != nil {
 			return nil, err
 		}
 		there, err := v.Tx.GrantsOn([]string{grant.Folder})
-		if i := slices.IndexFunc(there, func(g *store.Grant) bool { return g.Subject == grant.Subject && g.Actions == grant.Actions }); i >= 0 {
+		same := func(g *store.Grant) bool { return g.Subject == grant.Subject && g.Actions == grant.Actions }
+		if i := slices.IndexFunc(there, same); i >= 0 {
 			grant = there[i]
 		} else if err == nil {
 			callerOf(ctx).audit(tx, v.Now, "made %s", describeGrant(grant))
@@ -46,7 +50,9 @@ func (s accessService) CreateGrant(ctx context.Context, request *folderv1.Create
 	})
 }
 
-func (s accessService) ListGrants(ctx context.Context, request *folderv1.ListGrantsRequest) (*folderv1.ListGrantsResponse, error) {
+func (s accessService) ListGrants(
+	ctx context.Context, request *folderv1.ListGrantsRequest,
+) (*folderv1.ListGrantsResponse, error) {
 	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListGrantsResponse, error) {
 		folder, isID := folder.ParseID(request.GetFolder()) // an id may be a deleted folder's
 		if !isID && request.GetFolder() != "" {
@@ -56,12 +62,16 @@ func (s accessService) ListGrants(ctx context.Context, request *folderv1.ListGra
 			}
 			folder = folders[0].ID
 		}
-		grants, next, err := listPage(v, request, func(g *store.Grant) string { return g.ID }, func(grants []*store.Grant) ([]*store.Grant, error) {
+		id := func(g *store.Grant) string { return g.ID }
+		grants, next, err := listPage(v, request, id, func(grants []*store.Grant) ([]*store.Grant, error) {
 			grants = lists.Filter(grants, func(g *store.Grant) bool {
-				return (request.GetSubject() == nil || g.Subject == access.SubjectText(request.GetSubject())) && (request.GetFolder() == "" || g.Folder == folder)
+				return (request.GetSubject() == nil || g.Subject == access.SubjectText(request.GetSubject())) &&
+					(request.GetFolder() == "" || g.Folder == folder)
 			})
 			nearest, err := v.NearestLive(lists.Map(grants, grantFolder))
-			return lists.Filter(grants, func(g *store.Grant) bool { return err == nil && seesGrant(v, g, nearest(g.Folder).Ancestry) }), err
+			return lists.Filter(grants, func(g *store.Grant) bool {
+				return err == nil && seesGrant(v, g, nearest(g.Folder).Ancestry)
+			}), err
 		})
 		if err != nil {
 			return nil, err
@@ -75,7 +85,9 @@ func seesGrant(v *tree.View, g *store.Grant, key folder.Ancestry) bool {
 	return v.Rights.At(key).Has(access.Share) || slices.Contains(access.Subjects(v.Caller), g.Subject)
 }
 
-func (s accessService) RevokeGrant(ctx context.Context, request *folderv1.RevokeGrantRequest) (*folderv1.RevokeGrantResponse, error) {
+func (s accessService) RevokeGrant(
+	ctx context.Context, request *folderv1.RevokeGrantRequest,
+) (*folderv1.RevokeGrantResponse, error) {
 	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.RevokeGrantResponse, error) {
 		grant, err := mustGet[store.Grant](v, "grant", request.GetId())
 		if err != nil {
@@ -99,7 +111,8 @@ func (s accessService) RevokeGrant(ctx context.Context, request *folderv1.Revoke
 func grantFolder(g *store.Grant) string { return g.Folder }
 
 func describeGrant(g *store.Grant) string {
-	return "grant " + g.ID + " of " + access.Actions(g.Actions).String() + " on " + cmp.Or(g.Folder, folderpath.Top) + " to " + fault.Quote(g.Subject)
+	return "grant " + g.ID + " of " + access.Actions(g.Actions).String() +
+		" on " + cmp.Or(g.Folder, folderpath.Top) + " to " + fault.Quote(g.Subject)
 }
 
 func presentGrants(v *tree.View, grants []*store.Grant) ([]*folderv1.Grant, error) {
@@ -113,7 +126,8 @@ func presentGrants(v *tree.View, grants []*store.Grant) ([]*folderv1.Grant, erro
 	return lists.Map(grants, func(g *store.Grant) *folderv1.Grant {
 		f := v.Folder(g.Folder)
 		m := &folderv1.Grant{
-			Id: g.ID, Subject: access.SubjectMessage(g.Subject), Folder: cmp.Or(g.Folder, folderpath.Top), Actions: access.Actions(g.Actions).List(),
+			Id: g.ID, Subject: access.SubjectMessage(g.Subject),
+			Folder: cmp.Or(g.Folder, folderpath.Top), Actions: access.Actions(g.Actions).List(),
 			Dormant: f == nil && g.Folder != folder.Top.ID, CreatedAt: folder.Timestamp(g.MadeAt), CreatedBy: g.MadeBy,
 		}
 		if g.Folder == folder.Top.ID || v.Rights.Reads(f) {

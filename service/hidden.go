@@ -12,12 +12,17 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-func (s accessService) CreateHiddenField(ctx context.Context, request *folderv1.CreateHiddenFieldRequest) (*folderv1.CreateHiddenFieldResponse, error) {
+func (s accessService) CreateHiddenField(
+	ctx context.Context, request *folderv1.CreateHiddenFieldRequest,
+) (*folderv1.CreateHiddenFieldResponse, error) {
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
 	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateHiddenFieldResponse, error) {
-		hidden := &store.HiddenField{Tenant: v.Caller.GetTenant(), ID: folder.NewID(), Subject: access.SubjectText(request.GetSubject()), Field: int64(request.GetField())}
+		hidden := &store.HiddenField{
+			Tenant: v.Caller.GetTenant(), ID: folder.NewID(),
+			Subject: access.SubjectText(request.GetSubject()), Field: int64(request.GetField()),
+		}
 		there, err := store.ForSubjects[store.HiddenField](v.Tx, hidden.Subject)
 		if equal := lists.Filter(there, func(h *store.HiddenField) bool { return h.Field == hidden.Field }); equal != nil {
 			hidden = equal[0]
@@ -29,17 +34,23 @@ func (s accessService) CreateHiddenField(ctx context.Context, request *folderv1.
 	})
 }
 
-func (s accessService) ListHiddenFields(ctx context.Context, request *folderv1.ListHiddenFieldsRequest) (*folderv1.ListHiddenFieldsResponse, error) {
+func (s accessService) ListHiddenFields(
+	ctx context.Context, request *folderv1.ListHiddenFieldsRequest,
+) (*folderv1.ListHiddenFieldsResponse, error) {
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
 	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListHiddenFieldsResponse, error) {
 		hidden, next, err := listPage(v, request, func(h *store.HiddenField) string { return h.ID }, nil)
-		return &folderv1.ListHiddenFieldsResponse{HiddenFields: lists.Map(hidden, hiddenMessage), NextPageToken: next, Revision: v.Tx.Revision}, err
+		return &folderv1.ListHiddenFieldsResponse{
+			HiddenFields: lists.Map(hidden, hiddenMessage), NextPageToken: next, Revision: v.Tx.Revision,
+		}, err
 	})
 }
 
-func (s accessService) RevokeHiddenField(ctx context.Context, request *folderv1.RevokeHiddenFieldRequest) (*folderv1.RevokeHiddenFieldResponse, error) {
+func (s accessService) RevokeHiddenField(
+	ctx context.Context, request *folderv1.RevokeHiddenFieldRequest,
+) (*folderv1.RevokeHiddenFieldResponse, error) {
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
@@ -48,7 +59,8 @@ func (s accessService) RevokeHiddenField(ctx context.Context, request *folderv1.
 		if err != nil {
 			return nil, err
 		}
-		callerOf(ctx).audit(tx, v.Now, "showed %s to %s again", folder.FieldText(folderv1.Field(hidden.Field)), fault.Quote(hidden.Subject))
+		field := folder.FieldText(folderv1.Field(hidden.Field))
+		callerOf(ctx).audit(tx, v.Now, "showed %s to %s again", field, fault.Quote(hidden.Subject))
 		return &folderv1.RevokeHiddenFieldResponse{Revision: v.Tx.Revision}, store.Remove(tx, hidden)
 	})
 }

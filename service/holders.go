@@ -21,7 +21,9 @@ func (s fileService) PutFiles(ctx context.Context, request *folderv1.PutFilesReq
 	return report(ctx, s.Service, len(request.GetFiles()) > largeRequest, holder.PutFiles, request)
 }
 
-func (s fileService) RemoveFiles(ctx context.Context, request *folderv1.RemoveFilesRequest) (*folderv1.RemoveFilesResponse, error) {
+func (s fileService) RemoveFiles(
+	ctx context.Context, request *folderv1.RemoveFilesRequest,
+) (*folderv1.RemoveFilesResponse, error) {
 	return report(ctx, s.Service, len(request.GetIds()) > largeRequest, holder.RemoveFiles, request)
 }
 

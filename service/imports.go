@@ -15,7 +15,9 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-func (s folderService) Import(ctx context.Context, stream folderv1connect.FolderServiceImportServerStream) (*folderv1.ImportResponse, error) {
+func (s folderService) Import(
+	ctx context.Context, stream folderv1connect.FolderServiceImportServerStream,
+) (*folderv1.ImportResponse, error) {
 	// A caller who may create nothing is refused before it sends a million entries.
 	_, err := inView(ctx, s.Service, func(v *tree.View) (any, error) {
 		if !v.Rights.Anywhere().Has(access.Create) {
@@ -95,7 +97,9 @@ func (p *pipeline) commitImport(ctx context.Context, file *importer.File) (outco
 }
 
 // runImport weighs each chunk of an import, and then gives it to commit.
-func (p *pipeline) runImport(v *tree.View, file *importer.File, commit func(*change.Checked) error) (outcomeReply, *assessment, error) {
+func (p *pipeline) runImport(
+	v *tree.View, file *importer.File, commit func(*change.Checked) error,
+) (outcomeReply, *assessment, error) {
 	policy, err := p.policy(v.Tx, p.caller)
 	if err != nil {
 		return nil, nil, err

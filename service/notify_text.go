@@ -48,11 +48,20 @@ func newsOf(n *store.Notification, actor, reviewURL string) *news {
 	var verb, label, words string
 	switch folderv1.ProposalState(p.State) {
 	case folderv1.ProposalState_PROPOSAL_STATE_APPROVED:
-		m.Type, verb, label, words = "proposal.approved", "approved", "Comment", d.Comment
+		m.Type = "proposal.approved"
+		verb = "approved"
+		label = "Comment"
+		words = d.Comment
 	case folderv1.ProposalState_PROPOSAL_STATE_REJECTED:
-		m.Type, verb, label, words = "proposal.rejected", "rejected", "Comment", d.Comment
+		m.Type = "proposal.rejected"
+		verb = "rejected"
+		label = "Comment"
+		words = d.Comment
 	default:
-		m.Type, verb, label, words = "proposal.created", "asks you to approve", "Reason", d.Reason
+		m.Type = "proposal.created"
+		verb = "asks you to approve"
+		label = "Reason"
+		words = d.Reason
 	}
 	const headline = "%s %s a change to the folders of %s: %s."
 	lines := []string{fmt.Sprintf(headline, quoteForChat(actor), verb, quoteForChat(n.Tenant), countsInWords(m.Counts))}

@@ -19,7 +19,9 @@ import (
 // asAuthor returns a proposal that says only who asks for it, under which restrictions, and why.
 func (c *caller) asAuthor(reason string) store.Proposal {
 	p := store.Proposal{Tenant: c.GetTenant(), MadeBy: c.GetUser(), Credential: c.credential}
-	p.Detail.Reason, p.Detail.Agent, p.Detail.NoDeletes = reason, c.agent, c.noDeletes
+	p.Detail.Reason = reason
+	p.Detail.Agent = c.agent
+	p.Detail.NoDeletes = c.noDeletes
 	c.attribute(&p.Detail.Change)
 	return p
 }
@@ -115,7 +117,8 @@ func (p *pipeline) propose(ctx context.Context, submission *review.Submission, w
 			return a, review.ErrRaced
 		default:
 			a.pending = submission.Proposal
-			if err = checkNotRevoked(tx.Tx, p.caller); err == nil {
+			err = checkNotRevoked(tx.Tx, p.caller)
+			if err == nil {
 				err = submission.Save(tx)
 			}
 		}
@@ -146,7 +149,8 @@ func (p *pipeline) stillWaiting(ctx context.Context, id string) error {
 		return p.askForPerson(failure, id)
 	}
 	shown, err := inWorkshop(ctx, p.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
-		return p.desk.GetProposal(p.atDesk(ctx, v), &folderv1.GetProposalRequest{Proposal: id, Preview: p.job.request.GetPreview()})
+		request := &folderv1.GetProposalRequest{Proposal: id, Preview: p.job.request.GetPreview()}
+		return p.desk.GetProposal(p.atDesk(ctx, v), request)
 	})
 	failure.Detail.Preview = shown.GetPreview()
 	return cmp.Or(err, p.askForPerson(failure, id))

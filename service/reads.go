@@ -51,7 +51,8 @@ func inDraft[R any](ctx context.Context, s *Service, draft string, build func(v 
 
 func (s folderService) Tree(ctx context.Context, request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
 	if request.GetAt() != nil && request.GetDraft() != "" {
-		return nil, fault.InvalidPayload.Errorf("a draft lies on today's tree, so it has no past").WithRepair("give either at or draft")
+		return nil, fault.InvalidPayload.Errorf("a draft lies on today's tree, so it has no past").
+			WithRepair("give either at or draft")
 	}
 	return inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (*folderv1.TreeResponse, error) {
 		if request.GetAt() != nil {
@@ -83,7 +84,9 @@ func (s folderService) Survey(ctx context.Context, request *folderv1.SurveyReque
 	return inWorkshop(ctx, s.Service, func(v *tree.View) (*folderv1.SurveyResponse, error) { return build(v, "") })
 }
 
-func (s folderService) Export(ctx context.Context, request *folderv1.ExportRequest, stream folderv1connect.FolderServiceExportServerStream) error {
+func (s folderService) Export(
+	ctx context.Context, request *folderv1.ExportRequest, stream folderv1connect.FolderServiceExportServerStream,
+) error {
 	if request.GetDraft() == "" { // It then has one page in memory at a time. A draft's is read before any is sent.
 		ctx = withoutClaim(ctx)
 	}
@@ -111,7 +114,9 @@ func (s folderService) Export(ctx context.Context, request *folderv1.ExportReque
 	return err
 }
 
-func (s folderService) ListChanges(ctx context.Context, request *folderv1.ListChangesRequest) (*folderv1.ListChangesResponse, error) {
+func (s folderService) ListChanges(
+	ctx context.Context, request *folderv1.ListChangesRequest,
+) (*folderv1.ListChangesResponse, error) {
 	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListChangesResponse, error) {
 		response, err := history.ListChanges(v, request)
 		if err != nil {

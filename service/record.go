@@ -20,8 +20,12 @@ func (c *caller) newChange(kind folderv1.ChangeKind) *store.Change {
 // attribute writes down who the caller is, and by which way it came.
 func (c *caller) attribute(d *store.ChangeDetail) {
 	d.Roles, d.Admin = c.GetRoles(), c.GetAdmin()
-	d.IP, d.UserAgent, d.Origin = c.GetIp(), c.GetUserAgent(), c.GetOrigin()
-	d.Credential, d.Delegate, d.Via = c.credential, c.delegate(), c.via
+	d.IP = c.GetIp()
+	d.UserAgent = c.GetUserAgent()
+	d.Origin = c.GetOrigin()
+	d.Credential = c.credential
+	d.Delegate = c.delegate()
+	d.Via = c.via
 }
 
 // record adds a change to history.

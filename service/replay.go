@@ -71,7 +71,9 @@ func (p *pipeline) rememberProposal(tx store.RecordTx, proposal *store.Proposal)
 }
 
 func (p *pipeline) saveRequest(tx store.RecordTx, request *store.Request) (err error) {
-	request.Tenant, request.MadeBy, request.ID = p.caller.GetTenant(), p.caller.GetUser(), p.job.request.GetRequestId()
+	request.Tenant = p.caller.GetTenant()
+	request.MadeBy = p.caller.GetUser()
+	request.ID = p.job.request.GetRequestId()
 	if request.Digest, err = p.job.fingerprint(); err != nil {
 		return err
 	}

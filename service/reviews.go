@@ -28,13 +28,17 @@ func (c *caller) atDesk(s *Service, v *tree.View) *review.Caller {
 	}
 }
 
-func (s reviewService) ListProposals(ctx context.Context, request *folderv1.ListProposalsRequest) (*folderv1.ListProposalsResponse, error) {
+func (s reviewService) ListProposals(
+	ctx context.Context, request *folderv1.ListProposalsRequest,
+) (*folderv1.ListProposalsResponse, error) {
 	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListProposalsResponse, error) {
 		return s.desk.ListProposals(s.atDesk(ctx, v), request)
 	})
 }
 
-func (s reviewService) GetProposal(ctx context.Context, request *folderv1.GetProposalRequest) (*folderv1.GetProposalResponse, error) {
+func (s reviewService) GetProposal(
+	ctx context.Context, request *folderv1.GetProposalRequest,
+) (*folderv1.GetProposalResponse, error) {
 	return inWorkshop(ctx, s.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
 		response, err := s.desk.GetProposal(s.atDesk(ctx, v), request)
 		if err != nil {
@@ -53,7 +57,9 @@ func (s reviewService) Reject(ctx context.Context, request *folderv1.RejectReque
 			return nil, err
 		}
 		return withRecords(ctx, s.Service, func(tx store.RecordTx, v *tree.View) (*folderv1.RejectResponse, error) {
-			response := &folderv1.RejectResponse{Proposal: s.atDesk(ctx, v).Message(decision.Proposal, true), Revision: tx.Revision}
+			response := &folderv1.RejectResponse{
+				Proposal: s.atDesk(ctx, v).Message(decision.Proposal, true), Revision: tx.Revision,
+			}
 			return response, decision.Save(tx)
 		})
 	})

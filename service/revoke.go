@@ -21,7 +21,9 @@ const (
 	recordingInterval = 2 * time.Second
 )
 
-func (s accessService) RevokeToken(ctx context.Context, request *folderv1.RevokeTokenRequest) (*folderv1.RevokeTokenResponse, error) {
+func (s accessService) RevokeToken(
+	ctx context.Context, request *folderv1.RevokeTokenRequest,
+) (*folderv1.RevokeTokenResponse, error) {
 	c := callerOf(ctx)
 	if err := c.mayManageTokens(); err != nil {
 		return nil, err
@@ -78,7 +80,8 @@ func (s *Service) recordRevocation(ctx context.Context, r *store.Revocation, loc
 		}
 		token.RevokedAt = r.MadeAt
 		change := &store.Change{
-			ID: folder.NewID(), Kind: int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS), MadeAt: s.now().UnixMicro(), MadeBy: r.MadeBy, Detail: r.Detail,
+			ID: folder.NewID(), Kind: int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS),
+			MadeAt: s.now().UnixMicro(), MadeBy: r.MadeBy, Detail: r.Detail,
 		}
 		change.Detail.Summary = "revoked " + describeToken(token)
 		tx.AccessChanged()

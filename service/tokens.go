@@ -31,7 +31,9 @@ func (c *caller) mayManageAllTenants() error {
 	return nil
 }
 
-func (s accessService) CreateToken(ctx context.Context, request *folderv1.CreateTokenRequest) (*folderv1.CreateTokenResponse, error) {
+func (s accessService) CreateToken(
+	ctx context.Context, request *folderv1.CreateTokenRequest,
+) (*folderv1.CreateTokenResponse, error) {
 	c := callerOf(ctx)
 	err := c.mayManageTokens()
 	if err == nil && request.GetAllTenants() {
@@ -43,8 +45,10 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateTokenResponse, error) {
 		secret := newSecret()
 		token := &store.Token{
-			Tenant: c.GetTenant(), ID: folder.NewID(), Hash: hashSecret(secret), Holder: request.GetUser(), Roles: append([]string{}, request.GetRoles()...),
-			Admin: request.GetAdmin(), Delegate: request.GetDelegate(), AllTenants: request.GetAllTenants(), MadeAt: v.Now.UnixMicro(),
+			Tenant: c.GetTenant(), ID: folder.NewID(), Hash: hashSecret(secret),
+			Holder: request.GetUser(), Roles: append([]string{}, request.GetRoles()...),
+			Admin: request.GetAdmin(), Delegate: request.GetDelegate(), AllTenants: request.GetAllTenants(),
+			MadeAt: v.Now.UnixMicro(),
 		}
 		if request.GetAgent() {
 			token.Agent, token.Allowance = true, *cmp.Or(request.Allowance, new(int64(defaultAllowance)))
@@ -53,11 +57,14 @@ func (s accessService) CreateToken(ctx context.Context, request *folderv1.Create
 			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
 		}
 		callerOf(ctx).audit(tx, v.Now, "made %s", describeToken(token))
-		return &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Tx.Revision}, tx.AddToken(token)
+		response := &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Tx.Revision}
+		return response, tx.AddToken(token)
 	})
 }
 
-func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTokensRequest) (*folderv1.ListTokensResponse, error) {
+func (s accessService) ListTokens(
+	ctx context.Context, request *folderv1.ListTokensRequest,
+) (*folderv1.ListTokensResponse, error) {
 	if err := callerOf(ctx).mayManageTokens(); err != nil {
 		return nil, err
 	}
@@ -74,7 +81,9 @@ func (s accessService) ListTokens(ctx context.Context, request *folderv1.ListTok
 		for _, token := range tokens {
 			token.RevokedAt = cmp.Or(token.RevokedAt, revokedAt[token.ID])
 		}
-		return &folderv1.ListTokensResponse{Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.Tx.Revision}, err
+		return &folderv1.ListTokensResponse{
+			Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.Tx.Revision,
+		}, err
 	})
 }
 

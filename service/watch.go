@@ -73,7 +73,9 @@ func (s folderService) Watch(
 
 // advance sends the next page of history, if there is one, and a heartbeat if that is due.
 func (w *watcher) advance(ctx context.Context) (caughtUp bool, err error) {
-	s, f, tenant := w.service, w.follower, w.caller.GetTenant()
+	s := w.service
+	f := w.follower
+	tenant := w.caller.GetTenant()
 	if _, err := s.verify(ctx, w.caller.secret); err != nil {
 		return false, err
 	}

@@ -107,7 +107,9 @@ func (p *pipeline) prepare(v *tree.View) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.steps, a.withheld, a.doubt = planned.steps, planned.withheld, planned.doubt
+	a.steps = planned.steps
+	a.withheld = planned.withheld
+	a.doubt = planned.doubt
 	if err := a.add(planned.Checked); err != nil {
 		return nil, err
 	}
@@ -119,7 +121,8 @@ func (p *pipeline) fromSnapshot(ctx context.Context) (outcomeReply, error) {
 	var earlier answer
 	var submission *review.Submission
 	w, err := inWorkshop(ctx, p.Service, func(v *tree.View) (w *prepared, err error) {
-		if earlier, err = p.earlierAnswer(v); earlier.found() || err != nil {
+		earlier, err = p.earlierAnswer(v)
+		if earlier.found() || err != nil {
 			return nil, err
 		}
 		if w, err = p.prepare(v); err != nil {

@@ -58,7 +58,9 @@ func (s folderService) Apply(ctx context.Context, request *folderv1.ApplyRequest
 }
 
 // writePlan carries out a write whose request is a plan.
-func writePlan[R outcomeReply](ctx context.Context, s *Service, j *job, replyOf func([]*folderv1.StepResult) R) (none R, err error) {
+func writePlan[R outcomeReply](
+	ctx context.Context, s *Service, j *job, replyOf func([]*folderv1.StepResult) R,
+) (none R, err error) {
 	c, request := callerOf(ctx), plan.RequestFor(j.request)
 	request.FromModel = strings.HasPrefix(c.via, "mcp:")
 	j.brief = request.Brief
@@ -74,12 +76,17 @@ func writePlan[R outcomeReply](ctx context.Context, s *Service, j *job, replyOf 
 		if err != nil {
 			return nil, err
 		}
-		return &planned{Checked: p.Checked, reply: replyOf(p.Results), steps: p.StepCounts, withheld: p.Withheld, doubt: p.Doubt}, nil
+		return &planned{
+			Checked: p.Checked, reply: replyOf(p.Results), steps: p.StepCounts, withheld: p.Withheld, doubt: p.Doubt,
+		}, nil
 	})
 }
 
 func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) (*folderv1.UndoResponse, error) {
-	j := &job{kind: folderv1.ChangeKind_CHANGE_KIND_UNDO, request: request, draft: request.GetDraft(), brief: request.GetBrief(), size: large}
+	j := &job{
+		kind: folderv1.ChangeKind_CHANGE_KIND_UNDO, request: request,
+		draft: request.GetDraft(), brief: request.GetBrief(), size: large,
+	}
 	return write[*folderv1.UndoResponse](ctx, s.Service, j, func(v *tree.View, policy change.Policy) (*planned, error) {
 		selection, err := query.NewSelection(v.Rights, v.Now, request)
 		if err != nil {
@@ -95,7 +102,9 @@ func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) 
 				remaining = append(remaining, e.ID)
 			}
 		}
-		reply := &folderv1.UndoResponse{LeftOut: undo.LeftOut, LeftOutCount: undo.LeftOutCount, AlreadyUndoneCount: undo.AlreadyUndone}
+		reply := &folderv1.UndoResponse{
+			LeftOut: undo.LeftOut, LeftOutCount: undo.LeftOutCount, AlreadyUndoneCount: undo.AlreadyUndone,
+		}
 		reply.Folders, err = query.PresentReadable(undo.After, remaining, selection)
 		return &planned{Checked: undo.Checked, reply: reply, withheld: len(reply.GetFolders()) < len(remaining)}, err
 	})

@@ -178,7 +178,9 @@ func (s *Store) currentToken(ctx context.Context, tenant, id string) (*Token, er
 // Revision returns a tenant's revision. It does not wait behind the tenant's calls for a connection.
 func (s *Store) Revision(ctx context.Context, tenant string) (revision int64, err error) {
 	err = s.withConnection(ctx, "", false, func(tx *Tx) error {
-		return tx.exec(statement{sql: "SELECT revision FROM tenants WHERE tenant = $1", args: []any{tenant}, scan: into(&revision)})
+		return tx.exec(statement{
+			sql: "SELECT revision FROM tenants WHERE tenant = $1", args: []any{tenant}, scan: into(&revision),
+		})
 	})
 	return revision, err
 }

@@ -25,7 +25,8 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 		if sort.GetFunction() == folderv1.Function_FUNCTION_UNSPECIFIED {
 			keys = append(keys, sortKeys(g.field(sort.GetField()), sort.GetDescending())...)
 		} else {
-			keys = append(keys, sortKey{expr: g.aggregateExpr(sort.GetFunction(), sort.GetField()), nullable: true, descending: sort.GetDescending()})
+			expr := g.aggregateExpr(sort.GetFunction(), sort.GetField())
+			keys = append(keys, sortKey{expr: expr, nullable: true, descending: sort.GetDescending()})
 		}
 	}
 	for _, field := range groupBy {
@@ -42,7 +43,8 @@ func (tx *Tx) Aggregate(q *Query, groupBy []folderv1.Field, aggregates []*folder
 		}
 		selected = append(selected, "CAST("+expr+" AS text)")
 	}
-	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (SELECT " + strings.Join(g.inner, ", ") + " FROM " + c.from(f) + " WHERE " + where + ") g"
+	sql := "SELECT " + strings.Join(selected, ", ") +
+		" FROM (SELECT " + strings.Join(g.inner, ", ") + " FROM " + c.from(f) + " WHERE " + where + ") g"
 	if grouped != nil {
 		sql += " GROUP BY " + strings.Join(grouped, ", ") + orderBy(keys)
 	}

@@ -77,7 +77,8 @@ func (tx *Tx) sendCharges(s *sender, charges map[string][]Charge) {
 	for _, user := range slices.Sorted(maps.Keys(charges)) {
 		b := tx.builder()
 		values := "($1, " + b.arg(user) + ", " + b.arg(encodeCharges(charges[user])) + ")"
-		s.statements = append(s.statements, b.prepared("INSERT INTO allowance_use (tenant, made_by, charges) VALUES "+values+replacing("made_by", "charges"), nil))
+		sql := "INSERT INTO allowance_use (tenant, made_by, charges) VALUES " + values + replacing("made_by", "charges")
+		s.statements = append(s.statements, b.prepared(sql, nil))
 	}
 }
 
@@ -99,7 +100,10 @@ func decodeCharges(encoded []byte) ([]Charge, error) {
 	}
 	charges := make([]Charge, 0, len(encoded)/chargeBytes+1)
 	for pair := range slices.Chunk(encoded, chargeBytes) {
-		charges = append(charges, Charge{At: int64(binary.BigEndian.Uint64(pair)), Folders: int64(binary.BigEndian.Uint64(pair[8:]))})
+		charges = append(charges, Charge{
+			At:      int64(binary.BigEndian.Uint64(pair)),
+			Folders: int64(binary.BigEndian.Uint64(pair[8:])),
+		})
 	}
 	return charges, nil
 }

@@ -9,7 +9,11 @@ func (tx *WriteTx) InBulk(write func() error) error {
 
 func inPostgresBulk(tx *Tx, write func() error) error {
 	// Adding to the trigram index in large batches halves its cost.
-	if err := tx.exec(statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"}, statement{sql: "SET LOCAL work_mem = '32MB'"}); err != nil {
+	err := tx.exec(
+		statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"},
+		statement{sql: "SET LOCAL work_mem = '32MB'"},
+	)
+	if err != nil {
 		return err
 	}
 	if err := write(); err != nil {

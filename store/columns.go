@@ -43,9 +43,13 @@ var derivedColumns = []derivedColumn{
 	{column{name: "description_key"}, func(f *folder.Folder) string { return folder.Fold(f.Description) }},
 	{column{name: "tags_key"}, func(f *folder.Folder) string { return folder.Fold(JoinTags(f.Tags...)) }},
 	{column{name: "natural_key"}, func(f *folder.Folder) string { return folder.NaturalKey(f.Name) }},
-	{column{name: "loose_key", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Name, folder.NormalizeName) }},
+	{column{name: "loose_key", nullable: true}, func(f *folder.Folder) string {
+		return unlessFolded(f.Name, folder.NormalizeName)
+	}},
 	{column{name: "name_plain", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Name, folder.Unaccent) }},
-	{column{name: "description_plain", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Description, folder.Unaccent) }},
+	{column{name: "description_plain", nullable: true}, func(f *folder.Folder) string {
+		return unlessFolded(f.Description, folder.Unaccent)
+	}},
 }
 
 func unlessFolded(text string, form func(string) string) string {

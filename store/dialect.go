@@ -21,7 +21,7 @@ type dialect struct {
 	lookupJoin string
 	// fence ends a subquery that must run as it is written, and not be merged into the query around it.
 	fence string
-	// scopeIndex follows the name of the folders' table when a dense scope is read in order of id.
+	// scopeIndex follows the name of the folders' table when a large scope is read in order of id.
 	scopeIndex string
 	// comparableID is the format that makes an id fit for min and max.
 	comparableID string

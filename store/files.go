@@ -38,7 +38,8 @@ func (tx *Tx) visitFiles(visit func(*File) (keep bool)) func(scanner) error {
 		var pending int64
 		err := row.Scan(&f.Key, &f.Holder, &f.ID, &f.Name, &f.Type, &f.Size, &f.CreatedAt,
 			&f.Wanted, &f.Reported, &f.Version, &f.SeenAt, &pending)
-		if f.Pending = pending != 0; err != nil || !visit(f) {
+		f.Pending = pending != 0
+		if err != nil || !visit(f) {
 			return err
 		}
 		set(&tx.cache.files, f.Key, f)

@@ -16,7 +16,7 @@ type compiler struct {
 	tx       *Tx // nil for a lookup in a batch
 	query    *Query
 	paged    bool // it stops at the query's limit, unlike an aggregate
-	dense    bool // see Tx.dense
+	scanByID bool // see Tx.prefersIDScan
 	sources  int
 	descents int    // how many tests of children enclose the filter that is being compiled
 	roots    string // the test, with %s for a table, that a folder is one of the scope's roots
@@ -39,7 +39,7 @@ func (s *source) ancestor(hops uint32) string {
 // from returns the source's FROM item. It must be called after every use of the source.
 func (c *compiler) from(s *source) string {
 	tables := []string{"folders " + s.name}
-	if c.dense {
+	if c.scanByID {
 		tables[0] += c.dialect.scopeIndex
 	}
 	for hop := range s.hops {
@@ -53,7 +53,7 @@ func (c *compiler) from(s *source) string {
 // isRoot tests that a folder is one whose parent lies outside the scope.
 func (c *compiler) isRoot(table string) string {
 	if c.roots == "" {
-		c.roots = in(c.builder, "%s.id", "uuid", texts("", c.query.Scope.Roots, func(f *folder.Folder) string { return f.ID }).texts)
+		c.roots = in(c.builder, "%s.id", "uuid", texts("", c.query.Scope.Roots, folder.ID).texts)
 	}
 	return strings.Replace(c.roots, "%s", table, 1)
 }
@@ -96,7 +96,8 @@ func negated(negate bool, test string) string {
 
 // countFields are the numbers for which 0 passes a test for null.
 var countFields = []folderv1.Field{
-	folderv1.Field_FIELD_CHILD_COUNT, folderv1.Field_FIELD_HOLDS, folderv1.Field_FIELD_DESCENDANT_COUNT, folderv1.Field_FIELD_TOTAL_HOLDS,
+	folderv1.Field_FIELD_CHILD_COUNT, folderv1.Field_FIELD_HOLDS,
+	folderv1.Field_FIELD_DESCENDANT_COUNT, folderv1.Field_FIELD_TOTAL_HOLDS,
 }
 
 var comparisons = map[folderv1.Operator]string{
@@ -158,7 +159,8 @@ func (c *compiler) atTop(table string) string {
 // parentIn tests a folder's parent against ids, of which "" is the top.
 func (c *compiler) parentIn(table string, ids []string, negate bool) string {
 	top := slices.Contains(ids, "")
-	if ids = withoutTop(ids); top && len(ids) == 0 {
+	ids = withoutTop(ids)
+	if top && len(ids) == 0 {
 		return c.atTop(table)
 	} else if len(ids) == 0 { // before binding an argument that would go unused, which PostgreSQL refuses
 		return never

@@ -19,7 +19,9 @@ const fewChildren = "16"
 func (c *compiler) hasChild(s *source, children *folderv1.Children) string {
 	c.sources++
 	number, hops := strconv.Itoa(c.sources), children.GetParentHops()
-	child, count, parent := &source{name: "c" + number}, "n"+number, s.ancestor(hops)
+	child := &source{name: "c" + number}
+	count := "n" + number
+	parent := s.ancestor(hops)
 	c.descents++
 	test := c.filter(child, children.GetFilter())
 	c.descents--
@@ -47,5 +49,6 @@ func (c *compiler) hasChild(s *source, children *folderv1.Children) string {
 func looksDown(filter *folderv1.Filter) bool {
 	field := filter.GetCondition().GetField()
 	return filter.GetChildren() != nil || folder.SubtreeFields.Intersects(folder.FieldOf(field)) ||
-		slices.ContainsFunc(filter.GetAll().GetFilters(), looksDown) || slices.ContainsFunc(filter.GetAny().GetFilters(), looksDown)
+		slices.ContainsFunc(filter.GetAll().GetFilters(), looksDown) ||
+		slices.ContainsFunc(filter.GetAny().GetFilters(), looksDown)
 }

@@ -45,10 +45,12 @@ func (tx *Tx) Children(parents []string) ([]*folder.Folder, error) {
 	var children []*folder.Folder
 	statements := inChunks(withoutTop(parents), func(ids []string) statement {
 		b := tx.builder()
-		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.parent = v.id"), tx.collect(&children))
+		sql := b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.parent = v.id")
+		return b.prepared(sql, tx.collect(&children))
 	})
 	if slices.Contains(parents, "") {
-		statements = append(statements, tx.builder().prepared("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND f.parent IS NULL", tx.collect(&children)))
+		sql := "SELECT " + folderColumns + " FROM folders f WHERE f.tenant = $1 AND f.parent IS NULL"
+		statements = append(statements, tx.builder().prepared(sql, tx.collect(&children)))
 	}
 	if statements == nil {
 		return nil, nil
@@ -68,7 +70,8 @@ func (tx *Tx) EachChildName(parent string, limit int64, visit func(name string, 
 	if parent != "" {
 		hasParent = "f.parent = " + b.typed(parent, "uuid")
 	}
-	return tx.query(b.unprepared("SELECT f.name, f.ancestry FROM folders f WHERE f.tenant = $1 AND "+hasParent+" LIMIT "+b.count(limit), func(row scanner) error {
+	sql := "SELECT f.name, f.ancestry FROM folders f WHERE f.tenant = $1 AND " + hasParent + " LIMIT " + b.count(limit)
+	return tx.query(b.unprepared(sql, func(row scanner) error {
 		var name, ancestry string
 		err := row.Scan(&name, &ancestry)
 		if err == nil {
@@ -97,7 +100,8 @@ func (tx *Tx) loadChildCounts(ids []string) []statement {
 	}
 	return inChunks(unknown, func(ids []string) statement {
 		b := tx.builder()
-		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), "CAST(f.folder AS text), f.count", "child_counts", "f.folder = v.id"), func(row scanner) error {
+		sql := b.lookupJoin(b.table(idColumn(ids)), "CAST(f.folder AS text), f.count", "child_counts", "f.folder = v.id")
+		return b.prepared(sql, func(row scanner) error {
 			var id string
 			var count int64
 			err := row.Scan(&id, &count)

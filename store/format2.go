@@ -45,7 +45,8 @@ func deriveFormat2Keys(ctx context.Context, tx *sql.Tx, d *dialect) error {
 			if after != "" {
 				later = "f.id > " + b.typed(after, "uuid")
 			}
-			err := run(b.unprepared("SELECT CAST(f.id AS text), f.name, f.description FROM folders f WHERE f.tenant = $1 AND "+later+" ORDER BY f.id LIMIT 2000",
+			err := run(b.unprepared("SELECT CAST(f.id AS text), f.name, f.description FROM folders f "+
+				"WHERE f.tenant = $1 AND "+later+" ORDER BY f.id LIMIT 2000",
 				func(row scanner) error {
 					f := &folder.Folder{}
 					folders = append(folders, f)
@@ -71,7 +72,9 @@ func setFormat2Keys(b *builder, folders []*folder.Folder) statement {
 	var names, values []string
 	for _, c := range derivedColumns {
 		if slices.Contains([]string{"natural_key", "loose_key", "name_plain", "description_plain"}, c.name) {
-			columns, names, values = append(columns, c.of(folders)), append(names, c.name), append(values, "v."+c.name)
+			columns = append(columns, c.of(folders))
+			names = append(names, c.name)
+			values = append(values, "v."+c.name)
 		}
 	}
 	return b.updateFolders(b.table(columns...), "f.id = v.id", names, values)

@@ -155,7 +155,8 @@ func (s *Store) PruneChanges(ctx context.Context, before int64) error {
 	for _, tenant := range tenants {
 		for more := true; more && err == nil; {
 			err = s.Write(ctx, tenant, Write{Alone: true, Run: func(tx *WriteTx) error { return tx.pruneSome(before) }})
-			if more = err == nil; errors.Is(err, errNonePruned) {
+			more = err == nil
+			if errors.Is(err, errNonePruned) {
 				err = nil
 			}
 		}
@@ -176,7 +177,9 @@ func (tx *WriteTx) pruneSome(before int64) error {
 		if change.MadeAt >= before || size > 20_000 {
 			break
 		}
-		through, latest, size = change.Revision, max(latest, change.MadeAt), size+change.Size()
+		through = change.Revision
+		latest = max(latest, change.MadeAt)
+		size += change.Size()
 	}
 	if through == 0 {
 		return errNonePruned

@@ -28,7 +28,8 @@ type tenantFacts struct {
 func (c *compiler) factsFor(found *Lookup) *tenantFacts {
 	facts := &tenantFacts{", t.revision, t.access_epoch", []any{&found.Head.Revision, &found.Head.AccessEpoch}}
 	if ids := withoutTop(c.query.IDs); len(ids) > 0 {
-		facts.columns += ", _id IS NULL AND EXISTS (SELECT 1 FROM tombstones WHERE tenant = $1 AND " + in(c.builder, "id", "uuid", ids) + " AND merged_into <> id)"
+		facts.columns += ", _id IS NULL AND EXISTS (SELECT 1 FROM tombstones WHERE tenant = $1 AND " +
+			in(c.builder, "id", "uuid", ids) + " AND merged_into <> id)"
 		facts.into = append(facts.into, &found.Forwarded)
 	}
 	return facts
@@ -110,12 +111,16 @@ func (s *Store) termsToTry(term string) (terms []string) {
 // sendLookup queues a query for a batch, and returns nil if that fails or takes long. With a term, it
 // considers only the first folders that hold the term, and also returns how many those were.
 func (s *Store) sendLookup(ctx context.Context, tenant string, q *Query, term string) (*Lookup, int) {
-	c, f, found, hits := &compiler{builder: s.builder(tenant), query: q}, &source{name: "f"}, &Lookup{}, new(int)
+	c := &compiler{builder: s.builder(tenant), query: q}
+	f := &source{name: "f"}
+	found := &Lookup{}
+	hits := new(int)
 	facts := c.factsFor(found)
 	var with, indexed string
 	if term != "" {
 		// With no tenant to go by, the only plan is the trigram index. That is right for a rare term.
-		with = "WITH hits AS MATERIALIZED (SELECT tenant, id FROM folder_texts WHERE " + c.bodyContains(term) + " LIMIT " + strconv.Itoa(largestLookup) + ") "
+		with = "WITH hits AS MATERIALIZED (SELECT tenant, id FROM folder_texts WHERE " + c.bodyContains(term) +
+			" LIMIT " + strconv.Itoa(largestLookup) + ") "
 		indexed = "f.id = ANY (ARRAY(SELECT id FROM hits WHERE tenant = $1))"
 		facts.columns, facts.into = facts.columns+", (SELECT count(*) FROM hits)", append(facts.into, hits)
 	}

@@ -139,11 +139,11 @@ func TestPagesOfAScopeAreTheSameByEitherPlan(t *testing.T) {
 			}
 			return nil
 		})
-		for limit, wantDense := range map[int64]bool{4: true, 100: false} {
+		for limit, wantScan := range map[int64]bool{4: true, 100: false} {
 			must(t, s.View(t.Context(), "a", func(tx *Tx) error {
 				q := &Query{Scope: Subtrees([]*folder.Folder{root}), Limit: limit}
-				if dense, err := tx.dense(q.Scope, limit); err != nil || dense != wantDense {
-					t.Errorf("for %d at a time, dense is %v: %v", limit, dense, err)
+				if scans, err := tx.prefersIDScan(q.Scope, limit); err != nil || scans != wantScan {
+					t.Errorf("for %d at a time, prefersIDScan is %v: %v", limit, scans, err)
 				}
 				var got []string
 				for more := true; more; more = q.After != nil {

@@ -16,7 +16,8 @@ func (tx *Tx) keep(bytes int) error {
 	}
 	tx.keptBytes += bytes
 	if tx.keptBytes > wire.MaxChangeBytes {
-		return fault.LimitExceeded.Errorf("the call needs more than %d MiB of folders at once, which is the limit", wire.MaxChangeBytes>>20).
+		return fault.LimitExceeded.Errorf("the call needs more than %d MiB of folders at once, which is the limit",
+			wire.MaxChangeBytes>>20).
 			WithRepair("do it in parts, a subtree at a time")
 	}
 	return tx.Hold(bytes)

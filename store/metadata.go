@@ -61,5 +61,6 @@ func (q *Query) metadataEquality() (found *folderv1.Condition) {
 func (c *compiler) inMetadataIndex(cond *folderv1.Condition) string {
 	prefixes := texts("", cond.GetTexts(), metadataPrefix).texts
 	return fmt.Sprintf(c.dialect.inQuery, "f.id",
-		"SELECT m.folder FROM folder_metadata m WHERE m.tenant = $1 AND m.name = "+c.arg(cond.GetKey())+" AND "+in(c.builder, "m.prefix", "text", prefixes))
+		"SELECT m.folder FROM folder_metadata m WHERE m.tenant = $1 AND m.name = "+c.arg(cond.GetKey())+
+			" AND "+in(c.builder, "m.prefix", "text", prefixes))
 }

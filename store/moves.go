@@ -29,7 +29,8 @@ func (tx *WriteTx) MoveDescendants(moves []Move) error {
 				texts("ancestry", moves, func(m Move) string { return string(m.From) }),
 				texts("target", moves, func(m Move) string { return string(m.To) }),
 			)
-			return b.updateFolders(v, belowAncestry, []string{"ancestry"}, []string{"v.target || substr(f.ancestry, length(v.ancestry) + 1)"})
+			const moved = "v.target || substr(f.ancestry, length(v.ancestry) + 1)"
+			return b.updateFolders(v, belowAncestry, []string{"ancestry"}, []string{moved})
 		})...)
 	}
 	tx.displacedAny = true

@@ -35,15 +35,24 @@ func (c *compiler) operand(s *source, ref fieldRef) operand {
 	case folderv1.Field_FIELD_ID:
 		o.value, o.sqlType = column, "uuid"
 	case folderv1.Field_FIELD_PARENT:
-		o.value, o.sqlType, o.nullable = c.parent(t), "uuid", true
+		o.value = c.parent(t)
+		o.sqlType = "uuid"
+		o.nullable = true
 	case folderv1.Field_FIELD_NAME, folderv1.Field_FIELD_DESCRIPTION, folderv1.Field_FIELD_TAGS:
-		o.value, o.folded, o.sqlType = column, column+"_key", "text"
+		o.value = column
+		o.folded = column + "_key"
+		o.sqlType = "text"
 	case folderv1.Field_FIELD_NATURAL_NAME:
-		o.value, o.folded, o.sqlType = t+".name", t+".natural_key", "text"
+		o.value = t + ".name"
+		o.folded = t + ".natural_key"
+		o.sqlType = "text"
 	case folderv1.Field_FIELD_PATH:
 		o.value, o.sqlType = c.foldedPath(t), "text"
 	case folderv1.Field_FIELD_CREATED_BY, folderv1.Field_FIELD_UPDATED_BY:
-		o.value, o.folded, o.sqlType = column, "lower("+column+")", "text" // Both engines lower only ASCII here.
+		// Both engines lower only ASCII here.
+		o.value = column
+		o.folded = "lower(" + column + ")"
+		o.sqlType = "text"
 	case folderv1.Field_FIELD_METADATA:
 		o.value = ifExists("coalesce(" + fmt.Sprintf(c.dialect.jsonValue, column, c.arg(ref.GetKey())) + ", '')")
 		o.folded, o.sqlType = "lower("+o.value+")", "text"
@@ -69,7 +78,9 @@ func (c *compiler) operand(s *source, ref fieldRef) operand {
 func (c *compiler) ordered(s *source, ref fieldRef) operand {
 	o := c.operand(s, ref)
 	if ref.GetField() == folderv1.Field_FIELD_DESCRIPTION || ref.GetField() == folderv1.Field_FIELD_METADATA {
-		o.value, o.folded, o.nullable = "nullif("+o.value+", '')", "nullif("+o.folded+", '')", true
+		o.value = "nullif(" + o.value + ", '')"
+		o.folded = "nullif(" + o.folded + ", '')"
+		o.nullable = true
 	}
 	return o
 }
@@ -92,7 +103,10 @@ func (d *dialect) subtreeOf(table, from string) string {
 // foldedPath is a folder's path in a form that sorts depth first, with siblings by name. The climb is
 // bounded by the folder's depth, so it ends even in a damaged database.
 func (c *compiler) foldedPath(table string) string {
-	step := c.lookupJoin("up", "f.parent, f.name_key || "+c.dialect.chr+"(1) || up.path AS path, up.depth - 1 AS depth", "folders", "f.id = up.parent AND up.depth > 1")
-	return fmt.Sprintf("(WITH RECURSIVE up (parent, path, depth) AS (SELECT %[1]s.parent, %[1]s.name_key, length(%[1]s.ancestry) / %[2]d UNION ALL %[3]s) "+
+	step := c.lookupJoin("up",
+		"f.parent, f.name_key || "+c.dialect.chr+"(1) || up.path AS path, up.depth - 1 AS depth",
+		"folders", "f.id = up.parent AND up.depth > 1")
+	return fmt.Sprintf("(WITH RECURSIVE up (parent, path, depth) AS "+
+		"(SELECT %[1]s.parent, %[1]s.name_key, length(%[1]s.ancestry) / %[2]d UNION ALL %[3]s) "+
 		"SELECT path FROM up ORDER BY depth LIMIT 1)", table, folder.NodeWidth, step)
 }

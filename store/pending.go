@@ -80,7 +80,9 @@ func send[T any](s *sender, items []T, size func(T) int, build func([]T) stateme
 			}
 		}
 		st := build(items[:n])
-		items, s.statements, s.bytes = items[n:], append(s.statements, st), s.bytes+st.bytes
+		items = items[n:]
+		s.statements = append(s.statements, st)
+		s.bytes += st.bytes
 		if s.bytes >= roundTripBytes {
 			s.err = s.tx.exec(s.statements...)
 			s.statements, s.bytes = nil, 0
@@ -182,7 +184,8 @@ func (tx *Tx) insertFolders(onConflict string) func([]*folder.Folder) statement 
 
 func (tx *Tx) insertTexts(onConflict string) func([]*folder.Folder) statement {
 	return func(folders []*folder.Folder) statement {
-		return tx.builder().insert("folder_texts", onConflict, uuids("id", folders, func(f *folder.Folder) string { return f.ID }), texts("body", folders, searchBody))
+		return tx.builder().insert("folder_texts", onConflict,
+			uuids("id", folders, folder.ID), texts("body", folders, searchBody))
 	}
 }
 

@@ -25,6 +25,8 @@ func (s *Store) People(ctx context.Context, tenant string, users []string) (peop
 // SavePerson stores a user's name. It does not take the tenant's lock, but on SQLite it waits for any write.
 func (s *Store) SavePerson(ctx context.Context, person *Person) error {
 	return s.withConnection(ctx, "", true, func(tx *Tx) error {
-		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB { return db.Clauses(clause.OnConflict{UpdateAll: true}).Create(person) })
+		return tx.ormAllTenants(func(db *gorm.DB) *gorm.DB {
+			return db.Clauses(clause.OnConflict{UpdateAll: true}).Create(person)
+		})
 	})
 }

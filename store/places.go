@@ -131,7 +131,8 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 			uuids("renamed", names, func(n NewName) string { return n.Renamed }),
 			texts("name", names, func(n NewName) string { return folder.NormalizeName(n.Name) }),
 		) + " LIMIT 1000000) v" // The limit keeps the planner from repeating the inner lookup.
-		return b.prepared("SELECT v.parent, v.name FROM "+places+" WHERE v.parent IS NOT NULL AND "+b.occupants()+" = 0", func(row scanner) error {
+		sql := "SELECT v.parent, v.name FROM " + places + " WHERE v.parent IS NOT NULL AND " + b.occupants() + " = 0"
+		return b.prepared(sql, func(row scanner) error {
 			var place folder.Place
 			err := row.Scan(&place.Parent, &place.Name)
 			set(&tx.cache.places, place, nil)

@@ -164,7 +164,9 @@ type proposalPart struct {
 
 // SavePart inserts or replaces a part of a proposal.
 func (tx RecordTx) SavePart(proposal string, part Part, content []byte) error {
-	return tx.upsert(&proposalPart{Tenant: tx.tenant, Proposal: proposal, Part: string(part), Content: append([]byte{}, content...)})
+	return tx.upsert(&proposalPart{
+		Tenant: tx.tenant, Proposal: proposal, Part: string(part), Content: append([]byte{}, content...),
+	})
 }
 
 // Part returns a part of a proposal, or nil.

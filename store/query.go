@@ -98,12 +98,15 @@ func (c *compiler) selecting(f *source, where string, page *Page, facts *tenantF
 	values := make(Cursor, len(keys)-1)
 	for i := range values {
 		name := "key" + strconv.Itoa(i)
-		keyColumns, keyNames, more = keyColumns+", CAST("+keys[i].expr+" AS text) AS "+name, keyNames+", "+name, append(more, &values[i])
+		keyColumns += ", CAST(" + keys[i].expr + " AS text) AS " + name
+		keyNames += ", " + name
+		more = append(more, &values[i])
 	}
 	sql := "SELECT " + folderColumns + keyColumns + " FROM " + c.from(f) + " WHERE " + where + orderBy(keys) + c.window()
 	if facts != nil {
 		// With one row on the left, the join keeps the page's order, and gives a row even for an empty page.
-		sql = "SELECT " + outerFolderColumns + keyNames + facts.columns + " FROM tenants t LEFT JOIN (" + sql + ") page ON true WHERE t.tenant = $1"
+		sql = "SELECT " + outerFolderColumns + keyNames + facts.columns +
+			" FROM tenants t LEFT JOIN (" + sql + ") page ON true WHERE t.tenant = $1"
 		more = append(more, facts.into...)
 	}
 	var last Cursor
@@ -147,9 +150,10 @@ func (q *Query) lookup() bool {
 
 func (tx *Tx) where(c *compiler, f *source) (string, error) {
 	q := c.query
-	if listing := !q.anchored() && q.Filter.GetKind() == nil && q.Search == "" && len(q.Sort) == 0; listing && c.paged && !q.Scope.All {
+	listing := !q.anchored() && q.Filter.GetKind() == nil && q.Search == "" && len(q.Sort) == 0
+	if listing && c.paged && !q.Scope.All {
 		var err error
-		if c.dense, err = tx.dense(q.Scope, q.Limit+q.Offset); err != nil {
+		if c.scanByID, err = tx.prefersIDScan(q.Scope, q.Limit+q.Offset); err != nil {
 			return "", err
 		}
 	}
@@ -179,11 +183,11 @@ func (c *compiler) where(f *source, indexed string) string {
 	if q.Search != "" {
 		tests = append(tests, c.search())
 	}
-	if c.dense {
+	if c.scanByID {
 		tests = append(tests, "f.ancestry <> ''") // This always holds, and lets the partial index be used.
 	}
 	if !q.Scope.All {
-		tests = append(tests, c.scope(c.dense || indexed != "" || q.anchored()))
+		tests = append(tests, c.scope(c.scanByID || indexed != "" || q.anchored()))
 	}
 	return strings.Join(tests, " AND ")
 }
@@ -236,7 +240,9 @@ func (c *compiler) after(keys []sortKey, cursor Cursor) (string, bool) {
 	}
 	test := ""
 	for i, key := range slices.Backward(keys) {
-		later, same, from := never, key.expr+" IS NULL", always
+		later := never
+		same := key.expr + " IS NULL"
+		from := always
 		if key.descending {
 			later = key.expr + " IS NOT NULL"
 		}

@@ -82,7 +82,9 @@ func (tx *Tx) imagesSince(revision int64) (images []Image, whole bool, err error
 // disturbedBy returns a test of whether an image changes something in the footprint. today has the
 // image's folder and its parents, as they are now.
 func (f *Footprint) disturbedBy(today func(id string) *folder.Folder) func(Image) bool {
-	listed, survivors, scanned := setOf(f.parents), setOf(f.survivors), setOf(f.subtrees)
+	listed := setOf(f.parents)
+	survivors := setOf(f.survivors)
+	scanned := setOf(f.subtrees)
 	inside := func(parent string) bool {
 		_, counted := f.cache.childCounts[parent]
 		if listed[parent] || counted || scanned[folder.Top.Ancestry] {

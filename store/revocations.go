@@ -129,7 +129,8 @@ func (f revocationFiles) List(_ context.Context, tenant string) (all []*Revocati
 	for _, entry := range entries {
 		if token, ours := strings.CutPrefix(entry.Name(), filepath.Base(f.prefix)); ours {
 			r, readErr := f.read(token)
-			if err = errors.Join(err, readErr); r != nil && (tenant == "" || r.Tenant == tenant) {
+			err = errors.Join(err, readErr)
+			if r != nil && (tenant == "" || r.Tenant == tenant) {
 				all = append(all, r)
 			}
 		}

@@ -54,9 +54,9 @@ func (c *compiler) withinAny(roots []folder.Ancestry, narrow bool) string {
 	return joined("OR", tests)
 }
 
-// dense reports whether reading the tenant in order of id finds so many of a scope's folders sooner
+// prefersIDScan reports whether reading the tenant in order of id finds so many of a scope's folders sooner
 // than sorting all of those would.
-func (tx *Tx) dense(scope Scope, wanted int64) (bool, error) {
+func (tx *Tx) prefersIDScan(scope Scope, wanted int64) (bool, error) {
 	if len(scope.Roots) == 0 {
 		return false, nil
 	}
@@ -64,8 +64,10 @@ func (tx *Tx) dense(scope Scope, wanted int64) (bool, error) {
 	if size == nil {
 		size = &scopeSize{}
 		b := tx.builder()
-		below := b.lookupJoin(b.table(texts("ancestry", scope.Roots, func(f *folder.Folder) string { return string(f.Ancestry) })), "1 AS one", "folders", belowAncestry)
-		err := tx.query(b.prepared("SELECT count(*), (SELECT last_node FROM tenants WHERE tenant = $1) FROM ("+below+" LIMIT 50000) s", into(&size.inside, &size.tenant)))
+		roots := texts("ancestry", scope.Roots, func(f *folder.Folder) string { return string(f.Ancestry) })
+		below := b.lookupJoin(b.table(roots), "1 AS one", "folders", belowAncestry)
+		sql := "SELECT count(*), (SELECT last_node FROM tenants WHERE tenant = $1) FROM (" + below + " LIMIT 50000) s"
+		err := tx.query(b.prepared(sql, into(&size.inside, &size.tenant)))
 		if err != nil {
 			return false, err
 		}

@@ -50,7 +50,8 @@ func (q *Query) term() string {
 	required(q.Filter, func(cond *folderv1.Condition) {
 		field := cond.GetField()
 		if len(cond.GetTexts()) != 1 ||
-			field != folderv1.Field_FIELD_NAME && field != folderv1.Field_FIELD_DESCRIPTION && field != folderv1.Field_FIELD_TAGS {
+			field != folderv1.Field_FIELD_NAME && field != folderv1.Field_FIELD_DESCRIPTION &&
+				field != folderv1.Field_FIELD_TAGS {
 			return
 		}
 		text := cond.GetTexts()[0]

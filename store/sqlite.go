@@ -48,7 +48,8 @@ func openSQLite(ctx context.Context, config Config) (engine, error) {
 	readers := max(config.PoolSize-2, 2)
 	e := &sqliteEngine{
 		readers: newSQLiteSessions(readers, setCache(readerCacheMiB)), readerShares: newShares(readers),
-		writer: newSQLiteSessions(1, setCache(writerCacheMiB)+"; "+shortLockWait), prober: newSQLiteSessions(1, setCache(readerCacheMiB)),
+		writer: newSQLiteSessions(1, setCache(writerCacheMiB)+"; "+shortLockWait),
+		prober: newSQLiteSessions(1, setCache(readerCacheMiB)),
 	}
 	open := e.openFile
 	if config.Database == datasource.Memory {
@@ -95,7 +96,8 @@ func (e *sqliteEngine) openFile(ctx context.Context, path string) error {
 // openMemory makes a database that this engine's connections share, and that needs no directory.
 // SQLite limits such a database to 1 GiB. Without spilling, work that is rolled back does not count.
 func (e *sqliteEngine) openMemory(ctx context.Context, _ string) (err error) {
-	if e.db, err = sql.Open(sqlite.DriverName, "file:/"+rand.Text()+"?vfs=memdb&_pragma=cache_spill(0)&"+sqliteSettings); err != nil {
+	e.db, err = sql.Open(sqlite.DriverName, "file:/"+rand.Text()+"?vfs=memdb&_pragma=cache_spill(0)&"+sqliteSettings)
+	if err != nil {
 		return err
 	}
 	if e.anchor, err = e.db.Conn(ctx); err != nil {

@@ -38,7 +38,8 @@ func (tx *Tx) Walk(root, after folder.Ancestry, limit int) ([]*folder.Folder, er
 	b := tx.builder()
 	from := "f.ancestry >= " + b.arg(string(max(root, after+"!"))) // "!" sorts before every digit.
 	err := tx.query(b.unprepared("SELECT "+folderColumns+" FROM folders f WHERE f.tenant = $1 AND "+from+
-		" AND f.ancestry < "+b.arg(string(root)+folder.PastDigits)+" ORDER BY f.ancestry LIMIT "+b.count(int64(limit)), tx.collect(&folders)))
+		" AND f.ancestry < "+b.arg(string(root)+folder.PastDigits)+
+		" ORDER BY f.ancestry LIMIT "+b.count(int64(limit)), tx.collect(&folders)))
 	return folders, err
 }
 

@@ -92,7 +92,8 @@ func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) err
 func (tx *Tx) loadHead(sql string, found *bool) statement {
 	return tx.builder().prepared(sql, func(row scanner) error {
 		err := row.Scan(&tx.Revision, &tx.nodes, &tx.AccessEpoch, &tx.Reports)
-		if tx.stored = tx.Head; found != nil {
+		tx.stored = tx.Head
+		if found != nil {
 			*found = true
 		}
 		return err
@@ -118,7 +119,8 @@ func (tx *Tx) commit() error {
 	var statements []statement
 	if tx.Head != tx.stored {
 		b := tx.builder()
-		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+", last_node = "+b.arg(tx.nodes)+
+		statements = append(statements, b.prepared("UPDATE tenants SET revision = "+b.arg(tx.Revision)+
+			", last_node = "+b.arg(tx.nodes)+
 			", reports = "+b.arg(tx.Reports)+
 			", access_epoch = access_epoch + "+b.arg(tx.AccessEpoch-tx.stored.AccessEpoch)+" WHERE tenant = $1", nil))
 	}

@@ -64,7 +64,8 @@ func (s *Store) Write(ctx context.Context, tenant string, w Write) error {
 }
 
 func errLockWait(limit time.Duration) error {
-	return fault.Timeout.Errorf("the write ran out of its %g s while it waited for the lock, which another write holds, so it changed nothing",
+	return fault.Timeout.Errorf("the write ran out of its %g s while it waited for the lock, "+
+		"which another write holds, so it changed nothing",
 		math.Ceil(limit.Seconds())).
 		WithRepair("send it again as it is, with the same request_id")
 }

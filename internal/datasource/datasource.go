@@ -23,7 +23,8 @@ func IsPostgres(database string) bool {
 
 var (
 	// keywords matches the start of a connection string such as "host=db dbname=folders".
-	keywords = regexp.MustCompile(`(?i)^[\s"']*(?:[a-z_ ]+=[^/]*[\s;])?(?:host|hostaddr|port|dbname|database|user|user id|username|service|sslmode|server|data source)\s*=`)
+	keywords = regexp.MustCompile(`(?i)^[\s"']*(?:[a-z_ ]+=[^/]*[\s;])?` +
+		`(?:host|hostaddr|port|dbname|database|user|user id|username|service|sslmode|server|data source)\s*=`)
 	// scheme matches the start of a URL that lacks its slashes, or that is meant for another program.
 	scheme = regexp.MustCompile(`(?i)^[\s"']*(?:postgres|postgresql|pgsql|jdbc|sqlite3?|file|:memory):`)
 )
@@ -34,7 +35,8 @@ func Check(database string) error {
 	if IsPostgres(database) || database == Memory {
 		return nil
 	}
-	const forms = "the database must be the path of a SQLite file, or a postgres:// URL such as postgres://user:password@host:5432/name"
+	const forms = "the database must be the path of a SQLite file, " +
+		"or a postgres:// URL such as postgres://user:password@host:5432/name"
 	_, err := os.Stat(database)
 	isNew := err != nil // a database that already has an odd name stays usable
 	switch {
@@ -71,8 +73,10 @@ func ExplainWrite(path string, err error) error {
 		place = "the file " + path
 	}
 	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("this process, with uid %d, cannot write %s: %w; give that user the directory (chown -R %[1]d %[4]s), or run folderd as its owner",
+		return fmt.Errorf("this process, with uid %d, cannot write %s: %w; "+
+			"give that user the directory (chown -R %[1]d %[4]s), or run folderd as its owner",
 			os.Geteuid(), place, err, dir)
 	}
-	return fmt.Errorf("this process, with uid %d, cannot write %s: %w; name a file in a directory that can be written", os.Geteuid(), place, err)
+	return fmt.Errorf("this process, with uid %d, cannot write %s: %w; name a file in a directory that can be written",
+		os.Geteuid(), place, err)
 }

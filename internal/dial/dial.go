@@ -46,7 +46,9 @@ func Transport(baseURL, caFile string) (connect.Transport, error) {
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	// A page of 100,000 folders is larger than the default limit on replies.
-	return connecthttp.NewTransport(&link{http.Client{Transport: transport}}, strings.TrimSuffix(baseURL, "/"), connecthttp.WithReadMaxBytes(0)), nil
+	return connecthttp.NewTransport(
+		&link{http.Client{Transport: transport}}, strings.TrimSuffix(baseURL, "/"), connecthttp.WithReadMaxBytes(0),
+	), nil
 }
 
 // A link reports a connection that breaks as unavailable, which tells a caller to retry. Connect

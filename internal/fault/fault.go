@@ -196,5 +196,6 @@ func From(err error) *Error {
 	case code == connect.CodeInvalidArgument:
 		return InvalidPayload.Errorf("%.500s", rpc.Message()).WithRepair("check the request against the schema")
 	}
-	return Internal.Errorf("internal error").WithRepair("the server's log has the cause under this call's request id").Because(err)
+	return Internal.Errorf("internal error").
+		WithRepair("the server's log has the cause under this call's request id").Because(err)
 }

@@ -44,7 +44,8 @@ func CheckNewName(name string) error {
 // CheckPathName refuses to make a folder from a part of a path that a file system reads as a direction.
 func CheckPathName(name string) error {
 	if loose := NormalizeName(name); loose == "." || loose == ".." {
-		return fault.InvalidPayload.Errorf("a path does not make a folder called %s, and it does not mean this folder or its parent", fault.Quote(name)).
+		return fault.InvalidPayload.Errorf("a path does not make a folder called %s, "+
+			"and it does not mean this folder or its parent", fault.Quote(name)).
 			WithRepair("write the whole path from the top")
 	}
 	return nil
@@ -72,10 +73,11 @@ func checkTags(tags []string) error {
 	return nil
 }
 
-// CheckMetadata enforces the limits on the keys and values of metadata.
-func CheckMetadata(metadata map[string]string) error {
+// checkMetadata enforces the limits on the keys and values of metadata.
+func checkMetadata(metadata map[string]string) error {
 	if len(metadata) > maxMetadataKeys {
-		return fault.InvalidPayload.Errorf("there are %d metadata keys", len(metadata)).WithRepair("keep at most %d", maxMetadataKeys)
+		return fault.InvalidPayload.Errorf("there are %d metadata keys", len(metadata)).
+			WithRepair("keep at most %d", maxMetadataKeys)
 	}
 	for key, value := range metadata {
 		if err := CheckLabel("metadata key", key, maxMetadataKey); err != nil {
@@ -96,13 +98,14 @@ func CheckLabel(what, text string, most int) error {
 	case utf8.RuneCountInString(text) > most:
 		return fault.ValueTooLong.Errorf("the %s is longer than %d characters", what, most).WithRepair("shorten it")
 	case strings.ContainsFunc(text, unicode.IsControl):
-		return fault.InvalidPayload.Errorf("the %s %s holds a control character, such as a line break or tab", what, fault.Quote(text)).
+		return fault.InvalidPayload.Errorf("the %s %s holds a control character, such as a line break or tab",
+			what, fault.Quote(text)).
 			WithRepair("remove it")
 	}
 	return nil
 }
 
-// RepairName returns the nearest name that checkLabel allows.
+// RepairName returns the nearest name that CheckLabel allows.
 func RepairName(name string) string {
 	runes := []rune(name)
 	for i, r := range runes {
@@ -110,7 +113,8 @@ func RepairName(name string) string {
 			runes[i] = ' '
 		}
 	}
-	if name = strings.TrimSpace(string(runes[:min(len(runes), MaxName)])); name == "" {
+	name = strings.TrimSpace(string(runes[:min(len(runes), MaxName)]))
+	if name == "" {
 		return "Untitled"
 	}
 	return name

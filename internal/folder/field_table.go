@@ -53,7 +53,7 @@ var editableFields = []editableField{
 		patch: func(p *folderv1.Patch, old map[string]string) (map[string]string, bool) {
 			return WithMetadata(old, p.GetMetadata()), len(p.GetMetadata()) > 0
 		},
-		valid:       CheckMetadata,
+		valid:       checkMetadata,
 		merge:       func(own, other map[string]string) map[string]string { return WithMetadata(other, own) },
 		changedPart: ChangedKeys,
 		setPart:     WithMetadata,
@@ -172,7 +172,7 @@ func ChangedValues(f, before, after *Folder) *Folder {
 	return values
 }
 
-// ApplyPatch patches a draft, and returns the fields that the patch names. Its parent must be an id.
+// ApplyPatch patches a clone, and returns the fields that the patch names. Its parent must be an id.
 func ApplyPatch(f *Folder, p *folderv1.Patch) (named Fields) {
 	for _, field := range editableFields {
 		named |= FieldIf(field.applyPatch(f, p), field.bit())

@@ -35,7 +35,8 @@ const (
 	FieldLastActivity    = Fields(1) << folderv1.Field_FIELD_LAST_ACTIVITY
 
 	// FileFields are those that files have and folders lack.
-	FileFields = Fields(1)<<folderv1.Field_FIELD_TYPE | Fields(1)<<folderv1.Field_FIELD_SIZE | Fields(1)<<folderv1.Field_FIELD_HOLDER
+	FileFields = Fields(1)<<folderv1.Field_FIELD_TYPE | Fields(1)<<folderv1.Field_FIELD_SIZE |
+		Fields(1)<<folderv1.Field_FIELD_HOLDER
 
 	ReferenceFields = FieldID | FieldParent
 	TextFields      = FieldName | FieldDescription | FieldCreatedBy | FieldUpdatedBy
@@ -46,7 +47,7 @@ const (
 	SubtreeFields  = TotalFields | FieldLastActivity
 	SearchedFields = FieldName | FieldDescription | FieldTags
 	StoredFields   = ReferenceFields | TextFields | fieldCreatedAt | fieldUpdatedAt | FieldTags | fieldVersion | FieldMetadata
-	// GroupedFields have one value for a folder, and sortedFields can be put in order as well.
+	// GroupedFields have one value for a folder, and SortedFields can be put in order as well.
 	GroupedFields = ReferenceFields | TextFields | NumberFields | TimeFields
 	SortedFields  = GroupedFields | FieldPath | FieldNaturalName | FieldMetadata
 )

@@ -47,12 +47,14 @@ func Split(path string) ([]string, error) {
 		case '\\':
 			i++
 			if i == len(path) || (path[i] != '\\' && path[i] != '/') {
-				return nil, invalid(path, "it has a lone backslash").WithRepair(`write \\ for a backslash in a name and \/ for a slash`)
+				return nil, invalid(path, "it has a lone backslash").
+					WithRepair(`write \\ for a backslash in a name and \/ for a slash`)
 			}
 			name = append(name, path[i])
 		case '/':
 			if len(name) == 0 {
-				return nil, invalid(path, "it has two slashes in a row").WithRepair(`remove one, or write \/ for a slash in a name`)
+				return nil, invalid(path, "it has two slashes in a row").
+					WithRepair(`remove one, or write \/ for a slash in a name`)
 			}
 			names, name = append(names, string(name)), name[:0]
 		default:

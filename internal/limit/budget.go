@@ -137,7 +137,8 @@ func (c *Claim) Wait(ctx context.Context, bytes int) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	return fault.Timeout.Errorf("the call ran out of time while it waited for memory that other large calls hold, so it changed nothing").
+	return fault.Timeout.Errorf("the call ran out of time while it waited for memory " +
+		"that other large calls hold, so it changed nothing").
 		WithRepair("send it again, or work in smaller pages")
 }
 

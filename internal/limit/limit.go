@@ -67,7 +67,8 @@ func (s *Slots) Take(tenant string) error {
 	defer s.mu.Unlock()
 	share := (s.most + 1) / 2
 	if s.total >= s.most || s.byTenant[tenant] >= share {
-		return fault.Unavailable.Errorf("too many %s are in flight (the limit is %d, and %d for one tenant)", s.what, s.most, share).
+		return fault.Unavailable.Errorf("too many %s are in flight (the limit is %d, and %d for one tenant)",
+			s.what, s.most, share).
 			WithRepair("retry shortly")
 	}
 	s.total++

@@ -52,7 +52,8 @@ func fetchKeySet(ctx context.Context, issuer string) (keySet, error) {
 	provider, err := oidc.NewProvider(ctx, issuer)
 	if mismatch, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok {
 		if strings.TrimSuffix(mismatch.Discovered, "/") != strings.TrimSuffix(issuer, "/") {
-			return keySet{}, fault.Unavailable.Errorf("the OIDC issuer at %s calls itself %s", issuer, fault.Quote(mismatch.Discovered)).
+			return keySet{}, fault.Unavailable.Errorf("the OIDC issuer at %s calls itself %s",
+				issuer, fault.Quote(mismatch.Discovered)).
 				WithRepair("have the operator correct --oidc-issuer").Because(err)
 		}
 		// With or without the slash, the document has the same address, so this is the same issuer.

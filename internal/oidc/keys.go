@@ -79,7 +79,8 @@ func (c *keyCache) signerOf(ctx context.Context, jwt *jose.JSONWebSignature) (ke
 
 	<-c.refresh(ctx, keyID)
 	state = c.current()
-	if key = state.signerOf(jwt); key != nil {
+	key = state.signerOf(jwt)
+	if key != nil {
 		return key, state.issuer, nil
 	}
 	return nil, "", state.err
@@ -118,11 +119,13 @@ func (c *keyCache) refresh(ctx context.Context, keyID string) <-chan singlefligh
 		now := c.now()
 		c.state.fetched, c.state.err = now, err
 		if err != nil {
-			c.logger.Warn("could not fetch the OIDC issuer's keys; those already known stay in use", "cause", fault.From(err).Cause)
+			c.logger.Warn("could not fetch the OIDC issuer's keys; those already known stay in use",
+				"cause", fault.From(err).Cause)
 			return nil, nil
 		}
 		if set.issuer != c.issuer && set.issuer != c.state.issuer {
-			c.logger.Warn("the OIDC issuer's name differs by a slash, which MCP clients may refuse; correct --oidc-issuer", "name", set.issuer)
+			c.logger.Warn("the OIDC issuer's name differs by a slash, which MCP clients may refuse; "+
+				"correct --oidc-issuer", "name", set.issuer)
 		}
 		c.state.keySet = set
 		maps.DeleteFunc(c.askedFor, func(_ string, at time.Time) bool { return now.Sub(at) >= askAgainAfter })

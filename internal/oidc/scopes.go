@@ -14,7 +14,8 @@ func ParseScopes(list string) ([]string, error) {
 	scopes := strings.Fields(strings.ReplaceAll(list, ",", " "))
 	for _, scope := range scopes {
 		if !scopeToken.MatchString(scope) {
-			return nil, fmt.Errorf("--oidc-scopes: %q is not a scope; write them like openid,folderd, in ASCII and without quotes", scope)
+			return nil, fmt.Errorf("--oidc-scopes: %q is not a scope; "+
+				"write them like openid,folderd, in ASCII and without quotes", scope)
 		}
 	}
 	return scopes, nil

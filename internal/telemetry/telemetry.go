@@ -60,11 +60,12 @@ type Calls struct {
 
 // NewCalls observes calls of a kind, "rpc" or "tool". A nil registerer drops the metrics.
 func NewCalls(kind string, logger *slog.Logger, metrics prometheus.Registerer) *Calls {
-	return &Calls{kind: kind, logger: logger, tracer: otel.Tracer("folderd"), seconds: promauto.With(metrics).NewHistogramVec(prometheus.HistogramOpts{
+	seconds := promauto.With(metrics).NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "folderd_" + kind + "_duration_seconds",
 		Help:    "The time that each " + kind + " call took, by name and result.",
 		Buckets: Buckets,
-	}, []string{kind, "code"})}
+	}, []string{kind, "code"})
+	return &Calls{kind: kind, logger: logger, tracer: otel.Tracer("folderd"), seconds: seconds}
 }
 
 // Call is one call in progress.
@@ -90,7 +91,9 @@ func (c *Calls) Start(ctx context.Context, name, requestID string) (context.Cont
 
 // End records the call. It returns err as the caller should see it, with the request id, or nil.
 func (c *Call) End(ctx context.Context, err error) *fault.Error {
-	took, code, level := time.Since(c.start), "OK", c.Level
+	took := time.Since(c.start)
+	code := "OK"
+	level := c.Level
 	var failure *fault.Error
 	var cause slog.Attr
 	if err != nil {

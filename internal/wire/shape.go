@@ -25,10 +25,12 @@ func (s *shape) exceeded() bool {
 func (s *shape) err() error {
 	switch {
 	case s.depth > maxNesting:
-		return fault.LimitExceeded.Errorf("the request is nested too deeply (the limit for a filter is %d levels)", MaxFilterDepth).
+		return fault.LimitExceeded.Errorf("the request is nested too deeply (the limit for a filter is %d levels)",
+			MaxFilterDepth).
 			WithRepair("flatten it")
 	case s.exceeded():
-		return fault.LimitExceeded.Errorf("the request holds too many items (the limit is %d to a list, and in all %d objects and %d values)", MaxItems, maxObjects, maxValues).
+		return fault.LimitExceeded.Errorf("the request holds too many items "+
+			"(the limit is %d to a list, and in all %d objects and %d values)", MaxItems, maxObjects, maxValues).
 			WithRepair("split the work into several calls")
 	}
 	return nil

@@ -114,7 +114,8 @@ func Delegated(h *connect.Header) (a *folderv1.Accountability, credential string
 			value, err := url.PathUnescape(strings.TrimSpace(encoded))
 			if err != nil || value != Clean(value) {
 				return nil, "", fault.InvalidPayload.Errorf(
-					"the header %s must be percent-encoded UTF-8 of at most %d bytes, without control characters", fault.Quote(name), maxText)
+					"the header %s must be percent-encoded UTF-8 of at most %d bytes, without control characters",
+					fault.Quote(name), maxText)
 			}
 			switch field {
 			case "Tenant":

@@ -111,7 +111,8 @@ func (r *Rights) MayPlace(before, after *folder.Folder) error {
 // MayNotGain refuses to move a folder to where the mover would hold more on it than now.
 func (r *Rights) MayNotGain(before *folder.Folder, held Actions) error {
 	if gained := held &^ r.At(before.Ancestry); gained != 0 {
-		return fault.Forbidden.Errorf("moving %s there would give you %s on it, which you do not have now", r.Label(before), gained).
+		return fault.Forbidden.Errorf("moving %s there would give you %s on it, which you do not have now",
+			r.Label(before), gained).
 			WithRepair("ask an admin to move it")
 	}
 	return nil

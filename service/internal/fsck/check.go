@@ -27,7 +27,10 @@ type Report struct {
 // a batch at a time.
 func Check(tx *store.Tx, now time.Time) (Report, error) {
 	c := &checker{tx: tx, view: tree.NewView(tx, access.Admin, nil, now)}
-	for _, check := range []func() error{c.checkLinks, c.checkDerived, c.checkTombstones, c.checkHolds, c.checkFiles, c.checkChanges, c.checkReplay} {
+	checks := []func() error{
+		c.checkLinks, c.checkDerived, c.checkTombstones, c.checkHolds, c.checkFiles, c.checkChanges, c.checkReplay,
+	}
+	for _, check := range checks {
 		if err := check(); err != nil {
 			return Report{}, err
 		}

@@ -32,7 +32,8 @@ func (c *checker) checkChanges() error {
 				c.problem("history lacks the changes between revisions %d and %d", last, change.Revision)
 			}
 			if images[change.Revision] != change.Size() {
-				c.problem("the change %s counts %d folders, but history has %d", change.ID, change.Size(), images[change.Revision])
+				c.problem("the change %s counts %d folders, but history has %d",
+					change.ID, change.Size(), images[change.Revision])
 			}
 			last = change.Revision
 		}
@@ -101,14 +102,16 @@ func (c *checker) replay(ids []string, whole bool) error {
 		case state.broken:
 			return
 		case damaged:
-			c.folderProblem(image.Folder, fmt.Sprintf("has a record in history, at revision %d, that cannot be read", image.Revision))
+			c.folderProblem(image.Folder,
+				fmt.Sprintf("has a record in history, at revision %d, that cannot be read", image.Revision))
 		case state.follows(image):
 			*state = replayed{folder: image.Before, forward: image.BeforeForward, revision: image.Revision}
 			return
 		case state.revision == 0:
 			c.folderProblem(image.Folder, fmt.Sprintf("is not as its last change, at revision %d, left it", image.Revision))
 		default:
-			c.folderProblem(image.Folder, fmt.Sprintf("changed between revisions %d and %d without a record in history", image.Revision, state.revision))
+			c.folderProblem(image.Folder, fmt.Sprintf("changed between revisions %d and %d without a record in history",
+				image.Revision, state.revision))
 		}
 		state.broken = true
 	})

@@ -46,7 +46,8 @@ func (c *checker) checkLinks() error {
 			case c.follows(link):
 				c.folderProblem(link.ID, fmt.Sprintf("is more than %d levels deep", folder.MaxDepth))
 			default:
-				c.folderProblem(link.ID, "has an ancestry that does not follow from its parent, so grants, moves and deletes take it to be elsewhere")
+				c.folderProblem(link.ID, "has an ancestry that does not follow from its parent, "+
+					"so grants, moves and deletes take it to be elsewhere")
 			}
 		}
 		return nil
@@ -90,7 +91,9 @@ func (c *checker) repairLinks() error {
 		}
 		changed = false
 		err = c.eachLinkBatch(func(links []store.Link) error {
-			links = lists.Filter(links, func(link store.Link) bool { return !c.follows(link) || slices.Contains(shared, link.ID) })
+			links = lists.Filter(links, func(link store.Link) bool {
+				return !c.follows(link) || slices.Contains(shared, link.ID)
+			})
 			for i, link := range links {
 				if c.tx.HasNode(link.Ancestry) && !slices.Contains(shared, link.ID) {
 					links[i].Ancestry = link.ParentAncestry.Child(link.Ancestry.Node())
@@ -174,7 +177,10 @@ func (c *checker) liftTooDeep() (lifted bool, err error) {
 func (c *checker) move(id string, parent *folder.Folder, because string) {
 	before := c.tx.Folder(id)
 	after := folder.Clone(before)
-	after.Parent, after.Version, after.UpdatedAt, after.UpdatedBy = parent.ID, before.Version+1, c.view.Now.UnixMicro(), "operator"
+	after.Parent = parent.ID
+	after.Version = before.Version + 1
+	after.UpdatedAt = c.view.Now.UnixMicro()
+	after.UpdatedBy = "operator"
 	c.mender.Put(before, after)
 	c.mender.AddImage(store.Image{Folder: id, Before: before, After: after})
 	c.mender.Record(&store.Change{
@@ -185,5 +191,6 @@ func (c *checker) move(id string, parent *folder.Folder, because string) {
 	if parent != folder.Top {
 		place = "into " + fault.Quote(parent.Name) + " (" + parent.ID + ")"
 	}
-	c.moves = append(c.moves, fmt.Sprintf("the folder %s (%s) %s, and was moved %s", fault.Quote(before.Name), id, because, place))
+	c.moves = append(c.moves, fmt.Sprintf("the folder %s (%s) %s, and was moved %s",
+		fault.Quote(before.Name), id, because, place))
 }

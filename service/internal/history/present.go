@@ -213,7 +213,9 @@ func changeMessage(caller *folderv1.Accountability, rights *access.Rights, recor
 			UserAgent: d.UserAgent,
 			Origin:    d.Origin,
 		})
-		m.Credential, m.Delegate, m.Via = d.Credential, d.Delegate, d.Via
+		m.Credential = d.Credential
+		m.Delegate = d.Delegate
+		m.Via = d.Via
 		m.Summary, m.ApprovedBy = d.Summary, d.ApprovedBy
 	case rights.SeesAuthors():
 		m.Accountability = &folderv1.Accountability{User: record.MadeBy}

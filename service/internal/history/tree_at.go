@@ -51,7 +51,10 @@ func TreeAt(today *tree.View, request *folderv1.TreeRequest) (*folderv1.TreeResp
 	response.Revision = revision
 	for _, node := range response.GetNodes() {
 		m := node.GetFolder()
-		m.Holds, m.TotalHolds, m.NotedHolds = nil, nil, 0 // Holds have no history.
+		// Holds have no history.
+		m.Holds = nil
+		m.TotalHolds = nil
+		m.NotedHolds = 0
 		if m.GetPath() != "" {
 			if m.Path, err = past.path(m.GetId()); err != nil {
 				return nil, err

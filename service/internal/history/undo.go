@@ -223,7 +223,8 @@ func (u *undoer) loadUndos() (err error) {
 		return err
 	}
 	if undo, undone := u.log.standing()[u.since+1]; undone && u.request.GetChange() != "" && !u.request.GetPartial() {
-		if u.repeated = !undo.Partly; u.repeated {
+		u.repeated = !undo.Partly
+		if u.repeated {
 			u.log = nil // Nothing is passed over, so that the caller hears what has become of the folders.
 		}
 	}

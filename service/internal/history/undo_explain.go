@@ -129,7 +129,8 @@ func (u *undoer) findOthers(applies *change.Checked, v *change.Violation) error 
 	switch after := applies.After; v.Rule {
 	case change.NotEmpty:
 		children, err := after.Children([]string{v.Effect.ID})
-		if v.Others = nil; len(children) > 0 && after.Rights.Reads(children[0]) {
+		v.Others = nil
+		if len(children) > 0 && after.Rights.Reads(children[0]) {
 			v.Others = []string{children[0].ID}
 		}
 		return err

@@ -143,7 +143,9 @@ func (u *undoer) reverseOne(e *change.Effect, images []store.Image) error {
 	e.Implicit = e.Removes() || u.request.GetSince() != nil && e.After != nil
 	if r.passing && e.Before == nil {
 		// What happened to the folder in between does not matter.
-		e.After, e.Undoes, r.obstacle = nil, nil, nil
+		e.After = nil
+		e.Undoes = nil
+		r.obstacle = nil
 	}
 	return nil
 }
@@ -208,7 +210,9 @@ func (u *undoer) checkRemoval(e *change.Effect, image store.Image, later []store
 // checkReach blocks an effect for its obstacle, after it has checked the rights that must come before
 // any word of what is in the way.
 func (u *undoer) checkReach(e *change.Effect) error {
-	r, rights, partial := u.reversals[e.ID], u.view.Rights, u.request.GetPartial()
+	r := u.reversals[e.ID]
+	rights := u.view.Rights
+	partial := u.request.GetPartial()
 	if r.oldest == 0 {
 		return nil
 	}

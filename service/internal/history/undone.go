@@ -47,7 +47,8 @@ func (log undoLog) standing() map[int64]store.Undo {
 			}
 			// An undo that finishes an earlier one counts on that one.
 			undo.Partly = undo.Partly || redone || redoneAt > undo.UndoneAt
-			if standing[revision] = undo; !undo.Partly {
+			standing[revision] = undo
+			if !undo.Partly {
 				break
 			}
 		}

@@ -118,7 +118,8 @@ func applyReport(
 		*f = *old
 		touched = append(touched, homeOf(old.Wanted))
 	}
-	if missing = touched[0] == nil; missing {
+	missing = touched[0] == nil
+	if missing {
 		// A file that is in a deleted folder must be put back. Any other folder may be yet to come.
 		if old == nil || v.Tombstone(reported) == nil {
 			return nil, true, nil

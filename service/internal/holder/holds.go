@@ -48,9 +48,11 @@ func checkNotListed(v *tree.View, holds map[store.HoldKey]store.Hold) error {
 	stored, err := v.Holds(lists.Distinct(homes))
 	for _, list := range stored {
 		for _, h := range list {
-			if given := holds[store.HoldKey{Folder: h.Folder, Holder: h.Holder}]; h.Listed && given.Count > 0 && given.CountsFiles() {
+			given := holds[store.HoldKey{Folder: h.Folder, Holder: h.Holder}]
+			if h.Listed && given.Count > 0 && given.CountsFiles() {
 				return fault.InvalidPayload.
-					Errorf("%s lists its files in %s, so its count there follows from them", fault.Quote(h.Holder), v.Rights.Label(v.Folder(h.Home))).
+					Errorf("%s lists its files in %s, so its count there follows from them",
+						fault.Quote(h.Holder), v.Rights.Label(v.Folder(h.Home))).
 					WithRepair("report them with PutFiles, or count other things under another holder")
 			}
 		}
@@ -59,7 +61,9 @@ func checkNotListed(v *tree.View, holds map[store.HoldKey]store.Hold) error {
 }
 
 // readHolds checks a request's holds. Where it names one twice, the last counts.
-func readHolds(v *tree.View, request *folderv1.SetHoldsRequest) (holds map[store.HoldKey]store.Hold, skipped []string, err error) {
+func readHolds(
+	v *tree.View, request *folderv1.SetHoldsRequest,
+) (holds map[store.HoldKey]store.Hold, skipped []string, err error) {
 	given := request.GetHolds()
 	refs := lists.Map(given, (*folderv1.FolderHold).GetFolder)
 	folders, walks, err := v.Locate(refs)

@@ -68,7 +68,7 @@ func (e *entry) sourceID() string { return cmp.Or(e.content, noContent).sourceID
 // key is what other entries name as their parent, or "".
 func (e *entry) key() string { return cmp.Or(e.sourceID(), e.id) }
 
-// folder returns the entry as a draft, and which of its fields the entry speaks about. Its metadata
+// folder returns the entry as a new value, and which of its fields the entry speaks about. Its metadata
 // is laid over what the folder has.
 func (e *entry) folder(metadata map[string]string) (*folder.Folder, folder.Fields) {
 	c := cmp.Or(e.content, noContent)
@@ -158,7 +158,8 @@ func Receive(stream folderv1connect.FolderServiceImportServerStream) (*File, err
 			file.add(given)
 			file.bytes += proto.Size(given)
 			if len(file.entries) > wire.MaxImport || file.bytes > maxImportBytes {
-				return nil, fault.LimitExceeded.Errorf("an import takes at most %d folders and %d MiB", wire.MaxImport, maxImportBytes>>20).
+				return nil, fault.LimitExceeded.Errorf("an import takes at most %d folders and %d MiB",
+					wire.MaxImport, maxImportBytes>>20).
 					WithRepair("split the file, parents first")
 			}
 		}
@@ -188,7 +189,9 @@ func (file *File) newEntry(given *folderv1.ImportEntry) *entry {
 	e := &entry{line: given.GetLine(), name: given.GetName()}
 	e.parentID, _ = file.parseKey(e.line, "parent", given.GetParent())
 	c := content{
-		given:       folder.FieldIf(given.Description != nil, folder.FieldDescription) | folder.FieldIf(given.Tags != nil, folder.FieldTags) | folder.FieldIf(given.Metadata != nil, folder.FieldMetadata),
+		given: folder.FieldIf(given.Description != nil, folder.FieldDescription) |
+			folder.FieldIf(given.Tags != nil, folder.FieldTags) |
+			folder.FieldIf(given.Metadata != nil, folder.FieldMetadata),
 		description: given.GetDescription(), tags: given.GetTags().GetValues(),
 		metadata: given.GetMetadata().GetValues(), wholeMetadata: given.GetMetadata().GetWhole(),
 	}
@@ -218,7 +221,8 @@ func (file *File) parseKey(line int64, what, text string) (key string, isUUID bo
 		return id, true
 	}
 	if damagedUUID.MatchString(text) {
-		file.problems.add(line, "the %s %s is not a UUID, but so like one that it seems damaged; correct it", what, fault.Quote(text))
+		file.problems.add(line, "the %s %s is not a UUID, but so like one that it seems damaged; correct it",
+			what, fault.Quote(text))
 		return "", false
 	}
 	return text, false
@@ -253,13 +257,16 @@ func (file *File) entryAt(e *entry) *entry {
 		return e
 	}
 	if e.key() != "" && known.key() != "" && e.key() != known.key() {
-		file.problems.add(e.line, "line %d has this path with another id; give such folders a name and a parent's id in place of a path", known.line)
+		file.problems.add(e.line, "line %d has this path with another id; "+
+			"give such folders a name and a parent's id in place of a path", known.line)
 		return known
 	}
 	gainsKey := known.key() == "" && e.key() != ""
 	file.combine(known, e)
 	if gainsKey {
-		known.id, known.hasUUID, known.line = e.id, e.hasUUID, e.line
+		known.id = e.id
+		known.hasUUID = e.hasUUID
+		known.line = e.line
 		file.register(known)
 	}
 	return known
@@ -272,7 +279,8 @@ func (file *File) combine(kept, other *entry) {
 	}
 	had, has := cmp.Or(kept.content, noContent), other.content
 	if had.given != 0 && has.given != 0 && !had.agrees(has) {
-		file.problems.add(max(kept.line, other.line), "line %d has this folder too, with another description, other tags or other metadata; remove one of the two", min(kept.line, other.line))
+		file.problems.add(max(kept.line, other.line), "line %d has this folder too, "+
+			"with another description, other tags or other metadata; remove one of the two", min(kept.line, other.line))
 		return
 	}
 	combined := *had
@@ -340,7 +348,8 @@ func (file *File) register(e *entry) bool {
 	}
 	samePlace := e.name == other.name && e.parent == other.parent && e.parentID == other.parentID
 	if !samePlace || !cmp.Or(e.content, noContent).agrees(cmp.Or(other.content, noContent)) {
-		file.problems.add(e.line, "line %d has the id %s too, for a different folder; remove one, or give it another id", other.line, keyText(e.key()))
+		file.problems.add(e.line, "line %d has the id %s too, for a different folder; remove one, or give it another id",
+			other.line, keyText(e.key()))
 	}
 	return false
 }

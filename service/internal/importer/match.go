@@ -112,7 +112,8 @@ func (m *matcher) matchLevel(level []*entry) error {
 func (m *matcher) checkLateArrival(e *entry, earlier []*entry) {
 	for _, other := range earlier[:min(len(earlier), 1)] {
 		if !other.hasUUID && other.id != "" && other.id != e.id {
-			m.file.problems.add(e.line, "line %d has a folder called %s in this place too, without this id; give both lines ids, or remove one", other.line, fault.Quote(e.name))
+			m.file.problems.add(e.line, "line %d has a folder called %s in this place too, without this id; "+
+				"give both lines ids, or remove one", other.line, fault.Quote(e.name))
 		}
 	}
 }
@@ -122,7 +123,8 @@ func (m *matcher) foldersCalled(e *entry, siblings map[folder.Place][]*folder.Fo
 	if len(siblings) == 0 {
 		return nil
 	}
-	return lists.Filter(siblings[folder.Place{Parent: e.parentID, Name: folder.NormalizeName(e.name)}], func(f *folder.Folder) bool {
+	place := folder.Place{Parent: e.parentID, Name: folder.NormalizeName(e.name)}
+	return lists.Filter(siblings[place], func(f *folder.Folder) bool {
 		return f.Name == e.name && m.view.Rights.OnPath(f, access.Everything)
 	})
 }
@@ -144,7 +146,9 @@ func (m *matcher) matchPlace(entries []*entry, folders []*folder.Folder) {
 		}
 		switch {
 		case len(settled) > 0:
-			e.id, e.existed, e.noAccess = settled[0].id, settled[0].existed || settled[0].hasUUID, settled[0].noAccess
+			e.id = settled[0].id
+			e.existed = settled[0].existed || settled[0].hasUUID
+			e.noAccess = settled[0].noAccess
 			m.sameAs[e] = settled[0]
 		case len(free) > 0:
 			m.take(e, free[0])
@@ -197,9 +201,12 @@ func (m *matcher) take(e *entry, f *folder.Folder) {
 		e.id = folder.NewID()
 		return
 	}
-	e.id, e.existed, e.noAccess = f.ID, true, m.view.Rights.At(f.Ancestry) == 0
+	e.id = f.ID
+	e.existed = true
+	e.noAccess = m.view.Rights.At(f.Ancestry) == 0
 	if m.made[f.ID] && e.content != nil {
-		m.file.problems.add(e.line, "--under creates %s, which this line describes too; import this line first", fault.Quote(e.name))
+		m.file.problems.add(e.line, "--under creates %s, which this line describes too; import this line first",
+			fault.Quote(e.name))
 	}
 }
 
@@ -207,7 +214,8 @@ func (m *matcher) take(e *entry, f *folder.Folder) {
 func (m *matcher) checkClear(e *entry, choices int) {
 	describes := cmp.Or(e.content, noContent).given != 0 && m.file.Options.GetUpdate()
 	if choices > 1 && (e.hasChildren || describes) {
-		m.file.problems.add(e.line, "the tree and the file have %d folders called %s in that place, so it is unclear which is meant; rename one, or import by id", choices, fault.Quote(e.name))
+		m.file.problems.add(e.line, "the tree and the file have %d folders called %s in that place, "+
+			"so it is unclear which is meant; rename one, or import by id", choices, fault.Quote(e.name))
 	}
 }
 
@@ -231,7 +239,8 @@ func (m *matcher) checkShared() {
 		different := folder.Differences(s.folder, wanted) & comparableFields(m.view, s.folder, wanted, given)
 		// Without update, the difference is refused by itself.
 		if different.Intersects(folder.PlaceFields) && m.file.Options.GetUpdate() {
-			m.file.problems.add(s.byName.line, "this line and line %d both match %s: this one by its present place, and that one by its id, to move or rename it; "+
+			m.file.problems.add(s.byName.line, "this line and line %d both match %s: "+
+				"this one by its present place, and that one by its id, to move or rename it; "+
 				"remove one of the two, or import this one afterwards", s.byID.line, m.view.Rights.Label(s.folder))
 		}
 		if s.byName.id == s.folder.ID {

@@ -44,15 +44,18 @@ func (file *File) linkByName(e *entry, named []*entry) {
 	case !hasIDs && len(named) == 1:
 		e.parent = named[0]
 	case !hasIDs && len(named) > 1:
-		file.problems.add(e.line, "the parent %s could be the folder on line %d or the one on line %d; give the rows ids, or whole paths", parent, named[0].line, named[1].line)
+		file.problems.add(e.line, "the parent %s could be the folder on line %d or the one on line %d; "+
+			"give the rows ids, or whole paths", parent, named[0].line, named[1].line)
 	case e.parentID == "0" || e.parentID == "-1":
 		// Databases that number their rows write these for the top.
 	case len(named) > 0:
-		file.problems.add(e.line, "the parent %s is a row's name, but in a file with ids a parent is an id; to link the rows by name, add --column id=", parent)
+		file.problems.add(e.line, "the parent %s is a row's name, but in a file with ids a parent is an id; "+
+			"to link the rows by name, add --column id=", parent)
 	case file.Options.GetRepair():
 		file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", parent, fault.Quote(e.name))
 	default:
-		file.addMendable(e.line, "the parent %s of %s is not in the file; add its row, or say which column has the ids", parent, fault.Quote(e.name))
+		file.addMendable(e.line, "the parent %s of %s is not in the file; add its row, or say which column has the ids",
+			parent, fault.Quote(e.name))
 	}
 }
 
@@ -107,9 +110,11 @@ func (file *File) breakCycle(cycle []*entry, waitsFor map[*entry]*entry) {
 	first := slices.MinFunc(cycle, func(a, b *entry) int { return cmp.Compare(a.line, b.line) })
 	first.parent = nil
 	if file.Options.GetRepair() {
-		file.repairs.add(first.line, "%s was its own ancestor, in a cycle of %d, so it now goes at the top", fault.Quote(first.name), len(cycle))
+		file.repairs.add(first.line, "%s was its own ancestor, in a cycle of %d, so it now goes at the top",
+			fault.Quote(first.name), len(cycle))
 	} else {
-		file.addMendable(first.line, "%s is its own ancestor, in a cycle of %d; give it another parent", fault.Quote(first.name), len(cycle))
+		file.addMendable(first.line, "%s is its own ancestor, in a cycle of %d; give it another parent",
+			fault.Quote(first.name), len(cycle))
 	}
 }
 
@@ -117,7 +122,9 @@ func (file *File) breakCycle(cycle []*entry, waitsFor map[*entry]*entry) {
 // of which there may be a million levels.
 func (file *File) levels() (levels [][]*entry) {
 	for rest := file.entries; len(rest) > 0 && rest[0].depth <= folder.MaxDepth; {
-		end, _ := slices.BinarySearchFunc(rest, rest[0].depth+1, func(e *entry, depth int32) int { return cmp.Compare(e.depth, depth) })
+		end, _ := slices.BinarySearchFunc(rest, rest[0].depth+1, func(e *entry, depth int32) int {
+			return cmp.Compare(e.depth, depth)
+		})
 		levels, rest = append(levels, rest[:end]), rest[end:]
 	}
 	return levels

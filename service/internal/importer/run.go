@@ -94,7 +94,8 @@ func (r *run) phases() error {
 		return nil
 	}
 	problems := r.file.problems.byLine()
-	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored", count, fault.Plural(count, "problem", "problems")).
+	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored",
+		count, fault.Plural(count, "problem", "problems")).
 		WithRepair("the first is on line %d: %s", problems[0].GetLine(), problems[0].GetMessage())
 	if r.file.repairWouldDo() {
 		failure.Problem += " (--repair would put such folders at the top, or mend their names)"
@@ -171,9 +172,11 @@ func (r *run) findParents() error {
 			continue
 		case e.parentID == "":
 		case r.file.Options.GetRepair():
-			r.file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", e.parentID, fault.Quote(e.name))
+			r.file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top",
+				e.parentID, fault.Quote(e.name))
 		default:
-			r.file.addMendable(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too", e.parentID, fault.Quote(e.name))
+			r.file.addMendable(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too",
+				e.parentID, fault.Quote(e.name))
 		}
 		e.parentID = r.under
 	}
@@ -211,15 +214,16 @@ func (r *run) orderMoves() error {
 	if !r.file.Options.GetUpdate() {
 		return nil
 	}
-	hanging := lists.Filter(r.highest(), func(e *entry) bool { return e.parentID != folder.Top.ID })
-	if err := r.loadParents(hanging); err != nil {
+	subtreeRoots := lists.Filter(r.highest(), func(e *entry) bool { return e.parentID != folder.Top.ID })
+	if err := r.loadParents(subtreeRoots); err != nil {
 		return err
 	}
-	if err := r.view.LoadAncestors(r.view.Folder, lists.Map(hanging, func(e *entry) *folder.Folder { return r.view.Folder(e.parentID) })); err != nil {
+	parents := lists.Map(subtreeRoots, func(e *entry) *folder.Folder { return r.view.Folder(e.parentID) })
+	if err := r.view.LoadAncestors(r.view.Folder, parents); err != nil {
 		return err
 	}
 	waitsFor := map[*entry]*entry{}
-	for _, e := range hanging {
+	for _, e := range subtreeRoots {
 		above := r.view.Folder(e.parentID)
 		for steps := 0; above != nil && r.file.byKey[above.ID] == nil && steps < folder.MaxDepth; steps++ {
 			above = r.view.Folder(above.Parent)
@@ -354,9 +358,11 @@ func (r *run) reconcile(item int, e *entry, there *folder.Folder) *change.Effect
 	case different == 0 || !r.view.Rights.Reads(there):
 		r.reply.Unchanged++
 	case !update && different == folder.FieldParent && e.parent == nil && e.parentID == r.under:
-		r.file.problems.add(e.line, "%s is in the tree with another parent; name that parent with --under to leave it there, or use --update to move it", r.view.Rights.Label(there))
+		r.file.problems.add(e.line, "%s is in the tree with another parent; "+
+			"name that parent with --under to leave it there, or use --update to move it", r.view.Rights.Label(there))
 	case !update:
-		r.file.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line", r.view.Rights.Label(there), different)
+		r.file.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line",
+			r.view.Rights.Label(there), different)
 	default:
 		after := folder.Clone(there)
 		folder.CopyFields(after, wanted, different)

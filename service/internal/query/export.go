@@ -15,7 +15,8 @@ import (
 func Export(v *tree.View, root *folder.Folder, send func(page []*folderv1.Folder, total int64) error) error {
 	scope, roots := store.Subtrees([]*folder.Folder{root}), []*folder.Folder{root}
 	if root == folder.Top {
-		if scope = v.Rights.Scope; !scope.All {
+		scope = v.Rights.Scope
+		if !scope.All {
 			roots = slices.SortedFunc(slices.Values(scope.Roots), folder.ParentsFirst)
 		}
 	}

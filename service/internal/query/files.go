@@ -114,7 +114,8 @@ func (l *fileListing) parseFrom() (p *pattern.Pattern, home *folder.Folder, err 
 	_, matches, err := MatchFrom(l.view, from)
 	if fault.NotFound.Is(err) && p != nil { // It may be the path of a file.
 		isFile := false
-		failure := EachFileMatch(l.view, p, func(*store.File) bool { return true }, func(*store.File, *folder.Folder, pattern.Captured) bool {
+		anyFile := func(*store.File) bool { return true }
+		failure := EachFileMatch(l.view, p, anyFile, func(*store.File, *folder.Folder, pattern.Captured) bool {
 			isFile = true
 			return false
 		})

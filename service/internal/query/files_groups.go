@@ -40,7 +40,8 @@ func (l *fileListing) group() error {
 	page := slices.SortedFunc(maps.Values(groups), func(a, b *folderv1.FileGroup) int {
 		return cmp.Or(cmp.Compare(b.GetCount(), a.GetCount()), cmp.Compare(a.GetKey(), b.GetKey()))
 	})
-	if page = page[min(l.after.Offset, len(page)):]; len(page) > l.limit {
+	page = page[min(l.after.Offset, len(page)):]
+	if len(page) > l.limit {
 		page = page[:l.limit]
 		l.response.NextPageToken = cursor.Encode(filePosition{Offset: l.after.Offset + l.limit})
 	}

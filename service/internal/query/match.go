@@ -92,14 +92,17 @@ func matchBelow(v *tree.View, roots []Match, p *pattern.Pattern, first int) (mat
 	// Of every folder only the name is kept. One whose own name cannot match is dropped at once.
 	names := map[folder.Node]string{}
 	var candidates []*folder.Folder
-	last, scratch, bytes := levels[len(levels)-1], slices.Clone(roots[0].Captured), 0
+	last := levels[len(levels)-1]
+	scratch := slices.Clone(roots[0].Captured)
+	bytes := 0
 	isFull := func() bool { return len(candidates) > maxMatches || bytes > maxMatchBytes }
 	visit := func(f *folder.Folder) (keep bool) {
 		names[f.Ancestry.Node()] = f.Name
 		if len(literal) > 0 && literal[folder.NormalizeName(f.Name)] != nil {
 			namesakes = append(namesakes, f)
 		}
-		if keep = !isFull() && (last.AnyDepth || last.Match(f.Name, scratch)); keep {
+		keep = !isFull() && (last.AnyDepth || last.Match(f.Name, scratch))
+		if keep {
 			candidates = append(candidates, f)
 			bytes += f.Bytes()
 		}

@@ -25,7 +25,9 @@ type outline struct {
 // build fills in the outline that a request asks for.
 func (o *outline) build(request *folderv1.TreeRequest) (*folderv1.TreeResponse, error) {
 	limit := int64(cmp.Or(request.GetLimit(), 500))
-	o.levels, o.room, o.listed = cmp.Or(request.GetDepth(), folder.MaxDepth), limit, map[string][]*folderv1.Folder{}
+	o.levels = cmp.Or(request.GetDepth(), folder.MaxDepth)
+	o.room = limit
+	o.listed = map[string][]*folderv1.Folder{}
 	response := &folderv1.TreeResponse{StartCount: o.root.GetChildCount()}
 	if o.root.GetId() != folder.Top.ID {
 		response.StartCount = 1

@@ -75,7 +75,8 @@ func (e *evaluator) filterByChildren(
 		counts, err = e.view.ChildCounts(parents)
 	} else {
 		var children []*folder.Folder
-		if children, err = e.view.Children(parents); err == nil {
+		children, err = e.view.Children(parents)
+		if err == nil {
 			children, err = e.filter(children, test.GetFilter())
 		}
 		for _, child := range children {

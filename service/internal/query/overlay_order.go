@@ -83,7 +83,8 @@ func (e *evaluator) page(matches []*folder.Folder) (page store.Page, err error) 
 	slices.SortFunc(rows, func(a, b int) int { return compareRows(columns, a, b) })
 	rows = rows[min(int64(len(rows)), q.Offset):]
 	if int64(len(rows)) > q.Limit {
-		if rows = rows[:q.Limit]; q.Limit > 0 {
+		rows = rows[:q.Limit]
+		if q.Limit > 0 {
 			page.Next = lists.Map(columns, func(c column) *string { return c.values[rows[len(rows)-1]].asText() })
 		}
 	}

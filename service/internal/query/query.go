@@ -139,7 +139,9 @@ func (q *Query) checkFilter(filter *folderv1.Filter, depth, descents int) error 
 		if q.ofFiles {
 			return notOfFiles()
 		}
-		if descents, q.childTests = descents+1, q.childTests+1; descents > maxDescents || q.childTests > maxChildTests {
+		descents++
+		q.childTests++
+		if descents > maxDescents || q.childTests > maxChildTests {
 			return fault.InvalidQuery.
 				Errorf("a filter may test children %d times, and %d levels down", maxChildTests, maxDescents).
 				WithRepair("put several conditions in one such test, or split the call")
@@ -203,7 +205,8 @@ func operatorName(o folderv1.Operator) string {
 func (q *Query) checkCondition(cond *folderv1.Condition) error {
 	field, name := folder.FieldOf(cond.GetField()), folder.FieldText(cond.GetField())
 	if q.ofFiles {
-		if field = fileFields[cond.GetField()].like; field == 0 || cond.GetParentHops() > 0 {
+		field = fileFields[cond.GetField()].like
+		if field == 0 || cond.GetParentHops() > 0 {
 			return notOfFiles()
 		}
 	} else if folder.FileFields.Intersects(field) {

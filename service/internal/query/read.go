@@ -102,7 +102,9 @@ func (r *reading) tryExactPath() {
 	}
 	names, err := folderpath.Split(r.IDs[0])
 	if err == nil && len(names) > 0 && len(names) <= maxExactPath {
-		r.ExactPath, r.IDs, r.paths = names, nil, nil
+		r.ExactPath = names
+		r.IDs = nil
+		r.paths = nil
 	}
 }
 
@@ -237,7 +239,8 @@ func groups(v *tree.View, r *reading) (*folderv1.ReadResponse, error) {
 		if r.request.GetLimit() < 0 {
 			return nil, TooManyRows()
 		}
-		if rows = rows[:r.Limit]; r.Limit > 0 {
+		rows = rows[:r.Limit]
+		if r.Limit > 0 {
 			response.NextPageToken = cursor.Encode(pageToken{Order: r.order(), Offset: r.Offset + r.Limit})
 		}
 	}

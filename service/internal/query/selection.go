@@ -62,7 +62,8 @@ func NewSelection(r *access.Rights, now time.Time, request Selecting) (*Selectio
 		if level.parent == nil {
 			break
 		}
-		if level = level.parent; !q.Unbounded {
+		level = level.parent
+		if !q.Unbounded {
 			level.filter = q
 		}
 	}
@@ -205,7 +206,9 @@ func expandParents(v *tree.View, children []*folderv1.Folder, s *Selection) erro
 		if err := Bind(v, q); err != nil {
 			return err
 		}
-		q.Scope, q.IDs, q.Limit = v.Rights.Scope, ids, int64(len(ids))
+		q.Scope = v.Rights.Scope
+		q.IDs = ids
+		q.Limit = int64(len(ids))
 		page, err := Find(v, &q.Query)
 		if err != nil {
 			return err

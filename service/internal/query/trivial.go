@@ -30,7 +30,8 @@ func trivial(filter *folderv1.Filter) (all, none bool) {
 		_, noChild := trivial(kind.Children.GetFilter())
 		return noChild && kind.Children.GetNone(), noChild && !kind.Children.GetNone()
 	case *folderv1.Filter_Condition:
-		if all, none = trivialCondition(kind.Condition); kind.Condition.GetNegate() {
+		all, none = trivialCondition(kind.Condition)
+		if kind.Condition.GetNegate() {
 			return none, all
 		}
 	}

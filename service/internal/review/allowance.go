@@ -133,7 +133,8 @@ func countCarried(c *change.Checked, limit int64) (int64, error) {
 // declined returns the proposal in which a person has lately said no to an effect on a folder that one of these
 // moves, renames or removes. It returns "" if there is none.
 func declined(v *tree.View, effects []*change.Effect) (string, error) {
-	if effects = lists.Filter(effects, displaces); effects == nil {
+	effects = lists.Filter(effects, displaces)
+	if effects == nil {
 		return "", nil
 	}
 	usage, err := v.Tx.Usage(v.Caller.GetUser(), v.Now.UnixMicro())
@@ -163,7 +164,8 @@ func (m *Meter) Because() string {
 	var reasons []string
 	if m.cost > m.left() {
 		const reason = "this is past your allowance of %d %s in 60 minutes, of which %d %s left"
-		reasons = append(reasons, fmt.Sprintf(reason, m.limit, fault.Plural(m.limit, "folder", "folders"), m.left(), fault.Plural(m.left(), "is", "are")))
+		reasons = append(reasons, fmt.Sprintf(reason,
+			m.limit, fault.Plural(m.limit, "folder", "folders"), m.left(), fault.Plural(m.left(), "is", "are")))
 	}
 	if m.shiftsAccess {
 		reasons = append(reasons, "this changes who has access to a folder or its files")

@@ -42,7 +42,10 @@ type Decision struct {
 }
 
 func newDecision(c *Caller, p *store.Proposal, state folderv1.ProposalState, comment string) *Decision {
-	p.State, p.Detail.DecidedBy, p.Detail.DecidedAt, p.Detail.Comment = int64(state), c.user(), c.now(), comment
+	p.State = int64(state)
+	p.Detail.DecidedBy = c.user()
+	p.Detail.DecidedAt = c.now()
+	p.Detail.Comment = comment
 	return &Decision{Proposal: p}
 }
 
@@ -108,7 +111,8 @@ func (d *Desk) Approve(c *Caller, request *folderv1.ApproveRequest) (*Decision, 
 		_, err = s.set()
 	}
 	if failure := fault.Refusal(err); failure != nil {
-		return nil, fault.Conflict.Errorf("nothing was changed: the proposal cannot run as things are now: %s", obstacle(c, p, failure)).
+		return nil, fault.Conflict.Errorf("nothing was changed: the proposal cannot run as things are now: %s",
+			obstacle(c, p, failure)).
 			WithRepair("remove what is in the way and approve it again, or reject it")
 	}
 	if err != nil {
@@ -152,10 +156,12 @@ func (d *Desk) checkSeen(c *Caller, p *store.Proposal, l *look, confirm string) 
 	const repair = "look at the proposal again, and approve it with the confirm that it shows for the same leave_out"
 	switch {
 	case !seen && l.blocked > 0:
-		const problem = "nothing was changed: confirm does not stand for what is left, now that later work, a hold or a lost right blocks %d of its effects"
+		const problem = "nothing was changed: confirm does not stand for what is left, " +
+			"now that later work, a hold or a lost right blocks %d of its effects"
 		return fault.Conflict.Errorf(problem, l.blocked).WithRepair(repair)
 	case !seen:
-		const problem = "nothing was changed: confirm does not stand for these effects, or they now shift or expose more than was shown"
+		const problem = "nothing was changed: confirm does not stand for these effects, " +
+			"or they now shift or expose more than was shown"
 		return fault.Conflict.Errorf(problem).WithRepair(repair)
 	case len(l.List.Effects) == 0:
 		return fault.Conflict.Errorf("none of the proposal's effects is left to approve").WithRepair("reject it")

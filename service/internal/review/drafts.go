@@ -51,7 +51,8 @@ func Find(c *Caller, ref string) (*Work, error) {
 			return w, nil
 		}
 		// The id of a withdrawn proposal leads to what has become of it.
-		if drafts, err = c.Tx.Drafts(c.user(), w.Name, c.now()); len(drafts) > 0 || err != nil {
+		drafts, err = c.Tx.Drafts(c.user(), w.Name, c.now())
+		if len(drafts) > 0 || err != nil {
 			return &Work{Name: w.Name, Draft: cmp.Or(drafts...)}, err
 		}
 	}
@@ -146,7 +147,8 @@ type Revision struct {
 
 func (o *OpenDraft) revise(net *change.Checked) (*Revision, error) {
 	if len(net.Effects) > MaxDraftEffects {
-		return nil, fault.LimitExceeded.Errorf("the draft would have %d effects, and the limit is %d", len(net.Effects), MaxDraftEffects).
+		return nil, fault.LimitExceeded.Errorf("the draft would have %d effects, and the limit is %d",
+			len(net.Effects), MaxDraftEffects).
 			WithRepair("submit it as it is, and do the rest in another draft")
 	}
 	v, w := net.Before, o.work
@@ -161,7 +163,8 @@ func (o *OpenDraft) revise(net *change.Checked) (*Revision, error) {
 	r.Note = droppedNote(o.rebased.blocked())
 	if w.Proposal != nil {
 		r.draft.Detail.Replaces = w.Proposal.ID
-		r.Note = strings.TrimSpace(r.Note + " This withdraws the proposal " + w.Proposal.ID + "; submit the draft again when it is ready.")
+		r.Note = strings.TrimSpace(r.Note + " This withdraws the proposal " + w.Proposal.ID +
+			"; submit the draft again when it is ready.")
 	}
 	set, err := net.Pin()
 	if err != nil {
@@ -259,7 +262,8 @@ func (d *Desk) Submit(c *Caller, author store.Proposal, ref string) (*Submission
 	}
 	checked := o.rebased.Checked
 	if len(checked.Effects) == 0 {
-		return nil, "", fault.InvalidPayload.Errorf("the draft changes nothing that still applies, so there is nothing to approve").
+		return nil, "", fault.InvalidPayload.Errorf(
+			"the draft changes nothing that still applies, so there is nothing to approve").
 			WithRepair("add a write to it, or discard it")
 	}
 	kind := folderv1.ChangeKind_CHANGE_KIND_PLAN
@@ -333,7 +337,9 @@ func (d *Desk) GetDraft(c *Caller, request *folderv1.GetDraftRequest) (*folderv1
 	response := &folderv1.GetDraftResponse{Draft: draftMessage(w.Draft), Revision: c.Tx.Revision}
 	if w.Proposal != nil {
 		got, err := d.GetProposal(c, &folderv1.GetProposalRequest{Proposal: w.Proposal.ID, Preview: request.GetPreview()})
-		response.Proposal, response.Preview, response.Dropped = got.GetProposal(), got.GetPreview(), got.GetDropped()
+		response.Proposal = got.GetProposal()
+		response.Preview = got.GetPreview()
+		response.Dropped = got.GetDropped()
 		return response, err
 	}
 	s, err := d.subjectOf(c, w)
@@ -355,7 +361,8 @@ func (d *Desk) Decision(c *Caller, request *folderv1.WaitForDecisionRequest) (*f
 		return nil, err
 	}
 	if w.Proposal == nil {
-		return nil, fault.InvalidPayload.Errorf("the draft %s has not been submitted, so no one will decide it", fault.Quote(w.Name)).
+		return nil, fault.InvalidPayload.Errorf("the draft %s has not been submitted, so no one will decide it",
+			fault.Quote(w.Name)).
 			WithRepair("submit it first")
 	}
 	response := &folderv1.WaitForDecisionResponse{Proposal: c.Message(w.Proposal, false), Revision: c.Tx.Revision}

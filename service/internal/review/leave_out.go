@@ -42,8 +42,10 @@ func choose(set *change.Set, entries []string) (*choice, error) {
 	}
 	for i, entry := range entries {
 		if !m.used[i] {
-			return nil, fault.InItem(i, len(entries), fault.NotFound.Errorf("no effect has its old or its new place at or below %s", fault.Quote(entry)).
-				WithRepair("take a path or an id from the effects; a folder that is only carried along has no effect to leave out"))
+			return nil, fault.InItem(i, len(entries), fault.NotFound.
+				Errorf("no effect has its old or its new place at or below %s", fault.Quote(entry)).
+				WithRepair("take a path or an id from the effects; "+
+					"a folder that is only carried along has no effect to leave out"))
 		}
 	}
 	c.named = m.named
@@ -72,7 +74,8 @@ func (c *choice) checkNotCarried(remaining *change.Checked) error {
 		for ancestor := range f.Ancestry.Parent().Upward() {
 			if mover := movers[ancestor.Node()]; mover != nil {
 				label, err := remaining.Before.PathLabel(mover)
-				return cmp.Or[error](err, fault.InvalidPayload.Errorf("%s would still be carried along by the move of %s", fault.Quote(c.named[id]), label).
+				return cmp.Or[error](err, fault.InvalidPayload.
+					Errorf("%s would still be carried along by the move of %s", fault.Quote(c.named[id]), label).
 					WithRepair("leave that folder out too, or neither"))
 			}
 		}

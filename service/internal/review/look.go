@@ -34,7 +34,8 @@ type subject struct {
 // stateKey is the same for as long as rebasing the subject would give the same result.
 func (s *subject) stateKey() string {
 	caller := s.author.Caller
-	return fmt.Sprintf("%q %q %v %v %q %t", caller.GetTenant(), s.key, s.author.Tx.Head, s.policy, caller.GetRoles(), caller.GetAdmin())
+	return fmt.Sprintf("%q %q %v %v %q %t",
+		caller.GetTenant(), s.key, s.author.Tx.Head, s.policy, caller.GetRoles(), caller.GetAdmin())
 }
 
 // subjectOf returns the set of the caller's draft, or that of a proposal. Work that has neither is empty.

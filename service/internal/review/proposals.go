@@ -71,7 +71,8 @@ func summarise(p *store.Proposal, list *preview.List, c *change.Checked) {
 	for _, e := range list.Effects {
 		d.Carried += e.Carried
 	}
-	if d.CarriedSeen = d.Carried; d.Carried > 0 && c.Before.Rights != access.Admin {
+	d.CarriedSeen = d.Carried
+	if d.Carried > 0 && c.Before.Rights != access.Admin {
 		viewer := &preview.Viewer{Before: c.Before.Rights, After: c.After.Rights, Needs: access.Read}
 		d.CarriedSeen = list.SeenBy(viewer).Summary(0).GetCarried()
 	}
@@ -94,7 +95,8 @@ func (s *Submission) Save(tx store.RecordTx) error {
 		return err
 	}
 	if len(pending) == maxPendingProposals {
-		return fault.LimitExceeded.Errorf("this needs approval, and you have %d pending proposals already, which is the limit", maxPendingProposals).
+		return fault.LimitExceeded.Errorf(
+			"this needs approval, and you have %d pending proposals already, which is the limit", maxPendingProposals).
 			WithRepair("stop, and ask a person to approve or reject them")
 	}
 	if s.work != nil {
@@ -261,7 +263,9 @@ func (d *Desk) ListProposals(c *Caller, request *folderv1.ListProposalsRequest) 
 	}
 	limit := int(cmp.Or(request.GetLimit(), query.DefaultLimit))
 	response := &folderv1.ListProposalsResponse{Revision: c.Tx.Revision}
-	q := store.ProposalQuery{Pending: !position.Closed, Closed: position.Closed, Before: position.Before, Now: c.now(), Limit: limit + 1}
+	q := store.ProposalQuery{
+		Pending: !position.Closed, Closed: position.Closed, Before: position.Before, Now: c.now(), Limit: limit + 1,
+	}
 	if c.Agent || !c.Rights.Anywhere().Has(access.SeesPast) {
 		q.MadeBy = c.user()
 	}
@@ -291,7 +295,9 @@ func (d *Desk) ListProposals(c *Caller, request *folderv1.ListProposalsRequest) 
 		switch {
 		case len(batch) == q.Limit:
 		case q.Pending && anyState:
-			q.Pending, q.Closed, q.Before = false, true, ""
+			q.Pending = false
+			q.Closed = true
+			q.Before = ""
 		default:
 			return response, nil
 		}
@@ -325,7 +331,9 @@ func (d *Desk) GetProposal(c *Caller, request *folderv1.GetProposalRequest) (*fo
 
 // showPending returns what a pending proposal would do today, and says in the response whether that can be
 // approved. It returns nil if none of it can even be worked out.
-func (d *Desk) showPending(c *Caller, p *store.Proposal, leaveOut []string, response *folderv1.GetProposalResponse) (*shown, error) {
+func (d *Desk) showPending(
+	c *Caller, p *store.Proposal, leaveOut []string, response *folderv1.GetProposalResponse,
+) (*shown, error) {
 	m := response.GetProposal()
 	s, err := d.proposalSubject(c.Tx, p)
 	var whole *look

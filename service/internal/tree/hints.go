@@ -26,7 +26,10 @@ const (
 // NearestNames returns, quoted, the names most like name among the children that the caller may see.
 func (v *View) NearestNames(parent *folder.Folder, name string) ([]string, error) {
 	name = folder.NormalizeName(name[:min(len(name), 4*folder.MaxName)])
-	first, typos, fewestEdits, siblings := map[string]bool{}, map[string]bool{}, maxTypoEdits, 0
+	first := map[string]bool{}
+	typos := map[string]bool{}
+	fewestEdits := maxTypoEdits
+	siblings := 0
 	nearEnough := levenshtein.NewParams().MaxCost(maxTypoEdits + 1)
 	err := v.EachChildName(parent.ID, maxHintedSiblings+1, func(child string, ancestry folder.Ancestry) {
 		siblings++

@@ -156,7 +156,9 @@ func (o *Overlay) Put(id string, f *folder.Folder, forward string) {
 	}
 	old := e.now
 	o.count(e, -1)
-	e.now, e.generation, e.tombstone = f, 0, nil
+	e.now = f
+	e.generation = 0
+	e.tombstone = nil
 	o.count(e, 1)
 
 	if f == nil {

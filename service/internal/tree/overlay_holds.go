@@ -28,7 +28,9 @@ func (o *Overlay) ChangeHold(hold store.Hold, home string, count int64) {
 		}
 		o.holds[hold.Key()] = h
 	}
-	h.Home, h.to, h.Count = home, o.refer(home), count
+	h.Home = home
+	h.to = o.refer(home)
+	h.Count = count
 	o.holdsInto[home] = append(o.holdsInto[home], h)
 }
 

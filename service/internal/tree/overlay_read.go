@@ -96,7 +96,8 @@ func (o *Overlay) Children(parents []string) ([]*folder.Folder, error) {
 	}
 	var children []*folder.Folder
 	for _, f := range stored {
-		if f = o.staying(f); f != nil {
+		f = o.staying(f)
+		if f != nil {
 			children = append(children, f)
 		}
 	}

@@ -115,7 +115,8 @@ func (o *Overlay) EachAncestryBelow(roots []*folder.Folder, visit func(folder.An
 		if e := o.byNode[a.Node()]; e != nil && (e.now == nil || e.arrived()) {
 			return
 		}
-		if a, _ = o.relocate(a); r.contains(a) {
+		a, _ = o.relocate(a)
+		if r.contains(a) {
 			visit(a)
 		}
 	})

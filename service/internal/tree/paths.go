@@ -41,7 +41,8 @@ func NewWalk(path string) (*Walk, error) {
 		return nil, err
 	}
 	if len(names) > folder.MaxDepth {
-		return nil, fault.TooDeep.Errorf("the path has %d names, and no folder is more than %d deep", len(names), folder.MaxDepth).
+		return nil, fault.TooDeep.Errorf("the path has %d names, and no folder is more than %d deep",
+			len(names), folder.MaxDepth).
 			WithRepair("shorten it")
 	}
 	return &Walk{Names: names, At: folder.Top}, nil
@@ -191,7 +192,8 @@ func (v *View) PathError(w *Walk) error {
 	missing := fault.Quote(folderpath.Join(w.Names[:w.Taken+1]))
 	if len(w.Tie) > 0 {
 		// An ancestor of a granted folder shows as a name only, so its id stays out.
-		ids := lists.Map(lists.Filter(w.Tie, func(f *folder.Folder) bool { return f.Ancestry == "" || v.Rights.At(f.Ancestry) != 0 }), folder.ID)
+		mayName := func(f *folder.Folder) bool { return f.Ancestry == "" || v.Rights.At(f.Ancestry) != 0 }
+		ids := lists.Map(lists.Filter(w.Tie, mayName), folder.ID)
 		ids = ids[:min(len(ids), 20)]
 		failure := fault.AmbiguousPath.Errorf("%s matches %d folders [%s]", missing, len(w.Tie), strings.Join(ids, ", ")).
 			WithRepair("use an id in place of the path")
@@ -212,5 +214,6 @@ func (v *View) PathError(w *Walk) error {
 
 // NoFolder is the refusal of a folder that is missing or out of reach. It does not say which.
 func NoFolder(ref string) *fault.Error {
-	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", ref).WithRepair("find the right id with a read")
+	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", ref).
+		WithRepair("find the right id with a read")
 }
