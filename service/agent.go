@@ -15,7 +15,7 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// defaultAllowance is that of every agent for whom no one has chosen another.
+// defaultAllowance applies to every agent that has been given no allowance of its own.
 const defaultAllowance = 100
 
 // recogniseAgent marks an agent's call, and puts it under its allowance and the server's restrictions.

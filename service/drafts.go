@@ -24,7 +24,7 @@ func (s reviewService) ListDrafts(ctx context.Context, _ *folderv1.ListDraftsReq
 }
 
 func (s reviewService) GetDraft(ctx context.Context, request *folderv1.GetDraftRequest) (*folderv1.GetDraftResponse, error) {
-	return inWorkshop(ctx, s.Service, func(v *tree.View) (*folderv1.GetDraftResponse, error) {
+	return inLargeView(ctx, s.Service, func(v *tree.View) (*folderv1.GetDraftResponse, error) {
 		return s.desk.GetDraft(s.atDesk(ctx, v), request)
 	})
 }
@@ -34,7 +34,7 @@ func (s reviewService) DropEffects(
 ) (*folderv1.DropEffectsResponse, error) {
 	return untilUnraced(ctx, func() (*folderv1.DropEffectsResponse, error) {
 		response := &folderv1.DropEffectsResponse{}
-		revision, err := inWorkshop(ctx, s.Service, func(v *tree.View) (revision *review.Revision, err error) {
+		revision, err := inLargeView(ctx, s.Service, func(v *tree.View) (revision *review.Revision, err error) {
 			revision, response.Dropped, err = s.desk.Drop(s.atDesk(ctx, v), request)
 			return revision, err
 		})
@@ -56,7 +56,7 @@ func (s reviewService) SubmitDraft(
 	c := callerOf(ctx)
 	return untilUnraced(ctx, func() (*folderv1.SubmitDraftResponse, error) {
 		response := &folderv1.SubmitDraftResponse{}
-		submission, err := inWorkshop(ctx, s.Service, func(v *tree.View) (submission *review.Submission, err error) {
+		submission, err := inLargeView(ctx, s.Service, func(v *tree.View) (submission *review.Submission, err error) {
 			submission, response.Note, err = s.desk.Submit(s.atDesk(ctx, v), c.asAuthor(request.GetReason()), request.GetDraft())
 			return submission, err
 		})

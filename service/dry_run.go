@@ -38,7 +38,7 @@ const worthKeeping = 1000
 // the draft if there is one, stand still.
 func (p *pipeline) dryRun(ctx context.Context) (outcomeReply, error) {
 	query := p.job.request.GetPreview()
-	d, err := inWorkshop(ctx, p.Service, func(v *tree.View) (*dryRun, error) {
+	d, err := inLargeView(ctx, p.Service, func(v *tree.View) (*dryRun, error) {
 		key, err := p.dryRunKey(v)
 		if err != nil {
 			return nil, err

@@ -51,7 +51,7 @@ func (s folderService) Import(
 }
 
 func (p *pipeline) previewImport(ctx context.Context, file *importer.File) (outcomeReply, error) {
-	return inWorkshop(ctx, p.Service, func(v *tree.View) (outcomeReply, error) {
+	return inLargeView(ctx, p.Service, func(v *tree.View) (outcomeReply, error) {
 		reply, a, err := p.runImport(v, file, func(*change.Checked) error { return nil })
 		if err != nil {
 			return nil, err

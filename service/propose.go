@@ -148,7 +148,7 @@ func (p *pipeline) stillWaiting(ctx context.Context, id string) error {
 	if p.job.request.GetConfirm() != "" {
 		return p.askForPerson(failure, id)
 	}
-	shown, err := inWorkshop(ctx, p.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
+	shown, err := inLargeView(ctx, p.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
 		request := &folderv1.GetProposalRequest{Proposal: id, Preview: p.job.request.GetPreview()}
 		return p.desk.GetProposal(p.atDesk(ctx, v), request)
 	})

@@ -40,7 +40,7 @@ func inDraft[R any](ctx context.Context, s *Service, draft string, build func(v 
 	if draft == "" {
 		return inView(ctx, s, func(v *tree.View) (R, error) { return build(v, "") })
 	}
-	return inWorkshop(ctx, s, func(v *tree.View) (none R, err error) {
+	return inLargeView(ctx, s, func(v *tree.View) (none R, err error) {
 		v, note, err := s.desk.ViewOf(s.atDesk(ctx, v), draft)
 		if err != nil {
 			return none, err
@@ -81,7 +81,7 @@ func (s folderService) Survey(ctx context.Context, request *folderv1.SurveyReque
 	if request.GetDraft() != "" {
 		return inDraft(ctx, s.Service, request.GetDraft(), build)
 	}
-	return inWorkshop(ctx, s.Service, func(v *tree.View) (*folderv1.SurveyResponse, error) { return build(v, "") })
+	return inLargeView(ctx, s.Service, func(v *tree.View) (*folderv1.SurveyResponse, error) { return build(v, "") })
 }
 
 func (s folderService) Export(

@@ -205,7 +205,7 @@ func folderLists(reply proto.Message) []*[]*folderv1.Folder {
 	return nil
 }
 
-// stillReadable takes from folders as they once were whatever the caller may not see today.
+// stillReadable strips earlier states of folders of whatever the caller may not see today.
 func stillReadable(v *tree.View, folders []*folderv1.Folder) ([]*folderv1.Folder, error) {
 	if v.Rights == access.Admin {
 		return folders, nil

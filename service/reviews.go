@@ -39,7 +39,7 @@ func (s reviewService) ListProposals(
 func (s reviewService) GetProposal(
 	ctx context.Context, request *folderv1.GetProposalRequest,
 ) (*folderv1.GetProposalResponse, error) {
-	return inWorkshop(ctx, s.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
+	return inLargeView(ctx, s.Service, func(v *tree.View) (*folderv1.GetProposalResponse, error) {
 		response, err := s.desk.GetProposal(s.atDesk(ctx, v), request)
 		if err != nil {
 			return nil, err
@@ -70,7 +70,7 @@ func (s reviewService) Reject(ctx context.Context, request *folderv1.RejectReque
 func (s reviewService) Approve(ctx context.Context, request *folderv1.ApproveRequest) (*folderv1.ApproveResponse, error) {
 	return untilUnraced(ctx, func() (*folderv1.ApproveResponse, error) {
 		var footprint *store.Footprint
-		decision, err := inWorkshop(ctx, s.Service, func(v *tree.View) (*review.Decision, error) {
+		decision, err := inLargeView(ctx, s.Service, func(v *tree.View) (*review.Decision, error) {
 			defer func() { footprint = v.Tx.Footprint() }()
 			return s.desk.Approve(s.atDesk(ctx, v), request)
 		})

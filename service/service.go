@@ -1,4 +1,4 @@
-// Package service implements FolderService, AccessService and ReviewService. Every rule about the tree,
+// Package service implements the RPC services of proto/. Every rule about the tree,
 // permissions, history and approval lives here or in the packages under internal, which docs/design.md lists.
 //
 // This package admits each call, gives it a transaction, and decides what becomes of a write's change set.
@@ -59,7 +59,7 @@ type Config struct {
 // cacheSize is how many entries each of the small caches keeps.
 const cacheSize = 10_000
 
-// Service is the RPC services, over one database.
+// A Service serves all of the RPCs from one database.
 type Service struct {
 	config Config
 	store  *store.Store
@@ -186,7 +186,7 @@ func (s *Service) Drain() { s.drain.Do(func() { close(s.draining) }) }
 // Close closes the database.
 func (s *Service) Close() error { return s.store.Close() }
 
-// Maintain removes expired history, proposals and request ids until ctx ends.
+// Maintain removes expired history, drafts, proposals and request ids until ctx ends.
 func (s *Service) Maintain(ctx context.Context) {
 	retention, every := s.config.HistoryRetention, time.Minute
 	if retention > 0 {

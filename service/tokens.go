@@ -14,7 +14,7 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// mayManageTokens keeps a delegate from turning a passing say into a lasting credential.
+// mayManageTokens keeps a delegate, which speaks for a user only during a call, from making a lasting credential.
 func (c *caller) mayManageTokens() error {
 	if c.delegate() != "" {
 		return fault.Forbidden.Errorf("tokens cannot be managed through a delegate").

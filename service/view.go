@@ -26,9 +26,9 @@ func inView[R any](ctx context.Context, s *Service, build func(*tree.View) (R, e
 	return reply, err
 }
 
-// inWorkshop is inView for work that may be as large as the tree, such as planning. Each user has a few
+// inLargeView is inView for work that may be as large as the tree, such as planning. Each user has a few
 // turns at that, and a share of memory apart from the tenant's, so that no one's previews stall another's calls.
-func inWorkshop[R any](ctx context.Context, s *Service, build func(*tree.View) (R, error)) (reply R, err error) {
+func inLargeView[R any](ctx context.Context, s *Service, build func(*tree.View) (R, error)) (reply R, err error) {
 	user := callerOf(ctx).userKey()
 	limit.ClaimOf(ctx).MoveTo("plans " + user)
 	err = s.turns.Run(ctx, user, func() error {

@@ -24,7 +24,7 @@ type outcomeReply interface {
 	GetOutcome() *folderv1.Outcome
 }
 
-// A planned is a write's change set, with the reply that it gives.
+// A planned write has its change set, with the reply that it gives.
 type planned struct {
 	*change.Checked
 	reply outcomeReply
@@ -85,7 +85,7 @@ func (p *pipeline) run(ctx context.Context) (outcomeReply, error) {
 	return untilUnraced(ctx, func() (outcomeReply, error) { return p.fromSnapshot(ctx) })
 }
 
-// A prepared is a write that has been planned and weighed.
+// A prepared write has been planned and assessed.
 type prepared struct {
 	*planned
 	*assessment
@@ -120,7 +120,7 @@ func (p *pipeline) prepare(v *tree.View) (*prepared, error) {
 func (p *pipeline) fromSnapshot(ctx context.Context) (outcomeReply, error) {
 	var earlier answer
 	var submission *review.Submission
-	w, err := inWorkshop(ctx, p.Service, func(v *tree.View) (w *prepared, err error) {
+	w, err := inLargeView(ctx, p.Service, func(v *tree.View) (w *prepared, err error) {
 		earlier, err = p.earlierAnswer(v)
 		if earlier.found() || err != nil {
 			return nil, err
@@ -204,7 +204,7 @@ func setOutcome(reply outcomeReply, outcome *folderv1.Outcome, revision int64) {
 // intoDraft adds the write to a draft.
 func (p *pipeline) intoDraft(ctx context.Context) (outcomeReply, error) {
 	var revision *review.Revision
-	reply, err := inWorkshop(ctx, p.Service, func(v *tree.View) (outcomeReply, error) {
+	reply, err := inLargeView(ctx, p.Service, func(v *tree.View) (outcomeReply, error) {
 		if earlier, err := p.earlierAnswer(v); earlier.found() || err != nil {
 			return earlier.reply, err
 		}

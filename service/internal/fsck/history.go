@@ -69,7 +69,7 @@ func (c *checker) checkReplay() error {
 	})
 }
 
-// A replayed is the state of a folder that going back through history has reached.
+// replayed holds the state that a folder has reached while its history is followed backwards.
 type replayed struct {
 	folder  *folder.Folder
 	forward string

@@ -172,7 +172,7 @@ func (c *checker) liftTooDeep() (lifted bool, err error) {
 	return lifted, err
 }
 
-// move gives a loaded folder another parent, as a change in history. It cannot go through apply, which
+// move gives a loaded folder another parent, as a change in history. It cannot go through change.Editor, which
 // counts on the ancestries being right. Those are left to repairLinks.
 func (c *checker) move(id string, parent *folder.Folder, because string) {
 	before := c.tx.Folder(id)

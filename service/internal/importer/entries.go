@@ -68,7 +68,7 @@ func (e *entry) sourceID() string { return cmp.Or(e.content, noContent).sourceID
 // key is what other entries name as their parent, or "".
 func (e *entry) key() string { return cmp.Or(e.sourceID(), e.id) }
 
-// folder returns the entry as a new value, and which of its fields the entry speaks about. Its metadata
+// folder returns the entry as a new Folder, and the fields that the entry gives. Its metadata
 // is laid over what the folder has.
 func (e *entry) folder(metadata map[string]string) (*folder.Folder, folder.Fields) {
 	c := cmp.Or(e.content, noContent)
@@ -107,7 +107,7 @@ func (r *remarks) byLine() []*folderv1.Remark {
 	return r.list
 }
 
-// An File is the entries of an import, checked as far as that can be done without the tree.
+// A File holds the entries of an import, checked as far as that can be done without the tree.
 type File struct {
 	Options           *folderv1.ImportOptions
 	Digest            []byte

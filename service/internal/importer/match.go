@@ -15,7 +15,7 @@ import (
 // place, or a new one.
 //
 // It runs before anything is written, so a match never depends on what an earlier line did. It
-// leaves one entry for each folder, which is what apply and history require.
+// leaves one entry for each folder, which is what change.Editor and history require.
 type matcher struct {
 	file *File
 	view *tree.View

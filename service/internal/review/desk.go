@@ -27,7 +27,7 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// lifetime is how long a proposal waits, a draft lasts without a change, and a person's no counts.
+// lifetime is how long a proposal waits, a draft lasts without a change, and a rejection is remembered.
 const lifetime = 7 * 24 * time.Hour
 
 // A Desk reads drafts and proposals, and keeps what it has worked out while the tree stands still.
@@ -39,13 +39,13 @@ type Desk struct {
 // AuthorOf returns the view and the policy that a proposal's author has today.
 type AuthorOf func(tx *store.Tx, p *store.Proposal) (*tree.View, change.Policy, error)
 
-// A sized is a cached value, which nothing may change, with about how much memory it takes.
+// sized holds a cached value, which nothing may change, and an estimate of the memory that it takes.
 type sized struct {
 	value any
 	bytes int
 }
 
-// NewDesk returns a desk that keeps about so many bytes.
+// NewDesk returns a desk whose cache takes about cacheBytes of memory.
 func NewDesk(cacheBytes uint64, authorOf AuthorOf) *Desk {
 	return &Desk{authorOf: authorOf, cache: cache.NewWeighted(cacheBytes, 30*time.Minute, func(s sized) int { return s.bytes })}
 }

@@ -102,7 +102,7 @@ func (s *subject) planRequest(p *store.Proposal) (*change.Set, error) {
 	return checked.Pin()
 }
 
-// A rebased is a subject as it applies to today's tree.
+// rebased holds a subject as it applies to today's tree.
 type rebased struct {
 	*change.Checked
 	set        *change.Set
