@@ -96,7 +96,7 @@ var toolRows = []row{
 	{"folder_tree", "    U U U N  ok F  ok ok ok U  ok ok ok", `{"root": "#2"}`},
 	{"folder_files", "   U U U ok ok ok ok ok ok U  ok ok ok", `{"from": "/**/$file*"}`},
 	{"folder_files", "   U U U ok ok ok ok ok ok U  ok ok ok", `{"filter": {"id": "$file"}, "group_by": "folder"}`},
-	{"folder_plan", "    U U U N  F  N  ok F  ok U  ok ok F", `{"steps": [{"action": "file", "keys": ["$file"], "to": "#1"}]}`},
+	{"folder_plan", "    U U U N  F  N  ok F  ok U  ok ok F", `{"steps": [{"action": "file", "keys": ["$file"], "to": "$folder"}]}`},
 	{"folder_plan", "    U U U K  F  ok ok F  ok U  ok ok F", `{"steps": [{"action": "update", "keys": ["$folder"], "data": {"parent": "#2", "name": "renamed"}}]}`},
 	{"folder_draft", "   U U U ok ok ok ok ok ok U  ok ok ok", `{"action": "list"}`},
 	{"folder_draft", "   U U U N  N  N  ok N  N  U  N  N  N", `{"action": "show", "draft": "$draft"}`},
