@@ -55,7 +55,7 @@ func (w lockedWorld) wantNothingWritten(t *testing.T, calls int) {
 	t.Helper()
 	for waited := 0; strings.Count(w.log.String(), "msg=tool name=folders code=CANCELED") < calls; waited++ {
 		if waited == 500 {
-			t.Errorf("fewer than %d calls were canceled", calls)
+			t.Errorf("fewer than %d calls were canceled:\n%s", calls, w.log.String())
 			break
 		}
 		time.Sleep(20 * time.Millisecond)

@@ -59,7 +59,10 @@ func runWithin[T any](ctx context.Context, timeout time.Duration, work func(cont
 		return none, fault.Timeout.Errorf("the call ran out of time (the limit is %v)", timeout).
 			WithRepair("ask for less at once, and retry a write with the same request_id").Because(ctx.Err())
 	}
-	return none, context.Cause(ctx)
+	if revoked := context.Cause(ctx); fault.Unauthenticated.Is(revoked) {
+		return none, revoked
+	}
+	return none, ctx.Err() // Any other cause, such as the end of the input, only says how the client left.
 }
 
 func panicked(p any) error { return fmt.Errorf("panic: %v\n%s", p, debug.Stack()) }
