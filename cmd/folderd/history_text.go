@@ -74,17 +74,17 @@ func folderChangeText(f *folderv1.FolderChange, survivors map[string]string) str
 	case f.GetFile() != nil:
 		return fmt.Sprintf("~ %s -> %s (%s)", before.GetPath(), after.GetPath(), fileText(f.GetFile()))
 	case before == nil:
-		return "+ " + pathText(after)
+		return "+ " + after.GetPath()
 	case f.GetMergedInto() != "":
-		return fmt.Sprintf("> %s merged into %s  [%s]", pathText(before), survivors[f.GetMergedInto()], f.GetId())
+		return fmt.Sprintf("> %s merged into %s  [%s]", before.GetPath(), survivors[f.GetMergedInto()], f.GetId())
 	case after == nil:
-		return fmt.Sprintf("- %s  [%s]", pathText(before), f.GetId())
+		return fmt.Sprintf("- %s  [%s]", before.GetPath(), f.GetId())
 	case before.GetName() == "":
-		return fmt.Sprintf("~ %s: moved in from where you do not review", pathText(after))
+		return fmt.Sprintf("~ %s: moved in from where you do not review", after.GetPath())
 	case after.GetName() == "":
-		return fmt.Sprintf("~ %s: moved out to where you do not review", pathText(before))
+		return fmt.Sprintf("~ %s: moved out to where you do not review", before.GetPath())
 	}
-	subject := pathText(before)
+	subject := before.GetPath()
 	var edits []string
 	if before.GetName() != after.GetName() {
 		edits = append(edits, "renamed to "+displayName(after.GetName()))
@@ -105,13 +105,7 @@ func folderChangeText(f *folderv1.FolderChange, survivors map[string]string) str
 	return fmt.Sprintf("~ %s: %s", subject, cmp.Or(strings.Join(edits, ", "), "a hidden field changed"))
 }
 
-// pathText is the path that a folder had at the time. An older service sends only its name.
-func pathText(f *folderv1.Folder) string { return cmp.Or(f.GetPath(), displayName(f.GetName())) }
-
-// parentText is the path that a folder's parent had at the time. An older service sends only its id.
+// parentText is the path that a folder's parent had at the time.
 func parentText(f *folderv1.Folder) string {
-	if f.GetPath() == "" {
-		return cmp.Or(f.GetParent(), folderpath.Top)
-	}
 	return cmp.Or(strings.TrimSuffix(f.GetPath(), folderpath.Join([]string{f.GetName()})), folderpath.Top)
 }
