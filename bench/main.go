@@ -40,6 +40,7 @@ func main() {
 		Scale      scaleCmd      `cmd:"" help:"Compare a tree with one ten times its size."`
 		Rules      rulesCmd      `cmd:"" help:"Time rules that change many folders, and their undos, beside an import."`
 		Files      filesCmd      `cmd:"" help:"Time reporting, filing and listing files, beside the same work on folders."`
+		Drafts     draftsCmd     `cmd:"" help:"Time an approval beside a direct write, and a read in a draft beside a plain one."`
 		Steps      stepsCmd      `cmd:"" help:"Time many moves as the steps of a plan, beside the same in one update."`
 		Upgrade    upgradeCmd    `cmd:"" help:"Time the migration of a database that an older release has filled."`
 		Pages      pagesCmd      `cmd:"" help:"Time the review pages over a large tree and large proposals."`

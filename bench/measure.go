@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -68,6 +69,25 @@ func (s *settings) drive(ctx context.Context, c call, duration time.Duration) ([
 	}
 	err := group.Wait()
 	return slices.Concat(times...), err
+}
+
+// longestWait does some work, and meanwhile makes a small write ten times a second. It returns the longest time
+// that one of those took, which is about how long the work held the tenant's lock.
+func longestWait(ctx context.Context, smallWrite call, work func() error) (longest time.Duration, err error) {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	for {
+		select {
+		case err := <-done:
+			return longest, err
+		case <-time.After(100 * time.Millisecond):
+		}
+		start := time.Now()
+		if err := smallWrite(ctx, 0); err != nil {
+			return 0, cmp.Or(<-done, err)
+		}
+		longest = max(longest, time.Since(start))
+	}
 }
 
 // expect fails unless a reply's value is the right one.

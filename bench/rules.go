@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -98,7 +97,12 @@ func (f *folderd) runRules(ctx context.Context, size int, smallWrite call) ([]ru
 		if job.dryRun {
 			args = append(args, "--dry-run")
 		}
-		cost, err := f.runBeside(ctx, smallWrite, append(args, "--json"))
+		var cost ruleCost
+		var err error
+		cost.lock, err = longestWait(ctx, smallWrite, func() (err error) {
+			cost.finished, err = f.run(ctx, append(args, "--json")...)
+			return err
+		})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", job.name, err)
 		}
@@ -115,30 +119,6 @@ func (f *folderd) runRules(ctx context.Context, size int, smallWrite call) ([]ru
 type ruleCost struct {
 	finished
 	lock time.Duration
-}
-
-// runBeside runs a command, and meanwhile makes a small write ten times a second.
-func (f *folderd) runBeside(ctx context.Context, smallWrite call, args []string) (cost ruleCost, err error) {
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		cost.finished, err = f.run(ctx, args...)
-		done <- err
-	}()
-	var longest time.Duration
-	for {
-		select {
-		case err := <-done:
-			cost.lock = longest
-			return cost, err
-		case <-time.After(100 * time.Millisecond):
-		}
-		start := time.Now()
-		if err := smallWrite(ctx, 0); err != nil {
-			return ruleCost{}, cmp.Or(<-done, err)
-		}
-		longest = max(longest, time.Since(start))
-	}
 }
 
 // outcomeOf reads the change, and how many folders it has, from what a command prints with --json.
