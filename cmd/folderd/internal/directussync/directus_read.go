@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-
-	"github.com/folderd/folderd/service/internal/access"
 )
 
 // maxBatch is how many items go in one request. With the longest names that is under 200 kB, and
