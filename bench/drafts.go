@@ -86,11 +86,12 @@ func (c *draftsCmd) timeApproval(
 	ctx context.Context, author *client.Client, request *folderv1.ApplyRequest, smallWrite call,
 ) (time.Duration, error) {
 	request.Propose = true
-	_, err := author.Apply(ctx, request)
-	proposal := client.DetailOf(err).GetProposal()
-	if proposal == "" {
-		return 0, fmt.Errorf("wrong reply: the write was not proposed: %w", err)
+	_, refusal := author.Apply(ctx, request)
+	listed, err := author.ListProposals(ctx, &folderv1.ListProposalsRequest{})
+	if err != nil || len(listed.GetProposals()) != 1 {
+		return 0, fmt.Errorf("wrong reply: the write was not proposed: %w", cmp.Or(err, refusal))
 	}
+	proposal := listed.GetProposals()[0].GetId()
 	shown, err := author.GetProposal(ctx, &folderv1.GetProposalRequest{Proposal: proposal})
 	if err != nil {
 		return 0, err
