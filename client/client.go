@@ -7,6 +7,7 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"unicode"
@@ -32,8 +33,9 @@ type Client struct {
 type Option func(*settings)
 
 type settings struct {
-	caFile  string
-	retries int
+	caFile      string
+	retries     int
+	tokenSource func() (string, error)
 }
 
 // WithCAFile trusts the PEM certificates in a file, in place of the system's.
@@ -42,6 +44,24 @@ func WithCAFile(path string) Option { return func(s *settings) { s.caFile = path
 // WithRetries sets how many times a failed call is sent again. The default is 12, which spans about
 // 30 seconds. With 0, each call is sent once, and the client adds no request_id to it.
 func WithRetries(n int) Option { return func(s *settings) { s.retries = n } }
+
+// WithTokenSource asks for the token before each call, in place of sending the one that [New] is given, so that it
+// can be rotated while a program runs.
+func WithTokenSource(source func() (string, error)) Option {
+	return func(s *settings) { s.tokenSource = source }
+}
+
+func bearerFrom(source func() (string, error)) connect.ClientInterceptor {
+	return func(next connect.ClientFunc) connect.ClientFunc {
+		return func(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
+			token, err := source()
+			if err != nil {
+				return nil, err
+			}
+			return dial.Bearer(token)(next)(ctx, spec)
+		}
+	}
+}
 
 const defaultRetries = 12
 
@@ -67,9 +87,13 @@ func New(url, token string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	rpc := connect.NewClient(transport, dial.Bearer(token))
+	bearer := dial.Bearer(token)
+	if s.tokenSource != nil {
+		bearer = bearerFrom(s.tokenSource)
+	}
+	rpc := connect.NewClient(transport, bearer)
 	if s.retries > 0 {
-		rpc = connect.NewClient(transport, dial.Bearer(token), retryThrough(rpc, s.retries))
+		rpc = connect.NewClient(transport, bearer, retryThrough(rpc, s.retries))
 	}
 	c := From(rpc)
 	c.retries = s.retries

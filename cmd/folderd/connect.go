@@ -83,8 +83,8 @@ func (f serviceFlags) token() (string, error) {
 // commandRetries rides out a dropped connection, yet reports a wrong --url within about a second.
 const commandRetries = 4
 
-func (f serviceFlags) client(token string) (*client.Client, error) {
-	return client.New(f.URL, token, client.WithCAFile(f.TLSCA), client.WithRetries(commandRetries))
+func (f serviceFlags) client(token string, more ...client.Option) (*client.Client, error) {
+	return client.New(f.URL, token, append(more, client.WithCAFile(f.TLSCA), client.WithRetries(commandRetries))...)
 }
 
 // target says which tree a command works on: a database, as its operator, or a running service.
@@ -129,12 +129,16 @@ func (t target) connect(ctx context.Context, c *console, missing ifMissing, rule
 }
 
 func (t target) connectURL(ctx context.Context) (*connection, error) {
-	token, err := t.token()
+	source := rotating(t.token, t.TokenFile)
+	token, err := source()
 	if err != nil {
 		return nil, err
 	}
-	service := &connection{as: t.client, close: func() {}}
-	if service.Client, err = t.client(token); err != nil {
+	service := &connection{
+		as:    func(token string) (*client.Client, error) { return t.client(token) },
+		close: func() {},
+	}
+	if service.Client, err = t.client(token, client.WithTokenSource(source)); err != nil {
 		return nil, err
 	}
 	if t.Tenant != "" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -31,7 +32,11 @@ type directusFlags struct {
 
 func (f directusFlags) syncConfig() (directussync.Config, error) {
 	token := func() (string, error) { return secret(f.DirectusToken, f.DirectusTokenFile, "--directus-token-file") }
-	config := directussync.Config{DirectusURL: f.DirectusURL, DirectusToken: token, StateFile: f.State}
+	config := directussync.Config{
+		DirectusURL:   f.DirectusURL,
+		DirectusToken: rotating(token, f.DirectusTokenFile),
+		StateFile:     f.State,
+	}
 	switch {
 	case f.DirectusURL == "":
 		return config, errors.New("give --directus-url, with the base address of Directus")
@@ -40,6 +45,14 @@ func (f directusFlags) syncConfig() (directussync.Config, error) {
 			"with the static token of a Directus admin")
 	}
 	return config, config.Check()
+}
+
+// rotating returns a source of a token that reads its file anew each time. A pipe can be read only once.
+func rotating(read func() (string, error), file string) func() (string, error) {
+	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+		return read
+	}
+	return sync.OnceValues(read)
 }
 
 // builtInSyncFlags are those with which a server runs the sync itself.

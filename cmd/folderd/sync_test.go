@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -80,6 +83,46 @@ func TestServeRunsTheSync(t *testing.T) {
 	if files := directus.Files(); files[merged] != clients || directus.Folders()[files[loose]].Name != "Documents" {
 		t.Errorf("the files are in %v", files)
 	}
+}
+
+func TestASyncThatRunsApartRereadsItsFolderdToken(t *testing.T) {
+	directus, s := directustest.StandIn(t, -1), onDatabase(t, testdb.SQLite(t))
+	tokenFile := writeFile(t, "folderd.token", s.token("--user", "first", "--admin"))
+	rotate := func(args ...string) {
+		if err := os.Rename(writeFile(t, "next.token", s.token(args...)), tokenFile); err != nil {
+			t.Fatal(err)
+		}
+	}
+	url, _, _ := s.start("serve")
+	ctx, stop := context.WithCancel(t.Context())
+	var log output
+	var running sync.WaitGroup
+	running.Go(func() {
+		run(ctx, []string{"sync", "directus", "--every", "20ms", "--url", url, "--token-file", tokenFile,
+			"--directus-url", directus.URL, "--directus-token", directustest.AdminToken}, &console{out: &log, err: &log})
+	})
+	defer running.Wait()
+	defer stop()
+	log.await(t, "Pass done")
+
+	rotate("--user", "stranger", "--admin", "--tenant", "another")
+	log.await(t, `now belongs to the tenant "another"`)
+	rotate("--user", "second", "--admin")
+	directus.Create(directustest.Folder{ID: directustest.ID("/Logos"), Name: "Logos"})
+	log.await(t, `In folderd: created "/Logos"`)
+	contains(t, s.ok("history"), "by second")
+}
+
+func TestATokenInAPipeIsReadOnce(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	fmt.Fprintln(writer, directustest.AdminToken)
+	writer.Close()
+	onDatabase(t, testdb.SQLite(t)).ok("sync", "directus", "--directus-url", directustest.StandIn(t, -1).URL,
+		"--directus-token-file", fmt.Sprint("/dev/fd/", reader.Fd()))
 }
 
 func TestOnlyALongPassShowsProgress(t *testing.T) {

@@ -47,7 +47,15 @@ type decision struct {
 	input
 	wantLocal, wantRemote tree
 	// forwards has those of folderd's forwards that are to stay.
-	forwards           map[string]string
+	forwards map[string]string
+	// differing has the folders on which the two sides disagree.
+	differing []string
+	// unseen names a permission whose reach a change would cross with no review. takenBack has the folders and files
+	// whose changes are dropped for that, and unfiled marks the files among them.
+	unseen    string
+	takenBack []string
+	unfiled   map[string]bool
+
 	conflicts, skipped []string
 }
 
@@ -59,8 +67,10 @@ func decide(in input) *plan {
 		wantLocal:  maps.Clone(in.local.tree),
 		wantRemote: maps.Clone(in.remote.tree),
 		forwards:   maps.Clone(in.local.forwards),
+		differing:  differing(in.local.tree, in.remote),
+		unfiled:    map[string]bool{},
 	}
-	for _, id := range d.differing() {
+	for _, id := range d.differing {
 		switch {
 		case !d.local.tree.has(id):
 			d.onlyRemote(id)
@@ -75,14 +85,11 @@ func decide(in input) *plan {
 	return d.plan()
 }
 
-// differing returns the folders on which the two sides disagree.
-func (d *decision) differing() []string {
-	onlyRemote := d.remote.tree.where(func(id string, _ folder) bool {
-		return !d.local.tree.has(id) && !d.remote.flows[id]
-	})
-	return append(onlyRemote, d.local.tree.where(func(id string, local folder) bool {
-		remote, ok := d.remote.tree[id]
-		return (!ok || remote != local) && !d.remote.flows[id]
+func differing(local tree, remote remoteView) []string {
+	onlyRemote := remote.tree.where(func(id string, _ folder) bool { return !local.has(id) && !remote.flows[id] })
+	return append(onlyRemote, local.where(func(id string, here folder) bool {
+		there, exists := remote.tree[id]
+		return (!exists || there != here) && !remote.flows[id]
 	})...)
 }
 

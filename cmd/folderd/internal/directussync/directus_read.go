@@ -127,3 +127,18 @@ func list[Page ~[]Row, Row any](
 		offset, pageSize = offset+len(page)-1, len(page)
 	}
 }
+
+// lastMove returns the folder that a file's revisions last name, and reports whether they name any.
+func (d *directus) lastMove(ctx context.Context, id string) (folder string, wasMoved bool, err error) {
+	query := matching(allOf(equals("collection", "directus_files"), equals("item", id)))
+	query.Set("fields", "delta")
+	query.Set("sort", "-id")
+	var revisions []struct{ Delta object }
+	err = d.get(ctx, "/revisions", query, &revisions)
+	for _, revision := range revisions {
+		if _, wasMoved := revision.Delta["folder"]; wasMoved {
+			return canonical(text(revision.Delta, "folder")), true, nil
+		}
+	}
+	return "", false, err
+}

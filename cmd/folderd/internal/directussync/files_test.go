@@ -123,11 +123,11 @@ func TestFilesThatRaceTheDeleteOfTheirFolder(t *testing.T) {
 
 func TestAPermissionBindsAgentsEverywhereWhileAMoveIsSkipped(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
-	p := dt.NewPair(t, folderd, dt.StandIn(t, -1))
+	p := dt.NewPair(t, folderd, newDirectus(t, -1))
 	p.Seed("/A", "/B", "/Public")
 	file := p.Editor.Upload(dt.ID("/A"))
 	filter := dt.Object{"folder": dt.Object{"parent": dt.Object{"parent": dt.Object{"_eq": dt.ID("/Public")}}}}
-	p.Editor.Call(http.MethodPost, "/permissions", []dt.Object{{"id": "1", "collection": "directus_files", "permissions": filter}}, nil)
+	p.Editor.Permit("Visitors", filter)
 	p.Sync()
 	agent := folderd.Agent(t, p.Tenant, "assistant", 100)
 	fileInto := func(path string) error {
@@ -148,7 +148,7 @@ func TestAPermissionBindsAgentsEverywhereWhileAMoveIsSkipped(t *testing.T) {
 func TestWhatDirectusNamesStays(t *testing.T) {
 	p := synced(t, server.Config{}, "/A", "/B", "/C", "/D")
 	name := func(path string) {
-		p.Editor.Call(http.MethodPost, "/flows", []dt.Object{{"id": path, "name": "Tidy", "options": dt.Object{"in": dt.ID(path)}}}, nil)
+		p.Editor.Call(http.MethodPost, "/flows", []dt.Object{{"id": dt.ID("flow" + path), "name": "Tidy", "options": dt.Object{"in": dt.ID(path)}}}, nil)
 	}
 	name("/A")
 	p.Sync()
@@ -167,7 +167,7 @@ func TestWhatDirectusNamesStays(t *testing.T) {
 	p.Sync(`"/D" was deleted in folderd, but is in use`)
 	p.CheckPaths("/A", "/C", "/D", "/E")
 
-	p.Editor.Call(http.MethodDelete, "/flows", []string{"/A"}, nil)
+	p.Editor.Call(http.MethodDelete, "/flows", []string{dt.ID("flow/A")}, nil)
 	p.Sync()
 	p.Apply(dt.Delete("/A"))
 }

@@ -27,21 +27,34 @@ const (
 const localBatch = 3000
 
 // folderd makes the sync's calls to the service.
-type folderd struct{ client *client.Client }
+type folderd struct {
+	*client.Client
+	// tenant is that of the first token.
+	tenant string
+}
 
-// checkAdmin refuses any token but an admin's.
-func (f folderd) checkAdmin(ctx context.Context) error {
-	me, err := f.client.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
-	if err == nil && (!me.GetAccountability().GetAdmin() || me.GetAgent()) {
+// checkToken refuses any token but an admin's, and a new token that is another tenant's.
+func (f *folderd) checkToken(ctx context.Context) error {
+	me, err := f.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
+	if err != nil {
+		return err
+	}
+	if !me.GetAccountability().GetAdmin() || me.GetAgent() {
 		return errors.New("the folderd token must be an admin's, and not an agent's; " +
 			"make one with: folderd token create --user directus-sync --admin")
 	}
-	return err
+	tenant := me.GetAccountability().GetTenant()
+	f.tenant = cmp.Or(f.tenant, tenant)
+	if tenant != f.tenant {
+		return fmt.Errorf("the folderd token now belongs to the tenant %q; give one of %q, whose tree is being synced",
+			tenant, f.tenant)
+	}
+	return nil
 }
 
 // waitForChange returns when the tree has changed after a revision, or ctx has ended.
-func (f folderd) waitForChange(ctx context.Context, revision int64) {
-	for message, err := range f.client.Watch(ctx, &folderv1.WatchRequest{AfterRevision: &revision}) {
+func (f *folderd) waitForChange(ctx context.Context, revision int64) {
+	for message, err := range f.Watch(ctx, &folderv1.WatchRequest{AfterRevision: &revision}) {
 		if err != nil {
 			<-ctx.Done() // The next pass says what is wrong.
 		}
@@ -53,7 +66,7 @@ func (f folderd) waitForChange(ctx context.Context, revision int64) {
 
 // read returns the tree and the pending files, as they were at one moment. A folder that moved without the
 // files which left it first could publish them. The tree of the last view serves again if it is still current.
-func (f folderd) read(ctx context.Context, last localView) (localView, error) {
+func (f *folderd) read(ctx context.Context, last localView) (localView, error) {
 	wishes, revision, err := f.wishes(ctx, &folderv1.ListFilesRequest{Pending: true})
 	if err != nil {
 		return localView{}, err
@@ -74,7 +87,7 @@ func (f folderd) read(ctx context.Context, last localView) (localView, error) {
 }
 
 // readTree returns the tree at one revision. It gives errStale if the tree changes between two pages.
-func (f folderd) readTree(ctx context.Context) (localView, error) {
+func (f *folderd) readTree(ctx context.Context) (localView, error) {
 	view := localView{
 		tree:        tree{},
 		versions:    map[string]int64{},
@@ -86,7 +99,7 @@ func (f folderd) readTree(ctx context.Context) (localView, error) {
 		Limit:  new(int32(wire.MaxPage)),
 	}
 	for {
-		page, err := f.client.Read(ctx, request)
+		page, err := f.Read(ctx, request)
 		if err != nil {
 			return view, err
 		}
@@ -124,7 +137,7 @@ type wish struct {
 }
 
 // wishes returns the wish for each of the sync's files that a request selects.
-func (f folderd) wishes(ctx context.Context, request *folderv1.ListFilesRequest) (map[string]wish, int64, error) {
+func (f *folderd) wishes(ctx context.Context, request *folderv1.ListFilesRequest) (map[string]wish, int64, error) {
 	wishes := map[string]wish{}
 	revision, err := f.eachFile(ctx, request, func(listed *folderv1.File) {
 		wishes[listed.GetId()] = wish{folder: listed.GetFolder(), version: listed.GetVersion()}
@@ -133,12 +146,12 @@ func (f folderd) wishes(ctx context.Context, request *folderv1.ListFilesRequest)
 }
 
 // eachFile visits those of the sync's files that a request selects, and returns the revision of the first page.
-func (f folderd) eachFile(
+func (f *folderd) eachFile(
 	ctx context.Context, request *folderv1.ListFilesRequest, visit func(*folderv1.File),
 ) (revision int64, err error) {
 	request.Holder, request.Limit = holder, wire.MaxItems
 	for {
-		page, err := f.client.ListFiles(ctx, request)
+		page, err := f.ListFiles(ctx, request)
 		if err != nil {
 			return 0, err
 		}
@@ -167,7 +180,7 @@ func (e *refusedError) reason() string { return positionInPlan.ReplaceAllString(
 
 // apply carries out operations as one change, unless an agent has touched one of their folders since
 // it was read. earlier has the last stored form of the folders that come back.
-func (f folderd) apply(
+func (f *folderd) apply(
 	ctx context.Context, ops []operation, versions map[string]int64, earlier map[string]*folderv1.Folder,
 ) error {
 	create := &folderv1.CreateStep{Unmerge: true}
@@ -192,7 +205,7 @@ func (f folderd) apply(
 			remove.Versions[op.ID] = versions[op.ID]
 		}
 	}
-	_, err := f.client.Apply(ctx, &folderv1.ApplyRequest{
+	_, err := f.Apply(ctx, &folderv1.ApplyRequest{
 		// The steps are in the order of the kinds of operation.
 		Steps: []*folderv1.Step{
 			{Kind: &folderv1.Step_Create{Create: create}},
@@ -234,8 +247,8 @@ func classify(err error, ops []operation) error {
 }
 
 // lastChange returns what history last says about a folder, or nil if it has nothing.
-func (f folderd) lastChange(ctx context.Context, id string) (*folderv1.FolderChange, error) {
-	reply, err := f.client.ListChanges(ctx, &folderv1.ListChangesRequest{Folder: id, Limit: 1})
+func (f *folderd) lastChange(ctx context.Context, id string) (*folderv1.FolderChange, error) {
+	reply, err := f.ListChanges(ctx, &folderv1.ListChangesRequest{Folder: id, Limit: 1})
 	if err != nil && !fault.NotFound.Is(err) {
 		return nil, err
 	}

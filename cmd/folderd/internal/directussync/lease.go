@@ -22,7 +22,7 @@ var errTaken = errors.New("another process runs this sync")
 func (s *Syncer) withLease(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if err := s.folderd.checkAdmin(ctx); err != nil {
+	if err := s.folderd.checkToken(ctx); err != nil {
 		return err
 	}
 	_, until, err := s.lease(ctx)
@@ -50,7 +50,7 @@ func (s *Syncer) withLease(ctx context.Context, work func(context.Context) error
 	parting, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer stop()
 	// A lease that is not released ends by itself.
-	_, _ = s.config.Folderd.LeaseSync(parting, &folderv1.LeaseSyncRequest{Runner: s.config.Runner, Release: true})
+	_, _ = s.folderd.LeaseSync(parting, &folderv1.LeaseSyncRequest{Runner: s.config.Runner, Release: true})
 	return err
 }
 
@@ -59,7 +59,7 @@ func (s *Syncer) isSafe() bool { return time.Now().Before(*s.safeUntil.Load()) }
 // lease takes or renews the lease. It returns the state's version, and until when it is safe to begin a write.
 func (s *Syncer) lease(ctx context.Context) (version string, until time.Time, err error) {
 	until = time.Now().Add(wire.SyncLease - leaseRenewal)
-	reply, err := s.config.Folderd.LeaseSync(ctx, &folderv1.LeaseSyncRequest{Runner: s.config.Runner})
+	reply, err := s.folderd.LeaseSync(ctx, &folderv1.LeaseSyncRequest{Runner: s.config.Runner})
 	if runner := reply.GetSync().GetRunner(); err == nil && runner != s.config.Runner {
 		err = fmt.Errorf("%w, %q; see how far it is with: folderd sync status", errTaken, runner)
 	}

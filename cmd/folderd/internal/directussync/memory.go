@@ -62,6 +62,7 @@ func (s sectionOf[V]) decode(key, value string) error {
 // pending operation is dropped only once its folder is saved, and the site, which marks a state as whole, after both.
 func (s *state) sections() map[string]section {
 	return map[string]section{
+		"binding":          sectionOf[uint32](s.binding),
 		"folder":           sectionOf[folder](s.folders),
 		"hold":             sectionOf[hold](s.holds),
 		"move":             sectionOf[fileMove](s.moves),
@@ -78,7 +79,7 @@ func (p *pass) load(ctx context.Context, revision int64) error {
 	p.state = newState()
 	stored, sections := map[string]string{}, p.state.sections()
 	for request := (&folderv1.ReadSyncStateRequest{}); ; {
-		page, err := p.config.Folderd.ReadSyncState(ctx, request)
+		page, err := p.folderd.ReadSyncState(ctx, request)
 		if err != nil {
 			return err
 		}
@@ -157,7 +158,7 @@ func (p *pass) store(ctx context.Context, request *folderv1.SaveSyncStateRequest
 		return nil
 	}
 	request.Runner, request.Version, request.NewVersion = p.config.Runner, p.memory.version, rand.Text()
-	_, err := p.config.Folderd.SaveSyncState(ctx, request)
+	_, err := p.folderd.SaveSyncState(ctx, request)
 	if err == nil {
 		p.memory.version = request.GetNewVersion()
 	}

@@ -27,7 +27,7 @@ type model struct {
 }
 
 func newModel(t *testing.T, folderd *testserver.Server, seed uint64, limitMax int) *model {
-	m := &model{Pair: dt.NewPair(t, folderd, dt.StandIn(t, limitMax)), random: rand.New(rand.NewPCG(seed, 0))}
+	m := &model{Pair: dt.NewPair(t, folderd, newDirectus(t, limitMax)), random: rand.New(rand.NewPCG(seed, 0))}
 	m.Seed("/a", "/a/a", "/a/b", "/b", "/b/a", "/b/a/c", "/c", "/c/d", "/d", "/e")
 	for _, path := range []string{"/a", "/a/a", "/b/a", "/b/a", "/d"} {
 		m.Editor.UploadAs(m.newID(), dt.ID(path))
@@ -206,7 +206,6 @@ func TestPassesConvergeWhateverHappensMeanwhile(t *testing.T) {
 				m.bothChange(1)
 				m.passAmidChanges()
 				m.checkNothingIsLost()
-				m.mendCycles()
 				m.Sync()
 			}
 		})
@@ -232,22 +231,6 @@ func (m *model) passAmidChanges() {
 	defer mu.Unlock()
 }
 
-// mendCycles does what the sync asks of an editor whose move crossed one of its own in mid-pass.
-func (m *model) mendCycles() {
-	folders := m.Editor.Folders()
-	for _, id := range slices.Sorted(maps.Keys(folders)) {
-		above := folders[id].Parent
-		for steps := 0; above != "" && above != id && steps < len(folders); steps++ {
-			above = folders[above].Parent
-		}
-		if above == id {
-			m.T.Logf("Directus has a cycle at %s", id)
-			m.Editor.Move(id, "")
-			folders[id] = dt.Folder{}
-		}
-	}
-}
-
 // What the sync wrote just before it was killed must not be taken for an editor's work.
 func TestAnUndoAfterAKillIsNotOverruled(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
@@ -262,6 +245,33 @@ func TestAnUndoAfterAKillIsNotOverruled(t *testing.T) {
 			printed := m.Sync()
 			if got := m.snapshot(); got != want {
 				t.Errorf("got  %s\nwant %s\n%s", got, want, printed)
+			}
+		})
+	}
+}
+
+// Each permission comes after the agent's changes, so the pass that finds it must leave its reach as it is.
+func TestRandomChangesNeverCrossANewPermission(t *testing.T) {
+	folderd := testserver.Start(t, server.Config{})
+	for seed := range *seeds * 2 {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			m := newModel(t, folderd, seed, -1)
+			for i := range 4 {
+				m.bothChange(3)
+				named := pick(m, m.Editor.Folders())
+				is := dt.Object{"_eq": named}
+				m.Editor.Permit(fmt.Sprint(i), dt.Object{"_or": []dt.Object{{"folder": is}, {"folder": dt.Object{"parent": is}}}})
+				readable := func() []string {
+					folders, files := m.Editor.Folders(), m.Editor.Files()
+					maps.DeleteFunc(files, func(_, in string) bool { return in != named && folders[in].Parent != named })
+					return slices.Sorted(maps.Keys(files))
+				}
+				before := readable()
+				m.killedPass(m.random.IntN(8))
+				printed := m.Sync()
+				if after := readable(); !slices.Equal(before, after) {
+					t.Fatalf("the policy could read %v, and can now read %v\n%s", before, after, printed)
+				}
 			}
 		})
 	}

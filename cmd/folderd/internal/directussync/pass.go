@@ -36,6 +36,8 @@ type pass struct {
 	refusedRemote map[string]string
 	// sent counts the requests to Directus that named each folder or file.
 	sent map[string]int
+	// mended marks the folders and files for which the pass has tried to mend a race.
+	mended map[string]bool
 
 	// These belong to the current round.
 	local  localView
@@ -54,6 +56,7 @@ func newPass(s *Syncer, r *report) *pass {
 		refused:       map[string]string{},
 		refusedRemote: map[string]string{},
 		sent:          map[string]int{},
+		mended:        map[string]bool{},
 	}
 }
 
@@ -71,10 +74,10 @@ func (p *pass) run(ctx context.Context) error {
 
 func (p *pass) start(ctx context.Context) error {
 	p.config.Progress("Checking both tokens")
-	if err := p.folderd.checkAdmin(ctx); err != nil {
+	if err := p.folderd.checkToken(ctx); err != nil {
 		return err
 	}
-	reply, err := p.config.Folderd.GetSync(ctx, &folderv1.GetSyncRequest{})
+	reply, err := p.folderd.GetSync(ctx, &folderv1.GetSyncRequest{})
 	if err != nil {
 		return err
 	}
@@ -127,7 +130,7 @@ func (p *pass) round(ctx context.Context) error {
 		return err
 	}
 	if !p.config.DryRun {
-		if err := p.findStrays(ctx); err != nil {
+		if err := p.mendRaces(ctx); err != nil {
 			return err
 		}
 	}

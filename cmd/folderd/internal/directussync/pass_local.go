@@ -15,8 +15,15 @@ import (
 
 // writeLocal carries out the plan in folderd. Holds and files go first, since they keep a folder from being deleted.
 func (p *pass) writeLocal(ctx context.Context) error {
+	p.state.binding = p.plan.binding
 	if err := p.setHolds(ctx); err != nil {
 		return err
+	}
+	if len(p.plan.takenBack) > 0 {
+		p.again = true
+		if err := p.note(ctx, p.plan.takenBack, p.plan.whyTakenBack); err != nil {
+			return err
+		}
 	}
 	if err := p.reportNews(ctx); err != nil {
 		return err
@@ -112,6 +119,7 @@ func (p *pass) setHolds(ctx context.Context) error {
 	}
 	for _, h := range changed {
 		p.state.holds[h.key()] = h.released()
+		p.again = p.again || h.Decides // An agent may have crossed its reach since folderd was read.
 	}
 	if err := p.save(ctx); err != nil {
 		return err
@@ -124,7 +132,7 @@ func (p *pass) setHolds(ctx context.Context) error {
 		for _, h := range batch {
 			request.Holds = append(request.Holds, h.message())
 		}
-		reply, err := p.config.Folderd.SetHolds(ctx, request)
+		reply, err := p.folderd.SetHolds(ctx, request)
 		isSkipped := func(h hold) bool { return h != h.released() && slices.Contains(reply.GetSkipped(), h.Folder) }
 		if fault.NotFound.Is(err) || slices.ContainsFunc(batch, isSkipped) {
 			return fmt.Errorf("%w: a folder that Directus names has been merged or deleted", errStale)
@@ -175,7 +183,7 @@ func (p *pass) putFiles(ctx context.Context, reports []*folderv1.FileReport) (mi
 		if err := p.checkLease(ctx); err != nil {
 			return nil, err
 		}
-		reply, err := p.config.Folderd.PutFiles(ctx, &folderv1.PutFilesRequest{Holder: holder, Files: batch})
+		reply, err := p.folderd.PutFiles(ctx, &folderv1.PutFilesRequest{Holder: holder, Files: batch})
 		if err != nil {
 			return nil, err
 		}
@@ -193,7 +201,7 @@ func (p *pass) forget(ctx context.Context, files []string) error {
 			return err
 		}
 		request := &folderv1.RemoveFilesRequest{Holder: holder, Ids: batch}
-		if _, err := p.config.Folderd.RemoveFiles(ctx, request); err != nil {
+		if _, err := p.folderd.RemoveFiles(ctx, request); err != nil {
 			return err
 		}
 		for _, id := range batch {

@@ -2,6 +2,7 @@ package directussync
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/folderd/folderd/internal/folderpath"
@@ -20,7 +21,13 @@ type plan struct {
 	reports []*folderv1.FileReport
 	forgets []string
 	// holds has the holds that the sync should have in folderd, by their keys.
-	holds              map[string]hold
+	holds map[string]hold
+	// binding is the state's from this round on.
+	binding map[string]uint32
+	// takenBack has the folders and files whose changes are dropped, and whyTakenBack a note for people.
+	takenBack    []string
+	whyTakenBack string
+
 	conflicts, skipped []string
 }
 
@@ -68,9 +75,16 @@ func (d *decision) plan() *plan {
 		wantRemote: d.wantRemote,
 		merges:     map[string]string{},
 		holds:      d.wantedHolds(),
+		takenBack:  d.takenBack,
 		conflicts:  d.conflicts,
 		skipped:    d.skipped,
 	}
+	if len(d.takenBack) > 0 {
+		p.whyTakenBack = fmt.Sprintf("The sync took back the change to %s, since no review showed how it alters "+
+			"access in Directus, where %s. Make it again if it is still wanted.",
+			counted(len(d.takenBack), "folder or file", "folders and files"), d.unseen)
+	}
+	p.binding = d.binding(p.holds, p.local)
 	p.reports, p.forgets = d.fileNews()
 	for i, op := range p.local {
 		p.local[i].Unmerges = d.local.forwards[op.ID] != ""
@@ -125,8 +139,7 @@ func (d *decision) wantedHolds() map[string]hold {
 		}
 		// Where folderd lacks the folder, or has skipped a move, it cannot tell what is in the reach of a permission.
 		if h.Decides && d.remote.tree.has(h.Folder) && (!d.local.tree.has(h.Folder) || len(misplaced) > 0) {
-			h.Folder, h.Levels = folderpath.Top, 0
-			add(h)
+			add(h.onTop())
 		}
 	}
 	return holds
@@ -143,7 +156,7 @@ func (d *decision) movedFor(id string) int64 {
 // isOnItsWay reports whether a file is pending, or may be once the sync has reported its own move.
 func (d *decision) isOnItsWay(id string) bool {
 	_, pending := d.local.wishes[id]
-	return pending || d.movedFor(id) != 0
+	return (pending || d.movedFor(id) != 0) && !d.unfiled[id]
 }
 
 // fileNews compares Directus's files with what folderd was last told.
@@ -159,6 +172,8 @@ func (d *decision) fileNews() (reports []*folderv1.FileReport, forgets []string)
 			if known {
 				forgets = append(forgets, id)
 			}
+		case d.unfiled[id]: // Only forgetting a file ends the wish for it.
+			forgets, reports = append(forgets, id), append(reports, f.report(id, 0))
 		case !known || f != last || d.movedFor(id) != 0:
 			reports = append(reports, f.report(id, d.movedFor(id)))
 		}

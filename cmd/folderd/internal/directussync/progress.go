@@ -22,6 +22,7 @@ type obstacle struct {
 
 const (
 	// These bound the lists of a SyncProgress, and the obstacles that a pass prints.
+	maxRemarks      = 1000
 	maxStuckChanges = 500
 	maxNotes        = 100
 	maxListed       = 20
@@ -72,6 +73,30 @@ func (p *pass) notes() []*folderv1.SyncRemark {
 	return notes[max(0, len(notes)-maxNotes):]
 }
 
+// note puts a remark on the changes that concern some folders or files. It saves at once, since nothing shows the
+// cause once the round has written.
+func (p *pass) note(ctx context.Context, ids []string, text string) error {
+	subjects := make([]obstacle, len(ids))
+	for i, id := range ids {
+		subjects[i] = obstacle{id: id}
+	}
+	bySubject, err := p.revisionsOf(ctx, subjects)
+	if err != nil {
+		return err
+	}
+	revisions := slices.Concat(slices.Collect(maps.Values(bySubject))...)
+	slices.Sort(revisions)
+	revisions = slices.Compact(revisions)
+	for _, revision := range revisions[max(0, len(revisions)-maxNotes):] {
+		isSame := func(r *folderv1.SyncRemark) bool { return r.GetRevision() == revision && r.GetText() == text }
+		if !slices.ContainsFunc(p.progress.GetRemarks(), isSame) {
+			p.progress.Remarks = append(p.progress.Remarks, &folderv1.SyncRemark{Revision: revision, Text: text})
+		}
+	}
+	p.progress.Remarks = p.progress.Remarks[max(0, len(p.progress.Remarks)-maxRemarks):]
+	return p.saveWith(ctx, &folderv1.SaveSyncStateRequest{Progress: p.progress})
+}
+
 // revisionsOf returns, by each obstacle's id, the changes that ask for what it prevents.
 func (p *pass) revisionsOf(ctx context.Context, obstacles []obstacle) (map[string][]int64, error) {
 	revisions := map[string][]int64{}
@@ -80,7 +105,7 @@ func (p *pass) revisionsOf(ctx context.Context, obstacles []obstacle) (map[strin
 	}
 	changed, cameOrWent := map[string][]int64{}, map[string][]int64{}
 	request := &folderv1.WatchRequest{AfterRevision: new(p.progress.GetReachedRevision())}
-	for message, err := range p.config.Folderd.Watch(ctx, request) {
+	for message, err := range p.folderd.Watch(ctx, request) {
 		if err != nil && !fault.RevisionExpired.Is(err) {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -35,6 +36,12 @@ func newHold(folder, source, note string) hold {
 }
 
 func (h hold) key() string { return h.Folder + " " + h.Holder }
+
+// onTop returns the hold as one under which every move needs approval.
+func (h hold) onTop() hold {
+	h.Folder, h.Levels = folderpath.Top, 0
+	return h
+}
 
 // released returns the hold without its reason. In the state, that stands for one which folderd may or may not have.
 func (h hold) released() hold { return hold{Folder: h.Folder, Holder: h.Holder} }

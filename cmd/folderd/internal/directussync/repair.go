@@ -12,30 +12,29 @@ import (
 
 // repairRemote settles the clashes between the two sides' changes, in favour of Directus.
 func (d *decision) repairRemote() {
-	d.keepFoldersInUse()
-	d.keepDestinations()
 	// Each repair can expose another. All of them move toward what Directus has, so this ends.
-	for repaired := true; repaired; {
-		repaired = d.placeOrphans() || d.breakCycles()
+	for again := true; again; again = d.takeBackUnseen() {
+		d.keepFoldersInUse()
+		d.keepDestinations()
+		for repaired := true; repaired; {
+			repaired = d.placeOrphans() || d.breakCycles()
+		}
 	}
 }
 
-// leaving returns the folders that Directus has and is to lose.
-func (d *decision) leaving() []string {
-	return d.remote.tree.where(func(id string, _ folder) bool { return !d.wantRemote.has(id) })
-}
+// isLeaving reports whether Directus has a folder and is to lose it.
+func (d *decision) isLeaving(id string) bool { return d.remote.tree.has(id) && !d.wantRemote.has(id) }
 
 // keepFoldersInUse keeps each folder that Directus names, and each deleted one in which a file is to stay.
 func (d *decision) keepFoldersInUse() {
-	isLeaving := func(id string) bool { return d.remote.tree.has(id) && !d.wantRemote.has(id) }
 	for _, reference := range d.remote.references {
-		if isLeaving(reference.Folder) {
+		if d.isLeaving(reference.Folder) {
 			d.bringBack(reference.Folder, "is in use ("+reference.Note+")")
 		}
 	}
 	withFiles := map[string]bool{}
 	for id, f := range d.remote.files {
-		if isLeaving(f.folder) && d.forwards[f.folder] == "" && !d.isOnItsWay(id) {
+		if d.isLeaving(f.folder) && d.forwards[f.folder] == "" && !d.isOnItsWay(id) {
 			withFiles[f.folder] = true
 		}
 	}
@@ -52,8 +51,10 @@ func (d *decision) keepDestinations() {
 			d.conflictf("%s was deleted in Directus, but %s in folderd, so it comes back", d.local.tree.path(id), why)
 		}
 	}
-	for _, id := range d.leaving() {
-		keep(d.forwards[id], d.remote.tree.path(id)+" was merged into it")
+	for _, id := range d.differing {
+		if d.isLeaving(id) {
+			keep(d.forwards[id], d.remote.tree.path(id)+" was merged into it")
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.local.wishes)) {
 		if f, exists := d.remote.files[id]; exists && f.folder == d.reported[id].folder {

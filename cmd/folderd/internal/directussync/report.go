@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/folderd/folderd/internal/fault"
 )
 
 // maxListedCreates keeps a first pass from printing the whole tree. Every other operation is listed.
@@ -48,6 +50,9 @@ func (r *report) notice(line string) {
 func (r *report) decided(p *plan) {
 	for _, text := range p.conflicts {
 		r.conflict(text)
+	}
+	if p.whyTakenBack != "" {
+		r.sayOnce(p.whyTakenBack, &r.conflicts)
 	}
 	for _, text := range p.skipped {
 		r.sayOnce("Skipped: "+text+".", &r.skipped)
@@ -99,7 +104,7 @@ func (r *report) operation(t *tally, op operation, before, after tree, survivor 
 func (r *report) filesMoved(arrived map[string]int, t tree) {
 	for _, id := range slices.Sorted(maps.Keys(arrived)) {
 		r.inDirectus.files += arrived[id]
-		r.notice(fmt.Sprintf("In Directus: moved %s to %s", counted(arrived[id], "file"), t.path(id)))
+		r.notice(fmt.Sprintf("In Directus: moved %s to %s", counted(arrived[id], "file", "files"), t.path(id)))
 	}
 }
 
@@ -110,7 +115,7 @@ func (r *report) finish(succeeded bool) {
 	}
 	line := fmt.Sprintf("In folderd: %s. In Directus: %s.", r.inFolderd.summary(), r.inDirectus.summary())
 	if r.conflicts+r.skipped > 0 {
-		line += fmt.Sprintf(" %s, %d skipped.", counted(r.conflicts, "conflict"), r.skipped)
+		line += fmt.Sprintf(" %s, %d skipped.", counted(r.conflicts, "conflict", "conflicts"), r.skipped)
 	}
 	if r.stuck > 0 {
 		line += fmt.Sprintf(" %d stuck.", r.stuck)
@@ -138,17 +143,14 @@ func (t tally) summary() string {
 	add(t.moved, fmt.Sprint(t.moved, " moved"))
 	add(t.merged, fmt.Sprint(t.merged, " merged"))
 	add(t.deleted, fmt.Sprint(t.deleted, " deleted"))
-	add(t.files, counted(t.files, "file")+" moved")
-	add(t.reported, counted(t.reported, "file")+" listed")
+	add(t.files, counted(t.files, "file", "files")+" moved")
+	add(t.reported, counted(t.reported, "file", "files")+" listed")
 	if parts == nil {
 		return "nothing changed"
 	}
 	return strings.Join(parts, ", ")
 }
 
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+func counted(n int, one, many string) string {
+	return fmt.Sprint(n, " ", fault.Plural(int64(n), one, many))
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
@@ -16,7 +18,7 @@ import (
 
 func TestAfterARestoreOfFolderdDirectusWins(t *testing.T) {
 	database, backup := testdb.SQLite(t), filepath.Join(t.TempDir(), "backup.db")
-	p := dt.NewPair(t, testserver.Start(t, server.Config{Database: database}), dt.StandIn(t, -1))
+	p := dt.NewPair(t, testserver.Start(t, server.Config{Database: database}), newDirectus(t, -1))
 	p.Seed("/A", "/A/x", "/B", "/C")
 	back, stays := p.Editor.Upload(dt.ID("/A")), p.Editor.Upload(dt.ID("/A"))
 	p.Sync()
@@ -43,14 +45,11 @@ func TestAfterARestoreOfFolderdDirectusWins(t *testing.T) {
 
 func TestAfterARestoreOfDirectusAResetDeletesNothing(t *testing.T) {
 	p, files := withFiles(t, "/A", "/B")
+	restore := p.Editor.Backup()
 	p.Apply(dt.Merge("/A", "/B"), dt.Create(dt.ID("/later"), "later", ""), dt.File("/later", fileOf("/B")))
 	p.Sync()
 
-	p.Seed("/A")
-	for file, folder := range files {
-		p.Editor.MoveFile(file, folder)
-	}
-	p.Editor.Delete(dt.ID("/later"))
+	restore()
 	reset(t, p)
 	p.Sync()
 	p.CheckPaths("/A", "/B", "/later")
@@ -65,7 +64,7 @@ const oldStateFile = `{"format":1,"tenant":%q,"revision":%d,"first_pass_done":tr
 func TestAStateFileIsTakenOverWithItsMerges(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
 	for _, undoFirst := range []bool{false, true} {
-		p := dt.NewPair(t, folderd, dt.StandIn(t, -1))
+		p := dt.NewPair(t, folderd, newDirectus(t, -1))
 		a, b, c := dt.ID("/A"), dt.ID("/B"), dt.ID("/C")
 		p.Apply(dt.Create(a, "A", ""), dt.Create(b, "B", ""), dt.Create(c, "C", ""))
 		merge := p.Apply(dt.Merge("/A", "/B"))
@@ -108,7 +107,7 @@ func TestAStateFileIsTakenOverWithItsMerges(t *testing.T) {
 }
 
 func TestAFileThatIsNoStateIsRefused(t *testing.T) {
-	p := dt.NewPair(t, testserver.Start(t, server.Config{}), dt.StandIn(t, -1))
+	p := dt.NewPair(t, testserver.Start(t, server.Config{}), newDirectus(t, -1))
 	p.Config.StateFile = filepath.Join(t.TempDir(), "state.json")
 	for _, content := range []string{`{"format":1,"fol`, `{"name":"a package"}`} {
 		if err := os.WriteFile(p.Config.StateFile, []byte(content), 0o600); err != nil {
@@ -116,4 +115,58 @@ func TestAFileThatIsNoStateIsRefused(t *testing.T) {
 		}
 		p.Fails("is not a state file of this sync, or is damaged")
 	}
+}
+
+// The old program adopts a site and makes two merges, of which the second has yet to be synced.
+func takeoverFromTheLastRelease(t *testing.T) {
+	program := os.Getenv("FOLDERD_TEST_LAST_RELEASE")
+	if program == "" {
+		t.Skip("set FOLDERD_TEST_LAST_RELEASE to the last release's program, as scripts/soak does")
+	}
+	p := dt.NewPair(t, testserver.Start(t, server.Config{}), newDirectus(t, -1))
+	p.Seed("/A", "/A/x", "/B", "/B/x", "/C", "/D", "/gone")
+	for _, path := range []string{"/A", "/A/x", "/B", "/B/x", "/C"} {
+		p.Editor.UploadAs(fileOf(path), dt.ID(path))
+	}
+	p.Editor.SetDefaultFolder(dt.ID("/A"))
+	files := p.Editor.Files()
+
+	database := testdb.SQLite(t)
+	p.Config.StateFile = filepath.Join(t.TempDir(), "state.json")
+	old := func(input string, args ...string) {
+		t.Helper()
+		cmd := exec.Command(program, append(args, "--database", database, "--tenant", p.Tenant)...)
+		cmd.Stdin = strings.NewReader(input)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%q: %v\n%s", args, err, out)
+		}
+	}
+	pass := []string{"sync", "directus", "--state", p.Config.StateFile,
+		"--directus-url", p.Editor.URL, "--directus-token", dt.AdminToken}
+	old("", pass...)
+	old(`{"steps": [{"action": "merge", "from": "/A", "to": "/B"}]}`, "apply", "-")
+	old("", pass...)
+	old(`{"steps": [{"action": "merge", "from": "/C", "to": "/D"}]}`, "apply", "-")
+	p.Editor.Delete(dt.ID("/gone"))
+
+	folderd := testserver.Start(t, server.Config{Database: database})
+	p.Use(folderd)
+	p.Sync("is now in folderd's database", `In folderd: deleted "/gone"`, `In Directus: merged "/C" into "/D"`)
+	p.CheckPaths("/B", "/B/x", "/D")
+	history, err := p.Agent.ListChanges(t.Context(), &folderv1.ListChangesRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, change := range history.GetChanges() {
+		if change.GetCounts().GetMerged() > 0 {
+			p.Undo(change.GetId())
+		}
+	}
+	p.Sync()
+	p.CheckPaths("/A", "/A/x", "/B", "/B/x", "/C", "/D")
+	p.CheckFiles(files)
+	if got := p.Editor.DefaultFolder(); got != dt.ID("/A") {
+		t.Errorf("the default upload folder is %s, want that of /A", got)
+	}
+	folderd.CheckSound(t, p.Tenant)
 }

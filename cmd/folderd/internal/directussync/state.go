@@ -15,6 +15,9 @@ type state struct {
 	moves                       map[string]fileMove
 	// holds has the sync's holds in folderd, by their keys.
 	holds map[string]hold
+	// binding has the levels of each hold that decides access, once folderd has had it for every change that has yet
+	// to reach Directus.
+	binding map[string]uint32
 	// stuck has, for each folder or file that Directus would not change, the revisions that wait for it.
 	stuck map[string][]int64
 	// site has facts about the Directus as a whole.
@@ -39,6 +42,7 @@ func newState() *state {
 		pendingRemote: map[string]operation{},
 		moves:         map[string]fileMove{},
 		holds:         map[string]hold{},
+		binding:       map[string]uint32{},
 		stuck:         map[string][]int64{},
 		site:          map[string]string{},
 	}

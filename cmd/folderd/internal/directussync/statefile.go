@@ -40,7 +40,7 @@ const (
 
 // takeOver starts the state, from the state file if there is one. revision is folderd's.
 func (p *pass) takeOver(ctx context.Context, revision int64) error {
-	old, err := p.readStateFile(ctx, revision)
+	old, err := p.readStateFile(revision)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (p *pass) takeOver(ctx context.Context, revision int64) error {
 		return nil
 	}
 	// Earlier releases counted files under this holder.
-	if _, err := p.config.Folderd.SetHolds(ctx, &folderv1.SetHoldsRequest{Holder: holder, Replace: true}); err != nil {
+	if _, err := p.folderd.SetHolds(ctx, &folderv1.SetHoldsRequest{Holder: holder, Replace: true}); err != nil {
 		return err
 	}
 	// folderd hears of a merge's files in the folder that they came from, and then of the sync's own move.
@@ -87,7 +87,7 @@ func (p *pass) takeOver(ctx context.Context, revision int64) error {
 }
 
 // readStateFile returns an empty state if there is no file.
-func (p *pass) readStateFile(ctx context.Context, revision int64) (old stateFile, err error) {
+func (p *pass) readStateFile(revision int64) (old stateFile, err error) {
 	content, err := os.ReadFile(p.config.StateFile)
 	switch {
 	case p.config.StateFile == "", errors.Is(err, fs.ErrNotExist), err == nil && len(content) == 0:
@@ -95,12 +95,8 @@ func (p *pass) readStateFile(ctx context.Context, revision int64) (old stateFile
 	case err != nil:
 		return old, fmt.Errorf("--state: %w", err)
 	}
-	me, err := p.config.Folderd.WhoAmI(ctx, &folderv1.WhoAmIRequest{})
-	if err != nil {
-		return old, err
-	}
 	var problem string
-	switch tenant := me.GetAccountability().GetTenant(); {
+	switch tenant := p.folderd.tenant; {
 	case json.Unmarshal(content, &old) != nil, old.Format != 1, old.Folders == nil:
 		problem = "is not a state file of this sync, or is damaged"
 	case old.Tenant != "" && old.Tenant != tenant:

@@ -44,7 +44,7 @@ type Config struct {
 // A Syncer makes passes, one at a time.
 type Syncer struct {
 	config   Config
-	folderd  folderd
+	folderd  *folderd
 	directus *directus
 	// memory is what the last pass left, or nil.
 	memory *memory
@@ -75,7 +75,11 @@ func New(config Config) *Syncer {
 	if config.Progress == nil {
 		config.Progress = func(string) {}
 	}
-	return &Syncer{config: config, folderd: folderd{config.Folderd}, directus: newDirectus(config.DirectusURL)}
+	return &Syncer{
+		config:   config,
+		folderd:  &folderd{Client: config.Folderd},
+		directus: newDirectus(config.DirectusURL),
+	}
 }
 
 // Pass brings each side's changes to the other. If it fails or is killed, the next pass completes it.

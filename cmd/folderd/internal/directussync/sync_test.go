@@ -33,7 +33,7 @@ const (
 // synced returns a pair that has these folders on both sides.
 func synced(t *testing.T, config server.Config, paths ...string) *dt.Pair {
 	t.Helper()
-	p := dt.NewPair(t, testserver.Start(t, config), dt.StandIn(t, -1))
+	p := dt.NewPair(t, testserver.Start(t, config), newDirectus(t, -1))
 	p.Seed(paths...)
 	p.Sync()
 	return p
@@ -135,7 +135,7 @@ func TestAnAgentOvertakesThePass(t *testing.T) {
 }
 
 func TestADeleteBetweenPagesHidesNoOtherFolder(t *testing.T) {
-	p := dt.NewPair(t, testserver.Start(t, server.Config{}), dt.StandIn(t, 5))
+	p := dt.NewPair(t, testserver.Start(t, server.Config{}), newDirectus(t, 5))
 	paths := numbered("/", 12)
 	p.Seed(paths...)
 	p.Sync()
@@ -200,9 +200,22 @@ func TestLongNamesFitInRequests(t *testing.T) {
 	p.Sync("In Directus: 800 created.")
 }
 
+func TestAMoveThatClosesACycleWithAnEditorsIsTakenBack(t *testing.T) {
+	p := synced(t, server.Config{}, "/A", "/B", "/Old", "/Old/C", "/Top", "/Top/Old", "/Top/Old/D")
+	p.Apply(dt.Move("/Old/C", "/A"))
+	p.Before("PATCH /folders", func() { p.Editor.Move(dt.ID("/A"), dt.ID("/Old/C")) })
+	p.Sync("made a cycle with an editor's")
+
+	// Here the folder that it came from is gone by the time the cycle is seen.
+	p.Apply(dt.Merge("/Top/Old", "/B"))
+	p.Before("PATCH /folders", func() { p.Editor.Move(dt.ID("/B"), dt.ID("/Top/Old/D")) })
+	p.Sync("made a cycle with an editor's")
+	p.CheckPaths("/Old", "/Old/C", "/Old/C/A", "/Top", "/Top/D", "/Top/D/B")
+}
+
 func TestTheFolderdTokenMustBeAnAdmins(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
-	p := dt.NewPair(t, folderd, dt.StandIn(t, -1))
+	p := dt.NewPair(t, folderd, newDirectus(t, -1))
 	p.Config.Folderd = client.From(folderd.Server.Client(folderd.User(t, p.Tenant, "ada").Token))
 	p.Restart()
 	p.Fails("the folderd token must be an admin's")
@@ -211,12 +224,12 @@ func TestTheFolderdTokenMustBeAnAdmins(t *testing.T) {
 func TestANewProjectIDStopsTheSyncOnlyIfTheFoldersAreOthers(t *testing.T) {
 	p := synced(t, server.Config{}, "/A")
 	for _, project := range []string{"one", "two"} {
-		p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": project}, nil)
+		p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": dt.ID(project)}, nil)
 		p.Sync()
 	}
 	p.Editor.Delete(dt.ID("/A"))
 	p.Seed("/B")
-	p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": "three"}, nil)
+	p.Editor.Call(http.MethodPatch, "/settings", dt.Object{"project_id": dt.ID("three")}, nil)
 	p.Fails("another Directus project")
 	reset(t, p)
 	p.Sync()

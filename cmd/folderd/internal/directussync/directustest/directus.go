@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -23,8 +24,11 @@ type Directus struct {
 	URL string
 	// Token is the admin's unless it is set.
 	Token string
-	// standIn is nil for a real Directus.
+	// SyncURL, if set, is another server of the same Directus, which a Pair's sync then calls.
+	SyncURL string
+	// A stand-in has standIn, and a real Directus has process.
 	standIn *standIn
+	process *process
 }
 
 // Folder is a row of directus_folders. Parent is empty at the top.
@@ -40,13 +44,7 @@ func (d Directus) Call(method, target string, body, reply any) {
 	if body != nil {
 		content, _ = json.Marshal(body) // Tests pass only plain data.
 	}
-	d.send(method, target, "application/json", content, reply)
-}
-
-func (d Directus) send(method, target, contentType string, content []byte, reply any) {
-	d.T.Helper()
-	header := http.Header{"Authorization": {"Bearer " + cmp.Or(d.Token, AdminToken)}, "Content-Type": {contentType}, "Cache-Control": {"no-store"}}
-	status, answer, err := exchange(method, d.URL+target, header, content)
+	status, answer, err := exchange(method, d.URL+target, d.header("application/json"), content)
 	if err == nil && status >= http.StatusMultipleChoices {
 		err = fmt.Errorf("status %d: %s", status, answer)
 	}
@@ -55,6 +53,14 @@ func (d Directus) send(method, target, contentType string, content []byte, reply
 	}
 	if err != nil {
 		d.T.Fatalf("%s %s: %v", method, target, err)
+	}
+}
+
+func (d Directus) header(contentType string) http.Header {
+	return http.Header{
+		"Authorization": {"Bearer " + cmp.Or(d.Token, AdminToken)},
+		"Content-Type":  {contentType},
+		"Cache-Control": {"no-store"},
 	}
 }
 
@@ -120,6 +126,14 @@ func (d Directus) Upload(folder string) string { return d.UploadAs(uuid.NewStrin
 // UploadAs is Upload with a chosen id.
 func (d Directus) UploadAs(id, folder string) string {
 	d.T.Helper()
+	if status := d.TryUpload(id, folder); status != http.StatusOK {
+		d.T.Fatalf("an upload got the status %d", status)
+	}
+	return id
+}
+
+// TryUpload is UploadAs for an upload that may be refused. It returns the status, or 0 if no answer came.
+func (d Directus) TryUpload(id, folder string) int {
 	var content bytes.Buffer
 	form := multipart.NewWriter(&content) // Writing to a buffer cannot fail.
 	_ = form.WriteField("id", id)
@@ -129,8 +143,17 @@ func (d Directus) UploadAs(id, folder string) string {
 	file, _ := form.CreateFormFile("file", "note.txt")
 	fmt.Fprintln(file, "a file")
 	form.Close()
-	d.send(http.MethodPost, "/files?fields=id", form.FormDataContentType(), content.Bytes(), nil)
-	return id
+	status, _, _ := exchange(http.MethodPost, d.URL+"/files?fields=id", d.header(form.FormDataContentType()), content.Bytes())
+	return status
+}
+
+// Permit gives a new policy a permission to read the files that match a filter.
+func (d Directus) Permit(policy string, filter Object) {
+	d.T.Helper()
+	d.Call(http.MethodPost, "/permissions", []Object{{
+		"id": fmt.Sprint(crc32.ChecksumIEEE([]byte(policy)) / 2), "policy": Object{"name": policy},
+		"collection": "directus_files", "action": "read", "permissions": filter,
+	}}, nil)
 }
 
 // SetDefaultFolder sets the default upload folder.

@@ -1,6 +1,7 @@
 package directustest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"io"
 	"log"
@@ -49,7 +50,11 @@ type Hook func(call string, forward func()) (answer bool)
 func NewPair(t testing.TB, server *testserver.Server, editor Directus) *Pair {
 	t.Helper()
 	p := &Pair{T: t, Editor: editor, Tenant: strings.ToLower(rand.Text())}
-	p.Config = directussync.Config{DirectusURL: p.proxy(editor.URL), DirectusToken: Token(AdminToken), Runner: "the test"}
+	p.Config = directussync.Config{
+		DirectusURL:   p.proxy(cmp.Or(editor.SyncURL, editor.URL)),
+		DirectusToken: Token(AdminToken),
+		Runner:        "the test",
+	}
 	p.Use(server)
 	return p
 }

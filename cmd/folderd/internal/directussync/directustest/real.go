@@ -21,6 +21,14 @@ const HowToInstall = "a real Directus; run scripts/install-directus DIRECTORY, a
 // Installed reports whether there is a real Directus to start.
 func Installed() bool { return os.Getenv("FOLDERD_DIRECTUS") != "" }
 
+// SkipUnlessSoaking skips a slow test unless FOLDERD_TEST_SOAK is set.
+func SkipUnlessSoaking(t testing.TB) {
+	t.Helper()
+	if os.Getenv("FOLDERD_TEST_SOAK") == "" {
+		t.Skip("this is slow; scripts/soak runs it")
+	}
+}
+
 // An Installation is a real Directus with a database of its own, ready to start.
 type Installation struct {
 	// Database is the URL of its PostgreSQL database.
@@ -75,34 +83,81 @@ func (in *Installation) Start(t testing.TB, settings ...string) Directus {
 	url, port := "http://"+socket.Addr().String(), socket.Addr().(*net.TCPAddr).Port
 	socket.Close()
 
-	var log bytes.Buffer
-	cmd := in.command("start", append(settings, fmt.Sprint("PORT=", port), "PUBLIC_URL="+url)...)
-	cmd.Stdout, cmd.Stderr = &log, &log
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
+	p := &process{Installation: in, settings: append(settings, fmt.Sprint("PORT=", port), "PUBLIC_URL="+url)}
+	d := Directus{T: t, URL: url, process: p}
+	t.Cleanup(func() {
+		d.Kill()
+		if t.Failed() {
+			t.Logf("Directus's log:\n%.20000s", &p.log)
+		}
+	})
+	d.StartAgain()
+	return d
+}
+
+// A process is a real Directus that has been started.
+type process struct {
+	*Installation
+	settings []string
+	log      bytes.Buffer
+	cmd      *exec.Cmd
+	ended    chan struct{}
+}
+
+// Kill ends a real Directus at once.
+func (d Directus) Kill() {
+	if p := d.process; p.ended != nil {
+		_ = p.cmd.Process.Kill() // It may have ended already.
+		<-p.ended
 	}
-	ended := make(chan struct{})
+}
+
+// StartAgain starts a real Directus that is not running, at the same address.
+func (d Directus) StartAgain() {
+	d.T.Helper()
+	p := d.process
+	cmd, ended := p.command("start", p.settings...), make(chan struct{})
+	cmd.Stdout, cmd.Stderr = &p.log, &p.log
+	if err := cmd.Start(); err != nil {
+		d.T.Fatal(err)
+	}
+	p.cmd, p.ended = cmd, ended
 	go func() {
 		defer close(ended)
 		_ = cmd.Wait() // It ends by being killed.
 	}()
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		<-ended
-		if t.Failed() {
-			t.Logf("Directus's log:\n%s", &log)
-		}
-	})
 	for deadline := time.After(5 * time.Minute); ; {
 		select {
 		case <-ended:
-			t.Fatal("Directus ended as it started")
+			d.T.Fatal("Directus ended as it started")
 		case <-deadline:
-			t.Fatal("Directus did not start")
+			d.T.Fatal("Directus did not start")
 		case <-time.After(200 * time.Millisecond):
-			if _, _, err := exchange(http.MethodGet, url+"/server/ping", http.Header{}, nil); err == nil {
-				return Directus{T: t, URL: url}
+			if _, _, err := exchange(http.MethodGet, d.URL+"/server/ping", http.Header{}, nil); err == nil {
+				return
 			}
 		}
+	}
+}
+
+// Emptied returns a real Directus for another test, without what earlier tests have put into it.
+func (d Directus) Emptied(t testing.TB) Directus {
+	t.Helper()
+	testdb.Exec(t, d.process.Database, `DELETE FROM directus_files; DELETE FROM directus_folders;
+		DELETE FROM directus_permissions; DELETE FROM directus_flows; DELETE FROM directus_revisions`)
+	d.T = t
+	return d
+}
+
+// Backup saves the folders and files as they are stored, and returns a function that restores them.
+func (d Directus) Backup() (restore func()) {
+	if d.standIn != nil {
+		return d.standIn.backup()
+	}
+	testdb.Exec(d.T, d.process.Database, `DROP TABLE IF EXISTS saved_folders, saved_files;
+		CREATE TABLE saved_folders AS TABLE directus_folders; CREATE TABLE saved_files AS TABLE directus_files`)
+	return func() {
+		testdb.Exec(d.T, d.process.Database, `DELETE FROM directus_files; DELETE FROM directus_folders;
+			INSERT INTO directus_folders TABLE saved_folders; INSERT INTO directus_files TABLE saved_files`)
 	}
 }

@@ -50,6 +50,18 @@ func (d Directus) Refuse(ids ...string) {
 	d.standIn.refused = ids
 }
 
+func (s *standIn) backup() (restore func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	saved, _ := json.Marshal(s.tables) // The tables are plain data.
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.tables = nil
+		_ = json.Unmarshal(saved, &s.tables)
+	}
+}
+
 // A refusal is an error as Directus gives it.
 type refusal struct {
 	status int
@@ -122,8 +134,9 @@ func (s *standIn) read(name string, r *http.Request) any {
 	for _, id := range s.matching(name, filter) {
 		row := maps.Clone(s.tables[name][id])
 		if query.Has("fields") {
+			fields := strings.Split(query.Get("fields"), ",")
 			maps.DeleteFunc(row, func(field string, _ any) bool {
-				return !slices.Contains(strings.Split(query.Get("fields"), ","), field)
+				return !slices.Contains(fields, field) && !slices.Contains(fields, field+".name")
 			})
 		}
 		rows = append(rows, row)

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
-	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/server"
 )
@@ -26,8 +25,7 @@ func TestWithRealDirectus(t *testing.T) {
 	folderd := testserver.Start(t, server.Config{})
 	run := func(t *testing.T, directus dt.Directus, limitMax int, name string, scenario func(*testing.T, *dt.Pair)) {
 		t.Run(name, func(t *testing.T) {
-			testdb.Exec(t, installation.Database, "DELETE FROM directus_files; DELETE FROM directus_folders; DELETE FROM directus_permissions")
-			directus.T = t
+			directus = directus.Emptied(t)
 			if limitMax != unmirrored {
 				directus = dt.Mirror(t, directus, limitMax)
 			}

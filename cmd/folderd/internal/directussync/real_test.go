@@ -1,0 +1,137 @@
+package directussync_test
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	dt "github.com/folderd/folderd/cmd/folderd/internal/directussync/directustest"
+	"github.com/folderd/folderd/server"
+)
+
+// newDirectus gives a test an empty Directus, whose pages are capped unless pageLimit is -1.
+var newDirectus = dt.StandIn
+
+// This runs the package's tests again, but for those that need something which only the stand-in can do.
+func TestAgainstARealDirectus(t *testing.T) {
+	dt.SkipUnlessSoaking(t)
+	installation := dt.Install(t)
+	asShipped := installation.Start(t)
+	limited := installation.Start(t, "QUERY_LIMIT_MAX=5", "MAX_BATCH_MUTATION=2")
+	alwaysLimited := false
+	newDirectus = func(t testing.TB, pageLimit int) dt.Directus {
+		directus := asShipped.Emptied(t)
+		if pageLimit != -1 || alwaysLimited {
+			directus.SyncURL = limited.URL
+		}
+		return directus
+	}
+	defer func() { newDirectus = dt.StandIn }()
+
+	runAll(t,
+		takeoverFromTheLastRelease,
+		directusIsKilledDuringAPass,
+		uploadsRaceRealDeletes,
+		TestAfterARestoreOfFolderdDirectusWins,
+		TestAfterARestoreOfDirectusAResetDeletesNothing,
+		TestAStateFileIsTakenOverWithItsMerges,
+		TestANewProjectIDStopsTheSyncOnlyIfTheFoldersAreOthers,
+		TestAChangeDoesNotWaitForTheTimer,
+		TestOneOfTwoReplicasRunsTheSync,
+		TestAPassWhoseLeaseHasLapsedGoesOnOnlyIfNoOtherHasRun,
+		TestARunningSyncOutlastsOutagesAndARotatedToken,
+		TestManyDeletesStopThePassUntilAccepted,
+		TestADeleteBetweenPagesHidesNoOtherFolder,
+		TestAMoveThatClosesACycleWithAnEditorsIsTakenBack,
+		TestAChangeThatANewPermissionCoversIsTakenBack,
+		TestAFolderWithTheIDThatAPermissionNamesGetsNoFilesUnseen,
+		TestAFilingIntoAFolderThatAnEditorHasJustPublishedIsTakenBack,
+		TestWhatDirectusNamesStays,
+		TestAChainOfMergesIsUndoneStepByStep,
+		TestAnUploadDuringAMergeFollowsIt,
+		TestAPassKilledAtEachOfItsWrites,
+		TestAnUndoAfterAKillIsNotOverruled,
+		TestRandomChangesNeverCrossANewPermission,
+		TestPassesConvergeWhateverHappensMeanwhile,
+	)
+	alwaysLimited = true
+	t.Run("with small batches", func(t *testing.T) { runAll(t, manyOfEachWrite) })
+}
+
+func runAll(t *testing.T, tests ...func(*testing.T)) {
+	for _, test := range tests {
+		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
+		t.Run(strings.TrimPrefix(filepath.Ext(name), "."), test)
+	}
+}
+
+func manyOfEachWrite(t *testing.T) {
+	paths := append([]string{"/A", "/B", "/tmp"}, numbered("/A/", 7)...)
+	p := synced(t, server.Config{}, append(paths, numbered("/tmp/", 7)...)...)
+	for range 7 {
+		p.Editor.Upload(dt.ID("/A"))
+	}
+	p.Sync()
+	check := checkUnchanged(p)
+	change := p.Apply(dt.Merge("/A", "/B"), dt.Delete("/tmp"))
+	p.Sync("In Directus: 7 moved, 1 merged, 8 deleted, 7 files moved.")
+	p.Undo(change)
+	p.Sync("In Directus: 9 created, 7 moved, 7 files moved.")
+	check()
+}
+
+func directusIsKilledDuringAPass(t *testing.T) {
+	p, files := withFiles(t, "/A", "/A/x", "/B")
+	change := p.Apply(dt.Merge("/A", "/B"))
+	p.Before("DELETE /folders", p.Editor.Kill)
+	if printed, err := p.Try(); err == nil {
+		t.Errorf("the pass did not fail\n%s", printed)
+	}
+	p.CheckDelivery(change, stuck, "The last pass failed")
+	p.Editor.StartAgain()
+	p.Sync("In Directus: 1 merged.")
+	p.CheckDelivery(change, reached)
+	p.Undo(change)
+	p.Sync()
+	p.CheckFiles(files)
+}
+
+// Whatever the timing, an upload is refused, or keeps its folder, or is named on the change.
+func uploadsRaceRealDeletes(t *testing.T) {
+	p := synced(t, server.Config{}, "/A")
+	outcomes := map[string]int{}
+	for i := range 40 {
+		path := fmt.Sprint("/", i)
+		p.Seed(path)
+		p.Pass()
+		change := p.Apply(dt.Delete(path))
+		var uploading sync.WaitGroup
+		var status int
+		p.SetHook(func(call string, forward func()) bool {
+			if call == "DELETE /folders" {
+				p.SetHook(nil)
+				uploading.Go(func() { status = p.Editor.TryUpload(fileOf(path), dt.ID(path)) })
+				time.Sleep(time.Duration(i%10) * time.Millisecond)
+			}
+			forward()
+			uploading.Wait()
+			return true
+		})
+		p.Sync()
+		uploading.Wait()
+		folder, exists := p.Editor.Files()[fileOf(path)]
+		outcomes[fmt.Sprintf("status %d, has a record %t, has a folder %t", status, exists, folder != "")]++
+		if exists && folder == "" {
+			p.CheckDelivery(change, reached, fileOf(path))
+		} else if status == http.StatusOK && folder != dt.ID(path) {
+			t.Errorf("an upload to %s was taken, and is in %q", path, folder)
+		}
+	}
+	t.Log(outcomes)
+}
