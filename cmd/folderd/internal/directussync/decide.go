@@ -3,6 +3,8 @@ package directussync
 import (
 	"fmt"
 	"maps"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // A localView is what a pass reads from folderd.
@@ -41,34 +43,54 @@ type input struct {
 	refused map[string]string
 }
 
-// A decision works out the tree that each side should have. The two differ only where folderd
-// cannot take what Directus has.
+// A plan is the outcome of a decision.
+type plan struct {
+	// wantLocal and wantRemote are the trees that the sides should have. They differ only where folderd cannot take
+	// what Directus has.
+	wantLocal, wantRemote tree
+	// localOps and remoteOps lead there, in an order in which every prefix leaves a sound tree.
+	localOps, remoteOps []operation
+	// merges has the survivor of each folder that is to be merged in Directus.
+	merges map[string]string
+
+	// reports has what folderd must be told of files, and forgets the files that it must forget first.
+	reports []*folderv1.FileReport
+	forgets []string
+
+	// holds and binding are the state's from this round on.
+	holds   map[string]hold
+	binding map[string]uint32
+	// takenBack has the folders and files whose changes are dropped because they would alter access unseen.
+	takenBack []string
+
+	// These are for people.
+	whyTakenBack       string
+	conflicts, skipped []string
+}
+
+// A decision works out a plan, beginning with the tree that each side should have.
 type decision struct {
 	input
-	wantLocal, wantRemote tree
+	plan
 	// forwards has those of folderd's forwards that are to stay.
 	forwards map[string]string
 	// differing has the folders on which the two sides disagree.
 	differing []string
-	// unseen names a permission whose reach a change would cross with no review. takenBack has the folders and files
-	// whose changes are dropped for that, and unfiled marks the files among them.
-	unseen    string
-	takenBack []string
-	unfiled   map[string]bool
-
-	conflicts, skipped []string
+	// unseen names a permission whose reach a change would cross with no review.
+	unseen string
+	// unfiled marks the files whose filing is taken back.
+	unfiled map[string]bool
 }
 
 // decide compares both sides with the last pass, and plans what brings them together.
 // It makes no calls and does not change its input.
 func decide(in input) *plan {
 	d := &decision{
-		input:      in,
-		wantLocal:  maps.Clone(in.local.tree),
-		wantRemote: maps.Clone(in.remote.tree),
-		forwards:   maps.Clone(in.local.forwards),
-		differing:  differing(in.local.tree, in.remote),
-		unfiled:    map[string]bool{},
+		input:     in,
+		plan:      plan{wantLocal: maps.Clone(in.local.tree), wantRemote: maps.Clone(in.remote.tree)},
+		forwards:  maps.Clone(in.local.forwards),
+		differing: differing(in.local.tree, in.remote),
+		unfiled:   map[string]bool{},
 	}
 	for _, id := range d.differing {
 		switch {
@@ -82,7 +104,12 @@ func decide(in input) *plan {
 	}
 	d.repairRemote()
 	d.repairLocal()
-	return d.plan()
+
+	d.planOperations()
+	d.planHolds()
+	d.planBinding()
+	d.planFileNews()
+	return &d.plan
 }
 
 func differing(local tree, remote remoteView) []string {
@@ -167,4 +194,18 @@ func (d *decision) conflictf(format string, args ...any) {
 
 func (d *decision) skipf(format string, args ...any) {
 	d.skipped = append(d.skipped, fmt.Sprintf(format, args...))
+}
+
+func (d *decision) planOperations() {
+	d.localOps = operations(d.local.tree, d.wantLocal)
+	for i, op := range d.localOps {
+		d.localOps[i].Unmerges = d.local.forwards[op.ID] != ""
+	}
+	d.remoteOps = operations(d.remote.tree, d.wantRemote)
+	d.merges = map[string]string{}
+	for _, op := range ofKind(d.remoteOps, deleting) {
+		if survivor := d.forwards[op.ID]; survivor != "" {
+			d.merges[op.ID] = survivor
+		}
+	}
 }

@@ -65,8 +65,8 @@ func TestDecide(t *testing.T) {
 			if c.wantRemote == "" {
 				c.wantRemote = c.want
 			}
-			checkOperations(t, parseTree(c.local), p.local, parseTree(c.want))
-			checkOperations(t, parseTree(c.remote), p.remote, parseTree(c.wantRemote))
+			checkOperations(t, parseTree(c.local), p.localOps, parseTree(c.want))
+			checkOperations(t, parseTree(c.remote), p.remoteOps, parseTree(c.wantRemote))
 			said := strings.Join(slices.Concat(p.conflicts, p.skipped), "\n")
 			if !strings.Contains(said, c.says) || c.says == "" && said != "" {
 				t.Errorf("it said %q, want %q", said, c.says)

@@ -34,8 +34,12 @@ type directus struct {
 type object = map[string]any
 
 func newDirectus(baseURL string) *directus {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// Directus closes a connection after five idle seconds, and a write that is sent just then would fail.
+	transport.IdleConnTimeout = 2 * time.Second
 	return &directus{baseURL: strings.TrimRight(baseURL, "/"), http: &http.Client{
-		Timeout: directusTimeout,
+		Transport: transport,
+		Timeout:   directusTimeout,
 		// Following a redirect would turn a write into a read that looks like a success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -66,21 +70,21 @@ func (d *directus) call(ctx context.Context, method, target string, body, reply 
 	path, _, _ := strings.Cut(target, "?")
 	what := method + " " + path
 	for attempt := 0; ; attempt++ {
-		response, answer, err := d.send(ctx, method, target, body)
+		a, err := d.send(ctx, method, target, body)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil:
 			return fmt.Errorf("no answer from Directus to %s (%s); check --directus-url, and that Directus is running",
 				what, d.redact(err.Error()))
-		case isBusy(response, answer) && attempt < busyRetries:
-			seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		case a.isBusy() && attempt < busyRetries:
+			seconds, _ := strconv.Atoi(a.header.Get("Retry-After"))
 			if err := sleep(ctx, time.Duration(min(max(seconds, 1), 60))*time.Second); err != nil {
 				return err
 			}
-		case response.StatusCode >= http.StatusMultipleChoices:
-			return d.refusal(what, response, answer)
-		case reply != nil && (json.Unmarshal(answer, reply) != nil || string(bytes.TrimSpace(answer)) == "null"):
+		case a.status >= http.StatusMultipleChoices:
+			return d.refusal(what, a)
+		case reply != nil && (json.Unmarshal(a.body, reply) != nil || string(bytes.TrimSpace(a.body)) == "null"):
 			return fmt.Errorf("the answer to %s is not what Directus sends; "+
 				"--directus-url must be its base address, without /admin", what)
 		default:
@@ -89,39 +93,41 @@ func (d *directus) call(ctx context.Context, method, target string, body, reply 
 	}
 }
 
+// An answer is a response that has been read whole.
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
 // isBusy reports whether one of Directus's limiters has turned a request away before it ran.
-func isBusy(response answerHead, answer []byte) bool {
-	return response.StatusCode == http.StatusTooManyRequests ||
-		response.StatusCode == http.StatusServiceUnavailable && bytes.Contains(answer, []byte("Under pressure"))
+func (a answer) isBusy() bool {
+	return a.status == http.StatusTooManyRequests ||
+		a.status == http.StatusServiceUnavailable && bytes.Contains(a.body, []byte("Under pressure"))
 }
 
-// An answerHead is the part of a response that remains once its body is read.
-type answerHead struct {
-	StatusCode int
-	Header     http.Header
-}
-
-func (d *directus) send(ctx context.Context, method, target string, body any) (answerHead, []byte, error) {
+func (d *directus) send(ctx context.Context, method, target string, body any) (answer, error) {
 	var content bytes.Buffer
 	if body != nil {
 		if err := json.NewEncoder(&content).Encode(body); err != nil {
-			return answerHead{}, nil, err
+			return answer{}, err
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, d.baseURL+target, &content)
 	if err != nil {
-		return answerHead{}, nil, err
+		return answer{}, err
 	}
 	request.Header.Set("Authorization", "Bearer "+d.token)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "folderd-sync")
 	response, err := d.http.Do(request)
 	if err != nil {
-		return answerHead{}, nil, errors.Unwrap(err) // without the URL, whose query can be very long
+		return answer{}, errors.Unwrap(err) // without the URL, whose query can be very long
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	return answerHead{response.StatusCode, response.Header}, answer, err
+	a := answer{status: response.StatusCode, header: response.Header}
+	a.body, err = io.ReadAll(response.Body)
+	return a, err
 }
 
 // generalCodes are those of the errors that say nothing about what a request asks for.
@@ -131,30 +137,30 @@ var generalCodes = []string{
 }
 
 // refusal turns an answer that is not a success into an error.
-func (d *directus) refusal(what string, response answerHead, answer []byte) error {
+func (d *directus) refusal(what string, a answer) error {
 	var body struct {
 		Errors []struct {
 			Message    string
 			Extensions struct{ Code string }
 		}
 	}
-	code, message := "", http.StatusText(response.StatusCode)
-	if json.Unmarshal(answer, &body) == nil && len(body.Errors) > 0 {
+	code, message := "", http.StatusText(a.status)
+	if json.Unmarshal(a.body, &body) == nil && len(body.Errors) > 0 {
 		code, message = body.Errors[0].Extensions.Code, body.Errors[0].Message
 	}
-	problem := fmt.Sprintf("Directus answered %s with %d (%.300s)", what, response.StatusCode, d.redact(message))
+	problem := fmt.Sprintf("Directus answered %s with %d (%.300s)", what, a.status, d.redact(message))
 	switch {
 	case code == "INVALID_FOREIGN_KEY" || code == "RECORD_NOT_UNIQUE":
 		return fmt.Errorf("%w: %s", errStale, problem)
 	case code != "" && !slices.Contains(generalCodes, code): // A flow can refuse with any status.
-	case response.StatusCode == http.StatusUnauthorized:
+	case a.status == http.StatusUnauthorized:
 		return fmt.Errorf("%s; check the Directus token, which must be an admin's static token", problem)
-	case response.StatusCode == http.StatusNotFound:
+	case a.status == http.StatusNotFound:
 		return fmt.Errorf("%s; --directus-url must be the base address of Directus 11 or later", problem)
-	case response.StatusCode < http.StatusBadRequest:
+	case a.status < http.StatusBadRequest:
 		return fmt.Errorf("%s; give --directus-url the address to which it redirects, %.300s",
-			problem, d.redact(response.Header.Get("Location")))
-	case response.StatusCode == http.StatusTooManyRequests, response.StatusCode > http.StatusInternalServerError:
+			problem, d.redact(a.header.Get("Location")))
+	case a.status == http.StatusTooManyRequests, a.status > http.StatusInternalServerError:
 		return errors.New(problem)
 	}
 	return &rejection{problem: problem, tooMany: strings.Contains(message, "max batch mutation limit")}
@@ -171,12 +177,3 @@ func (e *rejection) Error() string { return e.problem }
 
 // redact takes the token out of text that came from elsewhere. A proxy's error may quote the request.
 func (d *directus) redact(text string) string { return strings.ReplaceAll(text, d.token, "***") }
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
-}

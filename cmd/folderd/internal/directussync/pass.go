@@ -193,7 +193,7 @@ func (e *heldDeletesError) Error() string {
 }
 
 func (p *pass) checkDeletes() error {
-	deletes := ofKind(p.plan.local, deleting)
+	deletes := ofKind(p.plan.localOps, deleting)
 	count := p.deleted + len(deletes)
 	if p.config.AcceptDeletes || count <= max(maxDeletes, int(p.sync.GetAcceptedDeletes())) {
 		return nil
@@ -203,10 +203,10 @@ func (p *pass) checkDeletes() error {
 
 // rehearse reports the plan as if it had been carried out.
 func (p *pass) rehearse() {
-	for _, op := range p.plan.local {
+	for _, op := range p.plan.localOps {
 		p.reportLocal(op)
 	}
-	for _, op := range p.plan.remote {
+	for _, op := range p.plan.remoteOps {
 		p.reportRemote(op)
 	}
 	arriving := map[string]int{}
@@ -226,4 +226,26 @@ func (p *pass) reportLocal(op operation) {
 
 func (p *pass) reportRemote(op operation) {
 	p.report.operation(&p.report.inDirectus, op, p.remote.tree, p.plan.wantRemote, p.plan.merges[op.ID])
+}
+
+// A memory spares a pass from reading again what has not changed.
+type memory struct {
+	// version is that of the stored state. Any other means that someone else has had a hand in it.
+	version string
+	since   time.Time
+	// state is nil until it has been read. stored has its entries as folderd has them.
+	state  *state
+	stored map[string]string
+	// reported has the files that folderd knows, as they were last reported.
+	reported map[string]file
+	files    fileCache
+	// local is what the last round read from folderd.
+	local localView
+}
+
+// memoryLifetime bounds how long a file that was moved by SQL, which leaves no stamp, goes unseen.
+const memoryLifetime = time.Hour
+
+func (m *memory) fits(sync *folderv1.Sync) bool {
+	return m != nil && m.version == sync.GetStateVersion() && time.Since(m.since) < memoryLifetime
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/folderd/folderd/server"
 )
 
-// newDirectus gives a test an empty Directus, whose pages are capped unless pageLimit is -1.
+// newDirectus gives a test an empty Directus, whose pages and batches are capped unless pageLimit is -1.
 var newDirectus = dt.StandIn
 
 // This runs the package's tests again, but for those that need something which only the stand-in can do.
@@ -24,10 +24,9 @@ func TestAgainstARealDirectus(t *testing.T) {
 	installation := dt.Install(t)
 	asShipped := installation.Start(t)
 	limited := installation.Start(t, "QUERY_LIMIT_MAX=5", "MAX_BATCH_MUTATION=2")
-	alwaysLimited := false
 	newDirectus = func(t testing.TB, pageLimit int) dt.Directus {
 		directus := asShipped.Emptied(t)
-		if pageLimit != -1 || alwaysLimited {
+		if pageLimit != -1 {
 			directus.SyncURL = limited.URL
 		}
 		return directus
@@ -48,6 +47,7 @@ func TestAgainstARealDirectus(t *testing.T) {
 		TestARunningSyncOutlastsOutagesAndARotatedToken,
 		TestManyDeletesStopThePassUntilAccepted,
 		TestADeleteBetweenPagesHidesNoOtherFolder,
+		TestWritesKeepToALimitOnBatches,
 		TestAMoveThatClosesACycleWithAnEditorsIsTakenBack,
 		TestAChangeThatANewPermissionCoversIsTakenBack,
 		TestAFolderWithTheIDThatAPermissionNamesGetsNoFilesUnseen,
@@ -60,8 +60,6 @@ func TestAgainstARealDirectus(t *testing.T) {
 		TestRandomChangesNeverCrossANewPermission,
 		TestPassesConvergeWhateverHappensMeanwhile,
 	)
-	alwaysLimited = true
-	t.Run("with small batches", func(t *testing.T) { runAll(t, manyOfEachWrite) })
 }
 
 func runAll(t *testing.T, tests ...func(*testing.T)) {
@@ -69,21 +67,6 @@ func runAll(t *testing.T, tests ...func(*testing.T)) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimPrefix(filepath.Ext(name), "."), test)
 	}
-}
-
-func manyOfEachWrite(t *testing.T) {
-	paths := append([]string{"/A", "/B", "/tmp"}, numbered("/A/", 7)...)
-	p := synced(t, server.Config{}, append(paths, numbered("/tmp/", 7)...)...)
-	for range 7 {
-		p.Editor.Upload(dt.ID("/A"))
-	}
-	p.Sync()
-	check := checkUnchanged(p)
-	change := p.Apply(dt.Merge("/A", "/B"), dt.Delete("/tmp"))
-	p.Sync("In Directus: 7 moved, 1 merged, 8 deleted, 7 files moved.")
-	p.Undo(change)
-	p.Sync("In Directus: 9 created, 7 moved, 7 files moved.")
-	check()
 }
 
 func directusIsKilledDuringAPass(t *testing.T) {

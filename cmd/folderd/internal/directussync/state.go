@@ -114,27 +114,6 @@ func (s *state) recover(pending map[string]operation, side tree) {
 	clear(pending)
 }
 
-func byID(ops []operation) map[string]operation {
-	found := make(map[string]operation, len(ops))
-	for _, op := range ops {
-		found[op.ID] = op
-	}
-	return found
-}
-
-// only narrows an update to its rename, its move, both or neither.
-func (op operation) only(rename, move bool) operation {
-	after := *op.Before
-	if rename {
-		after.Name = op.After.Name
-	}
-	if move {
-		after.Parent = op.After.Parent
-	}
-	op.After = &after
-	return op
-}
-
 // record notes that an operation has been carried out.
 func (s *state) record(op operation) {
 	base, known := s.folders[op.ID]

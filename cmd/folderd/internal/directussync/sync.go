@@ -1,7 +1,10 @@
 // Package directussync keeps a tree in folderd and the folders and files of a Directus the same.
 //
-// A pass reads both sides, decides, writes, and reads again until nothing is left to do. The decision
-// is a pure function (decide.go, repair.go, plan.go), and pass.go carries it out.
+// A pass (pass.go) is a few rounds. Each round reads both sides (folderd.go, directus*.go), and compares them with
+// the state of their last agreement (state*.go). A pure function turns that into a plan (decide*.go). The round
+// carries the plan out, first in folderd and then in Directus (write*.go), and tells people how far it has got
+// (progress.go, report.go). The pass ends with a round that has nothing left to check.
+//
 // Throughout the package, "local" means folderd and "remote" means Directus.
 package directussync
 
@@ -149,4 +152,13 @@ func (s *Syncer) passes(ctx context.Context, pause time.Duration, tell func(erro
 		cancel()
 	}
 	return ctx.Err()
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
 }

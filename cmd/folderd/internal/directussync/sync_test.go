@@ -200,6 +200,21 @@ func TestLongNamesFitInRequests(t *testing.T) {
 	p.Sync("In Directus: 800 created.")
 }
 
+func TestWritesKeepToALimitOnBatches(t *testing.T) {
+	p := dt.NewPair(t, testserver.Start(t, server.Config{}), newDirectus(t, 5))
+	p.Seed(slices.Concat([]string{"/A", "/B", "/tmp"}, numbered("/A/", 7), numbered("/tmp/", 7))...)
+	for range 7 {
+		p.Editor.Upload(dt.ID("/A"))
+	}
+	p.Sync()
+	check := checkUnchanged(p)
+	change := p.Apply(dt.Merge("/A", "/B"), dt.Delete("/tmp"))
+	p.Sync("In Directus: 7 moved, 1 merged, 8 deleted, 7 files moved.")
+	p.Undo(change)
+	p.Sync("In Directus: 9 created, 7 moved, 7 files moved.")
+	check()
+}
+
 func TestAMoveThatClosesACycleWithAnEditorsIsTakenBack(t *testing.T) {
 	p := synced(t, server.Config{}, "/A", "/B", "/Old", "/Old/C", "/Top", "/Top/Old", "/Top/Old/D")
 	p.Apply(dt.Move("/Old/C", "/A"))

@@ -11,6 +11,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -64,13 +65,16 @@ func (d Directus) header(contentType string) http.Header {
 	}
 }
 
+// transport drops an idle connection before Directus does, since a write that is sent just then would fail.
+var transport = &http.Transport{IdleConnTimeout: time.Second}
+
 func exchange(method, url string, header http.Header, content []byte) (status int, answer []byte, err error) {
 	request, err := http.NewRequest(method, url, bytes.NewReader(content))
 	if err != nil {
 		return 0, nil, err
 	}
 	request.Header = header
-	response, err := http.DefaultClient.Do(request)
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -87,6 +87,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 func (p *Pair) proxy(target string) string {
 	backend := httputil.NewSingleHostReverseProxy(must(url.Parse(target))(p.T))
+	backend.Transport = transport
 	backend.ErrorLog = log.New(io.Discard, "", 0) // It would log each call that the sync cancels.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call := r.Method + " " + r.URL.Path

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -32,15 +33,23 @@ type standIn struct {
 // A table is rows by id.
 type table map[string]Object
 
-// StandIn starts an empty stand-in for Directus. limitMax caps its pages, and -1 does not.
+// StandIn starts an empty stand-in for Directus. limitMax caps its pages, and -1 does not. Under a cap, a sync
+// calls a second server, which also refuses a write to more than two items.
 func StandIn(t testing.TB, limitMax int) Directus {
 	s := &standIn{limitMax: limitMax, tables: map[string]table{"settings": {"1": {"id": 1, "storage_default_folder": nil}}}}
 	for name := range strings.FieldsSeq("folders files revisions relations permissions fields presets flows operations panels") {
 		s.tables[name] = table{}
 	}
-	server := httptest.NewServer(s)
-	t.Cleanup(server.Close)
-	return Directus{T: t, URL: server.URL, standIn: s}
+	start := func(batchMax int) (url string) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, batchMax) }))
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	d := Directus{T: t, URL: start(math.MaxInt), standIn: s}
+	if limitMax != -1 {
+		d.SyncURL = start(2)
+	}
+	return d
 }
 
 // Refuse makes a stand-in refuse each write to these folders or files, and no others, as a flow can.
@@ -64,21 +73,25 @@ func (s *standIn) backup() (restore func()) {
 
 // A refusal is an error as Directus gives it.
 type refusal struct {
-	status int
-	code   string
+	status        int
+	code, message string
 }
 
-func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *standIn) serve(w http.ResponseWriter, r *http.Request, batchMax int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var body any
-	switch answer := s.answer(r).(type) {
+	switch answer := s.answer(r, batchMax).(type) {
 	case nil:
 		w.WriteHeader(http.StatusNoContent)
 		return
 	case refusal:
 		w.WriteHeader(answer.status)
-		body = Object{"errors": []Object{{"extensions": Object{"code": answer.code}}}}
+		failure := Object{"extensions": Object{"code": answer.code}}
+		if answer.message != "" {
+			failure["message"] = answer.message
+		}
+		body = Object{"errors": []Object{failure}}
 	default:
 		body = Object{"data": answer}
 		if r.URL.Query().Get("export") == "json" {
@@ -88,20 +101,20 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(body) // The client may have gone.
 }
 
-func (s *standIn) answer(r *http.Request) any {
+func (s *standIn) answer(r *http.Request, batchMax int) any {
 	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	switch {
 	case token != AdminToken && token != UserToken:
-		return refusal{http.StatusUnauthorized, "INVALID_CREDENTIALS"}
+		return refusal{status: http.StatusUnauthorized, code: "INVALID_CREDENTIALS"}
 	case name == "policies/me/globals":
 		return Object{"admin_access": token == AdminToken}
 	case token != AdminToken:
-		return refusal{http.StatusForbidden, "FORBIDDEN"}
+		return refusal{status: http.StatusForbidden, code: "FORBIDDEN"}
 	case name == "server/info":
 		return Object{"queryLimit": Object{"max": s.limitMax}}
 	case s.tables[name] == nil:
-		return refusal{http.StatusNotFound, "ROUTE_NOT_FOUND"}
+		return refusal{status: http.StatusNotFound, code: "ROUTE_NOT_FOUND"}
 	case r.Method == http.MethodGet && name == "settings":
 		return s.tables[name]["1"]
 	case r.Method == http.MethodGet:
@@ -112,9 +125,9 @@ func (s *standIn) answer(r *http.Request) any {
 	}
 	content, _ := io.ReadAll(r.Body) // A body that is cut short fails to decode.
 	if len(content) > maxBodyBytes {
-		return refusal{http.StatusBadRequest, "INVALID_PAYLOAD"}
+		return refusal{status: http.StatusBadRequest, code: "INVALID_PAYLOAD"}
 	}
-	return s.write(r.Method, name, content)
+	return s.write(r.Method, name, content, batchMax)
 }
 
 func first(answer any) any {
@@ -128,7 +141,7 @@ func (s *standIn) read(name string, r *http.Request) any {
 	query := r.URL.Query()
 	var filter Object
 	if query.Has("filter") && json.Unmarshal([]byte(query.Get("filter")), &filter) != nil {
-		return refusal{http.StatusBadRequest, "INVALID_QUERY"}
+		return refusal{status: http.StatusBadRequest, code: "INVALID_QUERY"}
 	}
 	rows := []Object{}
 	for _, id := range s.matching(name, filter) {

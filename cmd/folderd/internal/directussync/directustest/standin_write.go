@@ -11,10 +11,10 @@ import (
 // folderColumns has, for each table, the column that refers to a folder.
 var folderColumns = map[string]string{"folders": "parent", "files": "folder", "settings": "storage_default_folder"}
 
-var invalidForeignKey = refusal{http.StatusBadRequest, "INVALID_FOREIGN_KEY"}
+var invalidForeignKey = refusal{status: http.StatusBadRequest, code: "INVALID_FOREIGN_KEY"}
 
 // write carries out one request whole, or not at all.
-func (s *standIn) write(method, name string, content []byte) any {
+func (s *standIn) write(method, name string, content []byte, batchMax int) any {
 	var batch struct {
 		Keys  []string
 		Query *struct {
@@ -34,7 +34,7 @@ func (s *standIn) write(method, name string, content []byte) any {
 		into = &batch.Keys
 	}
 	if json.Unmarshal(content, into) != nil {
-		return refusal{http.StatusBadRequest, "INVALID_PAYLOAD"}
+		return refusal{status: http.StatusBadRequest, code: "INVALID_PAYLOAD"}
 	}
 	if batch.Query != nil {
 		batch.Keys = s.matching(name, batch.Query.Filter)
@@ -42,8 +42,10 @@ func (s *standIn) write(method, name string, content []byte) any {
 	}
 	isRefused := func(id string) bool { return slices.Contains(s.refused, id) }
 	switch {
+	case len(batch.Keys)+len(rows) > batchMax:
+		return refusal{status: http.StatusBadRequest, code: "INVALID_PAYLOAD", message: "over the max batch mutation limit"}
 	case slices.ContainsFunc(batch.Keys, isRefused), slices.ContainsFunc(rows, func(row Object) bool { return isRefused(row["id"].(string)) }):
-		return refusal{http.StatusNotFound, "LOCKED"} // A flow chooses both.
+		return refusal{status: http.StatusNotFound, code: "LOCKED"} // A flow chooses both.
 	case method == http.MethodPost:
 		return s.create(name, rows)
 	case method == http.MethodDelete:
@@ -78,7 +80,7 @@ func (s *standIn) create(name string, rows []Object) any {
 	for _, row := range rows {
 		id := row["id"].(string)
 		if after[name][id] != nil {
-			return refusal{http.StatusBadRequest, "RECORD_NOT_UNIQUE"}
+			return refusal{status: http.StatusBadRequest, code: "RECORD_NOT_UNIQUE"}
 		}
 		if s.dangles(name, row, after["folders"]) {
 			return invalidForeignKey
@@ -103,7 +105,7 @@ func (s *standIn) delete(name string, ids []string) any {
 	}
 	for id, row := range s.tables["folders"] {
 		if isDeleted(row["parent"]) && !isDeleted(id) {
-			return refusal{http.StatusInternalServerError, "INTERNAL_SERVER_ERROR"}
+			return refusal{status: http.StatusInternalServerError, code: "INTERNAL_SERVER_ERROR"}
 		}
 	}
 	for _, id := range ids {

@@ -62,6 +62,7 @@ func TestWithRealDirectus(t *testing.T) {
 		run(t, directus, unmirrored, "named folders stay", namedFoldersStay)
 	})
 	t.Run("with capped pages and batches, and a cache", func(t *testing.T) {
+		dt.SkipUnlessSoaking(t)
 		directus := installation.Start(t, "QUERY_LIMIT_MAX=7", "CACHE_ENABLED=true", "CACHE_SKIP_ALLOWED=true", "MAX_BATCH_MUTATION=5")
 		run(t, directus, 7, "a first pass", firstPass(20))
 		run(t, directus, unmirrored, "a tidy-up and its undo", tidyUpAndUndo)

@@ -10,52 +10,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/folderd/folderd/internal/folderpath"
-	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 const folderCollection = "directus_folders"
-
-// A hold keeps a folder that something in Directus names. The folder is "/" for the top.
-type hold struct {
-	Folder string `json:"folder"`
-	Holder string `json:"holder"`
-	Note   string `json:"note,omitempty"`
-	// Decides says that access depends on what is in the folder, and in those up to Levels below it.
-	Decides bool   `json:"decides,omitempty"`
-	Levels  uint32 `json:"levels,omitempty"`
-}
-
-func newHold(folder, source, note string) hold {
-	return hold{
-		Folder: canonical(folder),
-		Holder: holdPrefix + fmt.Sprintf("%.100s", url.PathEscape(source)),
-		Note:   fmt.Sprintf("%.400s", strings.ReplaceAll(note, "\x00", "")),
-	}
-}
-
-func (h hold) key() string { return h.Folder + " " + h.Holder }
-
-// onTop returns the hold as one under which every move needs approval.
-func (h hold) onTop() hold {
-	h.Folder, h.Levels = folderpath.Top, 0
-	return h
-}
-
-// released returns the hold without its reason. In the state, that stands for one which folderd may or may not have.
-func (h hold) released() hold { return hold{Folder: h.Folder, Holder: h.Holder} }
-
-func (h hold) message() *folderv1.FolderHold {
-	m := &folderv1.FolderHold{Folder: h.Folder, Holder: h.Holder, Note: h.Note}
-	if h != h.released() {
-		m.Count = 1
-	}
-	if h.Decides {
-		m.DecidesAccess = &h.Levels
-	}
-	return m
-}
 
 // rows is an answer of Directus's. A singleton, such as the settings, has one row and no list around it.
 type rows []object

@@ -1,6 +1,7 @@
 package directussync
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -103,13 +104,16 @@ func (d *decision) takeBackUnseen() (takenBack bool) {
 			crossing = append(crossing, s)
 		}
 	}
-	if d.unseen == "" {
+	if d.unseen == "" || len(crossing) == 0 {
 		return false
 	}
 	for _, s := range crossing {
 		d.takeBack(s)
 	}
-	return len(crossing) > 0
+	d.whyTakenBack = fmt.Sprintf("The sync took back the change to %s, since no review showed how it alters "+
+		"access in Directus, where %s. Make it again if it is still wanted.",
+		counted(len(d.takenBack), "folder or file", "folders and files"), d.unseen)
+	return true
 }
 
 func (d *decision) takeBack(s shift) {
@@ -131,18 +135,17 @@ func (d *decision) takeBack(s shift) {
 	}
 }
 
-// binding returns those of the wanted holds that bind every change which the next round can find: folderd had them
+// planBinding picks those of the wanted holds that bind every change which the next round can find: folderd had them
 // before this round read it, and the round leaves the same folders in their reach.
-func (d *decision) binding(holds map[string]hold, local []operation) map[string]uint32 {
-	binding := map[string]uint32{}
-	for key, h := range holds {
+func (d *decision) planBinding() {
+	d.binding = map[string]uint32{}
+	for key, h := range d.holds {
 		changesReach := func(op operation) bool {
 			return op.moves() && h.depth(d.local.tree, op.ID) != h.depth(d.wantLocal, op.ID)
 		}
 		had := d.state.holds[key]
-		if h.Decides && had.Decides && len(d.takenBack) == 0 && !slices.ContainsFunc(local, changesReach) {
-			binding[key] = min(h.Levels, had.Levels)
+		if h.Decides && had.Decides && len(d.takenBack) == 0 && !slices.ContainsFunc(d.localOps, changesReach) {
+			d.binding[key] = min(h.Levels, had.Levels)
 		}
 	}
-	return binding
 }

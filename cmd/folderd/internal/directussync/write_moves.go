@@ -31,7 +31,7 @@ func (w *remoteWriter) plannedMoves(ctx context.Context) ([]move, error) {
 		return nil, err
 	}
 	var moves []move
-	for _, op := range w.plan.remote {
+	for _, op := range w.plan.remoteOps {
 		if op.moves() {
 			moves = append(moves, move{id: op.ID, route: route{from: op.Before.Parent, to: op.After.Parent}})
 		}

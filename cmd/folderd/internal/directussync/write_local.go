@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -28,15 +27,15 @@ func (p *pass) writeLocal(ctx context.Context) error {
 	if err := p.reportNews(ctx); err != nil {
 		return err
 	}
-	if len(p.plan.local) == 0 {
+	if len(p.plan.localOps) == 0 {
 		return nil
 	}
-	p.again, p.state.pendingLocal = true, byID(p.plan.local)
+	p.again, p.state.pendingLocal = true, byID(p.plan.localOps)
 	if err := p.save(ctx); err != nil {
 		return err
 	}
-	for rest := p.plan.local; len(rest) > 0; {
-		total := len(p.plan.local)
+	for rest := p.plan.localOps; len(rest) > 0; {
+		total := len(p.plan.localOps)
 		p.config.Progress(fmt.Sprintf("Writing to folderd: %d of %d folders", total-len(rest), total))
 		batch, earlier, err := p.nextLocalBatch(ctx, rest)
 		if err != nil {
@@ -55,7 +54,7 @@ func (p *pass) writeLocal(ctx context.Context) error {
 		p.deleted += len(ofKind(batch, deleting))
 		rest = rest[len(batch):]
 	}
-	if slices.ContainsFunc(p.plan.local, func(op operation) bool { return op.Unmerges }) {
+	if slices.ContainsFunc(p.plan.localOps, func(op operation) bool { return op.Unmerges }) {
 		return p.acceptUnmerged(ctx)
 	}
 	return nil
@@ -98,50 +97,6 @@ func (p *pass) nextLocalBatch(ctx context.Context, ops []operation) ([]operation
 		}
 	}
 	return ops, earlier, nil
-}
-
-// setHolds gives folderd the plan's holds. The state lists a hold before it is set, so that none is left behind.
-func (p *pass) setHolds(ctx context.Context) error {
-	var changed []hold
-	for key, h := range p.plan.holds {
-		if p.state.holds[key] != h {
-			changed = append(changed, h)
-		}
-	}
-	// Releases come last, so that nothing lacks a hold between two calls.
-	for key, h := range p.state.holds {
-		if _, wanted := p.plan.holds[key]; !wanted {
-			changed = append(changed, h.released())
-		}
-	}
-	if len(changed) == 0 {
-		return nil
-	}
-	for _, h := range changed {
-		p.state.holds[h.key()] = h.released()
-		p.again = p.again || h.Decides // An agent may have crossed its reach since folderd was read.
-	}
-	if err := p.save(ctx); err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(changed, reportBatch) {
-		if err := p.checkLease(ctx); err != nil {
-			return err
-		}
-		request := &folderv1.SetHoldsRequest{SkipMissing: true}
-		for _, h := range batch {
-			request.Holds = append(request.Holds, h.message())
-		}
-		reply, err := p.folderd.SetHolds(ctx, request)
-		isSkipped := func(h hold) bool { return h != h.released() && slices.Contains(reply.GetSkipped(), h.Folder) }
-		if fault.NotFound.Is(err) || slices.ContainsFunc(batch, isSkipped) {
-			return fmt.Errorf("%w: a folder that Directus names has been merged or deleted", errStale)
-		} else if err != nil {
-			return err
-		}
-	}
-	p.state.holds = maps.Clone(p.plan.holds)
-	return nil
 }
 
 // reportNews tells folderd what has become of Directus's files.

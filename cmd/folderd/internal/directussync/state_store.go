@@ -8,33 +8,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
-
-// A memory spares a pass from reading again what has not changed.
-type memory struct {
-	// version is that of the stored state. Any other means that someone else has had a hand in it.
-	version string
-	since   time.Time
-	// state is nil until it has been read. stored has its entries as folderd has them.
-	state  *state
-	stored map[string]string
-	// reported has the files that folderd knows, as they were last reported.
-	reported map[string]file
-	files    fileCache
-	// local is what the last round read from folderd.
-	local localView
-}
-
-// memoryLifetime bounds how long a file that was moved by SQL, which leaves no stamp, goes unseen.
-const memoryLifetime = time.Hour
-
-func (m *memory) fits(sync *folderv1.Sync) bool {
-	return m != nil && m.version == sync.GetStateVersion() && time.Since(m.since) < memoryLifetime
-}
 
 // A section is a map in the state. Each of its values is stored as one entry.
 type section interface {
