@@ -50,7 +50,7 @@ func (c *caller) commit(tx *store.WriteTx, checked *change.Checked, made *store.
 	tally := checked.Tally()
 	run := func() error { return change.Commit(tx, checked, 0) }
 	var err error
-	if counts := tally.Counts(); counts.GetCreated()+counts.GetDeleted() >= bulkCommit {
+	if len(checked.Effects) >= bulkCommit {
 		err = tx.InBulk(run)
 	} else {
 		err = run()

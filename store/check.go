@@ -156,7 +156,7 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 	if err != nil {
 		return err
 	}
-	if err := mend(c, stale, c.tx.insertFolders(replaceFolder)); err != nil {
+	if err := mend(c, stale, c.tx.insertFolders(replaceAll)); err != nil {
 		return err
 	}
 	if err := mend(c, miscounted, c.tx.setChildCounts); err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // pending holds the writes that a WriteTx has not sent yet.
@@ -47,7 +48,7 @@ func (tx *WriteTx) count(f *folder.Folder, n int) {
 
 const (
 	// A statement carries at most chunkRows rows, and stops taking more at about chunkBytes of text.
-	chunkRows  = 2000
+	chunkRows  = 10_000
 	chunkBytes = 1 << 20
 	// roundTripBytes is how much text a round trip gathers before it is sent.
 	roundTripBytes = 4 << 20
@@ -108,7 +109,7 @@ func (tx *Tx) query(statements ...statement) error {
 
 // sendFolders writes folders, and all that is derived from them.
 func (tx *Tx) sendFolders(s *sender, p pending) {
-	var created, updated, changedText []*folder.Folder
+	var created, moved, edited, movedAndEdited, changedText []*folder.Folder
 	var deleted, counted []string
 	var oldMetadata, newMetadata []metadataEntry
 	for _, id := range p.ids {
@@ -118,11 +119,15 @@ func (tx *Tx) sendFolders(s *sender, p pending) {
 			deleted = append(deleted, id)
 		case before == nil:
 			created = append(created, after)
+		case folder.Differences(before, after)&^folder.FieldParent == 0 && before.CreatedAt == after.CreatedAt:
+			moved = append(moved, after)
+		case before.Parent == after.Parent && before.Ancestry == after.Ancestry:
+			edited = append(edited, after)
 		default:
-			updated = append(updated, after)
-			if before.Name != after.Name || before.Description != after.Description || !slices.Equal(before.Tags, after.Tags) {
-				changedText = append(changedText, after)
-			}
+			movedAndEdited = append(movedAndEdited, after)
+		}
+		if before != nil && after != nil && folder.Differences(before, after).Intersects(searchedFields) {
+			changedText = append(changedText, after)
 		}
 		oldMetadata = append(oldMetadata, metadataOnlyIn(before, after)...)
 		newMetadata = append(newMetadata, metadataOnlyIn(after, before)...)
@@ -136,7 +141,10 @@ func (tx *Tx) sendFolders(s *sender, p pending) {
 
 	send(s, deleted, nil, tx.deleteByID("folders", "id"))
 	send(s, created, (*folder.Folder).Bytes, tx.insertFolders(""))
-	send(s, updated, (*folder.Folder).Bytes, tx.insertFolders(replaceFolder))
+	// SQLite rewrites the index entries of every column that is set, even to the value that it has.
+	send(s, moved, nil, tx.moveFolders)
+	send(s, edited, (*folder.Folder).Bytes, tx.insertFolders(replaceAllButPlace))
+	send(s, movedAndEdited, (*folder.Folder).Bytes, tx.insertFolders(replaceAll))
 	send(s, counted, nil, func(ids []string) statement {
 		return tx.builder().insert("child_counts", addToChildCounts,
 			column{name: "folder", texts: ids, isID: true},
@@ -168,13 +176,37 @@ func (tx *Tx) sendTombstones(s *sender, ids []string) {
 	send(s, kept, nil, tx.insertTombstones)
 }
 
-var replaceFolder = func() string {
+const searchedFields = folder.FieldName | folder.FieldDescription | folder.FieldTags
+
+var (
+	replaceAll         = replacingAllBut("id")
+	replaceAllButPlace = replacingAllBut("id", "parent", "ancestry")
+)
+
+func replacingAllBut(kept ...string) string {
 	var names []string
-	for _, c := range allColumns(nil)[1:] {
-		names = append(names, c.name)
+	for _, c := range allColumns(nil) {
+		if !slices.Contains(kept, c.name) {
+			names = append(names, c.name)
+		}
 	}
 	return replacing("id", names...)
-}()
+}
+
+// movedColumns are all that differs in a folder that has only moved.
+var movedColumns = []string{"parent", "ancestry", "version", "updated_at", "updated_by"}
+
+func (tx *Tx) moveFolders(folders []*folder.Folder) statement {
+	var columns []column
+	for _, c := range storedColumns {
+		if c.name == "id" || slices.Contains(movedColumns, c.name) {
+			columns = append(columns, c.of(folders))
+		}
+	}
+	b := tx.builder()
+	values := lists.Map(movedColumns, func(name string) string { return "v." + name })
+	return b.updateFolders(b.table(columns...), "f.id = v.id", movedColumns, values)
+}
 
 func (tx *Tx) insertFolders(onConflict string) func([]*folder.Folder) statement {
 	return func(folders []*folder.Folder) statement {
