@@ -7,18 +7,15 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/preview"
 	"github.com/folderd/folderd/service/internal/review"
 	"github.com/folderd/folderd/service/internal/tree"
-	"github.com/folderd/folderd/store"
 )
 
-// An assessment sums up the change sets of one write, and says what the write needs. Only an import has more
-// than one set.
+// An assessment sums up the change sets of one write, and says what the write needs.
 type assessment struct {
 	job    *job
 	caller *caller
@@ -26,6 +23,8 @@ type assessment struct {
 	steps    []change.Tally
 	withheld bool
 	doubt    string
+	// inParts says that the write has more than one set.
+	inParts bool
 
 	tally change.Tally
 	// implicit is how many folders the request changes without naming them.
@@ -34,7 +33,6 @@ type assessment struct {
 	generates  bool
 	cannotUndo bool
 	notes      []string
-	dropped    []*store.Grant
 
 	digest *change.Digest
 	// meter is nil unless the write counts against an allowance.
@@ -44,8 +42,8 @@ type assessment struct {
 	viewer *preview.Viewer
 }
 
-// maxListedImport is how many of an import's effects its preview can page through.
-const maxListedImport = 10_000
+// maxListedInParts is how many effects the preview of a write in parts can page through.
+const maxListedInParts = 10_000
 
 func newAssessment(v *tree.View, c *caller, j *job) (a *assessment, err error) {
 	a = &assessment{job: j, caller: c, digest: change.NewDigest(v.Tx)}
@@ -65,20 +63,20 @@ func (a *assessment) add(c *change.Checked) error {
 			a.implicit++
 		}
 	}
-	// The undo of one change needs what that change did, and an import has limits of its own.
-	isImport := a.job.kind == folderv1.ChangeKind_CHANGE_KIND_IMPORT
-	if c.Undoes == "" && !isImport {
+	// The undo of one change needs no more than that change did, which an earlier release may have accepted.
+	if c.Undoes == "" && !a.inParts {
 		if err := change.CheckFootprint(a.footprint); err != nil {
 			return err
 		}
 	}
 	a.cannotUndo = a.cannotUndo || !c.MayUndo()
-	a.dropped = append(a.dropped, c.DroppedGrants...)
 	a.viewer.After = c.After.Rights
 	if err := a.meter.Weigh(c); err != nil {
 		return err
 	}
-	previews := a.job.request.GetDryRun() || a.needsConfirmation()
+	// Of a write in parts, it is not yet known whether it will need confirmation.
+	mayAsk := a.inParts && a.job.request.GetConfirmAbove() > 0 && a.job.request.GetConfirm() == ""
+	previews := a.job.request.GetDryRun() || a.needsConfirmation() || mayAsk
 	if previews || a.job.request.GetConfirm() != "" {
 		a.digest.Add(c.Effects)
 	}
@@ -88,8 +86,8 @@ func (a *assessment) add(c *change.Checked) error {
 	a.list = cmp.Or(a.list, preview.NewList())
 	mayReview := !a.caller.agent && c.Before.Rights.Anywhere().Has(access.SeesPast)
 	options := preview.Options{Access: a.caller.GetAdmin() || mayReview}
-	if isImport {
-		options.Limit = maxListedImport
+	if a.inParts {
+		options.Limit = maxListedInParts
 	}
 	err := a.list.Describe(c, options)
 	a.viewer.SeesAccess = a.caller.GetAdmin() || mayReview && a.list.CoveredBy(c.Before.Rights)
@@ -166,11 +164,6 @@ func (a *assessment) outcome(verdict string) *folderv1.Outcome {
 		notes = append(notes, "You cannot undo this change here, because deletes are turned off (--no-deletes); an admin can.")
 	case a.cannotUndo:
 		notes = append(notes, "Your rights do not let you undo this change; an admin can.")
-	}
-	if a.footprint > wire.MaxChangeBytes {
-		// The garbage collector needs about as much room again as the folders take.
-		const note = "Undoing this change can take %d MiB of memory; if the server has less, reverse it a subtree at a time."
-		notes = append(notes, fmt.Sprintf(note, 2*a.footprint>>20))
 	}
 	if j.request.GetDryRun() && a.generates && !j.brief {
 		notes = append(notes, "The real run will give the new folders other ids, unless you choose them.")

@@ -208,6 +208,9 @@ func TestRandomImportsMatchTheModel(t *testing.T) {
 		for seed := range seeds(t, 3) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				service.SetImportChunk(t, []int{1, 3, 4000}[seed%3])
+				if seed%3 < 2 {
+					service.UndoImportsInParts(t)
+				}
 				d, admin, m := newDice(seed), s.Admin(t, t.Name()), model{}
 				for range 40 {
 					m = checkImport(t, d, admin, m, d.importRequest(m))
@@ -251,8 +254,18 @@ func checkImport(t *testing.T, d dice, admin *client, m model, request *pb.Impor
 	}
 	equal(t, "the change of a second import", send(t, importer(admin), request).GetOutcome().GetChange(), "")
 	if change := reply.GetOutcome().GetChange(); change != "" && (len(after) > 15 || d.oneIn(4)) {
-		must(t, admin.Undo, `{"change": %q}`, change)
-		m.check(t, admin)
+		undo := func(change string, from, to model) string {
+			preview := must(t, admin.Undo, `{"change": %q, "dry_run": true}`, change).GetOutcome()
+			equal(t, "the counts of the undo's dry run", preview.GetCounts(), from.countsTo(to))
+			done := must(t, admin.Undo, `{"change": %q, "confirm": %q}`, change, preview.GetConfirm()).GetOutcome()
+			to.check(t, admin)
+			return done.GetChange()
+		}
+		undone := undo(change, after, m)
+		if d.oneIn(3) {
+			undo(undone, m, after)
+			return after
+		}
 		return m
 	}
 	return after

@@ -18,6 +18,13 @@ func SetImportChunk(t testing.TB, entries int) {
 	t.Cleanup(func() { importer.Chunk = usual })
 }
 
+// UndoImportsInParts makes every import's undo work in parts until the test ends. The test must not be parallel.
+func UndoImportsInParts(t testing.TB) {
+	usual := wholeUndoBytes
+	wholeUndoBytes = 0
+	t.Cleanup(func() { wholeUndoBytes = usual })
+}
+
 // SetMemoryBudget gives the services that open before the test ends another budget. The test must not be parallel.
 func SetMemoryBudget(t testing.TB, free, share, total int) {
 	usual := newMemoryBudget

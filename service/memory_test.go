@@ -86,13 +86,35 @@ func TestAChangeTooLargeToUndoIsRefused(t *testing.T) {
 	})
 }
 
-func TestAnImportWithinItsOwnLimitsSaysWhatItsUndoNeeds(t *testing.T) {
+func TestAnImportPastTheLimitIsUndoneInParts(t *testing.T) {
+	service.SetImportChunk(t, 120)
+	service.UndoImportsInParts(t)
 	withLimit(t, &wire.MaxChangeBytes, 1<<20, func(t *testing.T, admin *client) {
-		plant(t, admin, "/a", "/b")
-		outcome := must(t, importer(admin), `{"entries": [%s]}`, list(2500, func(i int) string { return fmt.Sprintf(`{"name": "%d", "parent": "#1"}`, i) })).GetOutcome()
-		contains(t, outcome.GetNote(), "can take 4 MiB of memory")
-		equal(t, "the note of a small one", must(t, importer(admin), `{"entries": [%s]}`, described(3, "#2")).GetOutcome().GetNote(), "")
-		equal(t, "what its undo deletes", must(t, admin.Undo, `{"change": %q}`, outcome.GetChange()).GetOutcome().GetCounts().GetDeleted(), 2500)
+		plant(t, admin, "/a")
+		entries := `{"entries": [{"id": "#2", "name": "b", "parent": "#1"}, %s]}`
+		imported := must(t, importer(admin), entries, described(480, "#2")).GetOutcome().GetChange()
+		refused(t, fault.LimitExceeded, admin.Undo, `{"change": %q, "draft": "whole"}`, imported)
+
+		asked := refused(t, fault.ConfirmationRequired, admin.Undo, `{"change": %q, "confirm_above": 300}`, imported)
+		undo := must(t, admin.Undo, `{"change": %q, "confirm": %q}`, imported, asked.Detail.GetConfirm()).GetOutcome()
+		equal(t, "what the undo deletes", undo.GetCounts().GetDeleted(), 481)
+		redo := must(t, admin.Undo, `{"change": %q, "confirm_above": 300}`, undo.GetChange())
+		equal(t, "what its undo restores", redo.GetOutcome().GetCounts().GetCreated(), 481)
+		equal(t, "the folders that it shows", len(redo.GetFolders()), 100)
+
+		// The folder that keeps its parent from going is in the first part, and the parent in the last.
+		must(t, admin.Create, `{"folders": [{"path": "/a/b/n479/later"}]}`)
+		revision := must(t, admin.Read, `{}`).GetRevision()
+		redone := redo.GetOutcome().GetChange()
+		refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, redone)
+		equal(t, "the revision after the refusal", must(t, admin.Read, `{}`).GetRevision(), revision)
+		preview := must(t, admin.Undo, `{"change": %q, "partial": true, "dry_run": true}`, redone)
+		partial := must(t, admin.Undo, `{"change": %q, "partial": true}`, redone)
+		for _, reply := range []*pb.UndoResponse{preview, partial} {
+			equal(t, "what a partial undo deletes", reply.GetOutcome().GetCounts().GetDeleted(), 479)
+			equal(t, "what it leaves out", reply.GetLeftOutCount(), 2)
+			contains(t, reply.GetOutcome().GetNote(), "leaves out 2 folders")
+		}
 	})
 }
 

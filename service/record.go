@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/folderd/folderd/internal/folder"
@@ -42,34 +43,65 @@ func (c *caller) audit(tx *store.WriteTx, now time.Time, format string, args ...
 	record(tx, change, now)
 }
 
-// bulkCommit is the number of folders that must come or go for a set to be written as an import is.
-const bulkCommit = 10_000
-
 // commit stores a checked set as a change by the caller. It does nothing with a set that has no effects.
 func (c *caller) commit(tx *store.WriteTx, checked *change.Checked, made *store.Change, now time.Time) error {
-	tally := checked.Tally()
-	run := func() error { return change.Commit(tx, checked, 0) }
-	var err error
-	if len(checked.Effects) >= bulkCommit {
-		err = tx.InBulk(run)
-	} else {
-		err = run()
+	r := &recording{tx: tx, made: made}
+	if err := tx.InBulk(len(checked.Effects), func() error { return r.add(checked) }); err != nil {
+		return err
 	}
-	if err == nil && len(checked.Effects) > 0 {
-		err = tx.AddUndos(checked.Undone)
-	}
-	made.Detail.Undoes, made.Detail.Partial = checked.Undoes, checked.Partial
-	made.Detail.UndoesCount = int64(len(checked.Undone))
-	c.conclude(tx, made, tally, checked.DroppedGrants, now)
-	return err
+	return r.finish(c, now)
 }
 
-// conclude records a change whose sets have been committed, unless they changed nothing.
-func (c *caller) conclude(tx *store.WriteTx, made *store.Change, tally change.Tally, dropped []*store.Grant, now time.Time) {
-	if tally.StoreIn(&made.Detail); made.Size() > 0 {
-		record(tx, made, now)
+// A recording commits the sets of one change.
+type recording struct {
+	tx   *store.WriteTx
+	made *store.Change
+	// starts has the position of each set's first image, and images counts all.
+	starts  []int64
+	images  int64
+	tally   change.Tally
+	dropped []*store.Grant
+	// undone is as in change.Set.
+	undone map[int64]bool
+}
+
+func (r *recording) add(c *change.Checked) error {
+	if err := change.Commit(r.tx, c, r.images); err != nil {
+		return err
 	}
-	for _, grant := range dropped {
-		c.audit(tx, now, "dropped %s", describeGrant(grant))
+	if len(c.Effects) > 0 {
+		r.starts = append(r.starts, r.images)
 	}
+	r.images += int64(len(c.Effects))
+	for _, e := range c.Effects {
+		r.tally.Add(e)
+	}
+	r.dropped = append(r.dropped, c.DroppedGrants...)
+	if len(c.Undone) > 0 {
+		r.undone = maps.Clone(c.Undone)
+	}
+	detail := &r.made.Detail
+	detail.Undoes = c.Undoes
+	detail.Partial = detail.Partial || c.Partial
+	return nil
+}
+
+// finish adds the change to history, unless it has changed nothing.
+func (r *recording) finish(author *caller, now time.Time) error {
+	detail := &r.made.Detail
+	if r.images > 0 {
+		for revision := range r.undone { // The part that was left out may have been in another set.
+			r.undone[revision] = r.undone[revision] || detail.Undoes != "" && detail.Partial
+		}
+		if err := r.tx.AddUndos(r.undone); err != nil {
+			return err
+		}
+		detail.UndoesCount = int64(len(r.undone))
+		r.tally.StoreIn(detail)
+		record(r.tx, r.made, now)
+	}
+	for _, grant := range r.dropped {
+		author.audit(r.tx, now, "dropped %s", describeGrant(grant))
+	}
+	return nil
 }

@@ -10,9 +10,7 @@ import (
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/change"
-	"github.com/folderd/folderd/service/internal/history"
 	"github.com/folderd/folderd/service/internal/plan"
-	"github.com/folderd/folderd/service/internal/query"
 	"github.com/folderd/folderd/service/internal/tree"
 )
 
@@ -79,33 +77,5 @@ func writePlan[R outcomeReply](
 		return &planned{
 			Checked: p.Checked, reply: replyOf(p.Results), steps: p.StepCounts, withheld: p.Withheld, doubt: p.Doubt,
 		}, nil
-	})
-}
-
-func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) (*folderv1.UndoResponse, error) {
-	j := &job{
-		kind: folderv1.ChangeKind_CHANGE_KIND_UNDO, request: request,
-		draft: request.GetDraft(), brief: request.GetBrief(), size: large,
-	}
-	return write[*folderv1.UndoResponse](ctx, s.Service, j, func(v *tree.View, policy change.Policy) (*planned, error) {
-		selection, err := query.NewSelection(v.Rights, v.Now, request)
-		if err != nil {
-			return nil, err
-		}
-		undo, err := history.PlanUndo(v, policy, request)
-		if err != nil {
-			return nil, err
-		}
-		var remaining []string
-		for _, e := range undo.Effects {
-			if e.After != nil && len(remaining) < query.DefaultLimit && !j.brief {
-				remaining = append(remaining, e.ID)
-			}
-		}
-		reply := &folderv1.UndoResponse{
-			LeftOut: undo.LeftOut, LeftOutCount: undo.LeftOutCount, AlreadyUndoneCount: undo.AlreadyUndone,
-		}
-		reply.Folders, err = query.PresentReadable(undo.After, remaining, selection)
-		return &planned{Checked: undo.Checked, reply: reply, withheld: len(reply.GetFolders()) < len(remaining)}, err
 	})
 }

@@ -2,12 +2,23 @@ package store
 
 import "cmp"
 
-// InBulk runs a write of very many folders, and leaves the database fit to search them.
-func (tx *WriteTx) InBulk(write func() error) error {
-	return tx.store.dialect.inBulk(tx.Tx, write)
+// bulkRows is the number of folders from which a write gets more memory in the database.
+const bulkRows = 4000
+
+// InBulk runs a write of about so many folders. After a large one, it leaves the database fit to search them.
+func (tx *WriteTx) InBulk(folders int, write func() error) error {
+	if folders < bulkRows {
+		return write()
+	}
+	return tx.store.dialect.inBulk(tx.Tx, folders, func() error {
+		if err := write(); err != nil {
+			return err
+		}
+		return tx.query()
+	})
 }
 
-func inPostgresBulk(tx *Tx, write func() error) error {
+func inPostgresBulk(tx *Tx, _ int, write func() error) error {
 	// Adding to the trigram index in large batches halves its cost.
 	err := tx.exec(
 		statement{sql: "SET LOCAL gin_pending_list_limit = '8MB'"},
@@ -22,19 +33,19 @@ func inPostgresBulk(tx *Tx, write func() error) error {
 	if tx.store.sharding != unsharded { // The rest would reach every shard, so it is left to analyzeOnGrowth.
 		return nil
 	}
+	if tx.nodes > tx.stored.nodes+bulkRows/2 {
+		if err := tx.exec(statement{sql: analyzeTree}); err != nil {
+			return err
+		}
+	}
 	// Only the index's owner may empty its pending list. Otherwise the next write does.
-	return tx.query(statement{sql: analyzeTree}, statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
+	return tx.exec(statement{sql: `SELECT gin_clean_pending_list(oid::regclass) FROM pg_class
 		WHERE oid = to_regclass('folder_texts_body') AND relkind = 'i' AND pg_has_role(relowner, 'USAGE')`})
 }
 
-// crowdedCache is how many loaded folders leave a process no room for a larger page cache.
-const crowdedCache = 500_000
-
-func inSQLiteBulk(tx *Tx, write func() error) (err error) {
-	cacheMiB := bulkCacheMiB
-	if len(tx.cache.folders) > crowdedCache {
-		cacheMiB = writerCacheMiB
-	}
+func inSQLiteBulk(tx *Tx, folders int, write func() error) (err error) {
+	const foldersPerMiB = 2000
+	cacheMiB := min(max(folders/foldersPerMiB, writerCacheMiB), bulkCacheMiB)
 	if err := tx.exec(statement{sql: setCache(cacheMiB)}); err != nil {
 		return err
 	}

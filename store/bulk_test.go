@@ -19,7 +19,7 @@ func TestABulkWriteOnlyBorrowsItsCache(t *testing.T) {
 	}
 	for _, outcome := range []error{nil, errors.New("refused"), nil} {
 		err := s.Write(t.Context(), "a", Write{Run: func(tx *WriteTx) error {
-			return tx.InBulk(func() error { return errors.Join(expectCache(tx, bulkCacheMiB), outcome) })
+			return tx.InBulk(1_000_000, func() error { return errors.Join(expectCache(tx, bulkCacheMiB), outcome) })
 		}})
 		if !errors.Is(err, outcome) {
 			t.Errorf("the write gave %v, want %v", err, outcome)

@@ -47,5 +47,5 @@ type dialect struct {
 	// It returns "" where a scan would be quicker.
 	searchIndex func(tx *Tx, b *builder, term string) (string, error)
 	// inBulk runs a write of very many folders.
-	inBulk func(tx *Tx, write func() error) error
+	inBulk func(tx *Tx, folders int, write func() error) error
 }

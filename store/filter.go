@@ -136,17 +136,21 @@ func (c *compiler) condition(s *source, cond *folderv1.Condition) string {
 	case o.sqlType != "bigint":
 		return c.textCondition(o, cond)
 	}
+	return c.numberCondition(o.value, cond)
+}
+
+func (c *compiler) numberCondition(expr string, cond *folderv1.Condition) string {
 	values := slices.Clone(cond.GetNumbers())
 	for _, t := range cond.GetTimes() {
 		values = append(values, t.AsTime().UnixMicro())
 	}
-	switch operator {
+	switch cond.GetOperator() {
 	case folderv1.Operator_OPERATOR_IN:
-		return in(c.builder, o.value, "bigint", values)
+		return in(c.builder, expr, "bigint", values)
 	case folderv1.Operator_OPERATOR_BETWEEN:
-		return "(" + o.value + " BETWEEN " + c.typed(values[0], "bigint") + " AND " + c.typed(values[1], "bigint") + ")"
+		return "(" + expr + " BETWEEN " + c.typed(values[0], "bigint") + " AND " + c.typed(values[1], "bigint") + ")"
 	}
-	return o.value + comparisons[operator] + c.typed(values[0], "bigint")
+	return expr + comparisons[cond.GetOperator()] + c.typed(values[0], "bigint")
 }
 
 func (c *compiler) atTop(table string) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 func (tx *Tx) collect(folders *[]*folder.Folder) func(scanner) error {
@@ -81,16 +82,31 @@ func (tx *Tx) EachChildName(parent string, limit int64, visit func(name string, 
 	}))
 }
 
-// ChildCounts returns how many children each of the folders has.
+// ChildCounts returns how many children each of the folders has. It leaves out those with none.
 func (tx *Tx) ChildCounts(ids []string) (map[string]int64, error) {
 	if err := tx.exec(tx.loadChildCounts(ids)...); err != nil {
 		return nil, err
 	}
-	counts := make(map[string]int64, len(ids))
+	counts := map[string]int64{}
 	for _, id := range ids {
-		counts[id] = tx.cache.childCounts[id]
+		if count := tx.cache.childCounts[id]; count != 0 {
+			counts[id] = count
+		}
 	}
 	return counts, nil
+}
+
+// ParentsWith returns up to limit folders that have children, and whose number of them passes a comparison.
+func (tx *Tx) ParentsWith(count *folderv1.Condition, limit int64) (ids []string, err error) {
+	tx.reads.everything = true
+	c := &compiler{builder: tx.builder()}
+	sql := "SELECT CAST(n.folder AS text) FROM child_counts n WHERE n.tenant = $1 AND n.count > 0 AND " +
+		c.numberCondition("n.count", count) + " LIMIT " + c.count(limit)
+	err = tx.query(c.unprepared(sql, func(row scanner) error {
+		ids = append(ids, "")
+		return row.Scan(&ids[len(ids)-1])
+	}))
+	return ids, err
 }
 
 func (tx *Tx) loadChildCounts(ids []string) []statement {

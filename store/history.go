@@ -47,6 +47,8 @@ type ChangeDetail struct {
 	// UndoesCount is how many changes an undo took back, and Partial says that it left something out.
 	UndoesCount int64 `json:"undoes_count,omitempty"`
 	Partial     bool  `json:"partial,omitempty"`
+	// Parts is set for a change that is too large to be undone whole. It has the position of each part's first image.
+	Parts []int64 `json:"parts,omitempty"`
 }
 
 // Size is the number of the change's images.

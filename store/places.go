@@ -2,6 +2,8 @@ package store
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
@@ -62,6 +64,50 @@ func (tx *Tx) FoldersAt(places []folder.Place) (map[folder.Place][]*folder.Folde
 		set(&tx.cache.places, place, lists.Map(found[place], folder.ID))
 	}
 	return found, nil
+}
+
+// mostLevels is how many names LoadPlacesAlong follows at once.
+const mostLevels = 12
+
+// LoadPlacesAlong loads in one statement what FoldersAt will be asked for on a walk from a parent down some
+// loose names. It does nothing if the first of those places is known.
+func (tx *Tx) LoadPlacesAlong(parent string, names []string) error {
+	if _, known := tx.cache.places[folder.Place{Parent: parent, Name: names[0]}]; known {
+		return nil
+	}
+	names = names[:min(len(names), mostLevels)]
+	b := tx.builder()
+	tables := []string{"level0 AS (SELECT " + b.typed(parent, "text") + " AS _id)"}
+	var selects []string
+	for i, name := range names {
+		above, level := "level"+strconv.Itoa(i), "level"+strconv.Itoa(i+1)
+		// SQLite would not look the result of a bare CAST up in the index, since that has an affinity.
+		found := b.lookupJoin(above+" v", folderColumns, "folders", atPlace("v._id || ''", b.arg(name)))
+		tables = append(tables, level+" AS MATERIALIZED ("+found+")")
+		selects = append(selects, "SELECT * FROM "+level)
+	}
+	var folders []*folder.Folder
+	sql := "WITH " + strings.Join(tables, ", ") + " " + strings.Join(selects, " UNION ALL ")
+	if err := tx.query(b.prepared(sql, tx.collect(&folders))); err != nil {
+		return err
+	}
+	slices.SortFunc(folders, folder.ByID)
+	tx.remember(folders)
+	byPlace := map[folder.Place][]string{}
+	for _, f := range folders {
+		byPlace[f.Place()] = append(byPlace[f.Place()], f.ID)
+	}
+	parents := []string{parent}
+	for _, name := range names {
+		var next []string
+		for _, id := range parents {
+			place := folder.Place{Parent: id, Name: name}
+			set(&tx.cache.places, place, byPlace[place])
+			next = append(next, byPlace[place]...)
+		}
+		parents = next
+	}
+	return nil
 }
 
 // A placeCache has the ids of all folders at some places, in order.

@@ -15,7 +15,7 @@ type Policy struct {
 	Cascade     string
 }
 
-// Policy returns the stored policy. A write has read it together with its lock, so there it costs no
+// Policy returns the stored policy. A snapshot or a write has read it as it began, so there it costs no
 // round trip.
 func (tx *Tx) Policy() (Policy, error) {
 	if tx.policy == (Policy{}) {

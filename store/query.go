@@ -145,12 +145,12 @@ func (q *Query) lookup() bool {
 	if q.Filter.GetKind() == nil {
 		return len(q.IDs) == 1 || q.ExactPath != nil
 	}
-	return q.IDs == nil && q.anchored() && len(q.Filter.GetCondition().GetTexts()) == 1
+	return q.IDs == nil && q.Anchored() && len(q.Filter.GetCondition().GetTexts()) == 1
 }
 
 func (tx *Tx) where(c *compiler, f *source) (string, error) {
 	q := c.query
-	listing := !q.anchored() && q.Filter.GetKind() == nil && q.Search == "" && len(q.Sort) == 0
+	listing := !q.Anchored() && q.Filter.GetKind() == nil && q.Search == "" && len(q.Sort) == 0
 	if listing && c.paged && !q.Scope.All {
 		var err error
 		if c.scanByID, err = tx.prefersIDScan(q.Scope, q.Limit+q.Offset); err != nil {
@@ -187,7 +187,7 @@ func (c *compiler) where(f *source, indexed string) string {
 		tests = append(tests, "f.ancestry <> ''") // This always holds, and lets the partial index be used.
 	}
 	if !q.Scope.All {
-		tests = append(tests, c.scope(c.scanByID || indexed != "" || q.anchored()))
+		tests = append(tests, c.scope(c.scanByID || indexed != "" || q.Anchored()))
 	}
 	return strings.Join(tests, " AND ")
 }

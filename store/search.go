@@ -19,8 +19,8 @@ func required(filter *folderv1.Filter, yield func(*folderv1.Condition)) {
 	}
 }
 
-// anchored reports whether the query names its folders, their parents, or a value in their metadata.
-func (q *Query) anchored() bool {
+// Anchored reports whether the query names its folders, their parents, or a value in their metadata.
+func (q *Query) Anchored() bool {
 	anchored := q.IDs != nil || q.ExactPath != nil || q.metadataEquality() != nil
 	required(q.Filter, func(cond *folderv1.Condition) {
 		isReference := cond.GetField() == folderv1.Field_FIELD_ID || cond.GetField() == folderv1.Field_FIELD_PARENT
@@ -40,7 +40,7 @@ func (q *Query) plainSearch() bool {
 // term returns the longest folded text that every match must hold, or "" if none is long enough
 // for a trigram index or the query has a better one.
 func (q *Query) term() string {
-	if q.anchored() {
+	if q.Anchored() {
 		return ""
 	}
 	var term string

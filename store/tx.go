@@ -82,7 +82,7 @@ func (s *Store) WriteRecords(ctx context.Context, tenant, user string, fn func(R
 // View runs fn on one snapshot of a tenant. It takes no lock.
 func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) error {
 	return s.withSession(ctx, borrower{tenant: tenant}, func(tx *Tx) error {
-		if err := tx.begin(s.dialect.beginRead, tx.loadHead(selectHead, nil)); err != nil {
+		if err := tx.begin(s.dialect.beginRead, tx.loadHead(selectHead, nil), tx.loadPolicy()); err != nil {
 			return err
 		}
 		return fn(tx)

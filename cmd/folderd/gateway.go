@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/folderd/folderd/internal/oidc"
-	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/server"
 )
 
@@ -52,7 +51,6 @@ func (cmd *gatewayCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer flush()
-	tune.HeapFloor()
 	mcp, stopExtensions, err := cmd.load(cmd.mcpHTTPFlags, logger)
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/folderd/folderd/internal/tune"
 )
 
 type commands struct {
@@ -49,6 +51,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// With the handler gone, a second signal kills the process.
 	context.AfterFunc(ctx, stop)
+	tune.Collector()
 	os.Exit(run(ctx, os.Args[1:], systemConsole()))
 }
 

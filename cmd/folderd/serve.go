@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/datasource"
-	"github.com/folderd/folderd/internal/tune"
 	"github.com/folderd/folderd/server"
 )
 
@@ -53,7 +52,6 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer flush()
-	tune.HeapFloor()
 	config := server.Config{
 		PoolSize:         int(cmd.PoolSize),
 		HistoryRetention: time.Duration(cmd.HistoryRetention),

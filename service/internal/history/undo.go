@@ -30,6 +30,10 @@ type undoer struct {
 	sight   *sight
 	request *folderv1.UndoRequest
 	rebaser *change.Rebaser
+	// part has the positions of the images to take back.
+	part store.ImageRange
+	// bounded says that the undo needs no more memory than one change did, which was in memory whole.
+	bounded bool
 
 	// since is the revision before the oldest change to take back, and selected has their revisions.
 	since    int64
@@ -51,14 +55,27 @@ type undoer struct {
 
 // PlanUndo works out an undo on the tree that a view shows. It writes nothing.
 func PlanUndo(v *tree.View, policy change.Policy, request *folderv1.UndoRequest) (*Undo, error) {
+	result := &Undo{}
+	if err := result.plan(v, policy, request, store.WholeChange(0)); err != nil {
+		return nil, err
+	}
+	result.noteCounts()
+	return result, nil
+}
+
+// plan works out the set that takes back a part of each selected change, and adds to the counts.
+func (result *Undo) plan(
+	v *tree.View, policy change.Policy, request *folderv1.UndoRequest, part store.ImageRange,
+) error {
 	s, err := loadSight(v)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	u := &undoer{
 		view:      v,
 		sight:     s,
 		request:   request,
+		part:      part,
 		rebaser:   change.NewRebaser(v, policy),
 		selected:  map[int64]bool{},
 		outside:   map[string]bool{},
@@ -72,35 +89,35 @@ func PlanUndo(v *tree.View, policy change.Policy, request *folderv1.UndoRequest)
 	}
 	ids, err := selectFolders()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := plan.CheckVersions(v, v.Folder, request.GetVersions()); err != nil {
-		return nil, err
+		return err
 	}
 	if err := u.loadUndos(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := u.reverse(lists.Distinct(ids)); err != nil {
-		return nil, err
+		return err
 	}
 	if err := u.guardForwards(); err != nil {
-		return nil, err
+		return err
 	}
 	if policy.UniqueNames {
 		if err := u.findTwins(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	checked, violations, err := u.rebaser.Finish()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	result := &Undo{Checked: checked}
+	result.Checked = checked
 	u.countAlreadyUndone(result)
 	if !request.GetPartial() {
-		return result, u.refusal(checked, violations)
+		return u.refusal(checked, violations)
 	}
-	return result, u.listLeftOut(result, violations)
+	return u.listLeftOut(result, violations)
 }
 
 // selectChange selects one change, and returns its folders.
@@ -118,6 +135,7 @@ func (u *undoer) selectChange() ([]string, error) {
 			Errorf("the change %s was to a token, grant or hidden field, which has no undo", record.ID).
 			WithRepair("make or revoke it again instead")
 	}
+	u.bounded = partsOf(record) == nil
 	u.since = record.Revision - 1
 	u.past = newTimeline(u.since)
 	ids, err := u.selectReviewed([]*store.Change{record})
@@ -177,7 +195,7 @@ func (u *undoer) selectReviewed(changes []*store.Change) (ids []string, err erro
 	var ranges []store.ImageRange
 	for _, record := range changes {
 		if owns(v.Caller, record) || r.Anywhere().Has(access.SeesPast) {
-			ranges = append(ranges, store.WholeChange(record.Revision))
+			ranges = append(ranges, store.ImageRange{Revision: record.Revision, From: u.part.From, To: u.part.To})
 		}
 		if owns(v.Caller, record) || r.Top.Has(access.SeesPast) && !isAccessChange(record) {
 			u.selected[record.Revision] = true

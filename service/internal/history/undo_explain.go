@@ -52,9 +52,16 @@ func (u *undoer) countAlreadyUndone(result *Undo) {
 			result.AlreadyUndone++
 		}
 	}
+}
+
+// noteCounts tells of the folders that the undo passes over, and of those that it leaves out.
+func (result *Undo) noteCounts() {
 	if n := result.AlreadyUndone; n > 0 {
 		const note = "It passes over %d %s whose changes were undone already."
 		result.Note(fmt.Sprintf(note, n, fault.Plural(n, "folder", "folders")))
+	}
+	if n := result.LeftOutCount; n > 0 {
+		result.Note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.", n, fault.Plural(n, "folder", "folders")))
 	}
 }
 
@@ -82,9 +89,6 @@ func (u *undoer) listLeftOut(result *Undo, violations []*change.Violation) error
 			return err
 		}
 		result.LeftOut = append(result.LeftOut, left)
-	}
-	if n := result.LeftOutCount; n > 0 {
-		result.Note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.", n, fault.Plural(n, "folder", "folders")))
 	}
 	return nil
 }

@@ -58,8 +58,7 @@ func (u *undoer) reverse(ids []string) error {
 				return err
 			}
 		}
-		// The undo of one change is never refused, since it needs no more than that change did.
-		if u.request.GetChange() == "" {
+		if !u.bounded {
 			if err := change.CheckFootprint(footprint); err != nil {
 				return err
 			}

@@ -371,5 +371,5 @@ func (file *File) Footprint() int {
 	return file.bytes + len(file.entries)*perEntry
 }
 
-// IsLarge reports whether the import takes more than one chunk.
-func (file *File) IsLarge() bool { return len(file.entries) >= Chunk }
+// Len is the number of the file's entries.
+func (file *File) Len() int { return len(file.entries) }

@@ -23,7 +23,7 @@ var Chunk = 4000
 type run struct {
 	file   *File
 	policy change.Policy
-	store  func(*change.Checked) error
+	next   change.Next
 	// base shows the tree that the finished chunks leave. The editor lies on it, and view is the editor's.
 	base   *tree.View
 	editor *change.Editor
@@ -36,14 +36,9 @@ type run struct {
 	reply         *folderv1.ImportResponse
 }
 
-// Run gives each chunk's change set to store. That must commit it to the view's transaction, unless the import
-// is a dry run: its chunks pile up in an overlay. A file can be run only once.
-func Run(v *tree.View, policy change.Policy, file *File, store func(*change.Checked) error) (*folderv1.ImportResponse, error) {
-	r := &run{file: file, policy: policy, store: store, base: v, made: map[string]bool{}, reply: &folderv1.ImportResponse{}}
-	if file.Options.GetDryRun() {
-		r.base = new(*v)
-		r.base.Reader = tree.NewOverlay(v.Reader)
-	}
+// Run gives each chunk's change set to next. A file can be run only once.
+func Run(v *tree.View, policy change.Policy, file *File, next change.Next) (*folderv1.ImportResponse, error) {
+	r := &run{file: file, policy: policy, next: next, base: v, made: map[string]bool{}, reply: &folderv1.ImportResponse{}}
 	r.startChunk()
 	err := r.phases()
 	r.reply.Mends, r.reply.MendCount = file.repairs.byLine(), file.repairs.count
@@ -61,21 +56,7 @@ func (r *run) finishChunk() error {
 	if err != nil {
 		return err
 	}
-	if err := r.store(checked); err != nil {
-		return err
-	}
-	if pile, isDryRun := r.base.Reader.(*tree.Overlay); isDryRun {
-		for _, e := range checked.Effects {
-			pile.Put(e.ID, folder.Clone(e.After), "")
-		}
-		for _, e := range checked.Effects {
-			pile.Folder(e.ID) // This gives a new folder its node, before the next chunk counts on from there.
-		}
-	}
-	if err := r.base.Tx.Flush(); err != nil {
-		return err
-	}
-	if r.base, err = r.base.Over(r.base.Reader); err != nil {
+	if r.base, err = r.next(checked); err != nil {
 		return err
 	}
 	r.startChunk()

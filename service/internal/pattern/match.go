@@ -78,8 +78,13 @@ func (l Level) Match(name string, into Captured) bool {
 func newNameMatcher(parts []part, name string) *nameMatcher {
 	m := &nameMatcher{parts: parts, name: name, cuts: make([]cut, 1, len(name)+1)}
 	var loose strings.Builder
+	loose.Grow(len(name))
+	isASCII := folder.IsASCII(name)
 	for at := 0; at < len(name); {
-		size := norm.NFC.NextBoundaryInString(name[at:], true) // A letter stays with its accents.
+		size := 1
+		if !isASCII {
+			size = norm.NFC.NextBoundaryInString(name[at:], true) // A letter stays with its accents.
+		}
 		if c := name[at]; size == 1 && c < utf8.RuneSelf {
 			if 'A' <= c && c <= 'Z' {
 				c += 'a' - 'A'

@@ -40,7 +40,8 @@ func movedFolder(p *placement) *folder.Folder { return p.folder }
 
 // checkDestinationsFree refuses a destination that two folders share, or that another folder keeps.
 func (w *Planner) checkDestinationsFree(moving []*placement, to *template) error {
-	stored, err := readableAt(w.view, moving)
+	hasParent := func(p *placement) bool { return !w.generated[p.parent] || w.view.Folder(p.parent) != nil }
+	stored, err := readableAt(w.view, lists.Filter(moving, hasParent))
 	if err != nil {
 		return err
 	}

@@ -155,11 +155,14 @@ func loadHoldings(c *change.Checked, from, to []*folder.Folder) (before, after *
 		if err := view.LoadAncestors(view.Folder, folders); err != nil {
 			return nil, nil, err
 		}
-		lineages := map[string]change.Position{}
+		ancestors := map[string]change.Position{}
 		for _, f := range folders {
-			addLineage(lineages, view.Folder, f)
+			if f != nil {
+				ids = append(ids, f.ID)
+				addLineage(ancestors, view.Folder, view.Folder(f.Parent))
+			}
 		}
-		ids = slices.AppendSeq(ids, maps.Keys(lineages))
+		ids = slices.AppendSeq(ids, maps.Keys(ancestors))
 	}
 	grants, err := c.Before.Tx.GrantsOn(ids)
 	if len(grants) == 0 {

@@ -15,6 +15,10 @@ import (
 
 // Find runs a bound query.
 func Find(v *tree.View, q *store.Query) (store.Page, error) {
+	q, err := narrowedBySiblings(v, q)
+	if err != nil {
+		return store.Page{}, err
+	}
 	if v.Stored() {
 		return v.Tx.Find(q)
 	}

@@ -68,7 +68,8 @@ func ReadWithoutTx(
 		return nil, nil //nolint:nilerr // The full read reports it, if today's rights give it too.
 	}
 	r.tryExactPath()
-	if !r.bound() || r.grouped() || !r.selection.plain() || testsHolds(r.Filter) {
+	if !r.bound() || r.grouped() || !r.selection.plain() || testsHolds(r.Filter) ||
+		slices.ContainsFunc(conjuncts(r.Filter), comparesParentsCount) {
 		return nil, nil
 	}
 	found, err := db.FindWithoutTx(ctx, tenant, &r.Query.Query)

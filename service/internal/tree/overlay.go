@@ -138,6 +138,16 @@ func (o *Overlay) Touched() (count int, folders []*folder.Folder) {
 	return len(o.order), folders
 }
 
+// Recounted returns the folders whose number of children differs from that in the base.
+func (o *Overlay) Recounted() (ids []string) {
+	for id, delta := range o.childDeltas {
+		if delta != 0 && id != folder.Top.ID {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // Put gives an id a folder, or takes it out of the tree and perhaps forwards it to another.
 //
 // The overlay takes f over, and sets its ancestry. The id, its tombstone and f's parent must have been
@@ -177,6 +187,19 @@ func (o *Overlay) Put(id string, f *folder.Folder, forward string) {
 		place := f.Place()
 		o.places[place] = append(o.places[place], e)
 	}
+}
+
+// PutPlace is Put for a folder whose content no one will read again. The overlay keeps none of it, and leaves f alone.
+func (o *Overlay) PutPlace(id string, f *folder.Folder, forward string) {
+	withoutContent := func(f *folder.Folder) *folder.Folder {
+		if f != nil {
+			f = folder.Clone(f)
+			folder.CopyFields(f, folder.Empty, ^folder.PlaceFields)
+		}
+		return f
+	}
+	o.Put(id, withoutContent(f), forward)
+	o.entries[id].was = withoutContent(o.entries[id].was)
 }
 
 // count adds an entry's present state to the counts, or with a sign of -1 takes it away.

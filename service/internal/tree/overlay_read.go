@@ -113,9 +113,11 @@ func (o *Overlay) Children(parents []string) ([]*folder.Folder, error) {
 // ChildCounts implements Reader.
 func (o *Overlay) ChildCounts(ids []string) (map[string]int64, error) {
 	stored, err := o.base.ChildCounts(o.inBase(ids))
-	counts := make(map[string]int64, len(ids))
+	counts := map[string]int64{}
 	for _, id := range ids {
-		counts[id] = stored[id] + o.childDeltas[id]
+		if count := stored[id] + o.childDeltas[id]; count != 0 {
+			counts[id] = count
+		}
 	}
 	return counts, err
 }

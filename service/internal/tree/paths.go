@@ -123,6 +123,11 @@ func (v *View) Locate(refs []string) ([]*folder.Folder, []*Walk, error) {
 		return nil, nil, err
 	}
 	for going := underway(walks); going != nil; going = underway(going) {
+		if len(going) == 1 {
+			if err := v.loadAhead(going[0]); err != nil {
+				return nil, nil, err
+			}
+		}
 		found, err := v.Candidates(going)
 		if err != nil {
 			return nil, nil, err
@@ -144,7 +149,16 @@ func (v *View) Locate(refs []string) ([]*folder.Folder, []*Walk, error) {
 	return folders, walks, nil
 }
 
-// Resolve is locate for folders that must exist. The top is allowed only if orTop is set.
+// loadAhead loads the stored folders along the rest of a walk, which saves a round trip for each level.
+func (v *View) loadAhead(w *Walk) error {
+	rest := w.Names[w.Taken:]
+	if len(rest) < 2 || w.At != folder.Top && w.At.Ancestry.Node().IsProvisional() {
+		return nil
+	}
+	return v.Tx.LoadPlacesAlong(w.At.ID, lists.Map(rest, folder.NormalizeName))
+}
+
+// Resolve is Locate for folders that must exist. The top is allowed only if orTop is set.
 func (v *View) Resolve(refs []string, orTop bool) ([]*folder.Folder, error) {
 	folders, walks, err := v.Locate(refs)
 	for i, f := range folders {

@@ -29,7 +29,7 @@ type Reader interface {
 
 	// Children returns all children of the folders, by id.
 	Children(parents []string) ([]*folder.Folder, error)
-	// ChildCounts returns how many children each of the folders has.
+	// ChildCounts returns how many children each of the folders has. It leaves out those with none.
 	ChildCounts(ids []string) (map[string]int64, error)
 	// FoldersAt returns the folders at each of the places, by id.
 	FoldersAt(places []folder.Place) (map[folder.Place][]*folder.Folder, error)
