@@ -91,8 +91,8 @@ func TestAnImportPastTheLimitIsUndoneInParts(t *testing.T) {
 	service.UndoImportsInParts(t)
 	withLimit(t, &wire.MaxChangeBytes, 1<<20, func(t *testing.T, admin *client) {
 		plant(t, admin, "/a")
-		entries := `{"entries": [{"id": "#2", "name": "b", "parent": "#1"}, %s]}`
-		imported := must(t, importer(admin), entries, described(480, "#2")).GetOutcome().GetChange()
+		entries := `{"entries": [{"id": "#2", "name": "b", "parent": "#1"}, {"name": "c", "parent": "#2"}, %s]}`
+		imported := must(t, importer(admin), entries, described(479, "#1")).GetOutcome().GetChange()
 		refused(t, fault.LimitExceeded, admin.Undo, `{"change": %q, "draft": "whole"}`, imported)
 
 		asked := refused(t, fault.ConfirmationRequired, admin.Undo, `{"change": %q, "confirm_above": 300}`, imported)
@@ -103,7 +103,7 @@ func TestAnImportPastTheLimitIsUndoneInParts(t *testing.T) {
 		equal(t, "the folders that it shows", len(redo.GetFolders()), 100)
 
 		// The folder that keeps its parent from going is in the first part, and the parent in the last.
-		must(t, admin.Create, `{"folders": [{"path": "/a/b/n479/later"}]}`)
+		must(t, admin.Create, `{"folders": [{"path": "/a/b/c/later"}]}`)
 		revision := must(t, admin.Read, `{}`).GetRevision()
 		redone := redo.GetOutcome().GetChange()
 		refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, redone)
