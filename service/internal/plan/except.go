@@ -65,21 +65,20 @@ func (l *exceptList) checkAllMatched() error {
 
 // exceptions are the folders that one step must leave alone. The zero value has none.
 type exceptions struct {
-	// named has the entry for each folder that one names, and above has an entry for each of their ancestors.
-	named, above map[folder.Ancestry]string
+	// named has the entry for each folder that one names.
+	named  map[folder.Ancestry]string
+	spared change.Spared
 }
 
 func newExceptions(plan, step *exceptList) exceptions {
 	if len(plan.folders)+len(step.folders) == 0 {
 		return exceptions{}
 	}
-	x := exceptions{named: map[folder.Ancestry]string{}, above: map[folder.Ancestry]string{}}
+	x := exceptions{named: map[folder.Ancestry]string{}, spared: change.Spared{}}
 	for _, list := range []*exceptList{plan, step} {
 		for _, f := range list.folders {
 			x.named[f.ancestry] = f.entry
-			for ancestor := range f.ancestry.Parent().Upward() {
-				x.above[ancestor] = f.entry
-			}
+			x.spared.Add(f.entry, f.ancestry)
 		}
 	}
 	return x
@@ -117,14 +116,14 @@ func (x exceptions) check(v *tree.View, edits []*change.Effect) error {
 		if e.Before == nil || !e.Changes() {
 			continue
 		}
-		entry, problem := x.entryOver(e.Before), "%s is in except, but the step would still change %s"
-		if entry == "" && (e.Moves() || e.Removes()) {
-			entry, problem = x.above[e.Before.Ancestry], "%s is in except, but would still be carried along with %s"
-		}
-		if entry != "" {
+		if entry := x.entryOver(e.Before); entry != "" {
 			label, err := v.PathLabel(e.Before)
-			return cmp.Or[error](err, fault.InvalidPayload.Errorf(problem, fault.Quote(entry), label).
+			return cmp.Or[error](err, fault.InvalidPayload.
+				Errorf("%s is in except, but the step would still change %s", fault.Quote(entry), label).
 				WithRepair("except the folder that the step matches there too, or neither"))
+		}
+		if err := x.spared.CheckNotCarried(v, e, "except"); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -96,7 +96,7 @@ func chooseSurvivor(group []*placement) *folder.Folder {
 func (m *mergePlan) cannotLeave(folders []*folder.Folder) (func(*folder.Folder) bool, error) {
 	holds, err := m.view.Holds(lists.Map(folders, folder.ID))
 	return func(f *folder.Folder) bool {
-		return tree.ForbidsMerging(holds[f.ID]) || m.except.names(f) || m.except.above[f.Ancestry] != ""
+		return tree.ForbidsMerging(holds[f.ID]) || m.except.names(f) || m.except.spared.AnyBelow(f)
 	}, err
 }
 

@@ -26,7 +26,7 @@ func MatchEntries(v *tree.View, entries []pattern.Entry) ([][]*folder.Folder, er
 		if entry.Pattern == nil {
 			continue
 		}
-		matches, _, _, err := matchPattern(v, entry.Pattern)
+		matches, err := matchPattern(v, entry.Pattern)
 		isLiteralPath := found[i] != nil && fault.AmbiguousPath.Is(err)
 		if err != nil && !isLiteralPath {
 			return nil, err

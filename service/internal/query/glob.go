@@ -1,6 +1,8 @@
 package query
 
 import (
+	"slices"
+
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
@@ -52,7 +54,7 @@ func bindGlobs(v *tree.View, q *Query) error {
 			return err
 		}
 		if roots == nil {
-			matches, _, _, err := matchPattern(v, g.pattern)
+			matches, err := matchPattern(v, g.pattern)
 			if err != nil {
 				return err
 			}
@@ -78,27 +80,19 @@ func bindGlobs(v *tree.View, q *Query) error {
 // globSubtrees returns the ids of a few folders, if all that a pattern matches is all that is below them.
 func globSubtrees(v *tree.View, p *pattern.Pattern) ([]string, error) {
 	last := len(p.Levels) - 1
-	if last < 0 || !p.Levels[last].AnyDepth {
+	if last < 0 || slices.IndexFunc(p.Levels, func(l pattern.Level) bool { return l.AnyDepth }) != last {
 		return nil, nil
 	}
-	roots := []Match{{Folder: folder.Top, Captured: make(pattern.Captured, len(p.Captures))}}
-	for i, l := range p.Levels {
-		if l.AnyDepth && i < last {
-			return nil, nil
-		}
-		if err := checkNotAlsoAName(v, p, i, roots); err != nil {
-			return nil, err
-		}
-		if i == last {
-			break
-		}
-		var err error
-		if roots, err = matchChildren(v, roots, l); err != nil {
-			return nil, err
-		}
+	d, err := descend(v, p)
+	if err != nil || d.stuck {
+		return nil, err
+	}
+	roots := d.parents
+	if err := checkNotAlsoAName(v, p, last, roots); err != nil {
+		return nil, err
 	}
 	readable := lists.Filter(roots, func(m Match) bool { return m.Folder == folder.Top || v.Rights.Reads(m.Folder) })
-	if len(roots) == 0 || len(roots) > maxGlobSubtrees || len(readable) < len(roots) {
+	if len(roots) > maxGlobSubtrees || len(readable) < len(roots) {
 		return nil, nil
 	}
 	return lists.Map(FoldersOf(roots), folder.ID), nil

@@ -26,31 +26,59 @@ type Match struct {
 	Captured pattern.Captured
 }
 
-// matchPattern returns the readable folders that a pattern matches, parents first. If there are none,
-// it returns the index of the level at which the last were lost, and the folders matched up to there.
-func matchPattern(v *tree.View, p *pattern.Pattern) (matches []Match, failedAt int, before []Match, err error) {
-	matches = []Match{{Folder: folder.Top, Captured: make(pattern.Captured, len(p.Captures))}}
-	for i, l := range p.Levels {
-		before = matches
-		if err := checkNotAlsoAName(v, p, i, before); err != nil {
-			return nil, i, before, err
-		}
-		if l.AnyDepth {
-			matches, err = matchBelow(v, before, p, i)
-		} else {
-			matches, err = matchChildren(v, before, l)
-		}
-		if l.AnyDepth || i == len(p.Levels)-1 {
-			// Until here a match may be an ancestor of the caller's folders, of which it sees only the name.
-			matches = lists.Filter(matches, func(m Match) bool { return v.Rights.Reads(m.Folder) })
-			slices.SortFunc(matches, func(a, b Match) int { return cmp.Compare(a.Folder.Ancestry, b.Folder.Ancestry) })
-			return matches, i, before, err
-		}
-		if err != nil || matches == nil {
-			return nil, i, before, err
-		}
+// matchPattern returns the readable folders that a pattern matches, parents first.
+func matchPattern(v *tree.View, p *pattern.Pattern) ([]Match, error) {
+	d, err := descend(v, p)
+	if err != nil {
+		return nil, err
 	}
-	return nil, 0, nil, tree.TopIsNoFolder()
+	return d.finish(v, p)
+}
+
+// A descent is how far a pattern has been matched a level at a time.
+type descent struct {
+	// parents are the folders that the levels before level match.
+	parents []Match
+	level   int
+	// stuck says that level matches none of their children. Otherwise it is the first **, or the last level.
+	stuck bool
+}
+
+func descend(v *tree.View, p *pattern.Pattern) (descent, error) {
+	if len(p.Levels) == 0 {
+		return descent{}, tree.TopIsNoFolder()
+	}
+	d := descent{parents: []Match{{Folder: folder.Top, Captured: make(pattern.Captured, len(p.Captures))}}}
+	for ; d.level < len(p.Levels)-1 && !p.Levels[d.level].AnyDepth; d.level++ {
+		if err := checkNotAlsoAName(v, p, d.level, d.parents); err != nil {
+			return d, err
+		}
+		children, err := matchChildren(v, d.parents, p.Levels[d.level])
+		if d.stuck = children == nil; d.stuck || err != nil {
+			return d, err
+		}
+		d.parents = children
+	}
+	return d, nil
+}
+
+// finish matches the remaining levels against folders.
+func (d descent) finish(v *tree.View, p *pattern.Pattern) (matches []Match, err error) {
+	if d.stuck {
+		return nil, nil
+	}
+	if err := checkNotAlsoAName(v, p, d.level, d.parents); err != nil {
+		return nil, err
+	}
+	if level := p.Levels[d.level]; level.AnyDepth {
+		matches, err = matchBelow(v, d.parents, p, d.level)
+	} else {
+		matches, err = matchChildren(v, d.parents, level)
+	}
+	// Until here a match may be an ancestor of the caller's folders, of which it sees only the name.
+	matches = lists.Filter(matches, func(m Match) bool { return v.Rights.Reads(m.Folder) })
+	slices.SortFunc(matches, func(a, b Match) int { return cmp.Compare(a.Folder.Ancestry, b.Folder.Ancestry) })
+	return matches, err
 }
 
 // matchChildren matches one level against the children of the folders matched so far.
@@ -89,15 +117,14 @@ func matchBelow(v *tree.View, roots []Match, p *pattern.Pattern, first int) (mat
 	levels := p.Levels[first:]
 	literal := literalReadings(p, first+1)
 	var namesakes []*folder.Folder
-	// Of every folder only the name is kept. One whose own name cannot match is dropped at once.
-	names := map[folder.Node]string{}
+	// A folder whose own name cannot match is dropped at once.
 	var candidates []*folder.Folder
 	last := levels[len(levels)-1]
 	scratch := slices.Clone(roots[0].Captured)
 	bytes := 0
 	isFull := func() bool { return len(candidates) > maxMatches || bytes > maxMatchBytes }
-	visit := func(f *folder.Folder) (keep bool) {
-		names[f.Ancestry.Node()] = f.Name
+	below := newBranches(roots)
+	err = below.walk(v, func(f *folder.Folder) (keep bool) {
 		if len(literal) > 0 && literal[folder.NormalizeName(f.Name)] != nil {
 			namesakes = append(namesakes, f)
 		}
@@ -107,13 +134,8 @@ func matchBelow(v *tree.View, roots []Match, p *pattern.Pattern, first int) (mat
 			bytes += f.Bytes()
 		}
 		return keep
-	}
-	byAncestry := make(map[folder.Ancestry]Match, len(roots))
-	for _, root := range roots {
-		byAncestry[root.Folder.Ancestry] = root
-	}
-	depth := roots[0].Folder.Ancestry.Depth()
-	if err := eachReadableBelow(v, byAncestry, visit); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	if isFull() {
@@ -121,16 +143,8 @@ func matchBelow(v *tree.View, roots []Match, p *pattern.Pattern, first int) (mat
 			maxMatches, maxMatchBytes>>20).
 			WithRepair("start it further down, or end it with a name")
 	}
-	// below returns the names on the way from its root to a folder, and that root.
-	below := func(f *folder.Folder) ([]string, Match) {
-		path, ancestor := make([]string, f.Ancestry.Depth()-depth), f.Ancestry
-		for i := range slices.Backward(path) {
-			path[i], ancestor = names[ancestor.Node()], ancestor.Parent()
-		}
-		return path, byAncestry[ancestor]
-	}
 	for _, f := range namesakes {
-		path, _ := below(f)
+		path, _ := below.pathTo(f)
 		for _, i := range literal[folder.NormalizeName(f.Name)] {
 			// The folder stands where that level would match if the levels up to it match its path.
 			if pattern.MatchNames(append(slices.Clone(p.Levels[first:i]), anyName), path, scratch) {
@@ -142,54 +156,13 @@ func matchBelow(v *tree.View, roots []Match, p *pattern.Pattern, first int) (mat
 		if err := v.Tx.Err(); err != nil {
 			return nil, err
 		}
-		path, root := below(f)
+		path, root := below.pathTo(f)
 		into := slices.Clone(root.Captured)
 		if pattern.MatchNames(levels, path, into) {
 			matches = append(matches, Match{Folder: f, Captured: into})
 		}
 	}
 	return matches, nil
-}
-
-// eachReadableBelow visits the readable folders below some roots of one depth, and the folders on the
-// way down to them. It does not read the subtrees that the caller may not.
-func eachReadableBelow(v *tree.View, roots map[folder.Ancestry]Match, visit func(*folder.Folder) bool) error {
-	var subtrees []*folder.Folder
-	for ancestry, root := range roots {
-		if v.Rights.At(ancestry).Has(access.Read) {
-			subtrees = append(subtrees, root.Folder)
-		}
-	}
-	isBelowRoot := func(f *folder.Folder) bool {
-		_, fromTop := roots[folder.Top.Ancestry]
-		for ancestor := range f.Ancestry.Parent().Upward() {
-			if _, isRoot := roots[ancestor]; isRoot {
-				return true
-			}
-		}
-		return fromTop
-	}
-	if !v.Rights.Scope.All {
-		granted := lists.Filter(v.Rights.Scope.Roots, isBelowRoot)
-		if err := v.Load(lists.Map(granted, folder.ID)...); err != nil { // The scope's own copies may have old names.
-			return err
-		}
-		granted = lists.Map(lists.Map(granted, folder.ID), v.Folder)
-		if err := v.LoadAncestors(v.Folder, granted); err != nil {
-			return err
-		}
-		var onTheWay []*folder.Folder
-		for _, f := range granted {
-			subtrees = append(subtrees, f)
-			onTheWay = append(onTheWay, tree.Lookup(v.Folder).Lineage(f)...)
-		}
-		slices.SortFunc(onTheWay, folder.ParentsFirst)
-		onTheWay = slices.CompactFunc(onTheWay, func(a, b *folder.Folder) bool { return a.ID == b.ID })
-		for _, f := range lists.Filter(onTheWay, isBelowRoot) {
-			visit(f)
-		}
-	}
-	return v.EachBelow(subtrees, nil, visit)
 }
 
 // MatchFrom returns the folders that a step's from names: an id, a plain path or a pattern. It fails
@@ -216,7 +189,11 @@ func MatchFrom(v *tree.View, from string) (*pattern.Pattern, []Match, error) {
 }
 
 func mustMatch(v *tree.View, p *pattern.Pattern) ([]Match, error) {
-	matches, failedAt, before, err := matchPattern(v, p)
+	d, err := descend(v, p)
+	if err != nil {
+		return nil, err
+	}
+	matches, err := d.finish(v, p)
 	if err != nil || matches != nil {
 		return matches, err
 	}
@@ -224,7 +201,7 @@ func mustMatch(v *tree.View, p *pattern.Pattern) ([]Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	failed := p.Levels[failedAt]
+	failed := p.Levels[d.level]
 	upTo := p.Text[:failed.End]
 	if failed.AnyDepth {
 		upTo = p.Text
@@ -238,8 +215,8 @@ func mustMatch(v *tree.View, p *pattern.Pattern) ([]Match, error) {
 	if upTo != p.Text {
 		failure.Problem += ", the start of the pattern"
 	}
-	if name, isLiteral := failed.Name(); isLiteral && len(before) == 1 {
-		near, err := v.NearestNames(before[0].Folder, name)
+	if name, isLiteral := failed.Name(); isLiteral && len(d.parents) == 1 {
+		near, err := v.NearestNames(d.parents[0].Folder, name)
 		if err != nil {
 			return nil, err
 		}

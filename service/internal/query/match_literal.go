@@ -74,7 +74,7 @@ func CaseNote(v *tree.View, p *pattern.Pattern, matched int) (string, error) {
 	if lenient == nil {
 		return "", nil
 	}
-	matches, _, _, err := matchPattern(v, lenient)
+	matches, err := matchPattern(v, lenient)
 	if fault.Refusal(err) != nil || len(matches) <= matched {
 		return "", nil
 	}

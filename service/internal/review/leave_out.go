@@ -18,13 +18,13 @@ import (
 type choice struct {
 	// effects are the ids of those whose old or new place is at or below an entry.
 	effects []string
-	// named has the highest folders that the entries match, with the entry of each.
+	// named has the folders that the entries match, with the entry of each.
 	named map[string]string
 }
 
 // choose matches entries against the paths that a set was planned with.
 func choose(set *change.Set, entries []string) (*choice, error) {
-	c := &choice{named: map[string]string{}}
+	c := &choice{}
 	if len(entries) == 0 {
 		return c, nil
 	}
@@ -33,9 +33,11 @@ func choose(set *change.Set, entries []string) (*choice, error) {
 		return nil, err
 	}
 	before, after := set.Trees()
-	sides := []*side{{matcher: m, tree: before, known: map[string]bool{}}, {matcher: m, tree: after, known: map[string]bool{}}}
+	oldSide := &side{matcher: m, tree: before, known: map[string]bool{}}
+	newSide := &side{matcher: m, tree: after, known: map[string]bool{}}
 	for _, e := range set.Effects {
-		inOld, inNew := sides[0].within(e.ID), sides[1].within(cmp.Or(e.ForwardAfter, e.ID))
+		// Both sides are asked, so that each notes the entries that it matches.
+		inOld, inNew := oldSide.within(e.ID), newSide.within(cmp.Or(e.ForwardAfter, e.ID))
 		if inOld || inNew {
 			c.effects = append(c.effects, e.ID)
 		}
@@ -52,32 +54,22 @@ func choose(set *change.Set, entries []string) (*choice, error) {
 	return c, nil
 }
 
-// checkNotCarried refuses an entry whose folder or file a remaining move would still take along.
+// checkNotCarried refuses an entry whose folder or file a remaining effect would still take along.
 func (c *choice) checkNotCarried(remaining *change.Checked) error {
-	if len(c.named) == 0 {
-		return nil
-	}
-	movers := map[folder.Node]*folder.Folder{}
-	for _, e := range lists.Filter(remaining.Effects, (*change.Effect).Moves) {
-		movers[e.Before.Ancestry.Node()] = e.Before
-	}
 	named := slices.Sorted(maps.Keys(c.named))
 	today, err := remaining.Before.FoldersAndLeaves(lists.Filter(named, folder.IsFileKey))
 	if err != nil {
 		return err
 	}
+	spared := change.Spared{}
 	for _, id := range named {
-		f := today(id)
-		if f == nil {
-			continue
+		if f := today(id); f != nil {
+			spared.Add(c.named[id], f.Ancestry)
 		}
-		for ancestor := range f.Ancestry.Parent().Upward() {
-			if mover := movers[ancestor.Node()]; mover != nil {
-				label, err := remaining.Before.PathLabel(mover)
-				return cmp.Or[error](err, fault.InvalidPayload.
-					Errorf("%s would still be carried along by the move of %s", fault.Quote(c.named[id]), label).
-					WithRepair("leave that folder out too, or neither"))
-			}
+	}
+	for _, e := range remaining.Effects {
+		if err := spared.CheckNotCarried(remaining.Before, e, "leave_out"); err != nil {
+			return err
 		}
 	}
 	return nil
