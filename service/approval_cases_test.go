@@ -277,9 +277,44 @@ func TestApprovalWhileOthersWork(t *testing.T) {
 			}
 			approve(t, o.admin, proposal)
 		},
+		"an id that is merged into a moved folder": func(t *testing.T, o office) {
+			mergeAfterReview(t, o, ruleStep("move", "/HR/Staff", "/Public/"), "/HR/Staff")
+		},
+		"an id that is merged into a carried folder": func(t *testing.T, o office) {
+			mergeAfterReview(t, o, ruleStep("move", "/HR/Staff", "/Public/"), "/HR/Staff/ann")
+		},
+		"an id that is merged into a merged folder": func(t *testing.T, o office) {
+			mergeAfterReview(t, o, ruleStep("merge", "/HR/Staff/ann", "/Public"), "/HR/Staff/ann")
+		},
+		"an id that is merged into a deleted folder": func(t *testing.T, o office) {
+			proposal := o.propose(t, deleting("/Archive"))
+			confirm := shown(t, o.admin, proposal).GetConfirm()
+			applied(t, o.admin, ruleStep("merge", "/HR/Payroll", "/Archive"))
+			refused(t, fault.Conflict, o.admin.Approve, approval, proposal, confirm)
+			approve(t, o.admin, proposal)
+		},
 		"shifts that shrink":           func(t *testing.T, o office) { approveShrunk(t, o, "") },
 		"shifts of a part that shrink": func(t *testing.T, o office) { approveShrunk(t, o, `"/HR/Staff/bob"`) },
 	})
+}
+
+// mergeAfterReview has the agent merge /HR/Payroll into a folder that a reviewed step makes public. That needs no
+// approval, but whoever authorises by id would then open Payroll's files to everyone. Their number stays the
+// same, since the agent first takes a decoy back out.
+func mergeAfterReview(t *testing.T, o office, step, into string) {
+	applied(t, o.agent, creating(`"id": "#9", "path": "/HR/Decoy"`))
+	o.putFiles(t, "#9", 10)
+	o.putFiles(t, "/HR/Payroll", 10)
+	decoy := applied(t, o.agent, ruleStep("merge", "#9", into))
+	proposal := o.propose(t, step)
+	confirm := shown(t, o.admin, proposal).GetConfirm()
+
+	must(t, o.agent.Undo, `{"change": %q}`, decoy)
+	swapped := applied(t, o.agent, ruleStep("merge", "/HR/Payroll", into))
+	refused(t, fault.Conflict, o.admin.Approve, approval, proposal, confirm)
+
+	must(t, o.agent.Undo, `{"change": %q}`, swapped)
+	must(t, o.admin.Approve, approval, proposal, confirm)
 }
 
 func approveShrunk(t *testing.T, o office, leaveOut string) {

@@ -55,8 +55,8 @@ func (l *List) ShiftsAccess() bool {
 }
 
 // Seal returns the value that stands for a decision on the list: which effects it has, whose access they
-// shift, what those shifts expose, and what its merges drop. What the effects are is for the caller to put
-// into the salt.
+// shift, what those shifts expose, which merged ids they take along, and what its merges drop. What the effects
+// are is for the caller to put into the salt.
 func (l *List) Seal(salt string) string {
 	digest := sha256.New()
 	digest.Write([]byte(salt))
@@ -67,6 +67,9 @@ func (l *List) Seal(salt string) string {
 		}
 		if e.Access != nil {
 			text = fmt.Append(text, e.Access, e.fileCountExposed(), e.Exposed, e.ExposedFiles)
+		}
+		if e.MergedIDs != nil {
+			text = fmt.Append(text, e.MergedIDs)
 		}
 		text = append(text, e.droppedText()...)
 		digest.Write(append(text, '\n'))
@@ -117,10 +120,11 @@ func (e *Entry) isWithin(shown *Entry) bool {
 			return false
 		}
 	}
-	if !isSubset(e.Exposed, shown.Exposed) || !isSubset(e.ExposedFiles, shown.ExposedFiles) {
-		return false
-	}
-	return e.fileCountExposed() <= shown.fileCountExposed() && (e.Dropped == nil || e.droppedText() == shown.droppedText())
+	return isSubset(e.Exposed, shown.Exposed) &&
+		isSubset(e.ExposedFiles, shown.ExposedFiles) &&
+		isSubset(e.MergedIDs, shown.MergedIDs) &&
+		e.fileCountExposed() <= shown.fileCountExposed() &&
+		(e.Dropped == nil || e.droppedText() == shown.droppedText())
 }
 
 // isSubset reports whether a sorted list has all of some items.

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
@@ -13,6 +14,8 @@ import (
 type Options struct {
 	// Access adds the access shifts, which only admins and reviewers see.
 	Access bool
+	// ToSeal adds the merged ids, which only Seal needs.
+	ToSeal bool
 	// FixedIDs says that the new folders will have the ids that they have in the set.
 	FixedIDs bool
 	// Limit, unless 0, is how many effects the list may have before it takes no more but moves.
@@ -51,6 +54,11 @@ func (l *List) Describe(c *change.Checked, options Options) error {
 	d.addMerges()
 	for _, add := range []func() error{d.addSources, d.addStoodFor, d.addCarried, d.addFiles, d.addNames} {
 		if err := add(); err != nil {
+			return err
+		}
+	}
+	if options.ToSeal {
+		if err := d.addMergedIDs(); err != nil {
 			return err
 		}
 	}
@@ -192,6 +200,45 @@ func (d *description) addCarried() error {
 	})
 	for _, mover := range d.movers {
 		slices.Sort(mover.Exposed)
+	}
+	return err
+}
+
+// addMergedIDs notes the ids that forward to what each effect deletes or exposes. Other systems authorise by id,
+// so a merge into such a folder after the review would add to what the approval does.
+func (d *description) addMergedIDs() error {
+	entryOf := map[string]*Entry{}
+	var moved []*folder.Folder
+	for _, e := range d.effects {
+		entry := d.entries[e.ID]
+		switch exposes := entry.grantsAnything(); {
+		case exposes && e.Moves():
+			entryOf[e.ID] = entry
+			moved = append(moved, e.After)
+		case e.Removes() && (exposes || !e.Merges()):
+			entryOf[e.ID] = entry
+		}
+	}
+	parents, err := d.set.After.WithChildren(moved)
+	if err == nil && parents != nil {
+		err = d.set.After.EachBelow(parents, nil, func(f *folder.Folder) (keep bool) {
+			if mover := d.moverOf(f.Ancestry); mover.grantsAnything() {
+				entryOf[f.ID] = mover
+			}
+			return false
+		})
+	}
+	if err != nil {
+		return err
+	}
+	forwards, err := d.set.Before.ForwardingTo(slices.Collect(maps.Keys(entryOf)))
+	for _, t := range forwards {
+		entry := entryOf[t.MergedInto]
+		entry.MergedIDs = append(entry.MergedIDs, t.ID)
+		entryOf[t.ID] = entry
+	}
+	for _, entry := range d.entries {
+		slices.Sort(entry.MergedIDs)
 	}
 	return err
 }

@@ -53,6 +53,8 @@ type Entry struct {
 	Exposed []folder.Node `json:"exposed,omitempty"`
 	// ExposedFiles has, in order, the keys of the listed files that the effect takes to such a place.
 	ExposedFiles []string `json:"exposed_files,omitempty"`
+	// MergedIDs has, in order, the ids that forward to a folder which the effect deletes, or takes to such a place.
+	MergedIDs []string `json:"merged_ids,omitempty"`
 	// Unread says that the author could not read the folder as it was before.
 	Unread bool `json:"unread,omitempty"`
 	// File is set for a filing.
@@ -131,7 +133,7 @@ func (l *List) Footprint() int {
 	const perEntry, perPosition, perKey = 250, 100, 64
 	bytes := 0
 	for _, e := range l.Effects {
-		bytes += len(e.Exposed)*(16+folder.NodeWidth) + len(e.ExposedFiles)*perKey
+		bytes += len(e.Exposed)*(16+folder.NodeWidth) + (len(e.ExposedFiles)+len(e.MergedIDs))*perKey
 		bytes += perEntry + e.Old.Footprint() + e.New.Footprint() + e.Dropped.Footprint() + 32*len(e.Access)
 	}
 	for _, side := range []map[string]change.Position{l.Before, l.After} {
