@@ -30,12 +30,14 @@ var callerKinds = []string{
 	"agent", "admin agent", "reviewer",
 }
 
+var readerKinds = []string{"reader", "editor", "sharer", "admin", "agent", "admin agent", "reviewer"}
+
 var answers = map[string]fault.Reason{
 	"ok": allowed, "U": fault.Unauthenticated, "F": fault.Forbidden, "N": fault.NotFound, "K": fault.InvalidForeignKey, "P": fault.InvalidPayload,
 }
 
 // A row is a call, and the answer that each kind of caller gets. #1 is /Team and #2 is /Team/Zebra.
-// $folder and the like stand for something made anew for each call.
+// $folder and the like stand for something made anew after each call that succeeds.
 type row struct{ name, answers, request string }
 
 var rpcRows = []row{
@@ -184,21 +186,27 @@ func (tm team) check(t *testing.T, rows []row, call func(t *testing.T, c *client
 	for _, r := range rows {
 		want := strings.Fields(r.answers)
 		equal(t, r.name+"'s answers", len(want), len(callerKinds))
+		// What a call leaves as it was serves the next caller too.
+		var request string
+		var before *pb.ReadResponse
 		for i, kind := range callerKinds {
 			t.Run(r.name+"/"+kind, func(t *testing.T) {
-				request := tm.prepare(t, r.request)
-				run := func() {
-					reply, reason := call(t, tm.callers[kind], r.name, request)
-					equal(t, reply, pb.Reason(reason), pb.Reason(answers[want[i]]))
-					reads := slices.Contains([]string{"reader", "editor", "sharer", "admin", "agent", "admin agent", "reviewer"}, kind)
-					if !reads && (strings.Contains(reply, "Zebra") || strings.Contains(reply, "Team")) {
-						t.Errorf("the reply names a folder: %s", reply)
-					}
+				if request == "" {
+					request = tm.prepare(t, r.request)
 				}
-				if want[i] != "ok" || kind == "foreign admin" {
-					unchanged(t, tm.callers["admin"], run)
+				mayWrite := want[i] == "ok" && kind != "foreign admin"
+				if before == nil && !mayWrite {
+					before = everything(t, tm.callers["admin"])
+				}
+				reply, reason := call(t, tm.callers[kind], r.name, request)
+				equal(t, reply, pb.Reason(reason), pb.Reason(answers[want[i]]))
+				if !slices.Contains(readerKinds, kind) && (strings.Contains(reply, "Zebra") || strings.Contains(reply, "Team")) {
+					t.Errorf("the reply names a folder: %s", reply)
+				}
+				if mayWrite {
+					request, before = "", nil
 				} else {
-					run()
+					equal(t, "the tree after a call that stores nothing", everything(t, tm.callers["admin"]), before)
 				}
 			})
 		}
@@ -237,11 +245,15 @@ func TestEveryCallByEveryKindOfCaller(t *testing.T) {
 			return fmt.Sprint(reply, err), reasonOf(err)
 		})
 
-		listed, err := connectMCP(t, s.URL, tm.callers["admin"].Token).ListTools(t.Context(), nil)
+		sessions := map[*client]*mcp.ClientSession{}
+		for _, c := range tm.callers {
+			sessions[c] = connectMCP(t, s.URL, c.Token)
+		}
+		listed, err := sessions[tm.callers["admin"]].ListTools(t.Context(), nil)
 		wantReason(t, err, allowed)
 		wantRows(t, toolRows, column(listed.Tools, func(tool *mcp.Tool) string { return tool.Name }))
 		tm.check(t, toolRows, func(t *testing.T, c *client, name, arguments string) (string, fault.Reason) {
-			return callTool(t, s.URL, c.Token, name, arguments)
+			return callInSession(t, sessions[c], name, arguments)
 		})
 	})
 }
@@ -278,7 +290,11 @@ func connectMCP(t *testing.T, url, token string) *mcp.ClientSession {
 
 func callTool(t *testing.T, url, token, name, arguments string) (string, fault.Reason) {
 	t.Helper()
-	session := connectMCP(t, url, token)
+	return callInSession(t, connectMCP(t, url, token), name, arguments)
+}
+
+func callInSession(t *testing.T, session *mcp.ClientSession, name, arguments string) (string, fault.Reason) {
+	t.Helper()
 	if session == nil {
 		return "", fault.Unauthenticated
 	}

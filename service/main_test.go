@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -23,9 +26,13 @@ import (
 	pb "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"
+	"github.com/folderd/folderd/service"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // The heap is small here, so the usual pace would take an eighth of the time.
+	testdb.Main(m)
+}
 
 type client = testserver.Client
 
@@ -40,13 +47,45 @@ const (
 	allowed = fault.Reason(0)
 )
 
-// onDatabases runs the test on both engines, beside the other tests.
+// onDatabases runs the test on both engines, beside the other tests. Its database has no data, but may have been
+// migrated already.
 func onDatabases(t *testing.T, test func(t *testing.T, database string)) {
-	t.Parallel()
-	testdb.Each(t, func(t *testing.T, database string) {
-		t.Parallel()
-		test(t, database)
-	})
+	testdb.EachInParallel(t, migratedSQLite, testdb.ReusedPostgres, test)
+}
+
+// onNewDatabases is onDatabases for a test that needs a database without tables.
+func onNewDatabases(t *testing.T, test func(t *testing.T, database string)) {
+	testdb.EachInParallel(t, testdb.SQLite, testdb.Postgres, test)
+}
+
+// blankSQLite is the content of a database file that has just been migrated.
+var blankSQLite = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "folderd")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "folderd.db")
+	s, err := service.Open(context.Background(), service.Config{Database: path})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+})
+
+func migratedSQLite(t testing.TB) string {
+	path := testdb.SQLite(t)
+	content, err := blankSQLite()
+	if err == nil {
+		err = os.WriteFile(path, content, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // onServers runs the test against a new server on each engine.

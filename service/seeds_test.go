@@ -5,14 +5,16 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
 
-// seeds yields the seeds for a test of random writes: usually the first few numbers.
+// seeds yields the seeds for a test of random writes: usually the first few numbers. The engines share them out.
+// PostgreSQL, which is the slower, takes the first, and SQLite takes the others.
 //
-// With FOLDERD_TEST_SOAK set to a duration, it yields fresh seeds for that long. FOLDERD_TEST_SEED
-// repeats one of those.
+// With FOLDERD_TEST_SOAK set to a duration, each engine takes all of them, and then fresh seeds for that long.
+// FOLDERD_TEST_SEED repeats one of those.
 func seeds(t *testing.T, few int) iter.Seq[int] {
 	soak, _ := time.ParseDuration(os.Getenv("FOLDERD_TEST_SOAK")) // unset is 0
 	return func(yield func(int) bool) {
@@ -21,7 +23,8 @@ func seeds(t *testing.T, few int) iter.Seq[int] {
 			return
 		}
 		for seed := range few {
-			if !yield(seed) {
+			isOtherEngines := soak == 0 && few > 1 && strings.Contains(t.Name(), otherEngine(seed))
+			if !isOtherEngines && !yield(seed) {
 				return
 			}
 		}
@@ -31,4 +34,12 @@ func seeds(t *testing.T, few int) iter.Seq[int] {
 			}
 		}
 	}
+}
+
+// otherEngine returns the part of a test's name that stands for the engine which usually leaves a seed out.
+func otherEngine(seed int) string {
+	if seed == 0 {
+		return "/sqlite"
+	}
+	return "/postgres"
 }

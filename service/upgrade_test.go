@@ -24,7 +24,7 @@ func onDumps(t *testing.T, test func(*testing.T, *testserver.Server, *testdump.D
 	t.Parallel()
 	for _, format := range testdump.Formats {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
-			onDatabases(t, func(t *testing.T, database string) {
+			onNewDatabases(t, func(t *testing.T, database string) {
 				dump, start := testdump.Load(t, database, format), time.Now()
 				clock := func() time.Time { return dump.MadeAt.Add(time.Since(start)) }
 				s := testserver.Start(t, server.Config{Database: database, Clock: clock})
@@ -115,7 +115,7 @@ func TestAnUpgradedDatabaseCarriesOn(t *testing.T) {
 }
 
 func TestProposalsOfFormat2CanBeApproved(t *testing.T) {
-	onDatabases(t, func(t *testing.T, database string) {
+	onNewDatabases(t, func(t *testing.T, database string) {
 		dump := testdump.Load(t, database, 2)
 		testdump.ExtendProposals(t, database)
 		s := testserver.Start(t, server.Config{Database: database})

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/folderd/folderd/internal/fault"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -31,7 +32,8 @@ type page struct {
 // templates has each page's template, by name.
 type templates map[string]*template.Template
 
-func parseTemplates() (templates, error) {
+// parseTemplates does its work once, however many servers a process has.
+var parseTemplates = sync.OnceValues(func() (templates, error) {
 	functions := template.FuncMap{
 		"visible": visible, "name": visibleName, "path": pathOf, "number": number, "count": count,
 		"sentence": sentence,
@@ -47,7 +49,7 @@ func parseTemplates() (templates, error) {
 		parsed[name] = t
 	}
 	return parsed, nil
-}
+})
 
 func (v *visit) render(p page) error {
 	return v.renderFitting(1, func(int) (page, error) { return p, nil })

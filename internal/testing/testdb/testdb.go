@@ -30,6 +30,7 @@ var stop = func() {}
 // Main runs a package's tests, then stops the PostgreSQL that they started. Call it from TestMain.
 func Main(m *testing.M) {
 	defer func() { stop() }()
+	defer dropReusable()
 	m.Run()
 }
 
@@ -40,6 +41,22 @@ func Each(t *testing.T, test func(t *testing.T, database string)) {
 		t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
 	}
 	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
+}
+
+// EachInParallel is Each for a test that runs beside others. sqlite and postgres give its databases.
+func EachInParallel(t *testing.T, sqlite, postgres func(testing.TB) string, test func(t *testing.T, database string)) {
+	t.Helper()
+	t.Parallel()
+	runOn := func(engine string, database func(testing.TB) string) {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel() // This comes first, so that no database waits for the test's turn.
+			test(t, database(t))
+		})
+	}
+	if sharding() == "" {
+		runOn("sqlite", sqlite)
+	}
+	runOn("postgres", postgres)
 }
 
 // SQLite returns the path of a database file that does not exist yet.
@@ -55,14 +72,20 @@ func Postgres(t testing.TB) string {
 		}
 		return citus.Database(t)
 	}
-	base, err := shared()
-	if err != nil {
-		Missing(t, "PostgreSQL; set FOLDERD_TEST_DATABASE, start Docker or install it: %v", err)
-	}
+	base := sharedURL(t)
 	name := newDatabaseName()
 	Exec(t, base, "CREATE DATABASE "+name)
 	t.Cleanup(func() { Exec(t, base, "DROP DATABASE "+name+" WITH (FORCE)") })
 	return withDatabase(base, name)
+}
+
+func sharedURL(t testing.TB) string {
+	t.Helper()
+	base, err := shared()
+	if err != nil {
+		Missing(t, "PostgreSQL; set FOLDERD_TEST_DATABASE, start Docker or install it: %v", err)
+	}
+	return base
 }
 
 func newDatabaseName() string { return "folderd_test_" + strings.ToLower(rand.Text()) }
