@@ -1,9 +1,7 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -12,9 +10,7 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
-	"github.com/folderd/folderd/service/internal/query"
 	"github.com/folderd/folderd/service/internal/tree"
-	"github.com/folderd/folderd/store"
 )
 
 func (s accessService) WhoAmI(ctx context.Context, _ *folderv1.WhoAmIRequest) (*folderv1.WhoAmIResponse, error) {
@@ -47,7 +43,9 @@ func (s accessService) ReviewToken(
 			Refusal: "the token belongs to a tenant that this gateway does not serve; use that tenant's gateway",
 		}, nil
 	case c.delegate:
-		return &folderv1.ReviewTokenResponse{Refusal: "a delegate token has no rights of its own; use a user's token"}, nil
+		return &folderv1.ReviewTokenResponse{
+			Refusal: "a delegate token has no rights of its own; use a user's token",
+		}, nil
 	}
 	response := &folderv1.ReviewTokenResponse{Accountability: c.accountability(), Credential: c.id}
 	if !c.expires.IsZero() {
@@ -88,55 +86,4 @@ func (s accessService) CheckAccess(
 		}
 		return response, nil
 	})
-}
-
-func (c *caller) mustBeAdmin(what string) error {
-	if !c.GetAdmin() {
-		return fault.Forbidden.Errorf("only an admin may manage %s", what).WithRepair("ask one")
-	}
-	return nil
-}
-
-type paging interface {
-	GetLimit() uint32
-	GetPageToken() string
-}
-
-// listPage returns a full page of the records that keep lets through, and the token of the next.
-func listPage[R store.Record](
-	v *tree.View, request paging, id func(*R) string, keep func([]*R) ([]*R, error),
-) (page []*R, next string, err error) {
-	after, ok := folder.ParseID(request.GetPageToken())
-	if !ok && request.GetPageToken() != "" {
-		return nil, "", fault.InvalidQuery.Errorf("the page token is damaged").
-			WithRepair("pass it as it came, or start again without it")
-	}
-	limit := int(cmp.Or(request.GetLimit(), query.DefaultLimit))
-	for len(page) <= limit {
-		records, err := store.List[R](v.Tx, after, 1001)
-		if err != nil || len(records) == 0 {
-			return page, "", err
-		}
-		after = id(records[len(records)-1])
-		if keep != nil {
-			if records, err = keep(records); err != nil {
-				return nil, "", err
-			}
-		}
-		page = append(page, records...)
-	}
-	return page[:limit], id(page[limit-1]), nil
-}
-
-// mustGet returns a record that a request names.
-func mustGet[R store.Record](v *tree.View, what, id string) (*R, error) {
-	record, err := store.Get[R](v.Tx, strings.ToLower(id))
-	if err == nil && record == nil {
-		err = noRecord(what, id)
-	}
-	return record, err
-}
-
-func noRecord(what, id string) error {
-	return fault.NotFound.Errorf("there is no %s %s", what, id).WithRepair("take an id from the list of them")
 }

@@ -107,7 +107,8 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	if spec.Procedure == folderv1connect.ReviewServiceApproveProcedure { // A revoked token's proposals must lapse first.
+	// A revoked token's proposals must lapse before any can be approved.
+	if spec.Procedure == folderv1connect.ReviewServiceApproveProcedure {
 		if err := s.recordRevocations(ctx, tenant); err != nil {
 			return err
 		}
@@ -116,5 +117,6 @@ func (s *Service) limited(ctx context.Context, c *caller, spec connect.Spec, cal
 }
 
 func readOnlyError() error {
-	return fault.Forbidden.Errorf("this way in is read-only (--read-only)").WithRepair("ask the operator if you need to write")
+	return fault.Forbidden.Errorf("this way in is read-only (--read-only)").
+		WithRepair("ask the operator if you need to write")
 }

@@ -73,13 +73,6 @@ func (s *Service) allowanceOfToken(ctx context.Context, tenant, credential strin
 	return allowanceOf(token), err
 }
 
-func allowanceOf(token *store.Token) *int64 {
-	if token == nil || !token.Agent {
-		return nil
-	}
-	return new(token.Allowance)
-}
-
 // lowerAllowance applies the values of the allowance header. None of them can raise it.
 func (c *caller) lowerAllowance(values []string) error {
 	if len(values) == 0 {

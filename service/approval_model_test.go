@@ -18,7 +18,7 @@ import (
 func TestWhatAPersonApprovesIsWhatHappens(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		seen := map[string]int{}
-		for seed := range seeds(t, 3) {
+		for seed := range allSeeds(t, 3) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				w := newWorld(t, s, seed)
 				bot := s.Agent(t, t.Name(), "bot", 10_000)

@@ -19,18 +19,17 @@ import (
 type assessment struct {
 	job    *job
 	caller *caller
-	// steps, withheld and doubt come from the write's plan.
-	steps    []change.Tally
-	withheld bool
-	doubt    string
+	plan   planSummary
 	// inParts says that the write has more than one set.
 	inParts bool
 
 	tally change.Tally
 	// implicit is how many folders the request changes without naming them.
-	implicit   int64
-	footprint  int
-	generates  bool
+	implicit int64
+	// bytes is about how much memory the effects take.
+	bytes int
+	// choosesIDs says that the server has chosen the id of a new folder.
+	choosesIDs bool
 	cannotUndo bool
 	notes      []string
 
@@ -45,27 +44,29 @@ type assessment struct {
 // maxListedInParts is how many effects the preview of a write in parts can page through.
 const maxListedInParts = 10_000
 
-func newAssessment(v *tree.View, c *caller, j *job) (a *assessment, err error) {
-	a = &assessment{job: j, caller: c, digest: change.NewDigest(v.Tx)}
+// startAssessment returns an assessment without sets, and the policy under which to make those.
+func (p *pipeline) startAssessment(v *tree.View) (*assessment, change.Policy, error) {
+	a := &assessment{job: p.job, caller: p.caller, digest: change.NewDigest(v.Tx)}
 	a.viewer = &preview.Viewer{Before: v.Rights, After: v.Rights, Needs: access.Read}
-	if j.draft == "" {
-		a.meter, err = review.NewMeter(v, c.allowance)
+	policy, err := p.policy(v.Tx, p.caller)
+	if err == nil && p.job.draft == "" {
+		a.meter, err = review.NewMeter(v, p.caller.allowance)
 	}
-	return a, err
+	return a, policy, err
 }
 
 func (a *assessment) add(c *change.Checked) error {
 	for _, e := range c.Effects {
 		a.tally.Add(e)
-		a.footprint += e.Footprint()
-		a.generates = a.generates || e.Generated
+		a.bytes += e.Footprint()
+		a.choosesIDs = a.choosesIDs || e.Generated
 		if e.Implicit {
 			a.implicit++
 		}
 	}
 	// The undo of one change needs no more than that change did, which an earlier release may have accepted.
 	if c.Undoes == "" && !a.inParts {
-		if err := change.CheckFootprint(a.footprint); err != nil {
+		if err := change.CheckFootprint(a.bytes); err != nil {
 			return err
 		}
 	}
@@ -91,7 +92,7 @@ func (a *assessment) add(c *change.Checked) error {
 	}
 	err := a.list.Describe(c, options)
 	a.viewer.SeesAccess = a.caller.GetAdmin() || mayReview && a.list.CoveredBy(c.Before.Rights)
-	a.list.Steps = a.steps
+	a.list.Steps = a.plan.steps
 	a.list.Identity = a.digest.String()
 	a.notes = a.list.Notes
 	return err
@@ -125,7 +126,7 @@ func (a *assessment) needsConfirmation() bool {
 	if request.GetConfirm() != "" || request.GetDryRun() || a.job.draft != "" || a.needsApproval() {
 		return false
 	}
-	return a.doubt != "" || request.GetConfirmAbove() > 0 && a.implicit > request.GetConfirmAbove()
+	return a.plan.doubt != "" || request.GetConfirmAbove() > 0 && a.implicit > request.GetConfirmAbove()
 }
 
 // checkConfirm refuses a write whose confirm is stale, or that needs one and has none.
@@ -143,14 +144,14 @@ func (a *assessment) checkConfirm() error {
 	if err != nil {
 		return err
 	}
-	reason := cmp.Or(a.doubt, fmt.Sprintf("more than %d of them are not named in the call", request.GetConfirmAbove()))
+	tooMany := fmt.Sprintf("more than %d of them are not named in the call", request.GetConfirmAbove())
 	changed := a.tally.Changed()
 	noun := fault.Plural(changed, "folder", "folders")
 	if a.tally.Counts().GetFiled() > 0 {
 		noun = fault.Plural(changed, "file", "files and folders")
 	}
 	failure := fault.ConfirmationRequired.
-		Errorf("this changes %d %s, and needs confirmation because %s", changed, noun, reason).
+		Errorf("this changes %d %s, and needs confirmation because %s", changed, noun, cmp.Or(a.plan.doubt, tooMany)).
 		WithRepair("check the preview, then send the same call with confirm %q", a.digest)
 	failure.Detail.Preview, failure.Detail.Confirm = page, a.digest.String()
 	return failure
@@ -161,11 +162,12 @@ func (a *assessment) outcome(verdict string) *folderv1.Outcome {
 	j, notes := a.job, slices.Clone(a.notes)
 	switch {
 	case a.cannotUndo && a.caller.noDeletes:
-		notes = append(notes, "You cannot undo this change here, because deletes are turned off (--no-deletes); an admin can.")
+		notes = append(notes,
+			"You cannot undo this change here, because deletes are turned off (--no-deletes); an admin can.")
 	case a.cannotUndo:
 		notes = append(notes, "Your rights do not let you undo this change; an admin can.")
 	}
-	if j.request.GetDryRun() && a.generates && !j.brief {
+	if j.request.GetDryRun() && a.choosesIDs && !j.brief {
 		notes = append(notes, "The real run will give the new folders other ids, unless you choose them.")
 	}
 	if because := a.meter.Because(); j.request.GetDryRun() && because != "" {
@@ -177,7 +179,7 @@ func (a *assessment) outcome(verdict string) *folderv1.Outcome {
 	if verdict != "" {
 		notes = append(notes, "Earlier, "+verdict+".")
 	}
-	return &folderv1.Outcome{Counts: a.tally.Counts(), Withheld: a.withheld, Note: strings.Join(notes, " ")}
+	return &folderv1.Outcome{Counts: a.tally.Counts(), Withheld: a.plan.withheld, Note: strings.Join(notes, " ")}
 }
 
 // dryRun completes the reply of a write that is only previewed.

@@ -17,13 +17,17 @@ const (
 	decisionPoll = 250 * time.Millisecond
 )
 
-func (s reviewService) ListDrafts(ctx context.Context, _ *folderv1.ListDraftsRequest) (*folderv1.ListDraftsResponse, error) {
+func (s reviewService) ListDrafts(
+	ctx context.Context, _ *folderv1.ListDraftsRequest,
+) (*folderv1.ListDraftsResponse, error) {
 	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListDraftsResponse, error) {
 		return review.ListDrafts(s.atDesk(ctx, v))
 	})
 }
 
-func (s reviewService) GetDraft(ctx context.Context, request *folderv1.GetDraftRequest) (*folderv1.GetDraftResponse, error) {
+func (s reviewService) GetDraft(
+	ctx context.Context, request *folderv1.GetDraftRequest,
+) (*folderv1.GetDraftResponse, error) {
 	return inLargeView(ctx, s.Service, func(v *tree.View) (*folderv1.GetDraftResponse, error) {
 		return s.desk.GetDraft(s.atDesk(ctx, v), request)
 	})
@@ -34,19 +38,20 @@ func (s reviewService) DropEffects(
 ) (*folderv1.DropEffectsResponse, error) {
 	return untilUnraced(ctx, func() (*folderv1.DropEffectsResponse, error) {
 		response := &folderv1.DropEffectsResponse{}
-		revision, err := inLargeView(ctx, s.Service, func(v *tree.View) (revision *review.Revision, err error) {
-			revision, response.Dropped, err = s.desk.Drop(s.atDesk(ctx, v), request)
-			return revision, err
+		update, err := inLargeView(ctx, s.Service, func(v *tree.View) (update *review.DraftUpdate, err error) {
+			update, response.Dropped, err = s.desk.Drop(s.atDesk(ctx, v), request)
+			return update, err
 		})
 		if err != nil {
 			return nil, err
 		}
-		return withRecords(ctx, s.Service, func(tx store.RecordTx, _ *tree.View) (*folderv1.DropEffectsResponse, error) {
-			response.Draft = revision.Message()
-			response.Note = revision.Note
+		save := func(tx store.RecordTx, _ *tree.View) (*folderv1.DropEffectsResponse, error) {
+			response.Draft = update.Message()
+			response.Note = update.Note
 			response.Revision = tx.Revision
-			return response, revision.Save(tx)
-		})
+			return response, update.Save(tx)
+		}
+		return withRecords(ctx, s.Service, save)
 	})
 }
 
@@ -57,19 +62,21 @@ func (s reviewService) SubmitDraft(
 	return untilUnraced(ctx, func() (*folderv1.SubmitDraftResponse, error) {
 		response := &folderv1.SubmitDraftResponse{}
 		submission, err := inLargeView(ctx, s.Service, func(v *tree.View) (submission *review.Submission, err error) {
-			submission, response.Note, err = s.desk.Submit(s.atDesk(ctx, v), c.asAuthor(request.GetReason()), request.GetDraft())
+			author := c.asAuthor(request.GetReason())
+			submission, response.Note, err = s.desk.Submit(s.atDesk(ctx, v), author, request.GetDraft())
 			return submission, err
 		})
 		if err != nil {
 			return nil, err
 		}
-		return withRecords(ctx, s.Service, func(tx store.RecordTx, v *tree.View) (*folderv1.SubmitDraftResponse, error) {
+		save := func(tx store.RecordTx, v *tree.View) (*folderv1.SubmitDraftResponse, error) {
 			if err := checkNotRevoked(tx.Tx, c); err != nil {
 				return nil, err
 			}
 			response.Proposal, response.Revision = s.atDesk(ctx, v).Message(submission.Proposal, false), tx.Revision
 			return response, submission.Save(tx)
-		})
+		}
+		return withRecords(ctx, s.Service, save)
 	})
 }
 
@@ -77,21 +84,10 @@ func (s reviewService) DiscardDraft(
 	ctx context.Context, request *folderv1.DiscardDraftRequest,
 ) (*folderv1.DiscardDraftResponse, error) {
 	return untilUnraced(ctx, func() (*folderv1.DiscardDraftResponse, error) {
-		return withRecords(ctx, s.Service, func(tx store.RecordTx, v *tree.View) (*folderv1.DiscardDraftResponse, error) {
-			c := s.atDesk(ctx, v)
-			work, err := review.FindToDiscard(c, request.GetDraft())
-			if err == nil {
-				err = work.Discard(tx, v.Now)
-			}
-			if err != nil {
-				return nil, err
-			}
-			response := &folderv1.DiscardDraftResponse{Revision: tx.Revision}
-			if work.Proposal != nil {
-				response.Proposal = c.Message(work.Proposal, false)
-			}
-			return response, nil
-		})
+		discard := func(tx store.RecordTx, v *tree.View) (*folderv1.DiscardDraftResponse, error) {
+			return review.Discard(s.atDesk(ctx, v), tx, request)
+		}
+		return withRecords(ctx, s.Service, discard)
 	})
 }
 

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/folderd/folderd/service/internal/preview"
 	"github.com/folderd/folderd/service/internal/review"
 	"github.com/folderd/folderd/service/internal/tree"
-	"github.com/folderd/folderd/store"
 )
 
 // A dryRun is a finished preview, from which any page can be cut. Nothing may change it.
@@ -39,7 +37,7 @@ const worthKeeping = 1000
 func (p *pipeline) dryRun(ctx context.Context) (outcomeReply, error) {
 	query := p.job.request.GetPreview()
 	d, err := inLargeView(ctx, p.Service, func(v *tree.View) (*dryRun, error) {
-		key, err := p.dryRunKey(v)
+		key, err := p.dryRunKey(ctx, v)
 		if err != nil {
 			return nil, err
 		}
@@ -72,7 +70,7 @@ func (p *pipeline) dryRun(ctx context.Context) (outcomeReply, error) {
 }
 
 // dryRunKey is the same for two dry runs that would give the same result.
-func (p *pipeline) dryRunKey(v *tree.View) (string, error) {
+func (p *pipeline) dryRunKey(ctx context.Context, v *tree.View) (string, error) {
 	fingerprint, err := p.job.fingerprintWithout("preview", "request_id")
 	if err != nil {
 		return "", err
@@ -83,11 +81,10 @@ func (p *pipeline) dryRunKey(v *tree.View) (string, error) {
 	}
 	var version string
 	if p.job.draft != "" {
-		work, err := review.Find(p.caller.atDesk(p.Service, v), p.job.draft)
-		if err != nil {
+		if version, err = review.VersionOf(p.atDesk(ctx, v), p.job.draft); err != nil {
 			return "", err
 		}
-		version = cmp.Or(work.Draft, &store.Draft{}).Version + cmp.Or(work.Proposal, &store.Proposal{}).ID
 	}
-	return fmt.Sprintln(p.caller.rightsKey(), p.caller.GetAdmin(), p.caller.via, policy, v.Tx.Head, version, fingerprint), nil
+	c := p.caller
+	return fmt.Sprintln(c.rightsKey(), c.GetAdmin(), c.via, policy, v.Tx.Head, version, fingerprint), nil
 }

@@ -51,7 +51,7 @@ type fileWorld struct {
 func TestAnUnreliableHolderAndAnAgentEndUpAgreeing(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		succeeded := map[string]int{}
-		for seed := range seeds(t, 2) {
+		for seed := range allSeeds(t, 2) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				w := newFileWorld(t, s, seed, succeeded)
 				for step := range 100 {

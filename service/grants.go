@@ -18,15 +18,19 @@ import (
 func (s accessService) CreateGrant(
 	ctx context.Context, request *folderv1.CreateGrantRequest,
 ) (*folderv1.CreateGrantResponse, error) {
-	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateGrantResponse, error) {
+	create := func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateGrantResponse, error) {
 		folders, err := v.Resolve([]string{request.GetFolder()}, true)
 		if err != nil {
 			return nil, err
 		}
 		grant := &store.Grant{
-			Tenant: v.Caller.GetTenant(), ID: folder.NewID(),
-			Subject: access.SubjectText(request.GetSubject()), Folder: folders[0].ID,
-			Actions: int64(access.ActionsOf(request.GetActions())), MadeAt: v.Now.UnixMicro(), MadeBy: v.Caller.GetUser(),
+			Tenant:  v.Caller.GetTenant(),
+			ID:      folder.NewID(),
+			Subject: access.SubjectText(request.GetSubject()),
+			Folder:  folders[0].ID,
+			Actions: int64(access.ActionsOf(request.GetActions())),
+			MadeAt:  v.Now.UnixMicro(),
+			MadeBy:  v.Caller.GetUser(),
 		}
 		if err := v.Rights.MayShare(folders[0].Ancestry, access.Actions(grant.Actions)); err != nil {
 			return nil, err
@@ -47,26 +51,27 @@ func (s accessService) CreateGrant(
 			return nil, err
 		}
 		return &folderv1.CreateGrantResponse{Grant: shown[0], Revision: v.Tx.Revision}, nil
-	})
+	}
+	return underLock(ctx, s.Service, store.Write{}, create)
 }
 
 func (s accessService) ListGrants(
 	ctx context.Context, request *folderv1.ListGrantsRequest,
 ) (*folderv1.ListGrantsResponse, error) {
 	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.ListGrantsResponse, error) {
-		folder, isID := folder.ParseID(request.GetFolder()) // an id may be a deleted folder's
+		folderID, isID := folder.ParseID(request.GetFolder()) // An id may be a deleted folder's.
 		if !isID && request.GetFolder() != "" {
 			folders, err := v.Resolve([]string{request.GetFolder()}, true)
 			if err != nil {
 				return nil, err
 			}
-			folder = folders[0].ID
+			folderID = folders[0].ID
 		}
 		id := func(g *store.Grant) string { return g.ID }
 		grants, next, err := listPage(v, request, id, func(grants []*store.Grant) ([]*store.Grant, error) {
 			grants = lists.Filter(grants, func(g *store.Grant) bool {
 				return (request.GetSubject() == nil || g.Subject == access.SubjectText(request.GetSubject())) &&
-					(request.GetFolder() == "" || g.Folder == folder)
+					(request.GetFolder() == "" || g.Folder == folderID)
 			})
 			nearest, err := v.NearestLive(lists.Map(grants, grantFolder))
 			return lists.Filter(grants, func(g *store.Grant) bool {
@@ -81,14 +86,14 @@ func (s accessService) ListGrants(
 	})
 }
 
-func seesGrant(v *tree.View, g *store.Grant, key folder.Ancestry) bool {
-	return v.Rights.At(key).Has(access.Share) || slices.Contains(access.Subjects(v.Caller), g.Subject)
+func seesGrant(v *tree.View, g *store.Grant, at folder.Ancestry) bool {
+	return v.Rights.At(at).Has(access.Share) || slices.Contains(access.Subjects(v.Caller), g.Subject)
 }
 
 func (s accessService) RevokeGrant(
 	ctx context.Context, request *folderv1.RevokeGrantRequest,
 ) (*folderv1.RevokeGrantResponse, error) {
-	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.RevokeGrantResponse, error) {
+	revoke := func(tx *store.WriteTx, v *tree.View) (*folderv1.RevokeGrantResponse, error) {
 		grant, err := mustGet[store.Grant](v, "grant", request.GetId())
 		if err != nil {
 			return nil, err
@@ -105,7 +110,8 @@ func (s accessService) RevokeGrant(
 		}
 		callerOf(ctx).audit(tx, v.Now, "revoked %s", describeGrant(grant))
 		return &folderv1.RevokeGrantResponse{Revision: v.Tx.Revision}, store.Remove(tx, grant)
-	})
+	}
+	return underLock(ctx, s.Service, store.Write{}, revoke)
 }
 
 func grantFolder(g *store.Grant) string { return g.Folder }

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
@@ -18,20 +19,23 @@ func (s accessService) CreateHiddenField(
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
-	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateHiddenFieldResponse, error) {
+	hide := func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateHiddenFieldResponse, error) {
 		hidden := &store.HiddenField{
 			Tenant: v.Caller.GetTenant(), ID: folder.NewID(),
 			Subject: access.SubjectText(request.GetSubject()), Field: int64(request.GetField()),
 		}
 		there, err := store.ForSubjects[store.HiddenField](v.Tx, hidden.Subject)
-		if equal := lists.Filter(there, func(h *store.HiddenField) bool { return h.Field == hidden.Field }); equal != nil {
-			hidden = equal[0]
+		same := func(h *store.HiddenField) bool { return h.Field == hidden.Field }
+		if i := slices.IndexFunc(there, same); i >= 0 {
+			hidden = there[i]
 		} else if err == nil {
-			callerOf(ctx).audit(tx, v.Now, "hid %s from %s", folder.FieldText(request.GetField()), fault.Quote(hidden.Subject))
+			field := folder.FieldText(request.GetField())
+			callerOf(ctx).audit(tx, v.Now, "hid %s from %s", field, fault.Quote(hidden.Subject))
 			err = store.Save(tx, hidden)
 		}
 		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.Tx.Revision}, err
-	})
+	}
+	return underLock(ctx, s.Service, store.Write{}, hide)
 }
 
 func (s accessService) ListHiddenFields(
@@ -54,7 +58,7 @@ func (s accessService) RevokeHiddenField(
 	if err := callerOf(ctx).mustBeAdmin("hidden fields"); err != nil {
 		return nil, err
 	}
-	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.RevokeHiddenFieldResponse, error) {
+	show := func(tx *store.WriteTx, v *tree.View) (*folderv1.RevokeHiddenFieldResponse, error) {
 		hidden, err := mustGet[store.HiddenField](v, "hidden field", request.GetId())
 		if err != nil {
 			return nil, err
@@ -62,7 +66,8 @@ func (s accessService) RevokeHiddenField(
 		field := folder.FieldText(folderv1.Field(hidden.Field))
 		callerOf(ctx).audit(tx, v.Now, "showed %s to %s again", field, fault.Quote(hidden.Subject))
 		return &folderv1.RevokeHiddenFieldResponse{Revision: v.Tx.Revision}, store.Remove(tx, hidden)
-	})
+	}
+	return underLock(ctx, s.Service, store.Write{}, show)
 }
 
 func hiddenMessage(h *store.HiddenField) *folderv1.HiddenField {

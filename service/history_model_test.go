@@ -260,7 +260,7 @@ func TestRandomPartialUndos(t *testing.T) {
 		leftOut, restored := int64(0), int64(0)
 		for _, unique := range []bool{false, true} {
 			s := testserver.Start(t, server.Config{Database: database, UniqueNames: unique})
-			for seed := range seeds(t, 2) {
+			for seed := range allSeeds(t, 2) {
 				d, c, tenant := newDice(seed), &chronicle{}, fmt.Sprint("seed", seed, unique)
 				admin, bob := s.Admin(t, tenant), s.Token(t, tenant, &pb.CreateTokenRequest{User: "bob", Admin: true})
 				c.record(t, admin, "")

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"strings"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/holder"
@@ -13,11 +12,15 @@ import (
 
 // A holder's reports take the tenant's lock, so that none can cross with a delete of its folder.
 
-func (s folderService) SetHolds(ctx context.Context, request *folderv1.SetHoldsRequest) (*folderv1.SetHoldsResponse, error) {
+func (s folderService) SetHolds(
+	ctx context.Context, request *folderv1.SetHoldsRequest,
+) (*folderv1.SetHoldsResponse, error) {
 	return report(ctx, s.Service, request.GetReplace(), holder.SetHolds, request)
 }
 
-func (s fileService) PutFiles(ctx context.Context, request *folderv1.PutFilesRequest) (*folderv1.PutFilesResponse, error) {
+func (s fileService) PutFiles(
+	ctx context.Context, request *folderv1.PutFilesRequest,
+) (*folderv1.PutFilesResponse, error) {
 	return report(ctx, s.Service, len(request.GetFiles()) > largeRequest, holder.PutFiles, request)
 }
 
@@ -28,19 +31,23 @@ func (s fileService) RemoveFiles(
 }
 
 func report[Request, Reply any](
-	ctx context.Context, s *Service, isSlow bool, apply func(*store.WriteTx, *tree.View, Request) (Reply, error), request Request,
+	ctx context.Context, s *Service, isSlow bool,
+	apply func(*store.WriteTx, *tree.View, Request) (Reply, error), request Request,
 ) (Reply, error) {
 	return underLock(ctx, s, store.Write{Alone: isSlow}, func(tx *store.WriteTx, v *tree.View) (Reply, error) {
 		return apply(tx, v, request)
 	})
 }
 
-func (s fileService) ListFiles(ctx context.Context, request *folderv1.ListFilesRequest) (*folderv1.ListFilesResponse, error) {
-	return inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (*folderv1.ListFilesResponse, error) {
+func (s fileService) ListFiles(
+	ctx context.Context, request *folderv1.ListFilesRequest,
+) (*folderv1.ListFilesResponse, error) {
+	list := func(v *tree.View, note string) (*folderv1.ListFilesResponse, error) {
 		response, err := query.ListFiles(v, request)
 		if err == nil {
-			response.Note = strings.TrimSpace(note + " " + response.GetNote())
+			response.Note = joinNotes(note, response.GetNote())
 		}
 		return response, err
-	})
+	}
+	return inDraft(ctx, s.Service, request.GetDraft(), list)
 }

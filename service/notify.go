@@ -14,7 +14,6 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/store"
 )
 
@@ -46,7 +45,8 @@ func newWebhook(address, secret string) (*webhook, error) {
 	}
 	u, err := url.Parse(address)
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
-		return nil, errors.New("notifications need a URL (--notify-url) that looks like https://chat.example.com/hooks/1")
+		return nil, errors.New("notifications need a URL (--notify-url) " +
+			"that looks like https://chat.example.com/hooks/1")
 	}
 	w := &webhook{url: address}
 	// A redirected POST would arrive without its body, and count as delivered.
@@ -109,10 +109,7 @@ func (s *Service) Notify(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		found, err := s.deliverNext(ctx)
-		// Readiness reports a database that is out of reach.
-		if err != nil && ctx.Err() == nil && !fault.Unavailable.Is(err) {
-			s.config.Logger.Warn("could not deliver a notification; will try again", "cause", err)
-		}
+		s.warnOfFailure(ctx, "deliver a notification", err)
 		if !found || err != nil {
 			select {
 			case <-ctx.Done():

@@ -45,23 +45,19 @@ func newsOf(n *store.Notification, actor, reviewURL string) *news {
 		Change:    d.ChangeID,
 		LeftOut:   d.LeftOut,
 	}
-	var verb, label, words string
+	var verb string
+	label, words := "Comment", d.Comment
 	switch folderv1.ProposalState(p.State) {
 	case folderv1.ProposalState_PROPOSAL_STATE_APPROVED:
 		m.Type = "proposal.approved"
 		verb = "approved"
-		label = "Comment"
-		words = d.Comment
 	case folderv1.ProposalState_PROPOSAL_STATE_REJECTED:
 		m.Type = "proposal.rejected"
 		verb = "rejected"
-		label = "Comment"
-		words = d.Comment
 	default:
 		m.Type = "proposal.created"
 		verb = "asks you to approve"
-		label = "Reason"
-		words = d.Reason
+		label, words = "Reason", d.Reason
 	}
 	const headline = "%s %s a change to the folders of %s: %s."
 	lines := []string{fmt.Sprintf(headline, quoteForChat(actor), verb, quoteForChat(n.Tenant), countsInWords(m.Counts))}

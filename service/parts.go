@@ -58,17 +58,14 @@ func (p *pipeline) commitParts(ctx context.Context, effects int, plan partsPlann
 		if err != nil {
 			return nil, err
 		}
-		if a.footprint > wholeUndoBytes {
+		if a.bytes > wholeUndoBytes {
 			r.made.Detail.Parts = r.starts
 		}
 		a.meter.Charge(tx, v)
 		if err := r.finish(p.caller, v.Now); err != nil {
 			return nil, err
 		}
-		outcome := a.outcome("")
-		outcome.Change = r.made.ID
-		setOutcome(reply, outcome, tx.Revision)
-		return reply, p.remember(tx.RecordTx, v, reply)
+		return p.completeReply(tx, v, reply, a, r.made)
 	})
 }
 
@@ -76,11 +73,7 @@ func (p *pipeline) commitParts(ctx context.Context, effects int, plan partsPlann
 func (p *pipeline) runParts(
 	v *tree.View, plan partsPlanner, keep func(*change.Checked) error,
 ) (outcomeReply, *assessment, error) {
-	policy, err := p.policy(v.Tx, p.caller)
-	if err != nil {
-		return nil, nil, err
-	}
-	a, err := newAssessment(v, p.caller, p.job)
+	a, policy, err := p.startAssessment(v)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,6 +97,6 @@ func (p *pipeline) runParts(
 	if err != nil {
 		return nil, nil, err
 	}
-	a.withheld = planned.withheld
+	a.plan = planned.planSummary
 	return planned.reply, a, a.checkConfirm()
 }

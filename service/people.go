@@ -13,7 +13,9 @@ import (
 // History knows the user of a JWT by its subject, which is often a UUID. Names are kept apart from history,
 // so that a person has one name throughout it, and come only from what the issuer has signed.
 
-func (s accessService) GetNames(ctx context.Context, request *folderv1.GetNamesRequest) (*folderv1.GetNamesResponse, error) {
+func (s accessService) GetNames(
+	ctx context.Context, request *folderv1.GetNamesRequest,
+) (*folderv1.GetNamesResponse, error) {
 	tenant := callerOf(ctx).GetTenant()
 	people, err := s.store.People(ctx, tenant, request.GetUsers())
 	if err != nil {
@@ -31,7 +33,8 @@ func (s accessService) GetNames(ctx context.Context, request *folderv1.GetNamesR
 // name in an access token.
 func (s *Service) learnFromIDToken(ctx context.Context, c *caller, idToken string) {
 	if idToken != "" && c.presented.id == wire.JWTCredential {
-		s.learnName(store.Person{Tenant: c.GetTenant(), ID: c.GetUser(), Name: s.config.OIDC.NameIn(ctx, idToken, c.GetUser())})
+		name := s.config.OIDC.NameIn(ctx, idToken, c.GetUser())
+		s.learnName(store.Person{Tenant: c.GetTenant(), ID: c.GetUser(), Name: name})
 	}
 }
 

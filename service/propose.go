@@ -30,20 +30,12 @@ func (c *caller) asAuthor(reason string) store.Proposal {
 func (s *Service) author(p *store.Proposal) *caller {
 	d := p.Detail.Change
 	c := &caller{
-		Accountability: access.WithRole(&folderv1.Accountability{
-			Tenant:    p.Tenant,
-			User:      p.MadeBy,
-			Roles:     d.Roles,
-			Admin:     d.Admin,
-			Ip:        d.IP,
-			UserAgent: d.UserAgent,
-			Origin:    d.Origin,
-		}),
-		presented:  &credential{id: d.Delegate, delegate: d.Delegate != ""},
-		credential: d.Credential,
-		via:        d.Via,
-		agent:      p.Detail.Agent,
-		noDeletes:  p.Detail.NoDeletes,
+		Accountability: access.Author(p.Tenant, p.MadeBy, d),
+		presented:      &credential{id: d.Delegate, delegate: d.Delegate != ""},
+		credential:     d.Credential,
+		via:            d.Via,
+		agent:          p.Detail.Agent,
+		noDeletes:      p.Detail.NoDeletes,
 	}
 	if c.agent || c.delegate() != "" {
 		s.restrictAsConfigured(c)
@@ -91,7 +83,7 @@ func (p *pipeline) newProposal(w *prepared) (*review.Submission, error) {
 	if proposal.Fingerprint, err = p.job.proposalFingerprint(); err != nil {
 		return nil, err
 	}
-	submission, err := review.Propose(proposal, w.Checked, w.planned.steps)
+	submission, err := review.Propose(proposal, w.Checked, w.steps)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +136,8 @@ func (p *pipeline) propose(ctx context.Context, submission *review.Submission, w
 
 // stillWaiting tells the author of a request about the proposal that it became earlier.
 func (p *pipeline) stillWaiting(ctx context.Context, id string) error {
-	failure := fault.ApprovalRequired.Errorf("this request is already waiting for a person to approve it, as the proposal %s", id)
+	failure := fault.ApprovalRequired.
+		Errorf("this request is already waiting for a person to approve it, as the proposal %s", id)
 	if p.job.request.GetConfirm() != "" {
 		return p.askForPerson(failure, id)
 	}
@@ -157,9 +150,10 @@ func (p *pipeline) stillWaiting(ctx context.Context, id string) error {
 }
 
 func (p *pipeline) askForPerson(failure *fault.Error, id string) error {
-	failure.Detail.Proposal, failure.Detail.ReviewUrl = id, p.reviewURL(p.caller, id)
-	if failure.Detail.GetReviewUrl() == "" {
+	url := p.reviewURL(p.caller, id)
+	failure.Detail.Proposal, failure.Detail.ReviewUrl = id, url
+	if url == "" {
 		return failure.WithRepair(`stop, do not split it up, and ask a person to run "folderd proposal show %s"`, id)
 	}
-	return failure.WithRepair("stop, do not split it up, and give a person this address: %s", failure.Detail.GetReviewUrl())
+	return failure.WithRepair("stop, do not split it up, and give a person this address: %s", url)
 }

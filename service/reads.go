@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/limit"
@@ -29,14 +28,16 @@ func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) 
 	return inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (*folderv1.ReadResponse, error) {
 		response, err := query.Read(v, request)
 		if err == nil {
-			response.Note = strings.TrimSpace(note + " " + response.GetNote())
+			response.Note = joinNotes(note, response.GetNote())
 		}
 		return response, err
 	})
 }
 
 // inDraft is inView for the tree as a draft would leave it, if one is named. build gets a note for the reader.
-func inDraft[R any](ctx context.Context, s *Service, draft string, build func(v *tree.View, note string) (R, error)) (R, error) {
+func inDraft[R any](
+	ctx context.Context, s *Service, draft string, build func(v *tree.View, note string) (R, error),
+) (R, error) {
 	if draft == "" {
 		return inView(ctx, s, func(v *tree.View) (R, error) { return build(v, "") })
 	}
@@ -93,7 +94,8 @@ func (s folderService) Export(
 	sent := false
 	_, err := inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (any, error) {
 		if sent {
-			return nil, fault.Unavailable.Errorf("the export ran out of memory after it had begun").WithRepair("export it again")
+			return nil, fault.Unavailable.Errorf("the export ran out of memory after it had begun").
+				WithRepair("export it again")
 		}
 		root, err := v.ResolveRoot(request.GetRoot())
 		if err != nil {
@@ -127,5 +129,7 @@ func (s folderService) ListChanges(
 }
 
 func (s folderService) Diff(ctx context.Context, request *folderv1.DiffRequest) (*folderv1.DiffResponse, error) {
-	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.DiffResponse, error) { return history.Diff(v, s.diffs, request) })
+	return inView(ctx, s.Service, func(v *tree.View) (*folderv1.DiffResponse, error) {
+		return history.Diff(v, s.diffs, request)
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -119,13 +118,15 @@ func (p *pipeline) answerByID(v *tree.View) (a answer, err error) {
 	if !p.job.once() {
 		return a, nil
 	}
-	request, err := v.Tx.Request(p.caller.GetUser(), p.job.request.GetRequestId(), v.Now.Add(-requestIDLifetime).UnixMicro())
+	since := v.Now.Add(-requestIDLifetime).UnixMicro()
+	request, err := v.Tx.Request(p.caller.GetUser(), p.job.request.GetRequestId(), since)
 	if request == nil {
 		return a, err
 	}
 	fingerprint, err := p.job.fingerprint()
 	if err != nil || fingerprint != request.Digest {
-		return a, fault.RequestIDReused.Errorf("the request_id %s was used for a different request", fault.Quote(request.ID)).
+		return a, fault.RequestIDReused.
+			Errorf("the request_id %s was used for a different request", fault.Quote(request.ID)).
 			WithRepair("give each new request its own").Because(err)
 	}
 	if request.Proposal != "" {
@@ -163,7 +164,7 @@ func (p *pipeline) answerOfProposal(v *tree.View, id string) (a answer, err erro
 		}
 		outcome := a.reply.GetOutcome()
 		outcome.Change, outcome.Counts = d.ChangeID, change.CountsOf(d.Change)
-		outcome.Note = strings.TrimSpace(outcome.GetNote() + " Earlier, " + review.Verdict(proposal) + ".")
+		outcome.Note = joinNotes(outcome.GetNote(), "Earlier, "+review.Verdict(proposal)+".")
 		setOutcome(a.reply, outcome, v.Tx.Revision)
 	}
 	return a, nil

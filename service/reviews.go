@@ -14,10 +14,7 @@ import (
 
 // atDesk returns the caller of a call as package review knows it.
 func (s *Service) atDesk(ctx context.Context, v *tree.View) *review.Caller {
-	return callerOf(ctx).atDesk(s, v)
-}
-
-func (c *caller) atDesk(s *Service, v *tree.View) *review.Caller {
+	c := callerOf(ctx)
 	return &review.Caller{
 		View:      v,
 		Policy:    func() (change.Policy, error) { return s.policy(v.Tx, c) },
@@ -67,7 +64,9 @@ func (s reviewService) Reject(ctx context.Context, request *folderv1.RejectReque
 
 // Approve works the approval out on a snapshot. Under the lock it does so again only if something that it
 // has read has changed. The change and the decision are one transaction.
-func (s reviewService) Approve(ctx context.Context, request *folderv1.ApproveRequest) (*folderv1.ApproveResponse, error) {
+func (s reviewService) Approve(
+	ctx context.Context, request *folderv1.ApproveRequest,
+) (*folderv1.ApproveResponse, error) {
 	return untilUnraced(ctx, func() (*folderv1.ApproveResponse, error) {
 		var footprint *store.Footprint
 		decision, err := inLargeView(ctx, s.Service, func(v *tree.View) (*review.Decision, error) {
@@ -77,7 +76,7 @@ func (s reviewService) Approve(ctx context.Context, request *folderv1.ApproveReq
 		if err != nil {
 			return nil, err
 		}
-		return underLock(ctx, s.Service, store.Write{Alone: true}, func(tx *store.WriteTx, v *tree.View) (*folderv1.ApproveResponse, error) {
+		commit := func(tx *store.WriteTx, v *tree.View) (*folderv1.ApproveResponse, error) {
 			c := s.atDesk(ctx, v)
 			holds, err := tx.StillHolds(footprint)
 			if err == nil && !holds {
@@ -93,7 +92,8 @@ func (s reviewService) Approve(ctx context.Context, request *folderv1.ApproveReq
 			m := c.Message(decision.Proposal, true)
 			outcome := &folderv1.Outcome{Change: m.GetChange(), Counts: m.GetCounts(), Replayed: decision.Repeated}
 			return &folderv1.ApproveResponse{Proposal: m, Outcome: outcome, Revision: tx.Revision}, nil
-		})
+		}
+		return underLock(ctx, s.Service, store.Write{Alone: true}, commit)
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
-	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/store"
 )
@@ -55,8 +54,7 @@ func (s *Service) revoke(ctx context.Context, c *caller, token *store.Token) err
 		return err
 	}
 	// Other processes find out when their entries expire, and when they next look at their running calls.
-	s.credentials.Clear()
-	s.delegatedTokens.Clear()
+	s.forgetCredentials()
 	s.running.end(tokenKey{token.Tenant, token.ID})
 
 	ctx, giveUp := context.WithCancel(ctx)
@@ -79,13 +77,10 @@ func (s *Service) recordRevocation(ctx context.Context, r *store.Revocation, loc
 			return err
 		}
 		token.RevokedAt = r.MadeAt
-		change := &store.Change{
-			ID: folder.NewID(), Kind: int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS),
-			MadeAt: s.now().UnixMicro(), MadeBy: r.MadeBy, Detail: r.Detail,
-		}
+		change := &store.Change{Kind: int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS), MadeBy: r.MadeBy, Detail: r.Detail}
 		change.Detail.Summary = "revoked " + describeToken(token)
 		tx.AccessChanged()
-		tx.Record(change)
+		record(tx, change, s.now())
 		if err := store.Save(tx, token); err != nil {
 			return err
 		}
@@ -106,19 +101,4 @@ func (s *Service) recordRevocations(ctx context.Context, tenant string) error {
 		}
 	}
 	return err
-}
-
-// RecordRevocations adds to history, until ctx ends, the revocations that found their tenant locked.
-func (s *Service) RecordRevocations(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(recordingInterval):
-		}
-		// Readiness reports a database that is out of reach.
-		if err := s.recordRevocations(ctx, ""); err != nil && ctx.Err() == nil && !fault.Unavailable.Is(err) {
-			s.config.Logger.Warn("could not add a token's revocation to history; will try again", "cause", err)
-		}
-	}
 }

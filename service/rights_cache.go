@@ -31,6 +31,3 @@ func (s *Service) rightsIn(tx *store.Tx, c *caller) (*access.Rights, error) {
 	}
 	return r, err
 }
-
-// userKey tells one user from all others, in every tenant.
-func (c *caller) userKey() string { return c.GetTenant() + "\n" + c.GetUser() }

@@ -349,7 +349,7 @@ func newLibrary(t *testing.T, admin *client, d dice) library {
 func TestRandomRulesAgreeWithTheModelAndUndoExactly(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		applied := map[string]int{}
-		for seed := range seeds(t, 6) {
+		for seed := range allSeeds(t, 6) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d, admin := newDice(seed), s.Admin(t, t.Name())
 				l := newLibrary(t, admin, d)

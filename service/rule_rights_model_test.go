@@ -14,7 +14,7 @@ import (
 func TestNoRuleRevealsOrReachesWhatTheCallerMayNotRead(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		stored := 0
-		for seed := range seeds(t, 3) {
+		for seed := range allSeeds(t, 3) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				d, admin := newDice(seed), s.Admin(t, t.Name())
 				newLibrary(t, admin, d)

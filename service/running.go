@@ -75,8 +75,7 @@ func (s *Service) isRevoked(key tokenKey) bool {
 	if err != nil || token == nil || token.RevokedAt == 0 {
 		return false
 	}
-	s.credentials.Clear()
-	s.delegatedTokens.Clear()
+	s.forgetCredentials()
 	return true
 }
 

@@ -10,36 +10,40 @@ import (
 	"time"
 )
 
-// seeds yields the seeds for a test of random writes: usually the first few numbers. The engines share them out.
-// PostgreSQL, which is the slower, takes the first, and SQLite takes the others.
+// allSeeds yields the seeds for a test of random writes: usually the first few numbers.
 //
-// With FOLDERD_TEST_SOAK set to a duration, each engine takes all of them, and then fresh seeds for that long.
-// FOLDERD_TEST_SEED repeats one of those.
+// With FOLDERD_TEST_SOAK set to a duration, it yields fresh seeds for that long. FOLDERD_TEST_SEED
+// repeats one of those.
+func allSeeds(t *testing.T, few int) iter.Seq[int] { return seedsBetween(t, 0, few) }
+
+// seeds is allSeeds, but outside the soak the engines share the numbers out. PostgreSQL, which is the slower,
+// takes the first, and SQLite the others. A test that counts what its seeds have covered needs allSeeds.
 func seeds(t *testing.T, few int) iter.Seq[int] {
+	switch isShared := few > 1 && os.Getenv("FOLDERD_TEST_SOAK") == ""; {
+	case isShared && strings.Contains(t.Name(), "/postgres"):
+		return seedsBetween(t, 0, 1)
+	case isShared && strings.Contains(t.Name(), "/sqlite"):
+		return seedsBetween(t, 1, few)
+	}
+	return allSeeds(t, few)
+}
+
+func seedsBetween(t *testing.T, first, end int) iter.Seq[int] {
 	soak, _ := time.ParseDuration(os.Getenv("FOLDERD_TEST_SOAK")) // unset is 0
 	return func(yield func(int) bool) {
 		if seed, err := strconv.Atoi(os.Getenv("FOLDERD_TEST_SEED")); err == nil {
 			yield(seed)
 			return
 		}
-		for seed := range few {
-			isOtherEngines := soak == 0 && few > 1 && strings.Contains(t.Name(), otherEngine(seed))
-			if !isOtherEngines && !yield(seed) {
+		for seed := first; seed < end; seed++ {
+			if !yield(seed) {
 				return
 			}
 		}
-		for end := time.Now().Add(soak); time.Now().Before(end) && !t.Failed(); {
+		for until := time.Now().Add(soak); time.Now().Before(until) && !t.Failed(); {
 			if !yield(rand.IntN(1 << 31)) {
 				return
 			}
 		}
 	}
-}
-
-// otherEngine returns the part of a test's name that stands for the engine which usually leaves a seed out.
-func otherEngine(seed int) string {
-	if seed == 0 {
-		return "/sqlite"
-	}
-	return "/postgres"
 }

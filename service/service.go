@@ -79,6 +79,7 @@ type Service struct {
 	delegatedTokens cache.Cache[*store.Token] // those that delegates name
 	diffs           cache.Cache[*preview.List]
 	dryRuns         cache.Cache[*dryRun]
+	names           cache.Cache[string] // those that are stored, by tenant and user
 
 	desk *review.Desk
 	// webhook is nil if this process delivers no notifications.
@@ -88,7 +89,6 @@ type Service struct {
 	alwaysCascades atomic.Bool
 
 	running runningCalls
-	names   cache.Cache[string] // those that are stored, by tenant and user
 
 	baseURL atomic.Value // a string, to which a proposal's path is added
 
@@ -106,7 +106,8 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	if config.HistoryRetention < 0 || config.MaxInFlight < 0 || config.PoolSize < 0 {
-		return nil, errors.New("history retention, calls in flight and pool size cannot be negative; use 0 for the default")
+		return nil, errors.New("history retention, calls in flight and pool size cannot be negative; " +
+			"use 0 for the default")
 	}
 	hook, err := newWebhook(config.NotifyURL, config.NotifySecret)
 	if err != nil {
@@ -140,11 +141,11 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		delegatedTokens: cache.New[*store.Token](cacheSize, wire.CredentialMaxAge),
 		diffs:           cache.NewWeighted(cachedEffectBytes, 30*time.Minute, (*preview.List).Footprint),
 		dryRuns:         cache.NewWeighted(cachedEffectBytes, 5*time.Minute, (*dryRun).footprint),
+		names:           cache.New[string](cacheSize, 10*time.Minute),
 		turns:           limit.NewTurns(plansPerUser),
 		draining:        make(chan struct{}),
 	}
-	s.names = cache.New[string](cacheSize, 10*time.Minute)
-	s.running.isRevoked, s.running.byToken = s.isRevoked, map[tokenKey]map[*runningCall]bool{}
+	s.running = runningCalls{isRevoked: s.isRevoked, byToken: map[tokenKey]map[*runningCall]bool{}}
 	s.desk = review.NewDesk(2*cachedEffectBytes, s.authorOf)
 	s.baseURL.Store(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
 	if config.Metrics != nil {
@@ -164,6 +165,8 @@ type (
 	accessService struct{ *Service }
 	reviewService struct{ *Service }
 	fileService   struct{ *Service }
+	// syncService keeps what the Directus sync needs between its passes. The sync itself is a client.
+	syncService struct{ *Service }
 )
 
 // Server returns the services behind their interceptors, ready for any transport.
@@ -185,41 +188,3 @@ func (s *Service) Drain() { s.drain.Do(func() { close(s.draining) }) }
 
 // Close closes the database.
 func (s *Service) Close() error { return s.store.Close() }
-
-// Maintain removes expired history, drafts, proposals and request ids until ctx ends.
-func (s *Service) Maintain(ctx context.Context) {
-	retention, every := s.config.HistoryRetention, time.Minute
-	if retention > 0 {
-		every = min(every, max(retention/4, 10*time.Millisecond))
-	}
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(every):
-		}
-		err := s.prune(ctx)
-		if err != nil && ctx.Err() == nil {
-			s.config.Logger.Warn("could not remove expired history; will try again", "cause", err)
-		}
-	}
-}
-
-func (s *Service) prune(ctx context.Context) error {
-	now, retention := s.now(), s.config.HistoryRetention
-	if err := s.store.PruneDrafts(ctx, now.UnixMicro()); err != nil {
-		return err
-	}
-	if err := s.store.PruneNotifications(ctx, now.UnixMicro()); err != nil {
-		return err
-	}
-	err := s.store.PruneRequests(ctx, now.Add(-requestIDLifetime).UnixMicro())
-	if err != nil || retention == 0 {
-		return err
-	}
-	if err := s.store.PruneChanges(ctx, now.Add(-retention).UnixMicro()); err != nil {
-		return err
-	}
-	// A proposal outlives the request ids that lead to it.
-	return s.store.PruneProposals(ctx, now.Add(-max(retention, requestIDLifetime)).UnixMicro())
-}

@@ -15,16 +15,6 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// syncService keeps what the Directus sync needs between its passes. The sync itself is a client.
-type syncService struct{ *Service }
-
-// SyncToken returns a new admin token for a tenant's sync, which exists only in this process.
-func (s *Service) SyncToken(tenant string) string {
-	secret := newSecret()
-	s.local.Store(hashSecret(secret), &credential{id: "built-in", tenant: tenant, user: "directus-sync", admin: true})
-	return secret
-}
-
 func (s syncService) GetSync(ctx context.Context, _ *folderv1.GetSyncRequest) (*folderv1.GetSyncResponse, error) {
 	if err := callerOf(ctx).mayManageSync(); err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (s accessService) CreateToken(
 	if err != nil {
 		return nil, err
 	}
-	return underLock(ctx, s.Service, store.Write{}, func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateTokenResponse, error) {
+	create := func(tx *store.WriteTx, v *tree.View) (*folderv1.CreateTokenResponse, error) {
 		secret := newSecret()
 		token := &store.Token{
 			Tenant: c.GetTenant(), ID: folder.NewID(), Hash: hashSecret(secret),
@@ -56,10 +56,11 @@ func (s accessService) CreateToken(
 		if request.GetExpiresAt() != nil {
 			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
 		}
-		callerOf(ctx).audit(tx, v.Now, "made %s", describeToken(token))
+		c.audit(tx, v.Now, "made %s", describeToken(token))
 		response := &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Tx.Revision}
 		return response, tx.AddToken(token)
-	})
+	}
+	return underLock(ctx, s.Service, store.Write{}, create)
 }
 
 func (s accessService) ListTokens(
@@ -107,7 +108,7 @@ func describeToken(t *store.Token) string {
 func tokenMessage(t *store.Token) *folderv1.Token {
 	return &folderv1.Token{
 		Id: t.ID, User: t.Holder, Roles: t.Roles, Admin: t.Admin, Delegate: t.Delegate, AllTenants: t.AllTenants,
-		Agent: t.Agent, Allowance: t.Allowance,
-		CreatedAt: folder.Timestamp(t.MadeAt), ExpiresAt: folder.Timestamp(t.ExpiresAt), RevokedAt: folder.Timestamp(t.RevokedAt),
+		Agent: t.Agent, Allowance: t.Allowance, CreatedAt: folder.Timestamp(t.MadeAt),
+		ExpiresAt: folder.Timestamp(t.ExpiresAt), RevokedAt: folder.Timestamp(t.RevokedAt),
 	}
 }

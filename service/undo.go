@@ -112,5 +112,6 @@ func (r *undoReply) planned(undo *history.Undo) *planned {
 		LeftOutCount:       undo.LeftOutCount,
 		AlreadyUndoneCount: undo.AlreadyUndone,
 	}
-	return &planned{Checked: undo.Checked, reply: response, withheld: len(r.folders) < r.chosen}
+	summary := planSummary{withheld: len(r.folders) < r.chosen}
+	return &planned{Checked: undo.Checked, reply: response, planSummary: summary}
 }

@@ -38,7 +38,8 @@ func (failFast) Validate(message proto.Message, _ ...protovalidate.ValidationOpt
 }
 
 var queryFields = []string{
-	"query", "filter", "search", "sort", "limit", "offset", "page_token", "aggregates", "group_by", "fields", "parent_filters",
+	"query", "filter", "search", "sort", "limit", "offset", "page_token",
+	"aggregates", "group_by", "fields", "parent_filters",
 }
 
 func violated(violation *validatepb.Violation) error {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/service/internal/review"
@@ -55,7 +56,9 @@ func underLock[R any](
 }
 
 // withRecords builds a reply in a transaction that may store drafts and proposals, and takes no lock on the tenant.
-func withRecords[R any](ctx context.Context, s *Service, build func(store.RecordTx, *tree.View) (R, error)) (reply R, err error) {
+func withRecords[R any](
+	ctx context.Context, s *Service, build func(store.RecordTx, *tree.View) (R, error),
+) (reply R, err error) {
 	c := callerOf(ctx)
 	err = s.store.WriteRecords(withoutClaim(ctx), c.GetTenant(), c.GetUser(), func(tx store.RecordTx) error {
 		return runInView(s, tx.Tx, c, func(v *tree.View) (R, error) { return build(tx, v) }, &reply)
@@ -86,3 +89,6 @@ func untilUnraced[R any](ctx context.Context, work func() (R, error)) (R, error)
 		limit.ClaimOf(ctx).Forget()
 	}
 }
+
+// joinNotes joins two texts of whole sentences, of which either may be empty.
+func joinNotes(first, second string) string { return strings.TrimSpace(first + " " + second) }

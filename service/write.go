@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -28,6 +27,11 @@ type outcomeReply interface {
 type planned struct {
 	*change.Checked
 	reply outcomeReply
+	planSummary
+}
+
+// A planSummary is what a plan says about itself, beside its effects.
+type planSummary struct {
 	// steps has the counts of a plan's steps.
 	steps []change.Tally
 	// withheld says that the reply leaves out folders which the caller may not read.
@@ -77,7 +81,7 @@ func (p *pipeline) run(ctx context.Context) (outcomeReply, error) {
 		return untilUnraced(ctx, func() (outcomeReply, error) { return p.intoDraft(ctx) })
 	case j.size < large && !j.propose:
 		options := store.Write{Prefetch: j.prefetch, Alone: j.size > small}
-		reply, err := p.underLock(ctx, options, nil)
+		reply, err := p.commit(ctx, options, nil)
 		if !errors.Is(err, errNeedsPerson) {
 			return reply, err
 		}
@@ -95,11 +99,7 @@ type prepared struct {
 
 // prepare plans the write, and refuses it if it lacks the confirm that it needs.
 func (p *pipeline) prepare(v *tree.View) (*prepared, error) {
-	policy, err := p.policy(v.Tx, p.caller)
-	if err != nil {
-		return nil, err
-	}
-	a, err := newAssessment(v, p.caller, p.job)
+	a, policy, err := p.startAssessment(v)
 	if err != nil {
 		return nil, err
 	}
@@ -107,9 +107,7 @@ func (p *pipeline) prepare(v *tree.View) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.steps = planned.steps
-	a.withheld = planned.withheld
-	a.doubt = planned.doubt
+	a.plan = planned.planSummary
 	if err := a.add(planned.Checked); err != nil {
 		return nil, err
 	}
@@ -140,11 +138,11 @@ func (p *pipeline) fromSnapshot(ctx context.Context) (outcomeReply, error) {
 	case earlier.pending != nil || submission != nil:
 		return p.propose(ctx, submission, w)
 	}
-	return p.underLock(ctx, store.Write{Alone: true}, w)
+	return p.commit(ctx, store.Write{Alone: true}, w)
 }
 
-// underLock commits the write. It uses a plan from a snapshot if a fresh one would be the same.
-func (p *pipeline) underLock(ctx context.Context, options store.Write, early *prepared) (outcomeReply, error) {
+// commit stores the write under the tenant's lock. It uses a plan from a snapshot if a fresh one would be the same.
+func (p *pipeline) commit(ctx context.Context, options store.Write, early *prepared) (outcomeReply, error) {
 	if p.caller.allowance != nil {
 		options.Prefetch.Users, options.Prefetch.Now = []string{p.caller.GetUser()}, p.now().UnixMicro()
 	}
@@ -172,11 +170,18 @@ func (p *pipeline) underLock(ctx context.Context, options store.Write, early *pr
 		if err := p.caller.commit(tx, w.Checked, made, v.Now); err != nil {
 			return nil, err
 		}
-		outcome := w.outcome(p.verdict)
-		outcome.Change = made.ID
-		setOutcome(w.reply, outcome, tx.Revision)
-		return w.reply, p.remember(tx.RecordTx, v, w.reply)
+		return p.completeReply(tx, v, w.reply, w.assessment, made)
 	})
+}
+
+// completeReply gives the reply of a committed write its outcome, and remembers it under the request's id.
+func (p *pipeline) completeReply(
+	tx *store.WriteTx, v *tree.View, reply outcomeReply, a *assessment, made *store.Change,
+) (outcomeReply, error) {
+	outcome := a.outcome(p.verdict)
+	outcome.Change = made.ID
+	setOutcome(reply, outcome, tx.Revision)
+	return reply, p.remember(tx.RecordTx, v, reply)
 }
 
 // stillGood returns a write that was prepared on a snapshot, or nil if something that it has read has changed.
@@ -203,7 +208,7 @@ func setOutcome(reply outcomeReply, outcome *folderv1.Outcome, revision int64) {
 
 // intoDraft adds the write to a draft.
 func (p *pipeline) intoDraft(ctx context.Context) (outcomeReply, error) {
-	var revision *review.Revision
+	var update *review.DraftUpdate
 	reply, err := inLargeView(ctx, p.Service, func(v *tree.View) (outcomeReply, error) {
 		if earlier, err := p.earlierAnswer(v); earlier.found() || err != nil {
 			return earlier.reply, err
@@ -216,19 +221,20 @@ func (p *pipeline) intoDraft(ctx context.Context) (outcomeReply, error) {
 		if err != nil {
 			return nil, err
 		}
-		if revision, err = draft.Extend(w.Checked); err != nil {
+		if update, err = draft.Extend(w.Checked); err != nil {
 			return nil, err
 		}
 		outcome := w.outcome("")
-		outcome.Draft, outcome.Note = revision.Message(), strings.TrimSpace(outcome.GetNote()+" "+revision.Note)
+		outcome.Draft = update.Message()
+		outcome.Note = joinNotes(outcome.GetNote(), update.Note)
 		setOutcome(w.reply, outcome, v.Tx.Revision)
 		return w.reply, nil
 	})
-	if err != nil || revision == nil {
+	if err != nil || update == nil {
 		return reply, err
 	}
 	return withRecords(ctx, p.Service, func(tx store.RecordTx, v *tree.View) (outcomeReply, error) {
-		if err := revision.Save(tx); err != nil {
+		if err := update.Save(tx); err != nil {
 			return nil, err
 		}
 		return reply, p.remember(tx, v, reply)

@@ -74,8 +74,7 @@ func writePlan[R outcomeReply](
 		if err != nil {
 			return nil, err
 		}
-		return &planned{
-			Checked: p.Checked, reply: replyOf(p.Results), steps: p.StepCounts, withheld: p.Withheld, doubt: p.Doubt,
-		}, nil
+		summary := planSummary{steps: p.StepCounts, withheld: p.Withheld, doubt: p.Doubt}
+		return &planned{Checked: p.Checked, reply: replyOf(p.Results), planSummary: summary}, nil
 	})
 }

@@ -35,11 +35,11 @@ type Rights struct {
 // Admin is the rights of every admin.
 var Admin = &Rights{Top: Everything, Scope: store.Scope{All: true}}
 
-// At returns the actions held on the folder with this key, or on the top.
-func (r *Rights) At(key folder.Ancestry) Actions {
+// At returns the actions held on the folder with an ancestry, or on the top.
+func (r *Rights) At(at folder.Ancestry) Actions {
 	held := r.Top
 	if len(r.byNode) > 0 {
-		for ancestor := range key.Upward() {
+		for ancestor := range at.Upward() {
 			held |= r.byNode[ancestor.Node()]
 		}
 	}
@@ -123,9 +123,9 @@ func (r *Rights) MayCreateIn(parent folder.Ancestry) error {
 	return r.Need(Create, parent, "creating a folder there needs create on its parent", nil)
 }
 
-// Need refuses unless the actions are held at key. The explanation has a %s for the folder, if any.
-func (r *Rights) Need(wanted Actions, key folder.Ancestry, explanation string, f *folder.Folder) error {
-	if r.At(key).Has(wanted) {
+// Need refuses unless the actions are held at a place. The explanation has a %s for the folder, if any.
+func (r *Rights) Need(wanted Actions, at folder.Ancestry, explanation string, f *folder.Folder) error {
+	if r.At(at).Has(wanted) {
 		return nil
 	}
 	if f != nil {
@@ -171,7 +171,8 @@ func (r *Rights) ReadsAlong(lineage []string) bool {
 
 // FieldsAlong returns the fields that show of a readable folder with this lineage.
 func (r *Rights) FieldsAlong(lineage []string) folder.Fields {
-	return folder.StoredFields &^ r.Hidden &^ folder.FieldIf(!r.ReadsAlong(lineage[:len(lineage)-1]), folder.FieldParent)
+	readsParent := r.ReadsAlong(lineage[:len(lineage)-1])
+	return folder.StoredFields &^ r.Hidden &^ folder.FieldIf(!readsParent, folder.FieldParent)
 }
 
 // MayMerge checks the rights for merging a folder into the one with an ancestry.
@@ -184,9 +185,9 @@ func (r *Rights) MayMerge(f *folder.Folder, survivor folder.Ancestry) error {
 	)
 }
 
-// MayShare checks that the caller could grant the actions at key.
-func (r *Rights) MayShare(key folder.Ancestry, granted Actions) error {
-	if lacking := (granted | Share) &^ r.At(key); lacking != 0 {
+// MayShare checks that the caller could grant the actions at a place.
+func (r *Rights) MayShare(at folder.Ancestry, granted Actions) error {
+	if lacking := (granted | Share) &^ r.At(at); lacking != 0 {
 		return fault.Forbidden.Errorf("you can share only where you hold share, and only actions that you hold").
 			WithRepair("you lack %s there, so ask an admin", lacking)
 	}

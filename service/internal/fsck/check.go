@@ -164,7 +164,8 @@ func (c *checker) checkHolds() error {
 		for _, h := range holds {
 			switch home := homeOf(h.Folder); {
 			case home == nil:
-				c.folderProblem(h.Folder, "is not in the tree, but is held by "+fault.Quote(h.Holder)+", who can release it")
+				c.folderProblem(h.Folder,
+					"is not in the tree, but is held by "+fault.Quote(h.Holder)+", who can release it")
 			case home.ID != h.Home:
 				c.folderProblem(h.Folder, "has a hold of "+fault.Quote(h.Holder)+" that counts for the wrong folder")
 				h.Home = home.ID

@@ -108,7 +108,8 @@ func (c *checker) replay(ids []string, whole bool) error {
 			*state = replayed{folder: image.Before, forward: image.BeforeForward, revision: image.Revision}
 			return
 		case state.revision == 0:
-			c.folderProblem(image.Folder, fmt.Sprintf("is not as its last change, at revision %d, left it", image.Revision))
+			c.folderProblem(image.Folder,
+				fmt.Sprintf("is not as its last change, at revision %d, left it", image.Revision))
 		default:
 			c.folderProblem(image.Folder, fmt.Sprintf("changed between revisions %d and %d without a record in history",
 				image.Revision, state.revision))
@@ -117,7 +118,8 @@ func (c *checker) replay(ids []string, whole bool) error {
 	})
 	for _, id := range ids {
 		if state := states[id]; whole && !state.broken && state.folder != nil {
-			c.folderProblem(id, fmt.Sprintf("was there before revision %d, but no change in history made it", state.revision))
+			c.folderProblem(id,
+				fmt.Sprintf("was there before revision %d, but no change in history made it", state.revision))
 		}
 	}
 	return err

@@ -11,9 +11,9 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
-// follows reports whether a folder's ancestry is its parent's and one node more. If that holds for
+// fitsParent reports whether a folder's ancestry is its parent's and one node more. If that holds for
 // every folder, there is no cycle.
-func (c *checker) follows(link store.Link) bool {
+func (c *checker) fitsParent(link store.Link) bool {
 	return !link.Orphaned && c.tx.HasNode(link.Ancestry) && link.Ancestry.Parent() == link.ParentAncestry
 }
 
@@ -32,7 +32,7 @@ func (c *checker) checkLinks() error {
 	err := c.eachLinkBatch(func(links []store.Link) error {
 		c.report.Folders += int64(len(links))
 		for _, link := range links {
-			if c.follows(link) && link.Ancestry.Depth() != folder.MaxDepth+1 {
+			if c.fitsParent(link) && link.Ancestry.Depth() != folder.MaxDepth+1 {
 				continue
 			}
 			cycle, _, err := c.climb(link.ID)
@@ -43,7 +43,7 @@ func (c *checker) checkLinks() error {
 				c.folderProblem(link.ID, "has a parent that does not exist")
 			case slices.Contains(cycle, link.ID):
 				c.folderProblem(link.ID, "is inside itself")
-			case c.follows(link):
+			case c.fitsParent(link):
 				c.folderProblem(link.ID, fmt.Sprintf("is more than %d levels deep", folder.MaxDepth))
 			default:
 				c.folderProblem(link.ID, "has an ancestry that does not follow from its parent, "+
@@ -73,7 +73,8 @@ func (c *checker) climb(id string) (cycle []string, reachesTop bool, err error) 
 		if err := c.tx.Load(id); err != nil || c.tx.Folder(id) == nil {
 			return nil, false, err
 		}
-		seen[id], way = true, append(way, id)
+		seen[id] = true
+		way = append(way, id)
 	}
 	return nil, true, nil
 }
@@ -92,7 +93,7 @@ func (c *checker) repairLinks() error {
 		changed = false
 		err = c.eachLinkBatch(func(links []store.Link) error {
 			links = lists.Filter(links, func(link store.Link) bool {
-				return !c.follows(link) || slices.Contains(shared, link.ID)
+				return !c.fitsParent(link) || slices.Contains(shared, link.ID)
 			})
 			for i, link := range links {
 				if c.tx.HasNode(link.Ancestry) && !slices.Contains(shared, link.ID) {
@@ -116,7 +117,7 @@ func (c *checker) repairLinks() error {
 
 // reconnect moves each orphan to the top, and takes back the newest move in each cycle.
 func (c *checker) reconnect(links []store.Link) error {
-	for _, link := range lists.Filter(links, func(link store.Link) bool { return !c.follows(link) }) {
+	for _, link := range lists.Filter(links, func(link store.Link) bool { return !c.fitsParent(link) }) {
 		cycle, _, err := c.climb(link.ID)
 		switch {
 		case err != nil:
@@ -184,7 +185,10 @@ func (c *checker) move(id string, parent *folder.Folder, because string) {
 	c.mender.Put(before, after)
 	c.mender.AddImage(store.Image{Folder: id, Before: before, After: after})
 	c.mender.Record(&store.Change{
-		ID: folder.NewID(), Kind: int64(folderv1.ChangeKind_CHANGE_KIND_UPDATE), MadeAt: after.UpdatedAt, MadeBy: after.UpdatedBy,
+		ID:     folder.NewID(),
+		Kind:   int64(folderv1.ChangeKind_CHANGE_KIND_UPDATE),
+		MadeAt: after.UpdatedAt,
+		MadeBy: after.UpdatedBy,
 		Detail: store.ChangeDetail{Moved: 1, Admin: true, Credential: "operator", Via: "check"},
 	})
 	place := "to the top"

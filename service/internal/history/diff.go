@@ -48,9 +48,10 @@ func Diff(
 	if request.GetChange() != "" && needs == access.SeesPast && seen.Len() == 0 && covered.under == "" {
 		return nil, noChange(request.GetChange())
 	}
-	response := &folderv1.DiffResponse{SinceRevision: covered.since, UntilRevision: covered.until, Revision: v.Tx.Revision}
-	response.Preview, err = seen.Page(request.GetPreview())
-	return response, err
+	page, err := seen.Page(request.GetPreview())
+	return &folderv1.DiffResponse{
+		SinceRevision: covered.since, UntilRevision: covered.until, Preview: page, Revision: v.Tx.Revision,
+	}, err
 }
 
 func netEffects(v *tree.View, kept cache.Cache[*preview.List], covered span) (*preview.List, error) {
@@ -260,7 +261,9 @@ func followMerges(l *preview.List) {
 }
 
 // diffViewer returns how much of a span's net effects the caller sees.
-func diffViewer(v *tree.View, s *sight, list *preview.List, covered span, needs access.Actions) (*preview.Viewer, error) {
+func diffViewer(
+	v *tree.View, s *sight, list *preview.List, covered span, needs access.Actions,
+) (*preview.Viewer, error) {
 	viewer := &preview.Viewer{Before: v.Rights, After: v.Rights, Needs: needs, EitherSide: true}
 	if s.reviews(nil) {
 		return viewer, nil

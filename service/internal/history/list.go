@@ -182,7 +182,8 @@ func (l *changeListing) matchingImages(record *store.Change, matches []match) *l
 		listed.next = matches[count].position
 	}
 	for _, m := range matches[:count] {
-		listed.ranges = append(listed.ranges, store.ImageRange{Revision: record.Revision, From: m.position, To: m.position + 1})
+		one := store.ImageRange{Revision: record.Revision, From: m.position, To: m.position + 1}
+		listed.ranges = append(listed.ranges, one)
 	}
 	return listed
 }

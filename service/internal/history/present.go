@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -204,19 +203,12 @@ func changeMessage(caller *folderv1.Accountability, rights *access.Rights, recor
 	}
 	switch {
 	case owns(caller, record):
-		m.Accountability = access.WithRole(&folderv1.Accountability{
-			Tenant:    caller.GetTenant(),
-			User:      record.MadeBy,
-			Roles:     slices.Clone(d.Roles),
-			Admin:     d.Admin,
-			Ip:        d.IP,
-			UserAgent: d.UserAgent,
-			Origin:    d.Origin,
-		})
+		m.Accountability = access.Author(caller.GetTenant(), record.MadeBy, d)
 		m.Credential = d.Credential
 		m.Delegate = d.Delegate
 		m.Via = d.Via
-		m.Summary, m.ApprovedBy = d.Summary, d.ApprovedBy
+		m.Summary = d.Summary
+		m.ApprovedBy = d.ApprovedBy
 	case rights.SeesAuthors():
 		m.Accountability = &folderv1.Accountability{User: record.MadeBy}
 		m.ApprovedBy = d.ApprovedBy

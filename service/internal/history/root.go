@@ -8,6 +8,7 @@ import (
 	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/tree"
+	"github.com/folderd/folderd/store"
 )
 
 // historyRoot resolves the folder whose history a request asks for, which may be a deleted one. It reports
@@ -91,10 +92,7 @@ func goneChildren(v *tree.View, parents []string, key string) (ids []string, err
 		return nil, err
 	}
 	for chunk := range slices.Chunk(tombstones, imageChunk) {
-		candidates := make([]string, len(chunk))
-		for i, t := range chunk {
-			candidates[i] = t.ID
-		}
+		candidates := lists.Map(chunk, func(t *store.Tombstone) string { return t.ID })
 		past := newTimeline(0)
 		if err := past.load(v.Tx, candidates...); err != nil {
 			return nil, err

@@ -44,7 +44,14 @@ func (l *changeListing) scan() error {
 
 // newMatcher returns the matcher of the images that the listing asks for.
 func (l *changeListing) newMatcher() (*matcher, error) {
-	m := &matcher{view: l.view, sight: l.sight, under: l.under, since: l.query.After, from: l.from, enough: l.perChange + 1}
+	m := &matcher{
+		view:   l.view,
+		sight:  l.sight,
+		under:  l.under,
+		since:  l.query.After,
+		from:   l.from,
+		enough: l.perChange + 1,
+	}
 	if l.under == "" || l.query.Since == nil {
 		return m, nil
 	}

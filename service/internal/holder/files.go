@@ -140,7 +140,8 @@ func applyReport(
 		}
 		f.SeenAt = seenAt
 	}
-	isOwnMove := report.GetMovedFor() == 0 && !homeOf.SameHome(reported, f.Reported) && !homeOf.SameHome(reported, f.Wanted)
+	isOwnMove := report.GetMovedFor() == 0 &&
+		!homeOf.SameHome(reported, f.Reported) && !homeOf.SameHome(reported, f.Wanted)
 	if isOwnMove && !missing {
 		f.Wanted = reported
 		f.Version++
@@ -165,7 +166,9 @@ func mayReportOn(v *tree.View, home *folder.Folder) error {
 func microseconds(t *timestamppb.Timestamp) int64 { return t.AsTime().UnixMicro() }
 
 // RemoveFiles forgets some of a holder's files. It skips those that are unknown or out of the caller's reach.
-func RemoveFiles(tx *store.WriteTx, v *tree.View, request *folderv1.RemoveFilesRequest) (*folderv1.RemoveFilesResponse, error) {
+func RemoveFiles(
+	tx *store.WriteTx, v *tree.View, request *folderv1.RemoveFilesRequest,
+) (*folderv1.RemoveFilesResponse, error) {
 	keys := lists.Map(request.GetIds(), func(id string) string { return folder.FileKey(request.GetHolder(), id) })
 	homeOf, err := loadReported(v, keys, nil)
 	if err != nil {
@@ -215,7 +218,8 @@ func recount(tx *store.WriteTx, v *tree.View, counts tree.FileCounts) error {
 	}
 	for _, list := range others {
 		for _, h := range list {
-			if !h.Listed && h.CountsFiles() && counts[store.HoldKey{Folder: h.Folder, Holder: h.Holder, Listed: true}] > 0 {
+			listed := store.HoldKey{Folder: h.Folder, Holder: h.Holder, Listed: true}
+			if !h.Listed && h.CountsFiles() && counts[listed] > 0 {
 				h.Count = 0
 				holds = append(holds, h)
 			}

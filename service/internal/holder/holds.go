@@ -129,10 +129,11 @@ func readHolds(
 
 // releaseOthers adds to holds a release of each other hold that the request's holder has.
 func releaseOthers(v *tree.View, request *folderv1.SetHoldsRequest, holds map[store.HoldKey]store.Hold) error {
-	holders := lists.Distinct(append(lists.Map(request.GetHolds(), (*folderv1.FolderHold).GetHolder), request.GetHolder()))
-	holders = lists.Filter(holders, func(holder string) bool { return holder != "" })
+	holders := append(lists.Map(request.GetHolds(), (*folderv1.FolderHold).GetHolder), request.GetHolder())
+	holders = lists.Filter(lists.Distinct(holders), func(holder string) bool { return holder != "" })
 	if len(holders) != 1 {
-		return fault.InvalidPayload.Errorf("replace works on one holder's holds, and the request names %d holders", len(holders)).
+		return fault.InvalidPayload.
+			Errorf("replace works on one holder's holds, and the request names %d holders", len(holders)).
 			WithRepair("send one call for each holder, and set holder if the list is empty")
 	}
 	stored, err := v.Tx.HoldsOf(holders[0])

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -51,11 +52,8 @@ func (file *File) linkByName(e *entry, named []*entry) {
 	case len(named) > 0:
 		file.problems.add(e.line, "the parent %s is a row's name, but in a file with ids a parent is an id; "+
 			"to link the rows by name, add --column id=", parent)
-	case file.Options.GetRepair():
-		file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top", parent, fault.Quote(e.name))
 	default:
-		file.addMendable(e.line, "the parent %s of %s is not in the file; add its row, or say which column has the ids",
-			parent, fault.Quote(e.name))
+		file.mendParent(e, parent, "not in the file; add its row, or say which column has the ids")
 	}
 }
 
@@ -80,7 +78,8 @@ func (file *File) order(waitsFor map[*entry]*entry) {
 		for start.depth == 0 {
 			at := start
 			for chain = chain[:0]; at != nil && at.depth == 0; at = above(at) {
-				at.depth, chain = climbing, append(chain, at)
+				at.depth = climbing
+				chain = append(chain, at)
 			}
 			if at != nil && at.depth == climbing {
 				file.breakCycle(chain[slices.Index(chain, at):], waitsFor)
@@ -103,19 +102,16 @@ func (file *File) order(waitsFor map[*entry]*entry) {
 
 func (file *File) breakCycle(cycle []*entry, waitsFor map[*entry]*entry) {
 	if i := slices.IndexFunc(cycle, func(e *entry) bool { return e.parent == nil }); i >= 0 {
-		// The cycle runs through folders that are not in the file, and apply will refuse it.
+		// The cycle runs through folders that are not in the file, and the editor will refuse it.
 		delete(waitsFor, cycle[i])
 		return
 	}
 	first := slices.MinFunc(cycle, func(a, b *entry) int { return cmp.Compare(a.line, b.line) })
 	first.parent = nil
-	if file.Options.GetRepair() {
-		file.repairs.add(first.line, "%s was its own ancestor, in a cycle of %d, so it now goes at the top",
-			fault.Quote(first.name), len(cycle))
-	} else {
-		file.addMendable(first.line, "%s is its own ancestor, in a cycle of %d; give it another parent",
-			fault.Quote(first.name), len(cycle))
-	}
+	name := fault.Quote(first.name)
+	file.mend(first.line,
+		fmt.Sprintf("%s is its own ancestor, in a cycle of %d; give it another parent", name, len(cycle)),
+		fmt.Sprintf("%s was its own ancestor, in a cycle of %d, so it now goes at the top", name, len(cycle)))
 }
 
 // levels returns the sorted entries a depth at a time. It leaves out those past the depth limit,

@@ -7,7 +7,6 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
-	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
@@ -38,9 +37,10 @@ type run struct {
 
 // Run gives each chunk's change set to next. A file can be run only once.
 func Run(v *tree.View, policy change.Policy, file *File, next change.Next) (*folderv1.ImportResponse, error) {
-	r := &run{file: file, policy: policy, next: next, base: v, made: map[string]bool{}, reply: &folderv1.ImportResponse{}}
+	r := &run{file: file, policy: policy, next: next, base: v, made: map[string]bool{}}
+	r.reply = &folderv1.ImportResponse{}
 	r.startChunk()
-	err := r.phases()
+	err := r.runPhases()
 	r.reply.Mends, r.reply.MendCount = file.repairs.byLine(), file.repairs.count
 	return r.reply, err
 }
@@ -63,158 +63,28 @@ func (r *run) finishChunk() error {
 	return nil
 }
 
-func (r *run) phases() error {
-	phases := []func() error{r.findUnder, r.keepParents, r.findParents, r.matchByName, r.measure, r.orderMoves, r.applyEntries}
+func (r *run) runPhases() error {
+	phases := []func() error{
+		r.findUnder,
+		r.keepParents,
+		r.findParents,
+		r.matchByName,
+		r.measure,
+		r.orderMoves,
+		r.applyEntries,
+	}
 	for _, phase := range phases {
 		if err := phase(); err != nil {
 			return err
 		}
 	}
-	count := r.file.problems.count
-	if count == 0 {
-		return nil
-	}
-	problems := r.file.problems.byLine()
-	failure := fault.InvalidPayload.Errorf("the import has %d %s, so nothing was stored",
-		count, fault.Plural(count, "problem", "problems")).
-		WithRepair("the first is on line %d: %s", problems[0].GetLine(), problems[0].GetMessage())
-	if r.file.repairWouldDo() {
-		failure.Problem += " (--repair would put such folders at the top, or mend their names)"
-	}
-	failure.Detail.Problems = problems[:min(len(problems), maxProblems)]
-	return failure
-}
-
-func (r *run) findUnder() error {
-	switch under := r.file.Options.GetUnder(); {
-	case under == "" || under == folderpath.Top:
-		return nil
-	case folderpath.Is(under):
-		ids, err := plan.NewPlanner(r.editor).Create([]*folderv1.NewFolder{{Path: under}})
-		if err != nil {
-			return err
-		}
-		r.under = ids[0]
-		for _, e := range r.editor.Effects {
-			r.made[e.ID] = true
-		}
-		return r.finishChunk()
-	default:
-		folders, err := r.view.Resolve([]string{under}, false)
-		if err == nil {
-			r.under = folders[0].ID
-		}
-		return err
-	}
-}
-
-// highest returns the entries that have no parent in the file.
-func (r *run) highest() []*entry {
-	return lists.Filter(r.file.entries, func(e *entry) bool { return e.parent == nil })
-}
-
-func (r *run) loadParents(entries []*entry) error {
-	return r.view.Load(lists.Map(entries, func(e *entry) string { return e.parentID })...)
-}
-
-// keepParents treats each entry that leaves its parent unsaid as if it named the one that its folder has.
-func (r *run) keepParents() error {
-	keeping := lists.Filter(r.file.entries, func(e *entry) bool { return e.keepsParent })
-	if len(keeping) == 0 || r.file.Options.GetUnder() != "" {
-		return nil
-	}
-	if err := r.view.Load(lists.Map(keeping, func(e *entry) string { return e.id })...); err != nil {
-		return err
-	}
-	for _, e := range keeping {
-		f := r.view.Folder(e.id)
-		if f == nil || !r.view.Rights.At(f.Ancestry.Parent()).Has(access.Read) {
-			continue
-		}
-		e.parent = r.file.byKey[f.Parent]
-		if e.parent == nil {
-			e.parentID = f.Parent
-		}
-	}
-	r.file.order(nil)
-	return nil
-}
-
-// findParents settles the parent of each of the highest entries.
-func (r *run) findParents() error {
-	highest := r.highest()
-	if err := r.loadParents(highest); err != nil {
-		return err
-	}
-	for _, e := range highest {
-		parent := r.view.Folder(e.parentID)
-		switch {
-		case parent != nil && r.view.Rights.At(parent.Ancestry) != 0:
-			continue
-		case e.parentID == "":
-		case r.file.Options.GetRepair():
-			r.file.repairs.add(e.line, "the parent %s of %s is missing, so it now goes at the top",
-				e.parentID, fault.Quote(e.name))
-		default:
-			r.file.addMendable(e.line, "the parent %s of %s is neither in the file nor in the tree; import it too",
-				e.parentID, fault.Quote(e.name))
-		}
-		e.parentID = r.under
-	}
-	r.linkUnder(highest)
-	return nil
-}
-
-// linkUnder makes the folder of --under the parent of the top entries, if the file has that folder too.
-func (r *run) linkUnder(highest []*entry) {
-	under := r.file.byKey[r.under]
-	root := under
-	for root != nil && root.parent != nil {
-		root = root.parent
-	}
-	if root == nil || root.parentID == r.under {
-		return // In the second case the folder would go inside itself, which apply refuses.
-	}
-	for _, e := range lists.Filter(highest, func(e *entry) bool { return e.parentID == r.under }) {
-		e.parent = under
-	}
-	r.file.order(nil)
+	return r.file.refusal()
 }
 
 // measure gives the reply the shape of the file's tree.
 func (r *run) measure() error {
 	if levels := r.file.levels(); levels != nil {
 		r.reply.TopCount, r.reply.Depth = int64(len(levels[0])), int32(len(levels))
-	}
-	return nil
-}
-
-// orderMoves makes an entry whose parent is not in the file wait for the nearest entry above that
-// parent. Each folder then goes to a parent that is in its final place, and no cycle arises on the way.
-func (r *run) orderMoves() error {
-	if !r.file.Options.GetUpdate() {
-		return nil
-	}
-	subtreeRoots := lists.Filter(r.highest(), func(e *entry) bool { return e.parentID != folder.Top.ID })
-	if err := r.loadParents(subtreeRoots); err != nil {
-		return err
-	}
-	parents := lists.Map(subtreeRoots, func(e *entry) *folder.Folder { return r.view.Folder(e.parentID) })
-	if err := r.view.LoadAncestors(r.view.Folder, parents); err != nil {
-		return err
-	}
-	waitsFor := map[*entry]*entry{}
-	for _, e := range subtreeRoots {
-		above := r.view.Folder(e.parentID)
-		for steps := 0; above != nil && r.file.byKey[above.ID] == nil && steps < folder.MaxDepth; steps++ {
-			above = r.view.Folder(above.Parent)
-		}
-		if r.view.Rights.Reads(above) && r.file.byKey[above.ID] != nil {
-			waitsFor[e] = r.file.byKey[above.ID]
-		}
-	}
-	if len(waitsFor) > 0 {
-		r.file.order(waitsFor)
 	}
 	return nil
 }
@@ -280,7 +150,7 @@ func (r *run) try(chunk []*entry, edits []*change.Effect, spoilt bool) (sound bo
 func (r *run) editsFor(chunk []*entry) ([]*change.Effect, error) {
 	// A folder that was found by its name can differ only in its content.
 	mayDiffer := func(e *entry) bool { return e.hasUUID || (e.existed && e.content != nil) }
-	if err := r.view.Load(lists.Map(lists.Filter(chunk, mayDiffer), func(e *entry) string { return e.id })...); err != nil {
+	if err := r.view.Load(idsOf(lists.Filter(chunk, mayDiffer))...); err != nil {
 		return nil, err
 	}
 	var edits []*change.Effect
@@ -306,7 +176,7 @@ func (r *run) editsFor(chunk []*entry) ([]*change.Effect, error) {
 			continue
 		}
 		if edit.Places() && e.parent != nil && e.parent.noAccess {
-			// This is asked here, since apply would give away the parent's id.
+			// This is asked here, since the editor would give away the parent's id.
 			return nil, r.asProblem(e, r.view.Rights.MayCreateIn(folder.Top.Ancestry))
 		}
 		setsName := edit.Before == nil || edit.Before.Name != e.name
@@ -342,8 +212,8 @@ func (r *run) reconcile(item int, e *entry, there *folder.Folder) *change.Effect
 		r.file.problems.add(e.line, "%s is in the tree with another parent; "+
 			"name that parent with --under to leave it there, or use --update to move it", r.view.Rights.Label(there))
 	case !update:
-		r.file.problems.add(e.line, "%s is in the tree with another %s; use --update to make it match, or remove the line",
-			r.view.Rights.Label(there), different)
+		r.file.problems.add(e.line, "%s is in the tree with another %s; "+
+			"use --update to make it match, or remove the line", r.view.Rights.Label(there), different)
 	default:
 		after := folder.Clone(there)
 		folder.CopyFields(after, wanted, different)

@@ -96,7 +96,8 @@ func newNameMatcher(parts []part, name string) *nameMatcher {
 		at += size
 		m.cuts = append(m.cuts, cut{at, loose.Len()})
 	}
-	m.loose, m.next = loose.String(), slices.Repeat([]int16{notTried}, len(parts)*len(m.cuts))
+	m.loose = loose.String()
+	m.next = slices.Repeat([]int16{notTried}, len(parts)*len(m.cuts))
 	return m
 }
 

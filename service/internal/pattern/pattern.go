@@ -134,10 +134,12 @@ func parseLevels(text string, parseBraces bracesParser) (*Pattern, error) {
 				WithRepair("use fewer, or split the step")
 		}
 		if len(p.Levels) == folder.MaxDepth {
-			return nil, fault.TooDeep.Errorf("the path has more than %d names, and no folder is that deep", folder.MaxDepth).
+			return nil, fault.TooDeep.
+				Errorf("the path has more than %d names, and no folder is that deep", folder.MaxDepth).
 				WithRepair("shorten it")
 		}
-		p.Levels, at = append(p.Levels, l), l.End+1
+		p.Levels = append(p.Levels, l)
+		at = l.End + 1
 	}
 	p.endsInSlash = len(p.Levels) == 0 || p.Levels[len(p.Levels)-1].End < len(text)
 	return p, nil
@@ -164,7 +166,9 @@ func (p *Pattern) parseLevel(start int, parseBraces bracesParser) (Level, error)
 		case '*':
 			stars := len(rest) - len(strings.TrimLeft(rest, "*"))
 			endLiteral()
-			l.parts, l.AnyDepth, l.End = append(l.parts, part{wildcard: true}), l.AnyDepth || stars > 1, l.End+stars
+			l.parts = append(l.parts, part{wildcard: true})
+			l.AnyDepth = l.AnyDepth || stars > 1
+			l.End += stars
 		case '{':
 			endLiteral()
 			if err := parseBraces(p, &l); err != nil {
@@ -225,7 +229,9 @@ func (p *Pattern) parseCapture(l *Level) error {
 				WithRepair("write one like {%[1]s:[0-9]{4}}, or just {%[1]s} for any text", name)
 		}
 	}
-	l.parts, l.End, p.Captures = append(l.parts, wildcard), l.End+length, append(p.Captures, name)
+	l.parts = append(l.parts, wildcard)
+	l.End += length
+	p.Captures = append(p.Captures, name)
 	return nil
 }
 

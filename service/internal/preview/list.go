@@ -70,7 +70,8 @@ func (e *Entry) hasOldPlace() bool {
 }
 
 func (e *Entry) hasNewPlace() bool {
-	return e.File != nil || e.Kind > folderv1.EffectKind_EFFECT_KIND_MERGED && e.Kind <= folderv1.EffectKind_EFFECT_KIND_CREATED
+	return e.File != nil ||
+		e.Kind > folderv1.EffectKind_EFFECT_KIND_MERGED && e.Kind <= folderv1.EffectKind_EFFECT_KIND_CREATED
 }
 
 // NewList returns a list without effects.

@@ -81,7 +81,7 @@ func (d *Desk) Reject(c *Caller, request *folderv1.RejectRequest) (*Decision, er
 	if err := checkPending(p, c.now()); err != nil {
 		return nil, err
 	}
-	s, err := d.stored(c.Tx, p)
+	s, err := d.storedListing(c.Tx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -106,9 +106,9 @@ func (d *Desk) Approve(c *Caller, request *folderv1.ApproveRequest) (*Decision, 
 	if err := checkPending(p, c.now()); err != nil {
 		return nil, err
 	}
-	s, err := d.proposalSubject(c.Tx, p)
+	s, err := d.setOfProposal(c.Tx, p)
 	if err == nil {
-		_, err = s.set()
+		_, err = s.load()
 	}
 	if failure := fault.Refusal(err); failure != nil {
 		return nil, fault.Conflict.Errorf("nothing was changed: the proposal cannot run as things are now: %s",
@@ -122,7 +122,7 @@ func (d *Desk) Approve(c *Caller, request *folderv1.ApproveRequest) (*Decision, 
 	if err != nil {
 		return nil, err
 	}
-	l, err := s.look(r)
+	l, err := s.list(r)
 	if err != nil {
 		return nil, err
 	}
@@ -138,16 +138,16 @@ func (d *Desk) Approve(c *Caller, request *folderv1.ApproveRequest) (*Decision, 
 			decision.declined = append(decision.declined, e.ID)
 		}
 	}
-	decision.effects, err = encode(l.shown)
+	decision.effects, err = encode(l.listing)
 	return decision, err
 }
 
 // checkSeen refuses an approval unless it does what the reviewer saw, and the reviewer covers that. It may
 // shift and expose less than the proposal did when it was made.
-func (d *Desk) checkSeen(c *Caller, p *store.Proposal, l *look, confirm string) error {
+func (d *Desk) checkSeen(c *Caller, p *store.Proposal, l *currentListing, confirm string) error {
 	seen := confirm == l.List.Identity
 	if !seen {
-		first, err := d.stored(c.Tx, p)
+		first, err := d.storedListing(c.Tx, p)
 		if err != nil {
 			return err
 		}

@@ -11,18 +11,10 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/folderd/folderd/internal/cache"
-	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
-	"github.com/folderd/folderd/service/internal/preview"
 	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
@@ -47,7 +39,8 @@ type sized struct {
 
 // NewDesk returns a desk whose cache takes about cacheBytes of memory.
 func NewDesk(cacheBytes uint64, authorOf AuthorOf) *Desk {
-	return &Desk{authorOf: authorOf, cache: cache.NewWeighted(cacheBytes, 30*time.Minute, func(s sized) int { return s.bytes })}
+	weigh := func(s sized) int { return s.bytes }
+	return &Desk{authorOf: authorOf, cache: cache.NewWeighted(cacheBytes, 30*time.Minute, weigh)}
 }
 
 // cached returns the value under a key, or makes and keeps it.
@@ -67,8 +60,9 @@ type Caller struct {
 	*tree.View
 	// Policy returns what binds the caller's own changes.
 	Policy func() (change.Policy, error)
-	// Agent says that it is a model, Delegated that its call came through a gateway, and ReadOnly that it may not write.
-	Agent, Delegated, ReadOnly bool
+	// Agent says that it is a model, and Delegated that its call came through a gateway.
+	Agent, Delegated bool
+	ReadOnly         bool
 	// PageOf returns the address of a proposal's page, or "".
 	PageOf func(proposal string) string
 }
@@ -94,117 +88,4 @@ func decode(compressed []byte, value any) error {
 		return err
 	}
 	return json.NewDecoder(reader).Decode(value)
-}
-
-// decodeSet returns the change set that read gives, which never changes under its key. It is nil if there is none.
-func (d *Desk) decodeSet(tx *store.Tx, key string, read func() ([]byte, error)) (*change.Set, error) {
-	return cached(d, "set "+key, func() (set *change.Set, bytes int, err error) {
-		stored, err := read()
-		if stored == nil {
-			return nil, 0, err
-		}
-		if err := decode(stored, &set); err != nil {
-			return nil, 0, err
-		}
-		for _, e := range set.Effects {
-			bytes += e.Footprint()
-		}
-		return set, bytes, tx.Hold(bytes)
-	})
-}
-
-// shown is how a draft or a proposal looks. A proposal stores the one from when it was made, or else approved.
-type shown struct {
-	List *preview.List `json:"list"`
-	// Dropped has the effects that are blocked or left out. It is nil if there are none.
-	Dropped *preview.List `json:"left_out,omitempty"`
-	// isStored says that List has the paths of an earlier tree.
-	isStored bool
-}
-
-func (s *shown) footprint() int { return s.List.Footprint() + s.Dropped.Footprint() }
-
-// stored returns the effects that are stored with a proposal.
-func (d *Desk) stored(tx *store.Tx, p *store.Proposal) (*shown, error) {
-	return cached(d, fmt.Sprint("shown ", p.Tenant, " ", p.ID, " ", p.Detail.ChangeID), func() (*shown, int, error) {
-		s := &shown{isStored: true}
-		content, err := tx.Part(p.ID, store.PartEffects)
-		if err == nil {
-			err = decode(content, s)
-		}
-		return s, s.footprint(), cmp.Or(err, tx.Hold(s.footprint()))
-	})
-}
-
-// page returns a page of each list, as far as a caller may see it. A page token moves on the list that it
-// came from, and the other shows its first page.
-func (s *shown) page(v *tree.View, seesAccess bool, query *folderv1.EffectQuery) (list, dropped *folderv1.Preview, err error) {
-	viewer := preview.Viewer{Before: v.Rights, After: v.Rights, Needs: access.Read, SeesAccess: seesAccess}
-	if s.isStored && !seesAccess {
-		if viewer.Hides, err = outOfSight(v, s.List, false); err != nil {
-			return nil, nil, err
-		}
-	}
-	if s.Dropped == nil {
-		list, err = s.List.SeenBy(&viewer).Page(query)
-		return list, nil, err
-	}
-	listQuery, droppedQuery := query, proto.CloneOf(cmp.Or(query, &folderv1.EffectQuery{}))
-	droppedQuery.PageToken = ""
-	if preview.ListOf(query.GetPageToken()) == s.Dropped.Identity {
-		listQuery, droppedQuery = droppedQuery, listQuery
-	}
-	if list, err = s.List.SeenBy(&viewer).Page(listQuery); err != nil {
-		return nil, nil, err
-	}
-	droppedViewer := viewer
-	if droppedViewer.Hides, err = outOfSight(v, s.Dropped, seesAccess); err != nil {
-		return nil, nil, err
-	}
-	dropped, err = s.Dropped.SeenBy(&droppedViewer).Page(droppedQuery)
-	return list, dropped, err
-}
-
-// outOfSight returns a test for the entries of a stored list that the caller may not see. A grant that came later
-// does not open what the author could not read at the time, unless the caller reviews the list.
-func outOfSight(v *tree.View, l *preview.List, reviews bool) (func(*preview.Entry) bool, error) {
-	unreadable, err := unreadableToday(v, l)
-	return func(e *preview.Entry) bool { return e.Unread && !reviews || unreadable != nil && unreadable(e) }, err
-}
-
-// unreadableToday returns a test for the entries whose folder, new parent or source has gone to where the
-// caller may not read. Such entries have the paths that they were planned with.
-func unreadableToday(v *tree.View, l *preview.List) (func(*preview.Entry) bool, error) {
-	concerned := func(e *preview.Entry) []string {
-		for _, id := range preview.LineageIn(l.After, cmp.Or(e.MergedInto, e.ID)) {
-			if _, existed := l.Before[id]; existed || v.Folder(id) != nil {
-				return append(slices.Clone(e.Sources), id)
-			}
-		}
-		return e.Sources
-	}
-	if v.Rights.Scope.All {
-		return nil, nil
-	}
-	ids := slices.AppendSeq(slices.Collect(maps.Keys(l.Before)), maps.Keys(l.After))
-	for _, e := range l.Effects {
-		ids = append(ids, e.Sources...)
-	}
-	readable, err := v.ReadableIDs(ids)
-	if err != nil {
-		return nil, err
-	}
-	tookUnreadable := map[string]bool{}
-	for _, e := range l.Effects {
-		if e.Kind == folderv1.EffectKind_EFFECT_KIND_MERGED && !readable(e.ID) {
-			tookUnreadable[e.MergedInto] = true
-		}
-	}
-	return func(e *preview.Entry) bool {
-		if tookUnreadable[e.ID] && e.New != nil {
-			return true
-		}
-		_, existed := l.Before[e.ID]
-		return existed && !readable(e.ID) || slices.ContainsFunc(concerned(e), func(id string) bool { return !readable(id) })
-	}, nil
 }

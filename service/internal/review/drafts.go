@@ -3,9 +3,7 @@ package review
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
@@ -26,16 +24,16 @@ const (
 // MaxDraftEffects is how many effects a draft may have. Tests lower it.
 var MaxDraftEffects = 100_000
 
-// Work is what a draft's name stands for: a draft, the proposal that it has become, or nothing yet.
-type Work struct {
+// A namedWork is what a draft's name stands for: a draft, the proposal that it has become, or nothing yet.
+type namedWork struct {
 	Name     string
 	Draft    *store.Draft
 	Proposal *store.Proposal
 }
 
-// Find returns the caller's draft with a name, or else its newest proposal with that name or id.
-func Find(c *Caller, ref string) (*Work, error) {
-	w := &Work{Name: ref}
+// find returns the caller's draft with a name, or else its newest proposal with that name or id.
+func find(c *Caller, ref string) (*namedWork, error) {
+	w := &namedWork{Name: ref}
 	drafts, err := c.Tx.Drafts(c.user(), ref, c.now())
 	if len(drafts) > 0 || err != nil {
 		w.Draft = cmp.Or(drafts...)
@@ -53,7 +51,7 @@ func Find(c *Caller, ref string) (*Work, error) {
 		// The id of a withdrawn proposal leads to what has become of it.
 		drafts, err = c.Tx.Drafts(c.user(), w.Name, c.now())
 		if len(drafts) > 0 || err != nil {
-			return &Work{Name: w.Name, Draft: cmp.Or(drafts...)}, err
+			return &namedWork{Name: w.Name, Draft: cmp.Or(drafts...)}, err
 		}
 	}
 	proposals, err := c.Tx.Proposals(store.ProposalQuery{MadeBy: c.user(), Draft: w.Name, Limit: 1})
@@ -61,10 +59,23 @@ func Find(c *Caller, ref string) (*Work, error) {
 	return w, err
 }
 
-// mustFind is Find for work that exists.
-func mustFind(c *Caller, ref string) (*Work, error) {
-	w, err := Find(c, ref)
-	if err == nil && w.Draft == nil && w.Proposal == nil {
+// VersionOf returns a text that differs whenever a draft's name stands for other effects.
+func VersionOf(c *Caller, ref string) (string, error) {
+	w, err := find(c, ref)
+	if w.Proposal != nil {
+		return w.Proposal.ID, err
+	}
+	return w.draftVersion(), err
+}
+
+func (w *namedWork) draftVersion() string { return cmp.Or(w.Draft, &store.Draft{}).Version }
+
+func (w *namedWork) exists() bool { return w.Draft != nil || w.Proposal != nil }
+
+// mustFind is find for work that exists.
+func mustFind(c *Caller, ref string) (*namedWork, error) {
+	w, err := find(c, ref)
+	if err == nil && !w.exists() {
 		err = noDraft(ref)
 	}
 	return w, err
@@ -89,7 +100,7 @@ func draftMessage(d *store.Draft) *folderv1.Draft {
 
 // An OpenDraft is a draft that a write is about to extend.
 type OpenDraft struct {
-	work    *Work
+	work    *namedWork
 	rebased *rebased
 }
 
@@ -97,7 +108,7 @@ type OpenDraft struct {
 func (d *Desk) Open(c *Caller, ref string) (*OpenDraft, error) { return d.open(c, ref, nil) }
 
 func (d *Desk) open(c *Caller, ref string, leaveOut []string) (*OpenDraft, error) {
-	w, err := Find(c, ref)
+	w, err := find(c, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +118,10 @@ func (d *Desk) open(c *Caller, ref string, leaveOut []string) (*OpenDraft, error
 		}
 		w.Proposal = nil // The name is free again.
 	}
-	if leaveOut != nil && w.Draft == nil && w.Proposal == nil {
+	if leaveOut != nil && !w.exists() {
 		return nil, noDraft(ref)
 	}
-	s, err := d.subjectOf(c, w)
+	s, err := d.setOf(c, w)
 	if err != nil {
 		return nil, err
 	}
@@ -126,52 +137,52 @@ func (d *Desk) open(c *Caller, ref string, leaveOut []string) (*OpenDraft, error
 func (o *OpenDraft) View() *tree.View { return o.rebased.After }
 
 // Extend returns the draft with one more set, which was made on its view.
-func (o *OpenDraft) Extend(later *change.Checked) (*Revision, error) {
+func (o *OpenDraft) Extend(later *change.Checked) (*DraftUpdate, error) {
 	net, err := o.rebased.Then(later)
 	if err != nil {
 		return nil, err
 	}
-	return o.revise(net)
+	return o.updateTo(net)
 }
 
-// A Revision is the next state of a draft.
-type Revision struct {
+// A DraftUpdate is the next state of a draft.
+type DraftUpdate struct {
 	// Note tells the author what else saving it does.
 	Note string
 
-	work    *Work
+	work    *namedWork
 	draft   *store.Draft
 	content []byte
 	now     int64
 }
 
-func (o *OpenDraft) revise(net *change.Checked) (*Revision, error) {
+func (o *OpenDraft) updateTo(net *change.Checked) (*DraftUpdate, error) {
 	if len(net.Effects) > MaxDraftEffects {
 		return nil, fault.LimitExceeded.Errorf("the draft would have %d effects, and the limit is %d",
 			len(net.Effects), MaxDraftEffects).
 			WithRepair("submit it as it is, and do the rest in another draft")
 	}
 	v, w := net.Before, o.work
-	r := &Revision{work: w, now: v.Now.UnixMicro()}
-	r.draft = &store.Draft{Tenant: v.Caller.GetTenant(), MadeBy: v.Caller.GetUser(), Name: w.Name, MadeAt: r.now}
+	u := &DraftUpdate{work: w, now: v.Now.UnixMicro()}
+	u.draft = &store.Draft{Tenant: v.Caller.GetTenant(), MadeBy: v.Caller.GetUser(), Name: w.Name, MadeAt: u.now}
 	if w.Draft != nil {
-		*r.draft = *w.Draft
+		*u.draft = *w.Draft
 	}
-	r.draft.Version, r.draft.ExpiresAt = folder.NewID(), v.Now.Add(lifetime).UnixMicro()
+	u.draft.Version, u.draft.ExpiresAt = folder.NewID(), v.Now.Add(lifetime).UnixMicro()
 	tally := net.Tally()
-	tally.StoreIn(&r.draft.Detail.Counts)
-	r.Note = droppedNote(o.rebased.blocked())
+	tally.StoreIn(&u.draft.Detail.Counts)
+	u.Note = droppedNote(o.rebased.blocked())
 	if w.Proposal != nil {
-		r.draft.Detail.Replaces = w.Proposal.ID
-		r.Note = strings.TrimSpace(r.Note + " This withdraws the proposal " + w.Proposal.ID +
+		u.draft.Detail.Replaces = w.Proposal.ID
+		u.Note = strings.TrimSpace(u.Note + " This withdraws the proposal " + w.Proposal.ID +
 			"; submit the draft again when it is ready.")
 	}
 	set, err := net.Pin()
 	if err != nil {
 		return nil, err
 	}
-	r.content, err = encode(set)
-	return r, err
+	u.content, err = encode(set)
+	return u, err
 }
 
 func droppedNote(blocked int) string {
@@ -183,11 +194,11 @@ func droppedNote(blocked int) string {
 }
 
 // Message returns the draft as a reply has it.
-func (r *Revision) Message() *folderv1.Draft { return draftMessage(r.draft) }
+func (u *DraftUpdate) Message() *folderv1.Draft { return draftMessage(u.draft) }
 
-// Save stores the revision. It gives ErrRaced if the draft has changed since it was opened.
-func (r *Revision) Save(tx store.RecordTx) error {
-	others, err := r.work.checkUnchanged(tx, r.draft.MadeBy, r.now)
+// Save stores the update. It gives ErrRaced if the draft has changed since it was opened.
+func (u *DraftUpdate) Save(tx store.RecordTx) error {
+	others, err := u.work.checkUnchanged(tx, u.draft.MadeBy, u.now)
 	if err != nil {
 		return err
 	}
@@ -195,17 +206,17 @@ func (r *Revision) Save(tx store.RecordTx) error {
 		return fault.LimitExceeded.Errorf("you have %d drafts already, which is the limit", maxDrafts).
 			WithRepair("submit or discard one")
 	}
-	if r.work.Proposal != nil {
-		if err := withdraw(tx, r.work.Proposal, r.now); err != nil {
+	if u.work.Proposal != nil {
+		if err := withdraw(tx, u.work.Proposal, u.now); err != nil {
 			return err
 		}
 	}
-	return tx.SaveDraft(r.draft, r.content)
+	return tx.SaveDraft(u.draft, u.content)
 }
 
 // checkUnchanged gives ErrRaced unless the user's draft of the work's name is still the one that was found.
 // It returns how many other drafts the user has.
-func (w *Work) checkUnchanged(tx store.RecordTx, user string, now int64) (others int, err error) {
+func (w *namedWork) checkUnchanged(tx store.RecordTx, user string, now int64) (others int, err error) {
 	drafts, err := tx.Drafts(user, "", now)
 	var version string
 	for _, d := range drafts {
@@ -215,97 +226,61 @@ func (w *Work) checkUnchanged(tx store.RecordTx, user string, now int64) (others
 			others++
 		}
 	}
-	if err == nil && version != cmp.Or(w.Draft, &store.Draft{}).Version {
+	if err == nil && version != w.draftVersion() {
 		err = ErrRaced
 	}
 	return others, err
 }
 
-func withdraw(tx store.RecordTx, p *store.Proposal, now int64) error {
-	p.State, p.Detail.DecidedAt = int64(stateWithdrawn), now
-	return closeProposal(tx, p)
-}
-
 // Drop returns a draft without some of its effects, and the first page of those.
-func (d *Desk) Drop(c *Caller, request *folderv1.DropEffectsRequest) (*Revision, *folderv1.Preview, error) {
+func (d *Desk) Drop(c *Caller, request *folderv1.DropEffectsRequest) (*DraftUpdate, *folderv1.Preview, error) {
 	o, err := d.open(c, request.GetDraft(), request.GetLeaveOut())
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := o.revise(o.rebased.Checked)
+	u, err := o.updateTo(o.rebased.Checked)
 	if err != nil {
 		return nil, nil, err
 	}
-	s := shown{List: preview.NewList(), Dropped: preview.LeftOut(o.rebased.set, o.rebased.violations)}
-	s.Dropped.Identity = r.draft.Version
+	s := listing{List: preview.NewList(), Dropped: preview.LeftOut(o.rebased.set, o.rebased.violations)}
+	s.Dropped.Identity = u.draft.Version
 	_, dropped, err := s.page(c.View, false, nil)
 	if err != nil {
 		return nil, nil, err
 	}
 	dropped.NextPageToken = "" // They are gone, so there is no later page.
-	return r, dropped, nil
+	return u, dropped, nil
 }
 
-// Submit returns the proposal that a draft becomes, and a note for its author. If the name stands for a
-// pending proposal already, the submission has only that, and saving it does nothing.
-func (d *Desk) Submit(c *Caller, author store.Proposal, ref string) (*Submission, string, error) {
-	w, err := mustFind(c, ref)
+// Discard answers a DiscardDraftRequest.
+func Discard(
+	c *Caller, tx store.RecordTx, request *folderv1.DiscardDraftRequest,
+) (*folderv1.DiscardDraftResponse, error) {
+	w, err := mustFind(c, request.GetDraft())
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	if w.Proposal != nil {
-		return &Submission{Proposal: w.Proposal}, "", checkPending(w.Proposal, c.now())
+	response := &folderv1.DiscardDraftResponse{Revision: tx.Revision}
+	if w.Draft != nil {
+		return response, w.removeDraft(tx, c.now())
 	}
-	o, err := d.Open(c, ref)
-	if err != nil {
-		return nil, "", err
-	}
-	checked := o.rebased.Checked
-	if len(checked.Effects) == 0 {
-		return nil, "", fault.InvalidPayload.Errorf(
-			"the draft changes nothing that still applies, so there is nothing to approve").
-			WithRepair("add a write to it, or discard it")
-	}
-	kind := folderv1.ChangeKind_CHANGE_KIND_PLAN
-	if !slices.ContainsFunc(checked.Effects, func(e *change.Effect) bool { return !e.Restores }) {
-		kind = folderv1.ChangeKind_CHANGE_KIND_UNDO
-	}
-	author.Draft, author.Detail.Kind = w.Name, int64(kind)
-	if author.Detail.DeclinedIn, err = declined(checked.Before, checked.Effects); err != nil {
-		return nil, "", err
-	}
-	if author.Detail.DeclinedIn != "" {
-		author.Detail.Because = declinedClause + author.Detail.DeclinedIn
-	}
-	s, err := Propose(author, checked, nil)
-	if err != nil {
-		return nil, "", err
-	}
-	s.work = o.work
-	return s, droppedNote(o.rebased.blocked()), nil
-}
-
-// FindToDiscard returns the caller's draft or pending proposal.
-func FindToDiscard(c *Caller, ref string) (*Work, error) {
-	w, err := mustFind(c, ref)
-	if err == nil && w.Proposal != nil && w.Proposal.StateAt(c.now()) != stateWithdrawn {
+	switch w.Proposal.StateAt(c.now()) {
+	case statePending:
+		err = withdraw(tx, w.Proposal, c.now())
+	case stateWithdrawn:
+	default:
 		err = checkPending(w.Proposal, c.now())
 	}
-	return w, err
+	response.Proposal = c.Message(w.Proposal, false)
+	return response, err
 }
 
-// Discard removes the draft, or withdraws the proposal.
-func (w *Work) Discard(tx store.RecordTx, now time.Time) error {
-	switch {
-	case w.Draft != nil:
-		if _, err := w.checkUnchanged(tx, w.Draft.MadeBy, now.UnixMicro()); err != nil {
-			return err
-		}
-		return tx.RemoveDraft(w.Draft)
-	case w.Proposal.State == int64(statePending):
-		return withdraw(tx, w.Proposal, now.UnixMicro())
+// removeDraft gives ErrRaced if the draft has changed since it was found.
+func (w *namedWork) removeDraft(tx store.RecordTx, now int64) error {
+	if _, err := w.checkUnchanged(tx, w.Draft.MadeBy, now); err != nil {
+		return err
 	}
-	return nil
+	return tx.RemoveDraft(w.Draft)
 }
 
 // ListDrafts answers a ListDraftsRequest.
@@ -315,7 +290,8 @@ func ListDrafts(c *Caller) (*folderv1.ListDraftsResponse, error) {
 		return nil, err
 	}
 	response := &folderv1.ListDraftsResponse{Drafts: lists.Map(drafts, draftMessage), Revision: c.Tx.Revision}
-	for _, q := range []store.ProposalQuery{{Pending: true, Limit: maxPendingProposals}, {Closed: true, Limit: recentProposals}} {
+	pending := store.ProposalQuery{Pending: true, Limit: maxPendingProposals}
+	for _, q := range []store.ProposalQuery{pending, {Closed: true, Limit: recentProposals}} {
 		q.MadeBy, q.Now = c.user(), c.now()
 		proposals, err := c.Tx.Proposals(q)
 		if err != nil {
@@ -336,17 +312,18 @@ func (d *Desk) GetDraft(c *Caller, request *folderv1.GetDraftRequest) (*folderv1
 	}
 	response := &folderv1.GetDraftResponse{Draft: draftMessage(w.Draft), Revision: c.Tx.Revision}
 	if w.Proposal != nil {
-		got, err := d.GetProposal(c, &folderv1.GetProposalRequest{Proposal: w.Proposal.ID, Preview: request.GetPreview()})
+		asked := &folderv1.GetProposalRequest{Proposal: w.Proposal.ID, Preview: request.GetPreview()}
+		got, err := d.GetProposal(c, asked)
 		response.Proposal = got.GetProposal()
 		response.Preview = got.GetPreview()
 		response.Dropped = got.GetDropped()
 		return response, err
 	}
-	s, err := d.subjectOf(c, w)
+	s, err := d.setOf(c, w)
 	if err != nil {
 		return nil, err
 	}
-	l, err := d.look(s, nil)
+	l, err := d.listToday(s, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -355,7 +332,9 @@ func (d *Desk) GetDraft(c *Caller, request *folderv1.GetDraftRequest) (*folderv1
 }
 
 // Decision returns where the caller's proposal stands, with the effects that its approval left out.
-func (d *Desk) Decision(c *Caller, request *folderv1.WaitForDecisionRequest) (*folderv1.WaitForDecisionResponse, error) {
+func (d *Desk) Decision(
+	c *Caller, request *folderv1.WaitForDecisionRequest,
+) (*folderv1.WaitForDecisionResponse, error) {
 	w, err := mustFind(c, request.GetDraft())
 	if err != nil {
 		return nil, err
@@ -369,7 +348,7 @@ func (d *Desk) Decision(c *Caller, request *folderv1.WaitForDecisionRequest) (*f
 	if w.Proposal.Detail.LeftOut == 0 {
 		return response, nil
 	}
-	s, err := d.stored(c.Tx, w.Proposal)
+	s, err := d.storedListing(c.Tx, w.Proposal)
 	if err == nil {
 		_, response.Dropped, err = s.page(c.View, false, request.GetPreview())
 	}

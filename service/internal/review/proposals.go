@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
@@ -13,12 +12,9 @@ import (
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/cursor"
-	"github.com/folderd/folderd/service/internal/preview"
 	"github.com/folderd/folderd/service/internal/query"
 	"github.com/folderd/folderd/store"
 )
-
-const maxPendingProposals = 100
 
 const (
 	statePending   = folderv1.ProposalState_PROPOSAL_STATE_PENDING
@@ -27,105 +23,6 @@ const (
 	stateLapsed    = folderv1.ProposalState_PROPOSAL_STATE_LAPSED
 	stateWithdrawn = folderv1.ProposalState_PROPOSAL_STATE_WITHDRAWN
 )
-
-// A Submission is a proposal that is ready to be stored.
-type Submission struct {
-	Proposal *store.Proposal
-	// List is its effects, with every access shift.
-	List *preview.List
-
-	parts map[store.Part][]byte
-	// work is the draft that it was, if any.
-	work *Work
-}
-
-// Propose freezes a set. p says who asks for it and why, and steps has the counts of a plan's steps.
-func Propose(p store.Proposal, c *change.Checked, steps []change.Tally) (*Submission, error) {
-	v := c.Before
-	p.ID, p.State = folder.NewID(), int64(statePending)
-	p.MadeAt, p.ExpiresAt = v.Now.UnixMicro(), v.Now.Add(lifetime).UnixMicro()
-	p.Detail.Change.Undoes = c.Undoes
-	list, err := describe(c, true)
-	if err != nil {
-		return nil, err
-	}
-	list.Steps, list.Identity = steps, list.Seal(p.ID)
-	summarise(&p, list, c)
-	set, err := c.Pin()
-	if err != nil {
-		return nil, err
-	}
-	s := &Submission{Proposal: &p, List: list, parts: map[store.Part][]byte{}}
-	if s.parts[store.PartSet], err = encode(set); err != nil {
-		return nil, err
-	}
-	s.parts[store.PartEffects], err = encode(shown{List: list})
-	return s, err
-}
-
-// summarise sets what a proposal's record says about its effects.
-func summarise(p *store.Proposal, list *preview.List, c *change.Checked) {
-	d := &p.Detail
-	list.Counts.StoreIn(&d.Change)
-	d.ShiftsAccess, d.Carried = list.ShiftsAccess(), 0
-	for _, e := range list.Effects {
-		d.Carried += e.Carried
-	}
-	d.CarriedSeen = d.Carried
-	if d.Carried > 0 && c.Before.Rights != access.Admin {
-		viewer := &preview.Viewer{Before: c.Before.Rights, After: c.After.Rights, Needs: access.Read}
-		d.CarriedSeen = list.SeenBy(viewer).Summary(0).GetCarried()
-	}
-}
-
-// KeepReply stores, with the proposal, the reply that its request will get once it is approved.
-func (s *Submission) KeepReply(reply []byte) { s.parts[store.PartReply] = reply }
-
-// Save stores the proposal in the place of its draft. It gives ErrRaced if that has changed meanwhile.
-func (s *Submission) Save(tx store.RecordTx) error {
-	p := s.Proposal
-	if s.parts == nil {
-		return nil
-	}
-	if err := tx.LapseExpired(p.MadeAt); err != nil {
-		return err
-	}
-	pending, err := tx.Proposals(store.ProposalQuery{Pending: true, Now: p.MadeAt, MadeBy: p.MadeBy, Limit: maxPendingProposals})
-	if err != nil {
-		return err
-	}
-	if len(pending) == maxPendingProposals {
-		return fault.LimitExceeded.Errorf(
-			"this needs approval, and you have %d pending proposals already, which is the limit", maxPendingProposals).
-			WithRepair("stop, and ask a person to approve or reject them")
-	}
-	if s.work != nil {
-		if err := s.replaceDraft(tx); err != nil {
-			return err
-		}
-	}
-	for part, content := range s.parts {
-		if err := tx.SavePart(p.ID, part, content); err != nil {
-			return err
-		}
-	}
-	if err := tx.SaveProposal(p); err != nil {
-		return err
-	}
-	return tx.Notify(p, p.MadeAt)
-}
-
-func (s *Submission) replaceDraft(tx store.RecordTx) error {
-	if err := s.work.Discard(tx, time.UnixMicro(s.Proposal.MadeAt)); err != nil || s.work.Draft.Detail.Replaces == "" {
-		return err
-	}
-	withdrawn, err := tx.Proposal(s.work.Draft.Detail.Replaces)
-	if withdrawn == nil {
-		return err
-	}
-	withdrawn.Detail.ReplacedBy = s.Proposal.ID
-	return tx.SaveProposal(withdrawn)
-}
 
 // closeProposal stores the end of a proposal. It gives ErrRaced if another call has ended it first.
 func closeProposal(tx store.RecordTx, p *store.Proposal) error {
@@ -143,7 +40,8 @@ func checkPending(p *store.Proposal, now int64) error {
 	case statePending:
 		return nil
 	case stateLapsed:
-		failure = fault.Conflict.Errorf("the proposal has lapsed, because 7 days passed or its author's token was revoked").
+		failure = fault.Conflict.
+			Errorf("the proposal has lapsed, because 7 days passed or its author's token was revoked").
 			WithRepair("have its author propose it again")
 	case stateWithdrawn:
 		failure = fault.Conflict.Errorf("the proposal's author has withdrawn it").
@@ -165,7 +63,8 @@ func verbOf(p *store.Proposal) string {
 
 // Verdict tells the author of a decided proposal what came of it, in a clause.
 func Verdict(p *store.Proposal) string {
-	verdict := fmt.Sprintf("%s %s this request, which was the proposal %s", fault.Quote(p.Detail.DecidedBy), verbOf(p), p.ID)
+	verdict := fmt.Sprintf("%s %s this request, which was the proposal %s",
+		fault.Quote(p.Detail.DecidedBy), verbOf(p), p.ID)
 	if n := p.Detail.LeftOut; n > 0 {
 		verdict += fmt.Sprintf(", without %d of its effects", n)
 	}
@@ -185,7 +84,7 @@ func (d *Desk) covers(c *Caller, p *store.Proposal) (bool, error) {
 	if c.Agent || !c.Rights.Anywhere().Has(access.SeesPast) || coversAll(c) {
 		return coversAll(c), nil
 	}
-	s, err := d.stored(c.Tx, p)
+	s, err := d.storedListing(c.Tx, p)
 	if err != nil {
 		return false, err
 	}
@@ -251,7 +150,9 @@ type listPosition struct {
 }
 
 // ListProposals answers a ListProposalsRequest.
-func (d *Desk) ListProposals(c *Caller, request *folderv1.ListProposalsRequest) (*folderv1.ListProposalsResponse, error) {
+func (d *Desk) ListProposals(
+	c *Caller, request *folderv1.ListProposalsRequest,
+) (*folderv1.ListProposalsResponse, error) {
 	wanted := request.GetState()
 	anyState := wanted == folderv1.ProposalState_PROPOSAL_STATE_UNSPECIFIED
 	position := listPosition{Closed: !anyState && wanted != statePending}
@@ -314,13 +215,13 @@ func (d *Desk) GetProposal(c *Caller, request *folderv1.GetProposalRequest) (*fo
 		return nil, noProposal(p.ID)
 	}
 	response := &folderv1.GetProposalResponse{Proposal: c.Message(p, covers), Revision: c.Tx.Revision}
-	var effects *shown
+	var effects *listing
 	if p.StateAt(c.now()) == statePending {
 		response.CanDecide = covers && !c.Delegated && !c.ReadOnly
 		effects, err = d.showPending(c, p, request.GetLeaveOut(), response)
 	}
 	if effects == nil && err == nil {
-		effects, err = d.stored(c.Tx, p)
+		effects, err = d.storedListing(c.Tx, p)
 	}
 	if err != nil {
 		return nil, err
@@ -333,12 +234,12 @@ func (d *Desk) GetProposal(c *Caller, request *folderv1.GetProposalRequest) (*fo
 // approved. It returns nil if none of it can even be worked out.
 func (d *Desk) showPending(
 	c *Caller, p *store.Proposal, leaveOut []string, response *folderv1.GetProposalResponse,
-) (*shown, error) {
+) (*listing, error) {
 	m := response.GetProposal()
-	s, err := d.proposalSubject(c.Tx, p)
-	var whole *look
+	s, err := d.setOfProposal(c.Tx, p)
+	var whole *currentListing
 	if err == nil {
-		whole, err = d.look(s, nil)
+		whole, err = d.listToday(s, nil)
 	}
 	if failure := fault.Refusal(err); failure != nil {
 		m.Stale, m.Obstacle = true, obstacle(c, p, failure)
@@ -346,14 +247,14 @@ func (d *Desk) showPending(
 	}
 	l := whole
 	if err == nil && len(leaveOut) > 0 {
-		l, err = d.look(s, leaveOut)
+		l, err = d.listToday(s, leaveOut)
 	}
 	if err != nil {
 		return nil, err
 	}
 	m.Stale, m.ShiftsAccess = l.blocked > 0, whole.List.ShiftsAccess()
 	if whole.replanned {
-		first, err := d.stored(c.Tx, p)
+		first, err := d.storedListing(c.Tx, p)
 		if err != nil {
 			return nil, err
 		}
@@ -367,12 +268,7 @@ func (d *Desk) showPending(
 	case response.GetCanDecide():
 		response.Confirm = l.List.Identity
 	}
-	return &l.shown, nil
-}
-
-// sameFolder reports whether two plans of one request do the same kind of thing to the same folder.
-func sameFolder(a, b *preview.Entry) bool {
-	return a.Kind == b.Kind && (a.ID == b.ID || a.Generated && b.Generated)
+	return &l.listing, nil
 }
 
 // obstacle says why a proposal cannot be worked out. The error was worded for its author and may name any
@@ -382,4 +278,9 @@ func obstacle(c *Caller, p *store.Proposal, failure *fault.Error) string {
 		return failure.Problem
 	}
 	return "something is in its way, and its author or an admin can see what"
+}
+
+func withdraw(tx store.RecordTx, p *store.Proposal, now int64) error {
+	p.State, p.Detail.DecidedAt = int64(stateWithdrawn), now
+	return closeProposal(tx, p)
 }

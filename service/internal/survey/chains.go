@@ -19,7 +19,7 @@ func isPeriod(name string) bool { return anyYear.MatchString(name) || readMonth(
 func findChains(s *subtree) (finding, error) {
 	f := finding{summary: "Runs of only children. The steps merge each run into the folder above it, so its names go."}
 	onlyChildren := lists.Filter(s.folders, isOnlyChild)
-	pinned, err := s.unmergeable(onlyChildren)
+	mustStay, err := s.unmergeable(onlyChildren)
 	if err != nil {
 		return f, err
 	}
@@ -27,7 +27,7 @@ func findChains(s *subtree) (finding, error) {
 	repeats := func(n *node) bool { return s.similarKey(n.name) == s.similarKey(n.parent.name) }
 	inLayout := s.layouts()
 	links := setOf(lists.Filter(onlyChildren, func(n *node) bool {
-		return !pinned[n] && (repeats(n) || !period(n.name) && !inLayout(n))
+		return !mustStay[n] && (repeats(n) || !period(n.name) && !inLayout(n))
 	}))
 	var chains reach
 	for _, first := range onlyChildren {

@@ -68,9 +68,9 @@ func (s *subtree) splitMergeable(groups [][]*node) (mergeable, blocked [][]*node
 			all = append(all, meetings[i][next]...)
 		}
 	}
-	pinned, err := s.unmergeable(lists.Distinct(all))
+	mustStay, err := s.unmergeable(lists.Distinct(all))
 	isBlocked := func(meeting []*node) bool {
-		return len(lists.Filter(meeting, func(n *node) bool { return pinned[n] })) > 1
+		return len(lists.Filter(meeting, func(n *node) bool { return mustStay[n] })) > 1
 	}
 	for i, group := range groups {
 		if slices.ContainsFunc(meetings[i], isBlocked) {

@@ -63,8 +63,8 @@ func findLooseFiles(s *subtree) (finding, error) {
 			return f, err
 		}
 		if atTop > 0 {
-			f.places = append(f.places, place{s.root,
-				fmt.Sprint(atTop, " ", fault.Plural(int64(atTop), "file", "files"))})
+			noun := fault.Plural(int64(atTop), "file", "files")
+			f.places = append(f.places, place{s.root, fmt.Sprint(atTop, " ", noun)})
 			f.harm = atTop
 		}
 	}

@@ -160,7 +160,7 @@ func (s *subtree) copyInto(g gap, template *node) (*folderv1.Step, selection) {
 		}
 	}
 	sel := s.narrow(receivers)
-	rule := &folderv1.RuleStep{From: template.id, Into: g.parent.pattern() + "/{n}",
-		Query: s.query(sel, childOf(g.parent)...)}
+	query := s.query(sel, childOf(g.parent)...)
+	rule := &folderv1.RuleStep{From: template.id, Into: g.parent.pattern() + "/{n}", Query: query}
 	return &folderv1.Step{Kind: &folderv1.Step_Copy{Copy: rule}}, sel
 }

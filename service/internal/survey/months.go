@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -21,8 +20,11 @@ var (
 	monthParts = regexp.MustCompile(`^(\d{0,2})([-._ ]*)([A-Za-z]{3,9})?([-._ ]*)(\d{0,2})$`)
 	// writableLayout matches the layouts that transforms can write.
 	writableLayout = regexp.MustCompile(`^(01[-._ ]*)?(January|Jan)?$`)
-	layoutToRule   = strings.NewReplacer("01", "{n|month}", "January", "{n|month_name}", "Jan",
-		"{n|month_name|first(3)}")
+	layoutToRule   = strings.NewReplacer(
+		"01", "{n|month}",
+		"January", "{n|month_name}",
+		"Jan", "{n|month_name|first(3)}",
+	)
 )
 
 // A monthName is a name that is a month and no more.
@@ -149,21 +151,7 @@ func findMonths(s *subtree) (finding, error) {
 	if slices.ContainsFunc(r.wanted, func(n *node) bool { return read(n.name).isNumber }) {
 		r.expression += `|\d\d?\W*`
 	}
-	f := finding{summary: fmt.Sprintf("Months in several styles. The steps write them as %s.", layout),
-		harm: len(r.wanted)}
+	f := finding{summary: "Months in several styles. The steps write them as " + layout + ".", harm: len(r.wanted)}
 	err := s.rename(&f, r)
 	return f, err
-}
-
-// remembering returns a function that works out its result once for each name.
-func remembering[T any](of func(name string) T) func(name string) T {
-	known := map[string]T{}
-	return func(name string) T {
-		result, isKnown := known[name]
-		if !isKnown {
-			result = of(name)
-			known[name] = result
-		}
-		return result
-	}
 }

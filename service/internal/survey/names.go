@@ -48,9 +48,6 @@ func findNames(s *subtree) (finding, error) {
 	return f, err
 }
 
-// maxSingleSteps bounds the steps of a finding that needs one for each folder.
-const maxSingleSteps = 100
-
 var (
 	word      = regexp.MustCompile(`[\pL\pM]+`)
 	alphabets = []string{
@@ -63,11 +60,11 @@ var (
 // A word that neither can write stays as it is.
 func inOneScript(name string) string {
 	return word.ReplaceAllStringFunc(name, func(mixed string) string {
+		if !folder.MixesScripts(mixed) {
+			return mixed
+		}
 		best, fewest := mixed, len(mixed)
 		for _, alphabet := range alphabets {
-			if !folder.MixesScripts(mixed) {
-				break
-			}
 			if written, changes := writeIn(alphabet, mixed); changes < fewest && !folder.MixesScripts(written) {
 				best, fewest = written, changes
 			}

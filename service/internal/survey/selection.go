@@ -57,9 +57,9 @@ func (sel selection) size() int {
 // with adds a test that a field is among some texts, or with negate that it is not.
 func (sel selection) with(field folderv1.Field, negate bool, texts []string) selection {
 	if len(texts) > 0 || !negate {
-		condition := &folderv1.Condition{Field: field, Operator: folderv1.Operator_OPERATOR_IN, Negate: negate,
-			Texts: texts}
-		sel.tests = append(sel.tests, filterOf(condition))
+		sel.tests = append(sel.tests, filterOf(&folderv1.Condition{
+			Field: field, Operator: folderv1.Operator_OPERATOR_IN, Negate: negate, Texts: texts,
+		}))
 		sel.listed += len(texts)
 	}
 	return sel
@@ -75,15 +75,15 @@ func (r reach) byWantedIDs() selection {
 
 func (r reach) byWantedNames() selection {
 	namesakes, _ := r.splitUnwanted()
-	return selection{}.with(folderv1.Field_FIELD_NAME, false,
-		lists.Distinct(lists.Map(r.wanted, nameOf))).without(namesakes)
+	return selection{}.with(folderv1.Field_FIELD_NAME, false, distinctNames(r.wanted)).without(namesakes)
 }
 
 func (r reach) byUnwantedNames() selection {
 	namesakes, others := r.splitUnwanted()
-	return selection{}.with(folderv1.Field_FIELD_NAME, true,
-		lists.Distinct(lists.Map(others, nameOf))).without(namesakes)
+	return selection{}.with(folderv1.Field_FIELD_NAME, true, distinctNames(others)).without(namesakes)
 }
+
+func distinctNames(folders []*node) []string { return lists.Distinct(lists.Map(folders, nameOf)) }
 
 // splitUnwanted tells the unwanted folders that have the name of a wanted one from the others.
 func (r reach) splitUnwanted() (namesakes, others []*node) {
@@ -178,3 +178,18 @@ func moveStep(rule *folderv1.RuleStep) *folderv1.Step {
 func mergeStep(rule *folderv1.RuleStep) *folderv1.Step {
 	return &folderv1.Step{Kind: &folderv1.Step_Merge{Merge: rule}}
 }
+
+// childOf returns the test that keeps a pattern to one folder's children, if its path also matches a twin's.
+func childOf(parent *node) []*folderv1.Filter {
+	for n := parent; n != nil; n = n.parent {
+		if n.hasTwin {
+			return []*folderv1.Filter{filterOf(&folderv1.Condition{
+				Field: folderv1.Field_FIELD_PARENT, Operator: folderv1.Operator_OPERATOR_IN, Texts: []string{parent.id},
+			})}
+		}
+	}
+	return nil
+}
+
+// maxSingleSteps bounds the steps of a finding that needs one for each folder.
+const maxSingleSteps = 100

@@ -64,8 +64,8 @@ type subtree struct {
 	parents []*node
 	// rootHasTwin says that the root's path, as a pattern, matches other folders too.
 	rootHasTwin bool
-	// keys remembers similarKey, since names repeat.
-	keys map[string]string
+	// similarKey returns the key that a name shares with its other spellings and its copies.
+	similarKey func(name string) string
 }
 
 func readSubtree(v *tree.View, root *folder.Folder) (*subtree, error) {
@@ -81,7 +81,8 @@ func readSubtree(v *tree.View, root *folder.Folder) (*subtree, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subtree{view: v, root: nodes[root.Ancestry], keys: map[string]string{}}
+	s := &subtree{view: v, root: nodes[root.Ancestry]}
+	s.similarKey = remembering(func(name string) string { return names.SimilarKey(names.Unmarked(name)) })
 	if s.rootHasTwin, err = hasTwinOnPath(v, root); err != nil {
 		return nil, err
 	}
@@ -172,25 +173,15 @@ func (s *subtree) collect(n *node) {
 	}
 }
 
-// similarKey returns the key that a name shares with its other spellings and its copies.
-func (s *subtree) similarKey(name string) string {
-	key, known := s.keys[name]
-	if !known {
-		key = names.SimilarKey(names.Unmarked(name))
-		s.keys[name] = key
-	}
-	return key
-}
-
 // unmergeable returns those of the folders that a hold keeps from being merged away.
 func (s *subtree) unmergeable(folders []*node) (map[*node]bool, error) {
 	held := lists.Filter(folders, func(n *node) bool { return n.holds > 0 })
 	holds, err := s.view.Holds(lists.Map(held, idOf))
-	pinned := map[*node]bool{}
+	mustStay := map[*node]bool{}
 	for _, n := range held {
-		pinned[n] = tree.ForbidsMerging(holds[n.id])
+		mustStay[n] = tree.ForbidsMerging(holds[n.id])
 	}
-	return pinned, err
+	return mustStay, err
 }
 
 // setOf returns the folders as a set.
@@ -200,4 +191,17 @@ func setOf(folders []*node) map[*node]bool {
 		set[n] = true
 	}
 	return set
+}
+
+// remembering returns a function that works out its result once for each name, since names repeat.
+func remembering[T any](of func(name string) T) func(name string) T {
+	known := map[string]T{}
+	return func(name string) T {
+		result, isKnown := known[name]
+		if !isKnown {
+			result = of(name)
+			known[name] = result
+		}
+		return result
+	}
 }

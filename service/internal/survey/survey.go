@@ -63,8 +63,7 @@ func Run(v *tree.View, request *folderv1.SurveyRequest) (*folderv1.SurveyRespons
 	page := pageToken{Kind: request.GetKind()}
 	if token := request.GetPageToken(); token != "" {
 		isSound := cursor.Decode(token, &page) && page.Offset >= 0 && finders[page.Kind] != nil
-		if !isSound || request.GetKind() != folderv1.FindingKind_FINDING_KIND_UNSPECIFIED &&
-			request.GetKind() != page.Kind {
+		if !isSound || cmp.Or(request.GetKind(), page.Kind) != page.Kind {
 			return nil, cursor.Damaged()
 		}
 	}

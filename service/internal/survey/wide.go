@@ -112,15 +112,3 @@ func isOrdinary(n *node, bucketOf func(name string) string) bool {
 	strangers := lists.Filter(n.children, func(child *node) bool { return bucketOf(child.name) != n.loose })
 	return 2*len(strangers) > len(n.children)
 }
-
-// childOf returns the test that keeps a pattern to one folder's children, if its path also matches a twin's.
-func childOf(parent *node) []*folderv1.Filter {
-	for n := parent; n != nil; n = n.parent {
-		if n.hasTwin {
-			return []*folderv1.Filter{filterOf(&folderv1.Condition{
-				Field: folderv1.Field_FIELD_PARENT, Operator: folderv1.Operator_OPERATOR_IN, Texts: []string{parent.id},
-			})}
-		}
-	}
-	return nil
-}

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -21,91 +19,7 @@ import (
 	"github.com/folderd/folderd/service/internal/tree"
 )
 
-const (
-	maxImportBytes = 512 << 20
-	maxProblems    = 50
-	// sourceIDKey is the metadata key that keeps an id which is not a UUID.
-	sourceIDKey = "source_id"
-)
-
-// An entry is a folder to import. There may be a million, so it is kept small.
-type entry struct {
-	// id is the UUID that the file gives, or else the one that matching settles on.
-	id, name string
-	// parentID names a parent that is not, or is not yet known to be, an entry.
-	parentID string
-	parent   *entry
-	content  *content
-	line     int64
-	// depth counts from 1 for the entries that wait for no other.
-	depth int32
-	// hasUUID says that the file gives the id, and fromPath that the name is a part of a path.
-	hasUUID, fromPath bool
-	// existed says that matching by name found it in the tree.
-	existed, hasChildren bool
-	// noAccess says that it is only a name to the caller, on the way to the caller's own folders.
-	noAccess bool
-	// keepsParent says that the file does not tell where an existing folder belongs.
-	keepsParent bool
-}
-
-// content is what an entry says about its folder beyond its name and place.
-type content struct {
-	given       folder.Fields
-	description string
-	tags        []string
-	// metadata has an empty value for a key that the folder is to lack.
-	metadata      map[string]string
-	wholeMetadata bool
-	// sourceID is the entry's id if that is not a UUID.
-	sourceID string
-}
-
-var noContent = &content{}
-
-func (e *entry) sourceID() string { return cmp.Or(e.content, noContent).sourceID }
-
-// key is what other entries name as their parent, or "".
-func (e *entry) key() string { return cmp.Or(e.sourceID(), e.id) }
-
-// folder returns the entry as a new Folder, and the fields that the entry gives. Its metadata
-// is laid over what the folder has.
-func (e *entry) folder(metadata map[string]string) (*folder.Folder, folder.Fields) {
-	c := cmp.Or(e.content, noContent)
-	f := &folder.Folder{ID: e.id, Parent: e.parentID, Name: e.name, Description: c.description, Tags: c.tags}
-	given := c.given | folder.PlaceFields | folder.FieldIf(c.sourceID != "", folder.FieldMetadata)
-	if c.wholeMetadata {
-		metadata = nil
-	}
-	f.Metadata = folder.WithMetadata(metadata, c.metadata)
-	if c.sourceID != "" {
-		f.Metadata = folder.WithMetadata(f.Metadata, map[string]string{sourceIDKey: c.sourceID})
-	}
-	return f, given
-}
-
-// agrees reports whether two entries for one folder say the same about it.
-func (c *content) agrees(other *content) bool {
-	return c.description == other.description && slices.Equal(c.tags, other.tags) && maps.Equal(c.metadata, other.metadata)
-}
-
-// remarks counts problems or repairs, and keeps the first.
-type remarks struct {
-	list  []*folderv1.Remark
-	count int64
-}
-
-func (r *remarks) add(line int64, format string, args ...any) {
-	r.count++
-	if len(r.list) < wire.MaxItems {
-		r.list = append(r.list, &folderv1.Remark{Line: line, Message: fmt.Sprintf(format, args...)})
-	}
-}
-
-func (r *remarks) byLine() []*folderv1.Remark {
-	slices.SortStableFunc(r.list, func(a, b *folderv1.Remark) int { return cmp.Compare(a.GetLine(), b.GetLine()) })
-	return r.list
-}
+const maxImportBytes = 512 << 20
 
 // A File holds the entries of an import, checked as far as that can be done without the tree.
 type File struct {
@@ -169,6 +83,18 @@ func Receive(stream folderv1connect.FolderServiceImportServerStream) (*File, err
 	file.order(nil)
 	return file, nil
 }
+
+// Footprint is about how much memory the import takes. A dry run keeps every folder until its end.
+func (file *File) Footprint() int {
+	const perEntry = 250
+	if file.Options.GetDryRun() {
+		return 2*file.bytes + len(file.entries)*(perEntry+change.EffectOverhead)
+	}
+	return file.bytes + len(file.entries)*perEntry
+}
+
+// Len is the number of the file's entries.
+func (file *File) Len() int { return len(file.entries) }
 
 func (file *File) add(given *folderv1.ImportEntry) {
 	e := file.newEntry(given)
@@ -305,37 +231,7 @@ func (file *File) checkName(e *entry) {
 	if e.checkNewName() != nil {
 		e.name = folder.RepairName("")
 	}
-	if file.Options.GetRepair() {
-		file.repairs.add(e.line, "%s, so it is now %s", fault.From(err).Problem, fault.Quote(e.name))
-	} else {
-		file.addMendable(e.line, "%v", err)
-	}
-}
-
-// addMendable records a problem that the repair option would mend.
-func (file *File) addMendable(line int64, format string, args ...any) {
-	file.mendable++
-	file.problems.add(line, format, args...)
-}
-
-// repairWouldDo reports whether the repair option is worth naming. If more than a fifth of the
-// entries need it, the file was probably misread, and mending would store a wrong tree.
-func (file *File) repairWouldDo() bool {
-	return file.mendable == file.problems.count && file.mendable*5 <= int64(len(file.entries))
-}
-
-// keepsName reports whether the entry is exempt from the rules for new names. One with a UUID and a
-// name is, because it may come from an export of folders that are older than those rules.
-func (e *entry) keepsName() bool { return e.hasUUID && !e.fromPath }
-
-func (e *entry) checkNewName() error {
-	if e.keepsName() {
-		return nil
-	}
-	if err := folder.CheckNewName(e.name); err != nil || !e.fromPath {
-		return err
-	}
-	return folder.CheckPathName(e.name)
+	file.mend(e.line, err.Error(), fault.From(err).Problem+", so it is now "+fault.Quote(e.name))
 }
 
 // register notes an entry's id, unless another has it. An exact repeat, as from pages that overlap,
@@ -348,8 +244,8 @@ func (file *File) register(e *entry) bool {
 	}
 	samePlace := e.name == other.name && e.parent == other.parent && e.parentID == other.parentID
 	if !samePlace || !cmp.Or(e.content, noContent).agrees(cmp.Or(other.content, noContent)) {
-		file.problems.add(e.line, "line %d has the id %s too, for a different folder; remove one, or give it another id",
-			other.line, keyText(e.key()))
+		file.problems.add(e.line, "line %d has the id %s too, for a different folder; "+
+			"remove one, or give it another id", other.line, keyText(e.key()))
 	}
 	return false
 }
@@ -361,15 +257,3 @@ func keyText(key string) string {
 	}
 	return fault.Quote(key)
 }
-
-// Footprint is about how much memory the import takes. A dry run keeps every folder until its end.
-func (file *File) Footprint() int {
-	const perEntry = 250
-	if file.Options.GetDryRun() {
-		return 2*file.bytes + len(file.entries)*(perEntry+change.EffectOverhead)
-	}
-	return file.bytes + len(file.entries)*perEntry
-}
-
-// Len is the number of the file's entries.
-func (file *File) Len() int { return len(file.entries) }

@@ -7,6 +7,23 @@ import (
 	"strings"
 )
 
+// DelegateToken returns a new delegate token for all tenants, which exists only in this process.
+func (s *Service) DelegateToken() string {
+	return s.localToken(&credential{tenant: "default", user: "gateway", delegate: true, allTenants: true})
+}
+
+// SyncToken returns a new admin token for a tenant's sync, which exists only in this process.
+func (s *Service) SyncToken(tenant string) string {
+	return s.localToken(&credential{tenant: tenant, user: "directus-sync", admin: true})
+}
+
+func (s *Service) localToken(c *credential) string {
+	c.id = "built-in"
+	secret := newSecret()
+	s.local.Store(hashSecret(secret), c)
+	return secret
+}
+
 // An operator's token holds its tenant, signed with a key that never leaves this process. So the
 // service can hand out any number of them, and remembers none.
 const operatorTokenPrefix = tokenPrefix + "operator_"
