@@ -36,7 +36,7 @@ func TestEveryWorkloadRuns(t *testing.T) {
 		&compareCmd{PeerURL: "http://" + peer.addr + "/mcp", PeerToken: peer.token},
 		&scaleCmd{Factor: 1, Writes: 10}, &rulesCmd{Matches: 2000}, stepsCmd{}, &grantsCmd{Grants: 20}, &upgradeCmd{From: peer.binary},
 		neighboursCmd{}, readsCmd{}, &watchersCmd{Streams: 4, Large: 1100}, &pagesCmd{Factor: 2},
-		&draftsCmd{Matches: 200}, &filesCmd{Files: 1000, Matches: 200},
+		importsCmd{}, &draftsCmd{Matches: 200}, &filesCmd{Files: 1000, Matches: 200},
 	} {
 		if err := command.Run(t.Context(), s); err != nil {
 			t.Errorf("%T: %v", command, err)

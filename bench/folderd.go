@@ -29,8 +29,8 @@ type folderd struct {
 	cleanups              []func()
 	// outsideIDs makes load give each folder its code as metadata.
 	outsideIDs bool
-	// capMiB, if set, is the most memory that the next server may have. It may map spareMiB more.
-	capMiB, spareMiB int
+	// capMiB, if set, is the most memory that the next server may have.
+	capMiB int
 }
 
 func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
@@ -214,7 +214,7 @@ func (f *folderd) serve(ctx context.Context) (time.Duration, error) {
 // process can write to. GOMEMLIMIT is lower, as in a deployment, and more so here: this limit also counts
 // what Go has mapped but does not use.
 func (f *folderd) capped(ctx context.Context, cmd *exec.Cmd) *exec.Cmd {
-	shell := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d "$0" && exec "$@"`, strconv.Itoa((f.capMiB + f.spareMiB) << 10)}, cmd.Args...)...)
+	shell := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d "$0" && exec "$@"`, strconv.Itoa(f.capMiB << 10)}, cmd.Args...)...)
 	shell.Env = append(cmd.Environ(), fmt.Sprintf("GOMEMLIMIT=%dMiB", f.capMiB*3/4))
 	return shell
 }

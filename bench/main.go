@@ -39,6 +39,7 @@ func main() {
 		Compare    compareCmd    `cmd:"" default:"withargs" help:"Drive the folders tool, and a peer's beside it."`
 		Scale      scaleCmd      `cmd:"" help:"Compare a tree with one ten times its size."`
 		Rules      rulesCmd      `cmd:"" help:"Time rules that change many folders, and their undos, beside an import."`
+		Imports    importsCmd    `cmd:"" help:"Time the undo of the whole tree's import, beside that import."`
 		Files      filesCmd      `cmd:"" help:"Time reporting, filing and listing files, beside the same work on folders."`
 		Drafts     draftsCmd     `cmd:"" help:"Time an approval beside a direct write, and a read in a draft beside a plain one."`
 		Steps      stepsCmd      `cmd:"" help:"Time many moves as the steps of a plan, beside the same in one update."`

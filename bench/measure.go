@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 // A call makes one request on a connection, and fails unless the reply is right.
@@ -83,7 +85,11 @@ func longestWait(ctx context.Context, smallWrite call, work func() error) (longe
 		case <-time.After(100 * time.Millisecond):
 		}
 		start := time.Now()
-		if err := smallWrite(ctx, 0); err != nil {
+		err := smallWrite(ctx, 0)
+		for status.Code(err) == codes.DeadlineExceeded { // The lock is held for longer than a write may wait.
+			err = smallWrite(ctx, 0)
+		}
+		if err != nil {
 			return 0, cmp.Or(<-done, err)
 		}
 		longest = max(longest, time.Since(start))

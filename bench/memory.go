@@ -18,19 +18,15 @@ import (
 type memoryCmd struct {
 	ReadCap  int `default:"1024" help:"The cap for the reads, in MiB."`
 	WriteCap int `default:"1536" help:"The cap for the heavy folders, in MiB."`
-	PlainCap int `default:"2048" help:"The cap for the plain folders, in MiB."`
 	Heavy    int `default:"30000" help:"How many folders with a full description and 64 full tags to delete and restore."`
-	Plain    int `default:"1000000" help:"How many plain folders to import, before that is undone and redone."`
 }
 
 // A memoryCase loads a tree without a cap, and then makes its calls under one.
 type memoryCase struct {
 	name   string
 	capMiB int
-	// spareMiB is address space past the cap, for a heap that large slices leave full of holes.
-	spareMiB int
-	load     func(context.Context, *folderd, rpc) error
-	call     func(context.Context, rpc) error
+	load   func(context.Context, *folderd, rpc) error
+	call   func(context.Context, rpc) error
 }
 
 func (c *memoryCmd) Run(ctx context.Context, s *settings) error {
@@ -55,7 +51,7 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 	}
 	return []memoryCase{
 		{
-			"every field of 50,000 children and their long parent, refused", c.ReadCap, 0,
+			"every field of 50,000 children and their long parent, refused", c.ReadCap,
 			func(ctx context.Context, _ *folderd, r rpc) error {
 				parent := &folderv1.NewFolder{Id: id(0), Name: "parent", Description: strings.Repeat("d", 4096)}
 				return r.createUnder(ctx, parent, 50_000, plainFolder)
@@ -63,14 +59,14 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 			refusedRead(&folderv1.ReadRequest{Limit: all, Fields: []string{"*", "parent.*"}}),
 		},
 		{
-			"the paths of 5,000 leaves under 99 long names, refused", c.ReadCap, 0,
+			"the paths of 5,000 leaves under 99 long names, refused", c.ReadCap,
 			func(ctx context.Context, _ *folderd, r rpc) error {
 				return r.createUnder(ctx, &folderv1.NewFolder{Id: id(0), Path: strings.Repeat("/"+strings.Repeat("年", 255), 99)}, 5000, plainFolder)
 			},
 			refusedRead(&folderv1.ReadRequest{Limit: all, Fields: []string{"path"}}),
 		},
 		{
-			fmt.Sprintf("%d reads of %d folders at once", s.Connections, s.Folders), c.ReadCap, 0, imported(s.Folders),
+			fmt.Sprintf("%d reads of %d folders at once", s.Connections, s.Folders), c.ReadCap, imported(s.Folders),
 			func(ctx context.Context, r rpc) error {
 				var reads errgroup.Group
 				for connection := range r.clients {
@@ -80,13 +76,12 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 			},
 		},
 		{
-			fmt.Sprintf("delete and restore %d heavy folders", c.Heavy), c.WriteCap, 0,
+			fmt.Sprintf("delete and restore %d heavy folders", c.Heavy), c.WriteCap,
 			func(ctx context.Context, _ *folderd, r rpc) error {
 				return r.createUnder(ctx, plainFolder(0), c.Heavy, heavyFolder)
 			},
 			deleteAndRestore(1 + c.Heavy),
 		},
-		{fmt.Sprintf("undo and redo an import of %d plain folders", c.Plain), c.PlainCap, 1024, imported(c.Plain), undoAndRedo(c.Plain)},
 	}
 }
 
@@ -110,7 +105,7 @@ func (mc memoryCase) run(ctx context.Context, s *settings) error {
 		return err
 	}
 	f.stop()
-	f.capMiB, f.spareMiB = mc.capMiB, mc.spareMiB
+	f.capMiB = mc.capMiB
 	if r, err = start(); err != nil {
 		return err
 	}
@@ -176,21 +171,5 @@ func deleteAndRestore(folders int) func(context.Context, rpc) error {
 		}
 		restored, err := r.on(0).Undo(ctx, &folderv1.UndoRequest{Change: deleted.GetOutcome().GetChange()})
 		return cmp.Or(err, expect("the number restored", int(restored.GetOutcome().GetCounts().GetCreated()), folders))
-	}
-}
-
-// undoAndRedo undoes the latest change, which made so many folders, and then undoes that undo.
-func undoAndRedo(folders int) func(context.Context, rpc) error {
-	return func(ctx context.Context, r rpc) error {
-		history, err := r.on(0).ListChanges(ctx, &folderv1.ListChangesRequest{})
-		if err != nil {
-			return err
-		}
-		undone, err := r.on(0).Undo(ctx, &folderv1.UndoRequest{Change: history.GetChanges()[0].GetId()})
-		if err != nil {
-			return err
-		}
-		redone, err := r.on(0).Undo(ctx, &folderv1.UndoRequest{Change: undone.GetOutcome().GetChange()})
-		return cmp.Or(err, expect("the number restored", int(redone.GetOutcome().GetCounts().GetCreated()), folders))
 	}
 }

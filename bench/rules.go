@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,6 +23,8 @@ type ruleJob struct {
 	// undoes is the name of the job to take back, if there is no step.
 	undoes string
 	dryRun bool
+	// approved says that the step is proposed first, and its approval is what is measured.
+	approved bool
 }
 
 const refile = `{"action":"move","from":"ROOT/IMG_{y}-{m}-{rest}","to":"ROOT/{y}/{m}/"}`
@@ -30,6 +33,8 @@ var ruleJobs = []ruleJob{
 	{name: "preview the refile", step: refile, dryRun: true},
 	{name: "refile", step: refile},
 	{name: "undo the refile", undoes: "refile"},
+	{name: "approve the refile", step: refile, approved: true},
+	{name: "undo the approval", undoes: "approve the refile"},
 	{name: "rename", step: `{"action":"move","from":"ROOT/IMG_{rest}","to":"ROOT/{rest}"}`},
 	{name: "undo the rename", undoes: "rename"},
 	{name: "copy", step: `{"action":"copy","from":"ROOT","to":"ROOT copy"}`},
@@ -87,7 +92,8 @@ func (f *folderd) runRules(ctx context.Context, size int, smallWrite call) ([]ru
 	for _, job := range append([]ruleJob{{name: "import"}}, ruleJobs...) {
 		input, args := paths.String(), []string{"import", file, "--format", "paths"}
 		if job.step != "" {
-			input, args = "["+strings.ReplaceAll(job.step, "ROOT", root)+"]", []string{"apply", file}
+			input = fmt.Sprintf(`{"propose":%t,"steps":[%s]}`, job.approved, strings.ReplaceAll(job.step, "ROOT", root))
+			args = []string{"apply", file}
 		} else if job.undoes != "" {
 			args = []string{"undo", changes[job.undoes]}
 		}
@@ -99,6 +105,11 @@ func (f *folderd) runRules(ctx context.Context, size int, smallWrite call) ([]ru
 		}
 		var cost ruleCost
 		var err error
+		if job.approved {
+			if args, err = f.propose(ctx, args); err != nil {
+				return nil, err
+			}
+		}
 		cost.lock, err = longestWait(ctx, smallWrite, func() (err error) {
 			cost.finished, err = f.run(ctx, append(args, "--json")...)
 			return err
@@ -113,6 +124,17 @@ func (f *folderd) runRules(ctx context.Context, size int, smallWrite call) ([]ru
 		costs, changes[job.name] = append(costs, cost), change
 	}
 	return costs, nil
+}
+
+// propose runs a command that makes a proposal, and returns the command that approves it.
+func (f *folderd) propose(ctx context.Context, args []string) ([]string, error) {
+	_, refusal := f.run(ctx, args...)
+	listed, err := f.run(ctx, "proposal", "list", "--json")
+	var reply struct{ Proposals []struct{ ID string } }
+	if err != nil || json.Unmarshal(listed.output, &reply) != nil || len(reply.Proposals) != 1 {
+		return nil, fmt.Errorf("wrong reply: the write was not proposed: %w", cmp.Or(err, refusal))
+	}
+	return []string{"proposal", "approve", reply.Proposals[0].ID}, nil
 }
 
 // A ruleCost is what a command cost. lock is the longest time that a small write took meanwhile.

@@ -31,8 +31,10 @@ type Overlay struct {
 	arrivals map[string][]*entry       // by new parent
 	places   map[folder.Place][]*entry // by new place
 	forwards map[string][]*entry       // by survivor
-	// receivers has, for each node of the base, the folders at or below it that have arrivals.
-	receivers map[folder.Node][]string
+	// touched has the entries of the base's folders, by their parent there.
+	touched map[string][]*entry
+	// parents has, for each node of the base, the folders at or below it that are keys of arrivals or touched.
+	parents map[folder.Node][]string
 
 	// childDeltas is what to add to the base's count of each parent's children.
 	childDeltas map[string]int64
@@ -93,7 +95,8 @@ func NewOverlay(base Reader) *Overlay {
 		arrivals:    map[string][]*entry{},
 		places:      map[folder.Place][]*entry{},
 		forwards:    map[string][]*entry{},
-		receivers:   map[folder.Node][]string{},
+		touched:     map[string][]*entry{},
+		parents:     map[folder.Node][]string{},
 		childDeltas: map[string]int64{},
 		departed:    map[folder.Place]int{},
 		holds:       map[store.HoldKey]*changedHold{},
@@ -160,6 +163,8 @@ func (o *Overlay) Put(id string, f *folder.Folder, forward string) {
 		if e.was != nil {
 			e.node = e.was.Ancestry.Node()
 			o.byNode[e.node] = e
+			o.noteParent(reference{id: e.was.Parent, ancestry: e.was.Ancestry.Parent()})
+			o.touched[e.was.Parent] = append(o.touched[e.was.Parent], e)
 		}
 		o.entries[id] = e
 		o.order = append(o.order, e)
@@ -238,13 +243,19 @@ func (o *Overlay) place(e *entry) {
 	parent := e.now.Parent
 	o.puts++
 	e.parent, e.placed = o.refer(parent), o.puts
-	if o.arrivals[parent] == nil {
-		o.receivers[""] = append(o.receivers[""], parent)
-		for ancestor := range e.parent.ancestry.Upward() {
-			o.receivers[ancestor.Node()] = append(o.receivers[ancestor.Node()], parent)
-		}
-	}
+	o.noteParent(e.parent)
 	o.arrivals[parent] = append(o.arrivals[parent], e)
+}
+
+// noteParent lets the subtrees that have a folder find it, before it first gets an entry among its children.
+func (o *Overlay) noteParent(parent reference) {
+	if o.arrivals[parent.id] != nil || o.touched[parent.id] != nil {
+		return
+	}
+	o.parents[""] = append(o.parents[""], parent.id)
+	for ancestor := range parent.ancestry.Upward() {
+		o.parents[ancestor.Node()] = append(o.parents[ancestor.Node()], parent.id)
+	}
 }
 
 func (o *Overlay) refer(id string) reference {

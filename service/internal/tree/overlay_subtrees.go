@@ -13,6 +13,8 @@ type region struct {
 	arrivals []*entry
 	// subtrees are folders of the base. They are the roots, widened by what has moved in.
 	subtrees []*folder.Folder
+	// parents has every folder there that has an entry among its children, and perhaps others.
+	parents []string
 }
 
 // contains reports whether an ancestry of the overlay lies below one of the roots.
@@ -28,7 +30,7 @@ func (r *region) contains(a folder.Ancestry) bool {
 	return r.roots[folder.Top.Ancestry]
 }
 
-// regionBelow costs what has arrived near the roots, however large the overlay is.
+// regionBelow costs what has changed near the roots, however large the overlay is.
 func (o *Overlay) regionBelow(roots []*folder.Folder) (*region, error) {
 	if err := o.Load(lists.Map(roots, folder.ID)...); err != nil {
 		return nil, err
@@ -41,17 +43,18 @@ func (o *Overlay) regionBelow(roots []*folder.Folder) (*region, error) {
 	}
 	searched := map[string]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
-		receivers := queue[:1]
+		parents := queue[:1]
 		if was := o.original(queue[0]); was == folder.Top {
-			r.subtrees, receivers = append(r.subtrees, was), o.receivers[""]
+			r.subtrees, parents = append(r.subtrees, was), o.parents[""]
 		} else if was != nil {
-			r.subtrees, receivers = append(r.subtrees, was), o.receivers[was.Ancestry.Node()]
+			r.subtrees, parents = append(r.subtrees, was), o.parents[was.Ancestry.Node()]
 		}
-		for _, parent := range receivers {
+		for _, parent := range parents {
 			if searched[parent] {
 				continue
 			}
 			searched[parent] = true
+			r.parents = append(r.parents, parent)
 			for _, e := range o.arrivalsIn(parent) {
 				if r.contains(o.locate(e).Ancestry) {
 					r.arrivals = append(r.arrivals, e)
@@ -87,9 +90,11 @@ func (o *Overlay) EachBelow(roots []*folder.Folder, test *store.RowTest, visit f
 		visit(o.locate(e))
 	}
 	if test != nil { // An edited folder may pass the test here, and be skipped by the base.
-		for _, e := range o.order {
-			if e.now != nil && !e.arrived() && r.contains(o.locate(e).Ancestry) {
-				visit(e.now)
+		for _, parent := range r.parents {
+			for _, e := range o.touched[parent] {
+				if e.now != nil && !e.arrived() && r.contains(o.locate(e).Ancestry) {
+					visit(e.now)
+				}
 			}
 		}
 	}
