@@ -11,6 +11,7 @@ import (
 	"github.com/folderd/folderd/service/internal/query"
 	"github.com/folderd/folderd/service/internal/survey"
 	"github.com/folderd/folderd/service/internal/tree"
+	"github.com/folderd/folderd/store"
 )
 
 func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
@@ -24,6 +25,10 @@ func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) 
 		if response != nil || err != nil {
 			return response, err
 		}
+	}
+	if request.GetDraft() != "" {
+		draft := store.DraftName{User: c.GetUser(), Name: request.GetDraft()}
+		ctx = store.ExpectDraftRead(ctx, store.DraftRead{DraftName: draft, Path: query.OnlyPath(request)})
 	}
 	return inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (*folderv1.ReadResponse, error) {
 		response, err := query.Read(v, request)

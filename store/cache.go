@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
@@ -15,7 +16,8 @@ type txCache struct {
 	usage       map[string]*Usage         // by user
 	files       map[string]*File          // by key; nil for one that is known to be absent
 	places      placeCache
-	notedHolds  *[]Hold // nil until they are loaded
+	drafts      map[DraftName]*Draft // nil for one that is known to be absent
+	notedHolds  *[]Hold              // nil until they are loaded
 }
 
 // set stores a value in a map that may not have been made yet.
@@ -49,6 +51,32 @@ type Prefetch struct {
 	// Users are those whose Usage is needed, at the time Now. Their writes also ask for NotedHolds.
 	Users []string
 	Now   int64
+}
+
+// A DraftRead names the draft that a read is of, and the loose names of the one path that it asks for, if any.
+type DraftRead struct {
+	DraftName
+	Path []string
+}
+
+type draftReadKey struct{}
+
+// ExpectDraftRead returns a context whose snapshots load what that read needs as they begin. That halves its
+// round trips.
+func ExpectDraftRead(ctx context.Context, read DraftRead) context.Context {
+	return context.WithValue(ctx, draftReadKey{}, read)
+}
+
+func (tx *Tx) loadExpected() (statements []statement) {
+	read, expected := tx.ctx.Value(draftReadKey{}).(DraftRead)
+	if expected {
+		set(&tx.cache.drafts, read.DraftName, nil)
+		statements = append(statements, tx.selectDrafts(read.DraftName, func(d *Draft) { tx.cache.drafts[read.DraftName] = d }))
+	}
+	if len(read.Path) > 0 {
+		statements = append(statements, tx.loadPlacesAlong(folder.Top.ID, read.Path))
+	}
+	return statements
 }
 
 // NewName is a name that a folder will get: below Parent, or else where the folder Renamed is.

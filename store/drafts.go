@@ -34,24 +34,41 @@ type draftRow struct {
 
 func (draftRow) TableName() string { return "drafts" }
 
+// A DraftName is a user, and the name of one of that user's drafts.
+type DraftName struct{ User, Name string }
+
 // Drafts returns a user's drafts that have not expired by a time, by name. A name narrows them to one.
 func (tx *Tx) Drafts(user, name string, now int64) (drafts []*Draft, err error) {
+	add := func(d *Draft) {
+		if d != nil && d.ExpiresAt > now {
+			drafts = append(drafts, d)
+		}
+	}
+	which := DraftName{User: user, Name: name}
+	if d, known := tx.cache.drafts[which]; known {
+		add(d)
+		return drafts, nil
+	}
+	err = tx.query(tx.selectDrafts(which, add))
+	return drafts, err
+}
+
+func (tx *Tx) selectDrafts(which DraftName, visit func(*Draft)) statement {
 	b := tx.builder()
-	where := "tenant = $1 AND made_by = " + b.arg(user) + " AND expires_at > " + b.typed(now, "bigint")
-	if name != "" {
-		where += " AND name = " + b.arg(name)
+	where := "tenant = $1 AND made_by = " + b.arg(which.User)
+	if which.Name != "" {
+		where += " AND name = " + b.arg(which.Name)
 	}
 	selecting := "SELECT name, version, made_at, expires_at, detail FROM drafts WHERE " + where + " ORDER BY name"
-	err = tx.query(b.prepared(selecting, func(row scanner) error {
-		d := &Draft{Tenant: tx.tenant, MadeBy: user}
+	return b.prepared(selecting, func(row scanner) error {
+		d := &Draft{Tenant: tx.tenant, MadeBy: which.User}
 		var detail []byte
 		if err := row.Scan(&d.Name, &d.Version, &d.MadeAt, &d.ExpiresAt, &detail); err != nil {
 			return err
 		}
-		drafts = append(drafts, d)
+		visit(d)
 		return json.Unmarshal(detail, &d.Detail)
-	}))
-	return drafts, err
+	})
 }
 
 // DraftContent returns a draft's change set as it was saved, or nil.

@@ -75,43 +75,44 @@ func (tx *Tx) LoadPlacesAlong(parent string, names []string) error {
 	if _, known := tx.cache.places[folder.Place{Parent: parent, Name: names[0]}]; known {
 		return nil
 	}
+	return tx.query(tx.loadPlacesAlong(parent, names))
+}
+
+func (tx *Tx) loadPlacesAlong(parent string, names []string) statement {
 	names = names[:min(len(names), mostLevels)]
 	b := tx.builder()
 	tables := []string{"level0 AS (SELECT " + b.typed(parent, "text") + " AS _id)"}
 	var selects []string
 	for i, name := range names {
-		above, level := "level"+strconv.Itoa(i), "level"+strconv.Itoa(i+1)
+		above, level := strconv.Itoa(i), strconv.Itoa(i+1)
 		// SQLite would not look the result of a bare CAST up in the index, since that has an affinity.
-		found := b.lookupJoin(above+" v", folderColumns, "folders", atPlace("v._id || ''", b.arg(name)))
-		tables = append(tables, level+" AS MATERIALIZED ("+found+")")
-		selects = append(selects, "SELECT * FROM "+level)
+		found := b.lookupJoin("level"+above+" v", folderColumns, "folders", atPlace("v._id || ''", b.arg(name)))
+		tables = append(tables, "level"+level+" AS MATERIALIZED ("+found+")")
+		selects = append(selects, "SELECT *, "+level+" FROM level"+level)
 	}
-	var folders []*folder.Folder
+	tx.cache.places.open(folder.Place{Parent: parent, Name: names[0]})
 	sql := "WITH " + strings.Join(tables, ", ") + " " + strings.Join(selects, " UNION ALL ")
-	if err := tx.query(b.prepared(sql, tx.collect(&folders))); err != nil {
-		return err
-	}
-	slices.SortFunc(folders, folder.ByID)
-	tx.remember(folders)
-	byPlace := map[folder.Place][]string{}
-	for _, f := range folders {
-		byPlace[f.Place()] = append(byPlace[f.Place()], f.ID)
-	}
-	parents := []string{parent}
-	for _, name := range names {
-		var next []string
-		for _, id := range parents {
-			place := folder.Place{Parent: id, Name: name}
-			set(&tx.cache.places, place, byPlace[place])
-			next = append(next, byPlace[place]...)
+	return b.prepared(sql, func(row scanner) error {
+		var level int
+		f, err := scanFolder(row, &level)
+		if err != nil {
+			return err
 		}
-		parents = next
-	}
-	return nil
+		set(&tx.cache.folders, f.ID, f)
+		tx.cache.places.open(f.Place())
+		tx.cache.places.replace(f, f)
+		if level < len(names) {
+			tx.cache.places.open(folder.Place{Parent: f.ID, Name: names[level]})
+		}
+		return tx.keep(f.Footprint())
+	})
 }
 
 // A placeCache has the ids of all folders at some places, in order.
 type placeCache map[folder.Place][]string
+
+// open makes a place known, and empty unless it was known already.
+func (c *placeCache) open(place folder.Place) { set(c, place, (*c)[place]) }
 
 func (c placeCache) replace(before, after *folder.Folder) {
 	if len(c) == 0 {

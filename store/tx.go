@@ -82,7 +82,8 @@ func (s *Store) WriteRecords(ctx context.Context, tenant, user string, fn func(R
 // View runs fn on one snapshot of a tenant. It takes no lock.
 func (s *Store) View(ctx context.Context, tenant string, fn func(*Tx) error) error {
 	return s.withSession(ctx, borrower{tenant: tenant}, func(tx *Tx) error {
-		if err := tx.begin(s.dialect.beginRead, tx.loadHead(selectHead, nil), tx.loadPolicy()); err != nil {
+		first := append([]statement{tx.loadHead(selectHead, nil), tx.loadPolicy()}, tx.loadExpected()...)
+		if err := tx.begin(s.dialect.beginRead, first...); err != nil {
 			return err
 		}
 		return fn(tx)

@@ -11,6 +11,7 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/limit"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
@@ -107,6 +108,19 @@ func (r *reading) tryExactPath() {
 		r.IDs = nil
 		r.paths = nil
 	}
+}
+
+// OnlyPath returns the loose names in a read's key, if it has just one and that is a sound path.
+func OnlyPath(request *folderv1.ReadRequest) []string {
+	keys := request.GetKeys().GetValues()
+	if len(keys) != 1 || !folderpath.Is(keys[0]) {
+		return nil
+	}
+	walk, err := tree.NewWalk(keys[0])
+	if err != nil {
+		return nil
+	}
+	return lists.Map(walk.Names, folder.NormalizeName)
 }
 
 func newReading(rights *access.Rights, now time.Time, request *folderv1.ReadRequest) (r *reading, err error) {
