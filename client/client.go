@@ -81,7 +81,8 @@ func New(url, token string, options ...Option) (*Client, error) {
 	}
 	token = strings.TrimSpace(token)
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
-		return nil, errors.New("the token is empty, or holds something other than a token; make one with: folderd token create")
+		return nil, errors.New("the token is empty, or holds something other than a token; " +
+			"make one with: folderd token create")
 	}
 	transport, err := dial.Transport(url, s.caFile)
 	if err != nil {

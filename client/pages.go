@@ -18,12 +18,16 @@ func (c *Client) AllFolders(ctx context.Context, request *folderv1.ReadRequest) 
 }
 
 // AllChanges yields every change that ListChanges finds, page after page.
-func (c *Client) AllChanges(ctx context.Context, request *folderv1.ListChangesRequest) iter.Seq2[*folderv1.Change, error] {
+func (c *Client) AllChanges(
+	ctx context.Context, request *folderv1.ListChangesRequest,
+) iter.Seq2[*folderv1.Change, error] {
 	return allItems(ctx, c.ListChanges, request, (*folderv1.ListChangesResponse).GetChanges)
 }
 
 // AllProposals yields every proposal that ListProposals finds, page after page.
-func (c *Client) AllProposals(ctx context.Context, request *folderv1.ListProposalsRequest) iter.Seq2[*folderv1.Proposal, error] {
+func (c *Client) AllProposals(
+	ctx context.Context, request *folderv1.ListProposalsRequest,
+) iter.Seq2[*folderv1.Proposal, error] {
 	return allItems(ctx, c.ListProposals, request, (*folderv1.ListProposalsResponse).GetProposals)
 }
 

@@ -75,7 +75,8 @@ func (c *Client) rootID(ctx context.Context, root string) (string, error) {
 	if !strings.HasPrefix(root, "/") || root == "/" {
 		return root, nil
 	}
-	reply, err := c.Read(ctx, &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{root}}, Fields: []string{"id"}})
+	request := &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{root}}, Fields: []string{"id"}}
+	reply, err := c.Read(ctx, request)
 	if len(reply.GetFolders()) == 0 {
 		return root, err
 	}

@@ -37,33 +37,32 @@ func (who *identity) onStdio() bool { return who.requestID == "" }
 
 type identityKey struct{}
 
-type review = *folderv1.ReviewTokenResponse
-
-// reviews asks the service whose a token is, and remembers the answer briefly.
-type reviews struct {
+// A tokenChecker asks the service whose a token is, and remembers the answer briefly.
+type tokenChecker struct {
 	access folderv1connect.AccessServiceClient
-	cache  cache.Cache[review] // by the token's digest
+	cache  cache.Cache[*folderv1.ReviewTokenResponse] // by the token's digest
 }
 
-func newReviews(access folderv1connect.AccessServiceClient) *reviews {
-	return &reviews{access: access, cache: cache.New[review](10_000, wire.CredentialMaxAge)}
+func newTokenChecker(access folderv1connect.AccessServiceClient) *tokenChecker {
+	answers := cache.New[*folderv1.ReviewTokenResponse](10_000, wire.CredentialMaxAge)
+	return &tokenChecker{access: access, cache: answers}
 }
 
-// review fails with Unauthenticated only when the token is at fault, since a client that hears
+// check fails with Unauthenticated only when the token is at fault, since a client that hears
 // that throws its token away.
-func (r *reviews) review(ctx context.Context, token, requestID string) (review, error) {
+func (c *tokenChecker) check(ctx context.Context, token, requestID string) (*folderv1.ReviewTokenResponse, error) {
 	if token == "" || len(token) > maxTokenBytes || !utf8.ValidString(token) {
 		return nil, fault.Unauthenticated.Errorf("send the header Authorization: Bearer TOKEN, " +
 			"with a token from: folderd token create")
 	}
-	ask := func(ctx context.Context) (review, error) {
+	ask := func(ctx context.Context) (*folderv1.ReviewTokenResponse, error) {
 		ctx, info := connect.NewClientContext(ctx)
 		info.RequestHeader().Set(wire.RequestID, requestID)
 		telemetry.Inject(ctx, info.RequestHeader())
-		return r.access.ReviewToken(ctx, &folderv1.ReviewTokenRequest{Token: token})
+		return c.access.ReviewToken(ctx, &folderv1.ReviewTokenRequest{Token: token})
 	}
 	digest := sha256.Sum256([]byte(token))
-	answer, err := r.cache.Load(ctx, string(digest[:]), reviewTimeout, ask)
+	answer, err := c.cache.Load(ctx, string(digest[:]), reviewTimeout, ask)
 	switch {
 	case err != nil:
 		return nil, fault.Unavailable.Errorf("%s, so your token could not be checked", whyUnchecked(err)).
@@ -81,14 +80,14 @@ const revocationCheckInterval = 500 * time.Millisecond
 
 // whileWanted returns a context that also ends when the client has gone or its token is revoked. The service
 // ends its own part of such a call, but knows nothing of a hook's.
-func (r *reviews) whileWanted(ctx context.Context, who *identity) (_ context.Context, done func()) {
+func (c *tokenChecker) whileWanted(ctx context.Context, who *identity) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stopWatching := context.AfterFunc(who.present, func() { cancel(nil) })
 	stopChecking := func() {}
 	if who.token != "" {
 		stopChecking = every(revocationCheckInterval, func(time.Duration) {
 			go func() { // The call's end does not wait for a service that is slow to answer.
-				if _, err := r.review(ctx, who.token, who.requestID); fault.Unauthenticated.Is(err) {
+				if _, err := c.check(ctx, who.token, who.requestID); fault.Unauthenticated.Is(err) {
 					cancel(err)
 				}
 			}()

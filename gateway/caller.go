@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -46,7 +47,8 @@ func (c *Caller) Tool() string { return c.tool }
 // Logger returns a logger whose lines name the call.
 func (c *Caller) Logger() *slog.Logger {
 	a := c.who.accountability
-	return c.gateway.config.Logger.With("tool", c.tool, "tenant", a.GetTenant(), "user", a.GetUser(), "request_id", c.requestID)
+	return c.gateway.config.Logger.With(
+		"tool", c.tool, "tenant", a.GetTenant(), "user", a.GetUser(), "request_id", c.requestID)
 }
 
 // Folders returns a client with the caller's rights and the gateway's restrictions. Its calls need
@@ -103,7 +105,7 @@ func asCaller(next connect.ClientFunc) connect.ClientFunc {
 	return func(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
 		c, ok := ctx.Value(callerKey{}).(*Caller)
 		if !ok {
-			return nil, fault.From(errors.New("a hook called " + spec.Procedure + " without the context that it was given"))
+			return nil, fault.From(fmt.Errorf("a hook called %s without the context that it was given", spec.Procedure))
 		}
 		c.noteRPC(ctx, spec)
 		// The call gets new headers, which the hook can reach neither before nor after it.

@@ -36,13 +36,15 @@ var (
 func parseDirect(h http.Header, m message.Envelope) (call directCall, ok bool) {
 	call.id = m.Members["id"]
 	call.arguments = m.Params["arguments"]
-	if string(m.Members["jsonrpc"]) != `"2.0"` || string(m.Members["method"]) != `"tools/call"` || !plainID.Match(call.id) {
+	if string(m.Members["jsonrpc"]) != `"2.0"` || string(m.Members["method"]) != `"tools/call"` ||
+		!plainID.Match(call.id) {
 		return call, false
 	}
 	var meta map[string]json.RawMessage
 	var client *mcp.Implementation
 	var capabilities *mcp.ClientCapabilities
-	wellTyped := fits(m.Params["name"], &call.name) && fits(m.Params["_meta"], &call.meta) && fits(m.Params["_meta"], &meta) &&
+	wellTyped := fits(m.Params["name"], &call.name) &&
+		fits(m.Params["_meta"], &call.meta) && fits(m.Params["_meta"], &meta) &&
 		fits(meta[mcp.MetaKeyProtocolVersion], &call.revision) && fits(meta[mcp.MetaKeyClientInfo], &client) &&
 		fits(meta[mcp.MetaKeyClientCapabilities], &capabilities)
 	if !wellTyped || call.name == "" {

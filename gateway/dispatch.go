@@ -25,7 +25,7 @@ const (
 // callTool takes a tools/call from an authenticated client to its answer. Only a call of a tool that the
 // client does not have is a protocol error.
 func (g *Gateway) callTool(ctx context.Context, who *identity, name string, arguments []byte) (answer, *jsonrpc.Error) {
-	ctx, done := g.reviews.whileWanted(ctx, who)
+	ctx, done := g.tokens.whileWanted(ctx, who)
 	defer done()
 	var reply answer
 	var missing bool
@@ -125,7 +125,9 @@ func (c *Caller) tools(ctx context.Context) ([]Tool, error) {
 			own[i].Keywords = slices.Clone(own[i].Keywords)
 		}
 		var err error
-		tools, err = runHook(ctx, hooks.Timeout, func(ctx context.Context) ([]Tool, error) { return filter(ctx, c, own) })
+		tools, err = runHook(ctx, hooks.Timeout, func(ctx context.Context) ([]Tool, error) {
+			return filter(ctx, c, own)
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -6,8 +6,8 @@ import (
 	_ "embed"
 	"strings"
 
-	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/preview"
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -58,7 +58,7 @@ func proposalEntryOf(p *folderv1.Proposal) *proposalEntry {
 	}
 	return &proposalEntry{
 		Proposal:   p.GetId(),
-		State:      stateOf(p),
+		State:      enum.Word(p.GetState()),
 		Author:     p.GetAuthor(),
 		Reason:     p.GetReason(),
 		DecidedBy:  p.GetDecidedBy(),
@@ -69,8 +69,6 @@ func proposalEntryOf(p *folderv1.Proposal) *proposalEntry {
 		ReviewURL:  p.GetReviewUrl(),
 	}
 }
-
-func stateOf(p *folderv1.Proposal) string { return directus.Word(p.GetState(), "PROPOSAL_STATE_") }
 
 // proposalResult is the answer about one of the caller's own proposals, if there is one.
 func proposalResult(p *folderv1.Proposal) *Result {
@@ -144,7 +142,8 @@ func listDrafts(ctx context.Context, call *Call) (*Result, error) {
 		entries = append(entries, entry{d.GetName(), "", "draft", preview.CountsOf(d.GetCounts())})
 	}
 	for _, p := range reply.GetProposals() {
-		entries = append(entries, entry{p.GetDraft(), p.GetId(), stateOf(p), preview.CountsOf(p.GetCounts())})
+		state := enum.Word(p.GetState())
+		entries = append(entries, entry{p.GetDraft(), p.GetId(), state, preview.CountsOf(p.GetCounts())})
 	}
 	return &Result{Data: entries}, nil
 }
@@ -183,8 +182,7 @@ func (r *Result) addLeftOut(dropped *folderv1.Preview) {
 	for _, effect := range preview.Effects(dropped) {
 		r.leftOut = append(r.leftOut, effect)
 	}
-	c := dropped.GetCounts()
-	r.leftOutCount = c.GetCreated() + c.GetUpdated() + c.GetMoved() + c.GetDeleted() + c.GetFiled() + dropped.GetForwarded()
+	r.leftOutCount = wire.EffectCount(dropped)
 }
 
 func leftOutCursor(dropped *folderv1.Preview) string {
@@ -206,7 +204,8 @@ func dropEffects(ctx context.Context, call *Call, in *draftArguments) (*Result, 
 }
 
 func submitDraft(ctx context.Context, call *Call, in *draftArguments) (*Result, error) {
-	reply, err := call.gateway.proposals.SubmitDraft(ctx, &folderv1.SubmitDraftRequest{Draft: in.Draft, Reason: in.Reason})
+	request := &folderv1.SubmitDraftRequest{Draft: in.Draft, Reason: in.Reason}
+	reply, err := call.gateway.proposals.SubmitDraft(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"strings"
 	"time"
 
 	"github.com/folderd/folderd/gateway/internal/directus"
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -84,7 +84,7 @@ func files(ctx context.Context, call *Call, in filesArguments) (*Result, error) 
 		Filter:    filter,
 		Holder:    in.Holder,
 		Pending:   in.Pending,
-		GroupBy:   folderv1.FileGrouping(folderv1.FileGrouping_value["FILE_GROUPING_"+strings.ToUpper(in.GroupBy)]),
+		GroupBy:   enum.Parse[folderv1.FileGrouping](in.GroupBy),
 		Draft:     in.Draft,
 		Limit:     uint32(max(limit, 1)),
 		PageToken: in.Cursor,
@@ -112,7 +112,9 @@ func byFolder(files []*folderv1.File) (folders []*folderFiles) {
 			found[at] = &folderFiles{Path: f.GetFolderPath(), Holder: f.GetHolder()}
 			folders = append(folders, found[at])
 		}
-		entry := fileEntry{ID: f.GetId(), Name: f.GetName(), Type: f.GetType(), Size: f.GetSize(), Pending: f.GetPending()}
+		entry := fileEntry{
+			ID: f.GetId(), Name: f.GetName(), Type: f.GetType(), Size: f.GetSize(), Pending: f.GetPending(),
+		}
 		if f.GetCreatedAt() != nil {
 			entry.CreatedAt = f.GetCreatedAt().AsTime().Format(time.RFC3339)
 		}

@@ -25,16 +25,16 @@ type foldersArguments struct {
 	writeOptions
 }
 
-func (w writer) foldersTool() Tool {
+func foldersTool() Tool {
 	return defineAtomic(Tool{
 		Name: "folders", Title: "Folders", Prompt: foldersPrompt,
 		Keywords: []string{"directory", "organise", "move", "search"},
 		Reads:    func(arguments map[string]any) bool { return arguments["action"] == "read" },
 		Output:   SchemaOf[writeOutput](),
-	}, w.folders)
+	}, folders)
 }
 
-func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*Result, error) {
+func folders(ctx context.Context, call *Call, in foldersArguments) (*Result, error) {
 	if in.Action == "read" {
 		return read(ctx, call, &in)
 	}
@@ -50,7 +50,12 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 		return nil, err
 	}
 	write, err := translate(call.who.accountability.GetUser(), &step{
-		Action: in.Action, Data: in.Data, Keys: in.Keys, Query: in.Query, Recursive: in.Recursive, Versions: in.Versions,
+		Action:    in.Action,
+		Data:      in.Data,
+		Keys:      in.Keys,
+		Query:     in.Query,
+		Recursive: in.Recursive,
+		Versions:  in.Versions,
 	})
 	if err != nil {
 		return nil, err
@@ -62,16 +67,17 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 			Folders: kind.Create.GetFolders(),
 			Fields:  shape.Fields, ParentFilters: shape.ParentFilters,
 			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
-			ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+			ConfirmAbove: call.gateway.confirmAbove, Brief: in.Brief, Preview: page,
 		})
 		return in.result(reply.GetOutcome(), err, shape.Records(reply.GetFolders()), write.notes...)
 	case *folderv1.Step_Update:
 		u := kind.Update
 		reply, err := call.Folders().Update(ctx, &folderv1.UpdateRequest{
-			Folders: u.GetFolders(), Patch: u.GetPatch(), Keys: u.GetKeys(), Query: u.GetQuery(), Versions: u.GetVersions(),
+			Folders: u.GetFolders(), Patch: u.GetPatch(),
+			Keys: u.GetKeys(), Query: u.GetQuery(), Versions: u.GetVersions(),
 			Fields: shape.Fields, ParentFilters: shape.ParentFilters,
 			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
-			ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+			ConfirmAbove: call.gateway.confirmAbove, Brief: in.Brief, Preview: page,
 		})
 		return in.result(reply.GetOutcome(), err, shape.Records(reply.GetFolders()), write.notes...)
 	case *folderv1.Step_Delete:
@@ -79,7 +85,7 @@ func (w writer) folders(ctx context.Context, call *Call, in foldersArguments) (*
 		reply, err := call.Folders().Delete(ctx, &folderv1.DeleteRequest{
 			Ids: d.GetIds(), Recursive: d.GetRecursive(), Versions: d.GetVersions(),
 			DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
-			ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+			ConfirmAbove: call.gateway.confirmAbove, Brief: in.Brief, Preview: page,
 		})
 		note := in.recursionNote(reply.GetOutcome(), len(reply.GetIds()))
 		return in.result(reply.GetOutcome(), err, keyList(reply.GetIds()), note)

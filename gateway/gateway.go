@@ -20,6 +20,7 @@ import (
 	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/limit"
 	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/weburl"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
 
@@ -71,9 +72,10 @@ type Config struct {
 
 // Gateway serves MCP over HTTP and stdio.
 type Gateway struct {
-	config    Config
-	publicURL url.URL
-	hooks     Hooks // with the built-in tools first
+	config       Config
+	publicURL    *url.URL
+	confirmAbove int64 // as the service takes it, where 0 never asks
+	hooks        Hooks // with the built-in tools first
 
 	// These act as the caller that their context names, so one of each serves every call.
 	folders   folderv1connect.FolderServiceClient
@@ -83,7 +85,7 @@ type Gateway struct {
 	// self carries the gateway's token and speaks for no one.
 	self folderv1connect.AccessServiceClient
 
-	reviews *reviews
+	tokens  *tokenChecker
 	rate    *limit.Rate
 	slots   *limit.Slots
 	calls   *telemetry.Calls
@@ -98,14 +100,11 @@ var instructions string
 // says otherwise. It calls nothing yet. A mistake in the hooks is an error here.
 func New(service connect.Transport, token string, config Config) (*Gateway, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	g := &Gateway{config: config}
-	if config.PublicURL != "" {
-		u, err := url.Parse(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), mcpPath))
-		if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
-			return nil, fmt.Errorf("the public URL %q must look like https://folderd.example.com", config.PublicURL)
-		}
-		g.publicURL = *u
+	publicURL, err := weburl.ParsePublic(config.PublicURL)
+	if err != nil {
+		return nil, err
 	}
+	g := &Gateway{config: config, publicURL: publicURL, confirmAbove: int64(max(cmp.Or(config.ConfirmAbove, 100), 0))}
 	for _, origin := range config.TrustedOrigins {
 		if err := g.origins.AddTrustedOrigin(origin); err != nil {
 			return nil, err
@@ -114,11 +113,8 @@ func New(service connect.Transport, token string, config Config) (*Gateway, erro
 	if config.Allowance != nil && *config.Allowance < 0 {
 		return nil, fmt.Errorf("the allowance cannot be %d; give 0 or more, or leave it nil", *config.Allowance)
 	}
-	var err error
-	writes := writer{confirmAbove: int64(max(cmp.Or(config.ConfirmAbove, 100), 0))}
 	g.hooks, err = cmp.Or(config.Hooks, &Hooks{}).with(
-		writes.foldersTool(), treeTool(), surveyTool(), filesTool(),
-		writes.planTool(), draftTool(), historyTool(), writes.undoTool())
+		foldersTool(), treeTool(), surveyTool(), filesTool(), planTool(), draftTool(), historyTool(), undoTool())
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +125,7 @@ func New(service connect.Transport, token string, config Config) (*Gateway, erro
 	g.access = folderv1connect.NewAccessServiceClient(bound)
 	g.proposals = folderv1connect.NewReviewServiceClient(bound)
 	g.self = folderv1connect.NewAccessServiceClient(connect.NewClient(service, dial.Bearer(token)))
-	g.reviews = newReviews(g.self)
+	g.tokens = newTokenChecker(g.self)
 	g.rate = limit.NewRate(config.RateLimit)
 	g.slots = limit.NewSlots("tool calls", config.MaxInFlight)
 	g.calls = telemetry.NewCalls("tool", config.Logger, config.Metrics)

@@ -12,7 +12,8 @@ import (
 func redirect(failure *fault.Error, tool string, arguments map[string]any) {
 	switch {
 	case tool == "folders" && fault.InvalidPayload.Is(failure) && isRule(arguments):
-		failure.Repair += `; rules belong in folder_plan, like {"steps": [{"action": "move", "from": "/A/*", "to": "/B/"}]}`
+		failure.Repair += `; rules belong in folder_plan, ` +
+			`like {"steps": [{"action": "move", "from": "/A/*", "to": "/B/"}]}`
 	case fault.NotFound.Is(failure) && strings.Contains(failure.Problem, "*") && hasWildcardKey(arguments):
 		failure.Repair = `a key is not a pattern; to match several folders, ` +
 			`use from in folder_plan, or the filter {"path": {"_glob": PATTERN}}`

@@ -12,6 +12,7 @@ import (
 	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/gateway/internal/preview"
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -104,7 +105,8 @@ func showProposal(ctx context.Context, call *Call, in *historyArguments) (*Resul
 	}); err != nil {
 		return nil, err
 	}
-	reply, err := call.gateway.proposals.GetProposal(ctx, &folderv1.GetProposalRequest{Proposal: in.Proposal, Preview: in.page()})
+	request := &folderv1.GetProposalRequest{Proposal: in.Proposal, Preview: in.page()}
+	reply, err := call.gateway.proposals.GetProposal(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +128,9 @@ func netEffects(ctx context.Context, call *Call, in *historyArguments, since, un
 	return new(Result).withPreview(reply.GetPreview(), in.Cursor), nil
 }
 
-func listChanges(ctx context.Context, call *Call, in *historyArguments, since, until *folderv1.Moment) (*Result, error) {
+func listChanges(
+	ctx context.Context, call *Call, in *historyArguments, since, until *folderv1.Moment,
+) (*Result, error) {
 	const foldersShown = 5
 	request := &folderv1.ListChangesRequest{
 		Change:      in.Change,
@@ -135,7 +139,7 @@ func listChanges(ctx context.Context, call *Call, in *historyArguments, since, u
 		User:        call.resolveUser(in.User),
 		SinceMoment: since,
 		Until:       until.GetTime(),
-		Kind:        folderv1.ChangeKind(folderv1.ChangeKind_value["CHANGE_KIND_"+strings.ToUpper(in.Action)]),
+		Kind:        enum.Parse[folderv1.ChangeKind](in.Action),
 	}
 	if until.GetFromNow() != nil {
 		request.Until = timestamppb.New(time.Now().Add(until.GetFromNow().AsDuration()))
@@ -192,7 +196,7 @@ func entryOf(c *folderv1.Change) historyEntry {
 		Change:       c.GetId(),
 		Revision:     c.GetRevision(),
 		Time:         c.GetTime().AsTime(),
-		Action:       directus.Word(c.GetKind(), "CHANGE_KIND_"),
+		Action:       enum.Word(c.GetKind()),
 		User:         who.GetUser(),
 		ApprovedBy:   c.GetApprovedBy(),
 		Proposal:     c.GetProposal(),
@@ -203,7 +207,9 @@ func entryOf(c *folderv1.Change) historyEntry {
 		UndoneBy:     c.GetUndoneBy(),
 		PartlyUndone: c.GetPartlyUndone(),
 		Partial:      c.GetPartial(),
-		Summary:      c.GetSummary(), Counts: preview.CountsOf(c.GetCounts()), MoreFolders: c.GetNextFoldersToken() != "",
+		Summary:      c.GetSummary(),
+		Counts:       preview.CountsOf(c.GetCounts()),
+		MoreFolders:  c.GetNextFoldersToken() != "",
 	}
 	for _, f := range c.GetFolders() {
 		entry.Folders = append(entry.Folders, folderChangeOf(f))
@@ -216,5 +222,11 @@ func folderChangeOf(f *folderv1.FolderChange) folderChange {
 	if f.GetFile() != nil {
 		image = directus.FileImage
 	}
-	return folderChange{f.GetId(), preview.FileOf(f.GetFile()), image(f.GetBefore()), image(f.GetAfter()), f.GetMergedInto()}
+	return folderChange{
+		ID:         f.GetId(),
+		File:       preview.FileOf(f.GetFile()),
+		Before:     image(f.GetBefore()),
+		After:      image(f.GetAfter()),
+		MergedInto: f.GetMergedInto(),
+	}
 }

@@ -13,19 +13,15 @@ import (
 	"github.com/folderd/folderd/gateway/internal/message"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/telemetry"
+	"github.com/folderd/folderd/internal/weburl"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
-)
-
-const (
-	mcpPath      = "/mcp"
-	metadataPath = "/.well-known/oauth-protected-resource"
 )
 
 // ServeHTTP serves stateless Streamable HTTP. Mount it at /mcp and, with an Issuer, at and under
 // /.well-known/oauth-protected-resource.
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if strings.HasPrefix(r.URL.Path, metadataPath) {
+	if strings.HasPrefix(r.URL.Path, weburl.ResourceMetadataPath) {
 		g.serveMetadata(w, r)
 		return
 	}
@@ -53,18 +49,20 @@ func (g *Gateway) admitRequest(
 	ctx context.Context, w http.ResponseWriter, r *http.Request, requestID string,
 ) (*identity, int, error) {
 	if g.isDNSRebinding(r) {
-		return nil, http.StatusForbidden, fault.Forbidden.Errorf("the host %s is not this server's", fault.Quote(r.Host)).
+		return nil, http.StatusForbidden, fault.Forbidden.
+			Errorf("the host %s is not this server's", fault.Quote(r.Host)).
 			WithRepair("use its own address, or have the operator set --public-url")
 	}
 	if g.origins.Check(r) != nil {
-		return nil, http.StatusForbidden, fault.Forbidden.Errorf("a web page of another origin may not call this server").
+		return nil, http.StatusForbidden, fault.Forbidden.
+			Errorf("a web page of another origin may not call this server").
 			WithRepair("call it from a program, or have the operator set --allow-origin")
 	}
 	token := wire.Bearer(r.Header.Get("Authorization"))
 	if token == "" && g.config.AllowQueryToken {
 		token = r.URL.Query().Get("access_token")
 	}
-	review, err := g.reviews.review(ctx, token, requestID)
+	review, err := g.tokens.check(ctx, token, requestID)
 	switch {
 	case fault.Unauthenticated.Is(err):
 		w.Header().Set("WWW-Authenticate", g.challenge(r, token != ""))
@@ -74,7 +72,8 @@ func (g *Gateway) admitRequest(
 		return nil, http.StatusServiceUnavailable, err
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
-		return nil, http.StatusMethodNotAllowed, fault.InvalidPayload.Errorf("this server keeps no sessions or streams").
+		return nil, http.StatusMethodNotAllowed, fault.InvalidPayload.
+			Errorf("this server keeps no sessions or streams").
 			WithRepair("POST each JSON-RPC message")
 	case !acceptsJSON(r.Header):
 		return nil, http.StatusNotAcceptable, fault.InvalidPayload.Errorf("replies are JSON").
@@ -91,7 +90,11 @@ func (g *Gateway) admitRequest(
 	}
 	who := &identity{credential: review.GetCredential(), token: token, requestID: requestID}
 	who.accountability = &folderv1.Accountability{
-		Tenant: user.GetTenant(), User: user.GetUser(), Role: user.GetRole(), Roles: user.GetRoles(), Admin: user.GetAdmin(),
+		Tenant:    user.GetTenant(),
+		User:      user.GetUser(),
+		Role:      user.GetRole(),
+		Roles:     user.GetRoles(),
+		Admin:     user.GetAdmin(),
 		Ip:        wire.ClientIP(r.RemoteAddr, r.Header.Values("X-Forwarded-For"), g.config.TrustedProxies),
 		UserAgent: wire.Clean(r.UserAgent()),
 		Origin:    wire.Clean(r.Header.Get("Origin")),
@@ -134,7 +137,8 @@ func (g *Gateway) challenge(r *http.Request, hadToken bool) string {
 		challenge += `, error="invalid_token"`
 	}
 	if g.config.Issuer != "" {
-		challenge += fmt.Sprintf(", resource_metadata=%q", g.baseURL(r)+metadataPath+mcpPath)
+		metadata := weburl.Base(r, g.publicURL) + weburl.ResourceMetadataPath + weburl.MCPPath
+		challenge += fmt.Sprintf(", resource_metadata=%q", metadata)
 	}
 	if len(g.config.Scopes) > 0 {
 		challenge += fmt.Sprintf(", scope=%q", strings.Join(g.config.Scopes, " "))
@@ -143,14 +147,15 @@ func (g *Gateway) challenge(r *http.Request, hadToken bool) string {
 }
 
 func (g *Gateway) serveMetadata(w http.ResponseWriter, r *http.Request) {
-	if rest := strings.TrimPrefix(r.URL.Path, metadataPath); g.config.Issuer == "" || (rest != "" && rest != mcpPath) {
+	rest := strings.TrimPrefix(r.URL.Path, weburl.ResourceMetadataPath)
+	if g.config.Issuer == "" || (rest != "" && rest != weburl.MCPPath) {
 		http.NotFound(w, r)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	metadata := map[string]any{
-		"resource":                 g.baseURL(r) + mcpPath,
+		"resource":                 weburl.Base(r, g.publicURL) + weburl.MCPPath,
 		"resource_name":            "folderd",
 		"authorization_servers":    []string{g.config.Issuer},
 		"bearer_methods_supported": []string{"header"},
@@ -159,14 +164,4 @@ func (g *Gateway) serveMetadata(w http.ResponseWriter, r *http.Request) {
 		metadata["scopes_supported"] = g.config.Scopes
 	}
 	_ = json.NewEncoder(w).Encode(metadata) // the client may be gone
-}
-
-func (g *Gateway) baseURL(r *http.Request) string {
-	switch {
-	case g.config.PublicURL != "":
-		return g.publicURL.String()
-	case r.TLS != nil:
-		return "https://" + r.Host
-	}
-	return "http://" + r.Host
 }

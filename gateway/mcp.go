@@ -34,7 +34,8 @@ func newProtocol(g *Gateway, instructions string) *protocol {
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
 	})
 	p.server.AddReceivingMiddleware(p.route)
-	p.handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return p.server }, &mcp.StreamableHTTPOptions{
+	serverFor := func(*http.Request) *mcp.Server { return p.server }
+	p.handler = mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{
 		Stateless:                  true,
 		JSONResponse:               true,
 		MaxRequestBodyBytes:        wire.MaxRequestBytes,

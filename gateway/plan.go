@@ -9,6 +9,7 @@ import (
 	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -24,15 +25,15 @@ type planArguments struct {
 	Reason  string `json:"reason,omitempty" description:"For whoever must approve it."`
 }
 
-func (w writer) planTool() Tool {
+func planTool() Tool {
 	return defineAtomic(Tool{
 		Name: "folder_plan", Title: "Reorganise folders", Prompt: planPrompt,
 		Keywords: []string{"batch", "restructure", "rename", "merge", "copy", "file"},
 		Timeout:  wire.RuleTimeout,
-	}, w.plan)
+	}, plan)
 }
 
-func (w writer) plan(ctx context.Context, call *Call, in planArguments) (*Result, error) {
+func plan(ctx context.Context, call *Call, in planArguments) (*Result, error) {
 	if !in.hasRules() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, wire.CallTimeout)
@@ -42,7 +43,7 @@ func (w writer) plan(ctx context.Context, call *Call, in planArguments) (*Result
 	if err != nil {
 		return nil, err
 	}
-	request.ConfirmAbove = w.confirmAbove
+	request.ConfirmAbove = call.gateway.confirmAbove
 	reply, err := call.Folders().Apply(ctx, request)
 	data, named := stepResults(reply, writes)
 	return in.result(reply.GetOutcome(), err, data, notesOf(writes), in.recursionNote(reply.GetOutcome(), named))
@@ -81,7 +82,8 @@ func (in *planArguments) request(user string) (*folderv1.ApplyRequest, []*write,
 	writes := make([]*write, len(in.Steps))
 	for i := range in.Steps {
 		// Apply has one set of parent filters, for all steps.
-		err := directus.Refuse("a plan", "a read afterwards", directus.Given{"query.deep": len(in.Steps[i].Query.Deep) > 0})
+		given := directus.Given{"query.deep": len(in.Steps[i].Query.Deep) > 0}
+		err := directus.Refuse("a plan", "a read afterwards", given)
 		if err == nil {
 			writes[i], err = translate(user, &in.Steps[i])
 		}
@@ -96,7 +98,7 @@ func (in *planArguments) request(user string) (*folderv1.ApplyRequest, []*write,
 			request.Fields = append(request.Fields, writes[i].shape.Fields...)
 		}
 	}
-	request.Fields = directus.Distinct(request.GetFields())
+	request.Fields = lists.Distinct(request.GetFields())
 	return request, writes, nil
 }
 

@@ -55,7 +55,9 @@ func listPrompts(tools []Tool) []*mcp.Prompt {
 			Name:        j.name,
 			Title:       j.title,
 			Description: j.title + ", in a draft that you then approve.",
-			Arguments:   []*mcp.PromptArgument{{Name: "root", Description: "The folder's path. The default is the top."}},
+			Arguments: []*mcp.PromptArgument{
+				{Name: "root", Description: "The folder's path. The default is the top."},
+			},
 		})
 	}
 	for _, tool := range tools {

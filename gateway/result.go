@@ -144,7 +144,8 @@ func encodeFailure(failure *fault.Error) []byte {
 		NextCursor string           `json:"next_cursor,omitempty"`
 		Preview    *preview.Preview `json:"preview,omitempty"`
 	}{{
-		failure.Error(), failure.Code(), d.Step, d.Index, d.GetConfirm(), d.GetProposal(), d.GetReviewUrl(), d.GetMergedInto(),
-		d.GetCandidates(), d.GetRequestId(), d.GetPreview().GetNextPageToken(), preview.Of(d.GetPreview(), ""),
+		failure.Error(), failure.Code(), d.Step, d.Index, d.GetConfirm(), d.GetProposal(), d.GetReviewUrl(),
+		d.GetMergedInto(), d.GetCandidates(), d.GetRequestId(),
+		d.GetPreview().GetNextPageToken(), preview.Of(d.GetPreview(), ""),
 	}})
 }

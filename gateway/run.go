@@ -45,7 +45,9 @@ func runHook[T any](ctx context.Context, timeout time.Duration, hook func(contex
 }
 
 // runWithin gives work a time limit, and fails it if its context has ended by the time it returns.
-func runWithin[T any](ctx context.Context, timeout time.Duration, work func(context.Context) (T, error)) (none T, _ error) {
+func runWithin[T any](
+	ctx context.Context, timeout time.Duration, work func(context.Context) (T, error),
+) (none T, _ error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)

@@ -23,7 +23,8 @@ func (g *Gateway) ServeStdio(ctx context.Context, as *folderv1.Accountability, i
 			return fmt.Errorf("checking the token: %w", fault.From(err))
 		}
 		if me.GetDelegate() != "" {
-			return errors.New("a delegate token has no rights of its own; use a token from: folderd token create --user NAME")
+			return errors.New("a delegate token has no rights of its own; " +
+				"use a token from: folderd token create --user NAME")
 		}
 		who = &identity{accountability: me.GetAccountability(), credential: me.GetCredential(), ownsToken: true}
 	}

@@ -65,7 +65,8 @@ func translate(user string, s *step) (*write, error) {
 		w.step.Kind = &folderv1.Step_File{File: file}
 		return w, err
 	}
-	if err := directus.Refuse("the action "+s.Action, "the action file", directus.Given{"holder": s.Holder != ""}); err != nil {
+	action := "the action " + s.Action
+	if err := directus.Refuse(action, "the action file", directus.Given{"holder": s.Holder != ""}); err != nil {
 		return nil, err
 	}
 	selection, err := q.Selection(user)
@@ -74,7 +75,7 @@ func translate(user string, s *step) (*write, error) {
 	}
 	if s.Action == "create" || s.Action == "update" || s.Action == "delete" {
 		given := directus.Given{"into": s.Into != "", "similar": s.Similar}
-		if err := directus.Refuse("the action "+s.Action, "copy for `into`, and merge for `similar`", given); err != nil {
+		if err := directus.Refuse(action, "copy for `into`, and merge for `similar`", given); err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +177,8 @@ func (w *write) update(s *step, selection *folderv1.Query) (_ *folderv1.UpdateSt
 		return u, patchEach(u, s.Data)
 	}
 	if len(s.Data) != 1 {
-		return nil, fault.InvalidPayload.Errorf("with `keys`, `from` or a query, `data` must be one patch, not %d", len(s.Data)).
+		return nil, fault.InvalidPayload.Errorf("with `keys`, `from` or a query, `data` must be one patch, not %d",
+			len(s.Data)).
 			WithRepair("or give each item its `id`, and leave out `keys` and the query's filter")
 	}
 	it := &s.Data[0]
@@ -268,7 +270,13 @@ func (s *step) rule(selection *folderv1.Query) (*folderv1.RuleStep, error) {
 		return nil, fault.InvalidPayload.Errorf("`from` is missing").
 			WithRepair("send an id, a path, or a pattern like /Clients/{client}/2019")
 	}
-	return &folderv1.RuleStep{From: s.From, To: s.To, Into: s.Into, Similar: s.Similar, Query: s.narrowing(selection, 0)}, nil
+	return &folderv1.RuleStep{
+		From:    s.From,
+		To:      s.To,
+		Into:    s.Into,
+		Similar: s.Similar,
+		Query:   s.narrowing(selection, 0),
+	}, nil
 }
 
 // file translates a step that puts files into folders.
@@ -301,7 +309,8 @@ func (s *step) file(user string) (*folderv1.FileStep, error) {
 
 func (s *step) refuseKeysBesideFrom() error {
 	if s.From != "" && len(s.Keys) > 0 {
-		return fault.InvalidPayload.Errorf("`from` and `keys` both say which folders").WithRepair("leave out one of the two")
+		return fault.InvalidPayload.Errorf("`from` and `keys` both say which folders").
+			WithRepair("leave out one of the two")
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -47,7 +47,7 @@ func surveyTool() Tool {
 }
 
 func survey(ctx context.Context, call *Call, in surveyArguments) (*Result, error) {
-	kind := folderv1.FindingKind(folderv1.FindingKind_value["FINDING_KIND_"+strings.ToUpper(in.Kind)])
+	kind := enum.Parse[folderv1.FindingKind](in.Kind)
 	request := &folderv1.SurveyRequest{Root: in.Root, Kind: kind, PageToken: in.Cursor, Draft: in.Draft}
 	reply, err := call.Folders().Survey(ctx, request)
 	if err != nil {
@@ -56,7 +56,7 @@ func survey(ctx context.Context, call *Call, in surveyArguments) (*Result, error
 	findings := make([]finding, len(reply.GetFindings()))
 	for i, f := range reply.GetFindings() {
 		findings[i] = finding{
-			Kind:    directus.Word(f.GetKind(), "FINDING_KIND_"),
+			Kind:    enum.Word(f.GetKind()),
 			Count:   f.GetCount(),
 			Summary: f.GetSummary(),
 			Steps:   StepArguments(f.GetSteps()),

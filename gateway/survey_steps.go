@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"maps"
 
-	"github.com/folderd/folderd/gateway/internal/directus"
+	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -61,7 +61,7 @@ func filterArgument(filter *folderv1.Filter) map[string]any {
 	default:
 		test = map[string]any{"_in": condition.GetTexts()}
 	}
-	test = map[string]any{directus.Word(condition.GetField(), "FIELD_"): test}
+	test = map[string]any{enum.Word(condition.GetField()): test}
 	for range condition.GetParentHops() {
 		test = map[string]any{"parent": test}
 	}

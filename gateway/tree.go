@@ -59,8 +59,12 @@ func tree(ctx context.Context, call *Call, in treeArguments) (*Result, error) {
 		return nil, err
 	}
 	reply, err := call.Folders().Tree(ctx, &folderv1.TreeRequest{
-		Root: in.Root, Depth: uint32(min(max(in.Depth, 0), maxDepth)), Limit: uint32(in.Limit), Totals: in.Totals, At: at,
-		Draft: in.Draft,
+		Root:   in.Root,
+		Depth:  uint32(min(max(in.Depth, 0), maxDepth)),
+		Limit:  uint32(in.Limit),
+		Totals: in.Totals,
+		At:     at,
+		Draft:  in.Draft,
 	})
 	if err != nil {
 		return nil, err

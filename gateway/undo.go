@@ -7,6 +7,7 @@ import (
 
 	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -29,15 +30,15 @@ type leftOut struct {
 	Why  string `json:"why"`
 }
 
-func (w writer) undoTool() Tool {
+func undoTool() Tool {
 	return defineAtomic(Tool{
 		Name: "folder_undo", Title: "Undo folder changes", Prompt: undoPrompt,
 		Keywords: []string{"revert", "restore", "trash"},
 		Timeout:  -1, // it may have a whole import to reverse
-	}, w.undo)
+	}, undo)
 }
 
-func (w writer) undo(ctx context.Context, call *Call, in undoArguments) (*Result, error) {
+func undo(ctx context.Context, call *Call, in undoArguments) (*Result, error) {
 	if in.Change == "" && in.Since == "" {
 		return nil, fault.InvalidPayload.Errorf("`change` is missing").
 			WithRepair("send a change id, or `since` to undo all changes after a moment")
@@ -54,13 +55,13 @@ func (w writer) undo(ctx context.Context, call *Call, in undoArguments) (*Result
 		Change: in.Change, Since: since, User: call.resolveUser(in.User), Partial: in.Partial,
 		Versions: versionsOf(in.Versions), Fields: directus.DefaultShape.Fields,
 		DryRun: in.DryRun, Confirm: in.Confirm, RequestId: in.RequestID, Draft: in.Draft,
-		ConfirmAbove: w.confirmAbove, Brief: in.Brief, Preview: page,
+		ConfirmAbove: call.gateway.confirmAbove, Brief: in.Brief, Preview: page,
 	})
 	var notes []string
 	if !in.DryRun && in.Draft == "" {
 		c := reply.GetOutcome().GetCounts()
 		notes = append(notes, fmt.Sprintf("Restored %s, edited %d, moved %d and deleted %d.",
-			folderCount(c.GetCreated()), c.GetUpdated(), c.GetMoved(), c.GetDeleted()-c.GetMerged()))
+			folderCount(c.GetCreated()), c.GetUpdated(), c.GetMoved(), wire.DeletedOutright(c)))
 		if c.GetFiled() > 0 {
 			notes = append(notes, fmt.Sprintf("Files put back: %d.", c.GetFiled()))
 		}

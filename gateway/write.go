@@ -6,15 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/gateway/internal/preview"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
-
-// writer holds the settings of the tools that write.
-type writer struct{ confirmAbove int64 }
 
 // writeOptions are the arguments that every write takes.
 type writeOptions struct {
@@ -56,7 +54,9 @@ type writeOutput struct {
 }
 
 // result makes the answer to any write from the service's outcome, or from its error.
-func (o *writeOptions) result(outcome *folderv1.Outcome, err error, data jsonvalue.Encoded, notes ...string) (*Result, error) {
+func (o *writeOptions) result(
+	outcome *folderv1.Outcome, err error, data jsonvalue.Encoded, notes ...string,
+) (*Result, error) {
 	if err != nil {
 		if o.brief() && fault.From(err).Detail.GetPreview() != nil {
 			failure := fault.From(err)
@@ -76,7 +76,8 @@ func (o *writeOptions) result(outcome *folderv1.Outcome, err error, data jsonval
 		}
 	}
 	if outcome.GetReplayed() {
-		notes = append(notes, "This repeats the result of an earlier call with the same request_id; nothing was applied again.")
+		notes = append(notes,
+			"This repeats the result of an earlier call with the same request_id; nothing was applied again.")
 	}
 	result := &Result{
 		Data:    data,
@@ -90,7 +91,7 @@ func (o *writeOptions) result(outcome *folderv1.Outcome, err error, data jsonval
 }
 
 func joinNotes(notes ...string) string {
-	return strings.Join(slices.DeleteFunc(directus.Distinct(notes), func(note string) bool { return note == "" }), " ")
+	return strings.Join(slices.DeleteFunc(lists.Distinct(notes), func(note string) bool { return note == "" }), " ")
 }
 
 func keyList(ids []string) jsonvalue.Encoded {
@@ -99,7 +100,7 @@ func keyList(ids []string) jsonvalue.Encoded {
 
 // recursionNote gives the size of a delete whose result lists only the folders that it named.
 func (o *writeOptions) recursionNote(outcome *folderv1.Outcome, named int) string {
-	deleted := outcome.GetCounts().GetDeleted() - outcome.GetCounts().GetMerged()
+	deleted := wire.DeletedOutright(outcome.GetCounts())
 	if deleted <= int64(named) || o.DryRun || o.Draft != "" || o.brief() {
 		return ""
 	}

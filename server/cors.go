@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/rs/cors"
+
+	"github.com/folderd/folderd/internal/weburl"
 )
 
 // parseOrigins spells each origin as a browser does in its Origin header.
@@ -18,8 +20,7 @@ func parseOrigins(texts []string) ([]string, error) {
 			return nil, fmt.Errorf("%q is not an origin; "+
 				"name each one in full, without a path or a wildcard, as in https://app.example.com", text)
 		}
-		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-		origins = append(origins, u.Scheme+"://"+strings.TrimSuffix(u.Host, defaultPort))
+		origins = append(origins, weburl.Origin(u))
 	}
 	return origins, nil
 }
@@ -44,7 +45,8 @@ func allowOrigins(origins []string, next http.Handler) http.Handler {
 	}).Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		path := r.URL.Path
-		if strings.HasPrefix(path, "/folder.v1.") || path == mcpPath || strings.HasPrefix(path, resourceMetadataPath) {
+		if strings.HasPrefix(path, "/folder.v1.") || path == weburl.MCPPath ||
+			strings.HasPrefix(path, weburl.ResourceMetadataPath) {
 			open.ServeHTTP(w, r)
 			return
 		}

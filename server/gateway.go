@@ -11,6 +11,7 @@ import (
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
+	"github.com/folderd/folderd/internal/weburl"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 )
@@ -18,7 +19,8 @@ import (
 // RunGateway serves MCP alone until ctx ends. It is ready while the service accepts its token.
 func RunGateway(ctx context.Context, config GatewayConfig) error {
 	if config.Token == "" {
-		return errors.New("the gateway needs a delegate token; make one with: folderd token create --delegate --user gateway")
+		return errors.New("the gateway needs a delegate token; " +
+			"make one with: folderd token create --delegate --user gateway")
 	}
 	transport, err := dial.Transport(config.URL, config.CAFile)
 	if err != nil {
@@ -54,13 +56,8 @@ func RunGateway(ctx context.Context, config GatewayConfig) error {
 	return l.serve(ctx)
 }
 
-const (
-	mcpPath              = "/mcp"
-	resourceMetadataPath = "/.well-known/oauth-protected-resource"
-)
-
 func mountGateway(mux *http.ServeMux, g *gateway.Gateway) {
-	mux.Handle(mcpPath, g)
-	mux.Handle(resourceMetadataPath, g)
-	mux.Handle(resourceMetadataPath+"/", g)
+	mux.Handle(weburl.MCPPath, g)
+	mux.Handle(weburl.ResourceMetadataPath, g)
+	mux.Handle(weburl.ResourceMetadataPath+"/", g)
 }

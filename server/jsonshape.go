@@ -75,8 +75,9 @@ func explainValue(path string, value any, field protoreflect.FieldDescriptor) er
 		return wrongForm(path, "a single value", sample(field))
 	case field.Enum() != nil && isText && field.Enum().Values().ByName(protoreflect.Name(text)) == nil:
 		values := field.Enum().Values()
+		names := nameList(values.Len()-1, func(i int) string { return string(values.Get(i + 1).Name()) })
 		return fault.InvalidPayload.Errorf("%.300s cannot be %s", path, fault.Quote(text)).
-			WithRepair("use one of %s", nameList(values.Len()-1, func(i int) string { return string(values.Get(i + 1).Name()) }))
+			WithRepair("use one of %s", names)
 	}
 	return nil
 }

@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/folderd/folderd/internal/textfile"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -37,7 +39,7 @@ func (l *listener) serve(ctx context.Context) error {
 	api := l.httpServer(l)
 	scheme := "http"
 	if l.CertFile != "" || l.KeyFile != "" {
-		certificate, err := tls.LoadX509KeyPair(l.CertFile, l.KeyFile)
+		certificate, err := l.certificate()
 		if err != nil {
 			return fmt.Errorf("TLS needs a PEM certificate file and its key file: %w", err)
 		}
@@ -81,6 +83,15 @@ func (l *listener) serve(ctx context.Context) error {
 		l.logger.Warn("cutting off the calls that did not end in time")
 	}
 	return nil
+}
+
+func (l *listener) certificate() (tls.Certificate, error) {
+	certPEM, certErr := textfile.Read(l.CertFile)
+	keyPEM, keyErr := textfile.Read(l.KeyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certPEM, keyPEM)
 }
 
 func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -129,4 +140,11 @@ func start(server *http.Server, addr string, failed chan<- error) (string, error
 		}
 	}()
 	return socket.Addr().String(), nil
+}
+
+func newRegistry() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
 }

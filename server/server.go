@@ -20,6 +20,7 @@ import (
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/oidc"
+	"github.com/folderd/folderd/internal/weburl"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service"
@@ -188,10 +189,7 @@ func isEveryInterface(url string) bool {
 // every interface, as in a container, knows no other address for its pages.
 func withBaseURL(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		request := wire.Request{BaseURL: "http://" + r.Host}
-		if r.TLS != nil {
-			request.BaseURL = "https://" + r.Host
-		}
+		request := wire.Request{BaseURL: weburl.Base(r, nil)}
 		next.ServeHTTP(w, r.WithContext(wire.WithRequest(r.Context(), request)))
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -63,17 +64,13 @@ type tally struct {
 func talliesOf(c *folderv1.Counts, write folderv1.ChangeKind) []tally {
 	updated := kind{edited.Class, edited.Sign, "renamed or edited"}
 	return slices.DeleteFunc([]tally{
-		{deleted, c.GetDeleted() - c.GetMerged()},
+		{deleted, wire.DeletedOutright(c)},
 		{merged, c.GetMerged()},
 		{moved, c.GetMoved()},
 		{updated, c.GetUpdated()},
 		{kindOf(folderv1.EffectKind_EFFECT_KIND_CREATED, write), c.GetCreated()},
 		{filed, c.GetFiled()},
 	}, func(t tally) bool { return t.Count == 0 })
-}
-
-func total(c *folderv1.Counts) int64 {
-	return c.GetDeleted() + c.GetMoved() + c.GetUpdated() + c.GetCreated() + c.GetFiled()
 }
 
 // An effect is what happens to one folder, beside its kind and place.

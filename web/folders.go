@@ -9,14 +9,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-const (
-	foldersPerPage = 100
-	// maxHops is how many of a folder's ancestors the service expands or tests.
-	maxHops = 10
-)
+const foldersPerPage = 100
 
 type foldersPage struct {
 	// Proposal is set if the page shows the tree as that proposal would leave it.
@@ -116,7 +113,7 @@ func (v *visit) folderLink(proposal string) string {
 // open fills in the folder with that id.
 func (v *visit) open(id string, body *foldersPage) error {
 	fields := []string{"*", "path", "holds", "child_count", "descendant_count", "total_holds"}
-	for hops := 1; hops <= maxHops; hops++ {
+	for hops := 1; hops <= wire.MaxParentHops; hops++ {
 		fields = append(fields, strings.Repeat("parent.", hops)+"id")
 	}
 	f, err := v.folder(id, body.Proposal, fields...)
@@ -135,7 +132,7 @@ func (v *visit) open(id string, body *foldersPage) error {
 	parent, _ := splitLast(f.GetPath())
 	ancestor := f.GetParentFolder()
 	for _, name := range slices.Backward(namesOf(parent)) {
-		if len(body.Trail) == maxHops {
+		if len(body.Trail) == wire.MaxParentHops {
 			body.Trail = append(body.Trail, crumb{Name: "…"})
 			break
 		}

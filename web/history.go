@@ -5,11 +5,10 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"time"
-
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/phrase"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -86,9 +85,9 @@ func (v *visit) titleOf(c change) string {
 	switch {
 	case c.IsAccess:
 		deeds = []string{v.withoutIDs(c.GetSummary())}
-	case len(c.Lines) == 0, total(c.GetCounts()) == 0:
+	case len(c.Lines) == 0, wire.Total(c.GetCounts()) == 0:
 		deeds = []string{"changed folders"}
-	case total(c.GetCounts()) == 1:
+	case wire.Total(c.GetCounts()) == 1:
 		first := c.Lines[0]
 		_, name := splitLast(first.Path)
 		if _, oldName := splitLast(first.OldPath); first.Kind == renamed {
@@ -97,11 +96,11 @@ func (v *visit) titleOf(c change) string {
 		deeds = []string{first.Kind.verb() + " " + excerpt(name)}
 	default:
 		for _, t := range talliesOf(c.GetCounts(), c.GetKind()) {
-			amount := number(t.Count)
+			amount := phrase.Number(t.Count)
 			if t.Kind == filed {
-				amount = count(t.Count, "file")
+				amount = phrase.Count(t.Count, "file")
 			} else if deeds == nil {
-				amount = count(t.Count, "folder")
+				amount = phrase.Count(t.Count, "folder")
 			}
 			deeds = append(deeds, t.Kind.verb()+" "+amount)
 		}
@@ -223,19 +222,6 @@ func (v *visit) findChanges(body *historyPage, rows int) (err error) {
 	return err
 }
 
-// startOfDay reads a date, and returns the start of the day so many days later. It returns nil for no date.
-func (c clock) startOfDay(date string, daysLater int) (*timestamppb.Timestamp, error) {
-	if date == "" {
-		return nil, nil
-	}
-	at, err := time.ParseInLocation(time.DateOnly, date, c.zone)
-	if err != nil {
-		return nil, fault.InvalidPayload.Errorf("%s is not a date", fault.Quote(date)).
-			WithRepair("write it like 2026-03-01")
-	}
-	return timestamppb.New(at.AddDate(0, 0, daysLater)), nil
-}
-
 type changePage struct {
 	change
 	// Outline is nil for a change to access, and for one so large that Lines has a page of its folders.
@@ -255,7 +241,7 @@ func showChange(v *visit) error {
 		return v.render(p)
 	}
 	body.MayUndo = !v.wantsPart() && v.mayUndo(c)
-	if total(c.GetCounts()) > maxOutlined {
+	if wire.Total(c.GetCounts()) > maxOutlined {
 		return v.renderFitting(foldersPerPage, func(rows int) (page, error) {
 			listed, err := v.findChange(c.GetId(), rows, v.query.Get("page"))
 			body.Lines = listed.Lines

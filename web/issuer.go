@@ -12,6 +12,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/oidc"
+	"github.com/folderd/folderd/internal/weburl"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -72,14 +73,7 @@ func returnFromIssuer(v *visit) error {
 
 // callbackURL may rest on the Host header, since the issuer redirects only to an address that it was given.
 func (v *visit) callbackURL() string {
-	base := *v.site.public
-	if base.Host == "" {
-		base = url.URL{Scheme: "http", Host: v.request.Host}
-		if v.request.TLS != nil {
-			base.Scheme = "https"
-		}
-	}
-	return base.String() + prefix + "callback"
+	return weburl.Base(v.request, v.site.public) + prefix + "callback"
 }
 
 // nameOf returns the name of a user who signed in at the issuer, and any other user as it is.

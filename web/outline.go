@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/phrase"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -136,8 +139,8 @@ func (b rowBuilder) outline(preview *folderv1.Preview) *outline {
 	v := b.visit
 	counts := preview.GetCounts()
 	o := &outline{Preview: cmp.Or(preview, &folderv1.Preview{}), Cause: b.cause}
-	o.Deletes = counts.GetDeleted() - counts.GetMerged()
-	o.Changed = total(counts) - counts.GetFiled()
+	o.Deletes = wire.DeletedOutright(counts)
+	o.Changed = wire.Total(counts) - counts.GetFiled()
 	o.CarriedFiles = preview.GetFiles() - counts.GetFiled()
 	for _, branch := range preview.GetBranches() {
 		o.Sections = append(o.Sections, b.section(branch))
@@ -219,7 +222,7 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 		r.Summary = summarise(branch, r.Kind)
 		r.Origins = branch.GetOrigins()
 	} else {
-		r.Summary = "and " + number(below) + " " + r.Kind.Word + " inside it"
+		r.Summary = "and " + phrase.Number(below) + " " + r.Kind.Word + " inside it"
 	}
 	for _, inner := range branch.GetBranches() {
 		r.Inside.Shown = append(r.Inside.Shown, b.row(inner, len(names)))
@@ -264,27 +267,24 @@ func openSmallest(rows []*row, room int) {
 // summarise words a branch, as in "1,200 moved into 72 new folders".
 func summarise(b *folderv1.Branch, k kind) string {
 	n := b.GetCount()
-	parts := []string{number(n) + " " + k.Word}
+	parts := []string{phrase.Number(n) + " " + k.Word}
 	some := func(m int64, what string) {
 		switch {
 		case n == 1 || m == 0: // The row itself shows it.
 		case m == n:
 			parts = append(parts, "all "+what)
 		default:
-			parts = append(parts, number(m)+" of them "+what)
+			parts = append(parts, phrase.Number(m)+" of them "+what)
 		}
 	}
 	if k == filed {
-		parts[0] = count(n, "file") + " filed"
+		parts[0] = phrase.Count(n, "file") + " filed"
 	}
 	if (k == moved || k == filed) && b.GetParents() > 1 {
 		parts[0] += " into " + destinations(b.GetParents(), b.GetNewParents())
 	}
 	some(b.GetRenamed(), "renamed")
-	var fields []string
-	for _, field := range b.GetFields() {
-		fields = append(fields, enumWord(field, "FIELD_"))
-	}
+	fields := enum.Words(b.GetFields())
 	if k == created || k == restored {
 		some(b.GetEdited(), "with "+joinWords(fields, "or"))
 	} else {
@@ -292,10 +292,10 @@ func summarise(b *folderv1.Branch, k kind) string {
 	}
 	some(b.GetSameNamed(), "beside a folder of the same name")
 	if n > 1 && b.GetCarried() > 0 {
-		parts = append(parts, "taking "+number(b.GetCarried())+" more along")
+		parts = append(parts, "taking "+phrase.Number(b.GetCarried())+" more along")
 	}
 	if n > 1 && b.GetFiles() > 0 && k != filed {
-		parts = append(parts, "with "+count(b.GetFiles(), "file"))
+		parts = append(parts, "with "+phrase.Count(b.GetFiles(), "file"))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -303,18 +303,9 @@ func summarise(b *folderv1.Branch, k kind) string {
 func destinations(all, fresh int64) string {
 	switch fresh {
 	case 0:
-		return count(all, "folder")
+		return phrase.Count(all, "folder")
 	case all:
-		return count(all, "new folder")
+		return phrase.Count(all, "new folder")
 	}
-	return count(all, "folder") + " (" + number(fresh) + " new)"
-}
-
-// splitLast returns the path of a folder's parent, and the folder's name.
-func splitLast(path string) (parent, name string) {
-	names := namesOf(path)
-	if len(names) == 0 {
-		return folderpath.Top, ""
-	}
-	return folderpath.Join(names[:len(names)-1]), names[len(names)-1]
+	return phrase.Count(all, "folder") + " (" + phrase.Number(fresh) + " new)"
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -29,7 +31,7 @@ type proposal struct {
 func (v *visit) proposal(p *folderv1.Proposal) proposal {
 	shown := proposal{
 		Proposal:    p,
-		Standing:    enumWord(p.GetState(), "PROPOSAL_STATE_"),
+		Standing:    enum.Word(p.GetState()),
 		IsUndo:      p.GetKind() == folderv1.ChangeKind_CHANGE_KIND_UNDO,
 		Tallies:     talliesOf(p.GetCounts(), p.GetKind()),
 		Made:        v.clock.moment(p.GetCreatedAt()),
@@ -93,8 +95,6 @@ var causes = []folderv1.LeftOutCause{
 	folderv1.LeftOutCause_LEFT_OUT_CAUSE_DEPENDENT,
 }
 
-func causeWord(cause folderv1.LeftOutCause) string { return enumWord(cause, "LEFT_OUT_CAUSE_") }
-
 // showProposal also answers a decision that was refused. So no address can make the page say that one was.
 func showProposal(v *visit) error {
 	body := &proposalPage{Refused: v.request.Method == http.MethodPost, Typed: v.comment()}
@@ -150,7 +150,8 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 	refusesChoice := fault.InvalidPayload.Is(err) || fault.NotFound.Is(err) || fault.LimitExceeded.Is(err)
 	switch {
 	case refusesChoice && len(leave) > 0 && body.Kept == "":
-		body.Kept, v.query["leave"] = leave[len(leave)-1], leave[:len(leave)-1]
+		body.Kept = leave[len(leave)-1]
+		v.query["leave"] = leave[:len(leave)-1]
 		return v.getProposal(query, body)
 	case refusesChoice && len(leave) > 0:
 		v.query.Del("leave")
@@ -166,12 +167,12 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 // findLeftOut fills in the effects that are left out: all of them, or those of the cause that the address names.
 func (v *visit) findLeftOut(body *proposalPage, dropped *folderv1.Preview, rows int) error {
 	body.LeftOut = nil
-	body.LeftOutTotal = total(dropped.GetCounts()) + dropped.GetForwarded()
+	body.LeftOutTotal = wire.EffectCount(dropped)
 	if !v.wantsPart() {
 		rows = max(1, rows/len(causes))
 	}
 	for _, cause := range causes {
-		if dropped == nil || v.wantsPart() && v.query.Get("cause") != causeWord(cause) {
+		if dropped == nil || v.wantsPart() && v.query.Get("cause") != enum.Word(cause) {
 			continue
 		}
 		query := v.effectQuery(rows)
@@ -180,7 +181,7 @@ func (v *visit) findLeftOut(body *proposalPage, dropped *folderv1.Preview, rows 
 		if err != nil {
 			return err
 		}
-		builder := rowBuilder{visit: v, write: body.GetKind(), cause: causeWord(cause)}
+		builder := rowBuilder{visit: v, write: body.GetKind(), cause: enum.Word(cause)}
 		if o := builder.outline(got.GetDropped()); o.Count > 0 {
 			body.LeftOut = append(body.LeftOut, o)
 		}

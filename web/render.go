@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -35,9 +36,9 @@ type templates map[string]*template.Template
 // parseTemplates does its work once, however many servers a process has.
 var parseTemplates = sync.OnceValues(func() (templates, error) {
 	functions := template.FuncMap{
-		"visible": visible, "name": visibleName, "path": pathOf, "number": number, "count": count,
-		"sentence": sentence,
-		"files":    func(f *folderv1.Folder) int64 { return f.GetTotalHolds() - f.GetNotedHolds() },
+		"visible": visible, "name": visibleName, "path": pathOf, "sentence": sentence,
+		"number": phrase.Number[int64], "count": phrase.Count[int64],
+		"files": func(f *folderv1.Folder) int64 { return f.GetTotalHolds() - f.GetNotedHolds() },
 	}
 	parsed := templates{}
 	for name := range strings.FieldsSeq("sign-in error proposals proposal part folders history change undo") {

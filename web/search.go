@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -67,7 +68,7 @@ func alongPath(words []string) *folderv1.Filter {
 	var inOwnName, everyWord []*folderv1.Filter
 	for _, word := range words {
 		var inSomeName []*folderv1.Filter
-		for hops := range uint32(maxHops + 1) {
+		for hops := range uint32(wire.MaxParentHops + 1) {
 			test := condition(folderv1.Field_FIELD_NAME, folderv1.Operator_OPERATOR_WORDS, word)
 			test.GetCondition().ParentHops = hops
 			inSomeName = append(inSomeName, test)

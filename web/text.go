@@ -3,14 +3,9 @@ package web
 import (
 	"fmt"
 	"strings"
-	"time"
 	_ "time/tzdata" // The container image has no time zones of its own.
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/folderpath"
 )
@@ -88,29 +83,12 @@ func shortened(names []string) []string {
 	return append(append(names[:kept:kept], gap), names[len(names)-kept:]...)
 }
 
-var english = message.NewPrinter(language.English)
-
-func number(n int64) string { return english.Sprint(n) }
-
-// count returns a phrase such as "1 folder" or "1,200 folders".
-func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
-
 // joinWords returns a phrase such as "see, edit and delete".
 func joinWords(words []string, conjunction string) string {
 	if len(words) < 2 {
 		return strings.Join(words, "")
 	}
 	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
-}
-
-// enumWord returns the name of an enum's value in lower case, without its prefix.
-func enumWord(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
 func capitalised(text string) string {
@@ -125,37 +103,11 @@ func sentence(clause string) string {
 	return strings.TrimSuffix(capitalised(clause), ".") + "."
 }
 
-// A clock words times for one visitor.
-type clock struct {
-	now  time.Time
-	zone *time.Location
-}
-
-// A moment is a time in words.
-type moment struct{ Exact, Day, Time, Relative string }
-
-func (c clock) moment(stamp *timestamppb.Timestamp) moment {
-	at := stamp.AsTime().In(c.zone)
-	m := moment{
-		Exact: at.Format("2 Jan 2006, 15:04 MST"),
-		Day:   at.Format("Monday, 2 January 2006"),
-		Time:  at.Format("15:04 MST"),
+// splitLast returns the path of a folder's parent, and the folder's name.
+func splitLast(path string) (parent, name string) {
+	names := namesOf(path)
+	if len(names) == 0 {
+		return folderpath.Top, ""
 	}
-	const day = 24 * time.Hour
-	switch distance := c.now.Sub(at).Abs(); {
-	case distance < time.Minute:
-		m.Relative = "a moment"
-	case distance < time.Hour:
-		m.Relative = count(int64(distance/time.Minute), "minute")
-	case distance < 2*day:
-		m.Relative = count(int64(distance.Round(time.Hour)/time.Hour), "hour")
-	default:
-		m.Relative = count(int64(distance.Round(day)/day), "day")
-	}
-	if at.Sub(c.now) > time.Minute { // Less may be a difference between the clocks of two replicas.
-		m.Relative = "in " + m.Relative
-	} else {
-		m.Relative += " ago"
-	}
-	return m
+	return folderpath.Join(names[:len(names)-1]), names[len(names)-1]
 }

@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -48,7 +50,7 @@ type leftOut struct {
 func (v *visit) obstacles(folders []*folderv1.LeftOut) (obstacles []*obstacle) {
 	culprits := map[string]change{"": {}}
 	for _, cause := range causes {
-		o := &obstacle{Cause: causeWord(cause)}
+		o := &obstacle{Cause: enum.Word(cause)}
 		for _, f := range folders {
 			if f.GetCause() != cause {
 				continue
@@ -76,7 +78,7 @@ func (v *visit) mayUndo(c change) bool {
 	lacksRight := slices.ContainsFunc(tried.GetLeftOut(), func(f *folderv1.LeftOut) bool {
 		return f.GetCause() == folderv1.LeftOutCause_LEFT_OUT_CAUSE_RIGHTS
 	})
-	return !fault.Forbidden.Is(err) && (total(tried.GetOutcome().GetCounts()) > 0 || !lacksRight)
+	return !fault.Forbidden.Is(err) && (wire.Total(tried.GetOutcome().GetCounts()) > 0 || !lacksRight)
 }
 
 // undoRequest is always partial: the preview says what stays as it is, and its confirm holds the undo to that.

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"connectrpc.com/connect/v2"
 	"github.com/google/uuid"
@@ -164,14 +163,4 @@ func (v *visit) logWrite(action, id string, err error) {
 	who := v.me.GetAccountability()
 	v.site.config.Logger.InfoContext(v.ctx, "review", "action", action, "id", id, "code", code,
 		"tenant", who.GetTenant(), "user", who.GetUser(), "request_id", v.requestID)
-}
-
-// zoneOf returns the time zone that the page's script has noted, or else UTC.
-func zoneOf(r *http.Request) *time.Location {
-	if cookie, err := r.Cookie("folderd_zone"); err == nil {
-		if zone, err := time.LoadLocation(cookie.Value); err == nil {
-			return zone
-		}
-	}
-	return time.UTC
 }

@@ -13,13 +13,13 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"strings"
 	"time"
 
 	"connectrpc.com/connect/v2"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/oidc"
+	"github.com/folderd/folderd/internal/weburl"
 )
 
 // Config configures the pages. Its zero value works.
@@ -58,9 +58,9 @@ type site struct {
 
 // Mount serves the pages under /ui/, and leads / there. They call the service through the transport.
 func Mount(mux *http.ServeMux, transport connect.Transport, config Config) error {
-	public, err := url.Parse(strings.TrimSuffix(strings.TrimSuffix(config.PublicURL, "/"), "/mcp"))
+	public, err := weburl.ParsePublic(config.PublicURL)
 	if err != nil {
-		return fmt.Errorf("the public URL must look like https://folderd.example.com: %w", err)
+		return err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	if config.Clock == nil {
@@ -73,7 +73,7 @@ func Mount(mux *http.ServeMux, transport connect.Transport, config Config) error
 	origins := http.NewCrossOriginProtection()
 	origins.SetDenyHandler(s.anyone(refuseOtherOrigin))
 	if public.Host != "" { // A proxy may pass on another Host than the one in the browser's Origin.
-		if err := origins.AddTrustedOrigin(originOf(public)); err != nil {
+		if err := origins.AddTrustedOrigin(weburl.Origin(public)); err != nil {
 			return err
 		}
 	}
@@ -82,12 +82,6 @@ func Mount(mux *http.ServeMux, transport connect.Transport, config Config) error
 	mux.Handle("GET /{$}", toPages)
 	mux.Handle("GET /ui", toPages)
 	return nil
-}
-
-// originOf spells a URL's origin as a browser does.
-func originOf(u *url.URL) string {
-	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
 }
 
 // routes has each form post to the address of its own page, so that signing in again can lead back there.

@@ -70,6 +70,9 @@ func TestTokenOutput(t *testing.T) {
 		t.Errorf("the mode is %v, want 0600", info.Mode())
 	}
 	equal(t, create(db), first)
+	marked := writeFile(t, "marked.token", "\ufeff"+first)
+	db.ok("token", "create", "--user", "x", "--output", marked)
+	equal(t, readFile(t, marked), "\ufeff"+first)
 	db.fails("token", "create", "--user", "x", "--output", filepath.Join(file+".d", "token"))
 	notes := writeFile(t, "notes", "my own words")
 	contains(t, db.fails("token", "create", "--user", "x", "--output", notes), "something other than a token")

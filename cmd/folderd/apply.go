@@ -9,6 +9,7 @@ import (
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -68,8 +69,10 @@ func (cmd *applyCmd) Run(ctx context.Context, c *console) error {
 	case cmd.JSON:
 		return c.json(reply)
 	}
-	headline := fmt.Sprintf("Plan of %s: %s.", count(len(request.GetSteps()), "step"), countsText(reply.GetOutcome().GetCounts()))
-	writeFlags{DryRun: request.GetDryRun(), RequestID: request.GetRequestId()}.printOutcome(c, headline, reply.GetOutcome())
+	headline := fmt.Sprintf("Plan of %s: %s.",
+		phrase.Count(len(request.GetSteps()), "step"), countsText(reply.GetOutcome().GetCounts()))
+	sent := writeFlags{DryRun: request.GetDryRun(), RequestID: request.GetRequestId()}
+	sent.printOutcome(c, headline, reply.GetOutcome())
 	if request.GetDryRun() && !cmd.DryRun {
 		c.notef(`The plan itself says "dry_run": true. Remove that to apply it.`)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/folderd/folderd/internal/phrase"
 	"github.com/folderd/folderd/server"
 )
 
@@ -53,9 +54,10 @@ func (cmd *checkCmd) Run(ctx context.Context, c *console) error {
 		return nil
 	case cmd.Repair:
 		return fmt.Errorf("%s cannot be repaired from what the database holds; "+
-			"restore a backup, or let --history-retention forget the damaged changes", count(problems, "problem"))
+			"restore a backup, or let --history-retention forget the damaged changes",
+			phrase.Count(problems, "problem"))
 	}
-	return fmt.Errorf("found %s; make a backup, then run: folderd check --repair", count(problems, "problem"))
+	return fmt.Errorf("found %s; make a backup, then run: folderd check --repair", phrase.Count(problems, "problem"))
 }
 
 // checkTenant returns how many problems the tenant is left with.
@@ -85,13 +87,14 @@ func (cmd *checkCmd) checkTenant(ctx context.Context, c *console, s *server.Serv
 func printCheckReport(c *console, heading string, report server.CheckReport) {
 	verdict := "nothing is wrong"
 	if report.ProblemCount > 0 {
-		verdict = count(report.ProblemCount, "problem")
+		verdict = phrase.Count(report.ProblemCount, "problem")
 	}
-	c.printf("%s: %s and %s; %s.", heading, count(report.Folders, "folder"), count(report.Changes, "change"), verdict)
+	c.printf("%s: %s and %s; %s.",
+		heading, phrase.Count(report.Folders, "folder"), phrase.Count(report.Changes, "change"), verdict)
 	for _, problem := range report.Problems {
 		c.printf("  %s", problem)
 	}
 	if more := report.ProblemCount - int64(len(report.Problems)); more > 0 {
-		c.printf("  and %s more", thousands(more))
+		c.printf("  and %s more", phrase.Number(more))
 	}
 }

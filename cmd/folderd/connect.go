@@ -9,9 +9,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/datasource"
+	"github.com/folderd/folderd/internal/phrase"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )
@@ -197,4 +200,34 @@ func (f databaseFlags) open(
 // quietLogger shows only the causes of internal errors, which a reply leaves out.
 func quietLogger(c *console) *slog.Logger {
 	return slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelError}))
+}
+
+// addNames puts the person's name, if it is known, before each user that is about to be printed.
+func (c *connection) addNames(ctx context.Context, users ...*string) {
+	for _, user := range users {
+		if !strings.HasPrefix(*user, wire.JWTUserPrefix) {
+			continue
+		}
+		reply, _ := c.GetNames(ctx, &folderv1.GetNamesRequest{Users: []string{*user}}) // The user's id will do.
+		if name := reply.GetNames()[*user]; name != "" {
+			*user = name + " <" + *user + ">"
+		}
+	}
+}
+
+// asArguments repeats the flags for a command to paste, but not a URL, which may hold a password.
+func (f databaseFlags) asArguments() string {
+	switch {
+	case f.DatabaseFile != "":
+		return " --database-file " + phrase.ShellWord(absolute(f.DatabaseFile))
+	case datasource.IsPostgres(f.Database):
+		return ` --database "$FOLDERD_DATABASE"`
+	}
+	return " --database " + phrase.ShellWord(absolute(cmp.Or(f.Database, defaultDatabase)))
+}
+
+// absolute returns a path that holds in any directory, or else the path as it is.
+func absolute(path string) string {
+	full, _ := filepath.Abs(path)
+	return cmp.Or(full, path)
 }

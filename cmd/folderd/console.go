@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/fault"
@@ -62,7 +63,8 @@ func errorText(err error) string {
 	failure := fault.From(err)
 	switch {
 	case failure.Cause != nil:
-		return fmt.Sprintf("no answer from a folderd service (%v); check --url, and that the server is running", failure.Cause)
+		return fmt.Sprintf("no answer from a folderd service (%v); check --url, and that the server is running",
+			failure.Cause)
 	case fault.Internal.Is(failure):
 		return fmt.Sprintf("%s (%s, request %s)", failure.Error(), failure.Code(), failure.Detail.GetRequestId())
 	}
@@ -71,7 +73,8 @@ func errorText(err error) string {
 
 // secrets matches a password in a URL or a setting, a token and a JWT. One that was typed in the
 // wrong place comes back in the error about it.
-var secrets = regexp.MustCompile(`(:/+[^:/\s]*:)\S*(@)|((?i:password)=)[^\s&"]+|\b(?:fld_[\w-]{20,}|eyJ[\w-]+\.[\w.-]+)`)
+var secrets = regexp.MustCompile(`(:/+[^:/\s]*:)\S*(@)|((?i:password)=)[^\s&"]+|` +
+	`\b(?:fld_[\w-]{20,}|eyJ[\w-]+\.[\w.-]+)`)
 
 func redact(text string) string { return secrets.ReplaceAllString(text, "${1}${3}***${2}") }
 
@@ -95,20 +98,28 @@ func steersTerminal(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// json prints a reply as the RPC API would send it. JSON reads visible's escapes as the same text.
+// json prints a reply as the RPC API would send it.
 func (c *console) json(reply proto.Message) error {
 	compact, err := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(reply)
 	if err != nil {
 		return err
 	}
+	return c.indentedJSON(json.RawMessage(compact))
+}
+
+// indentedJSON prints any value. JSON reads visible's escapes as the same text.
+func (c *console) indentedJSON(value any) error {
 	var indented, safe bytes.Buffer
-	if err := json.Indent(&indented, compact, "", "  "); err != nil {
+	encoder := json.NewEncoder(&indented)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	for line := range strings.SplitSeq(indented.String(), "\n") {
-		safe.WriteString(visible(line) + "\n")
+	for line := range strings.Lines(indented.String()) {
+		safe.WriteString(visible(strings.TrimSuffix(line, "\n")) + "\n")
 	}
-	_, err = safe.WriteTo(c.out)
+	_, err := safe.WriteTo(c.out)
 	return err
 }
 
@@ -122,4 +133,8 @@ func (c *console) table(rows [][]string) error {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	return w.Flush()
+}
+
+func localTime(t *timestamppb.Timestamp) string {
+	return t.AsTime().Local().Format("2006-01-02 15:04:05 MST")
 }

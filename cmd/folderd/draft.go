@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -39,12 +40,7 @@ type draftListCmd struct {
 
 func (draftListCmd) Help() string { return "Example:\n\n\tfolderd draft list" }
 
-func (cmd *draftListCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *draftListCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := service.ListDrafts(ctx, &folderv1.ListDraftsRequest{})
 	if err != nil {
 		return err
@@ -59,7 +55,7 @@ func (cmd *draftListCmd) Run(ctx context.Context, c *console) error {
 	for _, p := range reply.GetProposals() {
 		made := localTime(p.GetCreatedAt())
 		effects := countsText(p.GetCounts())
-		rows = append(rows, []string{p.GetDraft(), stateWord(p), made, effects, p.GetId()})
+		rows = append(rows, []string{p.GetDraft(), enum.Word(p.GetState()), made, effects, p.GetId()})
 	}
 	return c.table(rows)
 }
@@ -71,13 +67,8 @@ type draftShowCmd struct {
 
 func (draftShowCmd) Help() string { return "Example:\n\n\tfolderd draft show tidy --limit 50" }
 
-func (cmd *draftShowCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
-	reply, err := gatherReview(cmd.Limit, func(page *folderv1.EffectQuery) (*folderv1.GetDraftResponse, error) {
+func (cmd *draftShowCmd) runOn(ctx context.Context, c *console, service *connection) error {
+	reply, err := gatherDraft(cmd.Limit, func(page *folderv1.EffectQuery) (*folderv1.GetDraftResponse, error) {
 		return service.GetDraft(ctx, &folderv1.GetDraftRequest{Draft: cmd.Name, Preview: page})
 	})
 	switch {
@@ -97,7 +88,8 @@ func (cmd *draftShowCmd) Run(ctx context.Context, c *console) error {
 }
 
 func printDraft(c *console, d *folderv1.Draft) {
-	c.printf("The draft %q has %s. It lapses on %s.", d.GetName(), countsText(d.GetCounts()), localTime(d.GetExpiresAt()))
+	c.printf("The draft %q has %s. It lapses on %s.",
+		d.GetName(), countsText(d.GetCounts()), localTime(d.GetExpiresAt()))
 }
 
 type draftDropCmd struct {
@@ -107,12 +99,7 @@ type draftDropCmd struct {
 
 func (draftDropCmd) Help() string { return "Example:\n\n\tfolderd draft drop tidy /Clients/Bolt" }
 
-func (cmd *draftDropCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *draftDropCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := service.DropEffects(ctx, &folderv1.DropEffectsRequest{Draft: cmd.Name, LeaveOut: cmd.Paths})
 	if err != nil {
 		return err
@@ -135,12 +122,7 @@ func (draftSubmitCmd) Help() string {
 	return "Example:\n\n\tfolderd draft submit tidy --reason \"One folder for each client.\""
 }
 
-func (cmd *draftSubmitCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *draftSubmitCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := service.SubmitDraft(ctx, &folderv1.SubmitDraftRequest{Draft: cmd.Name, Reason: cmd.Reason})
 	if err != nil {
 		return err
@@ -159,12 +141,7 @@ type draftDiscardCmd struct{ namedDraft }
 
 func (draftDiscardCmd) Help() string { return "Example:\n\n\tfolderd draft discard tidy" }
 
-func (cmd *draftDiscardCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *draftDiscardCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := service.DiscardDraft(ctx, &folderv1.DiscardDraftRequest{Draft: cmd.Name})
 	switch {
 	case err != nil:
@@ -189,12 +166,7 @@ Example:
 	folderd draft wait tidy`
 }
 
-func (cmd *draftWaitCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *draftWaitCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	wait := func(page *folderv1.EffectQuery) (*folderv1.WaitForDecisionResponse, error) {
 		return service.WaitForDecision(ctx, &folderv1.WaitForDecisionRequest{Draft: cmd.Name, Preview: page})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/folderd/folderd/cmd/folderd/internal/treefile"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -55,7 +56,7 @@ func (cmd *exportCmd) Run(ctx context.Context, c *console) error {
 	}); err != nil {
 		return err
 	}
-	c.notef("Wrote %s to %s.", count(written, "folder"), cmd.Output)
+	c.notef("Wrote %s to %s.", phrase.Count(written, "folder"), cmd.Output)
 	return nil
 }
 
@@ -70,7 +71,8 @@ func (cmd *exportCmd) resolveFormat() error {
 	case ".csv":
 		cmd.Format = string(treefile.CSV)
 	default:
-		return fmt.Errorf("export has no %s format; end the name in .json or .csv, or add --format json, csv or paths", extension)
+		return fmt.Errorf("export has no %s format; end the name in .json or .csv, or add --format json, csv or paths",
+			extension)
 	}
 	return nil
 }

@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"strings"
 
+	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -63,7 +63,7 @@ func (cmd *grantAddCmd) Run(ctx context.Context, c *console) error {
 	defer service.close()
 	request := &folderv1.CreateGrantRequest{Subject: subject(cmd.User, cmd.Role), Folder: cmd.Folder}
 	for _, action := range cmd.Actions {
-		request.Actions = append(request.Actions, folderv1.Action(folderv1.Action_value["ACTION_"+strings.ToUpper(action)]))
+		request.Actions = append(request.Actions, enum.Parse[folderv1.Action](action))
 	}
 	reply, err := service.CreateGrant(ctx, request)
 	if err != nil {
@@ -85,12 +85,7 @@ type grantListCmd struct {
 
 func (grantListCmd) Help() string { return "Example:\n\n\tfolderd grant list --role editors" }
 
-func (cmd *grantListCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *grantListCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := allPages(func(page string) (*folderv1.ListGrantsResponse, error) {
 		request := &folderv1.ListGrantsRequest{
 			Subject:   subject(cmd.User, cmd.Role),
@@ -116,7 +111,7 @@ func printGrants(c *console, grants ...*folderv1.Grant) error {
 		if g.GetDormant() {
 			folder += " (deleted)"
 		}
-		rows = append(rows, []string{g.GetId(), subjectText(g.GetSubject()), enumWords(g.GetActions(), "ACTION_"), folder})
+		rows = append(rows, []string{g.GetId(), subjectText(g.GetSubject()), commaList(g.GetActions()), folder})
 	}
 	return c.table(rows)
 }
@@ -130,12 +125,7 @@ func (grantRevokeCmd) Help() string {
 	return "Example:\n\n\tfolderd grant revoke 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55"
 }
 
-func (cmd *grantRevokeCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *grantRevokeCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	if _, err := service.RevokeGrant(ctx, &folderv1.RevokeGrantRequest{Id: cmd.ID}); err != nil {
 		return err
 	}

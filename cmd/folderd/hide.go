@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
-	"strings"
 
+	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -32,7 +32,7 @@ func (cmd *hideAddCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
-	field := folderv1.Field(folderv1.Field_value["FIELD_"+strings.ToUpper(cmd.Field)])
+	field := enum.Parse[folderv1.Field](cmd.Field)
 	request := &folderv1.CreateHiddenFieldRequest{Subject: subject(cmd.User, cmd.Role), Field: field}
 	reply, err := service.CreateHiddenField(ctx, request)
 	if err != nil {
@@ -51,12 +51,7 @@ type hideListCmd struct {
 
 func (hideListCmd) Help() string { return "Example:\n\n\tfolderd hide list --json" }
 
-func (cmd *hideListCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *hideListCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := allPages(func(page string) (*folderv1.ListHiddenFieldsResponse, error) {
 		return service.ListHiddenFields(ctx, &folderv1.ListHiddenFieldsRequest{Limit: pageSize, PageToken: page})
 	})
@@ -72,7 +67,7 @@ func (cmd *hideListCmd) Run(ctx context.Context, c *console) error {
 func printHidden(c *console, hidden ...*folderv1.HiddenField) error {
 	rows := [][]string{{"ID", "FROM", "FIELD"}}
 	for _, h := range hidden {
-		rows = append(rows, []string{h.GetId(), subjectText(h.GetSubject()), enumWord(h.GetField(), "FIELD_")})
+		rows = append(rows, []string{h.GetId(), subjectText(h.GetSubject()), enum.Word(h.GetField())})
 	}
 	return c.table(rows)
 }
@@ -86,12 +81,7 @@ func (hideRevokeCmd) Help() string {
 	return "Example:\n\n\tfolderd hide revoke 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55"
 }
 
-func (cmd *hideRevokeCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *hideRevokeCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	if _, err := service.RevokeHiddenField(ctx, &folderv1.RevokeHiddenFieldRequest{Id: cmd.ID}); err != nil {
 		return err
 	}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"math"
 
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -37,7 +39,8 @@ Examples:
 func (cmd *historyCmd) Validate() error {
 	switch {
 	case cmd.Net && (cmd.Folder != "" || cmd.User != "" || cmd.Kind != "any"):
-		return errors.New("--net sums up all changes, so it takes no --folder, --user or --kind; narrow it with --under")
+		return errors.New("--net sums up all changes, so it takes no --folder, --user or --kind; " +
+			"narrow it with --under")
 	case cmd.Net && cmd.Change == "" && cmd.Since.moment == nil:
 		return errors.New("--net needs --since, or a change's id")
 	case cmd.Net && cmd.Change != "" && (cmd.Since.moment != nil || cmd.Until.moment != nil):
@@ -48,12 +51,7 @@ func (cmd *historyCmd) Validate() error {
 	return nil
 }
 
-func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *historyCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	if cmd.Net {
 		return cmd.showNet(ctx, c, service)
 	}
@@ -89,46 +87,60 @@ func (cmd *historyCmd) Run(ctx context.Context, c *console) error {
 	return nil
 }
 
-// list gathers pages: of changes up to the limit, or of one change's folders.
 func (cmd *historyCmd) list(ctx context.Context, service *connection) (*folderv1.ListChangesResponse, error) {
+	const foldersShown = 5
 	request := &folderv1.ListChangesRequest{
-		Change: cmd.Change, Folder: cmd.Folder, Under: cmd.Under, User: cmd.User, Since: cmd.Since.time, Until: cmd.Until.time,
-		Kind:        folderv1.ChangeKind(folderv1.ChangeKind_value["CHANGE_KIND_"+strings.ToUpper(cmd.Kind)]),
-		FolderLimit: new(uint32(5)),
+		Change:      cmd.Change,
+		Folder:      cmd.Folder,
+		Under:       cmd.Under,
+		User:        cmd.User,
+		Kind:        enum.Parse[folderv1.ChangeKind](cmd.Kind),
+		Since:       cmd.Since.time,
+		Until:       cmd.Until.time,
+		FolderLimit: new(uint32(foldersShown)),
 	}
 	if request.GetSince() == nil { // A time is only a filter here, so it may lie before what history keeps.
 		request.SinceMoment = cmd.Since.moment
 	}
 	if cmd.Change != "" {
-		request.FolderLimit = new(uint32(wire.MaxItems))
+		return wholeChange(ctx, service, request)
 	}
 	all := &folderv1.ListChangesResponse{}
-	for {
-		request.Limit = pageSize
-		if cmd.Limit > 0 && cmd.Change == "" {
-			request.Limit = min(pageSize, cmd.Limit-uint32(len(all.Changes)))
-		}
+	for wanted := cmp.Or(cmd.Limit, math.MaxUint32); ; {
+		request.Limit = min(pageSize, wanted)
 		page, err := service.ListChanges(ctx, request)
 		if err != nil {
 			return nil, err
 		}
+		all.Changes = append(all.Changes, page.GetChanges()...)
 		all.Revision = page.GetRevision()
 		all.NextPageToken = page.GetNextPageToken()
-		if request.FoldersToken == "" {
-			all.Changes = append(all.Changes, page.GetChanges()...)
-		} else if len(page.GetChanges()) == 1 {
-			first, next := all.Changes[0], page.GetChanges()[0]
-			first.Folders = append(first.Folders, next.GetFolders()...)
-			first.NextFoldersToken = next.GetNextFoldersToken()
-		}
-		switch {
-		case cmd.Change != "" && len(page.GetChanges()) == 1 && all.Changes[0].GetNextFoldersToken() != "":
-			request.FoldersToken = all.Changes[0].GetNextFoldersToken()
-		case all.NextPageToken != "" && (cmd.Limit == 0 || len(all.Changes) < int(cmd.Limit)):
-			request.PageToken = all.NextPageToken
-		default:
+		wanted -= uint32(len(page.GetChanges()))
+		if wanted == 0 || page.GetNextPageToken() == "" {
 			return all, nil
 		}
+		request.PageToken = page.GetNextPageToken()
+	}
+}
+
+// wholeChange answers a request for one change, with all pages of its folders.
+func wholeChange(
+	ctx context.Context, service *connection, request *folderv1.ListChangesRequest,
+) (*folderv1.ListChangesResponse, error) {
+	request.FolderLimit = new(uint32(wire.MaxItems))
+	var folders []*folderv1.FolderChange
+	for {
+		page, err := service.ListChanges(ctx, request)
+		if err != nil || len(page.GetChanges()) == 0 {
+			return page, err
+		}
+		change := page.GetChanges()[0]
+		folders = append(folders, change.GetFolders()...)
+		if change.GetNextFoldersToken() == "" {
+			change.Folders = folders
+			return page, nil
+		}
+		request.FoldersToken = change.GetNextFoldersToken()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -24,7 +25,8 @@ func survivorPaths(ctx context.Context, service *connection, changes []*folderv1
 	}
 	delete(found, "")
 	for ids := range slices.Chunk(slices.Collect(maps.Keys(found)), wire.MaxItems) {
-		reply, err := service.Read(ctx, &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: ids}, Fields: []string{"path"}})
+		request := &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: ids}, Fields: []string{"path"}}
+		reply, err := service.Read(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +45,7 @@ func printChange(c *console, change *folderv1.Change, survivors map[string]strin
 	if change.GetApprovedBy() != "" {
 		author += ", approved by " + change.GetApprovedBy()
 	}
-	c.printf("%s  %s  %s by %s", change.GetId(), localTime(change.GetTime()), enumWord(change.GetKind(), "CHANGE_KIND_"), author)
+	c.printf("%s  %s  %s by %s", change.GetId(), localTime(change.GetTime()), enum.Word(change.GetKind()), author)
 	summary := cmp.Or(change.GetSummary(), countsText(change.GetCounts()))
 	if change.GetUndoes() != "" {
 		summary += ", reversing " + change.GetUndoes()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/folderd/folderd/cmd/folderd/internal/treefile"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -146,19 +147,19 @@ func (cmd *importCmd) printRemarks(printf func(string, ...any), label string, re
 func (cmd *importCmd) printReply(c *console, report *treefile.Report, reply *folderv1.ImportResponse) {
 	cmd.printRemarks(c.printf, "mended: ", reply.GetMends())
 	if more := reply.GetMendCount() - int64(len(reply.GetMends())); more > 0 {
-		c.printf("and %s", count(more, "more mend"))
+		c.printf("and %s", phrase.Count(more, "more mend"))
 	}
 	parts := []string{countsText(reply.GetOutcome().GetCounts())}
 	if n := reply.GetUnchanged(); n > 0 {
-		parts = append(parts, thousands(n)+" already there")
+		parts = append(parts, phrase.Number(n)+" already there")
 	}
 	if n := reply.GetMendCount(); n > 0 {
-		parts = append(parts, count(n, "mend"))
+		parts = append(parts, phrase.Count(n, "mend"))
 	}
-	summary := fmt.Sprintf("Read %s: %s.", count(report.Rows, "row"), strings.Join(parts, ", "))
+	summary := fmt.Sprintf("Read %s: %s.", phrase.Count(report.Rows, "row"), strings.Join(parts, ", "))
 	if reply.GetTopCount() > 0 {
 		summary += fmt.Sprintf(" The file's tree has %s at the top and is %s deep.",
-			count(reply.GetTopCount(), "folder"), count(int(reply.GetDepth()), "level"))
+			phrase.Count(reply.GetTopCount(), "folder"), phrase.Count(int(reply.GetDepth()), "level"))
 	}
 	cmd.printOutcome(c, summary, reply.GetOutcome())
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -119,6 +121,16 @@ func TestExportOfARootStandsAlone(t *testing.T) {
 	contains(t, source.fails("export", "--root", "/Nowhere", "--output", earlier), "NOT_FOUND")
 	equal(t, readFile(t, earlier), "an earlier export")
 	contains(t, source.fails("export", "--output", source.suffix[1]), "is the database")
+}
+
+func TestAnExportKeepsAPrivateFilePrivate(t *testing.T) {
+	sh, private := onDatabase(t, testdb.SQLite(t)), writeFile(t, "tree.json", "an earlier export")
+	sh.piping("/Salaries\n").ok("import")
+	sh.ok("export", "--output", private)
+	contains(t, readFile(t, private), "Salaries")
+	if info, _ := os.Stat(private); info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
+		t.Errorf("the mode is %v, want 0600", info.Mode())
+	}
 }
 
 func TestUpdateChangesOnlyWhatAnExportKnew(t *testing.T) {

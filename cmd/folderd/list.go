@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -48,14 +49,14 @@ func gatherEffects[R interface{ GetPreview() *folderv1.Preview }](limit uint32, 
 	return first, addPages(first, R.GetPreview, limit, fetch)
 }
 
-// A review has the effects that a draft or a proposal would make, and those that it would not.
-type review interface {
+// A draftReply has the effects that a draft or a proposal would make, and those that it would not.
+type draftReply interface {
 	GetPreview() *folderv1.Preview
 	GetDropped() *folderv1.Preview
 }
 
-// gatherReview is gatherEffects for both lists of a review.
-func gatherReview[R review](limit uint32, fetch fetcher[R]) (R, error) {
+// gatherDraft is gatherEffects for both of those lists.
+func gatherDraft[R draftReply](limit uint32, fetch fetcher[R]) (R, error) {
 	first, err := gatherEffects(limit, fetch)
 	if err != nil {
 		return first, err
@@ -79,7 +80,7 @@ func addPages[R any](first R, listOf func(R) *folderv1.Preview, limit uint32, fe
 		}
 		all.Effects = append(all.Effects, listOf(next).GetEffects()...)
 		all.NextPageToken = listOf(next).GetNextPageToken()
-		all.Truncated = int64(len(all.GetEffects())) < effectCount(all)
+		all.Truncated = int64(len(all.GetEffects())) < wire.EffectCount(all)
 	}
 	for int64(len(all.GetAccessGroups())) < all.GetAccessGroupCount() {
 		next, err := fetch(&folderv1.EffectQuery{Limit: 1, AccessOffset: uint32(len(all.GetAccessGroups()))})

@@ -88,11 +88,31 @@ func run(ctx context.Context, args []string, c *console) int {
 		c.fail(fmt.Errorf("%w (add --help for usage)", err))
 		return exitUsage
 	}
-	if err := parsed.Run(); err != nil {
+	if err := runSelected(ctx, parsed, c); err != nil {
 		c.fail(err)
 		return exitFailure
 	}
 	return 0
+}
+
+// A connectedCmd needs a tree that exists, and has nothing to do before it connects. Any other command has a Run
+// method, which kong calls.
+type connectedCmd interface {
+	connect(context.Context, *console, ifMissing, ruleFlags) (*connection, error)
+	runOn(context.Context, *console, *connection) error
+}
+
+func runSelected(ctx context.Context, parsed *kong.Context, c *console) error {
+	cmd, ok := parsed.Selected().Target.Addr().Interface().(connectedCmd)
+	if !ok {
+		return parsed.Run()
+	}
+	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
+	if err != nil {
+		return err
+	}
+	defer service.close()
+	return cmd.runOn(ctx, c, service)
 }
 
 // dropEmptyVariables makes an empty setting mean the default, as Compose files and templates expect.

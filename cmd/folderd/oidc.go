@@ -21,8 +21,15 @@ type oidcFlags struct {
 
 func (f oidcFlags) config() server.OIDC {
 	return server.OIDC{
-		Issuer: f.Issuer, Audience: strings.Join(f.Audience, ","), Scopes: f.Scopes,
-		Tenant: f.Tenant, TenantClaim: f.TenantClaim, RolesClaim: f.RolesClaim, AdminRole: f.AdminRole, AgentRole: f.AgentRole,
-		TrustedClients: strings.Join(f.TrustedClients, ","), ClientID: f.ClientID,
+		Issuer:         f.Issuer,
+		Audience:       strings.Join(f.Audience, ","),
+		Scopes:         f.Scopes,
+		Tenant:         f.Tenant,
+		TenantClaim:    f.TenantClaim,
+		RolesClaim:     f.RolesClaim,
+		AdminRole:      f.AdminRole,
+		AgentRole:      f.AgentRole,
+		TrustedClients: strings.Join(f.TrustedClients, ","),
+		ClientID:       f.ClientID,
 	}
 }

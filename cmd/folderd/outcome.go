@@ -3,6 +3,8 @@ package main
 import (
 	"strings"
 
+	"github.com/folderd/folderd/internal/phrase"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -26,20 +28,16 @@ func countsText(counts *folderv1.Counts) string {
 		{counts.GetMoved(), "moved"},
 		{counts.GetFiled(), "filed"},
 		{counts.GetMerged(), "merged"},
-		{counts.GetDeleted() - counts.GetMerged(), "deleted"}, // the service counts a merged folder as deleted too
+		{wire.DeletedOutright(counts), "deleted"},
 	} {
 		if part.n > 0 {
-			parts = append(parts, thousands(part.n)+" "+part.verb)
+			parts = append(parts, phrase.Number(part.n)+" "+part.verb)
 		}
 	}
 	if len(parts) == 0 {
 		return "nothing changed"
 	}
 	return strings.Join(parts, ", ")
-}
-
-func total(counts *folderv1.Counts) int64 {
-	return counts.GetCreated() + counts.GetUpdated() + counts.GetMoved() + counts.GetDeleted() + counts.GetFiled()
 }
 
 // printOutcome tells what a write did or would do, under a headline.
@@ -58,7 +56,7 @@ func (f writeFlags) printOutcome(c *console, headline string, outcome *folderv1.
 	if outcome.GetReplayed() && f.RequestID != "" {
 		c.printf("That was done by an earlier call with this --request-id.")
 	}
-	if f.DryRun && total(outcome.GetCounts()) > 0 {
+	if f.DryRun && wire.Total(outcome.GetCounts()) > 0 {
 		c.printf("For exactly these effects, replace --dry-run with --confirm %s", outcome.GetConfirm())
 	}
 	if outcome.GetChange() != "" {

@@ -13,7 +13,11 @@ import (
 // replaceFile gives path what write writes, or else leaves it as it was. It calls write only once
 // it has somewhere to put the result.
 func replaceFile(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+	case info.Mode().IsRegular():
+		mode &= info.Mode().Perm() // A private file stays private.
+	default:
 		// A device or a pipe is written to, not replaced.
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
@@ -24,7 +28,8 @@ func replaceFile(path string, mode fs.FileMode, write func(io.Writer) error) err
 	if linked, err := filepath.EvalSymlinks(path); err == nil {
 		path = linked
 	}
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".folderd-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	temporary := filepath.Join(filepath.Dir(path), ".folderd-"+rand.Text())
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return fmt.Errorf("--output: cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}

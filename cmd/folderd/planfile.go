@@ -9,9 +9,7 @@ import (
 	"os"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/folderd/folderd/internal/textfile"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -33,8 +31,7 @@ func readPlan(c *console, path string) (json.RawMessage, error) {
 		defer file.Close()
 		in = file
 	}
-	// A byte order mark chooses UTF-8 or UTF-16, and is dropped.
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), wire.MaxRequestBytes+1))
+	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(in), wire.MaxRequestBytes+1))
 	name := planName(path)
 	switch {
 	case err != nil:

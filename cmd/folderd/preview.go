@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/folderd/folderd/internal/enum"
+	"github.com/folderd/folderd/internal/phrase"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -35,7 +38,7 @@ func printPreview(printf printer, preview *folderv1.Preview) {
 		{preview.GetLookAlike(), "folder", "This gives %s a name that looks like a sibling's, in another script."},
 	} {
 		if fact.n > 0 {
-			printf(fact.sentence, count(fact.n, fact.noun))
+			printf(fact.sentence, phrase.Count(fact.n, fact.noun))
 		}
 	}
 	printAccess(printf, preview)
@@ -46,14 +49,10 @@ func printPreview(printf printer, preview *folderv1.Preview) {
 
 // printLeftOutEffects shows the effects that are blocked or left out, if there are any, each with its cause.
 func printLeftOutEffects(printf printer, heading string, dropped *folderv1.Preview) {
-	if effectCount(dropped) > 0 {
+	if wire.EffectCount(dropped) > 0 {
 		printf("%s", heading)
 		printEffects(printf, dropped)
 	}
-}
-
-func effectCount(preview *folderv1.Preview) int64 {
-	return total(preview.GetCounts()) + preview.GetForwarded()
 }
 
 func printEffects(printf printer, preview *folderv1.Preview) {
@@ -63,8 +62,9 @@ func printEffects(printf printer, preview *folderv1.Preview) {
 			printf("      %s", line)
 		}
 	}
-	if unlisted := effectCount(preview) - int64(len(preview.GetEffects())); preview.GetTruncated() && unlisted > 0 {
-		printf("  and %s more", thousands(unlisted))
+	unlisted := wire.EffectCount(preview) - int64(len(preview.GetEffects()))
+	if preview.GetTruncated() && unlisted > 0 {
+		printf("  and %s more", phrase.Number(unlisted))
 	}
 }
 
@@ -73,24 +73,25 @@ func printAccess(printf printer, preview *folderv1.Preview) {
 	for _, group := range preview.GetAccessGroups() {
 		where := cmp.Or(group.GetExample(), "a folder")
 		if others := group.GetCount() - 1; others > 0 && group.GetFiles() > 0 { // The others may be files.
-			where += " and " + count(others, "other")
+			where += " and " + phrase.Count(others, "other")
 		} else if others > 0 {
-			where += " and " + count(others, "other folder")
+			where += " and " + phrase.Count(others, "other folder")
 		}
 		if group.GetCarried() > 0 {
-			where += ", with " + count(group.GetCarried(), "folder") + " below"
+			where += ", with " + phrase.Count(group.GetCarried(), "folder") + " below"
 		}
 		if group.GetFiles() > 0 {
-			where += ", with " + count(group.GetFiles(), "file")
+			where += ", with " + phrase.Count(group.GetFiles(), "file")
 		}
 		if hold := group.GetHold(); hold != nil {
 			printf("Access elsewhere may change for %s: this %s.", where, holdShiftText(hold))
 		} else {
-			printf("The %s %s on %s.", subjectText(group.GetSubject()), shiftText(group.GetGained(), group.GetLost()), where)
+			printf("The %s %s on %s.",
+				subjectText(group.GetSubject()), shiftText(group.GetGained(), group.GetLost()), where)
 		}
 	}
 	if unlisted := preview.GetAccessGroupCount() - int64(len(preview.GetAccessGroups())); unlisted > 0 {
-		printf("Not listed: %s of access.", count(unlisted, "more change"))
+		printf("Not listed: %s of access.", phrase.Count(unlisted, "more change"))
 	}
 }
 
@@ -98,10 +99,10 @@ func printAccess(printf printer, preview *folderv1.Preview) {
 func shiftText(gained, lost []folderv1.Action) string {
 	var parts []string
 	if len(gained) > 0 {
-		parts = append(parts, "gains "+enumWords(gained, "ACTION_"))
+		parts = append(parts, "gains "+commaList(gained))
 	}
 	if len(lost) > 0 {
-		parts = append(parts, "loses "+enumWords(lost, "ACTION_"))
+		parts = append(parts, "loses "+commaList(lost))
 	}
 	return strings.Join(parts, " and ")
 }
@@ -145,7 +146,7 @@ func effectText(effect *folderv1.Effect) string {
 	default:
 		text = "~ " + after
 		if len(effect.GetFields()) > 0 {
-			remarks = append(remarks, enumWords(effect.GetFields(), "FIELD_"))
+			remarks = append(remarks, commaList(effect.GetFields()))
 		}
 	}
 	remarks = append(remarks, effectRemarks(effect)...)
@@ -169,10 +170,10 @@ func effectRemarks(effect *folderv1.Effect) (remarks []string) {
 		remarks = append(remarks, "takes content from "+source)
 	}
 	if effect.GetCarried() > 0 {
-		remarks = append(remarks, "carries "+count(effect.GetCarried(), "folder"))
+		remarks = append(remarks, "carries "+phrase.Count(effect.GetCarried(), "folder"))
 	}
 	if effect.GetFiles() > 0 {
-		remarks = append(remarks, count(effect.GetFiles(), "file"))
+		remarks = append(remarks, phrase.Count(effect.GetFiles(), "file"))
 	}
 	if effect.GetSameNamed() {
 		remarks = append(remarks, "beside a sibling of the same name")
@@ -185,10 +186,10 @@ func effectRemarks(effect *folderv1.Effect) (remarks []string) {
 
 // effectDetails writes the lines below an effect. No value is cut, since a person may approve it.
 func effectDetails(effect *folderv1.Effect) (lines []string) {
-	for _, v := range changedValues(effect.GetOldValues(), effect.GetNewValues(), wholeValueText) {
-		lines = append(lines, v.String())
+	for _, v := range changedValues(effect.GetOldValues(), effect.GetNewValues()) {
+		lines = append(lines, fmt.Sprintf("%s: %s -> %s", v.field, v.before, v.after))
 	}
-	for _, v := range changedValues(effect.GetDroppedValues(), nil, wholeValueText) {
+	for _, v := range changedValues(effect.GetDroppedValues(), nil) {
 		lines = append(lines, fmt.Sprintf("drops %s: %s", v.field, v.before))
 	}
 	for _, shift := range effect.GetAccess() {
@@ -199,7 +200,7 @@ func effectDetails(effect *folderv1.Effect) (lines []string) {
 		}
 	}
 	if effect.GetCause() != folderv1.LeftOutCause_LEFT_OUT_CAUSE_UNSPECIFIED {
-		lines = append(lines, "why: "+cmp.Or(effect.GetWhy(), enumWord(effect.GetCause(), "LEFT_OUT_CAUSE_")))
+		lines = append(lines, "why: "+cmp.Or(effect.GetWhy(), enum.Word(effect.GetCause())))
 	}
 	return lines
 }
@@ -207,12 +208,10 @@ func effectDetails(effect *folderv1.Effect) (lines []string) {
 // A changedValue is a field with the text of its old and its new value.
 type changedValue struct{ field, before, after string }
 
-func (v changedValue) String() string { return fmt.Sprintf("%s: %s -> %s", v.field, v.before, v.after) }
-
 // changedValues lists the description, the tags and each metadata key, where they differ.
-func changedValues(before, after *folderv1.Folder, text func(string) string) (values []changedValue) {
+func changedValues(before, after *folderv1.Folder) (values []changedValue) {
 	if was, is := before.GetDescription(), after.GetDescription(); was != is {
-		values = append(values, changedValue{"description", text(was), text(is)})
+		values = append(values, changedValue{"description", valueText(was), valueText(is)})
 	}
 	if was, is := before.GetTags(), after.GetTags(); !slices.Equal(was, is) {
 		values = append(values, changedValue{"tags", fmt.Sprintf("%q", was), fmt.Sprintf("%q", is)})
@@ -222,24 +221,18 @@ func changedValues(before, after *folderv1.Folder, text func(string) string) (va
 	maps.Copy(keys, after.GetMetadata())
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if was, is := before.GetMetadata()[key], after.GetMetadata()[key]; was != is {
-			values = append(values, changedValue{"metadata." + key, text(was), text(is)})
+			values = append(values, changedValue{"metadata." + key, valueText(was), valueText(is)})
 		}
 	}
 	return values
 }
 
-func wholeValueText(value string) string {
+func valueText(value string) string {
 	if value == "" {
 		return "none"
 	}
 	return strconv.Quote(value)
 }
 
-// valueText quotes a value, and shows only the start of a long one. --json has all of it.
-func valueText(value string) string {
-	const most = 100
-	if len([]rune(value)) > most {
-		return fmt.Sprintf("%.*q...", most, value)
-	}
-	return wholeValueText(value)
-}
+// commaList writes "read,update", as the flags take it.
+func commaList[V enum.Value](values []V) string { return strings.Join(enum.Words(values), ",") }

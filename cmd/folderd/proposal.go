@@ -9,6 +9,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/folderd/folderd/internal/enum"
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -29,15 +31,11 @@ type proposalListCmd struct {
 
 func (proposalListCmd) Help() string { return "Example:\n\n\tfolderd proposal list --state pending" }
 
-func (cmd *proposalListCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
-	state := folderv1.ProposalState(folderv1.ProposalState_value["PROPOSAL_STATE_"+strings.ToUpper(cmd.State)])
+func (cmd *proposalListCmd) runOn(ctx context.Context, c *console, service *connection) error {
+	state := enum.Parse[folderv1.ProposalState](cmd.State)
 	reply, err := allPages(func(page string) (*folderv1.ListProposalsResponse, error) {
-		return service.ListProposals(ctx, &folderv1.ListProposalsRequest{State: state, Limit: pageSize, PageToken: page})
+		request := &folderv1.ListProposalsRequest{State: state, Limit: pageSize, PageToken: page}
+		return service.ListProposals(ctx, request)
 	})
 	if err != nil {
 		return err
@@ -50,12 +48,19 @@ func (cmd *proposalListCmd) Run(ctx context.Context, c *console) error {
 		service.addNames(ctx, &p.Author)
 		made := localTime(p.GetCreatedAt())
 		effects := countsText(p.GetCounts())
-		rows = append(rows, []string{p.GetId(), stateWord(p), p.GetAuthor(), made, effects, valueText(p.GetReason())})
+		rows = append(rows, []string{p.GetId(), enum.Word(p.GetState()), p.GetAuthor(), made, effects, reasonText(p)})
 	}
 	return c.table(rows)
 }
 
-func stateWord(p *folderv1.Proposal) string { return enumWord(p.GetState(), "PROPOSAL_STATE_") }
+// reasonText shows only the start of a long reason. --json has all of it.
+func reasonText(p *folderv1.Proposal) string {
+	const most = 100
+	if len([]rune(p.GetReason())) > most {
+		return fmt.Sprintf("%.*q...", most, p.GetReason())
+	}
+	return valueText(p.GetReason())
+}
 
 func isPending(p *folderv1.Proposal) bool {
 	return p.GetState() == folderv1.ProposalState_PROPOSAL_STATE_PENDING
@@ -72,7 +77,7 @@ func (part proposalPart) read(
 	ctx context.Context, service *connection, limit uint32,
 ) (*folderv1.GetProposalResponse, error) {
 	var first *folderv1.GetProposalResponse
-	return gatherReview(limit, func(page *folderv1.EffectQuery) (*folderv1.GetProposalResponse, error) {
+	return gatherDraft(limit, func(page *folderv1.EffectQuery) (*folderv1.GetProposalResponse, error) {
 		request := &folderv1.GetProposalRequest{Proposal: part.ID, LeaveOut: part.LeaveOut, Preview: page}
 		reply, err := service.GetProposal(ctx, request)
 		first = cmp.Or(first, reply)
@@ -87,7 +92,7 @@ func (part proposalPart) read(
 func (part proposalPart) asArguments() string {
 	words := []string{part.ID}
 	for _, entry := range part.LeaveOut {
-		words = append(words, "--leave-out", shellWord(entry))
+		words = append(words, "--leave-out", phrase.ShellWord(entry))
 	}
 	return strings.Join(words, " ")
 }
@@ -108,12 +113,7 @@ Examples:
 	folderd proposal show 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55 --leave-out /Clients/Bolt`
 }
 
-func (cmd *proposalShowCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *proposalShowCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := cmd.read(ctx, service, cmd.Limit)
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (cmd *proposalShowCmd) Run(ctx context.Context, c *console) error {
 	return nil
 }
 
-func printProposal(printf printer, p *folderv1.Proposal, effects review) {
+func printProposal(printf printer, p *folderv1.Proposal, effects draftReply) {
 	printf("%s proposed this on %s: %s.", p.GetAuthor(), localTime(p.GetCreatedAt()), countsText(p.GetCounts()))
 	if p.GetReason() != "" {
 		printf("Reason: %q", p.GetReason())
@@ -159,7 +159,7 @@ func printProposal(printf printer, p *folderv1.Proposal, effects review) {
 func printState(printf printer, p *folderv1.Proposal) {
 	switch {
 	case p.GetDecidedBy() != "":
-		printf("%s %s it on %s.", p.GetDecidedBy(), stateWord(p), localTime(p.GetDecidedAt()))
+		printf("%s %s it on %s.", p.GetDecidedBy(), enum.Word(p.GetState()), localTime(p.GetDecidedAt()))
 	case isPending(p):
 		printf("It is pending until %s.", localTime(p.GetExpiresAt()))
 	case p.GetReplacedBy() != "":
@@ -205,7 +205,9 @@ func (cmd *proposalApproveCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer service.close()
-	request := &folderv1.ApproveRequest{Proposal: cmd.ID, LeaveOut: cmd.LeaveOut, Confirm: cmd.Confirm, Comment: cmd.Comment}
+	request := &folderv1.ApproveRequest{
+		Proposal: cmd.ID, LeaveOut: cmd.LeaveOut, Confirm: cmd.Confirm, Comment: cmd.Comment,
+	}
 	if cmd.Confirm == "" {
 		if request.Confirm, err = cmd.impliedConfirm(ctx, service); err != nil {
 			return err
@@ -245,12 +247,14 @@ func (cmd *proposalApproveCmd) impliedConfirm(ctx context.Context, service *conn
 	case err != nil:
 		return "", err
 	case !isPending(p):
-		return "", fmt.Errorf("the proposal is not pending but %s; see: folderd proposal show %s", stateWord(p), p.GetId())
+		return "", fmt.Errorf("the proposal is not pending but %s; see: folderd proposal show %s",
+			enum.Word(p.GetState()), p.GetId())
 	case !reply.GetCanDecide():
 		return "", errors.New("this token may not decide the proposal; " +
 			"use a person's own token that has read and review on all that it changes")
 	case p.GetObstacle() != "":
-		return "", fmt.Errorf("the proposal cannot be approved now: %s; remove the cause, or reject it", p.GetObstacle())
+		return "", fmt.Errorf("the proposal cannot be approved now: %s; remove the cause, or reject it",
+			p.GetObstacle())
 	case p.GetStale():
 		return "", errors.New("later work has changed what the proposal would do; " + repair + cmd.asArguments())
 	case p.GetShiftsAccess() || reply.GetPreview().GetAccessCount() > 0:
@@ -267,15 +271,12 @@ type proposalRejectCmd struct {
 }
 
 func (proposalRejectCmd) Help() string {
-	return "Example:\n\n\tfolderd proposal reject 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55 --comment \"Keep 2019 where it is.\""
+	return `Example:
+
+	folderd proposal reject 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55 --comment "Keep 2019 where it is."`
 }
 
-func (cmd *proposalRejectCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *proposalRejectCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := service.Reject(ctx, &folderv1.RejectRequest{Proposal: cmd.ID, Comment: cmd.Comment})
 	if err != nil {
 		return err

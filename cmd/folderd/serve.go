@@ -1,17 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/folderd/folderd/internal/datasource"
 	"github.com/folderd/folderd/server"
 )
 
@@ -102,39 +96,4 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console) error {
 	stopSync()
 	syncing.Wait()
 	return errors.Join(err, s.Close())
-}
-
-// asArguments repeats the flags for a command to paste, but not a URL, which may hold a password.
-func (f databaseFlags) asArguments() string {
-	switch {
-	case f.DatabaseFile != "":
-		return " --database-file " + shellWord(absolute(f.DatabaseFile))
-	case datasource.IsPostgres(f.Database):
-		return ` --database "$FOLDERD_DATABASE"`
-	}
-	return " --database " + shellWord(absolute(cmp.Or(f.Database, defaultDatabase)))
-}
-
-// absolute returns a path that holds in any directory, or else the path as it is.
-func absolute(path string) string {
-	full, _ := filepath.Abs(path)
-	return cmp.Or(full, path)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// reachable turns an address that stands for every interface into one that can be called.
-func reachable(listen string) string {
-	host, port, err := net.SplitHostPort(listen)
-	if err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		return net.JoinHostPort("127.0.0.1", port)
-	}
-	return listen
 }

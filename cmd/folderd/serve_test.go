@@ -19,6 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/folderd/folderd/internal/testing/testdb"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // deadEnd returns the address of a listener that hangs up on everyone.
@@ -108,12 +109,24 @@ func TestNoTokenIsMadeWithoutATerminal(t *testing.T) {
 	})
 }
 
+// inUTF16 returns a text as Windows PowerShell writes it to a file.
+func inUTF16(t *testing.T, text string) string {
+	t.Helper()
+	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoded
+}
+
 func TestMCPFlagsReachBothGateways(t *testing.T) {
 	db := onDatabase(t, testdb.SQLite(t))
 	db.piping("/a/1\n/a/2\n/a/3\n").ok("import")
 	admin, delegate := db.token("--user", "ana", "--admin"), db.token("--user", "gateway", "--delegate")
 	service, _, _ := db.start("serve")
-	flags := []string{"--no-deletes", "--confirm-above", "2", "--allow-query-token", "--instructions-file", writeFile(t, "more.md", "Ask Ana first.")}
+	flags := []string{"--no-deletes", "--confirm-above", "2", "--allow-query-token",
+		"--instructions-file", writeFile(t, "more.md", inUTF16(t, "Ask Ana first.")),
+		"--extensions", writeFile(t, "extensions.json", "\ufeff"+`{"mcpServers": {}}`)}
 	builtIn, _, _ := db.start(append([]string{"serve"}, flags...)...)
 	apart, _, _ := shell{T: t}.start(append([]string{"gateway", "--url", service, "--token-file", writeFile(t, "token", delegate+"\n")}, flags...)...)
 
@@ -143,8 +156,8 @@ func TestTLS(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	certFile := writeFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: borrowed.Certificate().Raw})))
-	keyFile := writeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	certFile := writeFile(t, "cert.pem", "\ufeff"+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: borrowed.Certificate().Raw})))
+	keyFile := writeFile(t, "key.pem", inUTF16(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))
 	db, sh := onDatabase(t, testdb.SQLite(t)), shell{T: t}
 	token := db.token("--user", "ana", "--admin")
 	url, _, _ := db.start("serve", "--tls-cert", certFile, "--tls-key", keyFile)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/dial"
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )
@@ -49,7 +50,8 @@ func (cmd *stdioCmd) Run(ctx context.Context, c *console) error {
 	}
 	defer stopExtensions()
 	if c.inIsTerminal {
-		c.notef("Waiting for MCP messages on standard input. This command is for an MCP client to start; Ctrl-C ends it.")
+		c.notef("Waiting for MCP messages on standard input. This command is for an MCP client to start; " +
+			"Ctrl-C ends it.")
 	}
 	if cmd.URL != "" {
 		err = cmd.overURL(ctx, c, mcp)
@@ -65,7 +67,7 @@ func (cmd *stdioCmd) Run(ctx context.Context, c *console) error {
 func (cmd *stdioCmd) overDatabase(ctx context.Context, c *console, mcp gateway.Config) error {
 	mcp.ProposalFlags = strings.TrimSpace(cmd.asArguments())
 	if cmd.Tenant != "" {
-		mcp.ProposalFlags += " --tenant " + shellWord(cmd.Tenant)
+		mcp.ProposalFlags += " --tenant " + phrase.ShellWord(cmd.Tenant)
 	}
 	config := server.Config{RateLimit: -1, Gateway: mcp, Logger: mcp.Logger}
 	cmd.addTo(&config)
@@ -108,7 +110,7 @@ func (cmd *stdioCmd) overURL(ctx context.Context, c *console, mcp gateway.Config
 	if err != nil {
 		return err
 	}
-	mcp.ProposalFlags = "--url " + shellWord(cmd.URL) + " --token THEIR_OWN_TOKEN"
+	mcp.ProposalFlags = "--url " + phrase.ShellWord(cmd.URL) + " --token THEIR_OWN_TOKEN"
 	mcp.RateLimit = -1 // The service has its own limit.
 	g, err := gateway.New(transport, token, mcp)
 	if err != nil {

@@ -2,11 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 
 	"github.com/folderd/folderd/gateway"
+	"github.com/folderd/folderd/internal/enum"
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -27,16 +28,15 @@ func (surveyCmd) Help() string {
 	folderd survey --kind duplicates --plan | folderd apply - --dry-run`
 }
 
-func (cmd *surveyCmd) Run(ctx context.Context, c *console) error {
+func (cmd *surveyCmd) Validate() error {
 	if cmd.Plan && cmd.Kind == "" {
 		return errors.New("--plan needs --kind, since the steps of one finding change what the others see")
 	}
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
-	kind := folderv1.FindingKind(folderv1.FindingKind_value["FINDING_KIND_"+strings.ToUpper(cmd.Kind)])
+	return nil
+}
+
+func (cmd *surveyCmd) runOn(ctx context.Context, c *console, service *connection) error {
+	kind := enum.Parse[folderv1.FindingKind](cmd.Kind)
 	request := &folderv1.SurveyRequest{Root: cmd.Root, Kind: kind, Draft: cmd.Draft}
 	reply, err := service.Survey(ctx, request)
 	if err != nil {
@@ -52,13 +52,12 @@ func (cmd *surveyCmd) Run(ctx context.Context, c *console) error {
 		return c.json(reply)
 	}
 	for _, finding := range reply.GetFindings() {
-		name := strings.ToLower(strings.TrimPrefix(finding.GetKind().String(), "FINDING_KIND_"))
-		c.printf("%s (%s): %s", name, thousands(finding.GetCount()), finding.GetSummary())
+		c.printf("%s (%s): %s", enum.Word(finding.GetKind()), phrase.Number(finding.GetCount()), finding.GetSummary())
 		for _, example := range finding.GetExamples() {
 			c.printf("  %s", strings.TrimSpace(displayName(example.GetPath())+"  "+example.GetDetail()))
 		}
 	}
-	looked := count(reply.GetFolderCount(), "folder")
+	looked := phrase.Count(reply.GetFolderCount(), "folder")
 	if len(reply.GetFindings()) == 0 {
 		c.notef("Nothing is untidy in %s.", looked)
 	} else {
@@ -75,8 +74,5 @@ func printSurveyPlan(c *console, reply *folderv1.SurveyResponse) error {
 	if len(steps) == 0 {
 		c.notef("There is no safe step for that kind here, so the plan is empty.")
 	}
-	encoder := json.NewEncoder(c.out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(map[string]any{"steps": steps})
+	return c.indentedJSON(map[string]any{"steps": steps})
 }

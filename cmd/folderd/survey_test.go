@@ -15,3 +15,12 @@ func TestASurveysPlanCanBeApplied(t *testing.T) {
 	equal(t, s.ok("survey"), "")
 	contains(t, s.ok("tree", "/Logos"), "Print")
 }
+
+func TestASurveysPlanCannotSteerATerminal(t *testing.T) {
+	s := onDatabase(t, testdb.SQLite(t))
+	s.piping("/R&D\u202e/Logos\n/R&D\u202e/Logos (1)\n").ok("import")
+	plan := s.ok("survey", "/R&D\u202e", "--kind", "duplicates", "--plan")
+	contains(t, plan, `R&D\u202e`)
+	lacks(t, plan, "\u202e")
+	contains(t, s.piping(plan).ok("apply", "-"), "1 merged")
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/folderd/folderd/internal/release"
+	"github.com/folderd/folderd/internal/weburl"
 )
 
 type telemetryFlags struct {
@@ -26,7 +26,9 @@ type telemetryFlags struct {
 }
 
 // start makes the logger and, if asked, starts tracing. The caller flushes the traces at exit.
-func (f telemetryFlags) start(ctx context.Context, c *console, service string) (logger *slog.Logger, flush func(), err error) {
+func (f telemetryFlags) start(
+	ctx context.Context, c *console, service string,
+) (logger *slog.Logger, flush func(), err error) {
 	options := &slog.HandlerOptions{Level: f.LogLevel}
 	logger = slog.New(slog.NewJSONHandler(c.err, options))
 	if f.LogFormat == "text" || (f.LogFormat == "auto" && c.errIsTerminal) {
@@ -83,8 +85,8 @@ func (f telemetryFlags) tracesURL() (string, error) {
 	if given == "" {
 		return "", nil
 	}
-	endpoint, err := url.Parse(given)
-	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || endpoint.Host == "" {
+	endpoint, ok := weburl.Parse(given)
+	if !ok {
 		return "", fmt.Errorf("%s must look like http://127.0.0.1:4318, not %q", flag, given)
 	}
 	if f.OTLPTracesEndpoint == "" {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/textfile"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -31,7 +32,7 @@ type tokenCreateCmd struct {
 	Allowance  *uint32  `placeholder:"N" env:"FOLDERD_AGENT_ALLOWANCE" help:"With --agent: the folders that it may change in an hour without approval (default: 100)."`
 	Delegate   bool     `help:"For a gateway: no rights of its own, but speaks for users."`
 	AllTenants bool     `help:"A delegate for every tenant. Needs --database."`
-	Expires    moment   `placeholder:"WHEN" help:"End it after a time or on a date: 30d, 2027-01-31 (default: never)."`
+	Expires    timeFlag `placeholder:"WHEN" help:"End it after a time or on a date: 30d, 2027-01-31 (default: never)."`
 	Output     string   `placeholder:"FILE" help:"Write it to this file (mode 0600), unless that holds a token that still works."`
 	target     `group:"Connection"`
 }
@@ -56,8 +57,13 @@ func (cmd *tokenCreateCmd) Validate() error {
 
 func (cmd *tokenCreateCmd) request() *folderv1.CreateTokenRequest {
 	request := &folderv1.CreateTokenRequest{
-		User: cmd.User, Roles: cmd.Role, Admin: cmd.Admin, Agent: cmd.Agent, Delegate: cmd.Delegate, AllTenants: cmd.AllTenants,
-		ExpiresAt: cmd.Expires.toward(future),
+		User:       cmd.User,
+		Roles:      cmd.Role,
+		Admin:      cmd.Admin,
+		Agent:      cmd.Agent,
+		Delegate:   cmd.Delegate,
+		AllTenants: cmd.AllTenants,
+		ExpiresAt:  cmd.Expires.toward(future),
 	}
 	if cmd.Allowance != nil {
 		request.Allowance = new(int64(*cmd.Allowance))
@@ -106,7 +112,7 @@ func holdsToken(ctx context.Context, service *connection, path string) (bool, er
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && !info.Mode().IsRegular()) {
 		return false, nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path)
 	if err != nil {
 		return false, fmt.Errorf("--output: %w", err)
 	}
@@ -115,7 +121,8 @@ func holdsToken(ctx context.Context, service *connection, path string) (bool, er
 		return false, nil
 	}
 	if !tokenShape.MatchString(token) {
-		return false, fmt.Errorf("%s holds something other than a token; remove it, or give --output another file", path)
+		return false, fmt.Errorf("%s holds something other than a token; remove it, or give --output another file",
+			path)
 	}
 	holder, err := service.as(token)
 	if err != nil {
@@ -135,12 +142,7 @@ type tokenListCmd struct {
 
 func (tokenListCmd) Help() string { return "Example:\n\n\tfolderd token list --tenant acme" }
 
-func (cmd *tokenListCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *tokenListCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := allPages(func(page string) (*folderv1.ListTokensResponse, error) {
 		return service.ListTokens(ctx, &folderv1.ListTokensRequest{Limit: pageSize, PageToken: page})
 	})
@@ -152,15 +154,9 @@ func (cmd *tokenListCmd) Run(ctx context.Context, c *console) error {
 	}
 	rows := [][]string{{"ID", "USER", "KIND", "ROLES", "CREATED", "STATE"}}
 	for _, t := range reply.GetTokens() {
-		row := []string{
-			t.GetId(),
-			t.GetUser(),
-			tokenKind(t),
-			strings.Join(t.GetRoles(), ","),
-			localTime(t.GetCreatedAt()),
-			tokenState(t),
-		}
-		rows = append(rows, row)
+		roles := strings.Join(t.GetRoles(), ",")
+		made := localTime(t.GetCreatedAt())
+		rows = append(rows, []string{t.GetId(), t.GetUser(), tokenKind(t), roles, made, tokenState(t)})
 	}
 	return c.table(rows)
 }
@@ -202,12 +198,7 @@ func (tokenRevokeCmd) Help() string {
 	return "Example:\n\n\tfolderd token revoke 019b56d2-7c1e-7a40-9f0b-3d6a1c2e8b55"
 }
 
-func (cmd *tokenRevokeCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *tokenRevokeCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	if _, err := service.RevokeToken(ctx, &folderv1.RevokeTokenRequest{Id: cmd.ID}); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -29,12 +30,7 @@ func (treeCmd) Help() string {
 	folderd tree /Clients --at 2h`
 }
 
-func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
-	service, err := cmd.connect(ctx, c, refuse, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	defer service.close()
+func (cmd *treeCmd) runOn(ctx context.Context, c *console, service *connection) error {
 	reply, err := service.Tree(ctx, &folderv1.TreeRequest{
 		Root: cmd.Root, Depth: cmd.Depth, Limit: cmd.Limit, Totals: cmd.Totals, At: cmd.At.moment, Draft: cmd.Draft,
 	})
@@ -62,7 +58,7 @@ func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
 		cmd.printBelow(c, folder, children, "")
 	}
 	if more := reply.GetStartCount() - int64(len(first)); more > 0 {
-		c.printf("… %s more", thousands(more))
+		c.printf("… %s more", phrase.Number(more))
 	}
 	if reply.GetNote() != "" {
 		c.notef("Note: %s", reply.GetNote())
@@ -73,12 +69,15 @@ func (cmd *treeCmd) Run(ctx context.Context, c *console) error {
 	case len(first) == 0:
 		c.notef("There are no folders that you may read. To bring some in: folderd import FILE")
 	case reply.GetTruncated():
-		c.notef("Showing %s. For more, name a folder, or raise --limit or --depth.", count(len(reply.GetNodes()), "folder"))
+		c.notef("Showing %s. For more, name a folder, or raise --limit or --depth.",
+			phrase.Count(len(reply.GetNodes()), "folder"))
 	}
 	return nil
 }
 
-func (cmd *treeCmd) printBelow(c *console, parent *folderv1.Folder, children map[string][]*folderv1.Folder, indent string) {
+func (cmd *treeCmd) printBelow(
+	c *console, parent *folderv1.Folder, children map[string][]*folderv1.Folder, indent string,
+) {
 	listed := children[parent.GetId()]
 	more := parent.GetChildCount() - int64(len(listed))
 	for i, folder := range listed {
@@ -90,7 +89,7 @@ func (cmd *treeCmd) printBelow(c *console, parent *folderv1.Folder, children map
 		cmd.printBelow(c, folder, children, indent+below)
 	}
 	if len(listed) > 0 && more > 0 {
-		c.printf("%s└── … %s more", indent, thousands(more))
+		c.printf("%s└── … %s more", indent, phrase.Number(more))
 	}
 }
 
@@ -100,16 +99,16 @@ func (cmd *treeCmd) details(folder *folderv1.Folder, children map[string][]*fold
 		details = append(details, folder.GetId())
 	}
 	if n := folder.GetChildCount(); n > 0 && len(children[folder.GetId()]) == 0 {
-		details = append(details, thousands(n)+" inside")
+		details = append(details, phrase.Number(n)+" inside")
 	}
 	for _, hold := range folder.GetHolds() {
-		details = append(details, fmt.Sprintf("held by %s: %s", hold.GetHolder(), thousands(hold.GetCount())))
+		details = append(details, fmt.Sprintf("held by %s: %s", hold.GetHolder(), phrase.Number(hold.GetCount())))
 	}
 	if n := folder.GetDescendantCount(); n > 0 {
-		details = append(details, count(n, "folder")+" below")
+		details = append(details, phrase.Count(n, "folder")+" below")
 	}
 	if n := folder.GetTotalHolds(); n > 0 {
-		details = append(details, thousands(n)+" held in all")
+		details = append(details, phrase.Number(n)+" held in all")
 	}
 	if len(details) == 0 {
 		return ""

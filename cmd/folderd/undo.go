@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -60,7 +61,7 @@ func (cmd *undoCmd) Run(ctx context.Context, c *console) error {
 	}
 	summary := fmt.Sprintf("Undo of %s: %s.", cmd.subject(), countsText(reply.GetOutcome().GetCounts()))
 	cmd.printOutcome(c, summary, reply.GetOutcome())
-	printLeftOut(c, reply)
+	printLeftOutFolders(c, reply)
 	return nil
 }
 
@@ -74,15 +75,15 @@ func (cmd *undoCmd) subject() string {
 	return fmt.Sprintf("the changes since %s", cmd.Since)
 }
 
-func printLeftOut(c *console, reply *folderv1.UndoResponse) {
+func printLeftOutFolders(c *console, reply *folderv1.UndoResponse) {
 	if reply.GetLeftOutCount() == 0 {
 		return
 	}
-	c.printf("Left out: %s.", count(reply.GetLeftOutCount(), "folder"))
+	c.printf("Left out: %s.", phrase.Count(reply.GetLeftOutCount(), "folder"))
 	for _, left := range reply.GetLeftOut() {
 		c.printf("  %s: %s", cmp.Or(left.GetPath(), left.GetId()), left.GetWhy())
 	}
 	if more := reply.GetLeftOutCount() - int64(len(reply.GetLeftOut())); more > 0 && len(reply.GetLeftOut()) > 0 {
-		c.printf("  and %s more", thousands(more))
+		c.printf("  and %s more", phrase.Number(more))
 	}
 }

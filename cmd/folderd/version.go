@@ -12,6 +12,7 @@ type versionCmd struct{}
 func (versionCmd) Help() string { return "Example:\n\n\tfolderd version" }
 
 func (versionCmd) Run(c *console) error {
-	_, err := fmt.Fprintf(c.out, "folderd %s (%s %s/%s)\n", release.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Fprintf(c.out, "folderd %s (%s %s/%s)\n",
+		release.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err
 }

@@ -38,6 +38,7 @@ func TestHistory(t *testing.T) {
 	}
 	for flags, want := range map[string]int{
 		"": 3, "--limit 2": 2, "--limit 0": 3, "--kind import": 2, "--folder /zebra": 1, "--user nobody": 0, "--since 1h": 3, "--until 1h": 0, "--since 2020-01-31": 3,
+		"--since 0": 3, "--since 1": 2,
 	} {
 		var reply struct{ Changes []struct{ ID string } }
 		if err := json.Unmarshal([]byte(sh.ok(append([]string{"history", "--json"}, strings.Fields(flags)...)...)), &reply); err != nil || len(reply.Changes) != want {

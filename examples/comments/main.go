@@ -28,7 +28,9 @@ type comments struct {
 }
 
 // permit says who calls and which folder is meant, if that caller holds the action on it.
-func (c *comments) permit(ctx context.Context, meta mcp.Meta, folder string, action folderv1.Action) (tenant, user, id string, err error) {
+func (c *comments) permit(
+	ctx context.Context, meta mcp.Meta, folder string, action folderv1.Action,
+) (tenant, user, id string, err error) {
 	who, _ := meta["folderd/accountability"].(map[string]any)
 	headers, _ := meta["folderd/headers"].(map[string]any)
 	if who == nil {
@@ -84,7 +86,9 @@ func (c *comments) add(ctx context.Context, r *mcp.CallToolRequest, in addInput)
 	return nil, comment{user, in.Text}, err
 }
 
-func (c *comments) list(ctx context.Context, r *mcp.CallToolRequest, in listInput) (_ *mcp.CallToolResult, out thread, _ error) {
+func (c *comments) list(
+	ctx context.Context, r *mcp.CallToolRequest, in listInput,
+) (_ *mcp.CallToolResult, out thread, _ error) {
 	tenant, _, id, err := c.permit(ctx, r.Params.Meta, in.Folder, folderv1.Action_ACTION_READ)
 	if err != nil {
 		return nil, out, err
@@ -118,10 +122,12 @@ func run() error {
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "comments", Version: "1"}, nil)
 	mcp.AddTool(server, &mcp.Tool{
-		Name: "comments_list", Description: "List a folder's comments, oldest first.", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+		Name: "comments_list", Description: "List a folder's comments, oldest first.",
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
 	}, c.list)
 	mcp.AddTool(server, &mcp.Tool{
-		Name: "comments_add", Description: "Comment on a folder that you may update.", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
+		Name: "comments_add", Description: "Comment on a folder that you may update.",
+		Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
 	}, c.add)
 	return server.Run(context.Background(), &mcp.StdioTransport{})
 }

@@ -72,7 +72,8 @@ func routes(files *store) http.Handler {
 	}
 	const text = "text/plain; charset=utf-8"
 	handle("GET /{$}", text, func(r *http.Request) (lines []byte, _ error) {
-		for f, err := range files.service.AllFiles(r.Context(), &folderv1.ListFilesRequest{From: "/**", Holder: holder}) {
+		request := &folderv1.ListFilesRequest{From: "/**", Holder: holder}
+		for f, err := range files.service.AllFiles(r.Context(), request) {
 			if err != nil {
 				return nil, err
 			}

@@ -35,22 +35,28 @@ func protect(path string) *gateway.Hooks {
 	// A plan or an undo could delete too, so only admins get those tools.
 	hooks.OnList(func(_ context.Context, caller *gateway.Caller, tools []gateway.Tool) ([]gateway.Tool, error) {
 		admin := caller.Accountability().GetAdmin()
-		return slices.DeleteFunc(tools, func(t gateway.Tool) bool { return !admin && (t.Name == "folder_plan" || t.Name == "folder_undo") }), nil
+		return slices.DeleteFunc(tools, func(t gateway.Tool) bool {
+			return !admin && (t.Name == "folder_plan" || t.Name == "folder_undo")
+		}), nil
 	})
 	return &hooks
 }
 
 // mayDelete asks the service where a folder is, since a key may be an id, or a path in any case.
 func mayDelete(ctx context.Context, call *gateway.Call, key, protected string) error {
-	found, err := call.Folders().Read(ctx, &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{key}}, Fields: []string{"path"}})
+	found, err := call.Folders().Read(ctx, &folderv1.ReadRequest{
+		Keys: &folderv1.Keys{Values: []string{key}}, Fields: []string{"path"},
+	})
 	if err != nil {
 		return err
 	}
 	if len(found.GetFolders()) == 0 {
-		return gateway.Errorf(folderv1.Reason_REASON_NOT_FOUND, "there is no folder %q that you may read; check the key", key)
+		return gateway.Errorf(folderv1.Reason_REASON_NOT_FOUND,
+			"there is no folder %q that you may read; check the key", key)
 	}
 	// Deleting an ancestor would take the protected folder along.
-	if path := found.GetFolders()[0].GetPath(); strings.HasPrefix(path+"/", protected+"/") || strings.HasPrefix(protected, path+"/") {
+	path := found.GetFolders()[0].GetPath()
+	if strings.HasPrefix(path+"/", protected+"/") || strings.HasPrefix(protected, path+"/") {
 		call.Logger().Warn("refused a delete", "path", path)
 		return gateway.Errorf(folderv1.Reason_REASON_FORBIDDEN, "%q is protected; ask a person to delete it", protected)
 	}

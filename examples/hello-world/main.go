@@ -22,9 +22,12 @@ func hello(_ context.Context, call *gateway.Call, in greeting) (string, error) {
 }
 
 func main() {
-	config := server.Config{Database: os.Getenv("FOLDERD_DATABASE"), HTTP: server.HTTP{Listen: os.Getenv("FOLDERD_LISTEN")}}
+	config := server.Config{
+		Database: os.Getenv("FOLDERD_DATABASE"), HTTP: server.HTTP{Listen: os.Getenv("FOLDERD_LISTEN")},
+	}
 	config.Gateway.Hooks = new(gateway.Hooks)
-	config.Gateway.Hooks.Add(gateway.Define(gateway.Tool{Name: "hello_world", Prompt: "Greets someone.", ReadOnly: true}, hello))
+	tool := gateway.Tool{Name: "hello_world", Prompt: "Greets someone.", ReadOnly: true}
+	config.Gateway.Hooks.Add(gateway.Define(tool, hello))
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := server.Run(ctx, config)

@@ -32,7 +32,8 @@ func open(file string) (*presets, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	_, err = db.Exec(`CREATE TABLE IF NOT EXISTS presets (tenant TEXT, user TEXT, name TEXT, query TEXT, PRIMARY KEY (tenant, user, name))`)
+	_, err = db.Exec(`CREATE TABLE IF NOT EXISTS presets
+		(tenant TEXT, user TEXT, name TEXT, query TEXT, PRIMARY KEY (tenant, user, name))`)
 	return &presets{db}, err
 }
 
@@ -56,7 +57,8 @@ func (p *presets) handle(ctx context.Context, call *gateway.Call, in arguments) 
 	switch in.Action {
 	case "list":
 		var names []byte
-		err := p.db.QueryRowContext(ctx, `SELECT json_group_array(name ORDER BY name) FROM presets WHERE tenant = ? AND user = ?`,
+		err := p.db.QueryRowContext(ctx,
+			`SELECT json_group_array(name ORDER BY name) FROM presets WHERE tenant = ? AND user = ?`,
 			me.GetTenant(), me.GetUser()).Scan(&names)
 		return &gateway.Result{Data: json.RawMessage(names)}, err
 	case "run":
@@ -64,7 +66,8 @@ func (p *presets) handle(ctx context.Context, call *gateway.Call, in arguments) 
 		err := p.db.QueryRowContext(ctx, `SELECT query FROM presets WHERE tenant = ? AND user = ? AND name = ?`,
 			me.GetTenant(), me.GetUser(), in.Name).Scan(&query)
 		if errors.Is(err, sql.ErrNoRows) {
-			return nil, gateway.Errorf(folderv1.Reason_REASON_NOT_FOUND, "you have no preset %q; use the action list", in.Name)
+			return nil, gateway.Errorf(folderv1.Reason_REASON_NOT_FOUND, "you have no preset %q; use the action list",
+				in.Name)
 		} else if err != nil {
 			return nil, err
 		}
@@ -80,7 +83,8 @@ func (p *presets) handle(ctx context.Context, call *gateway.Call, in arguments) 
 	if err != nil {
 		return nil, err
 	}
-	_, err = p.db.ExecContext(ctx, `REPLACE INTO presets VALUES (?, ?, ?, ?)`, me.GetTenant(), me.GetUser(), in.Name, query)
+	_, err = p.db.ExecContext(ctx, `REPLACE INTO presets VALUES (?, ?, ?, ?)`,
+		me.GetTenant(), me.GetUser(), in.Name, query)
 	return &gateway.Result{Data: in.Name}, err
 }
 

@@ -16,13 +16,13 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"net/url"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/folderd/folderd/gateway"
+	"github.com/folderd/folderd/internal/textfile"
+	"github.com/folderd/folderd/internal/weburl"
 )
 
 // How long to wait for an extension's tools, counted from when they were asked for.
@@ -46,11 +46,11 @@ type settings struct {
 }
 
 func (s *settings) check() error {
-	u, err := url.Parse(s.URL)
+	_, isURL := weburl.Parse(s.URL)
 	switch {
 	case (s.Command == "") == (s.URL == ""):
 		return errors.New(`give either "command" or "url"`)
-	case s.URL != "" && (err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == ""):
+	case s.URL != "" && !isURL:
 		return errors.New(`"url" must look like http://127.0.0.1:9000/mcp`)
 	case s.Type == "sse":
 		return errors.New("the old SSE transport is not supported; use Streamable HTTP or a command")
@@ -84,7 +84,7 @@ func Load(path string, hooks *gateway.Hooks, logger *slog.Logger) (io.Closer, er
 }
 
 func readFile(path string) (map[string]settings, error) {
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

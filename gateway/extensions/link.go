@@ -114,7 +114,9 @@ func (e *extension) start(l *link) (*mcp.ClientSession, error) {
 	defer deadline.Stop()
 	options := &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}
 	if e.settings.URL == "" {
-		options.ToolListChangedHandler = func(context.Context, *mcp.ToolListChangedRequest) { l.listChanged.Store(true) }
+		options.ToolListChangedHandler = func(context.Context, *mcp.ToolListChangedRequest) {
+			l.listChanged.Store(true)
+		}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "folderd", Version: "1"}, options)
 	session, err := client.Connect(l.alive, e.transport(l.alive), nil)
@@ -127,12 +129,15 @@ func (e *extension) start(l *link) (*mcp.ClientSession, error) {
 		return nil, err
 	}
 	capabilities := session.InitializeResult().Capabilities
-	l.poll.Store(e.settings.URL != "" && capabilities != nil && capabilities.Tools != nil && capabilities.Tools.ListChanged)
+	l.poll.Store(e.settings.URL != "" && capabilities != nil && capabilities.Tools != nil &&
+		capabilities.Tools.ListChanged)
 	return session, nil
 }
 
 // inherited is all of folderd's environment that a command gets: the rest may hold its secrets.
-var inherited = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE", "APPDATA"}
+var inherited = []string{
+	"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE", "APPDATA",
+}
 
 func (e *extension) transport(alive context.Context) mcp.Transport {
 	if e.settings.URL != "" {

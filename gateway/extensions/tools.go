@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/folderd/folderd/gateway"
+	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -32,7 +33,8 @@ func (e *extension) adopt(definitions []*mcp.Tool) {
 				continue
 			}
 		}
-		tools, known[string(source)] = append(tools, tool), tool
+		tools = append(tools, tool)
+		known[string(source)] = tool
 	}
 	e.tools = tools
 	e.definitions = known
@@ -41,12 +43,15 @@ func (e *extension) adopt(definitions []*mcp.Tool) {
 func (e *extension) toolOf(d *mcp.Tool) (gateway.Tool, error) {
 	hints := cmp.Or(d.Annotations, &mcp.ToolAnnotations{})
 	tool := gateway.Tool{
-		Name: d.Name, Title: cmp.Or(d.Title, hints.Title), Prompt: fmt.Sprintf("%.2047s", cmp.Or(d.Description, d.Title, d.Name)),
-		ReadOnly: hints.ReadOnlyHint, Idempotent: hints.IdempotentHint,
-		Additive:  hints.DestructiveHint != nil && !*hints.DestructiveHint,
-		OpenWorld: hints.OpenWorldHint == nil || *hints.OpenWorldHint,
-		Handler:   e.call,
-		Timeout:   e.timeout + time.Second, // so that call notices first, and ends a link that hangs
+		Name:       d.Name,
+		Title:      cmp.Or(d.Title, hints.Title),
+		Prompt:     fmt.Sprintf("%.2047s", cmp.Or(d.Description, d.Title, d.Name)),
+		ReadOnly:   hints.ReadOnlyHint,
+		Idempotent: hints.IdempotentHint,
+		Additive:   hints.DestructiveHint != nil && !*hints.DestructiveHint,
+		OpenWorld:  hints.OpenWorldHint == nil || *hints.OpenWorldHint,
+		Handler:    e.call,
+		Timeout:    e.timeout + time.Second, // so that call notices first, and ends a link that hangs
 	}
 	var err error
 	if tool.Input, _, err = narrow(d.InputSchema); err != nil {
@@ -147,8 +152,14 @@ func meta(ctx context.Context, call *gateway.Call) mcp.Meta {
 	m := mcp.Meta{
 		"folderd/headers": headers,
 		"folderd/accountability": map[string]any{
-			"tenant": a.GetTenant(), "user": a.GetUser(), "role": a.GetRole(), "roles": append([]string{}, a.GetRoles()...),
-			"admin": a.GetAdmin(), "ip": a.GetIp(), "user_agent": a.GetUserAgent(), "origin": a.GetOrigin(),
+			"tenant":     a.GetTenant(),
+			"user":       a.GetUser(),
+			"role":       a.GetRole(),
+			"roles":      append([]string{}, a.GetRoles()...),
+			"admin":      a.GetAdmin(),
+			"ip":         a.GetIp(),
+			"user_agent": a.GetUserAgent(),
+			"origin":     a.GetOrigin(),
 		},
 	}
 	if parent := sent.Get("Traceparent"); parent != "" {
@@ -170,7 +181,7 @@ func errorOf(result *mcp.CallToolResult) error {
 	var shaped []struct{ Error, Code string }
 	if json.Unmarshal([]byte(message), &shaped) == nil && len(shaped) > 0 && shaped[0].Error != "" {
 		message = shaped[0].Error
-		reason = cmp.Or(folderv1.Reason(folderv1.Reason_value["REASON_"+shaped[0].Code]), reason)
+		reason = cmp.Or(enum.Parse[folderv1.Reason](shaped[0].Code), reason)
 	}
 	return gateway.Errorf(reason, "%.2000s", cmp.Or(message, "the tool failed, and did not say why"))
 }

@@ -56,7 +56,9 @@ func (c Cache[V]) Clear() { c.entries.InvalidateAll() }
 
 // Load returns the value of a key, or loads it once for all who ask meanwhile. The load has its own
 // timeout, so that the caller who started it does not fail the others by giving up.
-func (c Cache[V]) Load(ctx context.Context, key string, timeout time.Duration, load func(context.Context) (V, error)) (V, error) {
+func (c Cache[V]) Load(
+	ctx context.Context, key string, timeout time.Duration, load func(context.Context) (V, error),
+) (V, error) {
 	value, err := c.entries.load(ctx, key, func(ctx context.Context) (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
@@ -69,7 +71,9 @@ func (c Cache[V]) Load(ctx context.Context, key string, timeout time.Duration, l
 type otterEntries struct{ *otter.Cache[string, any] }
 
 func (e otterEntries) load(ctx context.Context, key string, load func(context.Context) (any, error)) (any, error) {
-	return e.Get(ctx, key, otter.LoaderFunc[string, any](func(ctx context.Context, _ string) (any, error) { return load(ctx) }))
+	return e.Get(ctx, key, otter.LoaderFunc[string, any](func(ctx context.Context, _ string) (any, error) {
+		return load(ctx)
+	}))
 }
 
 //go:noinline

@@ -11,19 +11,19 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
+
+	"github.com/folderd/folderd/internal/textfile"
+	"github.com/folderd/folderd/internal/weburl"
 )
 
 // Transport reaches the service at baseURL. A caFile takes the place of the system's roots.
 func Transport(baseURL, caFile string) (connect.Transport, error) {
-	u, err := url.Parse(baseURL)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil {
+	if u, ok := weburl.Parse(baseURL); !ok || u.User != nil {
 		return nil, errors.New("the service's URL must look like http://127.0.0.1:8080 or https://folderd.example.com")
 	}
 	// HTTP/1.1, because its many connections spread over the replicas behind one address.
@@ -35,7 +35,7 @@ func Transport(baseURL, caFile string) (connect.Transport, error) {
 		IdleConnTimeout:     time.Minute,
 	}
 	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
+		pem, err := textfile.Read(caFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading the CA file: %w", err)
 		}

@@ -178,7 +178,8 @@ func From(err error) *Error {
 			if detail, ok := message.(*folderv1.ErrorDetail); ok {
 				repair := detail.GetRepair()
 				detail.Repair = ""
-				return &Error{Problem: strings.TrimSuffix(rpc.Message(), repairSeparator+repair), Repair: repair, Detail: detail}
+				problem := strings.TrimSuffix(rpc.Message(), repairSeparator+repair)
+				return &Error{Problem: problem, Repair: repair, Detail: detail}
 			}
 		}
 	}
@@ -187,12 +188,14 @@ func From(err error) *Error {
 		return Timeout.Errorf(outOfTime).
 			WithRepair("ask for less at once, and retry a write with the same request_id").Because(err)
 	case code == connect.CodeCanceled || errors.Is(err, context.Canceled):
-		return Canceled.Errorf("the call was canceled").WithRepair("retry a write with the same request_id").Because(err)
+		return Canceled.Errorf("the call was canceled").
+			WithRepair("retry a write with the same request_id").Because(err)
 	case code == connect.CodeUnavailable:
 		return Unavailable.Errorf("the folder service cannot be reached").
 			WithRepair("retry shortly, a write with the same request_id").Because(err)
 	case code == connect.CodeResourceExhausted:
-		return LimitExceeded.Errorf("the request is larger than the limit of 4 MiB").WithRepair("send it in smaller parts")
+		return LimitExceeded.Errorf("the request is larger than the limit of 4 MiB").
+			WithRepair("send it in smaller parts")
 	case code == connect.CodeInvalidArgument:
 		return InvalidPayload.Errorf("%.500s", rpc.Message()).WithRepair("check the request against the schema")
 	}

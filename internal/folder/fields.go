@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/folderd/folderd/internal/lists"
+	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -46,7 +46,8 @@ const (
 	// SubtreeFields are worked out from all that is below a folder.
 	SubtreeFields  = TotalFields | FieldLastActivity
 	SearchedFields = FieldName | FieldDescription | FieldTags
-	StoredFields   = ReferenceFields | TextFields | fieldCreatedAt | fieldUpdatedAt | FieldTags | fieldVersion | FieldMetadata
+	StoredFields   = ReferenceFields | TextFields | fieldCreatedAt | fieldUpdatedAt |
+		FieldTags | fieldVersion | FieldMetadata
 	// GroupedFields have one value for a folder, and SortedFields can be put in order as well.
 	GroupedFields = ReferenceFields | TextFields | NumberFields | TimeFields
 	SortedFields  = GroupedFields | FieldPath | FieldNaturalName | FieldMetadata
@@ -56,9 +57,7 @@ const (
 func FieldOf(field folderv1.Field) Fields { return 1 << field }
 
 // FieldText spells a field as users write it, such as created_at.
-func FieldText(field folderv1.Field) string {
-	return strings.ToLower(strings.TrimPrefix(field.String(), "FIELD_"))
-}
+func FieldText(field folderv1.Field) string { return enum.Word(field) }
 
 // Intersects reports whether the two sets share a field.
 func (f Fields) Intersects(other Fields) bool { return f&other != 0 }
@@ -73,7 +72,7 @@ func (f Fields) List() (list []folderv1.Field) {
 	return list
 }
 
-func (f Fields) String() string { return strings.Join(lists.Map(f.List(), FieldText), ", ") }
+func (f Fields) String() string { return strings.Join(enum.Words(f.List()), ", ") }
 
 // FieldIf returns the fields if a condition holds, and otherwise none.
 func FieldIf(condition bool, f Fields) Fields {

@@ -83,7 +83,9 @@ func (c *Claim) Hold(bytes int) error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	jumpsQueue := c.granted == 0 && slices.ContainsFunc(b.waiting, func(r *request) bool { return r.claim.group == c.group })
+	jumpsQueue := c.granted == 0 && slices.ContainsFunc(b.waiting, func(r *request) bool {
+		return r.claim.group == c.group
+	})
 	if c.closed || jumpsQueue || !b.grant(c, max(c.held, min(c.held+b.free, b.share))) {
 		return errNoRoom
 	}

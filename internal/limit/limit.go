@@ -14,8 +14,8 @@ import (
 
 // What a setting of 0 stands for.
 const (
-	DefaultRate     = 1000
-	DefaultInFlight = 1024
+	defaultRate     = 1000
+	defaultInFlight = 1024
 )
 
 // Rate limits the calls of each caller.
@@ -26,7 +26,7 @@ type Rate struct {
 
 // NewRate allows perSecond calls a second, and as many in a burst. A negative number allows all.
 func NewRate(perSecond int) *Rate {
-	return &Rate{perSecond: cmp.Or(perSecond, DefaultRate), buckets: cache.New[*rate.Limiter](100_000, 0)}
+	return &Rate{perSecond: cmp.Or(perSecond, defaultRate), buckets: cache.New[*rate.Limiter](100_000, 0)}
 }
 
 // Allow counts one call, or refuses it.
@@ -58,7 +58,7 @@ type Slots struct {
 
 // NewSlots allows most at once of what, a plural such as "calls".
 func NewSlots(what string, most int) *Slots {
-	return &Slots{what: what, most: cmp.Or(most, DefaultInFlight), byTenant: map[string]int{}}
+	return &Slots{what: what, most: cmp.Or(most, defaultInFlight), byTenant: map[string]int{}}
 }
 
 // Take takes a slot, which Release must return, or refuses.

@@ -58,7 +58,9 @@ func newKeyCache(issuer string, logger *slog.Logger) *keyCache {
 
 // signerOf returns the issuer's key that signed a JWT, or nil if none did, and the issuer's name as
 // its JWTs spell it. It fails if it cannot tell, because the keys cannot be fetched.
-func (c *keyCache) signerOf(ctx context.Context, jwt *jose.JSONWebSignature) (key crypto.PublicKey, issuer string, err error) {
+func (c *keyCache) signerOf(
+	ctx context.Context, jwt *jose.JSONWebSignature,
+) (key crypto.PublicKey, issuer string, err error) {
 	keyID := jwt.Signatures[0].Header.KeyID
 	c.mu.Lock()
 	state, asked := c.state, c.askedFor[keyID]

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/weburl"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -35,7 +35,8 @@ const (
 // algorithms are the signature algorithms that use a public key. With any other, whoever can read
 // the issuer's keys could sign.
 var algorithms = []jose.SignatureAlgorithm{
-	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512,
+	jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
 }
 
 // Verifier checks JWTs.
@@ -56,11 +57,11 @@ func New(config Config, logger *slog.Logger) (*Verifier, error) {
 	config.TenantClaim = cmp.Or(config.TenantClaim, defaultTenantClaim)
 	config.RolesClaim = cmp.Or(config.RolesClaim, defaultRolesClaim)
 	audiences := splitList(config.Audience)
-	issuer, err := url.Parse(config.Issuer)
+	_, isURL := weburl.Parse(config.Issuer)
 	switch {
 	case config.Issuer == "" || len(audiences) == 0:
 		return nil, errors.New("OIDC needs both an issuer and an audience; set --oidc-issuer and --oidc-audience")
-	case err != nil || (issuer.Scheme != "http" && issuer.Scheme != "https") || issuer.Host == "":
+	case !isURL:
 		return nil, errors.New("--oidc-issuer must look like https://login.example.com/realms/acme")
 	case config.Tenant != "" && config.TenantClaim != defaultTenantClaim:
 		return nil, errors.New("--oidc-tenant and --oidc-tenant-claim cannot be used together; give one of them")
@@ -140,7 +141,8 @@ func (v *Verifier) checkSigned(ctx context.Context, jwt string) (_ *oidc.IDToken
 
 	header := signed.Signatures[0].Header
 	config := &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: []string{header.Algorithm}}
-	token, err := oidc.NewVerifier(issuer, &oidc.StaticKeySet{PublicKeys: []crypto.PublicKey{key}}, config).Verify(ctx, jwt)
+	keys := &oidc.StaticKeySet{PublicKeys: []crypto.PublicKey{key}}
+	token, err := oidc.NewVerifier(issuer, keys, config).Verify(ctx, jwt)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return nil, "", fault.Unauthenticated.Errorf("the JWT has expired").WithRepair("get a new one")
 	}
@@ -189,7 +191,8 @@ func (v *Verifier) identify(token *oidc.IDToken) (Identity, error) {
 		if len(tenants) != 1 {
 			return Identity{}, fault.Unauthenticated.Errorf("the JWT needs one tenant in the claim %q, and has %d",
 				v.config.TenantClaim, len(tenants)).
-				WithRepair("have the issuer add it, or have the operator put all users in one tenant with --oidc-tenant")
+				WithRepair("have the issuer add it, " +
+					"or have the operator put all users in one tenant with --oidc-tenant")
 		}
 		tenant = tenants[0]
 	}

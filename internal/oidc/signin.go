@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"slices"
 
 	"golang.org/x/oauth2"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/weburl"
 	"github.com/folderd/folderd/internal/wire"
 )
 
@@ -72,7 +72,7 @@ func (v *Verifier) flow(ctx context.Context, s SignIn) (*oauth2.Config, []oauth2
 	}
 	// Some issuers give a JWT only for a resource that the client names, as MCP clients do (RFC 8707).
 	for _, audience := range v.audiences {
-		if u, _ := url.Parse(audience); u != nil && (u.Scheme == "https" || u.Scheme == "http") {
+		if _, isURL := weburl.Parse(audience); isURL {
 			return flow, []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", audience)}, err
 		}
 	}

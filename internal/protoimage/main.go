@@ -38,7 +38,9 @@ func run(dir string) error {
 		return protocompile.SearchResult{Desc: file}, err
 	})
 	compiler := protocompile.Compiler{
-		Resolver:       protocompile.CompositeResolver{&protocompile.SourceResolver{ImportPaths: []string{dir}}, linked},
+		Resolver: protocompile.CompositeResolver{
+			&protocompile.SourceResolver{ImportPaths: []string{dir}}, linked,
+		},
 		SourceInfoMode: protocompile.SourceInfoStandard,
 	}
 	files, err := compiler.Compile(context.Background(), names...)

@@ -107,7 +107,8 @@ func (c *Call) End(ctx context.Context, err error) *fault.Error {
 	}
 	if c.span.IsRecording() {
 		c.span.SetName(c.Name)
-		c.span.SetAttributes(attribute.String("folderd.tenant", c.Tenant), attribute.String("folderd.request_id", c.RequestID))
+		c.span.SetAttributes(attribute.String("folderd.tenant", c.Tenant),
+			attribute.String("folderd.request_id", c.RequestID))
 	}
 	c.span.End()
 	c.calls.seconds.WithLabelValues(c.Name, code).Observe(took.Seconds())

@@ -75,7 +75,8 @@ func (s *shape) addProto(data []byte, message protoreflect.MessageDescriptor) {
 			break
 		}
 		s.values++
-		if field := message.Fields().ByNumber(number); field != nil && field.Message() != nil && kind == protowire.BytesType {
+		field := message.Fields().ByNumber(number)
+		if field != nil && field.Message() != nil && kind == protowire.BytesType {
 			_, _, tagSize := protowire.ConsumeTag(data)
 			nested, _ := protowire.ConsumeBytes(data[tagSize:])
 			s.addProto(nested, field.Message())

@@ -1,4 +1,4 @@
-// Package wire holds the headers and limits on which the gateway and the service agree.
+// Package wire holds the headers, limits and sums on which the gateway and the service agree.
 package wire
 
 import (

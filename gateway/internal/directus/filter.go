@@ -100,7 +100,8 @@ func (s scope) group(key string, value any) (*folderv1.Filter, error) {
 			WithRepair("send an array of filters")
 	}
 	if len(list) > wire.MaxConditions {
-		return nil, fault.LimitExceeded.Errorf("the filter has more than the limit of %d conditions", wire.MaxConditions).
+		return nil, fault.LimitExceeded.Errorf("the filter has more than the limit of %d conditions",
+			wire.MaxConditions).
 			WithRepair("put many values in one _in")
 	}
 	filters := make([]*folderv1.Filter, len(list))
@@ -151,7 +152,8 @@ func (s scope) test(field string, value any) (*folderv1.Filter, error) {
 	}
 	s.field = field
 	if object, ok := value.(map[string]any); ok {
-		if field == "children" && len(object) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(object)), isQuantifier) {
+		if field == "children" && len(object) > 0 &&
+			!slices.ContainsFunc(slices.Collect(maps.Keys(object)), isQuantifier) {
 			return s.children("_some", object)
 		}
 		return s.object(object)

@@ -1,11 +1,11 @@
 package directus
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -43,7 +43,7 @@ type functionCall struct {
 
 // Grouping translates aggregate and groupBy.
 func (q *Query) Grouping() (*Grouping, error) {
-	g := &Grouping{keys: Distinct(q.GroupBy)}
+	g := &Grouping{keys: lists.Distinct(q.GroupBy)}
 	for _, name := range g.keys {
 		field, err := fieldNamed(name, "group by")
 		if err != nil {
@@ -52,8 +52,9 @@ func (q *Query) Grouping() (*Grouping, error) {
 		g.By = append(g.By, field)
 	}
 	a := &q.Aggregate
-	for _, f := range []functionCall{{"count", a.Count}, {"countDistinct", a.CountDistinct}, {"min", a.Min}, {"max", a.Max}} {
-		f.fields = Distinct(f.fields)
+	calls := []functionCall{{"count", a.Count}, {"countDistinct", a.CountDistinct}, {"min", a.Min}, {"max", a.Max}}
+	for _, f := range calls {
+		f.fields = lists.Distinct(f.fields)
 		if len(f.fields) > 0 {
 			g.calls = append(g.calls, f)
 		}
@@ -63,7 +64,8 @@ func (q *Query) Grouping() (*Grouping, error) {
 			if name != "*" {
 				one.Field, err = fieldNamed(name, "aggregate")
 			} else if f.function != "count" || len(f.fields) > 1 {
-				err = fault.InvalidQuery.Errorf("* can only stand alone in `count`").WithRepair("name a field, such as id")
+				err = fault.InvalidQuery.Errorf("* can only stand alone in `count`").
+					WithRepair("name a field, such as id")
 			}
 			if err != nil {
 				return nil, err
@@ -72,16 +74,6 @@ func (q *Query) Grouping() (*Grouping, error) {
 		}
 	}
 	return g, nil
-}
-
-// Distinct returns the first occurrence of each text, in order.
-func Distinct(names []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		repeated := seen[name]
-		seen[name] = true
-		return repeated
-	})
 }
 
 // Rows writes groups as Directus does: {"parent": ..., "count": "3", "min": {"name": ...}}.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -71,7 +72,7 @@ func (it *Item) NewFolder() (*folderv1.NewFolder, error) {
 	}
 	tags := it.Tags
 	if len(it.AddTags) > 0 {
-		tags = Distinct(slices.Concat(it.Tags, it.AddTags))
+		tags = lists.Distinct(slices.Concat(it.Tags, it.AddTags))
 	}
 	metadata, err := it.metadata()
 	return &folderv1.NewFolder{
@@ -119,14 +120,16 @@ func (it *Item) Patch() (*folderv1.Patch, error) {
 	}
 	if proto.Size(patch) == 0 {
 		return nil, fault.InvalidPayload.Errorf(`the patch changes nothing, since null, "" and [] mean "not given"`).
-			WithRepair(`set name, parent ("/" is the top), description, tags or metadata, or empty a field with "clear"`)
+			WithRepair(`set name, parent ("/" is the top), description, tags or metadata, ` +
+				`or empty a field with "clear"`)
 	}
 	return patch, nil
 }
 
 func (it *Item) checkParent() error {
 	if slices.Contains([]string{"null", "none", "nil", "undefined", "root"}, strings.ToLower(it.parent())) {
-		return fault.InvalidPayload.Errorf("`parent` cannot be %s, which is neither an id nor a path", fault.Quote(it.parent())).
+		return fault.InvalidPayload.Errorf("`parent` cannot be %s, which is neither an id nor a path",
+			fault.Quote(it.parent())).
 			WithRepair(`the top is "/"`)
 	}
 	return nil
@@ -165,5 +168,6 @@ func Refuse(subject, instead string, arguments Given) error {
 	if first == "" {
 		return nil
 	}
-	return fault.InvalidPayload.Errorf("%s takes no `%s`", subject, first).WithRepair("leave it out, and use %s", instead)
+	return fault.InvalidPayload.Errorf("%s takes no `%s`", subject, first).
+		WithRepair("leave it out, and use %s", instead)
 }

@@ -3,13 +3,13 @@
 package directus
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/folderd/folderd/gateway/internal/schema"
+	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -126,8 +126,8 @@ var fields = func() map[string]folderv1.Field {
 	named := map[string]folderv1.Field{}
 	for number := range folderv1.Field_name {
 		field := folderv1.Field(number)
-		if field != folderv1.Field_FIELD_UNSPECIFIED && !slices.Contains(onlyOfFiles, Word(field, "FIELD_")) {
-			named[Word(field, "FIELD_")] = field
+		if field != folderv1.Field_FIELD_UNSPECIFIED && !slices.Contains(onlyOfFiles, enum.Word(field)) {
+			named[enum.Word(field)] = field
 		}
 	}
 	return named
@@ -145,11 +145,6 @@ var fileFields = map[string]folderv1.Field{
 
 var onlyOfFiles = []string{"type", "size", "holder"}
 
-// Word spells an enum value as JSON does: FIELD_CREATED_AT is created_at.
-func Word(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
-}
-
 // fieldNamed returns a field to sort, group or aggregate by. Whether it can serve for that is the service's to say.
 func fieldNamed(name, purpose string) (folderv1.Field, error) {
 	field, ok := fields[name]
@@ -160,7 +155,9 @@ func fieldNamed(name, purpose string) (folderv1.Field, error) {
 }
 
 func fieldsExcept(unfit ...string) []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(fields)), func(field string) bool { return slices.Contains(unfit, field) })
+	return slices.DeleteFunc(slices.Collect(maps.Keys(fields)), func(field string) bool {
+		return slices.Contains(unfit, field)
+	})
 }
 
 func noField(name, purpose string, known []string) error {

@@ -9,35 +9,38 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // writers append the JSON of each field that a record can show.
-var writers = map[string]func(b []byte, f *folderv1.Folder) []byte{
-	"id":          func(b []byte, f *folderv1.Folder) []byte { return appendTextOrNull(b, f.GetId()) },
-	"name":        func(b []byte, f *folderv1.Folder) []byte { return jsonvalue.AppendString(b, f.GetName()) },
-	"parent":      func(b []byte, f *folderv1.Folder) []byte { return appendTextOrNull(b, f.GetParent()) },
-	"description": func(b []byte, f *folderv1.Folder) []byte { return appendTextOrNull(b, f.GetDescription()) },
-	"tags": func(b []byte, f *folderv1.Folder) []byte {
-		return jsonvalue.AppendList(b, f.GetTags(), jsonvalue.AppendString)
-	},
-	"version":          func(b []byte, f *folderv1.Folder) []byte { return strconv.AppendInt(b, f.GetVersion(), 10) },
-	"created_at":       func(b []byte, f *folderv1.Folder) []byte { return appendTime(b, f.GetCreatedAt()) },
-	"created_by":       func(b []byte, f *folderv1.Folder) []byte { return appendTextOrNull(b, f.GetCreatedBy()) },
-	"updated_at":       func(b []byte, f *folderv1.Folder) []byte { return appendTime(b, f.GetUpdatedAt()) },
-	"updated_by":       func(b []byte, f *folderv1.Folder) []byte { return appendTextOrNull(b, f.GetUpdatedBy()) },
-	"path":             func(b []byte, f *folderv1.Folder) []byte { return jsonvalue.AppendString(b, f.GetPath()) },
-	"depth":            func(b []byte, f *folderv1.Folder) []byte { return strconv.AppendInt(b, int64(f.GetDepth()), 10) },
-	"child_count":      func(b []byte, f *folderv1.Folder) []byte { return strconv.AppendInt(b, f.GetChildCount(), 10) },
-	"holds":            func(b []byte, f *folderv1.Folder) []byte { return jsonvalue.AppendList(b, f.GetHolds(), appendHold) },
+var writers = map[string]writer{
+	"id":               writerOf((*folderv1.Folder).GetId, appendTextOrNull),
+	"name":             writerOf((*folderv1.Folder).GetName, jsonvalue.AppendString),
+	"parent":           writerOf((*folderv1.Folder).GetParent, appendTextOrNull),
+	"description":      writerOf((*folderv1.Folder).GetDescription, appendTextOrNull),
+	"tags":             writerOf((*folderv1.Folder).GetTags, appendTexts),
+	"version":          writerOf((*folderv1.Folder).GetVersion, appendNumber),
+	"created_at":       writerOf((*folderv1.Folder).GetCreatedAt, appendTime),
+	"created_by":       writerOf((*folderv1.Folder).GetCreatedBy, appendTextOrNull),
+	"updated_at":       writerOf((*folderv1.Folder).GetUpdatedAt, appendTime),
+	"updated_by":       writerOf((*folderv1.Folder).GetUpdatedBy, appendTextOrNull),
+	"path":             writerOf((*folderv1.Folder).GetPath, jsonvalue.AppendString),
+	"depth":            writerOf((*folderv1.Folder).GetDepth, appendNumber),
+	"child_count":      writerOf((*folderv1.Folder).GetChildCount, appendNumber),
+	"holds":            writerOf((*folderv1.Folder).GetHolds, appendHolds),
+	"descendant_count": writerOf((*folderv1.Folder).GetDescendantCount, appendNumber),
+	"total_holds":      writerOf((*folderv1.Folder).GetTotalHolds, appendNumber),
+	"last_activity":    writerOf((*folderv1.Folder).GetLastActivity, appendTime),
+	"merged_ids":       writerOf((*folderv1.Folder).GetMergedIds, appendTexts),
 	"metadata":         func(b []byte, f *folderv1.Folder) []byte { return appendMetadata(b, f, nil) },
-	"descendant_count": func(b []byte, f *folderv1.Folder) []byte { return strconv.AppendInt(b, f.GetDescendantCount(), 10) },
-	"total_holds":      func(b []byte, f *folderv1.Folder) []byte { return strconv.AppendInt(b, f.GetTotalHolds(), 10) },
-	"last_activity":    func(b []byte, f *folderv1.Folder) []byte { return appendTime(b, f.GetLastActivity()) },
-	"merged_ids": func(b []byte, f *folderv1.Folder) []byte {
-		return jsonvalue.AppendList(b, f.GetMergedIds(), jsonvalue.AppendString)
-	},
-	"type": func(b []byte, _ *folderv1.Folder) []byte { return jsonvalue.AppendString(b, "files") },
+	"type":             func(b []byte, _ *folderv1.Folder) []byte { return jsonvalue.AppendString(b, "files") },
+}
+
+type writer func(b []byte, f *folderv1.Folder) []byte
+
+func writerOf[T any](get func(*folderv1.Folder) T, appendValue func([]byte, T) []byte) writer {
+	return func(b []byte, f *folderv1.Folder) []byte { return appendValue(b, get(f)) }
 }
 
 // isEmpty has the fields that a record leaves out when they are empty, unless the query named them.
@@ -55,7 +58,8 @@ func showable() []string {
 // Records writes folders as an array of records.
 func (s *Shape) Records(folders []*folderv1.Folder) jsonvalue.Encoded {
 	const usualSize = 128
-	return jsonvalue.AppendList(make([]byte, 0, 2+usualSize*len(folders)), folders, func(b []byte, f *folderv1.Folder) []byte {
+	room := make([]byte, 0, 2+usualSize*len(folders))
+	return jsonvalue.AppendList(room, folders, func(b []byte, f *folderv1.Folder) []byte {
 		return appendRecord(b, s.columns, f)
 	})
 }
@@ -96,7 +100,7 @@ func appendMetadata(b []byte, f *folderv1.Folder, keys []string) []byte {
 		keys = slices.Sorted(maps.Keys(f.GetMetadata()))
 	}
 	b = append(b, '{')
-	for _, key := range Distinct(keys) {
+	for _, key := range lists.Distinct(keys) {
 		b = appendTextOrNull(jsonvalue.AppendKey(b, key), f.GetMetadata()[key])
 	}
 	return append(b, '}')
@@ -116,7 +120,15 @@ func appendTime(b []byte, t *timestamppb.Timestamp) []byte {
 	return append(t.AsTime().AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
 }
 
-func appendHold(b []byte, hold *folderv1.Hold) []byte {
-	b = jsonvalue.AppendString(append(b, `{"holder":`...), hold.GetHolder())
-	return append(strconv.AppendInt(append(b, `,"count":`...), hold.GetCount(), 10), '}')
+func appendNumber[N int32 | int64](b []byte, n N) []byte { return strconv.AppendInt(b, int64(n), 10) }
+
+func appendTexts(b []byte, texts []string) []byte {
+	return jsonvalue.AppendList(b, texts, jsonvalue.AppendString)
+}
+
+func appendHolds(b []byte, holds []*folderv1.Hold) []byte {
+	return jsonvalue.AppendList(b, holds, func(b []byte, hold *folderv1.Hold) []byte {
+		b = jsonvalue.AppendString(append(b, `{"holder":`...), hold.GetHolder())
+		return append(appendNumber(append(b, `,"count":`...), hold.GetCount()), '}')
+	})
 }

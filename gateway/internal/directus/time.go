@@ -56,8 +56,9 @@ const (
 var (
 	relativeTime = regexp.MustCompile(`^\$NOW\(\s*([+-]?)\s*(\d+)\s*([a-z]+)\s*\)$`)
 	timeUnits    = map[string]time.Duration{
-		"s": time.Second, "second": time.Second, "m": time.Minute, "minute": time.Minute, "h": time.Hour, "hour": time.Hour,
-		"d": day, "day": day, "w": 7 * day, "week": 7 * day, "month": year / 12, "y": year, "year": year,
+		"s": time.Second, "second": time.Second, "m": time.Minute, "minute": time.Minute,
+		"h": time.Hour, "hour": time.Hour, "d": day, "day": day,
+		"w": 7 * day, "week": 7 * day, "month": year / 12, "y": year, "year": year,
 	}
 )
 

@@ -2,12 +2,12 @@
 package preview
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
+	"github.com/folderd/folderd/internal/enum"
+	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -23,7 +23,7 @@ type Counts struct {
 
 // CountsOf converts the service's counts. Those count a merged folder as deleted too, and these do not.
 func CountsOf(c *folderv1.Counts) Counts {
-	return Counts{c.GetCreated(), c.GetUpdated(), c.GetMoved(), c.GetDeleted() - c.GetMerged(), c.GetMerged(), c.GetFiled()}
+	return Counts{c.GetCreated(), c.GetUpdated(), c.GetMoved(), wire.DeletedOutright(c), c.GetMerged(), c.GetFiled()}
 }
 
 // stepCounts leaves out the zeros, since a plan may have many steps.
@@ -102,7 +102,7 @@ func holdShiftOf(h *folderv1.HoldShift) *holdShift {
 	if h == nil {
 		return nil
 	}
-	return &holdShift{h.GetHolder(), h.GetNote(), directus.Word(h.GetCrossing(), "CROSSING_")}
+	return &holdShift{h.GetHolder(), h.GetNote(), enum.Word(h.GetCrossing())}
 }
 
 // values are what an edit changes, apart from the path. An empty one is left out.
@@ -198,8 +198,8 @@ func (out *Preview) addAccess(p *folderv1.Preview, offset uint32, n int) {
 			User:    g.GetSubject().GetUser(),
 			Role:    g.GetSubject().GetRole(),
 			Hold:    holdShiftOf(g.GetHold()),
-			Gained:  words(g.GetGained(), "ACTION_"),
-			Lost:    words(g.GetLost(), "ACTION_"),
+			Gained:  enum.Words(g.GetGained()),
+			Lost:    enum.Words(g.GetLost()),
 			Carried: g.GetCarried(),
 			Files:   g.GetFiles(),
 		})
@@ -228,7 +228,7 @@ func effectOf(e *folderv1.Effect, withStep bool) Effect {
 		MergedInto: e.GetMergedIntoPath(),
 		CopiedFrom: e.GetCopiedFrom(),
 		Restored:   e.GetRestored(),
-		Fields:     words(e.GetFields(), "FIELD_"),
+		Fields:     enum.Words(e.GetFields()),
 		Old:        valuesOf(e.GetOldValues()),
 		New:        valuesOf(e.GetNewValues()),
 		Drops:      valuesOf(e.GetDroppedValues()),
@@ -249,14 +249,6 @@ func valuesOf(f *folderv1.Folder) *values {
 		return nil
 	}
 	return &values{f.GetDescription(), f.GetTags(), f.GetMetadata()}
-}
-
-func words[E fmt.Stringer](values []E, prefix string) []string {
-	out := make([]string, len(values))
-	for i, value := range values {
-		out[i] = directus.Word(value, prefix)
-	}
-	return out
 }
 
 const (

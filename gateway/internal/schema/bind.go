@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"encoding"
 	"encoding/json"
 	"maps"
@@ -22,9 +21,7 @@ func (n *Node) bind(pointer any, arguments map[string]any) *mismatch {
 	}
 	raw, err := jsonvalue.Marshal(value)
 	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.UseNumber()
-		err = decoder.Decode(pointer)
+		err = jsonvalue.UnmarshalExactly(raw, pointer)
 	}
 	if err != nil { // a list filter has given the tool a schema that its handler cannot follow
 		return mismatchf("does not fit the tool (%.200v)", err).withRepair("correct it")
@@ -40,7 +37,8 @@ func (n *Node) forUnmarshal(value any) (_ any, wrong *mismatch) {
 		return n.zero(), nil
 	case json.Number:
 		if json.Unmarshal([]byte(value), reflect.New(n.goType).Interface()) != nil {
-			return nil, mismatchf("is out of range at %.40s", value).withRepair("send a number that fits %v", n.goType.Kind())
+			return nil, mismatchf("is out of range at %.40s", value).
+				withRepair("send a number that fits %v", n.goType.Kind())
 		}
 	case string:
 		return n.parseText(value)

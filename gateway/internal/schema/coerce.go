@@ -83,7 +83,8 @@ func (n *Node) unquote(text string) (any, *mismatch) {
 			repair:  refusal.Repair,
 		}
 	case nested:
-		return nil, mismatchf("is a string of broken JSON (%v)", err).withRepair("send the %s itself, not in a string", n.kind)
+		return nil, mismatchf("is a string of broken JSON (%v)", err).
+			withRepair("send the %s itself, not in a string", n.kind)
 	}
 	return text, nil
 }
@@ -167,7 +168,8 @@ var synonyms = map[string]string{
 	"title": "name", "label": "name", "folder": "parent", "parent_id": "parent", "parentId": "parent",
 	"id": "keys", "ids": "keys", "key": "keys", "where": "filter", "order": "sort", "orderBy": "sort",
 	"select": "fields", "group_by": "groupBy", "dryRun": "dry_run", "next_cursor": "cursor",
-	"source": "from", "pattern": "from", "destination": "to", "target": "to", "addTags": "add_tags", "removeTags": "remove_tags",
+	"source": "from", "pattern": "from", "destination": "to", "target": "to",
+	"addTags": "add_tags", "removeTags": "remove_tags",
 }
 
 // Synonym returns the name that a model probably means by a wrong one, or "".

@@ -98,7 +98,9 @@ func (d *schemaDocument) node() (_ *Node, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		n.properties = append(n.properties, property{name: name, Node: child, required: slices.Contains(d.Required, name)})
+		n.properties = append(n.properties, property{
+			name: name, Node: child, required: slices.Contains(d.Required, name),
+		})
 	}
 	for _, name := range d.Required {
 		if n.property(name) == nil {

@@ -45,7 +45,8 @@ func nodeOf(t reflect.Type, within []reflect.Type) (*Node, error) {
 	case t.Kind() == reflect.Struct:
 		return structNode(t, within)
 	}
-	return nil, fmt.Errorf("%v has no portable schema; use a string, number, boolean, slice, struct or map[string]any", t)
+	return nil, fmt.Errorf("%v has no portable schema; "+
+		"use a string, number, boolean, slice, struct or map[string]any", t)
 }
 
 func structNode(t reflect.Type, within []reflect.Type) (*Node, error) {

@@ -17,7 +17,8 @@ var (
 	// Template has the subfolders that every project should have.
 	Template = []string{"Budget", "Contracts", "Design", "Reports"}
 
-	firstWords  = strings.Fields("Alder Birch Cedar Dune Élan Fjord Grove Harbor Iris Juniper Kestrel Lark Maple Nord Opal Pine")
+	firstWords = strings.Fields("Alder Birch Cedar Dune Élan Fjord Grove Harbor Iris Juniper Kestrel Lark Maple " +
+		"Nord Opal Pine")
 	secondWords = strings.Fields("Bakery Cycles Dental Energy Foods Legal Logistics Media Optics Travel")
 	dateLayouts = []string{"2006-01-02", "02.01.2006", "1/2/2006", "20060102", "January 2, 2006"}
 	monthStyles = []string{"01 January", "Jan", "January", "1-Jan", "01"}
@@ -39,7 +40,8 @@ func Paths(seed uint64, clients int) []string {
 		d.add("Templates", "Project", name)
 	}
 	for i := range clients {
-		name := fmt.Sprint(firstWords[i%len(firstWords)], " ", secondWords[d.IntN(len(secondWords))], " No ", i%97, "-", i/97)
+		name := fmt.Sprint(firstWords[i%len(firstWords)], " ", secondWords[d.IntN(len(secondWords))],
+			" No ", i%97, "-", i/97)
 		d.client(name)
 		d.project(fmt.Sprint("Project ", secondWords[i%len(secondWords)], " ", i), i)
 		d.meeting(i)
@@ -85,7 +87,8 @@ func (d *drive) meeting(i int) {
 	day := time.Date(2019, 1, 13, 0, 0, 0, 0, time.UTC).AddDate(0, 0, i)
 	name := day.Format(dateLayouts[d.IntN(len(dateLayouts))]) + " Meeting"
 	d.add("Meetings", fmt.Sprint("Team ", i%12), name)
-	d.add("Sales", fmt.Sprint("Region ", i%12), fmt.Sprint("Account ", i), []string{"Open Deals", "open_deals"}[d.IntN(2)])
+	d.add("Sales", fmt.Sprint("Region ", i%12), fmt.Sprint("Account ", i),
+		[]string{"Open Deals", "open_deals"}[d.IntN(2)])
 }
 
 func (d *drive) office(name string) {

@@ -125,7 +125,9 @@ func (s *issuerState) AuthRequestByCode(ctx context.Context, code string) (op.Au
 	return requestForAPI{request}, err
 }
 
-func (s *issuerState) GetPrivateClaimsFromScopes(_ context.Context, subject, _ string, _ []string) (map[string]any, error) {
+func (s *issuerState) GetPrivateClaimsFromScopes(
+	_ context.Context, subject, _ string, _ []string,
+) (map[string]any, error) {
 	person, _ := s.issuer.people.Load(subject)
 	return person.(Person).Claims, nil
 }

@@ -160,7 +160,9 @@ func (s *Server) Agent(t testing.TB, tenant, user string, allowance int64) *Clie
 func (c *Client) Grant(t testing.TB, user, folder string, actions ...folderv1.Action) *folderv1.Grant {
 	t.Helper()
 	subject := &folderv1.Subject{Kind: &folderv1.Subject_User{User: user}}
-	made, err := c.CreateGrant(t.Context(), &folderv1.CreateGrantRequest{Subject: subject, Folder: folder, Actions: actions})
+	made, err := c.CreateGrant(t.Context(), &folderv1.CreateGrantRequest{
+		Subject: subject, Folder: folder, Actions: actions,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -99,13 +99,15 @@ func open(ctx context.Context, database string) (*sql.DB, error) {
 	if _, err := os.Stat(database); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no database at %s; check --database", database)
 	}
-	db, err := sql.Open("sqlite", datasource.SQLiteURI(database)+"?mode=rw&_pragma=busy_timeout(20000)&_pragma=temp_store(MEMORY)")
+	db, err := sql.Open("sqlite",
+		datasource.SQLiteURI(database)+"?mode=rw&_pragma=busy_timeout(20000)&_pragma=temp_store(MEMORY)")
 	if err != nil {
 		return nil, err
 	}
 	if _, err := db.ExecContext(ctx, "SELECT count(*) FROM folderd_format"); err != nil {
 		db.Close()
-		return nil, fmt.Errorf("%s cannot be read as a folderd database (%w); check --database, and run this as the file's owner", database, err)
+		return nil, fmt.Errorf("%s cannot be read as a folderd database (%w); "+
+			"check --database, and run this as the file's owner", database, err)
 	}
 	return db, nil
 }

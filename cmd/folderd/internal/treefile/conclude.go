@@ -94,7 +94,8 @@ func (p *parser) checkColumns() *flaw {
 	case len(p.sample.columns) > 0 && !p.seen.givesName() && problems > 0 && !p.raised["kind"]:
 		return newFlaw(line, noNames)
 	case p.layout.strip != nil && len(p.paths.first) == 0 && p.report.Rows > 0 && problems == 0:
-		return newFlaw(0, "--strip shortens paths, and no path column is in use; leave it out, or say which column that is")
+		return newFlaw(0,
+			"--strip shortens paths, and no path column is in use; leave it out, or say which column that is")
 	case !p.isFlat() || p.layout.dropped.has(parentColumn):
 		return nil
 	}

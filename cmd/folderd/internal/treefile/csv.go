@@ -36,7 +36,8 @@ func (p *parser) readCSV(h header) error {
 		}
 		p.note(line, "skipped a line above the header")
 	}
-	p.seen, p.sample.firstLine = h.known, h.line
+	p.seen = h.known
+	p.sample.firstLine = h.line
 	c := csvParser{parser: p, header: h}
 	c.readTitles()
 	if len(p.report.Problems) > 0 {
@@ -66,7 +67,8 @@ func (c *csvParser) readTitles() {
 	for _, title := range c.header.titles {
 		m := c.meaning(title)
 		first := slices.IndexFunc(c.meanings, func(other *meaning) bool {
-			return other.columns&m.columns != 0 || (m.used() && other.key == m.key && m.metadataKeys == nil && !m.ignored)
+			return other.columns&m.columns != 0 ||
+				(m.used() && other.key == m.key && m.metadataKeys == nil && !m.ignored)
 		})
 		if first >= 0 {
 			other := c.header.titles[first]

@@ -93,6 +93,9 @@ func positions(count int) []string {
 
 func (h header) reader(text io.Reader) *csv.Reader {
 	r := csv.NewReader(text)
-	r.Comma, r.TrimLeadingSpace, r.FieldsPerRecord, r.ReuseRecord = h.delimiter, h.padLeft, -1, true
+	r.Comma = h.delimiter
+	r.TrimLeadingSpace = h.padLeft
+	r.FieldsPerRecord = -1
+	r.ReuseRecord = true
 	return r
 }

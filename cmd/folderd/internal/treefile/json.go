@@ -81,16 +81,17 @@ func (j *jsonParser) addItem(item jsonValue) error {
 		return j.addFolder(item, nil)
 	}
 	r := &row{line: int(item.line)}
-	r.has.add(pathColumn)
+	r.columns.add(pathColumn)
 	r.values[pathColumn] = item.text
-	j.seen |= r.has
+	j.seen |= r.columns
 	return j.add(r.line, j.entry(r))
 }
 
 // object reads an object that is not in a list, and so may be a wrapper too large to hold.
 func (j *jsonParser) object(depth int) error {
 	j.release()
-	rest, listKey := jsonValue{kind: jsonObject, line: int32(j.line())}, ""
+	rest := jsonValue{kind: jsonObject, line: int32(j.line())}
+	listKey := ""
 	for j.decoder.More() {
 		token, err := j.decoder.Token()
 		if err != nil {

@@ -104,12 +104,12 @@ func (j *jsonParser) addChildren(list jsonValue, parent *enclosing) error {
 func (j *jsonParser) nestedEntry(r *row, parent *enclosing) (*folderv1.ImportEntry, *enclosing) {
 	self := &enclosing{line: r.line, leftOut: true}
 	r.nested = parent != nil || j.seen.has(childrenColumn)
-	if parent == nil && r.has.has(childrenColumn) && r.values[nameColumn] == "." && !r.has.has(pathColumn) {
+	if parent == nil && r.columns.has(childrenColumn) && r.values[nameColumn] == "." && !r.columns.has(pathColumn) {
 		return nil, &enclosing{line: r.line, path: folderpath.Top} // as tree -J calls the top
 	}
 	entry := j.entry(r)
 	if entry == nil {
-		if strings.Trim(r.values[pathColumn], "./") == "" && r.has.has(pathColumn) {
+		if strings.Trim(r.values[pathColumn], "./") == "" && r.columns.has(pathColumn) {
 			self = &enclosing{line: r.line, path: folderpath.Top}
 		}
 		return nil, self

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/phrase"
 )
 
 // Options say how to read a file. Messages call them by the flags of folderd import.
@@ -108,7 +109,8 @@ func (l *layout) addColumns(pairs []string) error {
 		}
 		switch {
 		case !paired || (!isKey && c == unknownColumn) || (isKey && blank(title)):
-			return fmt.Errorf("--column %s is not understood; write FIELD=TITLE, where FIELD is id, name, parent, path, "+
+			return fmt.Errorf("--column %s is not understood; "+
+				"write FIELD=TITLE, where FIELD is id, name, parent, path, "+
 				"description, tags, children, metadata or metadata.KEY, and TITLE is a column", fault.Quote(pair))
 		case given[field] && c != childrenColumn:
 			return fmt.Errorf("--column is given twice for %s; keep one", field)
@@ -188,13 +190,9 @@ func (l *layout) lastPosition() (last int) {
 	return last
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_=,./:+-]+$`)
-
 // flag writes a flag and its value so that they can be pasted into a shell.
 func flag(name, value string) string {
-	if !plainWord.MatchString(value) {
-		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-	}
+	value = phrase.ShellWord(value)
 	if strings.HasPrefix(strings.TrimPrefix(value, "'"), "-") {
 		return "--" + name + "=" + value // or else the value would be taken for a flag
 	}

@@ -159,7 +159,8 @@ func (p *parser) splitAtSeparator(line int, text string) []string {
 			names = append(names, after)
 		} else {
 			names[len(names)-1] += mark + after
-			p.note(line, fmt.Sprintf("a %s without the separator's spaces is taken as part of a name", fault.Quote(mark)))
+			p.note(line,
+				fmt.Sprintf("a %s without the separator's spaces is taken as part of a name", fault.Quote(mark)))
 		}
 	}
 	return names

@@ -12,14 +12,14 @@ import (
 
 // place fills in where the folder goes. Ids outrank a path, which cannot tell twins apart.
 func (p *parser) place(r *row, entry *folderv1.ImportEntry) bool {
-	byID := r.has.has(idColumn) && r.has.has(nameColumn) && r.has.has(parentColumn)
+	byID := r.columns.has(idColumn) && r.columns.has(nameColumn) && r.columns.has(parentColumn)
 	switch {
 	case len(r.levels) > 0:
 		return p.placeByLevels(r, entry)
-	case !r.has.givesName():
+	case !r.columns.givesName():
 		p.problem(r.line, "this folder has neither a name nor a path; give it one")
 		return false
-	case byID || !r.has.has(pathColumn):
+	case byID || !r.columns.has(pathColumn):
 		return p.placeByParent(r, entry)
 	}
 	return p.placeByPath(r, entry)
@@ -45,7 +45,7 @@ func (p *parser) placeByPath(r *row, entry *folderv1.ImportEntry) bool {
 		p.problem(r.line, "the path is empty; fill it in, or remove the row")
 		return false
 	}
-	if r.has.has(parentColumn) {
+	if r.columns.has(parentColumn) {
 		p.noteUnused("parent")
 	}
 	path, ok := p.strip(r.line, r.values[pathColumn])
@@ -73,7 +73,7 @@ func (p *parser) placeByPath(r *row, entry *folderv1.ImportEntry) bool {
 
 func (p *parser) placeByParent(r *row, entry *folderv1.ImportEntry) bool {
 	name, path := r.values[nameColumn], r.values[pathColumn]
-	if r.has.has(idColumn) && (!r.has.has(parentColumn) || r.values[parentColumn] == notExported) {
+	if r.columns.has(idColumn) && (!r.columns.has(parentColumn) || r.values[parentColumn] == notExported) {
 		entry.KeepParent = true
 	} else {
 		entry.Parent = p.parentOf(r)
@@ -83,7 +83,7 @@ func (p *parser) placeByParent(r *row, entry *folderv1.ImportEntry) bool {
 			"fill in the parent, or to go by the path add --column parent=", fault.Quote(path))
 		return false
 	}
-	if r.has.has(pathColumn) {
+	if r.columns.has(pathColumn) {
 		p.noteUnused("path")
 	}
 	if trimmed := strings.TrimSpace(name); trimmed != name && trimmed != "" {
@@ -122,7 +122,7 @@ func (p *parser) parentOf(r *row) string {
 		parent = ""
 	}
 	key := strings.TrimSpace(r.values[nameColumn])
-	if r.has.has(idColumn) {
+	if r.columns.has(idColumn) {
 		key = strings.TrimSpace(r.values[idColumn])
 	}
 	if key != "" && meansTop(key) && words.asKey[key] == 0 {

@@ -172,7 +172,8 @@ func (p *parser) add(line int, entry *folderv1.ImportEntry) error {
 	}
 	p.report.Rows++
 	if p.report.Rows > wire.MaxImport {
-		return flawf(line, "an import takes at most 1,000,000 folders; split the file, with parents in the earlier part")
+		return flawf(line,
+			"an import takes at most 1,000,000 folders; split the file, with parents in the earlier part")
 	}
 	if proto.Size(entry) > maxEntryBytes {
 		p.problem(line, "this folder's name, description, tags and metadata come to more than 400 KiB; shorten them")
@@ -212,7 +213,8 @@ func (p *parser) note(line int, message string) {
 		return
 	}
 	remark := &folderv1.Remark{Line: int64(line), Message: message}
-	p.noted[message], p.report.Notes = &note{remark: remark}, append(p.report.Notes, remark)
+	p.noted[message] = &note{remark: remark}
+	p.report.Notes = append(p.report.Notes, remark)
 }
 
 func (p *parser) noteUnused(column string) {

@@ -19,7 +19,7 @@ type cell struct {
 // row is a CSV record or a JSON object, with its cells sorted by what they mean.
 type row struct {
 	line     int
-	has      columnSet
+	columns  columnSet
 	values   [columnCount]string
 	levels   []string
 	metadata map[string]string
@@ -37,11 +37,11 @@ func (p *parser) newRow(line int, cells []cell) *row {
 			if !cell.meaning.columns.has(c) {
 				continue
 			}
-			if r.has.has(c) && r.values[c] != cell.text {
+			if r.columns.has(c) && r.values[c] != cell.text {
 				p.problem(line, "%s disagrees with %s, which means the same; %s",
 					fault.Quote(titles[c]), fault.Quote(cell.title), chooseOne(c, titles[c], cell.title))
 			}
-			r.has.add(c)
+			r.columns.add(c)
 			r.values[c], titles[c] = cell.text, cell.title
 		}
 		if cell.meaning.level > 0 {
@@ -54,7 +54,7 @@ func (p *parser) newRow(line int, cells []cell) *row {
 			r.metadata[key] = cell.text
 		}
 	}
-	p.seen |= r.has
+	p.seen |= r.columns
 	for _, cell := range cells {
 		if !cell.meaning.used() && !blank(cell.title) {
 			p.noteUnused(strings.TrimSpace(cell.title))
@@ -76,10 +76,10 @@ func (p *parser) entry(r *row) *folderv1.ImportEntry {
 		p.problem(r.line, "the metadata has %d keys, far more than a folder can have; remove some", keys)
 		return nil
 	}
-	if r.has.has(descriptionColumn) {
+	if r.columns.has(descriptionColumn) {
 		entry.Description = new(r.values[descriptionColumn])
 	}
-	if r.has.has(tagsColumn) {
+	if r.columns.has(tagsColumn) {
 		entry.Tags = p.tags(r.line, r.values[tagsColumn])
 		if entry.Tags == nil {
 			return nil
@@ -94,7 +94,7 @@ func (p *parser) entry(r *row) *folderv1.ImportEntry {
 // metadata joins the metadata column, which is a JSON object of all keys, with the columns for single keys.
 func (p *parser) metadata(r *row) *folderv1.ImportMetadata {
 	var all map[string]json.RawMessage
-	text, whole := r.values[metadataColumn], r.has.has(metadataColumn)
+	text, whole := r.values[metadataColumn], r.columns.has(metadataColumn)
 	if !blank(text) && json.Unmarshal([]byte(text), &all) != nil {
 		p.problem(r.line, `the metadata %s is not an object such as {"colour":"red"}; `+
 			"correct it, or to leave that column out add --column metadata=", fault.Quote(text))

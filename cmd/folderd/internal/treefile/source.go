@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/folderd/folderd/internal/textfile"
 )
 
 const (
@@ -38,7 +39,7 @@ type source struct {
 
 // newSource also returns the start of the text, which is not used up.
 func newSource(r io.Reader) (s *source, head string, err error) {
-	decoded := transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))
+	decoded := transform.NewReader(textfile.NewReader(r), encoding.UTF8Validator)
 	s = &source{text: bufio.NewReaderSize(decoded, headBytes), lineEnd: '\n'}
 	start, err := s.text.Peek(headBytes)
 	head = string(start)
@@ -58,7 +59,8 @@ func checkText(line int, text []byte, readErr error) error {
 	switch {
 	case hasNUL:
 		line += bytes.Count(before, []byte("\n"))
-		return flawf(line, "there is a NUL byte, as in a workbook or another file that is not text; remove it, or "+resave)
+		return flawf(line,
+			"there is a NUL byte, as in a workbook or another file that is not text; remove it, or "+resave)
 	case errors.Is(readErr, encoding.ErrInvalidUTF8):
 		return flawf(line+bytes.Count(text, []byte("\n")), "this is not UTF-8; "+resave)
 	}

@@ -50,7 +50,9 @@ func isTitle(cells []string) bool { return len(cells)-countFunc(cells, blank) < 
 
 func splitRecords(lines []string, delimiter rune) [][]string {
 	r := csv.NewReader(strings.NewReader(strings.Join(lines, "\n")))
-	r.Comma, r.FieldsPerRecord, r.LazyQuotes = delimiter, -1, true
+	r.Comma = delimiter
+	r.FieldsPerRecord = -1
+	r.LazyQuotes = true
 	records, _ := r.ReadAll() // With these settings any text parses.
 	if len(records) == 0 {
 		return [][]string{{""}}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -32,7 +33,7 @@ func NewWriter(out io.Writer, format Format, hidden []folderv1.Field) *Writer {
 	w := &Writer{format: format, out: bufio.NewWriterSize(out, 64<<10)}
 	w.csv = csv.NewWriter(w.out)
 	for _, title := range []string{"id", "name", "parent", "description", "tags", "escaped", "metadata"} {
-		if !slices.Contains(hidden, folderv1.Field(folderv1.Field_value["FIELD_"+strings.ToUpper(title)])) {
+		if !slices.Contains(hidden, enum.Parse[folderv1.Field](title)) {
 			w.titles = append(w.titles, title)
 		}
 	}
@@ -113,7 +114,8 @@ func (w *Writer) csvRow(folder *folderv1.Folder, withParent bool) []string {
 	}
 	for _, title := range []string{"name", "description"} {
 		if escaped := escapeCell(cells[title]); escaped != cells[title] {
-			cells[title], cells["escaped"] = escaped, strings.TrimSpace(cells["escaped"]+" "+title)
+			cells[title] = escaped
+			cells["escaped"] = strings.TrimSpace(cells["escaped"] + " " + title)
 		}
 	}
 	record := make([]string, len(w.titles))

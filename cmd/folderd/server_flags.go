@@ -3,13 +3,15 @@ package main
 import (
 	"fmt"
 	"log/slog"
-	"os"
+	"net"
+	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/gateway/extensions"
+	"github.com/folderd/folderd/internal/textfile"
 	"github.com/folderd/folderd/server"
 )
 
@@ -81,7 +83,7 @@ func (f mcpFlags) load(web mcpHTTPFlags, logger *slog.Logger) (config gateway.Co
 		AllowQueryToken: web.AllowQueryToken, PublicURL: web.PublicURL, Logger: logger,
 	}
 	if f.InstructionsFile != "" {
-		text, err := os.ReadFile(f.InstructionsFile)
+		text, err := textfile.Read(f.InstructionsFile)
 		if err != nil {
 			return config, nil, fmt.Errorf("--instructions-file: %w", err)
 		}
@@ -100,4 +102,37 @@ func (f mcpFlags) load(web mcpHTTPFlags, logger *slog.Logger) (config gateway.Co
 			logger.Warn("stopping the extensions", "cause", err)
 		}
 	}, nil
+}
+
+// zeroIsOff turns a flag's 0 into the negative number that means "off" in a config.
+func zeroIsOff(n uint32) int {
+	if n == 0 {
+		return -1
+	}
+	return int(n)
+}
+
+func parseProxies(texts []string) ([]netip.Prefix, error) {
+	var prefixes []netip.Prefix
+	for _, text := range texts {
+		text = strings.TrimSpace(text)
+		if addr, err := netip.ParseAddr(text); err == nil {
+			prefixes = append(prefixes, netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()))
+		} else if prefix, err := netip.ParsePrefix(text); err == nil {
+			prefixes = append(prefixes, prefix)
+		} else {
+			return nil, fmt.Errorf("--trusted-proxies: %q is not an address or a range; "+
+				"write it like 10.0.0.7 or 10.0.0.0/8", text)
+		}
+	}
+	return prefixes, nil
+}
+
+// reachable turns an address that stands for every interface into one that can be called.
+func reachable(listen string) string {
+	host, port, err := net.SplitHostPort(listen)
+	if err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return listen
 }
