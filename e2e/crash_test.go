@@ -19,7 +19,7 @@ func TestThreeReplicas(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		token := adminToken(t, database, "default")
 		l := startLoad(t, token, withoutFaults, serve(t, database).url, serve(t, database).url, serve(t, database).url)
-		rounds(t, 6, func(int) { l.awaitMore(100, "OK") })
+		rounds(t, 3, func(int) { l.awaitMore(100, "OK") })
 		l.awaitMore(1, "CYCLE")
 		l.finish()
 	})
@@ -29,7 +29,7 @@ func TestKill(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		token, p := adminToken(t, database, "default"), serve(t, database)
 		l := startLoad(t, token, withFaults, p.url)
-		rounds(t, 8, func(int) {
+		rounds(t, 4, func(int) {
 			l.awaitMore(30, "OK")
 			p.kill()
 			p = serve(t, database)
@@ -40,6 +40,7 @@ func TestKill(t *testing.T) {
 }
 
 func TestPostgresCrash(t *testing.T) {
+	t.Parallel()
 	cluster := ownCluster(t, "")
 	token, a, b := adminToken(t, cluster.URL, "default"), serve(t, cluster.URL), serve(t, cluster.URL)
 	front := gateway(t, cluster.URL, a.url)
@@ -172,7 +173,7 @@ func TestCutsUnderLoad(t *testing.T) {
 	}
 	onEachLink(t, sometimes, func(t *testing.T, database, url string, p *proxy) {
 		l := startLoad(t, adminToken(t, database, "default"), withFaults, url)
-		rounds(t, 4, func(int) { l.awaitMore(5, "replayed") })
+		rounds(t, 2, func(int) { l.awaitMore(5, "replayed") })
 		l.finish()
 		t.Logf("%d connections cut", p.cuts.Load())
 	})

@@ -130,6 +130,7 @@ func TestLargestRequestIsTaken(t *testing.T) {
 }
 
 func TestImportLimit(t *testing.T) {
+	onlyInSoak(t)
 	database := testdb.SQLite(t)
 	c := connectTo(t, capped(t, 1024, database).url, adminToken(t, database, "default"))
 	err := importFolders(t, c, 1_000_001, func(i int) *folderv1.ImportEntry { return &folderv1.ImportEntry{Name: fmt.Sprint(i)} })
@@ -142,6 +143,7 @@ func TestImportLimit(t *testing.T) {
 }
 
 func TestRateLimit(t *testing.T) {
+	t.Parallel()
 	database := testdb.SQLite(t)
 	hasty, other := adminToken(t, database, "default"), newToken(t, database, "--user", "other", "--admin")
 	p := capped(t, 384, database, "--rate-limit", "2")

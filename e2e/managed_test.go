@@ -16,6 +16,7 @@ import (
 
 // The database's address leads to a standby for a while, and then to the primary again.
 func TestFailoverByWayOfAStandby(t *testing.T) {
+	t.Parallel()
 	primary := ownCluster(t, "", "fsync=off")
 	token := adminToken(t, primary.URL, "default")
 	standby, err := primary.NewStandby("fsync=off")

@@ -76,6 +76,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 }
 
 func TestTerminate(t *testing.T) {
+	t.Parallel()
 	database := testdb.Postgres(t)
 	db, token := testdb.Open(t, database), adminToken(t, database, "default")
 	p := serve(t, database, "--drain-delay", "2s")

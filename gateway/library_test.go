@@ -257,7 +257,7 @@ func (a agent) confirmed(t *testing.T, tool, members string) mcptest.Result {
 
 func TestTidyingALibrary(t *testing.T) {
 	shelves := untidyLibrary()
-	testdb.Each(t, func(t *testing.T, database string) {
+	testdb.EachInSoak(t, func(t *testing.T, database string) {
 		w := start(t, server.Config{Database: database})
 		shelves.store(t, w)
 		a := agent{w, definitions(t, w.Client)}

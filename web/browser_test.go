@@ -55,7 +55,7 @@ var scenarios = []scenario{
 
 // The scenarios on one database share a server and a browser, since those take long to start.
 func TestInABrowser(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, database string) {
+	testdb.EachInSoak(t, func(t *testing.T, database string) {
 		var ahead atomic.Int64
 		issuer := testissuer.Start(t)
 		config := signingInAt(issuer, database)

@@ -59,6 +59,16 @@ func EachInParallel(t *testing.T, sqlite, postgres func(testing.TB) string, test
 	runOn("postgres", postgres)
 }
 
+// EachInSoak is for a slow test whose subject is not the database. It runs on SQLite, and in a soak on both engines.
+func EachInSoak(t *testing.T, test func(t *testing.T, database string)) {
+	t.Helper()
+	if os.Getenv("FOLDERD_TEST_SOAK") != "" {
+		Each(t, test)
+		return
+	}
+	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
+}
+
 // SQLite returns the path of a database file that does not exist yet.
 func SQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "folderd.db") }
 
