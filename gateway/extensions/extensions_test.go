@@ -136,6 +136,7 @@ func TestHangingAtStart(t *testing.T) {
 	_, admin := serve(t, gateway.Config{}, object{"remote": r.entry})
 	admin.Must(t, "folder_tree", `{}`)
 	r.start(says("up"), "one")
+	eventually(t, func() bool { return slices.Contains(admin.Tools(t), "one") })
 	eventually(t, func() bool { return admin.Call(t, "one", `{}`).Text == "up" })
 }
 
@@ -181,7 +182,7 @@ func TestHangingRemoteFailsOnlyItsOwnCalls(t *testing.T) {
 	<-entered
 	admin.Must(t, "folder_tree", `{}`)
 	<-ended
-	admin.Must(t, "work", `{}`)
+	eventually(t, func() bool { return admin.Call(t, "work", `{}`).Text == "fine" })
 }
 
 func TestHooksApplyToExtensions(t *testing.T) {
