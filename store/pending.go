@@ -48,7 +48,7 @@ func (tx *WriteTx) count(f *folder.Folder, n int) {
 
 const (
 	// A statement carries at most chunkRows rows, and stops taking more at about chunkBytes of text.
-	chunkRows  = 10_000
+	chunkRows  = 5000
 	chunkBytes = 1 << 20
 	// roundTripBytes is how much text a round trip gathers before it is sent.
 	roundTripBytes = 4 << 20
