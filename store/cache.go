@@ -37,6 +37,7 @@ func reserve[V any](m *map[string]V, ids []string) (unknown []string) {
 			unknown = append(unknown, id)
 		}
 	}
+	slices.Sort(unknown) // The database then visits each page of its index once.
 	return unknown
 }
 

@@ -27,6 +27,8 @@ func (f *File) Footprint() int {
 	return own + len(f.Holder) + len(f.ID) + len(f.Name) + len(f.Type)
 }
 
+func byKey(a, b *File) int { return strings.Compare(a.Key, b.Key) }
+
 const fileColumns = "CAST(f.key AS text), f.holder, f.id, f.name, f.type, f.size, f.created_at, " +
 	"f.wanted, f.reported, f.version, f.seen_at, f.pending"
 
@@ -110,7 +112,7 @@ func (tx *Tx) UnsettledFiles(folders []string) (files []*File, err error) {
 		tx.selectFiles(folders, "f.wanted = v.id"+differ, tx.collectFiles(&files)),
 		tx.selectFiles(folders, "f.reported = v.id"+differ, tx.collectFiles(&files)),
 	)...)
-	slices.SortFunc(files, func(a, b *File) int { return strings.Compare(a.Key, b.Key) })
+	slices.SortFunc(files, byKey)
 	return slices.CompactFunc(files, func(a, b *File) bool { return a.Key == b.Key }), err
 }
 
@@ -161,6 +163,7 @@ func (tx *WriteTx) upsertFiles(files []*File, replaced ...string) error {
 		return nil
 	}
 	tx.writes++
+	files = slices.SortedFunc(slices.Values(files), byKey)
 	s := &sender{tx: tx.Tx}
 	send(s, files, (*File).Footprint, func(files []*File) statement {
 		return tx.builder().insert("files", replacing("key", replaced...),

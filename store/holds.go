@@ -115,6 +115,7 @@ func (tx *WriteTx) SetHolds(holds []Hold) error {
 		return nil
 	}
 	var statements []statement
+	holds = slices.SortedFunc(slices.Values(holds), func(a, b Hold) int { return cmp.Compare(a.Folder, b.Folder) })
 	for holds := range slices.Chunk(holds, chunkRows) {
 		folders := uuids("folder", holds, func(h Hold) string { return cmp.Or(h.Folder, storedTop) })
 		insert := tx.builder().insert("holds", replacing("folder, holder", "count", "follows_merges", "home", "note", "reach"),
@@ -126,9 +127,12 @@ func (tx *WriteTx) SetHolds(holds []Hold) error {
 			texts("note", holds, func(h Hold) string { return h.Note }),
 			numbers("reach", holds, func(h Hold) int64 { return h.Reach }),
 		)
-		b := tx.builder()
-		release := "DELETE FROM holds WHERE tenant = $1 AND count = 0 AND " + in(b, "folder", "uuid", folders.texts)
-		statements = append(statements, insert, b.unprepared(release, nil))
+		statements = append(statements, insert)
+		if slices.ContainsFunc(holds, func(h Hold) bool { return h.Count == 0 }) {
+			b := tx.builder()
+			release := "DELETE FROM holds WHERE tenant = $1 AND count = 0 AND " + in(b, "folder", "uuid", folders.texts)
+			statements = append(statements, b.unprepared(release, nil))
+		}
 	}
 	tx.cache.notedHolds = nil
 	tx.Reports++

@@ -25,7 +25,7 @@ func (b *batch) countFilings() (err error) {
 		b.added.Add(file.Holder, file.Wanted, -1)
 		b.added.Add(file.Holder, e.After.File.Wanted, 1)
 	}
-	b.holds, err = b.view.ListedHolds(b.added)
+	b.holds, _, err = b.view.ListedHolds(b.added)
 	return err
 }
 

@@ -75,7 +75,7 @@ func (c *checker) checkFileCounts(uncounted tree.FileCounts) error {
 	if err != nil {
 		return err
 	}
-	wrong, err := c.view.ListedHolds(uncounted)
+	wrong, _, err := c.view.ListedHolds(uncounted)
 	for i, h := range wrong {
 		c.folderProblem(h.Folder, "has a wrong count of the files of "+fault.Quote(h.Holder))
 		wrong[i].Count += uncounted[h.Key()]

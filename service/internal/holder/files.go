@@ -201,28 +201,18 @@ func RemoveFiles(
 // recount stores the counts of listed files. On a folder where a holder adds some, they replace the count that it
 // has set.
 func recount(tx *store.WriteTx, v *tree.View, counts tree.FileCounts) error {
-	holds, err := v.ListedHolds(counts)
+	holds, neighbours, err := v.ListedHolds(counts)
 	if err != nil {
 		return err
 	}
-	var homes []string
 	for i, h := range holds {
-		if counts[h.Key()] > 0 && h.Home != "" {
-			homes = append(homes, h.Home)
-		}
 		holds[i].Count += counts[h.Key()]
 	}
-	others, err := v.Holds(lists.Distinct(homes))
-	if err != nil {
-		return err
-	}
-	for _, list := range others {
-		for _, h := range list {
-			listed := store.HoldKey{Folder: h.Folder, Holder: h.Holder, Listed: true}
-			if !h.Listed && h.CountsFiles() && counts[listed] > 0 {
-				h.Count = 0
-				holds = append(holds, h)
-			}
+	for _, h := range neighbours {
+		listed := store.HoldKey{Folder: h.Folder, Holder: h.Holder, Listed: true}
+		if !h.Listed && h.CountsFiles() && counts[listed] > 0 {
+			h.Count = 0
+			holds = append(holds, h)
 		}
 	}
 	return tx.SetHolds(holds)

@@ -87,7 +87,8 @@ func (c FileCounts) Add(holder, wanted string, files int64) {
 
 // ListedHolds returns the holds that gain or lose files, as they are now. One that is new has a count of 0,
 // and no home if its folder has none.
-func (v *View) ListedHolds(counts FileCounts) (holds []store.Hold, err error) {
+// neighbours has all stored holds that count for the same folders.
+func (v *View) ListedHolds(counts FileCounts) (holds, neighbours []store.Hold, err error) {
 	var ids, homes []string
 	for key, added := range counts {
 		if added != 0 {
@@ -97,7 +98,7 @@ func (v *View) ListedHolds(counts FileCounts) (holds []store.Hold, err error) {
 	}
 	survivorOf, err := v.Survivors(ids)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for i, h := range holds {
 		if home := survivorOf(h.Folder); home != nil {
@@ -108,14 +109,15 @@ func (v *View) ListedHolds(counts FileCounts) (holds []store.Hold, err error) {
 	byHome, err := v.Holds(lists.Distinct(homes))
 	stored := map[store.HoldKey]int64{}
 	for _, list := range byHome {
-		for _, h := range list {
-			stored[h.Key()] = h.Count
-		}
+		neighbours = append(neighbours, list...)
+	}
+	for _, h := range neighbours {
+		stored[h.Key()] = h.Count
 	}
 	for i, h := range holds {
 		holds[i].Count = stored[h.Key()]
 	}
-	return holds, err
+	return holds, neighbours, err
 }
 
 // EachFileIn visits the files whose home is one of the folders, which may include the top. A file for which

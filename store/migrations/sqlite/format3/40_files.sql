@@ -12,9 +12,10 @@ CREATE TABLE files (
     reported   text NOT NULL, -- the same
     version    bigint NOT NULL,
     seen_at    bigint NOT NULL,
-    pending    bigint NOT NULL, -- 1 while wanted and reported differ after forwards, and otherwise 0
-    PRIMARY KEY (tenant, key)
-) WITHOUT ROWID;
+    pending    bigint NOT NULL -- 1 while wanted and reported differ after forwards, and otherwise 0
+);
+-- Keys are scattered. In an index of their own, new ones touch far fewer pages than whole rows would.
+CREATE UNIQUE INDEX files_key ON files (tenant, key);
 CREATE INDEX files_wanted ON files (tenant, wanted);
 CREATE INDEX files_reported ON files (tenant, reported) WHERE wanted <> reported;
 CREATE INDEX files_pending ON files (tenant, pending, key) WHERE pending = 1;
@@ -25,7 +26,7 @@ ALTER TABLE holds ADD COLUMN reach bigint NOT NULL DEFAULT 0;
 CREATE INDEX holds_noted ON holds (tenant) WHERE note <> '' OR reach > 0;
 
 INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
-    ('files', 'files', '1000000 1000000 1'),
+    ('files', 'files_key', '1000000 1000000 1'),
     ('files', 'files_wanted', '1000000 1000000 10'),
     ('files', 'files_reported', '1000 1000 2'),
     ('files', 'files_pending', '1000 1000 1000 1'),
