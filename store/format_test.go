@@ -64,7 +64,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 			err2 := tx.LoadTombstones(idOf(3))
 			same(tx.Tombstone(idOf(3)), &Tombstone{ID: idOf(3), Parent: idOf(1), Version: 1})
 			counts, err9 := tx.ChildCounts([]string{idOf(1), idOf(2)})
-			same(counts, map[string]int64{idOf(1): 1, idOf(2): 0})
+			same(counts, map[string]int64{idOf(1): 1})
 			holds, err3 := tx.Holds([]string{idOf(2)})
 			same(holds[idOf(2)], []Hold{{Folder: idOf(2), Holder: "files", Count: 42, Home: idOf(2)}})
 			changes, err4 := tx.Changes(ChangeQuery{Limit: 9})
