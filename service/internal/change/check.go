@@ -148,7 +148,8 @@ func (b *batch) checkIDs() error {
 			b.require(e, IDTaken, fault.RecordNotUnique.Errorf("the id %s is given twice", e.ID).
 				WithRepair("give each folder its own, or none"))
 		case folder.IsFileKey(e.ID):
-			b.require(e, IDTaken, fault.RecordNotUnique.Errorf("ids that start with %s stand for files", folder.FileKeyPrefix).
+			b.require(e, IDTaken, fault.RecordNotUnique.
+				Errorf("ids that start with %s stand for files", folder.FileKeyPrefix).
 				WithRepair("leave the id out"))
 		case current != nil:
 			b.require(e, IDTaken, fault.RecordNotUnique.Errorf("the id %s is taken", e.ID).
@@ -156,7 +157,8 @@ func (b *batch) checkIDs() error {
 		case t == nil || e.Restores:
 		case t.MergedInto != "" && t.MergedInto != e.ForwardBefore: // An edit that names the forward ends it.
 			b.violate(e, IDTaken, func() error {
-				failure := fault.RecordNotUnique.Errorf("the id %s belongs to a folder that was merged into another", e.ID)
+				failure := fault.RecordNotUnique.
+					Errorf("the id %s belongs to a folder that was merged into another", e.ID)
 				return b.view.NamingSurvivor(e.ID, failure.WithRepair("leave the id out, or undo the merge"))
 			})
 		case !b.view.Caller.GetAdmin():
@@ -176,10 +178,12 @@ func (b *batch) dropDormantGrants(ids []string) error {
 	for _, grant := range dormant {
 		if b.editor.Policy.Agent {
 			b.require(b.byID[grant.Folder], Forbidden, fault.Forbidden.
-				Errorf("creating that deleted id anew would drop the grants that lay on it, and an agent cannot manage grants").
+				Errorf("creating that deleted id anew would drop the grants that lay on it, "+
+					"and an agent cannot manage grants").
 				WithRepair("leave the id out, or undo the delete"))
 		}
-		b.editor.Note("A deleted id that is created anew loses the grants that lay on it, and an undo does not bring them back.")
+		b.editor.Note("A deleted id that is created anew loses the grants that lay on it, " +
+			"and an undo does not bring them back.")
 	}
 	b.editor.dropped = append(b.editor.dropped, dormant...)
 	return err
@@ -198,7 +202,8 @@ func (b *batch) checkEach() error {
 	for _, e := range b.edits {
 		b.require(e, Forbidden, b.had.MayChange(e.Before, e.After))
 		if e.Removes() && b.editor.Policy.NoDeletes {
-			b.require(e, Forbidden, fault.Forbidden.Errorf("this way in does not allow deletes or merges (--no-deletes)").
+			b.require(e, Forbidden, fault.Forbidden.
+				Errorf("this way in does not allow deletes or merges (--no-deletes)").
 				WithRepair("move the folder aside instead, or ask the operator"))
 		}
 		if e.After == nil {
@@ -352,7 +357,8 @@ func (b *batch) checkDepthBelow() error {
 		return err
 	}
 	refuse := func(e *Effect) {
-		b.violate(e, TooDeep, func() error { return folder.TooDeep("a folder below " + b.describe(e)) }, e.ID, e.After.Parent)
+		tooDeep := func() error { return folder.TooDeep("a folder below " + b.describe(e)) }
+		b.violate(e, TooDeep, tooDeep, e.ID, e.After.Parent)
 	}
 	bound, err := b.view.DepthBound(deeper)
 	if err != nil || bound <= folder.MaxDepth {

@@ -39,7 +39,8 @@ func (b *batch) checkFilings() error {
 		wanted := e.After.File.Wanted
 		home := homeOf(wanted)
 		// Only an undo may give a file back an id that has been merged away.
-		if home == nil || home.ID != wanted && !e.Restores || home != folder.Top && b.view.Rights.At(home.Ancestry) == 0 {
+		if home == nil || home.ID != wanted && !e.Restores ||
+			home != folder.Top && b.view.Rights.At(home.Ancestry) == 0 {
 			b.violate(e, NoParent, func() error { return tree.NoParent(wanted) }, wanted)
 			b.broken = true
 			continue

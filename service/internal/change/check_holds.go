@@ -101,7 +101,8 @@ func (b *batch) inUse(e *Effect, home string, blocking []store.Hold) error {
 	holders := "another system"
 	if b.had.Reads(held) {
 		var names []string
-		for _, h := range tree.HoldsByHolder(lists.Filter(blocking, func(h store.Hold) bool { return h.Home == home })) {
+		own := lists.Filter(blocking, func(h store.Hold) bool { return h.Home == home })
+		for _, h := range tree.HoldsByHolder(own) {
 			why := strconv.FormatInt(h.GetCount(), 10)
 			if h.GetNote() != "" {
 				why = fault.Quote(h.GetNote())
@@ -119,13 +120,15 @@ func (b *batch) inUse(e *Effect, home string, blocking []store.Hold) error {
 		}
 	}
 	if len(folders) > 1 {
-		failure.Problem += fmt.Sprintf(", and in all %d of the folders to remove are held, with a total of %d", len(folders), things)
+		failure.Problem += fmt.Sprintf(", and in all %d of the folders to remove are held, with a total of %d",
+			len(folders), things)
 	}
 	switch {
 	case b.had.Reads(held) && !slices.ContainsFunc(blocking, func(h store.Hold) bool { return !h.Listed }):
 		return failure.WithRepair("file its files elsewhere first, or merge the folder into another")
 	case e.Merges():
-		return failure.WithRepair("move the folder in place of merging it, or have the holder set follows_merges on its holds")
+		return failure.WithRepair("move the folder in place of merging it, " +
+			"or have the holder set follows_merges on its holds")
 	}
 	return failure.WithRepair("have the holder move its things elsewhere and release the folder, or keep it")
 }

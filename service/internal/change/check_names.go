@@ -68,6 +68,7 @@ func (b *batch) nameTaken(e *Effect, sibling *folder.Folder) error {
 	if b.view.Rights.Reads(sibling) {
 		label = b.view.Rights.Label(sibling)
 	}
-	const problem = "%s would have the name of its sibling, %s, and this server keeps names unique whatever their case or spacing"
+	const problem = "%s would have the name of its sibling, %s, " +
+		"and this server keeps names unique whatever their case or spacing"
 	return fault.RecordNotUnique.Errorf(problem, b.describe(e), label).WithRepair("use that folder, or another name")
 }

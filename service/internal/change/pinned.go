@@ -32,7 +32,8 @@ func (c *Checked) Pin() (*Set, error) {
 	}
 	var places []folder.Place
 	for _, e := range c.Effects {
-		parents = append(parents, cmp.Or(e.Before, folder.Top).Parent, cmp.Or(e.After, folder.Top).Parent, e.ForwardAfter)
+		before, after := cmp.Or(e.Before, folder.Top), cmp.Or(e.After, folder.Top)
+		parents = append(parents, before.Parent, after.Parent, e.ForwardAfter)
 		if e.TakesPlace() {
 			places = append(places, e.After.Place())
 		}
@@ -229,7 +230,8 @@ func (p *pinnedSet) takenFrom(e *Effect) (ids []string) {
 	into, _ := destination(e)
 	stillInside := lists.Map(tree.Lookup(p.after).Lineage(p.after(into)), folder.ID)
 	for _, f := range tree.Lookup(p.before).Lineage(p.before(from)) {
-		if above := p.byID[f.ID]; above != nil && (above.Removes() || above.Moves() && !slices.Contains(stillInside, f.ID)) {
+		above := p.byID[f.ID]
+		if above != nil && (above.Removes() || above.Moves() && !slices.Contains(stillInside, f.ID)) {
 			ids = append(ids, f.ID)
 		}
 	}

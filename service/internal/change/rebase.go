@@ -111,7 +111,8 @@ func replayFiling(e, step *Effect) *Violation {
 
 func replayFields(e, step *Effect) *Violation {
 	before, after, state := step.Before, step.After, e.After
-	different := folder.Differences(folder.ChangedValues(state, before, after), folder.ChangedValues(before, before, after))
+	found, expected := folder.ChangedValues(state, before, after), folder.ChangedValues(before, before, after)
+	different := folder.Differences(found, expected)
 	e.After = folder.Clone(state)
 	folder.CopyChanged(e.After, after, before, after)
 	if step.Restores && different.Intersects(folder.FieldTags) {

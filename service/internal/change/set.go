@@ -158,7 +158,8 @@ func CheckFootprint(bytes int) error {
 		return nil
 	}
 	return fault.LimitExceeded.
-		Errorf("the folders of this change take more than %d MiB, which is the limit for one change", wire.MaxChangeBytes>>20).
+		Errorf("the folders of this change take more than %d MiB, which is the limit for one change",
+			wire.MaxChangeBytes>>20).
 		WithRepair("do it in parts, a subtree at a time")
 }
 

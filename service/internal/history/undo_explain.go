@@ -61,7 +61,8 @@ func (result *Undo) noteCounts() {
 		result.Note(fmt.Sprintf(note, n, fault.Plural(n, "folder", "folders")))
 	}
 	if n := result.LeftOutCount; n > 0 {
-		result.Note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.", n, fault.Plural(n, "folder", "folders")))
+		result.Note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.",
+			n, fault.Plural(n, "folder", "folders")))
 	}
 }
 

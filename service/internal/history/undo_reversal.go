@@ -176,7 +176,8 @@ func (u *undoer) checkSight(effects []*change.Effect, images map[string][]store.
 				restored = folder.Differences(image.Before, image.After)
 			}
 			lineage := u.past.lineage(image.Revision-1, e.ID)
-			if (shown || v.Rights.ReadsAlong(lineage)) && s.withholds(image.Before, restored, lineage, image.Revision-1) {
+			if (shown || v.Rights.ReadsAlong(lineage)) &&
+				s.withholds(image.Before, restored, lineage, image.Revision-1) {
 				u.reversals[e.ID].unseen = true
 			}
 		}

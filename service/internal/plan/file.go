@@ -24,7 +24,8 @@ func (w *Planner) file(step *folderv1.FileStep) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	from, r := &pattern.Pattern{}, &rule{isPattern: step.GetFrom() != "", escapesSlash: strings.Contains(step.GetTo(), `\/`)}
+	from := &pattern.Pattern{}
+	r := &rule{isPattern: step.GetFrom() != "", escapesSlash: strings.Contains(step.GetTo(), `\/`)}
 	if r.isPattern {
 		from, r.matches, err = w.filesMatching(step.GetFrom(), test)
 	} else {
@@ -65,13 +66,14 @@ func (w *Planner) filesMatching(from string, test query.FileTest) (*pattern.Patt
 	var matches []query.Match
 	named := false
 	anyFile := func(*store.File) bool { return true }
-	err = query.EachFileMatch(w.view, p, anyFile, func(f *store.File, home *folder.Folder, captured pattern.Captured) bool {
+	collect := func(f *store.File, home *folder.Folder, captured pattern.Captured) bool {
 		if named = true; len(matches) > wire.MaxPage || !test(f) {
 			return false
 		}
 		matches = append(matches, query.Match{Folder: tree.Leaf(f, home), Captured: slices.Clone(captured)})
 		return true
-	})
+	}
+	err = query.EachFileMatch(w.view, p, anyFile, collect)
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -83,7 +85,11 @@ func (w *Planner) filesMatching(from string, test query.FileTest) (*pattern.Patt
 			WithRepair(repair + ", or set optional if there may be no match")
 	}
 	slices.SortFunc(matches, func(a, b query.Match) int {
-		return cmp.Or(folder.ParentsFirst(a.Folder, b.Folder), cmp.Compare(a.Folder.Name, b.Folder.Name), folder.ByID(a.Folder, b.Folder))
+		return cmp.Or(
+			folder.ParentsFirst(a.Folder, b.Folder),
+			cmp.Compare(a.Folder.Name, b.Folder.Name),
+			folder.ByID(a.Folder, b.Folder),
+		)
 	})
 	return p, matches, nil
 }
@@ -110,7 +116,8 @@ func (w *Planner) filesByID(step *folderv1.FileStep, test query.FileTest) (match
 			return nil, fault.NotFound.Errorf("no file that you may read has the id %s", fault.Quote(id)).
 				WithRepair("take the ids from a list of files")
 		case len(leaves) > 1:
-			return nil, fault.InvalidPayload.Errorf("%d holders have a file with the id %s", len(leaves), fault.Quote(id)).
+			return nil, fault.InvalidPayload.
+				Errorf("%d holders have a file with the id %s", len(leaves), fault.Quote(id)).
 				WithRepair("say which one in holder")
 		case test(w.view.File(leaves[0].ID)):
 			matches = append(matches, query.Match{Folder: leaves[0]})

@@ -148,5 +148,7 @@ func origins(parents []*pathNode) []*folderv1.Origin {
 		o.path, o.count = o.path.sharedWith(parent), o.count+1
 	}
 	slices.SortStableFunc(found, func(a, b *origin) int { return cmp.Compare(b.count, a.count) })
-	return lists.Map(found, func(o *origin) *folderv1.Origin { return &folderv1.Origin{Path: o.path.String(), Count: o.count} })
+	return lists.Map(found, func(o *origin) *folderv1.Origin {
+		return &folderv1.Origin{Path: o.path.String(), Count: o.count}
+	})
 }

@@ -30,10 +30,12 @@ func (d *description) addFiles() error {
 	if hasHolds, err := d.set.Before.Tx.HasHolds(); err != nil || !hasHolds {
 		return err
 	}
-	if err := d.addOwnFiles(d.set.Before, merged, func(e *change.Effect) string { return e.Before.Parent }); err != nil {
+	oldHome := func(e *change.Effect) string { return e.Before.Parent }
+	if err := d.addOwnFiles(d.set.Before, merged, oldHome); err != nil {
 		return err
 	}
-	if err := d.addOwnFiles(d.set.After, unmerged, func(e *change.Effect) string { return e.After.Parent }); err != nil {
+	newHome := func(e *change.Effect) string { return e.After.Parent }
+	if err := d.addOwnFiles(d.set.After, unmerged, newHome); err != nil {
 		return err
 	}
 	return d.addCarriedFiles(moved)
@@ -77,7 +79,9 @@ func (d *description) addCarriedFiles(moved []*folder.Folder) error {
 	if err != nil {
 		return err
 	}
-	return expose(after, append(below, exposing...), func(home *folder.Folder) *Entry { return d.moverOf(home.Ancestry) })
+	return expose(after, append(below, exposing...), func(home *folder.Folder) *Entry {
+		return d.moverOf(home.Ancestry)
+	})
 }
 
 // expose adds the listed files in some folders to what the entries that take them along expose. Their number

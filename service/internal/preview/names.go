@@ -33,7 +33,8 @@ func SameNamed(c *change.Checked) (twins []*change.Effect, err error) {
 	return twins, err
 }
 
-const sameNameNote = " has a sibling of the same name, apart from case, spacing or punctuation; a merge would make them one."
+const sameNameNote = " has a sibling of the same name, apart from case, spacing or punctuation; " +
+	"a merge would make them one."
 
 // NotesSameName reports whether some notes warn of a same-named sibling. One such warning is enough.
 func NotesSameName(notes []string) bool {

@@ -39,7 +39,9 @@ func (s *Seen) outline(effects []*seenEffect, token effectToken, limit int) ([]*
 		named := s.effects[*token.Effect]
 		place := named.place()
 		path := place.parent.child(place.name).ancestorAt(token.Depth)
-		effects = lists.Filter(effects, func(e *seenEffect) bool { return e.Kind == named.Kind && e.place().isWithin(path) })
+		effects = lists.Filter(effects, func(e *seenEffect) bool {
+			return e.Kind == named.Kind && e.place().isWithin(path)
+		})
 	}
 	o := &effectOutline{list: s}
 	var roots []outlinedBranch
@@ -73,7 +75,12 @@ func sortBySize(branches []outlinedBranch) {
 }
 
 func (o *effectOutline) add(b *branch) outlinedBranch {
-	added := outlinedBranch{branch: b, message: o.list.branchToProto(b), depth: sharedPath(b.effects).depth, inside: b.effects}
+	added := outlinedBranch{
+		branch:  b,
+		message: o.list.branchToProto(b),
+		depth:   sharedPath(b.effects).depth,
+		inside:  b.effects,
+	}
 	atPath := lists.Filter(b.effects, func(e *seenEffect) bool { return e.place().parent.depth < added.depth })
 	if len(atPath) == 1 {
 		added.message.Effect = o.list.toProto(atPath[0])
@@ -128,7 +135,8 @@ func (o *effectOutline) open(b outlinedBranch, offset int, howMany func(branches
 	b.message.Branches = lists.Map(listed, func(b outlinedBranch) *folderv1.Branch { return b.message })
 	if b.message.GetUnlisted() > 0 {
 		index := slices.Index(o.list.effects, b.effects[0])
-		b.message.NextPageToken = cursor.Encode(effectToken{List: o.list.list.Identity, Offset: offset, Effect: &index, Depth: b.depth})
+		token := effectToken{List: o.list.list.Identity, Offset: offset, Effect: &index, Depth: b.depth}
+		b.message.NextPageToken = cursor.Encode(token)
 	}
 	return listed
 }

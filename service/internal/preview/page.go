@@ -38,7 +38,8 @@ func (s *Seen) Page(query *folderv1.EffectQuery) (*folderv1.Preview, error) {
 		return nil, cursor.Damaged()
 	}
 	if token.List != s.list.Identity {
-		return nil, fault.Conflict.Errorf("the effects are no longer those that the cursor belongs to").WithRepair("start again without it")
+		return nil, fault.Conflict.Errorf("the effects are no longer those that the cursor belongs to").
+			WithRepair("start again without it")
 	}
 	effects, err := s.matching(query)
 	if err != nil {
@@ -88,7 +89,9 @@ func (s *Seen) matching(query *folderv1.EffectQuery) ([]*seenEffect, error) {
 	}
 	if query.GetSubject() != nil {
 		isSubject := func(shift Shift) bool { return shift.Subject == access.SubjectText(query.GetSubject()) }
-		effects = lists.Filter(effects, func(e *seenEffect) bool { return s.viewer.SeesAccess && slices.ContainsFunc(e.Access, isSubject) })
+		effects = lists.Filter(effects, func(e *seenEffect) bool {
+			return s.viewer.SeesAccess && slices.ContainsFunc(e.Access, isSubject)
+		})
 	}
 	if query.GetShiftsAccess() {
 		effects = lists.Filter(effects, func(e *seenEffect) bool { return s.viewer.SeesAccess && e.Access != nil })

@@ -104,7 +104,8 @@ func grantShifts(c *change.Checked, effects []*change.Effect, from, to []*folder
 		return nil, err
 	}
 	shifts := map[string][]Shift{}
-	before, after, err := loadHoldings(c, slices.Concat(from, slices.Concat(slices.Collect(maps.Values(sources))...)), to)
+	allSources := slices.Concat(slices.Collect(maps.Values(sources))...)
+	before, after, err := loadHoldings(c, slices.Concat(from, allSources), to)
 	if before == nil {
 		return shifts, err
 	}
@@ -226,7 +227,9 @@ func withNewReaders(shifts []Shift, source, target *holding) []Shift {
 			continue
 		}
 		shifts = slices.Clone(shifts)
-		i, found := slices.BinarySearchFunc(shifts, shift.Subject, func(s Shift, subject string) int { return strings.Compare(s.Subject, subject) })
+		i, found := slices.BinarySearchFunc(shifts, shift.Subject, func(s Shift, subject string) int {
+			return strings.Compare(s.Subject, subject)
+		})
 		if !found {
 			shifts = slices.Insert(shifts, i, Shift{Subject: shift.Subject})
 		}

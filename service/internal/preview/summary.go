@@ -3,7 +3,6 @@ package preview
 import (
 	"cmp"
 
-	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -23,7 +22,7 @@ func (s *Seen) Summary(accessOffset int) *folderv1.Preview {
 		preview.Files += e.Files
 		preview.SameNamed += oneIf(e.SameNamed)
 		preview.LookAlike += oneIf(e.LooksLike != "")
-		preview.DroppingContent += oneIf(folder.ContentFields(cmp.Or(e.Dropped, folder.Empty))&^s.viewer.After.Hidden != 0)
+		preview.DroppingContent += oneIf(s.droppedFields(e) != 0)
 		preview.Copied += oneIf(e.Sources != nil && e.Kind == folderv1.EffectKind_EFFECT_KIND_CREATED && !e.Restored)
 	}
 	if s.viewer.SeesAccess {

@@ -12,15 +12,15 @@ import (
 	"github.com/folderd/folderd/service/internal/change"
 )
 
-// A Viewer says how much of an effectList one caller may see.
+// A Viewer says how much of a List one caller may see.
 type Viewer struct {
-	// Before and after are the rights that apply to each side. They differ only within a write.
+	// Before and After are the rights that apply to each side. They differ only within a write.
 	Before, After *access.Rights
 	// Needs is what the caller must hold on a folder, where it stood on that side, to see it there.
 	Needs access.Actions
 	// SeesAccess shows the access shifts.
 	SeesAccess bool
-	// knowsName, if set, reports whether the caller may see this name of an ancestor that it cannot
+	// KnowsName, if set, reports whether the caller may see this name of an ancestor that it cannot
 	// see itself. Without it every such name shows, as it does in a folder's present path.
 	KnowsName func(id, name string) bool
 	// EitherSide also shows an effect of which only one side can be seen, and counts only the effects
@@ -86,7 +86,13 @@ type seenFolder struct {
 }
 
 func newSeenSide(vw *Viewer, r *access.Rights, folders map[string]change.Position, root *pathNode) *seenSide {
-	return &seenSide{viewer: vw, rights: r, folders: folders, top: seenFolder{root, r.Top}, parents: map[string]seenFolder{}}
+	return &seenSide{
+		viewer:  vw,
+		rights:  r,
+		folders: folders,
+		top:     seenFolder{root, r.Top},
+		parents: map[string]seenFolder{},
+	}
 }
 
 // parent returns the path of a folder's parent, and the actions held there.
@@ -144,7 +150,7 @@ type seenEffect struct {
 // place is where the effect is filed: where the folder ends up, or else where it was, or else where its id leads.
 func (e *seenEffect) place() *seenPlace { return cmp.Or(e.after, e.before, e.survivor) }
 
-// A Seen is an effectList as one viewer sees it.
+// A Seen is a List as one viewer sees it.
 type Seen struct {
 	list    *List
 	viewer  *Viewer
@@ -187,8 +193,16 @@ func (l *List) SeenBy(vw *Viewer) *Seen {
 func (s *Seen) Len() int { return len(s.effects) }
 
 func (s *Seen) toProto(e *seenEffect) *folderv1.Effect {
-	m := &folderv1.Effect{Kind: e.Kind, Before: e.before.path(), After: e.after.path(), Carried: e.Carried, SameNamed: e.SameNamed}
-	m.Restored, m.Cause, m.Why = e.Restored, e.Cause, e.Why
+	m := &folderv1.Effect{
+		Kind:      e.Kind,
+		Before:    e.before.path(),
+		After:     e.after.path(),
+		Carried:   e.Carried,
+		SameNamed: e.SameNamed,
+		Restored:  e.Restored,
+		Cause:     e.Cause,
+		Why:       e.Why,
+	}
 	if !e.Generated {
 		m.Id = e.ID
 	}
@@ -213,7 +227,7 @@ func (s *Seen) toProto(e *seenEffect) *folderv1.Effect {
 	hidden := s.viewer.After.Hidden
 	m.Fields = (e.Fields &^ hidden).List()
 	m.Files, m.CopiedFrom, m.LooksLike = e.Files, e.source.path(), e.LooksLike
-	if dropped := folder.ContentFields(cmp.Or(e.Dropped, folder.Empty)) &^ hidden; dropped != 0 && e.survivor != nil {
+	if dropped := s.droppedFields(e); dropped != 0 && e.survivor != nil {
 		m.DroppedValues = folder.ToProto(e.Dropped, dropped)
 	}
 	if content := s.contentSetBy(e); content != 0 {
@@ -228,6 +242,11 @@ func (s *Seen) toProto(e *seenEffect) *folderv1.Effect {
 	return m
 }
 
+// droppedFields returns the fields whose content a merge drops, as far as the viewer may see them.
+func (s *Seen) droppedFields(e *seenEffect) folder.Fields {
+	return folder.ContentFields(cmp.Or(e.Dropped, folder.Empty)) &^ s.viewer.After.Hidden
+}
+
 func (s *Seen) isGenerated(id string) bool {
 	created := s.ofKind(folderv1.EffectKind_EFFECT_KIND_CREATED)
 	return slices.ContainsFunc(created, func(e *seenEffect) bool { return e.Generated && e.ID == id })
@@ -235,7 +254,9 @@ func (s *Seen) isGenerated(id string) bool {
 
 func (s *Seen) ofKind(kind folderv1.EffectKind) []*seenEffect {
 	find := func(kind folderv1.EffectKind) int {
-		i, _ := slices.BinarySearchFunc(s.effects, kind, func(e *seenEffect, kind folderv1.EffectKind) int { return cmp.Compare(e.Kind, kind) })
+		i, _ := slices.BinarySearchFunc(s.effects, kind, func(e *seenEffect, kind folderv1.EffectKind) int {
+			return cmp.Compare(e.Kind, kind)
+		})
 		return i
 	}
 	return s.effects[find(kind):find(kind+1)]

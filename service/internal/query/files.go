@@ -47,7 +47,8 @@ type fileListing struct {
 // ListFiles lists or groups the files in the folders that the caller may read.
 func ListFiles(v *tree.View, request *folderv1.ListFilesRequest) (*folderv1.ListFilesResponse, error) {
 	if request.GetPending() && request.GetDraft() != "" {
-		return nil, fault.InvalidQuery.Errorf("a holder carries out only what is committed, so a draft has nothing pending").
+		return nil, fault.InvalidQuery.
+			Errorf("a holder carries out only what is committed, so a draft has nothing pending").
 			WithRepair("give either pending or draft")
 	}
 	test, err := NewFileTest(v, request.GetHolder(), request.GetFilter())
@@ -173,7 +174,9 @@ func (l *fileListing) listByKey() error {
 		if err != nil {
 			return err
 		}
-		page = append(page, lists.Filter(passed, func(f *store.File) bool { return v.Rights.Reads(homeOf(f.Wanted)) })...)
+		page = append(page, lists.Filter(passed, func(f *store.File) bool {
+			return v.Rights.Reads(homeOf(f.Wanted))
+		})...)
 		if len(files) < size {
 			break
 		}

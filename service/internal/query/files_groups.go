@@ -49,7 +49,9 @@ func (l *fileListing) group() error {
 	if by != folderv1.FileGrouping_FILE_GROUPING_FOLDER {
 		return nil
 	}
-	err = l.view.LoadAncestors(l.view.Folder, lists.Map(page, func(g *folderv1.FileGroup) *folder.Folder { return homes[g] }))
+	err = l.view.LoadAncestors(l.view.Folder, lists.Map(page, func(g *folderv1.FileGroup) *folder.Folder {
+		return homes[g]
+	}))
 	for _, group := range page {
 		group.Key = pathOfHome(l.view, homes[group])
 	}

@@ -28,7 +28,9 @@ func narrowedBySiblings(v *tree.View, q *store.Query) (*store.Query, error) {
 	for overlay, ok := v.Reader.(*tree.Overlay); ok; overlay, ok = overlay.Base().(*tree.Overlay) {
 		parents = append(parents, overlay.Recounted()...)
 	}
-	among := &folderv1.Condition{Field: folderv1.Field_FIELD_PARENT, Operator: folderv1.Operator_OPERATOR_IN, Texts: parents}
+	among := &folderv1.Condition{
+		Field: folderv1.Field_FIELD_PARENT, Operator: folderv1.Operator_OPERATOR_IN, Texts: parents,
+	}
 	parts = append(parts, &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: among}})
 	narrowed := *q
 	narrowed.Filter = &folderv1.Filter{Kind: &folderv1.Filter_All{All: &folderv1.Filters{Filters: parts}}}

@@ -22,7 +22,8 @@ func (v *View) LoadAncestors(t Lookup, folders []*folder.Folder) error {
 		var parents []string
 		for _, f := range folders {
 			if f != nil && !seen[f.Parent] {
-				seen[f.Parent], parents = true, append(parents, f.Parent)
+				seen[f.Parent] = true
+				parents = append(parents, f.Parent)
 			}
 		}
 		if err := v.Load(parents...); err != nil {
@@ -63,7 +64,7 @@ func (v *View) PathLabel(f *folder.Folder) (string, error) {
 // loadTombstoneChains loads the folder or tombstone of each id, then those of the id that next reads
 // from that tombstone, and so on. The function that it returns follows such a chain to its first
 // folder in the tree, and gives nil if there is none.
-func (v *View) loadTombstoneChains(ids []string, next func(*store.Tombstone) string) (func(id string) *folder.Folder, error) {
+func (v *View) loadTombstoneChains(ids []string, next func(*store.Tombstone) string) (Lookup, error) {
 	seen := map[string]bool{folder.Top.ID: true}
 	for len(ids) > 0 {
 		if err := v.Load(ids...); err != nil {
@@ -72,7 +73,8 @@ func (v *View) loadTombstoneChains(ids []string, next func(*store.Tombstone) str
 		var gone []string
 		for _, id := range ids {
 			if !seen[id] && v.Folder(id) == nil {
-				seen[id], gone = true, append(gone, id)
+				seen[id] = true
+				gone = append(gone, id)
 			}
 		}
 		if err := v.LoadTombstones(gone...); err != nil {

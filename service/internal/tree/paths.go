@@ -83,7 +83,8 @@ func ClosestByName(folders []*folder.Folder, name string) []*folder.Folder {
 		return exact
 	}
 	fold := func(name string) string { return strings.TrimSpace(folder.Fold(name)) }
-	if folded := lists.Filter(folders, func(f *folder.Folder) bool { return fold(f.Name) == fold(name) }); folded != nil {
+	folded := lists.Filter(folders, func(f *folder.Folder) bool { return fold(f.Name) == fold(name) })
+	if folded != nil {
 		return folded
 	}
 	return folders
@@ -93,7 +94,9 @@ func ClosestByName(folders []*folder.Folder, name string) []*folder.Folder {
 func (v *View) Candidates(walks []*Walk) (map[folder.Place][]*folder.Folder, error) {
 	found, err := v.FoldersAt(lists.Map(walks, (*Walk).Next))
 	for place, folders := range found {
-		found[place] = lists.Filter(folders, func(f *folder.Folder) bool { return v.Rights.OnPath(f, access.Everything) })
+		found[place] = lists.Filter(folders, func(f *folder.Folder) bool {
+			return v.Rights.OnPath(f, access.Everything)
+		})
 	}
 	return found, err
 }
@@ -177,7 +180,7 @@ func TopIsNoFolder() error {
 	return fault.InvalidPayload.Errorf(`"/" is the top, not a folder`).WithRepair("name the folders in it")
 }
 
-// Missing explains a reference for which locate found no folder. The walk is nil for an id.
+// Missing explains a reference for which Locate found no folder. The walk is nil for an id.
 func (v *View) Missing(ref string, w *Walk) error {
 	if w != nil {
 		return v.PathError(w)
@@ -200,7 +203,8 @@ func (v *View) ResolveRoot(ref string) (*folder.Folder, error) {
 // PathError explains a walk that did not end at a folder of the caller's.
 func (v *View) PathError(w *Walk) error {
 	if w.Arrived() {
-		return fault.NotFound.Errorf("there is no folder %s that you have access to", fault.Quote(folderpath.Join(w.Names))).
+		return fault.NotFound.
+			Errorf("there is no folder %s that you have access to", fault.Quote(folderpath.Join(w.Names))).
 			WithRepair("name one of yours, which a read lists")
 	}
 	missing := fault.Quote(folderpath.Join(w.Names[:w.Taken+1]))
@@ -209,7 +213,8 @@ func (v *View) PathError(w *Walk) error {
 		mayName := func(f *folder.Folder) bool { return f.Ancestry == "" || v.Rights.At(f.Ancestry) != 0 }
 		ids := lists.Map(lists.Filter(w.Tie, mayName), folder.ID)
 		ids = ids[:min(len(ids), 20)]
-		failure := fault.AmbiguousPath.Errorf("%s matches %d folders [%s]", missing, len(w.Tie), strings.Join(ids, ", ")).
+		failure := fault.AmbiguousPath.
+			Errorf("%s matches %d folders [%s]", missing, len(w.Tie), strings.Join(ids, ", ")).
 			WithRepair("use an id in place of the path")
 		failure.Detail.Candidates = ids
 		return failure
@@ -219,11 +224,9 @@ func (v *View) PathError(w *Walk) error {
 		return err
 	}
 	if near == nil {
-		return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", missing).
-			WithRepair("check the path, or create the folder")
+		return NoFolder(missing).WithRepair("check the path, or create the folder")
 	}
-	return fault.NotFound.Errorf("there is no folder %s, or you have no access to it", missing).
-		WithRepair("the nearest names there are %s", strings.Join(near, ", "))
+	return NoFolder(missing).WithRepair("the nearest names there are %s", strings.Join(near, ", "))
 }
 
 // NoFolder is the refusal of a folder that is missing or out of reach. It does not say which.
