@@ -27,7 +27,8 @@ func activityOf(t *testing.T, c *client, draft string) (lines []string) {
 		idle := must(t, c.Read, read, draft, fmt.Sprintf(
 			`, "filter": {"condition": {"field": "FIELD_LAST_ACTIVITY", "operator": "OPERATOR_LESS", "times": [%q]}}`,
 			newest.GetLastActivity().AsTime().Format(time.RFC3339Nano)))
-		equal(t, "the number of idle folders", len(idle.GetFolders()), slices.Index(column(folders, timeOf), timeOf(newest)))
+		equal(t, "the number of idle folders", len(idle.GetFolders()),
+			slices.Index(column(folders, timeOf), timeOf(newest)))
 	}
 	for _, f := range folders {
 		lines = append(lines, f.GetLastActivity().AsTime().Format("15:04 ")+f.GetPath())
@@ -39,7 +40,9 @@ func activityOf(t *testing.T, c *client, draft string) (lines []string) {
 func minuteClock() (*atomic.Int64, server.Config) {
 	var minutes atomic.Int64
 	start := time.Now().UTC().Truncate(24 * time.Hour).Add(10 * time.Hour)
-	return &minutes, server.Config{Clock: func() time.Time { return start.Add(time.Duration(minutes.Load()) * time.Minute) }}
+	return &minutes, server.Config{Clock: func() time.Time {
+		return start.Add(time.Duration(minutes.Load()) * time.Minute)
+	}}
 }
 
 func TestLastActivityCountsEditsArrivalsAndRemovals(t *testing.T) {

@@ -58,13 +58,17 @@ func relayExtension(t *testing.T, s *testserver.Server) *gateway.Hooks {
 			}
 		}
 		_, err := invoke(withHeaders(t, headers...), t, delegate, in.Method, in.Request)
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: pb.Reason(reasonOf(err)).String()}}}, nil, nil
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: pb.Reason(reasonOf(err)).String()}}},
+			nil, nil
 	})
-	listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return extension }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
+		return extension
+	}, &mcp.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(listener.Close)
 
 	file, hooks := filepath.Join(t.TempDir(), "extensions.json"), &gateway.Hooks{}
-	wantReason(t, os.WriteFile(file, fmt.Appendf(nil, `{"mcpServers": {"relay": {"url": %q}}}`, listener.URL), 0o600), allowed)
+	wantReason(t, os.WriteFile(file, fmt.Appendf(nil, `{"mcpServers": {"relay": {"url": %q}}}`, listener.URL), 0o600),
+		allowed)
 	running, err := extensions.Load(file, hooks, make(logged).logger())
 	wantReason(t, err, allowed)
 	t.Cleanup(func() { running.Close() })
@@ -85,7 +89,8 @@ func (r *routes) prepare(t *testing.T, d dice, token string, a attempt) func() f
 		}
 	case d.oneIn(2):
 		return func() fault.Reason {
-			reply, reason := callTool(t, r.extended, token, "relay", fmt.Sprintf(`{"method": %q, "request": %q}`, a.name, a.request))
+			reply, reason := callTool(t, r.extended, token, "relay",
+				fmt.Sprintf(`{"method": %q, "request": %q}`, a.name, a.request))
 			if reason != allowed {
 				t.Errorf("the extension did not answer: %s", reply)
 			}
@@ -116,7 +121,8 @@ func randomWrites(d dice, m model, changes []string) []attempt {
 		{"folders", fmt.Sprintf(`{"action": "create", "data": {"name": "new", "parent": %q}}`, one())},
 		{"folders", fmt.Sprintf(`{"action": "update", "keys": [%q], "data": {"parent": %q}}`, one(), one())},
 		{"folders", fmt.Sprintf(`{"action": "delete", "keys": [%q], "recursive": true}`, one())},
-		{"folder_plan", fmt.Sprintf(`{"steps": [{"action": "update", "keys": [%q], "data": {"name": %q}}]}`, one(), d.id())},
+		{"folder_plan",
+			fmt.Sprintf(`{"steps": [{"action": "update", "keys": [%q], "data": {"name": %q}}]}`, one(), d.id())},
 		{"folder_plan", fmt.Sprintf(`{"steps": [{"action": %q, "from": %q, "to": %q}]}`, rule, one(), one())},
 		{"folder_undo", fmt.Sprintf(`{"change": %q}`, pick(d, changes...))},
 	}
@@ -125,7 +131,8 @@ func randomWrites(d dice, m model, changes []string) []attempt {
 // everyOtherCall returns each row of the table of callers, aimed at what the tenant has.
 func everyOtherCall(t *testing.T, admin *client, proposal string) []attempt {
 	marks := strings.NewReplacer(
-		"$folder", id(3), "$change", must(t, admin.ListChanges, `{"limit": 1}`).GetChanges()[0].GetId(), "$proposal", proposal,
+		"$folder", id(3), "$change", must(t, admin.ListChanges, `{"limit": 1}`).GetChanges()[0].GetId(), "$proposal",
+		proposal,
 		"$approval", fmt.Sprintf(`"proposal": %q, "confirm": %q`, proposal, shown(t, admin, proposal).GetConfirm()),
 		"$token", admin.TokenID, "$grant", must(t, admin.ListGrants, `{}`).GetGrants()[0].GetId(),
 		"$hidden", must(t, admin.ListHiddenFields, `{}`).GetHiddenFields()[0].GetId(),
@@ -160,7 +167,9 @@ func unapprovedCost(t *testing.T, admin *client, user string, after int64) (cost
 		}
 		equal(t, "the approver of an agent's change", change.GetApprovedBy(), "")
 		cost += len(before.ids(func(id string) bool { return m.pathOrNone(id) == "" }))
-		cost += len(m.ids(func(id string) bool { return before[id] != m[id] || !slices.Equal(before.lineage(id), m.lineage(id)) }))
+		cost += len(m.ids(func(id string) bool {
+			return before[id] != m[id] || !slices.Equal(before.lineage(id), m.lineage(id))
+		}))
 	}
 	m.check(t, admin) // So no change is missing from history.
 	return cost
@@ -178,7 +187,8 @@ func guarded(t *testing.T, admin *client) string {
 	decided := slices.DeleteFunc(must(t, admin.ListProposals, `{"limit": 1000}`).GetProposals(), func(p *pb.Proposal) bool {
 		return p.GetState() == pb.ProposalState_PROPOSAL_STATE_PENDING
 	})
-	return fmt.Sprint(held, decided, must(t, admin.ListTokens, `{}`).GetTokens(), must(t, admin.ListHiddenFields, `{}`).GetHiddenFields(),
+	return fmt.Sprint(held, decided, must(t, admin.ListTokens, `{}`).GetTokens(),
+		must(t, admin.ListHiddenFields, `{}`).GetHiddenFields(),
 		column(must(t, admin.ListGrants, `{}`).GetGrants(), (*pb.Grant).GetId))
 }
 
@@ -189,9 +199,13 @@ func TestAnAgentCannotGetPastItsAllowance(t *testing.T) {
 		for seed := range seeds(t, 1) {
 			d, tenant := newDice(seed), fmt.Sprint("seed", seed)
 			admin, allowance := r.replicas[0].Admin(t, tenant), 6+d.IntN(10)
-			tokens := []string{r.replicas[0].Agent(t, tenant, "bot", int64(allowance)).Token, r.replicas[1].Agent(t, tenant, "bot", int64(allowance)).Token}
+			tokens := []string{
+				r.replicas[0].Agent(t, tenant, "bot", int64(allowance)).Token,
+				r.replicas[1].Agent(t, tenant, "bot", int64(allowance)).Token,
+			}
 			changes := []string{plant(t, admin, "/Team", "/Team/Zebra", "/Team/Zebra/held", "/Held")}
-			must(t, admin.SetHolds, `{"holds": [{"folder": "#3", "holder": "files", "count": 5}, {"folder": "#4", "holder": "files", "count": 70, "follows_merges": true}]}`)
+			must(t, admin.SetHolds,
+				`{"holds": [{"folder": "#3", "holder": "files", "count": 5}, {"folder": "#4", "holder": "files", "count": 70, "follows_merges": true}]}`)
 			admin.Grant(t, "ana", id(2), read)
 			must(t, admin.CreateHiddenField, `{"subject": {"user": "ana"}, "field": "FIELD_TAGS"}`)
 			proposal := proposed(t, admin, "Apply", `{"steps": [%s], "propose": true}`, creating(`"path": "/Proposed"`))
@@ -202,7 +216,8 @@ func TestAnAgentCannotGetPastItsAllowance(t *testing.T) {
 				for len(tree) < 15 {
 					f := &pb.NewFolder{Id: d.id(), Name: pick(d, names...), Parent: pick(d, tree.ids(nil)...)}
 					tree[f.GetId()] = node{name: f.GetName(), parent: f.GetParent()}
-					changes = append(changes, send(t, admin.Create, &pb.CreateRequest{Folders: []*pb.NewFolder{f}}).GetOutcome().GetChange())
+					changes = append(changes,
+						send(t, admin.Create, &pb.CreateRequest{Folders: []*pb.NewFolder{f}}).GetOutcome().GetChange())
 				}
 				start := everything(t, admin).GetRevision()
 				attempts := slices.Concat(randomWrites(d, tree, changes), randomWrites(d, tree, changes))
@@ -211,7 +226,9 @@ func TestAnAgentCannotGetPastItsAllowance(t *testing.T) {
 				}
 				d.Shuffle(len(attempts), func(i, j int) { attempts[i], attempts[j] = attempts[j], attempts[i] })
 				for race := range slices.Chunk(attempts, 1+hour*5) {
-					calls := column(race, func(a attempt) func() fault.Reason { return r.prepare(t, d, pick(d, tokens...), a) })
+					calls := column(race, func(a attempt) func() fault.Reason {
+						return r.prepare(t, d, pick(d, tokens...), a)
+					})
 					reasons := make([]fault.Reason, len(calls))
 					atOnce(len(calls), func(i int) { reasons[i] = calls[i]() })
 					for _, reason := range reasons {
@@ -219,7 +236,8 @@ func TestAnAgentCannotGetPastItsAllowance(t *testing.T) {
 					}
 				}
 				if cost := unapprovedCost(t, admin, "bot", start); cost > allowance || cost == 0 {
-					t.Fatalf("seed %d, hour %d: the agent changed %d folders with an allowance of %d", seed, hour, cost, allowance)
+					t.Fatalf("seed %d, hour %d: the agent changed %d folders with an allowance of %d", seed, hour, cost,
+						allowance)
 				}
 				equal(t, "holds, decisions and access", guarded(t, admin), before)
 				now.advance(time.Hour + time.Minute)

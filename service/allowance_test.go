@@ -62,8 +62,10 @@ func TestAnAllowanceIsForAnySixtyMinutes(t *testing.T) {
 		now.advance(40 * time.Minute)
 		must(t, agent.Create, creates(2, "second"))
 		now.advance(19 * time.Minute)
-		contains(t, refused(t, fault.ApprovalRequired, agent.Create, creates(1, "early")).Message, "allowance of 5", "0 are left")
-		contains(t, refused(t, fault.Forbidden, importer(agent), `{"entries": [{"name": "imported"}]}`).Message, "cannot wait for approval")
+		contains(t, refused(t, fault.ApprovalRequired, agent.Create, creates(1, "early")).Message, "allowance of 5",
+			"0 are left")
+		contains(t, refused(t, fault.Forbidden, importer(agent), `{"entries": [{"name": "imported"}]}`).Message,
+			"cannot wait for approval")
 		must(t, s.Agent(t, "default", "other", 1).Create, creates(1, "another user's"))
 		must(t, s.Agent(t, "other", "bot", 1).Create, creates(1, "another tenant's"))
 
@@ -93,7 +95,8 @@ func TestAGatewaysAllowanceIsAGuardRail(t *testing.T) {
 	s := testserver.Start(t, server.Config{Gateway: gateway.Config{Allowance: new(1)}})
 	admin := s.Admin(t, "default")
 	for i, want := range []fault.Reason{allowed, fault.ApprovalRequired} {
-		_, reason := callTool(t, s.URL, admin.Token, "folders", fmt.Sprintf(`{"action": "create", "data": {"name": "n%d"}}`, i))
+		_, reason := callTool(t, s.URL, admin.Token, "folders",
+			fmt.Sprintf(`{"action": "create", "data": {"name": "n%d"}}`, i))
 		equal(t, "the answer over MCP", reason, want)
 	}
 	must(t, admin.Create, creates(5, "over RPC"))
@@ -120,7 +123,8 @@ func TestAProposalLapsesAfterSevenDays(t *testing.T) {
 		confirm := shown(t, admin, old).GetConfirm()
 		equal(t, "the proposal on its last day", proposed(t, agent, "Create", creates(1, "a")), old)
 		now.advance(2 * time.Minute)
-		contains(t, refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": %q}`, old, confirm).Message, "lapsed")
+		contains(t, refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": %q}`, old, confirm).Message,
+			"lapsed")
 		approve(t, admin, proposed(t, agent, "Create", creates(1, "a")))
 		wantPaths(t, admin, "/a")
 	})

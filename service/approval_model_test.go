@@ -22,11 +22,8 @@ func TestWhatAPersonApprovesIsWhatHappens(t *testing.T) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				w := newWorld(t, s, seed)
 				bot := s.Agent(t, t.Name(), "bot", 10_000)
-				helper := s.Token(
-					t,
-					t.Name(),
-					&pb.CreateTokenRequest{User: "helper", Agent: true, Allowance: new(int64(10_000))},
-				)
+				helper := s.Token(t, t.Name(),
+					&pb.CreateTokenRequest{User: "helper", Agent: true, Allowance: new(int64(10_000))})
 				rita := s.User(t, t.Name(), "rita")
 				for round := 0; round < 7 && len(w.scene(t, "").tree) < 80; round++ {
 					w.replenish(t)
@@ -228,12 +225,8 @@ func (r *reviewRound) approve(
 	reviewed, whole := r.scene(t, ""), r.scene(t, proposal)
 	approver := r.admin
 	if hers, _ := r.reviewer.GetProposal(t.Context(), request); hers.GetConfirm() != "" {
-		equal(
-			t,
-			"the effects that the limited reviewer sees",
-			effectPaths(hers.GetPreview()),
-			effectPaths(review.GetPreview()),
-		)
+		equal(t, "the effects that the limited reviewer sees", effectPaths(hers.GetPreview()),
+			effectPaths(review.GetPreview()))
 		if approver = r.reviewer; request.LeaveOut == nil {
 			r.checkSight(t, "rita", r.reviewer, proposal)
 		}
@@ -300,12 +293,8 @@ func checkEffects(t *testing.T, preview *pb.Preview, reviewed, before, after sce
 		}
 		if sets(pb.Field_FIELD_PARENT) {
 			f.parent = after.tree[id].parent
-			equal(
-				t,
-				"the new parent of "+id,
-				pathNames(&pb.Folder{Path: after.tree.path(f.parent)}),
-				path[:len(path)-1],
-			)
+			equal(t, "the new parent of "+id, pathNames(&pb.Folder{Path: after.tree.path(f.parent)}),
+				path[:len(path)-1])
 		}
 		if sets(pb.Field_FIELD_DESCRIPTION) {
 			f.description = e.GetNewValues().GetDescription()

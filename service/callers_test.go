@@ -33,7 +33,8 @@ var callerKinds = []string{
 var readerKinds = []string{"reader", "editor", "sharer", "admin", "agent", "admin agent", "reviewer"}
 
 var answers = map[string]fault.Reason{
-	"ok": allowed, "U": fault.Unauthenticated, "F": fault.Forbidden, "N": fault.NotFound, "K": fault.InvalidForeignKey, "P": fault.InvalidPayload,
+	"ok": allowed, "U": fault.Unauthenticated, "F": fault.Forbidden, "N": fault.NotFound, "K": fault.InvalidForeignKey,
+	"P": fault.InvalidPayload,
 }
 
 // A row is a call, and the answer that each kind of caller gets. #1 is /Team and #2 is /Team/Zebra.
@@ -126,8 +127,9 @@ func newTeam(t *testing.T, s *testserver.Server) team {
 	admin.Grant(t, "reviewer", "/Team", read, reviewAction)
 	expiry := time.Now().Add(time.Second)
 	callers := map[string]*client{
-		"expired": s.Token(t, "default", &pb.CreateTokenRequest{User: "admin", Admin: true, ExpiresAt: timestamppb.New(expiry)}),
-		"none":    s.Client(""), "revoked": s.Admin(t, "default"), "foreign admin": s.Admin(t, "other"), "admin": admin,
+		"expired": s.Token(t, "default",
+			&pb.CreateTokenRequest{User: "admin", Admin: true, ExpiresAt: timestamppb.New(expiry)}),
+		"none": s.Client(""), "revoked": s.Admin(t, "default"), "foreign admin": s.Admin(t, "other"), "admin": admin,
 		"bare delegate": s.Token(t, "default", &pb.CreateTokenRequest{User: "editor", Delegate: true}),
 		"agent":         s.Token(t, "default", &pb.CreateTokenRequest{User: "agent", Agent: true}),
 		"admin agent":   s.Agent(t, "default", "admin agent", 100),
@@ -148,7 +150,8 @@ func (tm team) prepare(t *testing.T, request string) string {
 	}
 	proposed := func() string {
 		step := fmt.Sprintf(`{"create": {"folders": [{"name": "Zebra's %s", "parent": "#2"}]}}`, rand.Text())
-		return refused(t, fault.ApprovalRequired, tm.callers["editor"].Apply, `{"propose": true, "steps": [%s]}`, step).Detail.GetProposal()
+		return refused(t, fault.ApprovalRequired, tm.callers["editor"].Apply, `{"propose": true, "steps": [%s]}`,
+			step).Detail.GetProposal()
 	}
 	for mark, makeOne := range map[string]func() string{
 		"$folder":   func() string { return made().GetFolders()[0].GetId() },
@@ -159,7 +162,9 @@ func (tm team) prepare(t *testing.T, request string) string {
 			must(t, admin.PutFiles, `{"holder": "drive", "files": [{"id": "b", "name": "b of Zebra", "folder": "#2"}]}`)
 			return "b"
 		},
-		"$rejected": func() string { return must(t, admin.Reject, `{"proposal": %q}`, proposed()).GetProposal().GetId() },
+		"$rejected": func() string {
+			return must(t, admin.Reject, `{"proposal": %q}`, proposed()).GetProposal().GetId()
+		},
 		"$draft": func() string {
 			const create = `{"draft": "new", "folders": [{"name": "Zebra's draft", "parent": "#2"}]}`
 			return must(t, tm.callers["editor"].Create, create).GetOutcome().GetDraft().GetName()
@@ -171,7 +176,8 @@ func (tm team) prepare(t *testing.T, request string) string {
 		"$token": func() string { return tm.User(t, "default", "other").TokenID },
 		"$grant": func() string { return admin.Grant(t, "other", id(2), read).GetId() },
 		"$hidden": func() string {
-			return must(t, admin.CreateHiddenField, `{"subject": {"user": "other"}, "field": "FIELD_TAGS"}`).GetHiddenField().GetId()
+			return must(t, admin.CreateHiddenField,
+				`{"subject": {"user": "other"}, "field": "FIELD_TAGS"}`).GetHiddenField().GetId()
 		},
 	} {
 		if strings.Contains(request, mark) {
@@ -182,7 +188,9 @@ func (tm team) prepare(t *testing.T, request string) string {
 }
 
 // check makes each row's call as each kind of caller. call returns the reply or error as text.
-func (tm team) check(t *testing.T, rows []row, call func(t *testing.T, c *client, name, request string) (string, fault.Reason)) {
+func (tm team) check(
+	t *testing.T, rows []row, call func(t *testing.T, c *client, name, request string) (string, fault.Reason),
+) {
 	for _, r := range rows {
 		want := strings.Fields(r.answers)
 		equal(t, r.name+"'s answers", len(want), len(callerKinds))
@@ -298,7 +306,8 @@ func callInSession(t *testing.T, session *mcp.ClientSession, name, arguments str
 	if session == nil {
 		return "", fault.Unauthenticated
 	}
-	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(expand(arguments))})
+	result, err := session.CallTool(t.Context(),
+		&mcp.CallToolParams{Name: name, Arguments: json.RawMessage(expand(arguments))})
 	wantReason(t, err, allowed)
 	text := result.Content[0].(*mcp.TextContent).Text
 	if !result.IsError {

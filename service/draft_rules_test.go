@@ -35,11 +35,8 @@ func TestAPersonsNoLastsAWeek(t *testing.T) {
 				ruleStep("merge", folder, "#5"),
 				deleting(folder),
 			} {
-				contains(
-					t,
-					shown(t, o.admin, proposed(t, other, "Apply", "%s", plan(step))).GetProposal().GetBecause(),
-					decision,
-				)
+				contains(t, shown(t, o.admin, proposed(t, other, "Apply", "%s", plan(step))).GetProposal().GetBecause(),
+					decision)
 			}
 			applied(t, other, patching(folder, `"description": "an edit is no displacement"`))
 		}
@@ -55,14 +52,8 @@ func TestAPlanThatIsSentAgainNamesItsDecision(t *testing.T) {
 		"rejected": func(t *testing.T, o office) {
 			proposal := o.propose(t, rule)
 			must(t, o.rita.Reject, `{"proposal": %q, "comment": "not now"}`, proposal)
-			contains(
-				t,
-				refused(t, fault.ApprovalRequired, o.agent.Apply, "%s", plan(rule)).Message,
-				proposal,
-				"rita",
-				"rejected",
-				"not now",
-			)
+			contains(t, refused(t, fault.ApprovalRequired, o.agent.Apply, "%s", plan(rule)).Message, proposal, "rita",
+				"rejected", "not now")
 		},
 		"approved": func(t *testing.T, o office) {
 			proposal := o.propose(t, rule)
@@ -72,12 +63,8 @@ func TestAPlanThatIsSentAgainNamesItsDecision(t *testing.T) {
 		"approved, and still possible": func(t *testing.T, o office) {
 			proposal := o.propose(t, creating(`"name": "new"`))
 			approve(t, o.admin, proposal)
-			contains(
-				t,
-				must(t, o.agent.Apply, "%s", plan(creating(`"name": "new"`))).GetOutcome().GetNote(),
-				proposal,
-				"approved",
-			)
+			contains(t, must(t, o.agent.Apply, "%s", plan(creating(`"name": "new"`))).GetOutcome().GetNote(), proposal,
+				"approved")
 		},
 	})
 }
@@ -101,20 +88,12 @@ func TestDraftsAreFewAndLapse(t *testing.T) {
 		must(t, agent.Create, write, kept)
 		refused(t, fault.LimitExceeded, agent.Create, write, extra)
 		now.advance(2 * time.Minute)
-		equal(
-			t,
-			"the drafts after a week",
-			column(must(t, agent.ListDrafts, `{}`).GetDrafts(), (*pb.Draft).GetName),
-			[]string{fmt.Sprint("d", kept)},
-		)
+		equal(t, "the drafts after a week", column(must(t, agent.ListDrafts, `{}`).GetDrafts(), (*pb.Draft).GetName),
+			[]string{fmt.Sprint("d", kept)})
 		lapsed := slices.Index(reasons[kept+1:], allowed) + kept + 1
 		refused(t, fault.NotFound, agent.Read, `{"draft": "d%d"}`, lapsed)
-		equal(
-			t,
-			"a new draft of that name",
-			must(t, agent.Create, write, lapsed).GetOutcome().GetDraft().GetCounts().GetCreated(),
-			1,
-		)
+		equal(t, "a new draft of that name",
+			must(t, agent.Create, write, lapsed).GetOutcome().GetDraft().GetCounts().GetCreated(), 1)
 	})
 }
 
@@ -123,11 +102,8 @@ func TestADraftHasALimitedNumberOfEffects(t *testing.T) {
 	withLimit(t, service.MaxDraftEffects, 10, func(t *testing.T, admin *client) {
 		const write = `{"draft": "tidy", "folders": [%s]}`
 		must(t, admin.Create, write, repeat(9, `{"name": "x"}`))
-		contains(
-			t,
-			refused(t, fault.LimitExceeded, admin.Create, write, repeat(2, `{"name": "x"}`)).Message,
-			"11 effects",
-		)
+		contains(t, refused(t, fault.LimitExceeded, admin.Create, write, repeat(2, `{"name": "x"}`)).Message,
+			"11 effects")
 		must(t, admin.Create, write, `{"name": "last"}`)
 		must(t, admin.Update, `{"draft": "tidy", "folders": [{"id": "/last", "patch": {"name": "renamed"}}]}`)
 		equal(t, "the folders in the draft", len(pathsIn(t, admin, "tidy")), 10)
@@ -144,12 +120,8 @@ func TestADraftOutlivesItsServer(t *testing.T) {
 			confirm = shown(t, o.admin, proposal).GetConfirm()
 		})
 		admin := testserver.Start(t, server.Config{Database: database}).Client(token)
-		equal(
-			t,
-			"the paths in the draft",
-			pathsIn(t, admin, "tidy"),
-			strings.Fields("/Archive /Archive/ann /Archive/bob /Public"),
-		)
+		equal(t, "the paths in the draft", pathsIn(t, admin, "tidy"),
+			strings.Fields("/Archive /Archive/ann /Archive/bob /Public"))
 		must(t, admin.Approve, approval, proposal, confirm)
 	})
 }
@@ -212,12 +184,8 @@ func TestRacesOnADraft(t *testing.T) {
 			}
 		})
 		equal(t, "the answers", reasons, make([]fault.Reason, 12))
-		equal(
-			t,
-			"the draft after each write was sent three times",
-			pathsIn(t, agent, "tidy"),
-			strings.Fields("/n0 /n1 /n2 /n3"),
-		)
+		equal(t, "the draft after each write was sent three times", pathsIn(t, agent, "tidy"),
+			strings.Fields("/n0 /n1 /n2 /n3"))
 
 		for round := range 12 {
 			proposal := proposed(t, agent, "Create", `{"folders": [{"name": "round %d"}]}`, round)
@@ -236,12 +204,8 @@ func TestRacesOnADraft(t *testing.T) {
 				}
 				return rival, how
 			})
-			equal(
-				t,
-				"the answers to an approval and "+how.name,
-				slices.Sorted(slices.Values(reasons)),
-				[]fault.Reason{allowed, fault.Conflict},
-			)
+			equal(t, "the answers to an approval and "+how.name, slices.Sorted(slices.Values(reasons)),
+				[]fault.Reason{allowed, fault.Conflict})
 			approved := shown(t, admin, proposal).GetProposal().GetState() == pb.ProposalState_PROPOSAL_STATE_APPROVED
 			equal(t, "whether it is approved", approved, reasons[0] == allowed)
 			equal(t, "whether the tree has changed", len(everything(t, admin).GetFolders()) > before, approved)

@@ -17,7 +17,8 @@ func inDraft(steps ...string) string {
 
 func pathsIn(t testing.TB, c *client, draft string) []string {
 	t.Helper()
-	return sorted(column(must(t, c.Read, `{"draft": %q, "fields": ["path"], "limit": -1}`, draft).GetFolders(), (*pb.Folder).GetPath))
+	return sorted(column(must(t, c.Read, `{"draft": %q, "fields": ["path"], "limit": -1}`, draft).GetFolders(),
+		(*pb.Folder).GetPath))
 }
 
 func TestADraftIsBuiltReadCorrectedAndApprovedInPart(t *testing.T) {
@@ -30,13 +31,15 @@ func TestADraftIsBuiltReadCorrectedAndApprovedInPart(t *testing.T) {
 
 		unchanged(t, admin, func() {
 			must(t, agent.Apply, "%s", inDraft(ruleStep("move", "/In/{client}-{year}", "/Clients/{client}/{year}")))
-			must(t, elsewhere.Update, `{"draft": "tidy", "folders": [{"id": "/Clients/acme", "patch": {"name": "Acme"}}]}`)
+			must(t, elsewhere.Update,
+				`{"draft": "tidy", "folders": [{"id": "/Clients/acme", "patch": {"name": "Acme"}}]}`)
 			last := must(t, agent.Delete, `{"draft": "tidy", "ids": ["/In/junk"]}`).GetOutcome()
 			equal(t, "the draft's counts", last.GetDraft().GetCounts(), &pb.Counts{Created: 3, Moved: 3, Deleted: 1})
 		})
 		planned := "/Clients /Clients/Acme /Clients/Acme/2023 /Clients/Acme/2024 /Clients/bolt /Clients/bolt/2024 /Clients/bolt/2024/x /In"
 		equal(t, "the paths in the draft", pathsIn(t, elsewhere, "tidy"), strings.Fields(planned))
-		equal(t, "the outline in the draft", len(must(t, agent.Tree, `{"draft": "tidy", "root": "/Clients"}`).GetNodes()), 7)
+		equal(t, "the outline in the draft",
+			len(must(t, agent.Tree, `{"draft": "tidy", "root": "/Clients"}`).GetNodes()), 7)
 		dropped := must(t, agent.DropEffects, `{"draft": "tidy", "leave_out": ["/In/junk"]}`).GetDropped()
 		equal(t, "what was dropped", effectPaths(dropped), []string{"/In/junk>"})
 
@@ -49,16 +52,21 @@ func TestADraftIsBuiltReadCorrectedAndApprovedInPart(t *testing.T) {
 		}()
 
 		part := must(t, admin.GetProposal, `{"proposal": %q, "leave_out": ["/In/bolt*"]}`, proposal)
-		late := must(t, admin.Create, `{"folders": [{"path": "/In/acme-2025"}, {"path": "/In/acme-2024/new"}]}`).GetOutcome().GetChange()
+		late := must(t, admin.Create,
+			`{"folders": [{"path": "/In/acme-2025"}, {"path": "/In/acme-2024/new"}]}`).GetOutcome().GetChange()
 		const approve = `{"proposal": %q, "confirm": %q, "leave_out": ["/In/bolt*"], "comment": "not Bolt"}`
 		change := must(t, admin.Approve, approve, proposal, part.GetConfirm()).GetOutcome().GetChange()
-		wantPaths(t, admin, "/Clients", "/Clients/Acme", "/Clients/Acme/2023", "/Clients/Acme/2024", "/Clients/Acme/2024/new",
+		wantPaths(t, admin, "/Clients", "/Clients/Acme", "/Clients/Acme/2023", "/Clients/Acme/2024",
+			"/Clients/Acme/2024/new",
 			"/In", "/In/acme-2025", "/In/bolt-2024", "/In/bolt-2024/x", "/In/junk")
 
 		decision := <-decided
 		equal(t, "the comment", decision.GetProposal().GetComment(), "not Bolt")
-		causes := column(decision.GetDropped().GetEffects(), func(e *pb.Effect) string { return e.GetAfter() + " " + e.GetCause().String() })
-		equal(t, "what was left out", causes, []string{"/Clients/bolt/2024 LEFT_OUT_CAUSE_CHOSEN", "/Clients/bolt LEFT_OUT_CAUSE_DEPENDENT"})
+		causes := column(decision.GetDropped().GetEffects(), func(e *pb.Effect) string {
+			return e.GetAfter() + " " + e.GetCause().String()
+		})
+		equal(t, "what was left out", causes,
+			[]string{"/Clients/bolt/2024 LEFT_OUT_CAUSE_CHOSEN", "/Clients/bolt LEFT_OUT_CAUSE_DEPENDENT"})
 
 		must(t, admin.Undo, `{"change": %q}`, change)
 		must(t, admin.Undo, `{"change": %q}`, late)
@@ -72,14 +80,17 @@ func TestChangingAProposalWithdrawsIt(t *testing.T) {
 		admin, agent := s.Admin(t, "default"), s.Agent(t, "default", "bot", 0)
 		first := proposed(t, agent, "Create", `{"folders": [{"path": "/A"}]}`)
 		confirm := shown(t, admin, first).GetConfirm()
-		contains(t, must(t, agent.Create, `{"draft": %q, "folders": [{"path": "/A/b"}]}`, first).GetOutcome().GetNote(), "withdraws")
+		contains(t, must(t, agent.Create, `{"draft": %q, "folders": [{"path": "/A/b"}]}`, first).GetOutcome().GetNote(),
+			"withdraws")
 		refused(t, fault.Conflict, admin.Approve, approval, first, confirm)
 
 		second := must(t, agent.SubmitDraft, `{"draft": %q}`, first).GetProposal().GetId()
 		withdrawn := shown(t, admin, first).GetProposal()
-		equal(t, "the first proposal", withdrawn.GetState().String()+" "+withdrawn.GetReplacedBy(), "PROPOSAL_STATE_WITHDRAWN "+second)
+		equal(t, "the first proposal", withdrawn.GetState().String()+" "+withdrawn.GetReplacedBy(),
+			"PROPOSAL_STATE_WITHDRAWN "+second)
 		approve(t, admin, second)
-		equal(t, "where its id leads", must(t, agent.WaitForDecision, `{"draft": %q}`, first).GetProposal().GetId(), second)
+		equal(t, "where its id leads", must(t, agent.WaitForDecision, `{"draft": %q}`, first).GetProposal().GetId(),
+			second)
 		wantPaths(t, admin, "/A", "/A/b")
 	})
 }
@@ -112,7 +123,8 @@ func TestAReviewersDryRunShowsWhoseAccessChanges(t *testing.T) {
 		admin.Grant(t, "editor", "/T", read, create, update)
 		admin.Grant(t, "reviewer", "/T", read, create, update, reviewAction)
 		for user, shifts := range map[string]int64{"editor": 0, "reviewer": 1} {
-			reply := must(t, s.User(t, "default", user).Apply, `{"dry_run": true, "steps": [%s]}`, ruleStep("move", "/T/Pay", "/T/Open/"))
+			reply := must(t, s.User(t, "default", user).Apply, `{"dry_run": true, "steps": [%s]}`,
+				ruleStep("move", "/T/Pay", "/T/Open/"))
 			equal(t, "the shifts shown to the "+user, reply.GetOutcome().GetPreview().GetAccessCount(), shifts)
 		}
 	})

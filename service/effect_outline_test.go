@@ -36,11 +36,14 @@ func (w *outlineWalk) branch(b *pb.Branch) {
 			}
 			w.branch(inner)
 		}
-		equal(w.t, "the effects met and unlisted in "+b.GetPath(), int64(len(w.effects)-first)+part.GetUnlisted(), b.GetCount())
+		equal(w.t, "the effects met and unlisted in "+b.GetPath(), int64(len(w.effects)-first)+part.GetUnlisted(),
+			b.GetCount())
 		if part.GetNextPageToken() == "" {
 			return
 		}
-		part = w.page(&pb.EffectQuery{Outline: true, Limit: w.limit, PageToken: part.GetNextPageToken()}).GetBranches()[0]
+		part = w.page(&pb.EffectQuery{
+			Outline: true, Limit: w.limit, PageToken: part.GetNextPageToken(),
+		}).GetBranches()[0]
 		equal(w.t, "the path that a token leads to", part.GetPath(), b.GetPath())
 	}
 }
@@ -65,7 +68,9 @@ func TestAnOutlineLeadsToEachEffectOnce(t *testing.T) {
 		send(t, admin.Create, &pb.CreateRequest{Folders: folders(150, 250)})
 		patches := &pb.UpdateRequest{}
 		for i := 4; i < 150; i++ {
-			patch := []*pb.Patch{{Name: new("renamed")}, {Parent: new(id(random.IntN(3)))}, {AddTags: []string{"tag"}}}[random.IntN(3)]
+			patch := []*pb.Patch{
+				{Name: new("renamed")}, {Parent: new(id(random.IntN(3)))}, {AddTags: []string{"tag"}},
+			}[random.IntN(3)]
 			patches.Folders = append(patches.Folders, &pb.FolderPatch{Id: id(i), Patch: patch})
 		}
 		send(t, admin.Update, patches)
@@ -100,9 +105,13 @@ func TestAnOutlineKeepsExceptionsInSight(t *testing.T) {
 		{"move": {"from": "/Legal/Contracts", "to": "/Sorted/"}},
 		{"update": {"from": "/Sorted/7", "patch": {"description": "Seven"}}}]}`
 	moves := must(t, admin.Apply, plan, "").GetOutcome().GetPreview().GetBranches()[0]
-	equal(t, "the origins", column(moves.GetOrigins(), func(o *pb.Origin) string { return fmt.Sprint(o.GetPath(), " ", o.GetCount()) }), []string{"/Uploads 60", "/Legal 1"})
-	equal(t, "the order", column(moves.GetBranches(), (*pb.Branch).GetPath), []string{"/Sorted/Contracts", "/Sorted/0", "/Sorted/1", "/Sorted/2", "/Sorted/3"})
-	equal(t, "renamed, edited and unlisted", []int64{moves.GetRenamed(), moves.GetEdited(), moves.GetUnlisted()}, []int64{60, 1, 56})
+	equal(t, "the origins", column(moves.GetOrigins(), func(o *pb.Origin) string {
+		return fmt.Sprint(o.GetPath(), " ", o.GetCount())
+	}), []string{"/Uploads 60", "/Legal 1"})
+	equal(t, "the order", column(moves.GetBranches(), (*pb.Branch).GetPath),
+		[]string{"/Sorted/Contracts", "/Sorted/0", "/Sorted/1", "/Sorted/2", "/Sorted/3"})
+	equal(t, "renamed, edited and unlisted", []int64{moves.GetRenamed(), moves.GetEdited(), moves.GetUnlisted()},
+		[]int64{60, 1, 56})
 	equal(t, "the fields", moves.GetFields(), []pb.Field{pb.Field_FIELD_DESCRIPTION})
 	refused(t, fault.InvalidQuery, admin.Apply, plan, `, "page_token": "eyJvIjowLCJlIjo5OTl9"`) // {"o":0,"e":999}
 }

@@ -24,7 +24,8 @@ func ExampleOpen() {
 		log.Panic(err)
 	}
 	defer os.RemoveAll(dir)
-	s, err := service.Open(ctx, service.Config{Database: filepath.Join(dir, "folderd.db"), Logger: slog.New(slog.DiscardHandler)})
+	s, err := service.Open(ctx,
+		service.Config{Database: filepath.Join(dir, "folderd.db"), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		log.Panic(err)
 	}

@@ -57,12 +57,14 @@ func TestABadReportIsRefusedWhole(t *testing.T) {
 			{`{"id": "a", "moved_for": -1}`, "files[1].moved_for"},
 			{repeat(10_000, `{"id": "a"}`), "10000"},
 		} {
-			_, err := admin.PutFiles(t.Context(), parse[*pb.PutFilesRequest](t, `{"holder": "drive", "files": [%s, %s]}`, move, c.report))
+			_, err := admin.PutFiles(t.Context(),
+				parse[*pb.PutFilesRequest](t, `{"holder": "drive", "files": [%s, %s]}`, move, c.report))
 			contains(t, strings.ReplaceAll(fmt.Sprint(err), ",", ""), c.field)
 		}
 		contains(t, refused(t, fault.InvalidPayload, admin.PutFiles, `{"files": [%s]}`, move).Message, "holder")
 		for _, field := range []string{"created_at", "seen_at"} {
-			request := parse[*pb.PutFilesRequest](t, `{"holder": "drive", "files": [{"id": "kept", %q: "2020-01-01T00:00:00Z"}]}`, field)
+			request := parse[*pb.PutFilesRequest](t,
+				`{"holder": "drive", "files": [{"id": "kept", %q: "2020-01-01T00:00:00Z"}]}`, field)
 			if at := request.GetFiles()[0].GetCreatedAt(); at != nil {
 				at.Seconds *= 1000 // Milliseconds by mistake.
 			} else {
@@ -122,14 +124,16 @@ func TestFilesOutsideAGrantCannotBeReached(t *testing.T) {
 		const byKey = `{"steps": [{"file": {"keys": [%q], "to": %q}}]}`
 		unknown := refused(t, fault.NotFound, ann.Apply, byKey, "unknown", "/Own").Message
 		for _, file := range []string{"secret", "loose"} {
-			equal(t, "the refusal", refused(t, fault.NotFound, ann.Apply, byKey, file, "/Own").Message, strings.Replace(unknown, "unknown", file, 1))
+			equal(t, "the refusal", refused(t, fault.NotFound, ann.Apply, byKey, file, "/Own").Message,
+				strings.Replace(unknown, "unknown", file, 1))
 		}
 		refused(t, fault.NotFound, ann.Apply, "%s", plan(fileStep("/**/secret", "/Own")))
 		refused(t, fault.Forbidden, ann.Apply, byKey, "book", "/Own")
 		refused(t, fault.Forbidden, ann.Apply, byKey, "own", "/Shelf")
 		refused(t, fault.NotFound, ann.ListFiles, `{"from": "/HR/secret"}`)
 		equal(t, "a report on a hidden file", putFiles(t, ann, id(2), "secret").GetMissingFolder(), []string{"secret"})
-		equal(t, "removed", must(t, ann.RemoveFiles, `{"holder": "drive", "ids": ["secret", "loose"]}`).GetRemoved(), int64(0))
+		equal(t, "removed", must(t, ann.RemoveFiles, `{"holder": "drive", "ids": ["secret", "loose"]}`).GetRemoved(),
+			int64(0))
 		equal(t, "the files", filePaths(t, admin, `{}`), before)
 
 		must(t, ann.Apply, byKey, "own", "/Own/Sub")
@@ -148,7 +152,8 @@ func TestFoldersRefuseTheFieldsOfFiles(t *testing.T) {
 			`{"group_by": [%s]}`,
 			`{"aggregates": [{"function": "FUNCTION_MAX", "field": %s}]}`,
 		} {
-			contains(t, refused(t, fault.InvalidQuery, admin.Read, request, field).Message, "only files have the field "+name)
+			contains(t, refused(t, fault.InvalidQuery, admin.Read, request, field).Message,
+				"only files have the field "+name)
 		}
 		contains(t, refused(t, fault.InvalidQuery, admin.Read, `{"fields": [%q]}`, name).Message, name)
 		refused(t, fault.InvalidPayload, admin.CreateHiddenField, `{"subject": {"user": "ann"}, "field": %s}`, field)

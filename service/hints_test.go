@@ -20,7 +20,8 @@ func TestAHintUnderAWideParentIsRightOrAbsent(t *testing.T) {
 		}
 		send(t, admin.Create, request)
 		for typed, want := range map[string]string{"Clint 2499": `"Client 2499"`, "Cliemt 7": `"Client 7"`, "Client 24x": "", "Something else": ""} {
-			_, hint, _ := strings.Cut(refused(t, fault.NotFound, admin.Tree, `{"root": "/Wide/%s"}`, typed).Message, "nearest names there are ")
+			_, hint, _ := strings.Cut(refused(t, fault.NotFound, admin.Tree, `{"root": "/Wide/%s"}`, typed).Message,
+				"nearest names there are ")
 			equal(t, "the hint for "+typed, hint, want)
 		}
 	})
@@ -36,7 +37,8 @@ func TestAReadByPathIsTheSameByEitherRoute(t *testing.T) {
 			for _, path := range []string{"/A/x", "/a/x", "/A/X", "/A/y", "/A", "/Twin/x", "/"} {
 				var answers []string
 				for _, fields := range []string{`"name"`, `"name", "holds"`} {
-					reply, err := c.Read(t.Context(), parse[*pb.ReadRequest](t, `{"keys": {"values": [%q]}, "fields": [%s]}`, path, fields))
+					reply, err := c.Read(t.Context(),
+						parse[*pb.ReadRequest](t, `{"keys": {"values": [%q]}, "fields": [%s]}`, path, fields))
 					answers = append(answers, fmt.Sprint(idsOf(reply.GetFolders()), reply.GetRevision(), reasonOf(err)))
 				}
 				equal(t, path, answers[0], answers[1])

@@ -18,7 +18,8 @@ func BenchmarkHistoryOfASmallSubtreeInALargeImport(b *testing.B) {
 		entries := list(5000, func(i int) string { return fmt.Sprintf(`{"name": "%d %d"}`, batch, i) })
 		messages = append(messages, parse[*pb.ImportRequest](b, `{"entries": [%s]}`, entries))
 	}
-	team := parse[*pb.ImportRequest](b, `{"entries": [{"id": "#1", "name": "Team"}, {"name": "Notes", "parent": "#1"}]}`)
+	team := parse[*pb.ImportRequest](b,
+		`{"entries": [{"id": "#1", "name": "Team"}, {"name": "Notes", "parent": "#1"}]}`)
 	_, err := upload(b.Context(), admin, append(messages, team)...)
 	wantReason(b, err, allowed)
 	admin.Grant(b, "rita", id(1), read, reviewAction)

@@ -31,15 +31,21 @@ func TestHistoryOfASmallSubtreeInALargeChange(t *testing.T) {
 			request := &pb.ListChangesRequest{Change: large, Under: under, FolderLimit: new(uint32(4))}
 			for {
 				change := send(t, c.ListChanges, request).GetChanges()[0]
-				paths = append(paths, column(change.GetFolders(), func(f *pb.FolderChange) string { return f.GetAfter().GetPath() })...)
+				paths = append(paths, column(change.GetFolders(), func(f *pb.FolderChange) string {
+					return f.GetAfter().GetPath()
+				})...)
 				if request.FoldersToken = change.GetNextFoldersToken(); request.GetFoldersToken() == "" {
 					return sorted(paths)
 				}
 			}
 		}
-		madeThere := []string{"/Team", "/Team/Deleted", "/Team/Deleted/Inside", "/Team/Leaves", "/Team/Leaves/Carried", "/Team/Stays"}
+		madeThere := []string{
+			"/Team", "/Team/Deleted", "/Team/Deleted/Inside", "/Team/Leaves", "/Team/Leaves/Carried", "/Team/Stays",
+		}
 		equal(t, "what a reviewer sees", listed(s.User(t, "default", "reviewer"), ""), madeThere)
-		equal(t, "what it counts", recordOf(t, s.User(t, "default", "reviewer"), large).GetCounts(), &pb.Counts{Created: 6})
-		equal(t, "what was ever under it", listed(admin, "/Team"), append([]string{"/Other/Arrives", "/Other/Arrives/Carried", "/Other/Visits"}, madeThere...))
+		equal(t, "what it counts", recordOf(t, s.User(t, "default", "reviewer"), large).GetCounts(),
+			&pb.Counts{Created: 6})
+		equal(t, "what was ever under it", listed(admin, "/Team"),
+			append([]string{"/Other/Arrives", "/Other/Arrives/Carried", "/Other/Visits"}, madeThere...))
 	})
 }

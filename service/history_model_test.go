@@ -77,7 +77,8 @@ func (c *chronicle) writeAtRandom(t *testing.T, d dice, author *client, merges b
 		outcome = reply.GetOutcome()
 	case roll == 1 && merges && len(m) > 4:
 		var reply *pb.ApplyResponse
-		reply, err = author.Apply(t.Context(), parse[*pb.ApplyRequest](t, mergeInto(pick(d, m.ids(nil)...), pick(d, m.ids(nil)...))))
+		reply, err = author.Apply(t.Context(),
+			parse[*pb.ApplyRequest](t, mergeInto(pick(d, m.ids(nil)...), pick(d, m.ids(nil)...))))
 		outcome = reply.GetOutcome()
 	default:
 		step, _, _ := d.step(m)
@@ -127,7 +128,8 @@ func diffPaths(t *testing.T, c *client, request *pb.DiffRequest) map[string][2]s
 		}
 		if request.Preview.PageToken = page.GetNextPageToken(); page.GetNextPageToken() == "" {
 			counts := page.GetCounts()
-			equal(t, "the counts of a diff", counts.GetCreated()+counts.GetUpdated()+counts.GetMoved()+counts.GetDeleted(), int64(len(paths)))
+			equal(t, "the counts of a diff",
+				counts.GetCreated()+counts.GetUpdated()+counts.GetMoved()+counts.GetDeleted(), int64(len(paths)))
 			return paths
 		}
 	}
@@ -192,7 +194,9 @@ func (c *chronicle) verify(t *testing.T, d dice, admin *client) {
 		root := pick(d, append(after.ids(nil), d.id())...)
 		request.Under = root
 		equal(t, fmt.Sprint(request), diffPaths(t, admin, request),
-			before.changesTo(after, func(id string) bool { return before.holdsWithin(root, id) || after.holdsWithin(root, id) }))
+			before.changesTo(after, func(id string) bool {
+				return before.holdsWithin(root, id) || after.holdsWithin(root, id)
+			}))
 		equal(t, fmt.Sprint("the changes under ", root, " since ", since),
 			listedPaths(t, admin, &pb.ListChangesRequest{Under: root, SinceMoment: revisionMoment(since)}),
 			c.changesSince(since, func(id string) bool {
@@ -269,9 +273,12 @@ func TestRandomPartialUndos(t *testing.T) {
 						c.record(t, admin, c.writeAtRandom(t, d, pick(d, admin, bob), true))
 					}
 					if len(c.now()) > 0 && d.oneIn(2) {
-						must(t, admin.SetHolds, `{"holds": [{"folder": %q, "holder": "files", "count": 1, "follows_merges": true}]}`, pick(d, c.now().ids(nil)...))
+						must(t, admin.SetHolds,
+							`{"holds": [{"folder": %q, "holder": "files", "count": 1, "follows_merges": true}]}`,
+							pick(d, c.now().ids(nil)...))
 					}
-					reply := c.undoPartly(t, admin, &pb.UndoRequest{Since: revisionMoment(d.Int64N(c.head())), User: pick(d, "bob", "admin", "")})
+					reply := c.undoPartly(t, admin,
+						&pb.UndoRequest{Since: revisionMoment(d.Int64N(c.head())), User: pick(d, "bob", "admin", "")})
 					leftOut += reply.GetLeftOutCount()
 					restored += int64(len(reply.GetFolders()))
 				}
@@ -359,7 +366,8 @@ func TestAReviewerLearnsNothingFromOutside(t *testing.T) {
 			d, c, tenant := newDice(seed), &chronicle{}, fmt.Sprint("seed", seed)
 			admin, rita := s.Admin(t, tenant), s.User(t, tenant, "rita")
 			c.record(t, admin, "")
-			c.record(t, admin, plant(t, admin, "/mark1", "/mark1/mark2", "/mark1/mark2/mark3", "/mark1/mark2/mark4", "/mark5", "/mark5/mark6"))
+			c.record(t, admin, plant(t, admin, "/mark1", "/mark1/mark2", "/mark1/mark2/mark3", "/mark1/mark2/mark4",
+				"/mark5", "/mark5/mark6"))
 			admin.Grant(t, "rita", id(2), read, create, update, remove, reviewAction)
 			for n := 10; n < 90; n += 2 {
 				c.record(t, admin, c.writeMarks(t, d, admin, n))
@@ -386,7 +394,9 @@ func TestAReviewerLearnsNothingFromOutside(t *testing.T) {
 			var want []int64
 			for revision := int64(1); revision <= c.head(); revision++ {
 				before, after := c.trees[revision-1], c.trees[revision]
-				if len(before.changesTo(after, func(f string) bool { return before.holdsWithin(id(2), f) || after.holdsWithin(id(2), f) })) > 0 {
+				if len(before.changesTo(after, func(f string) bool {
+					return before.holdsWithin(id(2), f) || after.holdsWithin(id(2), f)
+				})) > 0 {
 					want = append(want, revision)
 				}
 			}
@@ -402,7 +412,8 @@ func TestAReaderLearnsNothingFromWhenItCouldNotRead(t *testing.T) {
 		for seed := range seeds(t, 2) {
 			d, c, tenant := newDice(seed), &chronicle{}, fmt.Sprint("seed", seed)
 			admin, ann := s.Admin(t, tenant), s.User(t, tenant, "ann")
-			c.record(t, admin, plant(t, admin, "/mark1", "/mark1/mark2", "/mark1/mark2/mark3", "/mark5", "/mark5/mark6"))
+			c.record(t, admin,
+				plant(t, admin, "/mark1", "/mark1/mark2", "/mark1/mark2/mark3", "/mark5", "/mark5/mark6"))
 			admin.Grant(t, "ann", "/", create, update, remove)
 			known := map[string]bool{}
 			look := func() {
@@ -486,7 +497,9 @@ func (c *chronicle) askEverything(t *testing.T, caller *client) map[string]strin
 	hear(caller.ListChanges(ctx, &pb.ListChangesRequest{Under: id(2)}))
 	for revision := int64(0); revision <= c.head(); revision += 2 {
 		hear(caller.Tree(ctx, &pb.TreeRequest{At: revisionMoment(revision)}))
-		hear(caller.Diff(ctx, &pb.DiffRequest{Since: revisionMoment(revision), Preview: &pb.EffectQuery{Limit: 1000, Outline: revision%4 == 0}}))
+		hear(caller.Diff(ctx, &pb.DiffRequest{
+			Since: revisionMoment(revision), Preview: &pb.EffectQuery{Limit: 1000, Outline: revision%4 == 0},
+		}))
 		hear(caller.Undo(ctx, &pb.UndoRequest{Since: revisionMoment(revision), Partial: true, DryRun: true}))
 	}
 	for _, change := range c.changes {

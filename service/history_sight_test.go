@@ -196,9 +196,11 @@ func TestAnAuthorWhoIsGivenReadLaterSeesNoEarlierState(t *testing.T) {
 func TestAFieldThatIsShownAgainKeepsItsPast(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
-		must(t, admin.Create, `{"folders": [{"id": "#1", "name": "a", "description": "secret"}, {"id": "#2", "name": "b"}]}`)
+		must(t, admin.Create,
+			`{"folders": [{"id": "#1", "name": "a", "description": "secret"}, {"id": "#2", "name": "b"}]}`)
 		admin.Grant(t, "ann", "/", read, create, update, remove)
-		hidden := must(t, admin.CreateHiddenField, `{"subject": {"user": "ann"}, "field": "FIELD_DESCRIPTION"}`).GetHiddenField()
+		hidden := must(t, admin.CreateHiddenField,
+			`{"subject": {"user": "ann"}, "field": "FIELD_DESCRIPTION"}`).GetHiddenField()
 		described, plain := applied(t, ann, deleting("#1")), applied(t, ann, deleting("#2"))
 		must(t, admin.RevokeHiddenField, `{"id": %q}`, hidden.GetId())
 

@@ -50,12 +50,15 @@ func TestListChanges(t *testing.T) {
 		} {
 			equal(t, request, revisions(t, admin, parse[*pb.ListChangesRequest](t, request)), want)
 		}
-		equal(t, "a time to come", revisions(t, admin, &pb.ListChangesRequest{Since: timestamppb.New(time.Now().Add(time.Hour))}), nil)
+		equal(t, "a time to come",
+			revisions(t, admin, &pb.ListChangesRequest{Since: timestamppb.New(time.Now().Add(time.Hour))}), nil)
 
 		renamed := changes[2]
 		image := renamed.GetFolders()[0]
-		equal(t, "the record", fmt.Sprint(renamed.GetVia(), renamed.GetCredential(), image.GetBefore().GetName(), image.GetAfter().GetName()), "rpc:Update"+bob.TokenID+"bB")
-		equal(t, "a recursive delete", column(changes[0].GetFolders(), (*pb.FolderChange).GetId), []string{id(1), id(2)})
+		equal(t, "the record", fmt.Sprint(renamed.GetVia(), renamed.GetCredential(), image.GetBefore().GetName(),
+			image.GetAfter().GetName()), "rpc:Update"+bob.TokenID+"bB")
+		equal(t, "a recursive delete", column(changes[0].GetFolders(), (*pb.FolderChange).GetId),
+			[]string{id(1), id(2)})
 	})
 }
 
@@ -97,7 +100,10 @@ func TestDeletedFolderFollowsItsAncestors(t *testing.T) {
 		dormant := admin.Grant(t, "bob", "/team/a/b/c", read)
 		applied(t, ann, deleting("#3"))
 		seen := func() []int {
-			return []int{len(must(t, ann.ListChanges, `{"folder": "#4"}`).GetChanges()), len(must(t, ann.ListGrants, `{"folder": "#4"}`).GetGrants())}
+			return []int{
+				len(must(t, ann.ListChanges, `{"folder": "#4"}`).GetChanges()),
+				len(must(t, ann.ListGrants, `{"folder": "#4"}`).GetGrants()),
+			}
 		}
 
 		must(t, admin.Undo, `{"change": %q}`, applied(t, admin, deleting("#1")))

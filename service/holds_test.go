@@ -14,7 +14,8 @@ func TestHeldFolderSurvivesEveryRoute(t *testing.T) {
 		admin := s.Admin(t, "default")
 		created := plant(t, admin, "/a", "/a/b", "/c")
 		before := everything(t, admin).GetRevision()
-		must(t, admin.SetHolds, `{"holds": [{"folder": "/a/b", "holder": "files", "count": 42}, {"folder": "#2", "holder": "docs", "count": 1}]}`)
+		must(t, admin.SetHolds,
+			`{"holds": [{"folder": "/a/b", "holder": "files", "count": 42}, {"folder": "#2", "holder": "docs", "count": 1}]}`)
 		equal(t, "the revision after a hold", everything(t, admin).GetRevision(), before)
 
 		for _, call := range [][2]string{
@@ -32,8 +33,10 @@ func TestHeldFolderSurvivesEveryRoute(t *testing.T) {
 			})
 		}
 
-		must(t, admin.SetHolds, `{"holds": [{"folder": "#2", "holder": "files", "count": 7}, {"folder": "#2", "holder": "files"}]}`)
-		equal(t, "the holds left", must(t, admin.Read, `{"keys": {"values": ["#2"]}, "fields": ["holds"]}`).GetFolders()[0],
+		must(t, admin.SetHolds,
+			`{"holds": [{"folder": "#2", "holder": "files", "count": 7}, {"folder": "#2", "holder": "files"}]}`)
+		equal(t, "the holds left",
+			must(t, admin.Read, `{"keys": {"values": ["#2"]}, "fields": ["holds"]}`).GetFolders()[0],
 			&pb.Folder{Id: id(2), Holds: []*pb.Hold{{Holder: "docs", Count: 1}}})
 		must(t, admin.SetHolds, `{"holds": [{"folder": "#2", "holder": "docs"}]}`)
 		must(t, admin.SetHolds, `{}`)
@@ -50,7 +53,8 @@ func TestHoldAndDeleteDoNotCross(t *testing.T) {
 			var held, deleted error
 			atOnce(2, func(i int) {
 				if i == 0 {
-					_, held = holder.SetHolds(t.Context(), &pb.SetHoldsRequest{Holds: []*pb.FolderHold{{Folder: folder, Holder: "files", Count: 1}}})
+					_, held = holder.SetHolds(t.Context(),
+						&pb.SetHoldsRequest{Holds: []*pb.FolderHold{{Folder: folder, Holder: "files", Count: 1}}})
 				} else {
 					_, deleted = deleter.Delete(t.Context(), &pb.DeleteRequest{Ids: []string{folder}})
 				}

@@ -26,12 +26,19 @@ func TestTwoLinesThatMatchOneFolder(t *testing.T) {
 		{"a move and the old path", []string{move, `"path": "/Private/A", "description": "a fresh one"`}, 2, 1},
 		{"the old path and a move", []string{`"path": "/Private/A", "description": "a fresh one"`, move}, 1, 2},
 		{"a move in an earlier level", []string{`"id": "#3", "name": "A"`, `"path": "/Private/A/new"`}, 2, 1},
-		{"a move in a later level", []string{`"id": "#3", "path": "/Public/x/y/A"`, `"name": "A", "parent": "#2"`}, 2, 1},
-		{"a move in an earlier chunk", slices.Concat([]string{move}, filler, []string{`"path": "/Private/A"`}), 4002, 1},
+		{"a move in a later level", []string{`"id": "#3", "path": "/Public/x/y/A"`, `"name": "A", "parent": "#2"`}, 2,
+			1},
+		{"a move in an earlier chunk", slices.Concat([]string{move}, filler, []string{`"path": "/Private/A"`}), 4002,
+			1},
 		{"a rename", []string{`"id": "#3", "name": "B", "parent": "#2"`, `"path": "/Private/A"`}, 2, 1},
-		{"two descriptions", []string{`"name": "A", "parent": "#2", "description": "x"`, `"path": "/Private/A", "description": "y"`}, 2, 1},
-		{"two descriptions of a new folder", []string{`"id": "#9", "name": "N", "parent": "#2", "description": "x"`, `"path": "/Private/N", "description": "y"`}, 2, 1},
-		{"a place that is settled without an id", []string{`"name": "N", "parent": "#2"`, `"id": "#9", "path": "/Private/N"`}, 2, 1},
+		{"two descriptions", []string{
+			`"name": "A", "parent": "#2", "description": "x"`, `"path": "/Private/A", "description": "y"`,
+		}, 2, 1},
+		{"two descriptions of a new folder", []string{
+			`"id": "#9", "name": "N", "parent": "#2", "description": "x"`, `"path": "/Private/N", "description": "y"`,
+		}, 2, 1},
+		{"a place that is settled without an id",
+			[]string{`"name": "N", "parent": "#2"`, `"id": "#9", "path": "/Private/N"`}, 2, 1},
 	}
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
@@ -46,7 +53,8 @@ func TestTwoLinesThatMatchOneFolder(t *testing.T) {
 			})
 		}
 		// A path leads to the place that another line fills, and lines that agree are one folder.
-		reply := must(t, importer(admin), file(`"update": true`, `"path": "/Public/A/new"`, `"id": "#3", "name": "A", "parent": "#1"`, `"path": "/Public/A", "description": "x"`))
+		reply := must(t, importer(admin), file(`"update": true`, `"path": "/Public/A/new"`,
+			`"id": "#3", "name": "A", "parent": "#1"`, `"path": "/Public/A", "description": "x"`))
 		equal(t, "counts", reply.GetOutcome().GetCounts(), &pb.Counts{Created: 1, Moved: 1})
 		wantPaths(t, admin, "/Public", "/Private", "/Public/A", "/Public/A/secret", "/Public/A/new")
 	})
@@ -56,7 +64,8 @@ func TestImportMovesBelowAFolderThatALaterLevelTakesAway(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
 		plant(t, admin, "/a", "/a/b", "/a/b/c")
-		must(t, importer(admin), file(`"update": true`, `"id": "#1", "name": "a", "parent": "#3"`, `"id": "#9", "name": "top"`, `"id": "#2", "name": "b", "parent": "#9"`))
+		must(t, importer(admin), file(`"update": true`, `"id": "#1", "name": "a", "parent": "#3"`,
+			`"id": "#9", "name": "top"`, `"id": "#2", "name": "b", "parent": "#9"`))
 		wantPaths(t, admin, "/top", "/top/b", "/top/b/c", "/top/b/c/a")
 	})
 }
@@ -64,7 +73,9 @@ func TestImportMovesBelowAFolderThatALaterLevelTakesAway(t *testing.T) {
 // metadataByPath lists each folder with its metadata.
 func metadataByPath(t *testing.T, c *client) []string {
 	t.Helper()
-	return sorted(column(exported(t, c, ""), func(f *pb.Folder) string { return fmt.Sprint(f.GetPath(), " ", f.GetMetadata()) }))
+	return sorted(column(exported(t, c, ""), func(f *pb.Folder) string {
+		return fmt.Sprint(f.GetPath(), " ", f.GetMetadata())
+	}))
 }
 
 func TestImportWithIDsThatAreNotUUIDs(t *testing.T) {
@@ -77,7 +88,8 @@ func TestImportWithIDsThatAreNotUUIDs(t *testing.T) {
 		reply := must(t, importer(admin), file("", entries...))
 		equal(t, "top_count and depth", fmt.Sprint(reply.GetTopCount(), reply.GetDepth()), "1 3")
 		equal(t, "the tree", metadataByPath(t, admin), []string{
-			"/IT map[source_id:1]", "/IT/Servers map[source_id:2]", "/IT/Servers map[source_id:3]", "/IT/Servers/Rack map[source_id:4]",
+			"/IT map[source_id:1]", "/IT/Servers map[source_id:2]", "/IT/Servers map[source_id:3]",
+			"/IT/Servers/Rack map[source_id:4]",
 		})
 		unchanged(t, admin, func() {
 			slices.Reverse(entries)
@@ -87,7 +99,8 @@ func TestImportWithIDsThatAreNotUUIDs(t *testing.T) {
 		must(t, importer(admin), file(`"update": true`, `"id": "1", "name": "Sales"`))
 		wantPaths(t, admin, "/IT", "/IT/Servers", "/IT/Servers", "/IT/Servers/Rack", "/Sales")
 
-		failure := refused(t, fault.InvalidPayload, importer(admin), file("", `"id": "1", "name": "a", "parent": "9"`, `"id": "2", "name": "b", "parent": "a"`, `"id": "1", "name": "c"`))
+		failure := refused(t, fault.InvalidPayload, importer(admin), file("", `"id": "1", "name": "a", "parent": "9"`,
+			`"id": "2", "name": "b", "parent": "a"`, `"id": "1", "name": "c"`))
 		equal(t, failure.Message, lines(failure.Detail.GetProblems()), []int64{1, 2, 3})
 	})
 }
@@ -95,12 +108,16 @@ func TestImportWithIDsThatAreNotUUIDs(t *testing.T) {
 func TestImportWithParentsByName(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
-		entries := []string{`"name": "Misc", "parent": "Lamps"`, `"name": "Lamps", "parent": "Shop"`, `"name": "Shop"`, `"name": "Misc", "parent": "Shop"`}
+		entries := []string{
+			`"name": "Misc", "parent": "Lamps"`, `"name": "Lamps", "parent": "Shop"`, `"name": "Shop"`,
+			`"name": "Misc", "parent": "Shop"`,
+		}
 		must(t, importer(admin), file("", entries...))
 		wantPaths(t, admin, "/Shop", "/Shop/Lamps", "/Shop/Lamps/Misc", "/Shop/Misc")
 		unchanged(t, admin, func() {
 			must(t, importer(admin), file("", entries...))
-			failure := refused(t, fault.InvalidPayload, importer(admin), file("", append(entries, `"name": "x", "parent": "Misc"`)...))
+			failure := refused(t, fault.InvalidPayload, importer(admin),
+				file("", append(entries, `"name": "x", "parent": "Misc"`)...))
 			contains(t, failure.Message, "line 5", "line 1 or the one on line 4")
 		})
 	})
@@ -123,8 +140,10 @@ func TestImportMetadata(t *testing.T) {
 			equal(t, step[0], metadataByPath(t, admin), step[1:])
 		}
 		unchanged(t, admin, func() {
-			contains(t, refused(t, fault.InvalidPayload, importer(admin), file("", `"path": "/a", "metadata": {"whole": true}`)).Message, "another metadata")
-			contains(t, refused(t, fault.InvalidPayload, importer(admin), with(`"values": {" ": "x"}`)).Message, "line 1", "metadata key")
+			contains(t, refused(t, fault.InvalidPayload, importer(admin),
+				file("", `"path": "/a", "metadata": {"whole": true}`)).Message, "another metadata")
+			contains(t, refused(t, fault.InvalidPayload, importer(admin), with(`"values": {" ": "x"}`)).Message,
+				"line 1", "metadata key")
 
 			equal(t, "what is hidden", metadataByPath(t, ann), []string{"/a map[]"})
 			must(t, importer(ann), with(`"whole": true`))
@@ -150,7 +169,8 @@ func TestRulesForNamesInAnImport(t *testing.T) {
 		wantPaths(t, admin, "/..", "/../\u200b", "/../\u200b/x")
 
 		for entry, note := range map[string]string{`"path": "/A"`: "", `"path": "/a"`: "has a sibling of the same name", `"name": "/x/y"`: "is stored as one name"} {
-			got := must(t, importer(s.Admin(t, "notes")), file(`"dry_run": true`, `"path": "/A"`, entry)).GetOutcome().GetNote()
+			got := must(t, importer(s.Admin(t, "notes")),
+				file(`"dry_run": true`, `"path": "/A"`, entry)).GetOutcome().GetNote()
 			equal(t, entry+" has a note", got != "", note != "")
 			contains(t, got, note)
 		}

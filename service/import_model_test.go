@@ -41,7 +41,8 @@ func (d dice) importRequest(m model) *pb.ImportRequest {
 			unused = slices.Delete(unused, i, i+1)
 			e.Name, e.Parent = m[e.GetId()].name, m[e.GetId()].parent
 			if options.GetUpdate() || d.oneIn(8) {
-				e.Name, e.Parent = pick(d, e.GetName(), e.GetName(), pick(d, importNames...)), pick(d, e.GetParent(), pick(d, parents...))
+				e.Name, e.Parent = pick(d, e.GetName(), e.GetName(), pick(d, importNames...)),
+					pick(d, e.GetParent(), pick(d, parents...))
 			}
 		case roll < 5:
 			e.Id, e.Name, e.Parent = d.id(), pick(d, importNames...), pick(d, parents...)
@@ -52,7 +53,9 @@ func (d dice) importRequest(m model) *pb.ImportRequest {
 		case roll < 6:
 			e.Name, e.Parent = pick(d, importNames...), pick(d, parents...)
 		default:
-			if below := m.ids(func(id string) bool { return base == "" || slices.Contains(m.lineage(id)[1:], base) }); len(below) > 0 {
+			if below := m.ids(func(id string) bool {
+				return base == "" || slices.Contains(m.lineage(id)[1:], base)
+			}); len(below) > 0 {
 				e.Path = m.path(pick(d, below...))[len(m.path(base)):]
 			}
 			if e.GetPath() == "" || d.oneIn(2) {
@@ -92,13 +95,18 @@ type modelImport struct {
 func madeID(parent, name string) string { return fmt.Sprintf("(%s in %s)", name, parent) }
 
 func importInto(m model, request *pb.ImportRequest) *modelImport {
-	im := &modelImport{before: m, after: maps.Clone(m), options: request.GetOptions(), under: request.GetOptions().GetUnder(), imported: map[string]bool{}, described: map[string]string{}}
+	im := &modelImport{
+		before: m, after: maps.Clone(m), options: request.GetOptions(), under: request.GetOptions().GetUnder(),
+		imported: map[string]bool{}, described: map[string]string{},
+	}
 	if folderpath.Is(im.under) {
 		name := im.under[1:]
 		im.under = madeID("", name)
 		im.after[im.under] = node{name: name}
 	}
-	byID := slices.DeleteFunc(slices.Clone(request.GetEntries()), func(e *pb.ImportEntry) bool { return e.GetId() == "" })
+	byID := slices.DeleteFunc(slices.Clone(request.GetEntries()), func(e *pb.ImportEntry) bool {
+		return e.GetId() == ""
+	})
 	im.placeByID(byID)
 	for _, e := range request.GetEntries() {
 		id := e.GetId()
@@ -111,7 +119,8 @@ func importInto(m model, request *pb.ImportRequest) *modelImport {
 	}
 	for id, f := range im.after {
 		was, existed := m[id]
-		im.refused = im.refused || len(im.after.lineage(id)) > len(im.after) || (existed && was != f && !im.options.GetUpdate())
+		im.refused = im.refused || len(im.after.lineage(id)) > len(im.after) ||
+			(existed && was != f && !im.options.GetUpdate())
 	}
 	return im
 }

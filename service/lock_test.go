@@ -86,12 +86,7 @@ func TestOnlyAChangeTakesTheLock(t *testing.T) {
 		change, rule := applied(t, o.admin, deleting("/Archive")), ruleStep("move", "/HR/Staff/*", "/Public/")
 		proposal := o.propose(t, rule)
 		must(t, o.agent.Apply, "%s", inDraft(rule))
-		token := must(
-			t,
-			o.agent.Apply,
-			`{"dry_run": true, "preview": {"limit": 1}, "steps": [%s]}`,
-			rule,
-		).GetOutcome().
+		token := must(t, o.agent.Apply, `{"dry_run": true, "preview": {"limit": 1}, "steps": [%s]}`, rule).GetOutcome().
 			GetPreview().
 			GetNextPageToken()
 		previews := []attempt{
@@ -162,13 +157,8 @@ func TestLaterPagesOfAPreviewReuseItsWork(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
 		page := func(query string) (id, token string) {
-			reply := must(
-				t,
-				admin.Create,
-				`{"dry_run": true, "preview": {%s}, "folders": [%s]}`,
-				query,
-				repeat(1000, `{"name": "x"}`),
-			)
+			reply := must(t, admin.Create, `{"dry_run": true, "preview": {%s}, "folders": [%s]}`, query,
+				repeat(1000, `{"name": "x"}`))
 			return reply.GetFolders()[0].GetId(), reply.GetOutcome().GetPreview().GetNextPageToken()
 		}
 		first, token := page(`"limit": 10`)

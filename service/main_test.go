@@ -172,7 +172,9 @@ func send[Q proto.Message, R any](t testing.TB, rpc func(context.Context, Q) (R,
 }
 
 // refused makes a call, written as JSON, that has to fail for the reason.
-func refused[Q proto.Message, R any](t testing.TB, reason fault.Reason, rpc func(context.Context, Q) (R, error), format string, args ...any) refusal {
+func refused[Q proto.Message, R any](
+	t testing.TB, reason fault.Reason, rpc func(context.Context, Q) (R, error), format string, args ...any,
+) refusal {
 	t.Helper()
 	_, err := rpc(t.Context(), parse[Q](t, format, args...))
 	return wantReason(t, err, reason)

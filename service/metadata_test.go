@@ -19,9 +19,11 @@ func TestMetadataGoesWhereverAFieldDoes(t *testing.T) {
 			equal(t, what, fmt.Sprint(f.GetMetadata()), "map["+metadata+"]")
 		}
 		withID := func(value string) []string {
-			return idsOf(must(t, admin.Read, `{%s}`, filterOn("METADATA", "IN", `"key": "id", "texts": ["`+value+`"]`)).GetFolders())
+			return idsOf(must(t, admin.Read, `{%s}`,
+				filterOn("METADATA", "IN", `"key": "id", "texts": ["`+value+`"]`)).GetFolders())
 		}
-		made := must(t, admin.Create, `{"folders": [{"id": "#1", "name": "a", "metadata": {"id": "1", "colour": "red"}}]}`)
+		made := must(t, admin.Create,
+			`{"folders": [{"id": "#1", "name": "a", "metadata": {"id": "1", "colour": "red"}}]}`)
 		want("a create's reply", made.GetFolders()[0], "colour:red id:1")
 
 		const patch = `"keys": {"values": ["#1"]}, "patch": {"metadata": {"id": "2"}}`
@@ -56,7 +58,8 @@ func TestHiddenMetadataShowsNowhere(t *testing.T) {
 		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
 		admin.Grant(t, "ann", "/", read, create, update, remove, pb.Action_ACTION_REVIEW)
 		must(t, admin.CreateHiddenField, `{"subject": {"user": "ann"}, "field": "FIELD_METADATA"}`)
-		made := must(t, admin.Create, `{"folders": [{"id": "#1", "name": "a", "metadata": {"k": "secret"}}, {"id": "#2", "name": "b", "parent": "#1"}]}`)
+		made := must(t, admin.Create,
+			`{"folders": [{"id": "#1", "name": "a", "metadata": {"k": "secret"}}, {"id": "#2", "name": "b", "parent": "#1"}]}`)
 		applied(t, admin, patching("#1", `"metadata": {"k": "secret too"}`))
 
 		for _, call := range [][2]string{
@@ -73,7 +76,8 @@ func TestHiddenMetadataShowsNowhere(t *testing.T) {
 			equal(t, call[0]+" shows it", strings.Contains(fmt.Sprint(reply), "secret"), false)
 		}
 		for _, root := range []string{"/", "/a"} {
-			equal(t, "Watch shows it", strings.Contains(nextChange(t, watchRoot(t, ann, root, made.GetRevision())).String(), "secret"), false)
+			equal(t, "Watch shows it",
+				strings.Contains(nextChange(t, watchRoot(t, ann, root, made.GetRevision())).String(), "secret"), false)
 		}
 		equal(t, "the copy's", oneFolder(t, admin, "/copy").GetMetadata(), nil)
 		refused(t, fault.Forbidden, ann.Apply, `{"steps": [%s]}`, patching("#1", `"metadata": {"k": "mine"}`))

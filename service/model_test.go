@@ -84,7 +84,8 @@ func (m model) check(t testing.TB, admin *client) {
 	}
 	parents := m.ids(func(id string) bool { return len(m.children(id)) > 0 })
 	for _, root := range parents[:min(len(parents), 2)] {
-		under := must(t, admin.Read, `{"limit": -1, "filter": {"condition": {"field": "FIELD_ID", "operator": "OPERATOR_UNDER", "texts": [%q]}}}`, root)
+		under := must(t, admin.Read,
+			`{"limit": -1, "filter": {"condition": {"field": "FIELD_ID", "operator": "OPERATOR_UNDER", "texts": [%q]}}}`, root)
 		equal(t, "the folders under "+root, idsOf(under.GetFolders()), m.below(root))
 	}
 }
@@ -102,7 +103,10 @@ func (d dice) id() string {
 
 func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
 
-var names = []string{"a", "A", "b", "Logos", "logos", "x/y", `back\slash`, " spaced ", "\u00c9t\u00e9", "e\u0301te\u0301", "100%", "a_b", "年度报告"}
+var names = []string{
+	"a", "A", "b", "Logos", "logos", "x/y", `back\slash`, " spaced ", "\u00c9t\u00e9", "e\u0301te\u0301", "100%", "a_b",
+	"年度报告",
+}
 
 // ref names a folder by its id or, where that is clear, now and then by its path.
 func (d dice) ref(m model, id string) string {
@@ -110,7 +114,9 @@ func (d dice) ref(m model, id string) string {
 		return "/"
 	}
 	for _, step := range m.lineage(id) {
-		if len(m.ids(func(other string) bool { return m[other].parent == m[step].parent && m[other].name == m[step].name })) != 1 {
+		if len(m.ids(func(other string) bool {
+			return m[other].parent == m[step].parent && m[other].name == m[step].name
+		})) != 1 {
 			return id
 		}
 	}
@@ -150,7 +156,8 @@ func (d dice) create(after model) *pb.CreateStep {
 	for range 1 + d.IntN(4) {
 		f := &pb.NewFolder{
 			Id: d.id(), Name: pick(d, names...), Parent: pick(d, append(after.ids(nil), "")...),
-			Description: pick(d, "", "", "Draft", "old logos"), Tags: pick(d, nil, nil, []string{"red"}, []string{"Red", "big one"}),
+			Description: pick(d, "", "", "Draft", "old logos"),
+			Tags:        pick(d, nil, nil, []string{"red"}, []string{"Red", "big one"}),
 		}
 		if d.oneIn(40) {
 			f.Parent = d.id()
@@ -234,9 +241,11 @@ func perform(t testing.TB, c *client, step *pb.Step) (*pb.Outcome, error) {
 		return reply.GetOutcome(), err
 	}
 	if s := step.GetUpdate(); s != nil {
-		reply, err := c.Update(t.Context(), &pb.UpdateRequest{Folders: s.GetFolders(), Patch: s.GetPatch(), Query: s.GetQuery()})
+		reply, err := c.Update(t.Context(),
+			&pb.UpdateRequest{Folders: s.GetFolders(), Patch: s.GetPatch(), Query: s.GetQuery()})
 		return reply.GetOutcome(), err
 	}
-	reply, err := c.Delete(t.Context(), &pb.DeleteRequest{Ids: step.GetDelete().GetIds(), Recursive: step.GetDelete().GetRecursive()})
+	reply, err := c.Delete(t.Context(),
+		&pb.DeleteRequest{Ids: step.GetDelete().GetIds(), Recursive: step.GetDelete().GetRecursive()})
 	return reply.GetOutcome(), err
 }

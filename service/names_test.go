@@ -17,7 +17,8 @@ func TestAPathMatchesLooselyLast(t *testing.T) {
 		plantBelow := func(path string) string {
 			return must(t, admin.Create, `{"folders": [{"path": %q}]}`, path+"/2026").GetFolders()[0].GetParent()
 		}
-		equal(t, "the parents", column([]string{"/Editor's Picks", "/9.41 am", "/it's", "/IT’S"}, plantBelow), []string{id(1), id(2), id(4), id(3)})
+		equal(t, "the parents", column([]string{"/Editor's Picks", "/9.41 am", "/it's", "/IT’S"}, plantBelow),
+			[]string{id(1), id(2), id(4), id(3)})
 	})
 }
 
@@ -29,10 +30,13 @@ func TestNamesThatAreRefused(t *testing.T) {
 			refused(t, fault.InvalidPayload, admin.Create, `{"folders": [{"path": "/A/B/../C"}]}`)
 			refused(t, fault.InvalidPayload, admin.Create, `{"folders": [{"path": "/A/."}]}`)
 			refused(t, fault.InvalidPayload, admin.Create, `{"folders": [{"name": "\u200b"}]}`)
-			refused(t, fault.InvalidPayload, admin.Update, `{"folders": [{"id": "#2", "patch": {"name": "\u3164 \u200d"}}]}`)
+			refused(t, fault.InvalidPayload, admin.Update,
+				`{"folders": [{"id": "#2", "patch": {"name": "\u3164 \u200d"}}]}`)
 			refused(t, fault.RecordNotUnique, admin.Create, `{"folders": [{"name": "Team"}]}`)
-			refused(t, fault.RecordNotUnique, admin.Update, `{"folders": [{"id": "#2", "patch": {"name": "te\u00adam"}}]}`)
-			contains(t, refused(t, fault.InvalidPayload, admin.Create, `{"folders": [{"name": "x", "parent": "null"}]}`).Message, `the top is "/"`)
+			refused(t, fault.RecordNotUnique, admin.Update,
+				`{"folders": [{"id": "#2", "patch": {"name": "te\u00adam"}}]}`)
+			contains(t, refused(t, fault.InvalidPayload, admin.Create,
+				`{"folders": [{"name": "x", "parent": "null"}]}`).Message, `the top is "/"`)
 		})
 	})
 }
@@ -49,7 +53,8 @@ func TestNotesOnNames(t *testing.T) {
 		}{
 			{admin, `{"create": {"folders": [{"name": "new", "parent": "#1"}]}}`, ""},
 			{admin, `{"create": {"folders": [{"name": "Bu\u0308ro", "parent": "#1"}]}}`, sameName},
-			{admin, `{"create": {"folders": [{"name": "two", "parent": "#1"}, {"name": "Two", "parent": "#1"}]}}`, sameName},
+			{admin, `{"create": {"folders": [{"name": "two", "parent": "#1"}, {"name": "Two", "parent": "#1"}]}}`,
+				sameName},
 			{admin, `{"create": {"folders": [{"id": "#9", "name": "n"}, {"name": "a", "parent": "#9"}, {"name": "a", "parent": "#9"}]}}`, sameName},
 			{admin, `{"update": {"folders": [{"id": "#4", "patch": {"parent": "#1"}}]}}`, sameName},
 			{admin, `{"update": {"folders": [{"id": "#5", "patch": {"name": "NEW"}}]}}`, sameName},
@@ -72,14 +77,18 @@ func TestMetadataIsPatchedByKey(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
 		longest := strings.Repeat("📷", 1024)
-		must(t, admin.Create, `{"folders": [{"id": "#1", "name": "T", "description": "d", "metadata": {"colour": "red", "rank": "1", "none": ""}}]}`)
+		must(t, admin.Create,
+			`{"folders": [{"id": "#1", "name": "T", "description": "d", "metadata": {"colour": "red", "rank": "1", "none": ""}}]}`)
 		must(t, admin.Update, `{"folders": [{"id": "#1", "patch": {"metadata": {"rank": "", "a.b": %q}}}]}`, longest)
 		want := map[string]string{"colour": "red", "a.b": longest}
 		equal(t, "the metadata", oneFolder(t, admin, "#1").GetMetadata(), want)
 		unchanged(t, admin, func() {
-			refused(t, fault.ValueTooLong, admin.Update, `{"folders": [{"id": "#1", "patch": {"metadata": {"k": %q}}}]}`, longest+"x")
-			refused(t, fault.InvalidPayload, admin.Update, `{"folders": [{"id": "#1", "patch": {"metadata": {" ": "v"}}}]}`)
-			refused(t, fault.InvalidPayload, admin.Update, `{"folders": [{"id": "#1", "patch": {"metadata": {%s}}}]}`, list(31, func(i int) string { return `"` + id(i) + `": "v"` }))
+			refused(t, fault.ValueTooLong, admin.Update,
+				`{"folders": [{"id": "#1", "patch": {"metadata": {"k": %q}}}]}`, longest+"x")
+			refused(t, fault.InvalidPayload, admin.Update,
+				`{"folders": [{"id": "#1", "patch": {"metadata": {" ": "v"}}}]}`)
+			refused(t, fault.InvalidPayload, admin.Update, `{"folders": [{"id": "#1", "patch": {"metadata": {%s}}}]}`,
+				list(31, func(i int) string { return `"` + id(i) + `": "v"` }))
 		})
 
 		admin.Grant(t, "ann", "/", read, create, update)

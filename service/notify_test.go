@@ -27,7 +27,9 @@ type notification struct {
 }
 
 // receiver is a webhook on loopback. It checks each signature, and then lets answer reply.
-func receiver(t *testing.T, answer http.HandlerFunc) (url string, next func() notification, received chan notification) {
+func receiver(
+	t *testing.T, answer http.HandlerFunc,
+) (url string, next func() notification, received chan notification) {
 	verifier, err := standardwebhooks.NewWebhook(webhookSecret)
 	wantReason(t, err, allowed)
 	received = make(chan notification, 100)
@@ -72,7 +74,8 @@ func TestReplicasTellOfEachProposalAndDecisionOnce(t *testing.T) {
 		must(t, agent.SubmitDraft, `{"draft": "d"}`)
 		confirm := must(t, admin.GetProposal, `{"proposal": %q, "leave_out": ["/B"]}`, first).GetConfirm()
 		for range 2 {
-			must(t, admin.Approve, `{"proposal": %q, "confirm": %q, "leave_out": ["/B"], "comment": "not B"}`, first, confirm)
+			must(t, admin.Approve, `{"proposal": %q, "confirm": %q, "leave_out": ["/B"], "comment": "not B"}`, first,
+				confirm)
 		}
 		const rejected = 10
 		for range rejected {
@@ -154,7 +157,8 @@ func TestTheOutboxIsBoundedWhenNoServerDelivers(t *testing.T) {
 		clock := func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
 		agent := testserver.Start(t, server.Config{Database: database, Clock: clock}).Agent(t, "default", "bot", 0)
 		proposed(t, agent, "Create", `{"folders": [{"path": "/A"}]}`)
-		_, err := testdb.OpenTables(t, database).ExecContext(t.Context(), `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10005)
+		_, err := testdb.OpenTables(t, database).ExecContext(t.Context(),
+			`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10005)
 			INSERT INTO notifications SELECT tenant, '00' || i, made_at, due_at, 0, '{}' FROM n, notifications`)
 		wantReason(t, err, allowed)
 		proposed(t, agent, "Create", `{"folders": [{"path": "/B"}]}`)
@@ -171,7 +175,8 @@ func TestABadWebhookStopsTheStartAndIsNotRepeated(t *testing.T) {
 		{"", webhookSecret, "--notify-url"},
 		{"http://127.0.0.1/", "hunter2!", "base64"},
 	} {
-		_, err := server.Open(t.Context(), server.Config{Database: testdb.SQLite(t), NotifyURL: c.url, NotifySecret: c.secret})
+		_, err := server.Open(t.Context(),
+			server.Config{Database: testdb.SQLite(t), NotifyURL: c.url, NotifySecret: c.secret})
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v: %v", c, err)
 		}

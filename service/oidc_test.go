@@ -57,14 +57,19 @@ func newIssuer(t *testing.T) *issuer {
 func (i *issuer) rotate() {
 	i.key, _ = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	i.keyID = rand.Text()
-	s := &oidctest.Server{Algorithms: []string{"ES256"}, PublicKeys: []oidctest.PublicKey{{PublicKey: i.key.Public(), KeyID: i.keyID, Algorithm: "ES256"}}}
+	s := &oidctest.Server{
+		Algorithms: []string{"ES256"},
+		PublicKeys: []oidctest.PublicKey{{PublicKey: i.key.Public(), KeyID: i.keyID, Algorithm: "ES256"}},
+	}
 	s.SetIssuer(i.url)
 	i.current.Store(s)
 }
 
 // payload returns good claims, but for the changes.
 func (i *issuer) payload(changes claims) string {
-	all := claims{"iss": i.url, "aud": "folderd", "sub": "ann", "tenant": "acme", "exp": time.Now().Add(time.Hour).Unix()}
+	all := claims{
+		"iss": i.url, "aud": "folderd", "sub": "ann", "tenant": "acme", "exp": time.Now().Add(time.Hour).Unix(),
+	}
 	maps.Copy(all, changes)
 	maps.DeleteFunc(all, func(_ string, value any) bool { return value == nil })
 	text, _ := json.Marshal(all)
@@ -98,7 +103,9 @@ func (l logged) text() (text string) {
 func TestBadJWTIsRefusedAndNoTokenIsRepeated(t *testing.T) {
 	onDatabases(t, func(t *testing.T, database string) {
 		i, other, log := newIssuer(t), newIssuer(t), make(logged, 1000)
-		s := testserver.Start(t, server.Config{Database: database, Logger: log.logger(), OIDC: server.OIDC{Issuer: i.url, Audience: "folderd"}})
+		s := testserver.Start(t, server.Config{
+			Database: database, Logger: log.logger(), OIDC: server.OIDC{Issuer: i.url, Audience: "folderd"},
+		})
 		var said string
 		tokens := []string{i.jwt(nil), s.Admin(t, "acme").Token}
 		for _, good := range tokens {
@@ -123,7 +130,8 @@ func TestBadJWTIsRefusedAndNoTokenIsRepeated(t *testing.T) {
 			"unknown token":   "fld_" + rand.Text(),
 		} {
 			t.Run(name, func(t *testing.T) {
-				tokens, said = append(tokens, token), said+refused(t, fault.Unauthenticated, s.Client(token).WhoAmI, `{}`).Message
+				tokens, said = append(tokens, token),
+					said+refused(t, fault.Unauthenticated, s.Client(token).WhoAmI, `{}`).Message
 				_, reason := callTool(t, s.URL, token, "folder_tree", `{}`)
 				equal(t, "through MCP", reason, fault.Unauthenticated)
 			})
@@ -144,10 +152,12 @@ func TestJWTClaimsAreMapped(t *testing.T) {
 		a := must(t, testserver.Start(t, server.Config{OIDC: config}).Client(i.jwt(c)).WhoAmI, `{}`).GetAccountability()
 		return &pb.Accountability{Tenant: a.GetTenant(), User: a.GetUser(), Roles: a.GetRoles(), Admin: a.GetAdmin()}
 	}
-	equal(t, "by default", who(server.OIDC{}, claims{"roles": []string{"admin", ""}, "admin": true, "aud": []string{"x", "folderd"}}),
+	equal(t, "by default",
+		who(server.OIDC{}, claims{"roles": []string{"admin", ""}, "admin": true, "aud": []string{"x", "folderd"}}),
 		&pb.Accountability{Tenant: "acme", User: "oidc:ann", Roles: []string{"admin"}})
-	equal(t, "by flags", who(server.OIDC{TenantClaim: "https://example.com/org", RolesClaim: "realm.roles", AdminRole: "boss"},
-		claims{"https://example.com/org": "zeta", "realm": claims{"roles": "boss"}}),
+	equal(t, "by flags",
+		who(server.OIDC{TenantClaim: "https://example.com/org", RolesClaim: "realm.roles", AdminRole: "boss"},
+			claims{"https://example.com/org": "zeta", "realm": claims{"roles": "boss"}}),
 		&pb.Accountability{Tenant: "zeta", User: "oidc:ann", Roles: []string{"boss"}, Admin: true})
 
 	_, err := server.Open(t.Context(), server.Config{Database: testdb.SQLite(t), OIDC: server.OIDC{Issuer: i.url}})
@@ -158,7 +168,8 @@ func TestIssuerRotatesKeysAndGoesDown(t *testing.T) {
 	t.Parallel()
 	i := newIssuer(t)
 	i.down.Store(true)
-	s := testserver.Start(t, server.Config{Logger: make(logged).logger(), OIDC: server.OIDC{Issuer: i.url, Audience: "folderd"}})
+	s := testserver.Start(t,
+		server.Config{Logger: make(logged).logger(), OIDC: server.OIDC{Issuer: i.url, Audience: "folderd"}})
 	var retired string
 	for range 2 { // first discovery fails, then the fetch of a new key
 		refused(t, fault.Unavailable, s.Client(i.jwt(nil)).WhoAmI, `{}`)

@@ -26,7 +26,8 @@ func TestOperatorTokensAreSignedNotKept(t *testing.T) {
 	}
 	s := open()
 	whoAmI := func(token string) (*folderv1.WhoAmIResponse, error) {
-		return folderv1connect.NewAccessServiceClient(connect.NewClient(connectinprocess.New(s.Server()), dial.Bearer(token))).WhoAmI(t.Context(), &folderv1.WhoAmIRequest{})
+		return folderv1connect.NewAccessServiceClient(connect.NewClient(connectinprocess.New(s.Server()),
+			dial.Bearer(token))).WhoAmI(t.Context(), &folderv1.WhoAmIRequest{})
 	}
 	token := s.OperatorToken("a")
 	if me, err := whoAmI(token); err != nil || me.GetAccountability().GetTenant() != "a" || !me.GetAccountability().GetAdmin() {

@@ -97,24 +97,16 @@ func TestAReadInADraftGivesWhatItGivesAfterTheCommit(t *testing.T) {
 func checkDraftReads(t *testing.T, s *testserver.Server, w *world, restrictions int) {
 	m := w.scene(t, "").tree
 	for _, id := range m.ids(func(string) bool { return w.oneIn(2) }) {
-		must(
-			t,
-			w.admin.SetHolds,
-			`{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`,
-			id,
-			w.IntN(3),
-		)
+		must(t, w.admin.SetHolds, `{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`,
+			id, w.IntN(3))
 	}
 	for range 6 {
 		_, _ = w.try(t, w.admin, w.write(w.scene(t, "").tree, `"brief": true`))
 	}
 	w.replenish(t)
 	m = w.scene(t, "").tree
-	author, hidden := s.Token(
-		t,
-		t.Name(),
-		&pb.CreateTokenRequest{User: "author", Admin: restrictions == 0},
-	), pb.Field_FIELD_UNSPECIFIED
+	author, hidden := s.Token(t, t.Name(),
+		&pb.CreateTokenRequest{User: "author", Admin: restrictions == 0}), pb.Field_FIELD_UNSPECIFIED
 	largest := slices.SortedStableFunc(
 		slices.Values(m.ids(nil)),
 		func(a, b string) int { return len(m.below(b)) - len(m.below(a)) },
@@ -126,12 +118,8 @@ func checkDraftReads(t *testing.T, s *testserver.Server, w *world, restrictions 
 		hidden = pb.Field_FIELD_DESCRIPTION
 		must(t, w.admin.CreateHiddenField, `{"subject": {"user": "author"}, "field": %q}`, hidden)
 	}
-	must(
-		t,
-		author.Create,
-		`{"draft": "tidy", "folders": [{"id": "#1", "name": "first", "parent": %q}]}`,
-		w.sceneOf(t, author, "").tree.ids(nil)[0],
-	)
+	must(t, author.Create, `{"draft": "tidy", "folders": [{"id": "#1", "name": "first", "parent": %q}]}`,
+		w.sceneOf(t, author, "").tree.ids(nil)[0])
 	for range 14 {
 		if m := w.sceneOf(t, author, "tidy").tree; len(m) > 0 && len(m) < 50 {
 			_, _ = w.try(t, author, w.write(m, `"draft": "tidy"`))

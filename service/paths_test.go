@@ -47,16 +47,21 @@ func TestCreateByPath(t *testing.T) {
 			{"path": "/Campaigns/2026/Q1"}, {"path": "/campaigns/2026/Q2"},
 			{"path": "/Campaigns", "id": "#1", "description": "all of them"}, {"path": "/Campaigns/2026/Q1"}]}`
 		made := must(t, admin.Create, request)
-		equal(t, "the reply", column(made.GetFolders(), (*pb.Folder).GetPath), []string{"/Campaigns/2026/Q1", "/Campaigns/2026/Q2", "/Campaigns", "/Campaigns/2026/Q1"})
-		equal(t, "an ancestor that is also an item", made.GetFolders()[2], &pb.Folder{Id: id(1), Path: "/Campaigns", Description: "all of them"})
+		equal(t, "the reply", column(made.GetFolders(), (*pb.Folder).GetPath),
+			[]string{"/Campaigns/2026/Q1", "/Campaigns/2026/Q2", "/Campaigns", "/Campaigns/2026/Q1"})
+		equal(t, "an ancestor that is also an item", made.GetFolders()[2],
+			&pb.Folder{Id: id(1), Path: "/Campaigns", Description: "all of them"})
 		equal(t, "created", made.GetOutcome().GetCounts().GetCreated(), 4)
 		unchanged(t, admin, func() {
 			equal(t, "a second time", idsOf(must(t, admin.Create, request).GetFolders()), idsOf(made.GetFolders()))
 		})
 
-		made = must(t, admin.Create, `{"folders": [{"name": "c", "parent": "/a/b"}, {"name": "b", "parent": "/a"}, {"name": "a", "id": %q}]}`, strings.ToUpper(id(2)))
+		made = must(t, admin.Create,
+			`{"folders": [{"name": "c", "parent": "/a/b"}, {"name": "b", "parent": "/a"}, {"name": "a", "id": %q}]}`,
+			strings.ToUpper(id(2)))
 		equal(t, "an id in upper case", made.GetFolders()[2].GetId(), id(2))
-		wantPaths(t, admin, "/Campaigns", "/Campaigns/2026", "/Campaigns/2026/Q1", "/Campaigns/2026/Q2", "/a", "/a/b", "/a/b/c")
+		wantPaths(t, admin, "/Campaigns", "/Campaigns/2026", "/Campaigns/2026/Q1", "/Campaigns/2026/Q2", "/a", "/a/b",
+			"/a/b/c")
 	})
 }
 
@@ -67,10 +72,12 @@ func TestItemsOfOneCreateShareTheirPaths(t *testing.T) {
 			{"name": "Q2", "parent": "/c/2026"}, {"path": "/c/2026/Q1"}, {"path": "/g"}, {"path": "/g", "description": "second"}]}`
 		contains(t, must(t, admin.Create, request, true).GetOutcome().GetNote(), "other ids")
 		made := must(t, admin.Create, request, false)
-		equal(t, "the description and note", []string{made.GetFolders()[2].GetDescription(), made.GetOutcome().GetNote()}, []string{"second", ""})
+		equal(t, "the description and note",
+			[]string{made.GetFolders()[2].GetDescription(), made.GetOutcome().GetNote()}, []string{"second", ""})
 		wantPaths(t, admin, "/c", "/c/2026", "/c/2026/Q1", "/c/2026/Q2", "/g")
 		unchanged(t, admin, func() {
-			contains(t, must(t, admin.Create, `{"folders": [{"path": "/g", "tags": ["t"]}]}`).GetOutcome().GetNote(), "with an update")
+			contains(t, must(t, admin.Create, `{"folders": [{"path": "/g", "tags": ["t"]}]}`).GetOutcome().GetNote(),
+				"with an update")
 		})
 	})
 }

@@ -27,16 +27,19 @@ func TestALevelThatIsAlsoANameIsAmbiguous(t *testing.T) {
 				`/Books/*/M*A*S*H/{n}`:  `M\\*A\\*S\\*H`,
 				`/Books/Deep/M*A*S*H/*`: `M\\*A\\*S\\*H`,
 			} {
-				failure := refused(t, fault.AmbiguousPath, admin.Apply, `{"steps": [{"delete": {"from": %q}}]}`, pattern)
+				failure := refused(t, fault.AmbiguousPath, admin.Apply, `{"steps": [{"delete": {"from": %q}}]}`,
+					pattern)
 				contains(t, failure.Message, escaped)
 				equal(t, "the candidates", len(failure.Detail.GetCandidates()), 1)
 				refused(t, fault.AmbiguousPath, admin.Apply, "%s", plan(ruleStep("move", pattern, "/Out/")))
 				refused(t, fault.AmbiguousPath, admin.Read, "%s", pathMatching(pattern))
 			}
 		})
-		equal(t, "the pattern written another way", len(must(t, admin.Read, "%s", pathMatching("/Dune {x}/*")).GetFolders()), 2)
+		equal(t, "the pattern written another way",
+			len(must(t, admin.Read, "%s", pathMatching("/Dune {x}/*")).GetFolders()), 2)
 		must(t, admin.Apply, `{"steps": [{"delete": {"from": %q}}]}`, `/Dune \{Lee\}/*`)
-		equal(t, "what the escaped one leaves", idsOf(must(t, admin.Read, "%s", pathMatching("/*/CD*")).GetFolders()), []string{id(4)})
+		equal(t, "what the escaped one leaves", idsOf(must(t, admin.Read, "%s", pathMatching("/*/CD*")).GetFolders()),
+			[]string{id(4)})
 	})
 }
 
@@ -45,12 +48,14 @@ func TestANoteSaysWhenIgnoringCaseWouldMatchMore(t *testing.T) {
 		admin := s.Admin(t, "default")
 		plant(t, admin, "/In/March", "/In/MARCH 2", "/In/may")
 		note := func(from string) string {
-			return must(t, admin.Apply, `{"dry_run": true, "steps": [%s]}`, ruleStep("move", from, "/Out/")).GetOutcome().GetNote()
+			return must(t, admin.Apply, `{"dry_run": true, "steps": [%s]}`,
+				ruleStep("move", from, "/Out/")).GetOutcome().GetNote()
 		}
 		contains(t, note("/In/{m:March|May}*"), "matches 1", "would match 3", "(?i)")
 		equal(t, "the note where case is ignored", note("/In/{m:(?i)March|May}*"), "")
 		equal(t, "the note where case does not matter", note("/In/{m:may}"), "")
-		contains(t, must(t, admin.Read, "%s", pathMatching("/In/{m:March|May}")).GetNote(), "matches 1", "would match 2")
+		contains(t, must(t, admin.Read, "%s", pathMatching("/In/{m:March|May}")).GetNote(), "matches 1",
+			"would match 2")
 		contains(t, must(t, admin.Read, "%s", pathMatching("/In/{m:May}")).GetNote(), "matches 0", "would match 1")
 	})
 }

@@ -23,7 +23,8 @@ func TestAPlanDoesWhatItsStepsDoOneByOne(t *testing.T) {
 			var steps []string
 			for range 25 {
 				ref := func() string { return pick(d, pick(d, paths(single)...), id(1+d.IntN(10))) }
-				step := ruleStep("move", ref(), pick(d, ref()+"/", pick(d, append(paths(single), "")...)+"/"+pick(d, "a", "B", "c")))
+				step := ruleStep("move", ref(),
+					pick(d, ref()+"/", pick(d, append(paths(single), "")...)+"/"+pick(d, "a", "B", "c")))
 				_, err := single.Apply(t.Context(), parse[*pb.ApplyRequest](t, "%s", plan(step)))
 				if err == nil {
 					steps = append(steps, step)

@@ -78,7 +78,8 @@ func checkFailingPlan(t *testing.T, admin *client, steps []*pb.Step, reason faul
 	last := parse[*pb.Step](t, `{"create": {"folders": [{"name": "never"}]}}`)
 	unchanged(t, admin, func() {
 		for _, dryRun := range []bool{true, false} {
-			_, err := admin.Apply(t.Context(), &pb.ApplyRequest{Steps: append(slices.Clip(steps), last), DryRun: dryRun})
+			_, err := admin.Apply(t.Context(),
+				&pb.ApplyRequest{Steps: append(slices.Clip(steps), last), DryRun: dryRun})
 			equal(t, "the failing step", wantReason(t, err, reason).Detail.Step, new(int32(len(steps)-1)))
 		}
 	})
@@ -86,7 +87,9 @@ func checkFailingPlan(t *testing.T, admin *client, steps []*pb.Step, reason faul
 
 func previewAndApply(t *testing.T, admin *client, steps []*pb.Step, before, after model) (change string) {
 	t.Helper()
-	request := &pb.ApplyRequest{Steps: steps, DryRun: true, Fields: []string{"name", "parent", "path", "depth", "child_count", "version"}}
+	request := &pb.ApplyRequest{
+		Steps: steps, DryRun: true, Fields: []string{"name", "parent", "path", "depth", "child_count", "version"},
+	}
 	var dry *pb.ApplyResponse
 	unchanged(t, admin, func() { dry = send(t, admin.Apply, request) })
 	checkPreview(t, dry.GetOutcome().GetPreview(), before, after)
@@ -155,8 +158,10 @@ func TestConfirm(t *testing.T) {
 		must(t, admin.Apply, plan, asked.Detail.GetConfirm())
 		wantPaths(t, admin, "/new", "/new/below", "/elsewhere")
 
-		refused(t, fault.ConfirmationRequired, admin.Update, `{"confirm_above": 1, "query": {"search": "w"}, "patch": {"description": "x"}}`)
-		must(t, admin.Update, `{"confirm_above": 1, "keys": {"values": ["/new", "/elsewhere"]}, "patch": {"description": "named, so not counted"}}`)
+		refused(t, fault.ConfirmationRequired, admin.Update,
+			`{"confirm_above": 1, "query": {"search": "w"}, "patch": {"description": "x"}}`)
+		must(t, admin.Update,
+			`{"confirm_above": 1, "keys": {"values": ["/new", "/elsewhere"]}, "patch": {"description": "named, so not counted"}}`)
 	})
 }
 
@@ -179,7 +184,8 @@ func TestGrantDroppedByAPlanIsPreviewedAndAudited(t *testing.T) {
 		plant(t, admin, "/a")
 		grant := admin.Grant(t, "ann", "/a", read)
 		for _, dryRun := range []bool{true, false} {
-			remade := must(t, admin.Apply, `{"dry_run": %t, "steps": [%s, %s]}`, dryRun, deleting("#1"), creating(`"id": "#1", "name": "a"`))
+			remade := must(t, admin.Apply, `{"dry_run": %t, "steps": [%s, %s]}`, dryRun, deleting("#1"),
+				creating(`"id": "#1", "name": "a"`))
 			contains(t, remade.GetOutcome().GetNote(), "loses the grants")
 		}
 		contains(t, must(t, admin.ListChanges, `{}`).GetChanges()[0].GetSummary(), "dropped grant "+grant.GetId())

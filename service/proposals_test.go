@@ -32,7 +32,8 @@ func shown(t testing.TB, c *client, proposal string) *pb.GetProposalResponse {
 // approve approves a proposal as it is shown now.
 func approve(t testing.TB, reviewer *client, proposal string) *pb.ApproveResponse {
 	t.Helper()
-	return send(t, reviewer.Approve, &pb.ApproveRequest{Proposal: proposal, Confirm: shown(t, reviewer, proposal).GetConfirm()})
+	return send(t, reviewer.Approve,
+		&pb.ApproveRequest{Proposal: proposal, Confirm: shown(t, reviewer, proposal).GetConfirm()})
 }
 
 func effectPaths(preview *pb.Preview) []string {
@@ -63,17 +64,21 @@ func TestEveryKindOfWriteCanBeProposedAndApproved(t *testing.T) {
 			proposal := failure.Detail.GetProposal()
 			equal(t, "the address", failure.Detail.GetReviewUrl(), s.URL+"/ui/proposals/"+proposal)
 			contains(t, failure.Message, "stop", failure.Detail.GetReviewUrl(), "allowance of 0")
-			equal(t, "the value that would let the agent go on", failure.Detail.GetConfirm()+shown(t, agent, proposal).GetConfirm(), "")
+			equal(t, "the value that would let the agent go on",
+				failure.Detail.GetConfirm()+shown(t, agent, proposal).GetConfirm(), "")
 			equal(t, "the author's preview", effectPaths(failure.Detail.GetPreview()), strings.Fields(c.effects))
-			equal(t, "the reviewer's preview", effectPaths(shown(t, admin, proposal).GetPreview()), strings.Fields(c.effects))
+			equal(t, "the reviewer's preview", effectPaths(shown(t, admin, proposal).GetPreview()),
+				strings.Fields(c.effects))
 
 			change = approve(t, admin, proposal).GetOutcome().GetChange()
 			wantPaths(t, admin, strings.Fields(c.tree)...)
 			made := must(t, agent.ListChanges, `{"change": %q}`, change).GetChanges()[0]
-			equal(t, "what history says", fmt.Sprintln(made.GetAccountability().GetUser(), made.GetCredential(), made.GetApprovedBy(), made.GetProposal(), made.GetVia()),
+			equal(t, "what history says", fmt.Sprintln(made.GetAccountability().GetUser(), made.GetCredential(),
+				made.GetApprovedBy(), made.GetProposal(), made.GetVia()),
 				fmt.Sprintln("bot", agent.TokenID, "admin", proposal, "rpc:"+c.method))
 			result := shown(t, agent, proposal).GetProposal()
-			equal(t, "what the author is told", fmt.Sprintln(result.GetState(), result.GetChange(), result.GetDecidedBy()),
+			equal(t, "what the author is told",
+				fmt.Sprintln(result.GetState(), result.GetChange(), result.GetDecidedBy()),
 				fmt.Sprintln(pb.ProposalState_PROPOSAL_STATE_APPROVED, change, "admin"))
 		}
 	})
@@ -84,7 +89,8 @@ func TestReviewURLIsThePublicOne(t *testing.T) {
 	s := testserver.Start(t, server.Config{Gateway: gateway.Config{PublicURL: "https://folders.example.com/mcp"}})
 	agent := s.Agent(t, "default", "bot", 0)
 	proposal := proposed(t, agent, "Create", `{"folders": [{"name": "a"}]}`)
-	equal(t, "the address", shown(t, agent, proposal).GetProposal().GetReviewUrl(), "https://folders.example.com/ui/proposals/"+proposal)
+	equal(t, "the address", shown(t, agent, proposal).GetProposal().GetReviewUrl(),
+		"https://folders.example.com/ui/proposals/"+proposal)
 }
 
 func TestSendingAProposalAgain(t *testing.T) {
@@ -93,7 +99,8 @@ func TestSendingAProposalAgain(t *testing.T) {
 		const request = `{"folders": [{"name": "once"}], "request_id": %q, "brief": %t}`
 		ids := make([]string, 10)
 		atOnce(len(ids), func(i int) {
-			_, err := replicas[i%2].Client(agent.Token).Create(t.Context(), parse[*pb.CreateRequest](t, request, []string{"", "a", "b"}[i%3], false))
+			_, err := replicas[i%2].Client(agent.Token).Create(t.Context(),
+				parse[*pb.CreateRequest](t, request, []string{"", "a", "b"}[i%3], false))
 			ids[i] = fault.From(err).Detail.GetProposal()
 		})
 		listed := must(t, admin.ListProposals, `{}`).GetProposals()
@@ -103,12 +110,14 @@ func TestSendingAProposalAgain(t *testing.T) {
 		}
 		refused(t, fault.RequestIDReused, agent.Create, `{"folders": [{"name": "other"}], "request_id": "a"}`)
 		// Even with room in an allowance, it must not run beside its proposal.
-		equal(t, "the proposal for a token with room", proposed(t, replicas[1].Agent(t, "default", "bot", 5), "Create", request, "c", false), ids[0])
+		equal(t, "the proposal for a token with room",
+			proposed(t, replicas[1].Agent(t, "default", "bot", 5), "Create", request, "c", false), ids[0])
 
 		change := approve(t, admin, ids[0]).GetOutcome().GetChange()
 		for _, requestID := range []string{"a", "b", "c"} {
 			reply := must(t, agent.Create, request, requestID, false)
-			equal(t, "the result", fmt.Sprintln(reply.GetOutcome().GetChange(), reply.GetOutcome().GetReplayed(), reply.GetFolders()[0].GetName()), fmt.Sprintln(change, true, "once"))
+			equal(t, "the result", fmt.Sprintln(reply.GetOutcome().GetChange(), reply.GetOutcome().GetReplayed(),
+				reply.GetFolders()[0].GetName()), fmt.Sprintln(change, true, "once"))
 		}
 		wantPaths(t, admin, "/once")
 
@@ -117,7 +126,8 @@ func TestSendingAProposalAgain(t *testing.T) {
 
 		rejected := proposed(t, agent, "Create", request, "third", false)
 		must(t, admin.Reject, `{"proposal": %q, "comment": "two are enough"}`, rejected)
-		contains(t, refused(t, fault.Forbidden, agent.Create, request, "third", false).Message, "two are enough", rejected)
+		contains(t, refused(t, fault.Forbidden, agent.Create, request, "third", false).Message, "two are enough",
+			rejected)
 		equal(t, "the comment", shown(t, agent, rejected).GetProposal().GetComment(), "two are enough")
 		refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": "x"}`, rejected)
 		refused(t, fault.Conflict, admin.Reject, `{"proposal": %q}`, ids[0])
@@ -175,15 +185,20 @@ func TestAnApprovalNeedsTheEffectsThatWereShown(t *testing.T) {
 			dropped               string
 		}{
 			{"an unrelated folder", "Create", `{"folders": [{"path": "/Other"}]}`, allowed, ""},
-			{"a carried folder's description", "Update", `{"folders": [{"id": "#2", "patch": {"description": "d"}}]}`, allowed, ""},
+			{"a carried folder's description", "Update", `{"folders": [{"id": "#2", "patch": {"description": "d"}}]}`,
+				allowed, ""},
 			{"one more to carry", "Create", `{"folders": [{"path": "/A/x/deep"}]}`, allowed, ""},
 			{"one more to delete", "Create", `{"folders": [{"path": "/Old/late"}]}`, fault.Conflict, "/Old>"},
 			{"one less to delete", "Delete", `{"ids": ["#7"]}`, fault.Conflict, "/Old/o> /Old>"},
-			{"one to delete has changed", "Update", `{"folders": [{"id": "#7", "patch": {"description": "d"}}]}`, fault.Conflict, "/Old/o> /Old>"},
-			{"someone would gain access", "CreateGrant", `{"subject": {"user": "eve"}, "folder": "#4", "actions": ["ACTION_READ"]}`, fault.Conflict, ""},
-			{"the destination is renamed", "Update", `{"folders": [{"id": "#4", "patch": {"name": "Public"}}]}`, fault.Conflict, "/A>/To/A"},
+			{"one to delete has changed", "Update", `{"folders": [{"id": "#7", "patch": {"description": "d"}}]}`,
+				fault.Conflict, "/Old/o> /Old>"},
+			{"someone would gain access", "CreateGrant",
+				`{"subject": {"user": "eve"}, "folder": "#4", "actions": ["ACTION_READ"]}`, fault.Conflict, ""},
+			{"the destination is renamed", "Update", `{"folders": [{"id": "#4", "patch": {"name": "Public"}}]}`,
+				fault.Conflict, "/A>/To/A"},
 			{"the name has gained a twin", "Create", `{"folders": [{"path": "/To/a "}]}`, fault.Conflict, "/A>/To/A"},
-			{"another value would be lost", "Update", `{"folders": [{"id": "#5", "patch": {"description": "mine"}}]}`, fault.Conflict, "/Note>/Note"},
+			{"another value would be lost", "Update", `{"folders": [{"id": "#5", "patch": {"description": "mine"}}]}`,
+				fault.Conflict, "/Note>/Note"},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				admin := s.Admin(t, c.name)
@@ -200,7 +215,8 @@ func TestAnApprovalNeedsTheEffectsThatWereShown(t *testing.T) {
 				now := shown(t, admin, proposal)
 				equal(t, "stale", now.GetProposal().GetStale(), c.dropped != "")
 				equal(t, "the dropped effects", effectPaths(now.GetDropped()), strings.Fields(c.dropped))
-				equal(t, "the counts", approve(t, admin, proposal).GetOutcome().GetCounts(), now.GetPreview().GetCounts())
+				equal(t, "the counts", approve(t, admin, proposal).GetOutcome().GetCounts(),
+					now.GetPreview().GetCounts())
 			})
 		}
 	})
@@ -209,7 +225,8 @@ func TestAnApprovalNeedsTheEffectsThatWereShown(t *testing.T) {
 func TestAnApprovalRunsWithItsAuthorsRights(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin, lee := s.Admin(t, "default"), s.User(t, "default", "lee")
-		agent := s.Token(t, "default", &pb.CreateTokenRequest{User: "bot", Roles: []string{"bots"}, Agent: true, Allowance: new(int64(0))})
+		agent := s.Token(t, "default",
+			&pb.CreateTokenRequest{User: "bot", Roles: []string{"bots"}, Agent: true, Allowance: new(int64(0))})
 		plant(t, admin, "/Team", "/Team/x")
 		admin.Grant(t, "lee", "/Team", read, reviewAction)
 		const grant = `{"subject": {"role": "bots"}, "folder": "#1", "actions": ["ACTION_READ", "ACTION_DELETE"]}`
@@ -220,13 +237,15 @@ func TestAnApprovalRunsWithItsAuthorsRights(t *testing.T) {
 			unchanged(t, admin, func() { refused(t, fault.Conflict, lee.Approve, approval, proposal, confirm) })
 			now := shown(t, lee, proposal)
 			equal(t, "the confirm for nothing", now.GetConfirm(), "")
-			equal(t, "the cause", column(now.GetDropped().GetEffects(), (*pb.Effect).GetCause), []pb.LeftOutCause{cause})
+			equal(t, "the cause", column(now.GetDropped().GetEffects(), (*pb.Effect).GetCause),
+				[]pb.LeftOutCause{cause})
 		}
 
 		must(t, admin.RevokeGrant, `{"id": %q}`, granted)
 		isBlockedBy(pb.LeftOutCause_LEFT_OUT_CAUSE_RIGHTS)
 		seen := shown(t, agent, proposal)
-		equal(t, "what an author without rights sees", len(seen.GetPreview().GetEffects())+len(seen.GetDropped().GetEffects()), 0)
+		equal(t, "what an author without rights sees",
+			len(seen.GetPreview().GetEffects())+len(seen.GetDropped().GetEffects()), 0)
 		must(t, admin.CreateGrant, grant)
 
 		must(t, admin.SetHolds, `{"holds": [{"folder": "#2", "holder": "files", "count": 1}]}`)
@@ -274,17 +293,23 @@ func TestDecidingNeedsReviewAtEveryPlace(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				refused(t, fault.NotFound, lee.GetProposal, `{"proposal": %q}`, proposal)
 				refused(t, fault.Forbidden, lee.Reject, `{"proposal": %q}`, proposal)
-				refused(t, fault.Forbidden, lee.Approve, `{"proposal": %q, "confirm": %q}`, proposal, shown(t, admin, proposal).GetConfirm())
+				refused(t, fault.Forbidden, lee.Approve, `{"proposal": %q, "confirm": %q}`, proposal,
+					shown(t, admin, proposal).GetConfirm())
 			})
 		}
 
 		inside := proposed(t, agent, "Update", patch, "#2", `"parent": "#3"`)
-		equal(t, "the reviewer's list", column(must(t, lee.ListProposals, `{}`).GetProposals(), (*pb.Proposal).GetId), []string{inside})
-		equal(t, "who gains access", shown(t, lee, inside).GetPreview().GetAccessGroups()[0].GetSubject().GetUser(), "eve")
+		equal(t, "the reviewer's list", column(must(t, lee.ListProposals, `{}`).GetProposals(), (*pb.Proposal).GetId),
+			[]string{inside})
+		equal(t, "who gains access", shown(t, lee, inside).GetPreview().GetAccessGroups()[0].GetSubject().GetUser(),
+			"eve")
 
 		delegate := s.Token(t, "default", &pb.CreateTokenRequest{User: "gateway", Delegate: true})
-		asAdmin := []string{"Accountability-Tenant", "default", "Accountability-User", "admin", "Accountability-Admin", "true"}
-		_, err := delegate.Approve(withHeaders(t, asAdmin...), &pb.ApproveRequest{Proposal: inside, Confirm: shown(t, lee, inside).GetConfirm()})
+		asAdmin := []string{
+			"Accountability-Tenant", "default", "Accountability-User", "admin", "Accountability-Admin", "true",
+		}
+		_, err := delegate.Approve(withHeaders(t, asAdmin...),
+			&pb.ApproveRequest{Proposal: inside, Confirm: shown(t, lee, inside).GetConfirm()})
 		wantReason(t, err, fault.Forbidden)
 		_, err = delegate.Reject(withHeaders(t, asAdmin...), &pb.RejectRequest{Proposal: inside})
 		wantReason(t, err, fault.Forbidden)
@@ -292,7 +317,8 @@ func TestDecidingNeedsReviewAtEveryPlace(t *testing.T) {
 
 		equal(t, "a reviewer", must(t, lee.WhoAmI, `{}`).GetReviewer(), true)
 		admin.Grant(t, "eve", "/Secret", reviewAction)
-		equal(t, "one who has read and review in different places", must(t, s.User(t, "default", "eve").WhoAmI, `{}`).GetReviewer(), false)
+		equal(t, "one who has read and review in different places",
+			must(t, s.User(t, "default", "eve").WhoAmI, `{}`).GetReviewer(), false)
 	})
 }
 
@@ -329,7 +355,8 @@ func TestProposalsAreListedPendingFirstAndLimited(t *testing.T) {
 			equal(t, "the approved", all(pb.ProposalState_PROPOSAL_STATE_APPROVED, limit), nil)
 		}
 		refused(t, fault.InvalidQuery, admin.ListProposals, `{"page_token": "e30"}`)
-		equal(t, "another agent's list", len(must(t, s.Agent(t, "default", "other", 0).ListProposals, `{}`).GetProposals()), 0)
+		equal(t, "another agent's list",
+			len(must(t, s.Agent(t, "default", "other", 0).ListProposals, `{}`).GetProposals()), 0)
 		equal(t, "another tenant's list", len(must(t, s.Admin(t, "other").ListProposals, `{}`).GetProposals()), 0)
 	})
 }
@@ -338,13 +365,15 @@ func TestRevokingATokenLapsesItsProposals(t *testing.T) {
 	onReplicas(t, func(t *testing.T, replicas [2]*testserver.Server) {
 		admin, agent := replicas[0].Admin(t, "default"), replicas[1].Agent(t, "default", "bot", 0)
 		const request = `{"folders": [{"name": %q}]}`
-		lapsing, staying := proposed(t, agent, "Create", request, "a"), proposed(t, replicas[1].Agent(t, "default", "bot", 0), "Create", request, "b")
+		lapsing, staying := proposed(t, agent, "Create", request, "a"),
+			proposed(t, replicas[1].Agent(t, "default", "bot", 0), "Create", request, "b")
 		confirm := shown(t, admin, lapsing).GetConfirm()
 		must(t, admin.RevokeToken, `{"id": %q}`, agent.TokenID)
 		refused(t, fault.Unauthenticated, agent.Create, request, "c") // though its replica still has the token cached
 
 		equal(t, "the state", shown(t, admin, lapsing).GetProposal().GetState(), pb.ProposalState_PROPOSAL_STATE_LAPSED)
-		contains(t, refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": %q}`, lapsing, confirm).Message, "lapsed")
+		contains(t, refused(t, fault.Conflict, admin.Approve, `{"proposal": %q, "confirm": %q}`, lapsing,
+			confirm).Message, "lapsed")
 		approve(t, admin, staying)
 		wantPaths(t, admin, "/b")
 	})

@@ -120,7 +120,8 @@ func (rows table) matches(f *pb.Folder, filter *pb.Filter) bool {
 	case *pb.Filter_Children:
 		parent := rows.up(f, kind.Children.GetParentHops())
 		return kind.Children.GetNone() != slices.ContainsFunc(rows, func(child *pb.Folder) bool {
-			return parent != nil && child.GetParent() == parent.GetId() && rows.matches(child, kind.Children.GetFilter())
+			return parent != nil && child.GetParent() == parent.GetId() &&
+				rows.matches(child, kind.Children.GetFilter())
 		})
 	case *pb.Filter_Condition:
 		c := kind.Condition
@@ -145,7 +146,9 @@ func (rows table) passes(f *pb.Folder, value any, c *pb.Condition) bool {
 	text, _ := value.(string)
 	number, _ := value.(int64)
 	text, texts := form(text), column(c.GetTexts(), form)
-	numbers := append(column(c.GetTimes(), func(t *timestamppb.Timestamp) int64 { return t.AsTime().UnixMicro() }), c.GetNumbers()...)
+	numbers := append(column(c.GetTimes(), func(t *timestamppb.Timestamp) int64 {
+		return t.AsTime().UnixMicro()
+	}), c.GetNumbers()...)
 	switch c.GetOperator() {
 	case pb.Operator_OPERATOR_IN:
 		return slices.Contains(texts, text) || slices.Contains(numbers, number)
@@ -159,7 +162,9 @@ func (rows table) passes(f *pb.Folder, value any, c *pb.Condition) bool {
 	case pb.Operator_OPERATOR_ENDS_WITH:
 		return strings.HasSuffix(text, texts[0])
 	case pb.Operator_OPERATOR_WORDS:
-		return !slices.ContainsFunc(strings.Fields(unaccent(texts[0])), func(word string) bool { return !strings.Contains(unaccent(text), word) })
+		return !slices.ContainsFunc(strings.Fields(unaccent(texts[0])), func(word string) bool {
+			return !strings.Contains(unaccent(text), word)
+		})
 	case pb.Operator_OPERATOR_GLOB:
 		levels, _ := folderpath.Split(c.GetTexts()[0])
 		return globMatches(levels, pathNames(f))
@@ -192,7 +197,8 @@ func globMatches(levels, names []string) bool {
 func found(f *pb.Folder, search string) bool {
 	search = fold(strings.TrimSpace(search))
 	holds := func(text string) bool { return strings.Contains(fold(text), search) }
-	return holds(f.GetName()) || holds(f.GetDescription()) || slices.ContainsFunc(f.GetTags(), holds) || search == f.GetId() || search == f.GetParent()
+	return holds(f.GetName()) || holds(f.GetDescription()) || slices.ContainsFunc(f.GetTags(), holds) ||
+		search == f.GetId() || search == f.GetParent()
 }
 
 // read returns the folders that a request selects, in its order.
@@ -213,7 +219,9 @@ func (rows table) read(request *pb.ReadRequest) table {
 }
 
 func (rows table) aggregate(a *pb.Aggregate) any {
-	values := slices.DeleteFunc(column(rows, func(f *pb.Folder) any { return valueOf(f, cmp.Or(a.GetField(), pb.Field_FIELD_ID)) }), func(v any) bool { return v == nil })
+	values := slices.DeleteFunc(column(rows, func(f *pb.Folder) any {
+		return valueOf(f, cmp.Or(a.GetField(), pb.Field_FIELD_ID))
+	}), func(v any) bool { return v == nil })
 	slices.SortFunc(values, order)
 	switch function := a.GetFunction(); {
 	case function == pb.Function_FUNCTION_COUNT:
@@ -290,7 +298,10 @@ func reference(field pb.Field, hops uint32) (string, uint32) {
 }
 
 func (a asker) sort() *pb.Sort {
-	key := &pb.Sort{Field: a.field(pb.Field_FIELD_METADATA, pb.Field_FIELD_PATH, pb.Field_FIELD_NATURAL_NAME), Descending: a.oneIn(2)}
+	key := &pb.Sort{
+		Field:      a.field(pb.Field_FIELD_METADATA, pb.Field_FIELD_PATH, pb.Field_FIELD_NATURAL_NAME),
+		Descending: a.oneIn(2),
+	}
 	key.Key, key.ParentHops = reference(key.GetField(), pick[uint32](a.dice, 0, 0, 1, 2))
 	return key
 }
@@ -325,11 +336,16 @@ func (a asker) filter(depth int) *pb.Filter {
 	case roll == 1:
 		return &pb.Filter{Kind: &pb.Filter_Any{Any: parts()}}
 	}
-	return &pb.Filter{Kind: &pb.Filter_Children{Children: &pb.Children{Filter: pick(a.dice, nil, a.filter(depth-1)), None: a.oneIn(2), ParentHops: hops}}}
+	return &pb.Filter{Kind: &pb.Filter_Children{Children: &pb.Children{
+		Filter: pick(a.dice, nil, a.filter(depth-1)), None: a.oneIn(2), ParentHops: hops,
+	}}}
 }
 
 func (a asker) condition(hops uint32) *pb.Condition {
-	c := &pb.Condition{Field: a.field(pb.Field_FIELD_TAGS, pb.Field_FIELD_METADATA, pb.Field_FIELD_PATH), Negate: a.oneIn(3), IgnoreCase: a.oneIn(2), Operator: pb.Operator_OPERATOR_IN}
+	c := &pb.Condition{
+		Field: a.field(pb.Field_FIELD_TAGS, pb.Field_FIELD_METADATA, pb.Field_FIELD_PATH), Negate: a.oneIn(3),
+		IgnoreCase: a.oneIn(2), Operator: pb.Operator_OPERATOR_IN,
+	}
 	c.Key, c.ParentHops = reference(c.GetField(), hops)
 	sample := func() any { return valueOf(pick(a.dice, a.source...), c.GetField()) }
 	switch field := c.GetField(); {
@@ -341,7 +357,8 @@ func (a asker) condition(hops uint32) *pb.Condition {
 	case a.oneIn(6):
 		c.Operator = pb.Operator_OPERATOR_NULL
 	case field == pb.Field_FIELD_ID && a.oneIn(2):
-		c.Operator, c.Texts, c.Negate = pb.Operator_OPERATOR_UNDER, []string{sample().(string)}, c.GetNegate() && hops == 0
+		c.Operator, c.Texts, c.Negate = pb.Operator_OPERATOR_UNDER, []string{sample().(string)},
+			c.GetNegate() && hops == 0
 	case field == pb.Field_FIELD_ID || field == pb.Field_FIELD_PARENT:
 		for range 1 + a.IntN(4) {
 			c.Texts = append(c.Texts, pick(a.dice, a.source...).GetId())
@@ -360,7 +377,9 @@ func (a asker) compare(c *pb.Condition, sample func() any) {
 	if c.Operator = pick(a.dice, pb.Operator_OPERATOR_IN, pb.Operator_OPERATOR_CONTAINS+pb.Operator(a.IntN(3))); isNumber {
 		c.Operator = pick(a.dice, pb.Operator_OPERATOR_IN, pb.Operator_OPERATOR_LESS+pb.Operator(a.IntN(5)))
 	}
-	count := cmp.Or(map[pb.Operator]int{pb.Operator_OPERATOR_IN: 1 + a.IntN(3), pb.Operator_OPERATOR_BETWEEN: 2}[c.GetOperator()], 1)
+	count := cmp.Or(map[pb.Operator]int{
+		pb.Operator_OPERATOR_IN: 1 + a.IntN(3), pb.Operator_OPERATOR_BETWEEN: 2,
+	}[c.GetOperator()], 1)
 	for range count {
 		text, _ := sample().(string)
 		number, _ := sample().(int64)

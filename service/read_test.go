@@ -33,7 +33,8 @@ func grow(t *testing.T, s *testserver.Server, tenant string, d dice) *client {
 			fmt.Sprintf(`"name": %q`, pick(d, "Ch2", "ch10", "Ch02", "Äpfel")))))
 	}
 	must(t, admins[0].SetHolds, `{"holds": [%s]}`, list(10, func(int) string {
-		return fmt.Sprintf(`{"folder": %q, "holder": %q, "count": %d}`, pick(d, m.ids(nil)...), pick(d, "files", "docs"), d.IntN(4))
+		return fmt.Sprintf(`{"folder": %q, "holder": %q, "count": %d}`, pick(d, m.ids(nil)...),
+			pick(d, "files", "docs"), d.IntN(4))
 	}))
 	return admins[0]
 }
@@ -43,7 +44,8 @@ func pages(t *testing.T, c *client, request *pb.ReadRequest) (folders []*pb.Fold
 	t.Helper()
 	for {
 		page := send(t, c.Read, request)
-		folders, groups = append(folders, page.GetFolders()...), append(groups, column(page.GetGroups(), groupValues)...)
+		folders, groups = append(folders, page.GetFolders()...),
+			append(groups, column(page.GetGroups(), groupValues)...)
 		if request.PageToken = page.GetNextPageToken(); request.GetPageToken() == "" {
 			return folders, groups
 		}
@@ -68,17 +70,20 @@ func checkQueries(t *testing.T, c *client, rows table, a asker, rounds int) {
 		folders, _ := pages(t, c, request)
 		equal(t, request.String(), idsOf(folders), idsOf(want[min(len(want), int(request.GetOffset())):]))
 
-		request.Sort, request.Offset, request.Aggregates = nil, 0, []*pb.Aggregate{{Function: pb.Function_FUNCTION_COUNT}}
+		request.Sort, request.Offset, request.Aggregates = nil, 0,
+			[]*pb.Aggregate{{Function: pb.Function_FUNCTION_COUNT}}
 		for range a.IntN(3) {
 			request.GroupBy = append(request.GroupBy, a.field())
 		}
 		for range 2 {
-			request.Aggregates = append(request.Aggregates, &pb.Aggregate{Function: pb.Function(1 + a.IntN(4)), Field: a.field()})
+			request.Aggregates = append(request.Aggregates,
+				&pb.Aggregate{Function: pb.Function(1 + a.IntN(4)), Field: a.field()})
 		}
 		wantGroups := want.groups(request.GetGroupBy(), request.GetAggregates())
 		if i := a.IntN(3); a.oneIn(2) {
 			by := request.GetAggregates()[i]
-			request.Sort, i = []*pb.Sort{{Function: by.GetFunction(), Field: by.GetField(), Descending: true}}, i+len(request.GetGroupBy())
+			request.Sort, i = []*pb.Sort{{Function: by.GetFunction(), Field: by.GetField(), Descending: true}},
+				i+len(request.GetGroupBy())
 			slices.SortStableFunc(wantGroups, func(a, b []any) int { return order(b[i], a[i]) })
 		}
 		_, groups := pages(t, c, request)
@@ -136,15 +141,19 @@ func TestRead(t *testing.T) {
 		expanded := `{"keys": {"values": ["#3"]}, "fields": ["name", "parent.depth", "parent.parent.name"], "parent_filters": [{}, %s]}`
 		equal(t, "expanded parents", must(t, admin.Read, expanded, `{}`).GetFolders()[0], parse[*pb.Folder](t,
 			`{"id": "#3", "name": "aXb", "parent": "#2", "parent_folder": {"id": "#2", "depth": 2, "parent": "#1", "parent_folder": {"id": "#1", "name": "100%"}}}`))
-		equal(t, "a filtered parent", must(t, admin.Read, expanded, where("NAME", "NULL", "")).GetFolders()[0].GetParentFolder().GetParentFolder(), nil)
+		equal(t, "a filtered parent", must(t, admin.Read, expanded,
+			where("NAME", "NULL", "")).GetFolders()[0].GetParentFolder().GetParentFolder(), nil)
 
-		equal(t, "fields as a reply spells them", must(t, admin.Read, `{"keys": {"values": ["#3"]}, "fields": ["childCount", "parent.childCount"]}`).GetFolders()[0],
-			parse[*pb.Folder](t, `{"id": "#3", "child_count": 0, "parent": "#2", "parent_folder": {"id": "#2", "child_count": 1}}`))
+		equal(t, "fields as a reply spells them", must(t, admin.Read,
+			`{"keys": {"values": ["#3"]}, "fields": ["childCount", "parent.childCount"]}`).GetFolders()[0],
+			parse[*pb.Folder](t,
+				`{"id": "#3", "child_count": 0, "parent": "#2", "parent_folder": {"id": "#2", "child_count": 1}}`))
 
 		token := must(t, admin.Read, `{"limit": 2}`).GetNextPageToken()
 		refused(t, fault.InvalidQuery, admin.Read, `{"page_token": %q, "sort": [{"field": "FIELD_NAME"}]}`, token)
 		must(t, admin.Delete, `{"ids": ["#2"], "recursive": true}`)
-		equal(t, "the page after a deleted folder", idsOf(must(t, admin.Read, `{"page_token": %q}`, token).GetFolders()), []string{id(4), id(5)})
+		equal(t, "the page after a deleted folder",
+			idsOf(must(t, admin.Read, `{"page_token": %q}`, token).GetFolders()), []string{id(4), id(5)})
 	})
 }
 
@@ -156,8 +165,10 @@ func TestEmptyListsAndOddText(t *testing.T) {
 		matching := func(condition string) []string {
 			return idsOf(must(t, ann.Read, `{"filter": {"condition": {%s}}}`, condition).GetFolders())
 		}
-		equal(t, "a parent in no list", matching(`"field": "FIELD_PARENT", "operator": "OPERATOR_IN", "negate": true`), []string{id(1), id(2)})
-		equal(t, "an empty child count", matching(`"field": "FIELD_CHILD_COUNT", "operator": "OPERATOR_NULL"`), []string{id(2)})
+		equal(t, "a parent in no list", matching(`"field": "FIELD_PARENT", "operator": "OPERATOR_IN", "negate": true`),
+			[]string{id(1), id(2)})
+		equal(t, "an empty child count", matching(`"field": "FIELD_CHILD_COUNT", "operator": "OPERATOR_NULL"`),
+			[]string{id(2)})
 
 		applied(t, admin, patching("#1", `"description": "A\u0001z"`))
 		least := must(t, ann.Read, `{"aggregates": [{"function": "FUNCTION_MIN", "field": "FIELD_DESCRIPTION"}]}`)

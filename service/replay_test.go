@@ -16,7 +16,8 @@ func TestOneRequestIDSentManyTimesMakesOneChange(t *testing.T) {
 			var replies [20]*pb.CreateResponse
 			var errs [20]error
 			atOnce(20, func(i int) {
-				replies[i], errs[i] = admins[i%2].Create(t.Context(), &pb.CreateRequest{Folders: []*pb.NewFolder{{Name: name}}, RequestId: name})
+				replies[i], errs[i] = admins[i%2].Create(t.Context(),
+					&pb.CreateRequest{Folders: []*pb.NewFolder{{Name: name}}, RequestId: name})
 			})
 			firsts := 0
 			for i, reply := range replies {
@@ -35,7 +36,8 @@ func TestOneRequestIDSentManyTimesMakesOneChange(t *testing.T) {
 func TestRequestID(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
-		refused(t, fault.InvalidForeignKey, admin.Create, `{"request_id": "r", "folders": [{"name": "failed", "parent": "#9"}]}`)
+		refused(t, fault.InvalidForeignKey, admin.Create,
+			`{"request_id": "r", "folders": [{"name": "failed", "parent": "#9"}]}`)
 		must(t, admin.Create, `{"request_id": "r", "folders": [{"name": "dry"}], "dry_run": true}`)
 		must(t, admin.Create, `{"request_id": "r", "folders": [{"name": "a"}]}`)
 		refused(t, fault.RequestIDReused, admin.Create, `{"request_id": "r", "folders": [{"name": "b"}]}`)
@@ -49,14 +51,16 @@ func TestRequestID(t *testing.T) {
 		const request = `{"request_id": "d", "ids": ["/a"], "recursive": true, "confirm_above": 1, "confirm": %q}`
 		confirm := refused(t, fault.ConfirmationRequired, admin.Delete, request, "").Detail.GetConfirm()
 		first := must(t, admin.Delete, request, confirm)
-		equal(t, "a retry without confirm", must(t, admin.Delete, request, "").GetOutcome().GetChange(), first.GetOutcome().GetChange())
+		equal(t, "a retry without confirm", must(t, admin.Delete, request, "").GetOutcome().GetChange(),
+			first.GetOutcome().GetChange())
 	})
 }
 
 func TestReplayShowsOnlyWhatMayStillBeRead(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
-		must(t, admin.Create, `{"folders": [{"id": "#1", "path": "/secret"}, {"id": "#2", "path": "/secret/b", "description": "d"}, {"id": "#3", "path": "/secret/c"}]}`)
+		must(t, admin.Create,
+			`{"folders": [{"id": "#1", "path": "/secret"}, {"id": "#2", "path": "/secret/b", "description": "d"}, {"id": "#3", "path": "/secret/c"}]}`)
 		wide := admin.Grant(t, "ann", "/secret", read, update)
 		const request = `{"request_id": "r", "keys": {"values": ["#2", "#3"]}, "patch": {"tags": {}}, "fields": ["name", "description", "path", "parent.name"]}`
 		equal(t, "at first", len(must(t, ann.Update, request).GetFolders()), 2)
@@ -66,7 +70,8 @@ func TestReplayShowsOnlyWhatMayStillBeRead(t *testing.T) {
 		admin.Grant(t, "ann", id(2), read)
 		must(t, admin.CreateHiddenField, `{"subject": {"user": "ann"}, "field": "FIELD_DESCRIPTION"}`)
 		again := must(t, ann.Update, request)
-		equal(t, "the replay", &pb.UpdateResponse{Folders: again.GetFolders()}, parse[*pb.UpdateResponse](t, `{"folders": [{"id": "#2", "name": "b"}]}`))
+		equal(t, "the replay", &pb.UpdateResponse{Folders: again.GetFolders()},
+			parse[*pb.UpdateResponse](t, `{"folders": [{"id": "#2", "name": "b"}]}`))
 		equal(t, "withheld", again.GetOutcome().GetWithheld(), true)
 	})
 }

@@ -22,7 +22,8 @@ func revokeAndExit(t *testing.T, database, token string) {
 	defer cancel()
 	command, err := server.Open(ctx, server.Config{Database: database})
 	wantReason(t, err, allowed)
-	_, err = folderv1connect.NewAccessServiceClient(command.Operator("acme")).RevokeToken(ctx, &pb.RevokeTokenRequest{Id: token})
+	_, err = folderv1connect.NewAccessServiceClient(command.Operator("acme")).RevokeToken(ctx,
+		&pb.RevokeTokenRequest{Id: token})
 	wantReason(t, err, allowed)
 	wantReason(t, command.Close(), allowed)
 	wantReason(t, ctx.Err(), allowed)
@@ -33,7 +34,8 @@ func TestRevokingWaitsForNoWriteAndEndsRunningCalls(t *testing.T) {
 		s := testserver.Start(t, server.Config{Database: database})
 		separate := s.StartGateway(t, gateway.Config{})
 		admin, agent := s.Admin(t, "acme"), s.Agent(t, "acme", "agent", 10)
-		proposal := refused(t, fault.ApprovalRequired, agent.Create, `{"folders": [%s]}`, repeat(11, `{"name": "A"}`)).Detail.GetProposal()
+		proposal := refused(t, fault.ApprovalRequired, agent.Create, `{"folders": [%s]}`,
+			repeat(11, `{"name": "A"}`)).Detail.GetProposal()
 		confirm := must(t, admin.GetProposal, `{"proposal": %q}`, proposal).GetConfirm()
 		release := testdb.HoldLock(t, database, "acme")
 
@@ -44,7 +46,8 @@ func TestRevokingWaitsForNoWriteAndEndsRunningCalls(t *testing.T) {
 		}()
 		for _, url := range []string{s.URL, separate} {
 			go func() {
-				_, reason := callTool(t, url, agent.Token, "folders", `{"action": "create", "data": {"name": "Over MCP"}}`)
+				_, reason := callTool(t, url, agent.Token, "folders",
+					`{"action": "create", "data": {"name": "Over MCP"}}`)
 				ended <- reason
 			}()
 		}

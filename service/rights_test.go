@@ -15,7 +15,9 @@ import (
 func onTenants(t *testing.T, scenarios map[string]func(t *testing.T, s *testserver.Server, admin, ann *client)) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		for name, scenario := range scenarios {
-			t.Run(name, func(t *testing.T) { scenario(t, s, s.Admin(t, t.Name()), s.User(t, t.Name(), "ann", "staff")) })
+			t.Run(name, func(t *testing.T) {
+				scenario(t, s, s.Admin(t, t.Name()), s.User(t, t.Name(), "ann", "staff"))
+			})
 		}
 	})
 }
@@ -29,9 +31,12 @@ func TestKnownPermissionFaults(t *testing.T) {
 			admin.Grant(t, "ann", "/mine", read, create, update)
 			admin.Grant(t, "ann", "/mine/inner", share)
 			unchanged(t, admin, func() {
-				contains(t, refused(t, fault.Forbidden, ann.Update, `{"folders": [{"id": "#2", "patch": {"parent": "/mine"}}]}`).Message, "give you create")
-				refused(t, fault.Forbidden, ann.Apply, `{"steps": [%s, %s]}`, creating(`"path": "/mine/x"`), patching("/mine/x", `"parent": "/mine/inner"`))
-				refused(t, fault.Forbidden, importer(ann), file(`"update": true`, `"id": "#2", "name": "prize", "parent": "#3"`))
+				contains(t, refused(t, fault.Forbidden, ann.Update,
+					`{"folders": [{"id": "#2", "patch": {"parent": "/mine"}}]}`).Message, "give you create")
+				refused(t, fault.Forbidden, ann.Apply, `{"steps": [%s, %s]}`, creating(`"path": "/mine/x"`),
+					patching("/mine/x", `"parent": "/mine/inner"`))
+				refused(t, fault.Forbidden, importer(ann),
+					file(`"update": true`, `"id": "#2", "name": "prize", "parent": "#3"`))
 			})
 		},
 		"a move checks only its source": func(t *testing.T, _ *testserver.Server, admin, ann *client) {
@@ -50,7 +55,8 @@ func TestKnownPermissionFaults(t *testing.T) {
 			must(t, ann.Create, `{"folders": [{"path": "/hidden/mine/new"}]}`)
 			wantPaths(t, ann, "/hidden/mine", "/hidden/mine/new")
 			equal(t, "the outline's start", must(t, ann.Tree, `{}`).GetNodes()[0].GetFolder().GetPath(), "/hidden/mine")
-			equal(t, "the top", idsOf(must(t, ann.Read, `{"filter": %s}`, where("PARENT", "NULL", "")).GetFolders()), []string{id(2)})
+			equal(t, "the top", idsOf(must(t, ann.Read, `{"filter": %s}`, where("PARENT", "NULL", "")).GetFolders()),
+				[]string{id(2)})
 			refused(t, fault.NotFound, ann.Tree, `{"root": "/hidden"}`)
 			refused(t, fault.NotFound, ann.Create, `{"folders": [{"path": "/hidden"}]}`)
 			for _, path := range []string{"/hidden/theirs", "/hidden/missing"} {
@@ -78,14 +84,18 @@ func TestKnownPermissionFaults(t *testing.T) {
 			admin.Grant(t, "ann", "/mine/a", remove)
 			unchanged(t, admin, func() {
 				refused(t, fault.Forbidden, ann.Delete, `{"ids": ["#2"], "recursive": true}`)
-				refused(t, fault.Forbidden, ann.Apply, `{"steps": [%s, %s]}`, patching("#3", `"parent": "/mine"`), deleting("#2"))
+				refused(t, fault.Forbidden, ann.Apply, `{"steps": [%s, %s]}`, patching("#3", `"parent": "/mine"`),
+					deleting("#2"))
 			})
 		},
 		"a batch is refused past 100 items": func(t *testing.T, _ *testserver.Server, admin, ann *client) {
 			plant(t, admin, "/mine", "/mine/new")
 			admin.Grant(t, "ann", "/mine", read, create, update, remove)
-			ids := idsOf(must(t, ann.Create, `{"folders": [%s]}`, repeat(250, `{"name": "x", "parent": "#1"}`)).GetFolders())
-			equal(t, "moved", len(send(t, ann.Update, &pb.UpdateRequest{Keys: &pb.Keys{Values: ids}, Patch: &pb.Patch{Parent: new(id(2))}}).GetFolders()), 250)
+			ids := idsOf(must(t, ann.Create, `{"folders": [%s]}`,
+				repeat(250, `{"name": "x", "parent": "#1"}`)).GetFolders())
+			equal(t, "moved", len(send(t, ann.Update, &pb.UpdateRequest{
+				Keys: &pb.Keys{Values: ids}, Patch: &pb.Patch{Parent: new(id(2))},
+			}).GetFolders()), 250)
 			equal(t, "read", len(send(t, ann.Read, &pb.ReadRequest{Keys: &pb.Keys{Values: ids}}).GetFolders()), 250)
 			equal(t, "deleted", len(send(t, ann.Delete, &pb.DeleteRequest{Ids: ids}).GetIds()), 250)
 		},
@@ -99,7 +109,8 @@ func TestGrants(t *testing.T) {
 			plant(t, admin, "/real")
 			for _, request := range []string{`{"ids": ["#1"]}`, `{"ids": ["/real"]}`} {
 				hidden := refused(t, fault.NotFound, ann.Delete, request).Message
-				missing := refused(t, fault.NotFound, ann.Delete, strings.NewReplacer("#1", "#2", "real", "fake").Replace(request)).Message
+				missing := refused(t, fault.NotFound, ann.Delete,
+					strings.NewReplacer("#1", "#2", "real", "fake").Replace(request)).Message
 				equal(t, "the message", strings.NewReplacer(id(1), id(2), "real", "fake").Replace(hidden), missing)
 			}
 		},
@@ -108,7 +119,8 @@ func TestGrants(t *testing.T) {
 			admin.Grant(t, "ann", "/drop", create, update, remove)
 			made := must(t, ann.Create, `{"folders": [{"path": "/drop/new"}]}`)
 			equal(t, "folders and withheld", fmt.Sprint(made.GetFolders(), made.GetOutcome().GetWithheld()), "[] true")
-			equal(t, "what a query reaches", must(t, ann.Update, `{"query": {"search": "a"}, "patch": {"name": "x"}}`).GetOutcome().GetCounts(), &pb.Counts{})
+			equal(t, "what a query reaches", must(t, ann.Update,
+				`{"query": {"search": "a"}, "patch": {"name": "x"}}`).GetOutcome().GetCounts(), &pb.Counts{})
 			refused(t, fault.Forbidden, ann.Delete, `{"ids": ["#2"], "recursive": true}`)
 			contains(t, refused(t, fault.NotEmpty, ann.Delete, `{"ids": ["#2"]}`).Message, "has children")
 		},
@@ -128,10 +140,12 @@ func TestGrants(t *testing.T) {
 			wantPaths(t, bob, "/a/b")
 			page := must(t, ann.ListGrants, `{"limit": 3}`)
 			equal(t, "the first listed", page.GetGrants()[0], own)
-			equal(t, "the next page", column(must(t, ann.ListGrants, `{"page_token": %q}`, page.GetNextPageToken()).GetGrants(), (*pb.Grant).GetId), []string{given.GetId()})
+			equal(t, "the next page", column(must(t, ann.ListGrants, `{"page_token": %q}`,
+				page.GetNextPageToken()).GetGrants(), (*pb.Grant).GetId), []string{given.GetId()})
 			must(t, ann.RevokeGrant, `{"id": %q}`, given.GetId())
 			wantPaths(t, bob)
-			contains(t, must(t, admin.ListChanges, `{"user": "ann"}`).GetChanges()[0].GetSummary(), "revoked", given.GetId())
+			contains(t, must(t, admin.ListChanges, `{"user": "ann"}`).GetChanges()[0].GetSummary(), "revoked",
+				given.GetId())
 		},
 		"dormant": func(t *testing.T, _ *testserver.Server, admin, ann *client) {
 			plant(t, admin, "/a", "/a/b")
@@ -172,7 +186,8 @@ func TestGrants(t *testing.T) {
 			plant(t, admin, "/a", "/a/b", "/a/b/c")
 			admin.Grant(t, "ann", "/a", remove)
 			admin.Grant(t, "ann", "/a/b", read)
-			preview := must(t, ann.Delete, `{"ids": ["#2"], "recursive": true, "dry_run": true}`).GetOutcome().GetPreview()
+			preview := must(t, ann.Delete,
+				`{"ids": ["#2"], "recursive": true, "dry_run": true}`).GetOutcome().GetPreview()
 			equal(t, "the effects", column(preview.GetEffects(), (*pb.Effect).GetBefore), []string{"/a/b", "/a/b/c"})
 		},
 		"a dry run tells an admin who gains and loses": func(t *testing.T, _ *testserver.Server, admin, ann *client) {
@@ -181,8 +196,10 @@ func TestGrants(t *testing.T) {
 			admin.Grant(t, "bob", "/a", read, update)
 			admin.Grant(t, "bob", "/b", read, remove)
 			const move = `{"dry_run": true, "folders": [{"id": "#2", "patch": {"parent": "/b"}}]}`
-			equal(t, "for an admin", &pb.Preview{Access: must(t, admin.Update, move).GetOutcome().GetPreview().GetAccess()},
-				parse[*pb.Preview](t, `{"access": [{"folder": "#2", "subject": {"user": "bob"}, "gained": ["ACTION_DELETE"], "lost": ["ACTION_UPDATE"]}]}`))
+			equal(t, "for an admin",
+				&pb.Preview{Access: must(t, admin.Update, move).GetOutcome().GetPreview().GetAccess()},
+				parse[*pb.Preview](t,
+					`{"access": [{"folder": "#2", "subject": {"user": "bob"}, "gained": ["ACTION_DELETE"], "lost": ["ACTION_UPDATE"]}]}`))
 			equal(t, "for others", must(t, ann.Update, move).GetOutcome().GetPreview().GetAccess(), nil)
 		},
 	})
@@ -209,7 +226,8 @@ func TestHiddenField(t *testing.T) {
 		admin.Grant(t, "ann", "/", read, create, update)
 		plant(t, admin, "/a", "/a/b")
 		edited := applied(t, ann, patching("#1", `"description": "salaries"`))
-		hidden := must(t, admin.CreateHiddenField, `{"subject": {"role": "staff"}, "field": "FIELD_DESCRIPTION"}`).GetHiddenField()
+		hidden := must(t, admin.CreateHiddenField,
+			`{"subject": {"role": "staff"}, "field": "FIELD_DESCRIPTION"}`).GetHiddenField()
 		equal(t, "WhoAmI", must(t, ann.WhoAmI, `{}`).GetHiddenFields(), []pb.Field{pb.Field_FIELD_DESCRIPTION})
 
 		test := where("DESCRIPTION", "NULL", "")
@@ -231,17 +249,22 @@ func TestHiddenField(t *testing.T) {
 		}
 
 		renamed, stream := must(t, ann.Update, `{"keys": {"values": ["#1"]}, "patch": {"name": "x"}}`), watch(t, ann, 0)
-		replies := []any{renamed, must(t, ann.Read, `{"fields": ["*", "parent.*"]}`), must(t, ann.ListChanges, `{}`), exported(t, ann, "")}
+		replies := []any{
+			renamed, must(t, ann.Read, `{"fields": ["*", "parent.*"]}`), must(t, ann.ListChanges, `{}`),
+			exported(t, ann, ""),
+		}
 		for range renamed.GetRevision() + 1 {
 			message, err := stream.Receive()
 			wantReason(t, err, allowed)
 			replies = append(replies, message)
 		}
 		seen := fmt.Sprint(replies...)
-		equal(t, "it shows in "+seen, strings.Contains(seen, "salaries") || strings.Contains(seen, admin.TokenID), false)
+		equal(t, "it shows in "+seen, strings.Contains(seen, "salaries") || strings.Contains(seen, admin.TokenID),
+			false)
 		equal(t, "a search", must(t, ann.Read, `{"search": "salaries"}`).GetFolders(), nil)
 
 		must(t, admin.RevokeHiddenField, `{"id": %q}`, hidden.GetId())
-		equal(t, "a search once it shows", idsOf(must(t, ann.Read, `{"search": "salaries"}`).GetFolders()), []string{id(1)})
+		equal(t, "a search once it shows", idsOf(must(t, ann.Read, `{"search": "salaries"}`).GetFolders()),
+			[]string{id(1)})
 	})
 }

@@ -112,7 +112,9 @@ func (d dice) rule(m model) modelRule {
 		return modelRule{action: "merge", from: top, to: "/", matches: []string{top}, destination: dissolve}
 	case r.action != "copy" && d.oneIn(3):
 		r.except = pick(d, m.ids(nil)...)
-		r.matches = slices.DeleteFunc(r.matches, func(id string) bool { return slices.Contains(m.lineage(id), r.except) })
+		r.matches = slices.DeleteFunc(r.matches, func(id string) bool {
+			return slices.Contains(m.lineage(id), r.except)
+		})
 	}
 	return r
 }
@@ -217,7 +219,8 @@ func (r modelRule) refusals(l library) (reasons []fault.Reason, certain bool) {
 		if slices.Contains(r.matches, id) {
 			ancestor, names = r.destination(id)
 		}
-		return fmt.Sprint(ancestor, column(names, loosely)), ancestor != m[id].parent || !slices.Equal(names, []string{m[id].name})
+		return fmt.Sprint(ancestor, column(names, loosely)),
+			ancestor != m[id].parent || !slices.Equal(names, []string{m[id].name})
 	}
 	for _, id := range r.matches {
 		wanted, moves := place(id)
@@ -233,7 +236,9 @@ func (r modelRule) checkResult(t *testing.T, before, after library) {
 	t.Helper()
 	m := before.tree
 	want := maps.Clone(m)
-	for _, id := range m.ids(func(id string) bool { return r.except != "" && slices.Contains(m.lineage(id), r.except) }) {
+	for _, id := range m.ids(func(id string) bool {
+		return r.except != "" && slices.Contains(m.lineage(id), r.except)
+	}) {
 		equal(t, "a folder in except", after.tree[id], m[id])
 		equal(t, "the ancestors of a folder in except", after.tree.lineage(id), m.lineage(id))
 	}
@@ -247,7 +252,8 @@ func (r modelRule) checkResult(t *testing.T, before, after library) {
 			}
 			equal(t, "the new path of "+m.path(id), after.tree.loosePath(survivor), r.pathAfter(m, id))
 			equal(t, "a move keeps every folder", survivor == id || r.action == "merge", true)
-			equal(t, "the survivor has a description", f.description == "" || after.tree[survivor].description != "", true)
+			equal(t, "the survivor has a description", f.description == "" || after.tree[survivor].description != "",
+				true)
 			contains(t, after.tree[survivor].tags, strings.Split(f.tags, ",")...)
 		}
 		return
@@ -269,7 +275,9 @@ func (r modelRule) checkResult(t *testing.T, before, after library) {
 	case "update":
 		for _, id := range r.matches {
 			f := want[id]
-			tags := slices.DeleteFunc(strings.Split(f.tags, ","), func(tag string) bool { return tag == "" || tag == "red" })
+			tags := slices.DeleteFunc(strings.Split(f.tags, ","), func(tag string) bool {
+				return tag == "" || tag == "red"
+			})
 			if !slices.Contains(tags, "seen") {
 				tags = append(tags, "seen")
 			}
@@ -278,7 +286,9 @@ func (r modelRule) checkResult(t *testing.T, before, after library) {
 		}
 	case "delete":
 		maps.DeleteFunc(want, func(id string, _ node) bool {
-			return slices.ContainsFunc(m.lineage(id), func(above string) bool { return slices.Contains(r.matches, above) })
+			return slices.ContainsFunc(m.lineage(id), func(above string) bool {
+				return slices.Contains(r.matches, above)
+			})
 		})
 	}
 	equal(t, "the tree", after.tree, want)
@@ -358,7 +368,9 @@ func TestRandomRulesAgreeWithTheModelAndUndoExactly(t *testing.T) {
 				var earlier []library
 				for step := 0; step < 12 && len(l.tree) > 0 && len(l.tree) < 100; step++ {
 					if id, count := pick(d, append(holdable, "")...), d.Int64N(5); l.survivor(id) != "" {
-						must(t, admin.SetHolds, `{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`, id, count)
+						must(t, admin.SetHolds,
+							`{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`, id,
+							count)
 						l.holds[id] = count
 					}
 					r := d.rule(l.tree)

@@ -24,7 +24,9 @@ func TestNoRuleRevealsOrReachesWhatTheCallerMayNotRead(t *testing.T) {
 					u := &member{client: s.User(t, t.Name(), user), grants: map[string][]pb.Action{}}
 					for range 4 {
 						folder := pick(d, m.ids(func(id string) bool { return len(m.below(id)) > 1 })...)
-						actions := slices.DeleteFunc([]pb.Action{read, create, update, remove}, func(pb.Action) bool { return d.oneIn(6) })
+						actions := slices.DeleteFunc([]pb.Action{read, create, update, remove}, func(pb.Action) bool {
+							return d.oneIn(6)
+						})
 						actions = append(actions, pick(d, update, update, share))
 						admin.Grant(t, user, folder, actions...)
 						u.grants[folder] = append(u.grants[folder], actions...)
@@ -46,7 +48,8 @@ func TestNoRuleRevealsOrReachesWhatTheCallerMayNotRead(t *testing.T) {
 func (u *member) checkRule(t *testing.T, d dice, admin *client, m model) int {
 	t.Helper()
 	choose := func() string {
-		return pick(d, append(m.ids(func(id string) bool { return u.actions(m, id) != nil }), pick(d, m.ids(nil)...))...)
+		return pick(d,
+			append(m.ids(func(id string) bool { return u.actions(m, id) != nil }), pick(d, m.ids(nil)...))...)
 	}
 	name := pick(d, ruleNames...)
 	r := modelRule{
@@ -55,8 +58,10 @@ func (u *member) checkRule(t *testing.T, d dice, admin *client, m model) int {
 		to:     pick(d, choose(), choose()+"/", "/"),
 	}
 	step := r.step()
-	dry, dryErr := invoke(t.Context(), t, u.client, "Apply", `{"dry_run": true, "preview": {"limit": 1000}, "steps": [`+step+`]}`)
-	reply, err := u.Apply(t.Context(), parse[*pb.ApplyRequest](t, `{"brief": false, "fields": ["*", "path"], "steps": [%s]}`, step))
+	dry, dryErr := invoke(t.Context(), t, u.client, "Apply",
+		`{"dry_run": true, "preview": {"limit": 1000}, "steps": [`+step+`]}`)
+	reply, err := u.Apply(t.Context(),
+		parse[*pb.ApplyRequest](t, `{"brief": false, "fields": ["*", "path"], "steps": [%s]}`, step))
 	equal(t, "the verdict of "+step, pb.Reason(reasonOf(err)), pb.Reason(reasonOf(dryErr)))
 	equal(t, fmt.Sprint(step, " fails in the server: ", err), fault.Internal.Is(err), false)
 	u.checkSecrets(t, dry, dryErr, m)

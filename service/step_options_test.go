@@ -22,7 +22,8 @@ func TestTheOptionsOfAStep(t *testing.T) {
 		{"a plan's except outlasts a rename", "a|>b|>c",
 			`"except": ["/a/b"], "steps": [` + ruleStep("move", "/a", "/z") + `, {` + upper + `}]`, "/Z|/Z/C|/Z/b"},
 		{"a plan's except names a new folder", "a|b",
-			`"except": ["/Old"], "steps": [{"create": {"folders": [{"path": "/Old"}]}}, ` + ruleStep("move", "/*", "/Old/") + `]`,
+			`"except": ["/Old"], "steps": [{"create": {"folders": [{"path": "/Old"}]}}, ` +
+				ruleStep("move", "/*", "/Old/") + `]`,
 			"/Old|/Old/a|/Old/b"},
 		{"except beside ids", "a|b", `"steps": [{"delete": {"ids": ["#1", "#2"]}, "except": ["/b"]}]`, "/b"},
 		{"except below a source", "T|>a|>b",
@@ -125,7 +126,8 @@ func TestAPreviewShowsOdditiesFirstAndEveryBranch(t *testing.T) {
 		}
 		plant(t, admin, append(paths, "/In/C/scan_(do not touch)", "/In/D/scan_999/big/subtree")...)
 		step := ruleStep("move", "/In/{b}/scan_{n}", "/Out/{b}/{n}")
-		preview := must(t, admin.Apply, `{"dry_run": true, "steps": [%s], "preview": {"kind": "EFFECT_KIND_MOVED"}}`, step)
+		preview := must(t, admin.Apply, `{"dry_run": true, "steps": [%s], "preview": {"kind": "EFFECT_KIND_MOVED"}}`,
+			step)
 		first := column(preview.GetOutcome().GetPreview().GetEffects()[:5], (*pb.Effect).GetBefore)
 		equal(t, "the oddities", first[:2], []string{"/In/D/scan_999", "/In/C/scan_(do not touch)"})
 		branches := column(first, func(path string) string { return path[len("/In/"):][:1] })

@@ -29,7 +29,8 @@ func TestOneRunnerAtATimeHasTheSync(t *testing.T) {
 		refused(t, fault.Conflict, admin.SaveSyncState, save, "a", "1", "2", `{"key": "y"}`)
 		refused(t, fault.Conflict, admin.SaveSyncState, save, "b", "", "2", `{"key": "y"}`)
 		must(t, admin.SaveSyncState, save, "b", "1", "2", `{"key": "x"}`)
-		equal(t, "the keys", column(must(t, admin.ReadSyncState, `{}`).GetEntries(), (*pb.SyncEntry).GetKey), []string{"y"})
+		equal(t, "the keys", column(must(t, admin.ReadSyncState, `{}`).GetEntries(), (*pb.SyncEntry).GetKey),
+			[]string{"y"})
 		equal(t, "another tenant's keys", len(must(t, s.Admin(t, "other").ReadSyncState, `{}`).GetEntries()), 0)
 
 		must(t, admin.ResetSync, `{}`)
@@ -59,7 +60,8 @@ func TestAChangeSaysHowFarTheSyncHasBroughtIt(t *testing.T) {
 	check(admin, pb.DeliveryState_DELIVERY_STATE_WAITING, "")
 	report(`{"failure": "no answer"}`)
 	check(admin, pb.DeliveryState_DELIVERY_STATE_STUCK, "The last pass failed: no answer.")
-	report(`{"reached_revision": %d, "remarks": [{"revision": %[1]d, "stuck": true, "text": "Secret."}]}`, made.GetRevision())
+	report(`{"reached_revision": %d, "remarks": [{"revision": %[1]d, "stuck": true, "text": "Secret."}]}`,
+		made.GetRevision())
 	check(admin, pb.DeliveryState_DELIVERY_STATE_STUCK, "Secret.")
 	check(ada, pb.DeliveryState_DELIVERY_STATE_STUCK, `An admin can see more with "folderd sync status".`)
 	report(`{"reached_revision": %d, "failure": "no answer"}`, made.GetRevision())

@@ -18,7 +18,8 @@ func TestARuleTransformsNames(t *testing.T) {
 				contains(t, failure.Message, says)
 			}
 		})
-		must(t, admin.Apply, plan(ruleStep("move", "/In/{n}", `/Out/{n|year}/{n|date("DMY")|replace("_"," ")|title|safe}`)))
+		must(t, admin.Apply,
+			plan(ruleStep("move", "/In/{n}", `/Out/{n|year}/{n|date("DMY")|replace("_"," ")|title|safe}`)))
 		found := must(t, admin.Read, `{"keys": {"values": ["#2", "#3"]}, "fields": ["path"]}`).GetFolders()
 		equal(t, "the first path", found[0].GetPath(), "/Out/2024/2024-03-07 Board Minutes")
 		equal(t, "the second path", found[1].GetPath(), "/Out/2024/2024-03-09 HR - Notes")

@@ -32,11 +32,16 @@ func checkTree(t *testing.T, c *client, rows table, request *pb.TreeRequest) {
 	listed := all[:min(reachable, int(cmp.Or(request.GetLimit(), 500)))]
 	want.Truncated = len(listed) < len(all)
 	for i, f := range listed {
-		shown := &pb.Folder{Id: f.GetId(), Name: f.GetName(), Parent: f.GetParent(), Depth: f.Depth, ChildCount: f.ChildCount, Holds: f.GetHolds()}
+		shown := &pb.Folder{
+			Id: f.GetId(), Name: f.GetName(), Parent: f.GetParent(), Depth: f.Depth, ChildCount: f.ChildCount,
+			Holds: f.GetHolds(),
+		}
 		if int64(i) < want.GetStartCount() {
 			shown.Path = f.GetPath()
 		}
-		cut := slices.ContainsFunc(childrenOf(f.GetId()), func(child *pb.Folder) bool { return listed.get(child.GetId()) == nil })
+		cut := slices.ContainsFunc(childrenOf(f.GetId()), func(child *pb.Folder) bool {
+			return listed.get(child.GetId()) == nil
+		})
 		want.Nodes = append(want.Nodes, &pb.Node{Folder: shown, Cut: cut})
 	}
 	got := send(t, c.Tree, request)
@@ -51,7 +56,8 @@ func TestTreeAgreesWithModel(t *testing.T) {
 		admin := grow(t, s, "default", d)
 		rows := everything(t, admin).GetFolders()
 		for range 60 {
-			checkTree(t, admin, rows, &pb.TreeRequest{Root: pick(d, "", pick(d, rows...).GetId()), Depth: d.Uint32N(4), Limit: d.Uint32N(20)})
+			checkTree(t, admin, rows,
+				&pb.TreeRequest{Root: pick(d, "", pick(d, rows...).GetId()), Depth: d.Uint32N(4), Limit: d.Uint32N(20)})
 		}
 	})
 }

@@ -43,7 +43,9 @@ func TestLaterWorkBlocksUndo(t *testing.T) {
 				admin := s.Admin(t, c.name)
 				plant(t, admin, "/a", "/a/b")
 				first, later := applied(t, admin, c.first), applied(t, admin, c.later)
-				unchanged(t, admin, func() { contains(t, refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, first).Message, c.says) })
+				unchanged(t, admin, func() {
+					contains(t, refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, first).Message, c.says)
+				})
 				must(t, admin.Undo, `{"change": %q}`, later)
 				must(t, admin.Undo, `{"change": %q}`, first)
 				wantPaths(t, admin, "/a", "/a/b")
@@ -59,7 +61,8 @@ func TestUndoRestoresOnlyWhatTheChangeSet(t *testing.T) {
 		renamed := applied(t, admin, patching("#1", `"name": "x"`))
 		applied(t, admin, patching("#1", `"parent": "/b", "description": "kept"`))
 		refused(t, fault.Conflict, admin.Undo, `{"change": %q, "versions": {"#1": 2}}`, renamed)
-		undone := must(t, admin.Undo, `{"change": %q, "versions": {"#1": 3}, "fields": ["path", "description"]}`, renamed)
+		undone := must(t, admin.Undo, `{"change": %q, "versions": {"#1": 3}, "fields": ["path", "description"]}`,
+			renamed)
 		equal(t, "the folder", undone.GetFolders()[0], &pb.Folder{Id: id(1), Path: "/b/a", Description: "kept"})
 		equal(t, "undoes", must(t, admin.ListChanges, `{}`).GetChanges()[0].GetUndoes(), renamed)
 		refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, renamed)
@@ -74,7 +77,8 @@ func TestUndoNeedsTheRightsOfTheInverse(t *testing.T) {
 		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
 		plant(t, admin, "/a")
 		grant := admin.Grant(t, "ann", "/a", read, create, update)
-		refused(t, fault.NotFound, ann.Undo, `{"change": %q}`, applied(t, admin, patching("#1", `"description": "the admin's"`)))
+		refused(t, fault.NotFound, ann.Undo, `{"change": %q}`,
+			applied(t, admin, patching("#1", `"description": "the admin's"`)))
 
 		made := must(t, ann.Create, `{"folders": [{"path": "/a/b"}]}`).GetOutcome()
 		contains(t, made.GetNote(), "undo")
@@ -95,11 +99,13 @@ func TestUndoGainsNothingByWakingAGrant(t *testing.T) {
 		plant(t, admin, "/b", "/b/mine", "/b/mine/box", "/b/payroll")
 		admin.Grant(t, "ann", "/b", create, update, remove)
 		admin.Grant(t, "ann", "/b/mine", read)
-		emptied := must(t, ann.Apply, `{"steps": [%s, {"delete": {"ids": ["#2"]}}]}`, patching("#3", `"parent": "#1"`)).GetOutcome()
+		emptied := must(t, ann.Apply, `{"steps": [%s, {"delete": {"ids": ["#2"]}}]}`,
+			patching("#3", `"parent": "#1"`)).GetOutcome()
 		contains(t, emptied.GetNote(), "undo")
 		applied(t, ann, patching("#4", `"parent": "#3"`))
 		unchanged(t, admin, func() {
-			contains(t, refused(t, fault.Forbidden, ann.Undo, `{"change": %q}`, emptied.GetChange()).Message, "would give you read")
+			contains(t, refused(t, fault.Forbidden, ann.Undo, `{"change": %q}`, emptied.GetChange()).Message,
+				"would give you read")
 		})
 	})
 }

@@ -35,7 +35,8 @@ func TestAnOlderDeleteCannotBringBackStaleContent(t *testing.T) {
 		undone(t, admin, second)
 		wantPaths(t, admin, "/b")
 		equal(t, "the version once it is back", firstFoldersVersion(t, admin), 4)
-		refused(t, fault.Conflict, admin.Update, `{"folders": [{"id": "#1", "patch": {"name": "stale"}}], "versions": {"#1": 3}}`)
+		refused(t, fault.Conflict, admin.Update,
+			`{"folders": [{"id": "#1", "patch": {"name": "stale"}}], "versions": {"#1": 3}}`)
 	})
 }
 
@@ -84,7 +85,8 @@ func TestUndoBringsBackSameNamedSiblingsOneByOne(t *testing.T) {
 		strict := testserver.Start(t, server.Config{Database: database, UniqueNames: true, LocalRules: true})
 		for how, remove := range removals {
 			before := lax.Admin(t, how)
-			must(t, before.Create, `{"folders": [{"id": "#1", "name": "Reports"}, {"id": "#2", "name": "Reports"}, {"id": "#3", "name": "Reports"}]}`)
+			must(t, before.Create,
+				`{"folders": [{"id": "#1", "name": "Reports"}, {"id": "#2", "name": "Reports"}, {"id": "#3", "name": "Reports"}]}`)
 			admin := strict.Client(before.Token)
 			first, second := applied(t, admin, remove("#1")), applied(t, admin, remove("#2"))
 			undone(t, admin, second)
@@ -99,9 +101,11 @@ func TestUndoBringsBackSameNamedSiblingsOneByOne(t *testing.T) {
 func TestACreateThatCannotBeUndoneSaysSo(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
-		restricted, err := admin.Create(withHeaders(t, "Folderd-Restrict", "no-deletes"), parse[*pb.CreateRequest](t, creates(1, "a")))
+		restricted, err := admin.Create(withHeaders(t, "Folderd-Restrict", "no-deletes"),
+			parse[*pb.CreateRequest](t, creates(1, "a")))
 		wantReason(t, err, allowed)
 		contains(t, restricted.GetOutcome().GetNote(), "cannot undo")
-		equal(t, "the note of a create that can be undone", must(t, admin.Create, creates(1, "b")).GetOutcome().GetNote(), "")
+		equal(t, "the note of a create that can be undone",
+			must(t, admin.Create, creates(1, "b")).GetOutcome().GetNote(), "")
 	})
 }

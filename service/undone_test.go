@@ -71,7 +71,8 @@ func TestAPartialUndoCountsUndoneWorkApart(t *testing.T) {
 		equal(t, "what is left out", column(reply.GetLeftOut(), (*pb.LeftOut).GetPath), []string{"/later"})
 		equal(t, "the two counts", []int64{reply.GetLeftOutCount(), reply.GetAlreadyUndoneCount()}, []int64{1, 30})
 		record := recordOf(t, admin, reply.GetOutcome().GetChange())
-		equal(t, "the record", []any{record.GetUndoes(), record.GetUndoesCount(), record.GetPartial()}, []any{"", int64(2), true})
+		equal(t, "the record", []any{record.GetUndoes(), record.GetUndoesCount(), record.GetPartial()},
+			[]any{"", int64(2), true})
 		wantUndone(t, admin, many, first, false)
 		wantUndone(t, admin, free, record.GetId(), false)
 		wantUndone(t, admin, edited, record.GetId(), false)
@@ -137,7 +138,8 @@ func TestAnUndoIsMarkedThroughADraftAndAnApproval(t *testing.T) {
 
 		const part = `"leave_out": ["#3", "#4"]`
 		confirm := must(t, admin.GetProposal, `{"proposal": %q, %s}`, proposal, part).GetConfirm()
-		approved := must(t, admin.Approve, `{"proposal": %q, "confirm": %q, %s}`, proposal, confirm, part).GetOutcome().GetChange()
+		approved := must(t, admin.Approve, `{"proposal": %q, "confirm": %q, %s}`, proposal, confirm,
+			part).GetOutcome().GetChange()
 		wantUndone(t, admin, whole, approved, false)
 		wantUndone(t, admin, both, approved, true)
 		wantUndone(t, admin, declined, "", false)

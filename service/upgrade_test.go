@@ -110,7 +110,8 @@ func TestAnUpgradedDatabaseCarriesOn(t *testing.T) {
 		must(t, admin.Undo, `{"since": {"revision": %d}}`, before.GetRevision())
 		place := func(f *pb.Folder) string { return f.GetId() + f.GetPath() }
 		now := must(t, admin.Read, `{"fields": ["id", "path"]}`)
-		equal(t, "the tree after an undo of all edits", column(now.GetFolders(), place), column(before.GetFolders(), place))
+		equal(t, "the tree after an undo of all edits", column(now.GetFolders(), place),
+			column(before.GetFolders(), place))
 	})
 }
 

@@ -86,20 +86,25 @@ func newMembers(t *testing.T, s *testserver.Server, admin *client, d dice, m mod
 				actions = append(actions, read, pick(d, create, update, remove))
 			}
 		}
-		send(t, admin.CreateGrant, &pb.CreateGrantRequest{Subject: parse[*pb.Subject](t, subject), Folder: d.ref(m, folder), Actions: actions})
+		send(t, admin.CreateGrant,
+			&pb.CreateGrantRequest{Subject: parse[*pb.Subject](t, subject), Folder: d.ref(m, folder), Actions: actions})
 		for _, u := range to {
 			u.grants[folder] = append(u.grants[folder], actions...)
 		}
 	}
 	for i := range 4 {
 		user := fmt.Sprint("user", i)
-		u := &member{client: s.User(t, t.Name(), user, fmt.Sprint("role", i/2)), grants: map[string][]pb.Action{}, touched: map[string][]string{}}
+		u := &member{
+			client: s.User(t, t.Name(), user, fmt.Sprint("role", i/2)), grants: map[string][]pb.Action{},
+			touched: map[string][]string{},
+		}
 		for n := range 2 {
 			// Each makes one change with read and one without, of which a later grant must show nothing.
 			passing := admin.Grant(t, user, "/", []pb.Action{update, read}[:1+n]...)
 			ids := m.ids(func(string) bool { return d.oneIn(3) })
 			patch := &pb.Patch{Description: new(fmt.Sprint("draft ", i, n))}
-			change := send(t, u.Update, &pb.UpdateRequest{Keys: &pb.Keys{Values: ids}, Patch: patch}).GetOutcome().GetChange()
+			change := send(t, u.Update,
+				&pb.UpdateRequest{Keys: &pb.Keys{Values: ids}, Patch: patch}).GetOutcome().GetChange()
 			u.changes = slices.Insert(u.changes, 0, change)
 			if n > 0 {
 				u.touched[change] = ids
@@ -123,7 +128,8 @@ func newMembers(t *testing.T, s *testserver.Server, admin *client, d dice, m mod
 func markNames(t *testing.T, admin *client) model {
 	marked := &pb.UpdateRequest{}
 	for i, f := range everything(t, admin).GetFolders() {
-		marked.Folders = append(marked.Folders, &pb.FolderPatch{Id: f.GetId(), Patch: &pb.Patch{Name: new(fmt.Sprint(f.GetName(), "~", i, "~"))}})
+		marked.Folders = append(marked.Folders,
+			&pb.FolderPatch{Id: f.GetId(), Patch: &pb.Patch{Name: new(fmt.Sprint(f.GetName(), "~", i, "~"))}})
 	}
 	return modelOf(send(t, admin.Update, marked).GetFolders())
 }
@@ -158,7 +164,8 @@ func TestEveryCallerSeesWhatTheModelSays(t *testing.T) {
 func (u *member) checkReads(t *testing.T, d dice, all table) {
 	t.Helper()
 	m, rows := modelOf(all), u.sees(all)
-	equal(t, "the readable folders", &pb.ReadResponse{Folders: everything(t, u.client).GetFolders()}, &pb.ReadResponse{Folders: rows})
+	equal(t, "the readable folders", &pb.ReadResponse{Folders: everything(t, u.client).GetFolders()},
+		&pb.ReadResponse{Folders: rows})
 	equal(t, "the export", modelOf(exported(t, u.client, "")), modelOf(rows))
 	checkQueries(t, u.client, rows, asker{d, all, u.hidden}, 8)
 	checkTree(t, u.client, rows, &pb.TreeRequest{})
@@ -166,7 +173,8 @@ func (u *member) checkReads(t *testing.T, d dice, all table) {
 
 	for _, f := range must(t, u.Read, `{"fields": ["parent.parent.*"]}`).GetFolders() {
 		equal(t, "the expanded parent", f.GetParentFolder().GetId(), rows.up(rows.get(f.GetId()), 1).GetId())
-		equal(t, "the expanded grandparent", nodeOf(f.GetParentFolder().GetParentFolder()), nodeOf(rows.up(rows.get(f.GetId()), 2)))
+		equal(t, "the expanded grandparent", nodeOf(f.GetParentFolder().GetParentFolder()),
+			nodeOf(rows.up(rows.get(f.GetId()), 2)))
 	}
 
 	folders := append(m.ids(nil), "")
@@ -202,7 +210,8 @@ func (u *member) checkHistory(t *testing.T, all table) {
 		}
 		for _, f := range change.GetFolders() {
 			equal(t, "the hidden field", valueOf(f.GetAfter(), u.hidden), nil)
-			equal(t, "the parent is readable", f.GetAfter().GetParent() == "" || rows.get(f.GetAfter().GetParent()) != nil, true)
+			equal(t, "the parent is readable",
+				f.GetAfter().GetParent() == "" || rows.get(f.GetAfter().GetParent()) != nil, true)
 		}
 	}
 }
@@ -235,12 +244,19 @@ func (u *member) checkWrites(t *testing.T, d dice, all table) {
 			rules = []rule{{known, fault.NotFound}, {u.may(m, update, folder), fault.Forbidden}}
 		case 2:
 			step = deleting(folder)
-			held := slices.ContainsFunc(append(m.below(folder), folder), func(id string) bool { return all.get(id).GetHolds() != nil })
-			rules = []rule{{known, fault.NotFound}, {u.may(m, remove, parent) && u.may(m, read, folder), fault.Forbidden}, {!held, fault.InUse}}
+			held := slices.ContainsFunc(append(m.below(folder), folder), func(id string) bool {
+				return all.get(id).GetHolds() != nil
+			})
+			rules = []rule{
+				{known, fault.NotFound}, {u.may(m, remove, parent) && u.may(m, read, folder), fault.Forbidden},
+				{!held, fault.InUse},
+			}
 		default:
 			step = patching(folder, `"parent": "`+target+`"`)
 			after[folder] = node{parent: target}
-			gains := slices.ContainsFunc(u.actions(m, target), func(action pb.Action) bool { return !u.may(m, action, folder) })
+			gains := slices.ContainsFunc(u.actions(m, target), func(action pb.Action) bool {
+				return !u.may(m, action, folder)
+			})
 			rules = []rule{
 				{u.actions(m, target) != nil, fault.InvalidForeignKey}, {known, fault.NotFound},
 				{u.may(m, update, parent), fault.Forbidden}, {!slices.Contains(m.lineage(target), folder), fault.Cycle},
@@ -251,7 +267,8 @@ func (u *member) checkWrites(t *testing.T, d dice, all table) {
 		if i := slices.IndexFunc(rules, func(r rule) bool { return !r.holds }); i >= 0 {
 			want, after = rules[i].reason, m
 		}
-		reply, err := invoke(t.Context(), t, u.client, "Apply", `{"dry_run": true, "fields": ["*", "path", "parent.path"], "steps": [`+step+`]}`)
+		reply, err := invoke(t.Context(), t, u.client, "Apply",
+			`{"dry_run": true, "fields": ["*", "path", "parent.path"], "steps": [`+step+`]}`)
 		equal(t, fmt.Sprint(step, err), pb.Reason(reasonOf(err)), pb.Reason(want))
 		u.checkSecrets(t, reply, err, m, after)
 	}

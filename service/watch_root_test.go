@@ -44,7 +44,8 @@ func (m *subtreeMirror) apply(t *testing.T, change *pb.Change) {
 		}
 		m.tree[f.GetId()] = nodeOf(f.GetAfter())
 		if f.GetReadAgain() || f.GetBefore() != nil && !known {
-			m.waiting = append(m.waiting, must(t, m.user.Read, `{"limit": -1, %s}`, filterOn("ID", "UNDER", fmt.Sprintf(`"texts": [%q]`, f.GetId()))))
+			m.waiting = append(m.waiting, must(t, m.user.Read, `{"limit": -1, %s}`,
+				filterOn("ID", "UNDER", fmt.Sprintf(`"texts": [%q]`, f.GetId()))))
 		}
 	}
 	m.reach(change.GetRevision())
@@ -85,9 +86,11 @@ func stir(t *testing.T, admin *client, d dice, tree model, root string) {
 	var err error
 	switch others := tree.ids(func(id string) bool { return !slices.Contains(tree.lineage(root), id) }); {
 	case d.oneIn(8):
-		_, err = admin.Undo(t.Context(), &pb.UndoRequest{Change: must(t, admin.ListChanges, `{"limit": 1}`).GetChanges()[0].GetId()})
+		_, err = admin.Undo(t.Context(),
+			&pb.UndoRequest{Change: must(t, admin.ListChanges, `{"limit": 1}`).GetChanges()[0].GetId()})
 	case d.oneIn(8) && len(others) > 0:
-		_, err = admin.Apply(t.Context(), parse[*pb.ApplyRequest](t, mergeInto(pick(d, others...), pick(d, append(tree.below(root), root)...))))
+		_, err = admin.Apply(t.Context(),
+			parse[*pb.ApplyRequest](t, mergeInto(pick(d, others...), pick(d, append(tree.below(root), root)...))))
 	default:
 		request := &pb.ApplyRequest{}
 		for range 1 + d.IntN(3) {
@@ -113,7 +116,8 @@ func TestWatchOnARootKeepsAnExactMirror(t *testing.T) {
 
 func checkSubtreeMirror(t *testing.T, replicas [2]*testserver.Server, d dice) {
 	admin, ann, root := replicas[0].Admin(t, t.Name()), replicas[1].User(t, t.Name(), "ann"), id(1)
-	plant(t, admin, "/in", "/in/a", "/in/a/b", "/in/c", "/in/c/d", "/out", "/out/e", "/out/e/f", "/out/e/f/g", "/out/e/f/g/h")
+	plant(t, admin, "/in", "/in/a", "/in/a/b", "/in/c", "/in/c/d", "/out", "/out/e", "/out/e/f", "/out/e/f/g",
+		"/out/e/f/g/h")
 	admin.Grant(t, "ann", root, read)
 
 	trees := map[int64]model{} // the whole tree at each revision
@@ -147,7 +151,8 @@ func checkSubtreeMirror(t *testing.T, replicas [2]*testserver.Server, d dice) {
 				_, was := before[f.GetId()]
 				_, is := after[f.GetId()]
 				equal(t, "the folder was or is within the root", was || is, true)
-				equal(t, "all that shows of it", []node{nodeOf(f.GetBefore()), nodeOf(f.GetAfter())}, []node{before[f.GetId()], after[f.GetId()]})
+				equal(t, "all that shows of it", []node{nodeOf(f.GetBefore()), nodeOf(f.GetAfter())},
+					[]node{before[f.GetId()], after[f.GetId()]})
 			}
 			m.apply(t, change)
 			if len(m.waiting) == 0 {
@@ -171,7 +176,8 @@ func TestWatchOnARootShowsWhatCrossesItsEdge(t *testing.T) {
 			folders := nextChange(t, stream).GetFolders()
 			f := folders[slices.IndexFunc(folders, func(f *pb.FolderChange) bool { return f.GetId() == id(folder) })]
 			equal(t, "the change", fmt.Sprintf("%s>%s%s again=%t into=%s",
-				f.GetBefore().GetName(), f.GetAfter().GetName(), f.GetAfter().GetDescription(), f.GetReadAgain(), f.GetMergedInto()), expand(want))
+				f.GetBefore().GetName(), f.GetAfter().GetName(), f.GetAfter().GetDescription(), f.GetReadAgain(),
+				f.GetMergedInto()), expand(want))
 		}
 		applied(t, admin, patching("#5", `"name": "outside"`))
 		applied(t, admin, patching("#6", `"name": "open", "parent": "#1", "description": "hidden"`))

@@ -120,7 +120,8 @@ func TestWatchSendsBigChangesInParts(t *testing.T) {
 func TestStreamsShareTheirReads(t *testing.T) {
 	onDatabases(t, func(t *testing.T, database string) {
 		metrics := prometheus.NewRegistry()
-		s, err := service.Open(t.Context(), service.Config{Database: database, RateLimit: -1, Metrics: metrics, Logger: slog.New(slog.DiscardHandler)})
+		s, err := service.Open(t.Context(),
+			service.Config{Database: database, RateLimit: -1, Metrics: metrics, Logger: slog.New(slog.DiscardHandler)})
 		wantReason(t, err, allowed)
 		t.Cleanup(func() { s.Close() })
 		admin := &client{FolderServiceClient: folderv1connect.NewFolderServiceClient(
@@ -221,7 +222,11 @@ func TestWatchEndsWithItsRights(t *testing.T) {
 		grant := admin.Grant(t, "ann", "/", read)
 		revoked := s.User(t, "default", "ann")
 		endsWith(fault.Unauthenticated, revoked, func() { must(t, admin.RevokeToken, `{"id": %q}`, revoked.TokenID) })
-		endsWith(fault.Unauthenticated, s.Token(t, "default", &pb.CreateTokenRequest{User: "ann", ExpiresAt: timestamppb.New(time.Now().Add(2 * time.Second))}), func() {})
-		endsWith(fault.Forbidden, s.User(t, "default", "ann"), func() { must(t, admin.RevokeGrant, `{"id": %q}`, grant.GetId()) })
+		endsWith(fault.Unauthenticated, s.Token(t, "default", &pb.CreateTokenRequest{
+			User: "ann", ExpiresAt: timestamppb.New(time.Now().Add(2 * time.Second)),
+		}), func() {})
+		endsWith(fault.Forbidden, s.User(t, "default", "ann"), func() {
+			must(t, admin.RevokeGrant, `{"id": %q}`, grant.GetId())
+		})
 	})
 }

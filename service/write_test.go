@@ -52,7 +52,8 @@ func TestOppositeMovesMakeNoCycle(t *testing.T) {
 		for range 25 {
 			var errs [2]error
 			atOnce(2, func(i int) {
-				_, errs[i] = admins[i].Update(t.Context(), &pb.UpdateRequest{Keys: &pb.Keys{Values: []string{id(1 + i)}}, Patch: &pb.Patch{Parent: new(id(2 - i))}})
+				_, errs[i] = admins[i].Update(t.Context(), &pb.UpdateRequest{Keys: &pb.Keys{Values: []string{id(1 +
+					i)}}, Patch: &pb.Patch{Parent: new(id(2 - i))}})
 			})
 			if reasonOf(errs[0])+reasonOf(errs[1]) != fault.Cycle {
 				t.Fatalf("want one success and one CYCLE, got %v", errs)
@@ -72,7 +73,8 @@ func TestConcurrentCreatesOfOnePathMakeOneFolder(t *testing.T) {
 			var replies [20]*pb.CreateResponse
 			var errs [20]error
 			atOnce(20, func(i int) {
-				replies[i], errs[i] = admins[i%2].Create(t.Context(), &pb.CreateRequest{Folders: []*pb.NewFolder{{Path: top + "/Q1"}}})
+				replies[i], errs[i] = admins[i%2].Create(t.Context(),
+					&pb.CreateRequest{Folders: []*pb.NewFolder{{Path: top + "/Q1"}}})
 			})
 			for i, reply := range replies {
 				wantReason(t, errs[i], allowed)
@@ -92,7 +94,8 @@ func TestRefusedWriteSparesThoseBesideIt(t *testing.T) {
 		var errs [30]error
 		atOnce(len(errs), func(i int) {
 			second := []*pb.NewFolder{{Path: "/taken"}, {Name: "taken"}, {Name: "orphan", Parent: id(9)}}[i%3]
-			_, errs[i] = admin.Create(t.Context(), &pb.CreateRequest{Folders: []*pb.NewFolder{{Name: fmt.Sprint(i)}, second}})
+			_, errs[i] = admin.Create(t.Context(),
+				&pb.CreateRequest{Folders: []*pb.NewFolder{{Name: fmt.Sprint(i)}, second}})
 		})
 		for i, err := range errs {
 			if wantReason(t, err, []fault.Reason{allowed, fault.RecordNotUnique, fault.InvalidForeignKey}[i%3]); err == nil {
@@ -116,10 +119,12 @@ func TestDepthLimit(t *testing.T) {
 			refused(t, fault.TooDeep, admin.Update, `{"folders": [{"id": "/tall", "patch": {"parent": %q}}]}`, at(98))
 			refused(t, fault.TooDeep, admin.Update, `{"folders": [{"id": "/d", "patch": {"parent": "/tall"}}]}`)
 			// The subtree fits once its lowest folder leaves in the same call.
-			must(t, admin.Update, `{"dry_run": true, "folders": [{"id": "/tall", "patch": {"parent": %q}}, {"id": "#4", "patch": {"parent": "/"}}]}`, at(98))
+			must(t, admin.Update,
+				`{"dry_run": true, "folders": [{"id": "/tall", "patch": {"parent": %q}}, {"id": "#4", "patch": {"parent": "/"}}]}`, at(98))
 		})
 		must(t, admin.Update, `{"folders": [{"id": "/tall", "patch": {"parent": %q}}]}`, at(97))
-		equal(t, "depth", must(t, admin.Read, `{"keys": {"values": ["#4"]}, "fields": ["depth"]}`).GetFolders()[0].GetDepth(), 100)
+		equal(t, "depth",
+			must(t, admin.Read, `{"keys": {"values": ["#4"]}, "fields": ["depth"]}`).GetFolders()[0].GetDepth(), 100)
 		equal(t, "the export", len(exported(t, admin, "")), 103)
 	})
 }
@@ -156,11 +161,13 @@ func TestUniqueNames(t *testing.T) {
 			refused(t, fault.RecordNotUnique, admin.Create, `{"folders": [{"name": "E\u0301TE\u0301"}]}`)
 			refused(t, fault.RecordNotUnique, admin.Update, `{"folders": [{"id": "#2", "patch": {"name": "été"}}]}`)
 			refused(t, fault.RecordNotUnique, admin.Update, `{"folders": [{"id": "#3", "patch": {"parent": "/"}}]}`)
-			failure := refused(t, fault.RecordNotUnique, admin.Create, `{"folders": [{"id": "#8", "name": "new"}, {"id": "#7", "name": "NEW"}, {"name": "z"}]}`)
+			failure := refused(t, fault.RecordNotUnique, admin.Create,
+				`{"folders": [{"id": "#8", "name": "new"}, {"id": "#7", "name": "NEW"}, {"name": "z"}]}`)
 			equal(t, "the duplicate's index", failure.Detail.GetIndex(), 1)
 		})
 		must(t, admin.Update, `{"folders": [{"id": "#5", "patch": {"description": "an old duplicate may be edited"}}]}`)
-		must(t, admin.Update, `{"folders": [{"id": "#1", "patch": {"name": "b"}}, {"id": "#2", "patch": {"name": "Été"}}]}`)
+		must(t, admin.Update,
+			`{"folders": [{"id": "#1", "patch": {"name": "b"}}, {"id": "#2", "patch": {"name": "Été"}}]}`)
 		wantPaths(t, admin, "/b", "/Été", "/Été/été", "/twin", "/twin")
 	})
 }
@@ -196,10 +203,12 @@ func TestDeletedIDComesBackOnlyByUndoOrAdmin(t *testing.T) {
 		admin, ann := s.Admin(t, "default"), s.User(t, "default", "ann")
 		admin.Grant(t, "ann", "/", read, create, update, remove)
 		plant(t, ann, "/a", "/b", "/b/c")
-		refused(t, fault.RecordNotUnique, ann.Apply, `{"steps": [{"delete": {"ids": ["#1"]}}, {"create": {"folders": [{"id": "#1", "name": "mine"}]}}]}`)
+		refused(t, fault.RecordNotUnique, ann.Apply,
+			`{"steps": [{"delete": {"ids": ["#1"]}}, {"create": {"folders": [{"id": "#1", "name": "mine"}]}}]}`)
 		deleted := must(t, ann.Delete, `{"ids": ["#2"], "recursive": true}`)
 		refused(t, fault.RecordNotUnique, ann.Create, `{"folders": [{"id": "#3", "name": "mine"}]}`)
-		refused(t, fault.RecordNotUnique, ann.Create, `{"folders": [{"id": %q, "path": "/x/mine"}]}`, strings.ToUpper(id(3)))
+		refused(t, fault.RecordNotUnique, ann.Create, `{"folders": [{"id": %q, "path": "/x/mine"}]}`,
+			strings.ToUpper(id(3)))
 		refused(t, fault.InvalidPayload, importer(ann), `{"entries": [{"id": "#3", "name": "mine"}]}`)
 
 		must(t, ann.Undo, `{"change": %q}`, deleted.GetOutcome().GetChange())
@@ -218,7 +227,9 @@ func TestTextIsStoredExactly(t *testing.T) {
 		}
 		request := &pb.CreateRequest{}
 		for _, name := range []string{`'; DROP TABLE folders; --`, `"{a,b}"`, "NULL", "null", "007", "1e3", `\u0041`, "$1 ?", " e\u0301 ", "<&>\u2028", string(swelling)} {
-			request.Folders = append(request.Folders, &pb.NewFolder{Name: name, Description: name + "\n\t\x01", Tags: []string{fmt.Sprintf("%.64s", name), "b"}})
+			request.Folders = append(request.Folders, &pb.NewFolder{
+				Name: name, Description: name + "\n\t\x01", Tags: []string{fmt.Sprintf("%.64s", name), "b"},
+			})
 		}
 		change := send(t, admin.Create, request).GetOutcome().GetChange()
 		undone := must(t, admin.Undo, `{"change": %q}`, change).GetOutcome().GetChange()
