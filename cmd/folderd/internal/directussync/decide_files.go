@@ -1,6 +1,11 @@
 package directussync
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+)
 
 // planFileNews compares Directus's files with what folderd was last told.
 func (d *decision) planFileNews() {
@@ -22,6 +27,8 @@ func (d *decision) planFileNews() {
 			d.reports = append(d.reports, f.report(id, d.movedFor(id)))
 		}
 	}
+	// folderd stores a batch much faster if the files in it lie in neighbouring folders.
+	slices.SortFunc(d.reports, func(a, b *folderv1.FileReport) int { return cmp.Compare(a.GetFolder(), b.GetFolder()) })
 	for id := range d.reported {
 		if _, exists := d.remote.files[id]; !exists {
 			d.forgets = append(d.forgets, id)

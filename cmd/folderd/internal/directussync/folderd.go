@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
@@ -163,6 +165,19 @@ func (f *folderd) eachFile(
 			return revision, nil
 		}
 	}
+}
+
+// inRequests splits items into batches that each fit a request.
+func inRequests[M proto.Message](items []M) (batches [][]M) {
+	for len(items) > 0 {
+		count, size := 0, 0
+		for count < min(len(items), wire.MaxItems) && size < wire.MaxRequestBytes/2 {
+			size += proto.Size(items[count])
+			count++
+		}
+		batches, items = append(batches, items[:count]), items[count:]
+	}
+	return batches
 }
 
 // A refusedError says that folderd will not take one operation as things stand.

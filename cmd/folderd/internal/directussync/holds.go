@@ -93,23 +93,23 @@ func (p *pass) setHolds(ctx context.Context) error {
 	if len(changed) == 0 {
 		return nil
 	}
+	var messages []*folderv1.FolderHold
 	for _, h := range changed {
+		messages = append(messages, h.message())
 		p.state.holds[h.key()] = h.released()
 		p.again = p.again || h.Decides // An agent may have crossed its reach since folderd was read.
 	}
 	if err := p.save(ctx); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(changed, reportBatch) {
+	for _, batch := range inRequests(messages) {
 		if err := p.checkLease(ctx); err != nil {
 			return err
 		}
-		request := &folderv1.SetHoldsRequest{SkipMissing: true}
-		for _, h := range batch {
-			request.Holds = append(request.Holds, h.message())
+		reply, err := p.folderd.SetHolds(ctx, &folderv1.SetHoldsRequest{Holds: batch, SkipMissing: true})
+		isSkipped := func(h *folderv1.FolderHold) bool {
+			return h.GetCount() > 0 && slices.Contains(reply.GetSkipped(), h.GetFolder())
 		}
-		reply, err := p.folderd.SetHolds(ctx, request)
-		isSkipped := func(h hold) bool { return h != h.released() && slices.Contains(reply.GetSkipped(), h.Folder) }
 		if fault.NotFound.Is(err) || slices.ContainsFunc(batch, isSkipped) {
 			return fmt.Errorf("%w: a folder that Directus names has been merged or deleted", errStale)
 		} else if err != nil {

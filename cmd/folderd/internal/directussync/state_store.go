@@ -1,15 +1,14 @@
 package directussync
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -98,35 +97,33 @@ func (p *pass) save(ctx context.Context) error {
 	return p.saveWith(ctx, &folderv1.SaveSyncStateRequest{})
 }
 
-// saveWith stores what has changed in the state, and then sends the last request.
+// saveWith stores what has changed in the state. The last request takes the last of that along.
 func (p *pass) saveWith(ctx context.Context, last *folderv1.SaveSyncStateRequest) error {
 	entries := make(map[string]string, len(p.memory.stored))
 	for name, section := range p.state.sections() {
 		section.encode(name, entries)
 	}
-	changed := map[string]string{}
+	var changed []*folderv1.SyncEntry
 	for key, value := range entries {
 		if p.memory.stored[key] != value {
-			changed[key] = value
+			changed = append(changed, &folderv1.SyncEntry{Key: key, Value: value})
 		}
 	}
 	for key := range p.memory.stored {
 		if entries[key] == "" {
-			changed[key] = ""
+			changed = append(changed, &folderv1.SyncEntry{Key: key})
 		}
 	}
-	request, size := &folderv1.SaveSyncStateRequest{}, 0
-	for _, key := range slices.Sorted(maps.Keys(changed)) {
-		if len(request.Entries) == wire.MaxItems || size > wire.MaxRequestBytes/4 {
-			if err := p.store(ctx, request); err != nil {
-				return err
-			}
-			request, size = &folderv1.SaveSyncStateRequest{}, 0
+	slices.SortFunc(changed, func(a, b *folderv1.SyncEntry) int { return cmp.Compare(a.GetKey(), b.GetKey()) })
+	batches := inRequests(changed)
+	for i, batch := range batches {
+		if i == len(batches)-1 {
+			last.Entries = batch
+		} else if err := p.store(ctx, &folderv1.SaveSyncStateRequest{Entries: batch}); err != nil {
+			return err
 		}
-		request.Entries = append(request.Entries, &folderv1.SyncEntry{Key: key, Value: changed[key]})
-		size += len(key) + len(changed[key])
 	}
-	last.Entries, p.memory.stored = request.Entries, entries
+	p.memory.stored = entries
 	return p.store(ctx, last)
 }
 

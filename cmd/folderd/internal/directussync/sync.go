@@ -139,7 +139,9 @@ func (s *Syncer) passes(ctx context.Context, pause time.Duration, tell func(erro
 		}
 		s.config.Progress("")
 		tell(err)
-		rest, cancel := context.WithTimeout(ctx, pause)
+		// A deadline would end the watch as a timeout, which the server logs as an error.
+		rest, cancel := context.WithCancel(ctx)
+		timer := time.AfterFunc(pause, cancel)
 		if err == nil {
 			previous = p.report
 			// However busy the tree is, the sync rests for as long as it has worked.
@@ -149,6 +151,7 @@ func (s *Syncer) passes(ctx context.Context, pause time.Duration, tell func(erro
 			previous = nil // The next pass that succeeds says so.
 			<-rest.Done()
 		}
+		timer.Stop()
 		cancel()
 	}
 	return ctx.Err()

@@ -128,12 +128,9 @@ func (p *pass) reportNews(ctx context.Context) error {
 	return fmt.Errorf("%w: a folder with files has left folderd", errStale)
 }
 
-// reportBatch is how many files or holds go in one call. With the longest texts that fits in a request.
-const reportBatch = 1500
-
 // putFiles reports files, and returns those whose folders folderd does not have.
 func (p *pass) putFiles(ctx context.Context, reports []*folderv1.FileReport) (missing []string, err error) {
-	for batch := range slices.Chunk(reports, reportBatch) {
+	for _, batch := range inRequests(reports) {
 		p.config.Progress("Listing files in folderd")
 		if err := p.checkLease(ctx); err != nil {
 			return nil, err
