@@ -17,7 +17,8 @@ import (
 
 func TestSyncDirectus(t *testing.T) {
 	directus, dir := directustest.StandIn(t, -1), t.TempDir()
-	directus.Create(directustest.Folder{ID: directustest.ID("/Logos"), Name: "Logos"}, directustest.Folder{ID: directustest.ID("/x"), Name: "\x1b[2J"})
+	directus.Create(directustest.Folder{ID: directustest.ID("/Logos"), Name: "Logos"},
+		directustest.Folder{ID: directustest.ID("/x"), Name: "\x1b[2J"})
 	tokenFile := filepath.Join(dir, "token")
 	if err := os.WriteFile(tokenFile, []byte("\ufeff"+directustest.AdminToken+"\r\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -32,7 +33,8 @@ func TestSyncDirectus(t *testing.T) {
 		t.Errorf("the dry run printed %s", out)
 	}
 	out = s.ok(sync("--directus-token-file", tokenFile)...)
-	if !strings.Contains(out, `In folderd: created "/Logos"`) || !strings.Contains(out, "Skipped:") || strings.Contains(out, "\x1b") {
+	if !strings.Contains(out, `In folderd: created "/Logos"`) || !strings.Contains(out, "Skipped:") ||
+		strings.Contains(out, "\x1b") {
 		t.Errorf("the pass printed %q", out)
 	}
 	if out := s.ok("tree"); !strings.Contains(out, "Logos") {
@@ -40,11 +42,13 @@ func TestSyncDirectus(t *testing.T) {
 	}
 
 	for want, args := range map[string][]string{
-		"give --directus-token":   sync(),
-		"cannot be used together": sync("--directus-token", directustest.AdminToken, "--directus-token-file", tokenFile),
-		"leave out --every":       sync("--directus-token-file", tokenFile, "--dry-run", "--every", "1s"),
-		"is not an admin's":       sync("--directus-token", directustest.UserToken),
-		"with no token in it":     sync("--directus-token-file", tokenFile, "--directus-url", directus.URL+"?access_token="+directustest.AdminToken),
+		"give --directus-token": sync(),
+		"cannot be used together": sync("--directus-token", directustest.AdminToken, "--directus-token-file",
+			tokenFile),
+		"leave out --every": sync("--directus-token-file", tokenFile, "--dry-run", "--every", "1s"),
+		"is not an admin's": sync("--directus-token", directustest.UserToken),
+		"with no token in it": sync("--directus-token-file", tokenFile, "--directus-url",
+			directus.URL+"?access_token="+directustest.AdminToken),
 		"has not stopped for any": {"sync", "accept-deletes"},
 		"has never had a sync":    {"sync", "reset", "--tenant", "another"},
 		"give --directus-url":     {"serve", "--directus-token-file", tokenFile},
@@ -55,7 +59,8 @@ func TestSyncDirectus(t *testing.T) {
 	}
 	s.ok("sync", "reset")
 	out = s.ok("sync", "status")
-	for _, want := range []string{"is not running", "is not an admin's", "revision 1 of 1", "Skipped:", "is a first pass"} {
+	for _, want := range []string{"is not running", "is not an admin's", "revision 1 of 1", "Skipped:",
+		"is a first pass"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the status lacks %q: %s", want, out)
 		}
@@ -66,14 +71,16 @@ func TestSyncDirectus(t *testing.T) {
 func TestServeRunsTheSync(t *testing.T) {
 	directus, s := directustest.StandIn(t, -1), onDatabase(t, testdb.SQLite(t))
 	old, clients := directustest.ID("old"), directustest.ID("clients")
-	directus.Create(directustest.Folder{ID: old, Name: "clients (old)"}, directustest.Folder{ID: clients, Name: "Clients"})
+	directus.Create(directustest.Folder{ID: old, Name: "clients (old)"},
+		directustest.Folder{ID: clients, Name: "Clients"})
 	merged, loose := directus.Upload(old), directus.Upload("")
 	tokenFile := writeFile(t, "directus.token", directustest.AdminToken)
 	_, _, log := s.start("serve", "--directus-url", directus.URL, "--directus-token-file", tokenFile)
 	log.await(t, "2 created, 2 files listed")
 
 	s.ok("apply", "--draft", "tidy", writeFile(t, "plan.json", `{"steps": [
-		{"action": "merge", "from": "/clients (old)", "to": "/Clients"}, {"action": "file", "from": "/*.txt", "to": "/Documents/"}]}`))
+		{"action": "merge", "from": "/clients (old)", "to": "/Clients"},
+		{"action": "file", "from": "/*.txt", "to": "/Documents/"}]}`))
 	proposal := regexp.MustCompile(`[0-9a-f-]{36}`).FindString(s.ok("draft", "submit", "tidy"))
 	s.ok("proposal", "approve", proposal)
 	log.await(t, "2 files moved")
@@ -99,7 +106,8 @@ func TestASyncThatRunsApartRereadsItsFolderdToken(t *testing.T) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		run(ctx, []string{"sync", "directus", "--every", "20ms", "--url", url, "--token-file", tokenFile,
-			"--directus-url", directus.URL, "--directus-token", directustest.AdminToken}, &console{out: &log, err: &log})
+			"--directus-url", directus.URL, "--directus-token", directustest.AdminToken},
+			&console{out: &log, err: &log})
 	})
 	defer running.Wait()
 	defer stop()

@@ -12,10 +12,8 @@ import (
 
 const tookBack = "The sync took back"
 
-// publish lets a policy read the files in a folder and in its children.
 func publish(p *dt.Pair, path string) {
-	is := dt.Object{"_eq": dt.ID(path)}
-	p.Editor.Permit("Visitors of "+path, dt.Object{"_or": []dt.Object{{"folder": is}, {"folder": dt.Object{"parent": is}}}})
+	p.Editor.Permit("Visitors of "+path, dt.InOrJustBelow(dt.ID(path)))
 }
 
 // checkUnchanged returns a function that checks that Directus has its folders and files where it has them now.

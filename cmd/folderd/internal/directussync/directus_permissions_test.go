@@ -20,7 +20,8 @@ func TestWhichFoldersAPermissionGoesBy(t *testing.T) {
 		{"directus_files", `{"folder": {"_eq": "X"}}`, "X+0"},
 		{"directus_files", `{"folder": "X"}`, "X+0"},
 		{"directus_files", `{"_and": [{"folder": {"id": {"_in": "X,Y"}}}]}`, "X+0 Y+0"},
-		{"directus_files", `{"_or": [{"folder": {"_in": ["X"]}}, {"folder": {"parent": {"parent": {"_eq": "Y"}}}}]}`, "X+0 Y+2"},
+		{"directus_files", `{"_or": [{"folder": {"_in": ["X"]}}, {"folder": {"parent": {"parent": {"_eq": "Y"}}}}]}`,
+			"X+0 Y+2"},
 		{"directus_files", `{"folder": {"_nin": ["X"]}}`, "/+0 X+0"},
 		{"directus_files", `{"folder": {"_nnull": true}}`, "/+0"},
 		{"directus_files", `{"folder": {"name": {"_eq": "Public"}}}`, "/+0"},
@@ -36,7 +37,8 @@ func TestWhichFoldersAPermissionGoesBy(t *testing.T) {
 			t.Fatal(err)
 		}
 		var found []string
-		for _, h := range links.accessHolds(object{"collection": c.collection, "permissions": filter}, "permissions.1") {
+		for _, h := range links.accessHolds(object{"collection": c.collection, "permissions": filter},
+			"permissions.1") {
 			found = append(found, fmt.Sprint(strings.NewReplacer(x, "X", y, "Y").Replace(h.Folder), "+", h.Levels))
 		}
 		if slices.Sort(found); strings.Join(found, " ") != c.want {

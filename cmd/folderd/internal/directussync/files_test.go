@@ -80,7 +80,8 @@ func TestOneStuckFileHoldsUpOnlyWhatDependsOnIt(t *testing.T) {
 func TestOneStuckFolderHoldsUpOnlyWhatDependsOnIt(t *testing.T) {
 	p := synced(t, server.Config{}, "/A", "/B", "/B/x", "/B/y", "/C", "/D")
 	p.Editor.Refuse(dt.ID("/new"), dt.ID("/B/x"), dt.ID("/C"))
-	p.Apply(dt.Create(dt.ID("/new"), "new", ""), dt.Create("", "below", "/new"), dt.Create("", "fine", ""), dt.Move("/A", "/new"),
+	p.Apply(dt.Create(dt.ID("/new"), "new", ""), dt.Create("", "below", "/new"), dt.Create("", "fine", ""),
+		dt.Move("/A", "/new"),
 		dt.Delete("/B"), dt.Move("/C", "/fine"), dt.Move("/D", "/fine"))
 	p.Pass("6 stuck.")
 	p.CheckPaths("/A", "/B", "/B/x", "/C", "/fine", "/fine/D")
@@ -91,7 +92,8 @@ func TestOneStuckFolderHoldsUpOnlyWhatDependsOnIt(t *testing.T) {
 // Each of the two files would lie below /Public for a moment if the moves came in one fixed order.
 func TestNoFilePassesThroughAFolderThatItWasNotMeantFor(t *testing.T) {
 	p, _ := withFiles(t, "/HR", "/Public", "/Public/Old", "/Safe")
-	p.Apply(dt.File("/Safe", fileOf("/HR")), dt.Move("/HR", "/Public"), dt.Move("/Public/Old", ""), dt.File("/Old", fileOf("/Safe")))
+	p.Apply(dt.File("/Safe", fileOf("/HR")), dt.Move("/HR", "/Public"), dt.Move("/Public/Old", ""),
+		dt.File("/Old", fileOf("/Safe")))
 	p.SetHook(func(call string, forward func()) bool {
 		forward()
 		folders, files := p.Editor.Folders(), p.Editor.Files()
@@ -148,7 +150,8 @@ func TestAPermissionBindsAgentsEverywhereWhileAMoveIsSkipped(t *testing.T) {
 func TestWhatDirectusNamesStays(t *testing.T) {
 	p := synced(t, server.Config{}, "/A", "/B", "/C", "/D")
 	name := func(path string) {
-		p.Editor.Call(http.MethodPost, "/flows", []dt.Object{{"id": dt.ID("flow" + path), "name": "Tidy", "options": dt.Object{"in": dt.ID(path)}}}, nil)
+		p.Editor.Call(http.MethodPost, "/flows",
+			[]dt.Object{{"id": dt.ID("flow" + path), "name": "Tidy", "options": dt.Object{"in": dt.ID(path)}}}, nil)
 	}
 	name("/A")
 	p.Sync()

@@ -34,7 +34,8 @@ func TestAChainOfMergesIsUndoneStepByStep(t *testing.T) {
 
 			p.Undo(second)
 			p.Sync()
-			p.CheckFiles(map[string]string{fileOf("/A"): dt.ID("/B"), fileOf("/B"): dt.ID("/B"), fileOf("/C"): dt.ID("/C")})
+			p.CheckFiles(map[string]string{fileOf("/A"): dt.ID("/B"), fileOf("/B"): dt.ID("/B"),
+				fileOf("/C"): dt.ID("/C")})
 			p.Undo(first)
 			p.Sync()
 			p.CheckFiles(files)

@@ -57,7 +57,8 @@ func (m *model) agentChanges() {
 	one, other, file := pick(m, folders), pick(m, folders), pick(m, m.Files())
 	steps := []*folderv1.Step{
 		dt.Create(m.newID(), m.newName(), other), dt.Create(m.newID(), m.newName(), ""), dt.Rename(one, m.newName()),
-		dt.Move(one, other), dt.Move(one, ""), dt.Delete(one), dt.Delete(one), dt.Merge(one, other), dt.Merge(one, other),
+		dt.Move(one, other), dt.Move(one, ""), dt.Delete(one), dt.Delete(one), dt.Merge(one, other),
+		dt.Merge(one, other),
 		dt.File(other, file), dt.File(other, file),
 	}
 	var outcome *folderv1.Outcome
@@ -107,7 +108,9 @@ func (m *model) editorChanges() {
 		if len(files) > 0 {
 			m.Editor.DeleteFiles(slices.Collect(maps.Keys(files))...)
 		}
-		m.Editor.Delete(slices.DeleteFunc(slices.Collect(maps.Keys(folders)), func(id string) bool { return !isBelow(id, one) })...)
+		m.Editor.Delete(slices.DeleteFunc(slices.Collect(maps.Keys(folders)), func(id string) bool {
+			return !isBelow(id, one)
+		})...)
 	case choice == 7:
 		m.Editor.SetDefaultFolder(one)
 	default:
@@ -238,7 +241,8 @@ func TestAnUndoAfterAKillIsNotOverruled(t *testing.T) {
 		t.Run(fmt.Sprint("point ", point), func(t *testing.T) {
 			m := newModel(t, folderd, 0, -1)
 			want := m.snapshot()
-			change := m.Apply(dt.Create("", "new", ""), dt.Rename("/d", "x"), dt.Move("/e", "/new"), dt.Merge("/a", "/b"), dt.Delete("/c"),
+			change := m.Apply(dt.Create("", "new", ""), dt.Rename("/d", "x"), dt.Move("/e", "/new"),
+				dt.Merge("/a", "/b"), dt.Delete("/c"),
 				dt.File("/new", dt.ID("3")))
 			killed = m.killedPass(point)
 			m.Undo(change)
@@ -259,11 +263,12 @@ func TestRandomChangesNeverCrossANewPermission(t *testing.T) {
 			for i := range 4 {
 				m.bothChange(3)
 				named := pick(m, m.Editor.Folders())
-				is := dt.Object{"_eq": named}
-				m.Editor.Permit(fmt.Sprint(i), dt.Object{"_or": []dt.Object{{"folder": is}, {"folder": dt.Object{"parent": is}}}})
+				m.Editor.Permit(fmt.Sprint(i), dt.InOrJustBelow(named))
 				readable := func() []string {
 					folders, files := m.Editor.Folders(), m.Editor.Files()
-					maps.DeleteFunc(files, func(_, in string) bool { return in != named && folders[in].Parent != named })
+					maps.DeleteFunc(files, func(_, in string) bool {
+						return in != named && folders[in].Parent != named
+					})
 					return slices.Sorted(maps.Keys(files))
 				}
 				before := readable()

@@ -68,7 +68,8 @@ func TestAStateFileIsTakenOverWithItsMerges(t *testing.T) {
 		a, b, c := dt.ID("/A"), dt.ID("/B"), dt.ID("/C")
 		p.Apply(dt.Create(a, "A", ""), dt.Create(b, "B", ""), dt.Create(c, "C", ""))
 		merge := p.Apply(dt.Merge("/A", "/B"))
-		holds := []*folderv1.FolderHold{{Folder: a, Holder: "directus", Count: 3, FollowsMerges: true}, {Folder: c, Holder: "directus", Count: 1}}
+		holds := []*folderv1.FolderHold{{Folder: a, Holder: "directus", Count: 3, FollowsMerges: true},
+			{Folder: c, Holder: "directus", Count: 1}}
 		if _, err := p.Agent.SetHolds(t.Context(), &folderv1.SetHoldsRequest{Holds: holds}); err != nil {
 			t.Fatal(err)
 		}

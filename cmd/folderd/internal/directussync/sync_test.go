@@ -75,7 +75,8 @@ func TestManyDeletesStopThePassUntilAccepted(t *testing.T) {
 	p.Config.DryRun = false
 	p.Restart()
 	accept := func(want int64) {
-		if reply, err := p.Agent.AcceptSyncDeletes(t.Context(), &folderv1.AcceptSyncDeletesRequest{}); reply.GetAccepted() != want {
+		if reply, err := p.Agent.AcceptSyncDeletes(t.Context(),
+			&folderv1.AcceptSyncDeletesRequest{}); reply.GetAccepted() != want {
 			t.Fatalf("got %v and %v, want %d accepted", reply, err, want)
 		}
 	}
@@ -99,7 +100,8 @@ func TestADryRunWritesNothing(t *testing.T) {
 	before := version()
 	p.Config.DryRun = true
 	p.Restart()
-	p.Pass(`In Directus: merged "/A" into "/C"`, `moved 1 file to "/C"`, `In folderd: renamed "/B" to "/D"`, "Dry run, nothing stored.")
+	p.Pass(`In Directus: merged "/A" into "/C"`, `moved 1 file to "/C"`, `In folderd: renamed "/B" to "/D"`,
+		"Dry run, nothing stored.")
 	if writes := p.Writes(); len(writes) > 0 || before == "" || version() != before {
 		t.Errorf("it wrote %v, and the state went from the version %q to %q", writes, before, version())
 	}
@@ -108,7 +110,8 @@ func TestADryRunWritesNothing(t *testing.T) {
 func TestAFolderComesBackWithWhatOnlyFolderdKnows(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, database string) {
 		p := synced(t, server.Config{Database: database}, "/A")
-		p.Apply(dt.Update("/A", &folderv1.Patch{Description: new("Signed contracts"), AddTags: []string{"legal"}, Metadata: map[string]string{"colour": "red"}}))
+		p.Apply(dt.Update("/A", &folderv1.Patch{Description: new("Signed contracts"), AddTags: []string{"legal"},
+			Metadata: map[string]string{"colour": "red"}}))
 		p.Apply(dt.Delete("/A"))
 		p.Editor.Upload(dt.ID("/A"))
 		p.Sync("comes back")
@@ -116,7 +119,8 @@ func TestAFolderComesBackWithWhatOnlyFolderdKnows(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if f := read.GetFolders()[0]; f.GetDescription() != "Signed contracts" || !slices.Equal(f.GetTags(), []string{"legal"}) || f.GetMetadata()["colour"] != "red" {
+		if f := read.GetFolders()[0]; f.GetDescription() != "Signed contracts" ||
+			!slices.Equal(f.GetTags(), []string{"legal"}) || f.GetMetadata()["colour"] != "red" {
 			t.Errorf("it came back as %v", f)
 		}
 	})
@@ -164,7 +168,8 @@ func TestFoldersOfFlowsAreLeftAlone(t *testing.T) {
 
 func TestWhatFolderdRefusesIsSkippedAndTheRestGoesOn(t *testing.T) {
 	p := synced(t, server.Config{UniqueNames: true}, "/A", "/Held")
-	_, err := p.Agent.SetHolds(t.Context(), &folderv1.SetHoldsRequest{Holds: []*folderv1.FolderHold{{Folder: "/Held", Holder: "billing", Count: 1}}})
+	_, err := p.Agent.SetHolds(t.Context(),
+		&folderv1.SetHoldsRequest{Holds: []*folderv1.FolderHold{{Folder: "/Held", Holder: "billing", Count: 1}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -192,7 +197,8 @@ func TestLongNamesFitInRequests(t *testing.T) {
 	p := synced(t, server.Config{}, "/A")
 	request := &folderv1.CreateRequest{}
 	for range 800 {
-		request.Folders = append(request.Folders, &folderv1.NewFolder{Name: strings.Repeat("<", 255)}) // six bytes each in JSON
+		// Each of these characters takes six bytes in JSON.
+		request.Folders = append(request.Folders, &folderv1.NewFolder{Name: strings.Repeat("<", 255)})
 	}
 	if _, err := p.Agent.Create(t.Context(), request); err != nil {
 		t.Fatal(err)
@@ -276,7 +282,8 @@ func await(t *testing.T, p *dt.Pair) (runner string) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		reply, _ := p.Agent.GetSync(t.Context(), &folderv1.GetSyncRequest{})
-		if sync := reply.GetSync(); sync.GetRunner() != "" && sync.GetProgress().GetReachedRevision() == reply.GetRevision() {
+		if sync := reply.GetSync(); sync.GetRunner() != "" &&
+			sync.GetProgress().GetReachedRevision() == reply.GetRevision() {
 			return sync.GetRunner()
 		}
 	}
@@ -370,7 +377,8 @@ func TestDirectusUnderPressureIsAskedAgain(t *testing.T) {
 		handler := httputil.NewSingleHostReverseProxy(target).ServeHTTP
 		once.Do(func() {
 			handler = func(w http.ResponseWriter, _ *http.Request) {
-				http.Error(w, `{"errors":[{"message":"Service \"api\" is unavailable. Under pressure."}]}`, http.StatusServiceUnavailable)
+				http.Error(w, `{"errors":[{"message":"Service \"api\" is unavailable. Under pressure."}]}`,
+					http.StatusServiceUnavailable)
 			}
 		})
 		handler(w, r)
@@ -384,9 +392,11 @@ func TestDirectusUnderPressureIsAskedAgain(t *testing.T) {
 func TestAnswersThatAreNotFromDirectus(t *testing.T) {
 	p := synced(t, server.Config{}, "/A")
 	for text, handler := range map[string]http.HandlerFunc{
-		"without /admin":  func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>") },
-		"base address":    http.NotFound,
-		"it redirects, /": func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/login", http.StatusFound) },
+		"without /admin": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>") },
+		"base address":   http.NotFound,
+		"it redirects, /": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/login", http.StatusFound)
+		},
 		"(bad header Bearer ***)": func(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(http.StatusBadGateway)
 			fmt.Fprintf(w, `{"errors":[{"message":"bad header %s"}]}`, r.Header.Get("Authorization"))

@@ -147,8 +147,15 @@ func (d Directus) TryUpload(id, folder string) int {
 	file, _ := form.CreateFormFile("file", "note.txt")
 	fmt.Fprintln(file, "a file")
 	form.Close()
-	status, _, _ := exchange(http.MethodPost, d.URL+"/files?fields=id", d.header(form.FormDataContentType()), content.Bytes())
+	status, _, _ := exchange(http.MethodPost, d.URL+"/files?fields=id", d.header(form.FormDataContentType()),
+		content.Bytes())
 	return status
+}
+
+// InOrJustBelow is a filter for the files in a folder and in its children.
+func InOrJustBelow(folder string) Object {
+	is := Object{"_eq": folder}
+	return Object{"_or": []Object{{"folder": is}, {"folder": Object{"parent": is}}}}
 }
 
 // Permit gives a new policy a permission to read the files that match a filter.
@@ -162,7 +169,8 @@ func (d Directus) Permit(policy string, filter Object) {
 
 // SetDefaultFolder sets the default upload folder.
 func (d Directus) SetDefaultFolder(id string) {
-	d.Call(http.MethodPatch, "/settings?fields=storage_default_folder", Object{"storage_default_folder": nullable(id)}, nil)
+	d.Call(http.MethodPatch, "/settings?fields=storage_default_folder",
+		Object{"storage_default_folder": nullable(id)}, nil)
 }
 
 // DefaultFolder returns the default upload folder.

@@ -29,8 +29,10 @@ func Mirror(t testing.TB, genuine Directus, limitMax int) Directus {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
-		if status != standInStatus || !bytes.Equal(answer, standInAnswer) && !covers(decode(answer), decode(standInAnswer), r.Method == http.MethodGet) {
-			t.Errorf("%s %s %.500s\nDirectus: %d %.1000s\nstand-in: %d %.1000s", r.Method, r.RequestURI, content, status, answer, standInStatus, standInAnswer)
+		if status != standInStatus || !bytes.Equal(answer, standInAnswer) &&
+			!covers(decode(answer), decode(standInAnswer), r.Method == http.MethodGet) {
+			t.Errorf("%s %s %.500s\nDirectus: %d %.1000s\nstand-in: %d %.1000s", r.Method, r.RequestURI, content,
+				status, answer, standInStatus, standInAnswer)
 		}
 		w.WriteHeader(status)
 		_, _ = w.Write(answer)
@@ -39,7 +41,8 @@ func Mirror(t testing.TB, genuine Directus, limitMax int) Directus {
 	return Directus{T: t, URL: server.URL}
 }
 
-var unmirrored = regexp.MustCompile(`^/(relations|permissions|fields|presets|flows|operations|panels|items)|modified_on`)
+var unmirrored = regexp.MustCompile(
+	`^/(relations|permissions|fields|presets|flows|operations|panels|items)|modified_on`)
 
 func decode(answer []byte) (value any) {
 	if json.Unmarshal(answer, &value) != nil {

@@ -188,7 +188,8 @@ func (p *Pair) Fails(text string) {
 	p.Writes()
 	printed, err := p.Try()
 	if writes := p.Writes(); err == nil || !strings.Contains(err.Error(), text) || len(writes) > 0 {
-		p.T.Errorf("got the error %v and the writes %v, want an error with %q and no writes\n%s", err, writes, text, printed)
+		p.T.Errorf("got the error %v and the writes %v, want an error with %q and no writes\n%s", err, writes, text,
+			printed)
 	}
 }
 
@@ -240,7 +241,8 @@ func (p *Pair) Folders() map[string]Folder {
 func (p *Pair) Files() map[string]string {
 	p.T.Helper()
 	files := map[string]string{}
-	for _, f := range must(p.Agent.ListFiles(p.T.Context(), &folderv1.ListFilesRequest{Limit: 10_000}))(p.T).GetFiles() {
+	reply := must(p.Agent.ListFiles(p.T.Context(), &folderv1.ListFilesRequest{Limit: 10_000}))(p.T)
+	for _, f := range reply.GetFiles() {
 		files[f.GetId()] = f.GetFolder()
 	}
 	return files

@@ -16,7 +16,7 @@ import (
 )
 
 // HowToInstall says what the tests against a real Directus need.
-const HowToInstall = "a real Directus; run scripts/install-directus DIRECTORY, and set FOLDERD_DIRECTUS to that directory"
+const HowToInstall = "a real Directus; run scripts/install-directus DIR, and set FOLDERD_DIRECTUS to that directory"
 
 // Installed reports whether there is a real Directus to start.
 func Installed() bool { return os.Getenv("FOLDERD_DIRECTUS") != "" }
@@ -60,7 +60,8 @@ func Install(t testing.TB) *Installation {
 func (in *Installation) command(name string, settings ...string) *exec.Cmd {
 	installed := os.Getenv("FOLDERD_DIRECTUS")
 	// The "directus" program would look for updates, so its entry point is run instead.
-	cmd := exec.Command(filepath.Join(installed, "node"), "--no-node-snapshot", filepath.Join(installed, "node_modules/@directus/api/dist/cli/run.js"), name)
+	entry := filepath.Join(installed, "node_modules/@directus/api/dist/cli/run.js")
+	cmd := exec.Command(filepath.Join(installed, "node"), "--no-node-snapshot", entry, name)
 	cmd.Dir = in.dir
 	cmd.Env = slices.Concat([]string{
 		"HOME=" + in.dir, "NODE_ENV=production",

@@ -36,12 +36,16 @@ type table map[string]Object
 // StandIn starts an empty stand-in for Directus. limitMax caps its pages, and -1 does not. Under a cap, a sync
 // calls a second server, which also refuses a write to more than two items.
 func StandIn(t testing.TB, limitMax int) Directus {
-	s := &standIn{limitMax: limitMax, tables: map[string]table{"settings": {"1": {"id": 1, "storage_default_folder": nil}}}}
-	for name := range strings.FieldsSeq("folders files revisions relations permissions fields presets flows operations panels") {
+	s := &standIn{limitMax: limitMax,
+		tables: map[string]table{"settings": {"1": {"id": 1, "storage_default_folder": nil}}}}
+	const others = "folders files revisions relations permissions fields presets flows operations panels"
+	for name := range strings.FieldsSeq(others) {
 		s.tables[name] = table{}
 	}
 	start := func(batchMax int) (url string) {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, batchMax) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.serve(w, r, batchMax)
+		}))
 		t.Cleanup(server.Close)
 		return server.URL
 	}
@@ -121,7 +125,8 @@ func (s *standIn) answer(r *http.Request, batchMax int) any {
 		return s.read(name, r)
 	case r.Method == http.MethodPost && name == "files":
 		id := r.FormValue("id")
-		return first(s.create(name, []Object{{"id": id, "folder": nullable(r.FormValue("folder")), "filename_download": "note.txt"}}))
+		return first(s.create(name,
+			[]Object{{"id": id, "folder": nullable(r.FormValue("folder")), "filename_download": "note.txt"}}))
 	}
 	content, _ := io.ReadAll(r.Body) // A body that is cut short fails to decode.
 	if len(content) > maxBodyBytes {
@@ -178,7 +183,9 @@ func (s *standIn) pageSize(limit, rows int) int {
 }
 
 func (s *standIn) matching(name string, filter Object) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.tables[name])), func(id string) bool { return !s.matches(s.tables[name][id], filter) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.tables[name])), func(id string) bool {
+		return !s.matches(s.tables[name][id], filter)
+	})
 }
 
 func (s *standIn) matches(row, filter Object) bool {
@@ -214,7 +221,9 @@ func (s *standIn) passes(row Object, field, operator string, operand any) bool {
 		return row[field] != nil
 	case "_none":
 		name, column, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(field, "$FOLLOW(directus_"), ")"), ",")
-		return !slices.ContainsFunc(s.matching(name, operand.(Object)), func(id string) bool { return s.tables[name][id][column] == row["id"] })
+		return !slices.ContainsFunc(s.matching(name, operand.(Object)), func(id string) bool {
+			return s.tables[name][id][column] == row["id"]
+		})
 	}
 	panic("the stand-in for Directus does not know the operator " + operator)
 }

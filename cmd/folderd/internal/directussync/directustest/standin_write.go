@@ -43,8 +43,10 @@ func (s *standIn) write(method, name string, content []byte, batchMax int) any {
 	isRefused := func(id string) bool { return slices.Contains(s.refused, id) }
 	switch {
 	case len(batch.Keys)+len(rows) > batchMax:
-		return refusal{status: http.StatusBadRequest, code: "INVALID_PAYLOAD", message: "over the max batch mutation limit"}
-	case slices.ContainsFunc(batch.Keys, isRefused), slices.ContainsFunc(rows, func(row Object) bool { return isRefused(row["id"].(string)) }):
+		return refusal{status: http.StatusBadRequest, code: "INVALID_PAYLOAD",
+			message: "over the max batch mutation limit"}
+	case slices.ContainsFunc(batch.Keys, isRefused),
+		slices.ContainsFunc(rows, func(row Object) bool { return isRefused(row["id"].(string)) }):
 		return refusal{status: http.StatusNotFound, code: "LOCKED"} // A flow chooses both.
 	case method == http.MethodPost:
 		return s.create(name, rows)

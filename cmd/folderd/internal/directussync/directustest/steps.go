@@ -20,12 +20,14 @@ func (p *Pair) Undo(change string) string {
 
 // Create is a step that makes a folder. The parent is an id or a path, or empty for the top.
 func Create(id, name, parent string) *folderv1.Step {
-	return &folderv1.Step{Kind: &folderv1.Step_Create{Create: &folderv1.CreateStep{Folders: []*folderv1.NewFolder{{Id: id, Name: name, Parent: parent}}}}}
+	step := &folderv1.CreateStep{Folders: []*folderv1.NewFolder{{Id: id, Name: name, Parent: parent}}}
+	return &folderv1.Step{Kind: &folderv1.Step_Create{Create: step}}
 }
 
 // Update is a step that patches a folder.
 func Update(folder string, patch *folderv1.Patch) *folderv1.Step {
-	return &folderv1.Step{Kind: &folderv1.Step_Update{Update: &folderv1.UpdateStep{Folders: []*folderv1.FolderPatch{{Id: folder, Patch: patch}}}}}
+	step := &folderv1.UpdateStep{Folders: []*folderv1.FolderPatch{{Id: folder, Patch: patch}}}
+	return &folderv1.Step{Kind: &folderv1.Step_Update{Update: step}}
 }
 
 // Rename is a step that renames a folder.
@@ -48,5 +50,6 @@ func File(folder string, ids ...string) *folderv1.Step {
 
 // Delete is a step that deletes a folder and all below it.
 func Delete(folder string) *folderv1.Step {
-	return &folderv1.Step{Kind: &folderv1.Step_Delete{Delete: &folderv1.DeleteStep{Ids: []string{folder}, Recursive: true}}}
+	step := &folderv1.DeleteStep{Ids: []string{folder}, Recursive: true}
+	return &folderv1.Step{Kind: &folderv1.Step_Delete{Delete: step}}
 }

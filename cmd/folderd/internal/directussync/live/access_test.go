@@ -33,7 +33,8 @@ func (s *site) randomFilter(readable bool) dt.Object {
 	s.named = append(s.named, folder)
 	tests := []dt.Object{{"_eq": folder}, {"_in": []string{folder}}, {"id": dt.Object{"_eq": folder}}}
 	if !readable {
-		tests = []dt.Object{{"_nin": []string{folder}}, {"_neq": folder}, {"id": dt.Object{"_eq": folder}, "name": dt.Object{"_in": []string{"a", "b"}}}}
+		tests = []dt.Object{{"_nin": []string{folder}}, {"_neq": folder},
+			{"id": dt.Object{"_eq": folder}, "name": dt.Object{"_in": []string{"a", "b"}}}}
 	}
 	test := tests[s.random.IntN(len(tests))]
 	for range s.random.IntN(3) {
@@ -43,9 +44,11 @@ func (s *site) randomFilter(readable bool) dt.Object {
 }
 
 func (s *site) addPolicy(name string, filter dt.Object) {
-	permission := dt.Object{"collection": "directus_files", "action": "read", "fields": []string{"*"}, "permissions": filter}
+	permission := dt.Object{"collection": "directus_files", "action": "read", "fields": []string{"*"},
+		"permissions": filter}
 	policy := dt.Object{"name": name, "permissions": []dt.Object{permission}}
-	s.Editor.Call(http.MethodPost, "/users?fields=id", dt.Object{"token": name, "policies": []dt.Object{{"policy": policy}}}, nil)
+	s.Editor.Call(http.MethodPost, "/users?fields=id",
+		dt.Object{"token": name, "policies": []dt.Object{{"policy": policy}}}, nil)
 	s.policies = append(s.policies, name)
 }
 
@@ -67,7 +70,8 @@ func (s *site) write(changes *[]string) (shown string, made bool) {
 	one, other, file := s.pick(folders), s.pick(folders), s.pick(slices.Sorted(maps.Keys(s.Files())))
 	steps := []*folderv1.Step{
 		dt.Move(one, other), dt.Move(one, other), dt.Move(one, ""), dt.Merge(one, other), dt.Merge(one, other),
-		dt.Rename(one, s.pick([]string{"a", "z"})), dt.Delete(one), dt.File(other, file), dt.File(other, file), dt.File("/", file),
+		dt.Rename(one, s.pick([]string{"a", "z"})), dt.Delete(one), dt.File(other, file), dt.File(other, file),
+		dt.File("/", file),
 	}
 	var reply interface{ GetOutcome() *folderv1.Outcome }
 	var err error
@@ -99,13 +103,15 @@ func (s *site) write(changes *[]string) (shown string, made bool) {
 
 func noAccessChangesUnseen(t *testing.T, folderd *testserver.Server, p *dt.Pair, seed uint64) (seen, unattended int) {
 	s := &site{Pair: p, agent: folderd.Agent(t, p.Tenant, "assistant", 1000), random: rand.New(rand.NewPCG(seed, 0))}
-	paths := []string{"/a", "/a/a", "/a/a/a", "/a/b", "/b", "/b/a", "/b/b", "/b/b/c", "/c", "/c/a", "/d", "/d/a", "/e", "/f"}
+	paths := []string{"/a", "/a/a", "/a/a/a", "/a/b", "/b", "/b/a", "/b/b", "/b/b/c", "/c", "/c/a", "/d", "/d/a",
+		"/e", "/f"}
 	p.Seed(paths...)
 	for i, path := range append(paths[:12:12], "/", "/") {
 		p.Editor.UploadAs(dt.ID(fmt.Sprint(i)), dt.ID(path))
 	}
 	s.addPolicy(fmt.Sprint("first-", seed), s.randomFilter(true))
-	s.addPolicy(fmt.Sprint("second-", seed), dt.Object{"_or": []dt.Object{s.randomFilter(true), s.randomFilter(seed%2 == 0)}})
+	s.addPolicy(fmt.Sprint("second-", seed),
+		dt.Object{"_or": []dt.Object{s.randomFilter(true), s.randomFilter(seed%2 == 0)}})
 	p.Sync()
 
 	var changes []string
@@ -123,7 +129,8 @@ func noAccessChangesUnseen(t *testing.T, folderd *testserver.Server, p *dt.Pair,
 				continue
 			}
 			if seen++; !strings.Contains(shown, policy) {
-				t.Errorf("%s could read %v, and can now read %v, but the review said %q\n%s", policy, before[policy], after[policy], shown, printed)
+				t.Errorf("%s could read %v, and can now read %v, but the review said %q\n%s", policy, before[policy],
+					after[policy], shown, printed)
 			}
 		}
 		before = after
@@ -142,19 +149,24 @@ func namedFoldersStay(t *testing.T, p *dt.Pair) {
 	p.Seed("/field", "/row", "/single", "/bookmark", "/flow", "/operation", "/panel", "/setting", "/preset", "/free")
 	post := func(path string, body dt.Object) { p.Editor.Call(http.MethodPost, path, body, nil) }
 	for collection, isSingleton := range map[string]bool{"teams": false, "home": true} {
-		post("/collections", dt.Object{"collection": collection, "schema": dt.Object{}, "meta": dt.Object{"singleton": isSingleton}, "fields": []dt.Object{
-			{"field": "id", "type": "integer", "schema": dt.Object{"is_primary_key": true, "has_auto_increment": true}},
-			{"field": "place", "type": "uuid"},
-			{"field": "logo", "type": "uuid", "meta": dt.Object{"interface": "file-image", "options": dt.Object{"folder": dt.ID("/field")}}},
-		}})
-		post("/relations", dt.Object{"collection": collection, "field": "place", "related_collection": "directus_folders", "schema": dt.Object{"on_delete": "SET NULL"}})
+		post("/collections", dt.Object{"collection": collection, "schema": dt.Object{},
+			"meta": dt.Object{"singleton": isSingleton}, "fields": []dt.Object{
+				{"field": "id", "type": "integer",
+					"schema": dt.Object{"is_primary_key": true, "has_auto_increment": true}},
+				{"field": "place", "type": "uuid"},
+				{"field": "logo", "type": "uuid",
+					"meta": dt.Object{"interface": "file-image", "options": dt.Object{"folder": dt.ID("/field")}}},
+			}})
+		post("/relations", dt.Object{"collection": collection, "field": "place",
+			"related_collection": "directus_folders", "schema": dt.Object{"on_delete": "SET NULL"}})
 	}
 	in := func(path string) dt.Object { return dt.Object{"folder": dt.Object{"_eq": dt.ID(path)}} }
 	post("/items/teams", dt.Object{"place": dt.ID("/row")})
 	p.Editor.Call(http.MethodPatch, "/items/home", dt.Object{"place": dt.ID("/single")}, nil)
 	post("/presets", dt.Object{"bookmark": "Logos", "collection": "directus_files", "filter": in("/bookmark")})
 	post("/flows", dt.Object{"id": dt.ID("flow"), "name": "Tidy", "trigger": "manual", "options": in("/flow")})
-	post("/operations", dt.Object{"flow": dt.ID("flow"), "key": "step", "type": "log", "position_x": 1, "position_y": 1, "options": in("/operation")})
+	post("/operations", dt.Object{"flow": dt.ID("flow"), "key": "step", "type": "log", "position_x": 1,
+		"position_y": 1, "options": in("/operation")})
 	post("/panels", dt.Object{"dashboard": dt.Object{"name": "Files"}, "name": "Count", "type": "metric",
 		"position_x": 1, "position_y": 1, "width": 1, "height": 1, "options": in("/panel")})
 	post("/policies", dt.Object{"name": "Uploaders", "permissions": []dt.Object{
@@ -182,12 +194,15 @@ func aFlowRefusesOneFile(_ *testing.T, p *dt.Pair) {
 	locked, free := p.Editor.Upload(dt.ID("/A")), p.Editor.Upload(dt.ID("/A"))
 	p.Sync()
 	flow := dt.ID("guard")
-	p.Editor.Call(http.MethodPost, "/flows", dt.Object{"id": flow, "name": "Guard", "trigger": "event", "status": "active",
-		"options": dt.Object{"type": "filter", "scope": []string{"items.update"}, "collections": []string{"directus_files"}}}, nil)
+	p.Editor.Call(http.MethodPost, "/flows",
+		dt.Object{"id": flow, "name": "Guard", "trigger": "event", "status": "active",
+			"options": dt.Object{"type": "filter", "scope": []string{"items.update"},
+				"collections": []string{"directus_files"}}}, nil)
 	p.Editor.Call(http.MethodPost, "/operations", []dt.Object{
 		{"id": dt.ID("refuse"), "flow": flow, "key": "refuse", "type": "throw-error", "position_x": 2, "position_y": 1,
 			"options": dt.Object{"code": "LOCKED", "status": "400", "message": "This file is locked"}},
-		{"id": dt.ID("keys"), "flow": flow, "key": "pass", "type": "transform", "position_x": 3, "position_y": 1, "options": dt.Object{"json": "{}"}},
+		{"id": dt.ID("keys"), "flow": flow, "key": "pass", "type": "transform", "position_x": 3, "position_y": 1,
+			"options": dt.Object{"json": "{}"}},
 		{"id": dt.ID("test"), "flow": flow, "key": "test", "type": "condition", "position_x": 1, "position_y": 1,
 			"resolve": dt.ID("refuse"), "reject": dt.ID("keys"),
 			"options": dt.Object{"filter": dt.Object{"$trigger": dt.Object{"keys": dt.Object{"_contains": locked}}}}},

@@ -34,7 +34,8 @@ func BenchmarkIdleSync(b *testing.B) {
 			})
 			pass := func(inFolderd string) {
 				err := syncer.Pass(b.Context())
-				if want := "Pass done. In folderd: " + inFolderd + ". In Directus: nothing changed."; err != nil || summary != want {
+				if want := "Pass done. In folderd: " + inFolderd + ". In Directus: nothing changed."; err != nil ||
+					summary != want {
 					b.Fatalf("got %v and %q, want %q", err, summary, want)
 				}
 			}
@@ -54,10 +55,12 @@ func BenchmarkIdleSync(b *testing.B) {
 func fillDirectus(b *testing.B, database string, size int) {
 	rows := make([]string, size)
 	for i := range rows {
-		rows[i] = fmt.Sprintf("('%s', '%s', NULLIF('%s', '')::uuid)", folderID(i), fmt.Sprint("Folder ", i), folderID(i/10-1))
+		rows[i] = fmt.Sprintf("('%s', '%s', NULLIF('%s', '')::uuid)", folderID(i), fmt.Sprint("Folder ", i),
+			folderID(i/10-1))
 	}
 	testdb.Exec(b, database, "DELETE FROM directus_files")
-	testdb.Exec(b, database, "INSERT INTO directus_folders (id, name, parent) VALUES "+strings.Join(rows, ", ")+" ON CONFLICT DO NOTHING")
+	testdb.Exec(b, database, "INSERT INTO directus_folders (id, name, parent) VALUES "+strings.Join(rows,
+		", ")+" ON CONFLICT DO NOTHING")
 	testdb.Exec(b, database, `INSERT INTO directus_files (id, storage, filename_download, folder, modified_on)
 		SELECT gen_random_uuid(), 'local', 'note.txt', id, now() - interval '1 day' FROM directus_folders`)
 	testdb.Exec(b, database, "ANALYZE")

@@ -63,7 +63,8 @@ func TestWithRealDirectus(t *testing.T) {
 	})
 	t.Run("with capped pages and batches, and a cache", func(t *testing.T) {
 		dt.SkipUnlessSoaking(t)
-		directus := installation.Start(t, "QUERY_LIMIT_MAX=7", "CACHE_ENABLED=true", "CACHE_SKIP_ALLOWED=true", "MAX_BATCH_MUTATION=5")
+		directus := installation.Start(t, "QUERY_LIMIT_MAX=7", "CACHE_ENABLED=true", "CACHE_SKIP_ALLOWED=true",
+			"MAX_BATCH_MUTATION=5")
 		run(t, directus, 7, "a first pass", firstPass(20))
 		run(t, directus, unmirrored, "a tidy-up and its undo", tidyUpAndUndo)
 	})
@@ -91,7 +92,8 @@ func tidyUpAndUndo(t *testing.T, p *dt.Pair) {
 	}
 	p.Seed(paths...)
 	files := map[string]string{}
-	for path, count := range map[string]int{"/Clients/Acme": 2, "/old": 1, "/old/acme": 9, "/old/Birch": 1, "/Logos": 1} {
+	for path, count := range map[string]int{"/Clients/Acme": 2, "/old": 1, "/old/acme": 9, "/old/Birch": 1,
+		"/Logos": 1} {
 		for range count {
 			files[p.Editor.Upload(dt.ID(path))] = dt.ID(path)
 		}
@@ -99,13 +101,15 @@ func tidyUpAndUndo(t *testing.T, p *dt.Pair) {
 	p.Sync()
 	before := p.Editor.Folders()
 
-	change := p.Apply(dt.Create("", "Brand", ""), dt.Move("/Logos", "/Brand"), dt.Rename("/old/Birch", "Birch Ltd"), dt.Merge("/old", "/Clients"), dt.Delete("/tmp"))
+	change := p.Apply(dt.Create("", "Brand", ""), dt.Move("/Logos", "/Brand"), dt.Rename("/old/Birch", "Birch Ltd"),
+		dt.Merge("/old", "/Clients"), dt.Delete("/tmp"))
 	p.Sync(`In Directus: merged "/old/acme" into "/Clients/Acme"`, `moved 9 files to "/Clients/Acme"`,
 		"In Directus: 1 created, 2 moved, 2 merged, 11 deleted, 10 files moved.")
 	p.CheckPaths("/Brand", "/Brand/Logos", "/Clients", "/Clients/Acme", "/Clients/Birch Ltd")
 	merged := maps.Clone(files)
 	for file, folder := range merged {
-		if survivor, ok := map[string]string{dt.ID("/old"): dt.ID("/Clients"), dt.ID("/old/acme"): dt.ID("/Clients/Acme")}[folder]; ok {
+		if survivor, ok := map[string]string{dt.ID("/old"): dt.ID("/Clients"),
+			dt.ID("/old/acme"): dt.ID("/Clients/Acme")}[folder]; ok {
 			merged[file] = survivor
 		}
 	}
@@ -129,7 +133,8 @@ func editorsChanges(_ *testing.T, p *dt.Pair) {
 	p.Editor.Move(dt.ID("/A/x"), dt.ID("/B/new"))
 	p.Editor.MoveFile(file, dt.ID("/B"))
 	p.Editor.Delete(dt.ID("/C"), dt.ID("/C/y"))
-	p.Sync(`In folderd: moved "/A/x" to "/B/new/x"`, "In folderd: 1 created, 1 renamed, 1 moved, 2 deleted, 1 file listed. In Directus: nothing changed.")
+	p.Sync(`In folderd: moved "/A/x" to "/B/new/x"`,
+		"In folderd: 1 created, 1 renamed, 1 moved, 2 deleted, 1 file listed. In Directus: nothing changed.")
 	p.CheckPaths("/B", "/B/new", "/B/new/x", "/Ä/1")
 }
 
@@ -145,7 +150,8 @@ func uploadIntoDeletedFolder(_ *testing.T, p *dt.Pair) {
 		p.Editor.SetDefaultFolder(dt.ID("/C"))
 		p.Seed("/D/child")
 	})
-	p.Sync(`"/A/early" was deleted in folderd, but has files`, `"/B/late" was deleted in folderd, but has files`, `"/C" was deleted in folderd, but is in use`)
+	p.Sync(`"/A/early" was deleted in folderd, but has files`, `"/B/late" was deleted in folderd, but has files`,
+		`"/C" was deleted in folderd, but is in use`)
 	p.CheckPaths("/A", "/A/early", "/B", "/B/late", "/C", "/D", "/D/child")
 }
 
@@ -154,7 +160,8 @@ func oppositeMoves(_ *testing.T, p *dt.Pair) {
 	p.Sync()
 	p.Apply(dt.Move("/A", "/B"))
 	p.Editor.Move(dt.ID("/B"), dt.ID("/A"))
-	p.Sync(`Conflict: "/B/A" in folderd would make a cycle with the moves in Directus, which has it at "/A"; Directus wins`)
+	p.Sync(`Conflict: "/B/A" in folderd would make a cycle with the moves in Directus, ` +
+		`which has it at "/A"; Directus wins`)
 	p.CheckPaths("/A", "/A/B")
 }
 
