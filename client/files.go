@@ -3,8 +3,10 @@ package client
 import (
 	"context"
 	"iter"
+	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -24,10 +26,12 @@ func (c *Client) ReportFiles(ctx context.Context, holder string, reports ...*fol
 	return missing, nil
 }
 
-// ForgetFiles is like ReportFiles, for RemoveFiles.
-func (c *Client) ForgetFiles(ctx context.Context, holder string, ids ...string) error {
+// ForgetFiles is like ReportFiles, for RemoveFiles. seenAt is when the files were seen to be gone. It is the zero
+// time for a holder whose reports have no SeenAt.
+func (c *Client) ForgetFiles(ctx context.Context, holder string, seenAt time.Time, ids ...string) error {
 	for _, batch := range batches(ids, func(id string) int { return len(id) }) {
-		if _, err := c.RemoveFiles(ctx, &folderv1.RemoveFilesRequest{Holder: holder, Ids: batch}); err != nil {
+		request := &folderv1.RemoveFilesRequest{Holder: holder, Ids: batch, SeenAt: timestamppb.New(seenAt)}
+		if _, err := c.RemoveFiles(ctx, request); err != nil {
 			return err
 		}
 	}

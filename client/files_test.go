@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/folderd/folderd/client"
 	"github.com/folderd/folderd/internal/testing/testserver"
@@ -34,7 +35,7 @@ func TestAHolderReportsMoreThanOneRequestTakes(t *testing.T) {
 	if pending := collect(c.PendingFiles(ctx, "drive")); len(pending) != 1001 {
 		t.Fatalf("%d files are pending, want 1001", len(pending))
 	}
-	if err := c.ForgetFiles(ctx, "drive", ids[:len(ids)-1]...); err != nil {
+	if err := c.ForgetFiles(ctx, "drive", time.Now(), ids[:len(ids)-1]...); err != nil {
 		t.Fatal(err)
 	}
 	if left := collect(c.AllFiles(ctx, &folderv1.ListFilesRequest{})); len(left) != 1 || left[0].GetId() != ids[len(ids)-1] {

@@ -38,9 +38,11 @@ type fileWorld struct {
 
 	disk     map[string]*pb.FileReport // The files as the holder has them.
 	inFlight []*pb.FileReport
+	removals []*pb.RemoveFilesRequest // All that were made. Each arrives late, and any number of times.
 	clock    int64
 
 	records   map[string]*fileRecord
+	goneAt    map[string]int64    // By file, the time of the removal that has arrived.
 	homes     map[string]string   // For each id that leads to a folder in the tree, that folder.
 	chosen    map[string][]string // By file, the folders that its users or the agent have chosen.
 	changes   []string
@@ -79,7 +81,7 @@ func newFileWorld(t *testing.T, s *testserver.Server, seed int, succeeded map[st
 	w := &fileWorld{
 		T: t, dice: newDice(seed), folders: []string{""}, succeeded: succeeded,
 		admin: s.Admin(t, t.Name()), agent: s.Agent(t, t.Name(), "bot", 100_000), guest: s.User(t, t.Name(), "guest"),
-		disk: map[string]*pb.FileReport{}, records: map[string]*fileRecord{},
+		disk: map[string]*pb.FileReport{}, records: map[string]*fileRecord{}, goneAt: map[string]int64{},
 		chosen: map[string][]string{}, refilings: map[string][]refiling{},
 	}
 	paths := []string{"/A", "/A/x", "/A/y", "/B", "/B/x", "/B/x/z", "/C", "/D", "/E", "/F", "/G", "/H"}
@@ -116,15 +118,15 @@ func (w *fileWorld) liveFolder() string {
 }
 
 func (w *fileWorld) holderStep() {
-	switch roll := w.IntN(12); {
+	switch roll := w.IntN(14); {
 	case len(w.disk) < 4 || roll == 0:
 		w.upload()
 	case roll < 3:
 		w.userMoves(pick(w.dice, slices.Sorted(maps.Keys(w.disk))...), pick(w.dice, w.folders...))
-	case roll == 3 && w.oneIn(2):
-		file := pick(w.dice, slices.Sorted(maps.Keys(w.disk))...)
-		delete(w.disk, file)
-		w.forget(file)
+	case roll == 12:
+		w.userDeletes(pick(w.dice, slices.Sorted(maps.Keys(w.disk))...))
+	case roll == 13 && w.removals != nil:
+		w.deliverRemoval(pick(w.dice, w.removals...))
 	case roll == 3: // A crash loses the reports that were waiting. The start that follows reports all files.
 		w.inFlight = nil
 		w.reportAll()
@@ -142,6 +144,9 @@ func (w *fileWorld) holderStep() {
 
 func (w *fileWorld) upload() {
 	file := strconv.Itoa(len(w.chosen))
+	if old := strconv.Itoa(w.IntN(len(w.chosen) + 1)); w.disk[old] == nil { // An id may be used again.
+		file = old
+	}
 	w.disk[file] = &pb.FileReport{Id: file, Name: pick(w.dice, awkwardFileNames...)}
 	w.userMoves(file, pick(w.dice, w.folders...))
 }
@@ -175,9 +180,24 @@ func (w *fileWorld) movePending() {
 	}
 }
 
-func (w *fileWorld) forget(file string) {
-	must(w, w.admin.RemoveFiles, `{"holder": "drive", "ids": [%q]}`, file)
-	delete(w.records, file)
+func (w *fileWorld) userDeletes(file string) {
+	delete(w.disk, file)
+	w.clock++
+	removal := &pb.RemoveFilesRequest{Holder: "drive", Ids: []string{file}, SeenAt: timestamppb.New(time.Unix(w.clock, 0))}
+	w.removals = append(w.removals, removal)
+	if w.oneIn(2) {
+		w.deliverRemoval(removal)
+	}
+}
+
+func (w *fileWorld) deliverRemoval(removal *pb.RemoveFilesRequest) {
+	file, seenAt := removal.GetIds()[0], removal.GetSeenAt().GetSeconds()
+	if r := w.records[file]; r == nil || r.seenAt <= seenAt {
+		delete(w.records, file)
+		w.goneAt[file] = max(w.goneAt[file], seenAt)
+	}
+	send(w, w.admin.RemoveFiles, removal)
+	w.checkRecords()
 }
 
 // deliver sends reports, and applies the documented rules to the records.
@@ -185,6 +205,9 @@ func (w *fileWorld) deliver(reports []*pb.FileReport) {
 	var missing []string
 	for _, report := range reports {
 		to, r := report.GetFolder(), w.records[report.GetId()]
+		if r == nil && report.GetSeenAt().GetSeconds() <= w.goneAt[report.GetId()] {
+			continue
+		}
 		_, exists := w.homes[to]
 		if !exists {
 			missing = append(missing, report.GetId())
@@ -196,7 +219,7 @@ func (w *fileWorld) deliver(reports []*pb.FileReport) {
 			if exists && report.GetMovedFor() == 0 && !w.sameHome(to, r.reported) && !w.sameHome(to, r.wanted) {
 				r.wanted = to
 			}
-			r.reported, r.seenAt = to, seenAt
+			r.name, r.reported, r.seenAt = report.GetName(), to, seenAt
 		}
 	}
 	reply := send(w, w.admin.PutFiles, &pb.PutFilesRequest{Holder: "drive", Files: reports})
@@ -210,12 +233,13 @@ func (w *fileWorld) catchUp() {
 		w.deliver(w.inFlight)
 		w.inFlight = nil
 	}
+	for _, removal := range w.removals {
+		w.deliverRemoval(removal)
+	}
 	w.reportAll()
 	flush()
-	for _, file := range slices.Sorted(maps.Keys(w.chosen)) {
-		if w.disk[file] == nil {
-			w.forget(file)
-		} else if w.records[file] == nil { // It was uploaded into a folder that is gone.
+	for _, file := range slices.Sorted(maps.Keys(w.disk)) {
+		if w.records[file] == nil { // It was uploaded into a folder that is gone.
 			w.userMoves(file, "")
 		}
 	}

@@ -126,6 +126,37 @@ func TestAReportChangesTheWishOnlyForTheHoldersOwnMove(t *testing.T) {
 	})
 }
 
+func TestALateReportDoesNotListARemovedFileAgain(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin, stranger := s.Admin(t, "default"), s.User(t, "default", "stranger")
+		plant(t, admin, "/A")
+		report := func(day int, want string) {
+			t.Helper()
+			must(t, admin.PutFiles, `{"holder": "drive", "files": [
+				{"id": "f", "name": "f", "folder": "#1", "seen_at": "2026-01-0%dT00:00:00Z"}]}`, day)
+			equal(t, fmt.Sprint("the files after a report of day ", day), filePaths(t, admin, `{}`), want)
+		}
+		remove := func(c *client, day int) int64 {
+			const request = `{"holder": "drive", "ids": ["f"], "seen_at": "2026-01-0%dT00:00:00Z"}`
+			return must(t, c.RemoveFiles, request, day).GetRemoved()
+		}
+		remove(stranger, 9)
+		remove(admin, 2)
+		report(1, "")
+		report(3, "/A/f")
+		equal(t, "removed by a late removal", remove(admin, 2), int64(0))
+		must(t, admin.RemoveFiles, `{"holder": "drive", "ids": ["f"]}`)
+		report(3, "")
+		report(4, "/A/f")
+		equal(t, "removed", remove(admin, 6), int64(1))
+		remove(admin, 2)
+		report(5, "")
+		refused(t, fault.InvalidPayload, admin.RemoveFiles, `{"holder": "drive", "seen_at": "9000-01-01T00:00:00Z"}`)
+		must(t, admin.Delete, `{"ids": ["/A"]}`)
+		s.CheckSound(t, "default")
+	})
+}
+
 func TestTheUndoOfAMergeMakesExactlyItsFilesPending(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")

@@ -44,7 +44,7 @@ func (s *Service) warnOfFailure(ctx context.Context, what string, err error) {
 
 func (s *Service) prune(ctx context.Context) error {
 	now, retention := s.now(), s.config.HistoryRetention
-	if err := s.store.PruneDrafts(ctx, now.UnixMicro()); err != nil {
+	if err := s.store.PruneExpired(ctx, now.UnixMicro()); err != nil {
 		return err
 	}
 	if err := s.store.PruneNotifications(ctx, now.UnixMicro()); err != nil {

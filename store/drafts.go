@@ -121,12 +121,13 @@ func (tx *Tx) DeclinedBy(ids []string, now int64) (proposal string, err error) {
 	return proposal, err
 }
 
-// PruneDrafts removes the drafts and the declines that have expired by a time.
-func (s *Store) PruneDrafts(ctx context.Context, now int64) error {
+// PruneExpired removes the drafts, the declines and the removals of files that have expired by a time.
+func (s *Store) PruneExpired(ctx context.Context, now int64) error {
 	return s.withConnection(ctx, "", true, func(tx *Tx) error {
 		return tx.exec(
 			statement{sql: "DELETE FROM drafts WHERE expires_at <= $1", args: []any{now}},
 			statement{sql: "DELETE FROM declines WHERE expires_at <= $1", args: []any{now}},
+			statement{sql: "DELETE FROM file_removals WHERE expires_at <= $1", args: []any{now}},
 		)
 	})
 }

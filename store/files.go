@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -198,4 +199,36 @@ func (tx *WriteTx) RemoveFiles(keys []string) error {
 	tx.Reports++
 	tx.writes++
 	return tx.exec(inChunks(keys, tx.deleteByID("files", "key"))...)
+}
+
+// FileRemovals returns, by key, when each of the files that was removed lately was seen to be gone.
+func (tx *Tx) FileRemovals(keys []string) (map[string]int64, error) {
+	removals := map[string]int64{}
+	err := tx.exec(inChunks(keys, func(keys []string) statement {
+		b := tx.builder()
+		sql := b.lookupJoin(b.table(idColumn(keys)), "CAST(f.key AS text), f.seen_at", "file_removals", "f.key = v.id")
+		return b.prepared(sql, func(row scanner) error {
+			var key string
+			var seenAt int64
+			err := row.Scan(&key, &seenAt)
+			removals[key] = seenAt
+			return err
+		})
+	})...)
+	return removals, err
+}
+
+// PutFileRemovals stores what FileRemovals returns, until it expires.
+func (tx *WriteTx) PutFileRemovals(removals map[string]int64, expiresAt int64) error {
+	if len(removals) == 0 {
+		return nil
+	}
+	tx.writes++
+	return tx.exec(inChunks(slices.Sorted(maps.Keys(removals)), func(keys []string) statement {
+		return tx.builder().insert("file_removals", replacing("key", "seen_at", "expires_at"),
+			uuids("key", keys, func(key string) string { return key }),
+			numbers("seen_at", keys, func(key string) int64 { return removals[key] }),
+			numbers("expires_at", keys, func(string) int64 { return expiresAt }),
+		)
+	})...)
 }

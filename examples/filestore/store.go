@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -69,7 +70,7 @@ func openStore(ctx context.Context, dir string, service *client.Client) (*store,
 			gone = append(gone, f.GetId())
 		}
 	}
-	return s, service.ForgetFiles(ctx, holder, gone...)
+	return s, service.ForgetFiles(ctx, holder, time.Time{}, gone...)
 }
 
 // parsePath returns nil for a path that is not a stored file's.
@@ -104,7 +105,7 @@ func (s *store) add(ctx context.Context, folder, name string, content []byte) (i
 	}
 	path := s.path(f)
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, content, 0o640)); err != nil {
-		return "", errors.Join(err, s.service.ForgetFiles(ctx, holder, id))
+		return "", errors.Join(err, s.service.ForgetFiles(ctx, holder, time.Time{}, id))
 	}
 	s.files[id] = f
 	return id, nil
@@ -129,7 +130,7 @@ func (s *store) remove(ctx context.Context, id string) error {
 		return err
 	}
 	delete(s.files, id)
-	return s.service.ForgetFiles(ctx, holder, id)
+	return s.service.ForgetFiles(ctx, holder, time.Time{}, id)
 }
 
 // movePending moves each file to the folder in which it is wanted, and reports that.

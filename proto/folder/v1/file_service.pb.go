@@ -249,7 +249,8 @@ type FileReport struct {
 	// The version for which the holder moved it there. Such a report never changes the wish, even if that has
 	// changed meanwhile.
 	MovedFor int64 `protobuf:"varint,7,opt,name=moved_for,json=movedFor,proto3" json:"moved_for,omitempty"`
-	// When the holder saw it so. A report that is older than the last one is ignored.
+	// When the holder saw it so. A report is ignored if it is older than the last one, or no newer than a
+	// removal of the last 7 days. A time more than a day ahead is refused.
 	SeenAt        *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -458,7 +459,10 @@ type RemoveFilesRequest struct {
 	// The system.
 	Holder string `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
 	// The holder's ids. One that is not known is skipped.
-	Ids           []string `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"`
+	Ids []string `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"`
+	// When the holder saw that they were gone. A file that it has seen since then stays. The default is the
+	// seen_at of each file's last report.
+	SeenAt        *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -503,6 +507,13 @@ func (x *RemoveFilesRequest) GetHolder() string {
 func (x *RemoveFilesRequest) GetIds() []string {
 	if x != nil {
 		return x.Ids
+	}
+	return nil
+}
+
+func (x *RemoveFilesRequest) GetSeenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SeenAt
 	}
 	return nil
 }
@@ -872,10 +883,11 @@ const file_folder_v1_file_service_proto_rawDesc = "" +
 	"\x05files\x18\x02 \x03(\v2\x15.folder.v1.FileReportB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05files\"U\n" +
 	"\x10PutFilesResponse\x12%\n" +
 	"\x0emissing_folder\x18\x01 \x03(\tR\rmissingFolder\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"m\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\xa2\x01\n" +
 	"\x12RemoveFilesRequest\x12-\n" +
 	"\x06holder\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x10\x01\x18\xff\x012\t^\\P{Cc}*$R\x06holder\x12(\n" +
-	"\x03ids\x18\x02 \x03(\tB\x16\xbaH\x13\x92\x01\x10\x10\x90N\"\vr\t\x10\x01\x18\x80\b\xba\x01\x01\x00R\x03ids\"K\n" +
+	"\x03ids\x18\x02 \x03(\tB\x16\xbaH\x13\x92\x01\x10\x10\x90N\"\vr\t\x10\x01\x18\x80\b\xba\x01\x01\x00R\x03ids\x123\n" +
+	"\aseen_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06seenAt\"K\n" +
 	"\x13RemoveFilesResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x03R\aremoved\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\"\xda\x02\n" +
@@ -950,21 +962,22 @@ var file_folder_v1_file_service_proto_depIdxs = []int32{
 	10, // 1: folder.v1.FileReport.created_at:type_name -> google.protobuf.Timestamp
 	10, // 2: folder.v1.FileReport.seen_at:type_name -> google.protobuf.Timestamp
 	2,  // 3: folder.v1.PutFilesRequest.files:type_name -> folder.v1.FileReport
-	11, // 4: folder.v1.ListFilesRequest.filter:type_name -> folder.v1.Filter
-	0,  // 5: folder.v1.ListFilesRequest.group_by:type_name -> folder.v1.FileGrouping
-	1,  // 6: folder.v1.ListFilesResponse.files:type_name -> folder.v1.File
-	8,  // 7: folder.v1.ListFilesResponse.groups:type_name -> folder.v1.FileGroup
-	3,  // 8: folder.v1.FileService.PutFiles:input_type -> folder.v1.PutFilesRequest
-	5,  // 9: folder.v1.FileService.RemoveFiles:input_type -> folder.v1.RemoveFilesRequest
-	7,  // 10: folder.v1.FileService.ListFiles:input_type -> folder.v1.ListFilesRequest
-	4,  // 11: folder.v1.FileService.PutFiles:output_type -> folder.v1.PutFilesResponse
-	6,  // 12: folder.v1.FileService.RemoveFiles:output_type -> folder.v1.RemoveFilesResponse
-	9,  // 13: folder.v1.FileService.ListFiles:output_type -> folder.v1.ListFilesResponse
-	11, // [11:14] is the sub-list for method output_type
-	8,  // [8:11] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	10, // 4: folder.v1.RemoveFilesRequest.seen_at:type_name -> google.protobuf.Timestamp
+	11, // 5: folder.v1.ListFilesRequest.filter:type_name -> folder.v1.Filter
+	0,  // 6: folder.v1.ListFilesRequest.group_by:type_name -> folder.v1.FileGrouping
+	1,  // 7: folder.v1.ListFilesResponse.files:type_name -> folder.v1.File
+	8,  // 8: folder.v1.ListFilesResponse.groups:type_name -> folder.v1.FileGroup
+	3,  // 9: folder.v1.FileService.PutFiles:input_type -> folder.v1.PutFilesRequest
+	5,  // 10: folder.v1.FileService.RemoveFiles:input_type -> folder.v1.RemoveFilesRequest
+	7,  // 11: folder.v1.FileService.ListFiles:input_type -> folder.v1.ListFilesRequest
+	4,  // 12: folder.v1.FileService.PutFiles:output_type -> folder.v1.PutFilesResponse
+	6,  // 13: folder.v1.FileService.RemoveFiles:output_type -> folder.v1.RemoveFilesResponse
+	9,  // 14: folder.v1.FileService.ListFiles:output_type -> folder.v1.ListFilesResponse
+	12, // [12:15] is the sub-list for method output_type
+	9,  // [9:12] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_file_service_proto_init() }

@@ -2,6 +2,8 @@ package holder
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,11 +18,14 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
+// removalLifetime is how long a removal keeps older reports from listing its file again.
+const removalLifetime = 7 * 24 * time.Hour
+
 // PutFiles applies a holder's reports, in their order.
 func PutFiles(tx *store.WriteTx, v *tree.View, request *folderv1.PutFilesRequest) (*folderv1.PutFilesResponse, error) {
 	holder, reports := request.GetHolder(), request.GetFiles()
 	for i, report := range reports {
-		if err := checkTimes(report, v.Now); err != nil {
+		if err := checkTimes(report.GetCreatedAt(), report.GetSeenAt(), v.Now); err != nil {
 			return nil, fault.InItem(i, len(reports), err)
 		}
 	}
@@ -29,9 +34,22 @@ func PutFiles(tx *store.WriteTx, v *tree.View, request *folderv1.PutFilesRequest
 	if err != nil {
 		return nil, err
 	}
+	var unknown []string
+	for i, report := range reports {
+		if v.File(keys[i]) == nil && report.GetSeenAt() != nil {
+			unknown = append(unknown, keys[i])
+		}
+	}
+	removedAt, err := tx.FileRemovals(unknown)
+	if err != nil {
+		return nil, err
+	}
 	response := &folderv1.PutFilesResponse{Revision: tx.Revision}
 	latest := make(map[string]*store.File, len(keys))
 	for i, report := range reports {
+		if seenAt := microseconds(report.GetSeenAt()); seenAt > 0 && seenAt <= removedAt[keys[i]] {
+			continue
+		}
 		old := cmp.Or(latest[keys[i]], v.File(keys[i]))
 		f, missing, err := applyReport(v, homeOf, old, report)
 		if err != nil {
@@ -66,12 +84,12 @@ func PutFiles(tx *store.WriteTx, v *tree.View, request *folderv1.PutFilesRequest
 }
 
 // checkTimes refuses a time that could not be shown again, and a seen_at that would have later reports ignored.
-func checkTimes(report *folderv1.FileReport, now time.Time) error {
+func checkTimes(createdAt, seenAt *timestamppb.Timestamp, now time.Time) error {
 	const repair = "check the clock, and that a timestamp counts seconds"
-	if at := report.GetCreatedAt(); at != nil && !at.IsValid() {
+	if createdAt != nil && !createdAt.IsValid() {
 		return fault.InvalidPayload.Errorf("created_at is not a time from the year 1 to 9999").WithRepair(repair)
 	}
-	if at := report.GetSeenAt(); at.GetSeconds() > now.Add(24*time.Hour).Unix() {
+	if seenAt.GetSeconds() > now.Add(24*time.Hour).Unix() {
 		return fault.InvalidPayload.Errorf("seen_at is more than a day in the future").WithRepair(repair)
 	}
 	return nil
@@ -165,10 +183,15 @@ func mayReportOn(v *tree.View, home *folder.Folder) error {
 // microseconds gives 0 for a time that is not set.
 func microseconds(t *timestamppb.Timestamp) int64 { return t.AsTime().UnixMicro() }
 
-// RemoveFiles forgets some of a holder's files. It skips those that are unknown or out of the caller's reach.
+// RemoveFiles forgets some of a holder's files. It skips those that are out of the caller's reach, or that were
+// seen after the removal.
 func RemoveFiles(
 	tx *store.WriteTx, v *tree.View, request *folderv1.RemoveFilesRequest,
 ) (*folderv1.RemoveFilesResponse, error) {
+	if err := checkTimes(nil, request.GetSeenAt(), v.Now); err != nil {
+		return nil, err
+	}
+	seenAt := microseconds(request.GetSeenAt())
 	keys := lists.Map(request.GetIds(), func(id string) string { return folder.FileKey(request.GetHolder(), id) })
 	homeOf, err := loadReported(v, keys, nil)
 	if err != nil {
@@ -176,9 +199,13 @@ func RemoveFiles(
 	}
 	var removed []string
 	counts := tree.FileCounts{}
+	goneAt := map[string]int64{}
 	for _, key := range lists.Distinct(keys) {
 		f := v.File(key)
 		if f == nil {
+			if v.Rights.Anywhere().Has(access.Update) { // Its first report may still be on its way.
+				goneAt[key] = seenAt
+			}
 			continue
 		}
 		home := cmp.Or(homeOf(f.Wanted), folder.Top)
@@ -188,14 +215,32 @@ func RemoveFiles(
 		if err := mayReportOn(v, home); err != nil {
 			return nil, err
 		}
+		if seenAt > 0 && seenAt < f.SeenAt {
+			continue
+		}
 		removed = append(removed, key)
+		goneAt[key] = max(seenAt, f.SeenAt)
 		tx.NoteActivity(home.ID, v.Now.UnixMicro())
 		counts.Add(f.Holder, f.Wanted, -1)
+	}
+	if err := rememberRemovals(tx, goneAt, v.Now); err != nil {
+		return nil, err
 	}
 	if err := recount(tx, v, counts); err != nil {
 		return nil, err
 	}
 	return &folderv1.RemoveFilesResponse{Removed: int64(len(removed)), Revision: tx.Revision}, tx.RemoveFiles(removed)
+}
+
+// rememberRemovals stores when files were seen to be gone, unless that is unknown or a later time is stored.
+func rememberRemovals(tx *store.WriteTx, goneAt map[string]int64, now time.Time) error {
+	maps.DeleteFunc(goneAt, func(_ string, seenAt int64) bool { return seenAt <= 0 })
+	stored, err := tx.FileRemovals(slices.Collect(maps.Keys(goneAt)))
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(goneAt, func(key string, seenAt int64) bool { return seenAt <= stored[key] })
+	return tx.PutFileRemovals(goneAt, now.Add(removalLifetime).UnixMicro())
 }
 
 // recount stores the counts of listed files. On a folder where a holder adds some, they replace the count that it

@@ -19,9 +19,20 @@ CREATE INDEX files_wanted ON files (tenant, wanted);
 CREATE INDEX files_reported ON files (tenant, reported) WHERE wanted <> reported;
 CREATE INDEX files_pending ON files (tenant, pending, key) WHERE pending = 1;
 
+-- When a holder last saw that a file was gone, so that a late report does not list it again.
+CREATE TABLE file_removals (
+    tenant     text COLLATE "C" NOT NULL,
+    key        uuid NOT NULL,
+    seen_at    bigint NOT NULL,
+    expires_at bigint NOT NULL,
+    PRIMARY KEY (tenant, key)
+);
+CREATE INDEX file_removals_expires_at ON file_removals (expires_at);
+
 ALTER TABLE holds ADD COLUMN note text NOT NULL DEFAULT '';
 -- For a hold that decides access, how many levels it reaches, its own included.
 ALTER TABLE holds ADD COLUMN reach bigint NOT NULL DEFAULT 0;
 CREATE INDEX holds_noted ON holds (tenant) WHERE note <> '' OR reach > 0;
 
 ALTER TABLE files ALTER tenant SET (n_distinct = 1);
+ALTER TABLE file_removals ALTER tenant SET (n_distinct = 1);

@@ -20,6 +20,16 @@ CREATE INDEX files_wanted ON files (tenant, wanted);
 CREATE INDEX files_reported ON files (tenant, reported) WHERE wanted <> reported;
 CREATE INDEX files_pending ON files (tenant, pending, key) WHERE pending = 1;
 
+-- When a holder last saw that a file was gone, so that a late report does not list it again.
+CREATE TABLE file_removals (
+    tenant     text NOT NULL,
+    key        text NOT NULL,
+    seen_at    bigint NOT NULL,
+    expires_at bigint NOT NULL,
+    PRIMARY KEY (tenant, key)
+) WITHOUT ROWID;
+CREATE INDEX file_removals_expires_at ON file_removals (expires_at);
+
 ALTER TABLE holds ADD COLUMN note text NOT NULL DEFAULT '';
 -- For a hold that decides access, how many levels it reaches, its own included.
 ALTER TABLE holds ADD COLUMN reach bigint NOT NULL DEFAULT 0;
@@ -30,5 +40,6 @@ INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
     ('files', 'files_wanted', '1000000 1000000 10'),
     ('files', 'files_reported', '1000 1000 2'),
     ('files', 'files_pending', '1000 1000 1000 1'),
+    ('file_removals', 'file_removals', '1000000 1000000 1'),
     ('holds', 'holds_noted', '10 10');
 ANALYZE sqlite_schema;
