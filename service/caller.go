@@ -24,6 +24,8 @@ type caller struct {
 	// delegateOnly is a delegate that speaks for no one.
 	delegateOnly        bool
 	readOnly, noDeletes bool
+	// limitsReplies says that the client is taken to refuse a reply of over usualReplyBytes.
+	limitsReplies bool
 	// agent says that the credential is a model's. An agent always has an allowance.
 	agent bool
 	// allowance is how many folders the caller may change in an hour without approval, or nil for any number.
@@ -47,6 +49,7 @@ const maxTenantBytes = 255
 func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, method string) (*caller, error) {
 	header := info.RequestHeader()
 	c := &caller{secret: wire.Bearer(header.Get("Authorization")), via: "rpc:" + method}
+	c.limitsReplies = info.PeerAddr != "" && info.Codec == "proto" && header.Get(wire.LargeReplies) == ""
 	var err error
 	if c.presented, err = s.verify(ctx, c.secret); err != nil {
 		return nil, err

@@ -2,14 +2,20 @@ package service_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+
+	"github.com/folderd/folderd/internal/dial"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/internal/wire"
 	pb "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/proto/folder/v1/folderv1connect"
 	"github.com/folderd/folderd/server"
 	"github.com/folderd/folderd/service"
 )
@@ -39,6 +45,25 @@ func described(count int, parent string) string {
 	return list(count, func(i int) string {
 		return fmt.Sprintf(`{"name": "n%d", "parent": %q, "description": "%04d%s"}`, i, parent, i, strings.Repeat("d", 3996))
 	})
+}
+
+func TestAWriteIsNotStoredIfItsClientWouldRefuseTheReply(t *testing.T) {
+	t.Parallel()
+	s := testserver.Start(t, server.Config{})
+	admin := s.Admin(t, "default")
+	plant(t, admin, "/long")
+	for range 2 {
+		must(t, admin.Create, `{"brief": true, "folders": [%s]}`, described(550, "#1"))
+	}
+	usual := folderv1connect.NewFolderServiceClient(
+		connect.NewClient(connecthttp.NewTransport(http.DefaultClient, s.URL), dial.Bearer(admin.Token)))
+	update := `{"query": {` + filterOn("DEPTH", "IN", `"numbers": [2]`) + `}, "patch": {"add_tags": [%q]} %s}`
+	unchanged(t, admin, func() {
+		contains(t, refused(t, fault.LimitExceeded, usual.Update, update, "a", "").Message, "brief")
+		refused(t, fault.LimitExceeded, usual.Update, update, "a", `, "draft": "tidy"`)
+	})
+	equal(t, "updated", must(t, usual.Update, update, "a", `, "brief": true`).GetOutcome().GetCounts().GetUpdated(), 1100)
+	equal(t, "what a client without a limit gets", len(must(t, admin.Update, update, "b", "").GetFolders()), 1100)
 }
 
 func TestEveryKindOfReplyKeepsToTheLimit(t *testing.T) {

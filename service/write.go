@@ -107,11 +107,30 @@ func (p *pipeline) prepare(v *tree.View) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.checkReplyFits(planned.reply); err != nil {
+		return nil, err
+	}
 	a.plan = planned.planSummary
 	if err := a.add(planned.Checked); err != nil {
 		return nil, err
 	}
 	return &prepared{planned: planned, assessment: a}, a.checkConfirm()
+}
+
+// usualReplyBytes is what gRPC and Connect clients accept by default, less room for the outcome.
+const usualReplyBytes = 4<<20 - 64<<10
+
+// checkReplyFits refuses a write whose client would refuse the reply, and so take a stored write for a failed one.
+func (p *pipeline) checkReplyFits(reply outcomeReply) error {
+	if !p.caller.limitsReplies || proto.Size(reply) <= usualReplyBytes {
+		return nil
+	}
+	request := p.job.request.ProtoReflect()
+	if request.Has(request.Descriptor().Fields().ByName("brief")) {
+		return nil
+	}
+	return fault.LimitExceeded.Errorf("nothing was changed: the reply would pass the 4 MiB that most clients accept").
+		WithRepair("set brief to true or ask for fewer fields, or set brief to false if your client accepts more")
 }
 
 // fromSnapshot plans the write without the lock. It then stores a proposal, or takes the lock to commit.

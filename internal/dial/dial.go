@@ -19,6 +19,7 @@ import (
 
 	"github.com/folderd/folderd/internal/textfile"
 	"github.com/folderd/folderd/internal/weburl"
+	"github.com/folderd/folderd/internal/wire"
 )
 
 // Transport reaches the service at baseURL. A caFile takes the place of the system's roots.
@@ -56,6 +57,7 @@ func Transport(baseURL, caFile string) (connect.Transport, error) {
 type link struct{ client http.Client }
 
 func (l *link) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set(wire.LargeReplies, "true")
 	start := time.Now()
 	response, err := l.client.Do(request)
 	if err != nil {

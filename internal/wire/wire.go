@@ -60,6 +60,8 @@ const (
 	Agent     = "agent"
 	// Allowance holds a call to at most this many changed folders in 60 minutes without approval.
 	Allowance = "Folderd-Allowance"
+	// LargeReplies, with any value, says that the client accepts a reply of more than 4 MiB.
+	LargeReplies = "Folderd-Large-Replies"
 	// IDToken holds the ID token that came with the caller's JWT. The service reads only the name in it.
 	IDToken = "Folderd-Id-Token"
 )
