@@ -40,16 +40,27 @@ type Revocations interface {
 // Revocations returns the revocations that are not yet recorded.
 func (s *Store) Revocations() Revocations { return s.revocations }
 
-func (s *Store) openRevocations(database string) (Revocations, error) {
+func (s *Store) openRevocations(ctx context.Context, database string) (Revocations, error) {
+	table := revocationTable{store: s}
 	if datasource.IsPostgres(database) || database == datasource.Memory {
-		return revocationTable{store: s}, nil
+		return table, nil
 	}
-	// SQLite follows links too, so every process finds the same files.
-	path, err := filepath.EvalSymlinks(database)
-	if err == nil {
-		path, err = filepath.Abs(path)
+	prefix, err := datasource.RevocationPrefix(database)
+	if err != nil {
+		return nil, err
 	}
-	return revocationFiles{prefix: path + "-revoked-"}, err
+	files := revocationFiles{prefix: prefix}
+	// A backup has the revocations that were waiting in the table.
+	restored, err := table.List(ctx, "")
+	for _, r := range restored {
+		if err := files.Add(ctx, r); err != nil {
+			return nil, err
+		}
+		if err := table.Remove(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	return files, err
 }
 
 // revocationTable is for PostgreSQL, where a write locks only its own rows. A database in memory uses it

@@ -83,9 +83,6 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	if s.revocations, err = s.openRevocations(config.Database); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
 	s.lockWait = promauto.With(config.Metrics).NewHistogram(prometheus.HistogramOpts{
 		Name:    "folderd_lock_wait_seconds",
 		Help:    "The time that each write waited for its tenant's lock.",
@@ -96,6 +93,9 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		Help:    "The time that each use of the database waited for a connection.",
 		Buckets: telemetry.Buckets,
 	})
+	if s.revocations, err = s.openRevocations(ctx, config.Database); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	if config.Metrics != nil {
 		config.Metrics.MustRegister(collectors.NewDBStatsCollector(s.engine.pool(), "folderd"))
 	}

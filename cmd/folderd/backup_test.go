@@ -1,6 +1,8 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -9,6 +11,9 @@ import (
 
 	"github.com/folderd/folderd/internal/testing/testdb"
 	"github.com/folderd/folderd/internal/testing/testdump"
+	"github.com/folderd/folderd/internal/testing/testserver"
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
 )
 
 func filesIn(t *testing.T, dir string) (names []string) {
@@ -45,6 +50,24 @@ func TestBackupRestoresFromAFileAndFromOutput(t *testing.T) {
 			t.Errorf("%s holds %q", restored, tree)
 		}
 	}
+}
+
+func TestBackupHasARevocationThatWaitsForTheLock(t *testing.T) {
+	database, file := testdb.SQLite(t), filepath.Join(t.TempDir(), "backup.db")
+	s := onDatabase(t, database)
+	secret := strings.TrimSpace(s.ok("token", "create", "--user", "bot", "--admin"))
+	var list struct{ Tokens []struct{ ID string } }
+	if err := json.Unmarshal([]byte(s.ok("token", "list", "--json")), &list); err != nil {
+		t.Fatal(err)
+	}
+	release := testdb.HoldLock(t, database, "default")
+	s.ok("token", "revoke", list.Tokens[0].ID)
+	s.ok("backup", file)
+	release()
+
+	restored := testserver.Start(t, server.Config{Database: file})
+	_, err := restored.Client(secret).WhoAmI(t.Context(), &folderv1.WhoAmIRequest{})
+	contains(t, fmt.Sprint(err), "revoked")
 }
 
 func TestBackupRefusalsLeaveNoFile(t *testing.T) {

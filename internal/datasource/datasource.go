@@ -80,3 +80,13 @@ func ExplainWrite(path string, err error) error {
 	return fmt.Errorf("this process, with uid %d, cannot write %s: %w; name a file in a directory that can be written",
 		os.Geteuid(), place, err)
 }
+
+// RevocationPrefix returns the path that, followed by a token's id, names the file in which its revocation waits
+// while a SQLite database is locked. SQLite follows links too, so every process finds the same files.
+func RevocationPrefix(database string) (string, error) {
+	path, err := filepath.EvalSymlinks(database)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	return path + "-revoked-", err
+}

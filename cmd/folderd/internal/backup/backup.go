@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	_ "modernc.org/sqlite" // registers the driver
 
@@ -88,10 +89,52 @@ func withSnapshot(ctx context.Context, database, beside string, use func(snapsho
 	}
 	defer os.Remove(snapshot.Name())
 	defer snapshot.Close()
+	// These are read first, since one that is gone later has reached the database before the copy.
+	revocations, err := waitingRevocations(database)
+	if err != nil {
+		return err
+	}
 	if _, err := db.ExecContext(ctx, "VACUUM INTO ?", snapshot.Name()); err != nil {
 		return fmt.Errorf("copying the database into %s: %w", dir, err)
 	}
+	for _, revocation := range revocations {
+		if err := addRevocation(ctx, snapshot.Name(), revocation); err != nil {
+			return fmt.Errorf("adding a token's revocation to the copy: %w", err)
+		}
+	}
 	return use(snapshot)
+}
+
+// waitingRevocations returns the JSON of the revocations that wait in files beside the database.
+func waitingRevocations(database string) (revocations []string, err error) {
+	prefix, err := datasource.RevocationPrefix(database)
+	if err != nil {
+		return nil, err
+	}
+	dir, start := filepath.Split(prefix)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), start) {
+			continue
+		}
+		content, err := os.ReadFile(dir + entry.Name())
+		if err == nil {
+			revocations = append(revocations, string(content))
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return revocations, err
+}
+
+func addRevocation(ctx context.Context, snapshot, revocation string) error {
+	db, err := open(ctx, snapshot)
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, `INSERT OR IGNORE INTO revocations (tenant, token, made_at, made_by, detail)
+		VALUES ($1 ->> 'Tenant', $1 ->> 'Token', $1 ->> 'MadeAt', $1 ->> 'MadeBy', $1 -> 'Detail')`, revocation)
+	return errors.Join(err, db.Close())
 }
 
 // open opens a database that folderd made, in any format.

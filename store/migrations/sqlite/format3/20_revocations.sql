@@ -1,5 +1,5 @@
 -- A revocation that is in force, and waits for its tenant's lock to be recorded in tokens and history.
--- Only a database in memory uses this table. One in a file keeps its revocations in files beside it.
+-- Only a backup and a database in memory use this table. Any other keeps its revocations in files beside it.
 CREATE TABLE revocations (
     tenant  text NOT NULL,
     token   text NOT NULL,
