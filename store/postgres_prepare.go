@@ -79,6 +79,9 @@ func prepareOnce(ctx context.Context, db *sql.DB, config *postgresConfig, logger
 	if err := migrate(ctx, tx, from, "postgres", postgresDialect); err != nil {
 		return tables, err
 	}
+	if err := closeToTheWeb(ctx, tx); err != nil {
+		return tables, err
+	}
 	if tables.trigrams, err = addSearchIndex(ctx, tx, logger); err != nil {
 		return tables, err
 	}

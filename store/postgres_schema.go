@@ -118,8 +118,7 @@ func (l schemaLayout) choose(logger *slog.Logger) (string, error) {
 	if l.mayCreateSchema || slices.Contains(l.all, defaultSchema) || len(l.onPath) == 0 {
 		return defaultSchema, nil
 	}
-	logger.Warn("the role may not create the schema folderd, so the tables go into its default schema;"+
-		" make sure that no other program or public API can reach them there",
+	logger.Warn("the role may not create the schema folderd, so the tables go into its default schema",
 		"schema", l.onPath[0])
 	return l.onPath[0], nil
 }
@@ -139,4 +138,32 @@ func (l schemaLayout) firstOnPath() (string, error) {
 		return l.role, nil
 	}
 	return name, nil
+}
+
+// tableNames lists folderd's tables, whose schema may have other programs' too.
+var tableNames = []string{
+	versionTable, "tenants", "folders", "folder_texts", "folder_metadata", "child_counts", "tombstones", "holds",
+	"changes", "images", "requests", "tokens", "grants", "hidden_fields", "allowance_use", "proposals",
+	"proposal_parts", "tree_policy", "token_hashes", "revocations", "people", "authors", "drafts", "declines",
+	"syncs", "sync_entries", "notifications", "undos", "access_spans", "files", "file_removals",
+}
+
+// selectRevokes writes the statements that take some tables away from everyone, which is the grantee 0, and from
+// the roles as which Supabase, Neon and PostgREST serve the web.
+const selectRevokes = `SELECT coalesce(string_agg(DISTINCT
+		format('REVOKE ALL ON %I FROM %s', relname, coalesce(quote_ident(rolname), 'PUBLIC')), '; '), '')
+	FROM pg_class CROSS JOIN aclexplode(relacl) LEFT JOIN pg_roles r ON r.oid = grantee
+	WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema()) AND relname = ANY ($1)
+	AND pg_has_role(relowner, 'USAGE') AND grantee <> relowner
+	AND (grantee = 0 OR rolname IN ('anon', 'anonymous', 'authenticated', 'web_anon'))`
+
+// closeToTheWeb takes back the rights that some hosts give their public API on each new table. With them, anyone
+// could read every tenant, or add an admin's token.
+func closeToTheWeb(ctx context.Context, tx *sql.Tx) error {
+	var revokes string
+	if err := tx.QueryRowContext(ctx, selectRevokes, tableNames).Scan(&revokes); err != nil || revokes == "" {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, revokes)
+	return err
 }

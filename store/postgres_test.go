@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -84,26 +83,23 @@ func TestAFailedMigrationLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestTablesStayInPublicUntilTheyAreMoved(t *testing.T) {
-	testdb.Unsharded(t, "the SQL in the docs moves only those")
+func TestTablesInPublicStayThereAndAreClosedToTheWeb(t *testing.T) {
+	testdb.Unsharded(t, "the test makes a role on one server")
 	t.Parallel()
 	database := testdb.Postgres(t)
+	testdb.Exec(t, database, `DO $$ BEGIN CREATE ROLE anon; EXCEPTION WHEN duplicate_object THEN END $$;
+		ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON TABLES TO anon, PUBLIC, pg_monitor;
+		CREATE TABLE public.posts (title text)`)
 	write(t, open(t, withQuery(database, "search_path=public")), "a", addOne)
+	const tables = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public' AND "
+	const openTo = tables + "has_table_privilege('%s', format('%%I.%%I', schemaname, tablename), 'SELECT, INSERT')"
+	if count := queryInt(t, database, fmt.Sprintf(openTo, "anon")); count != 1 {
+		t.Errorf("anon can use %d tables, want only posts; is one missing from tableNames?", count)
+	}
+	if count := queryInt(t, database, fmt.Sprintf(openTo, "pg_monitor")); int(count) != len(tableNames)+1 {
+		t.Errorf("another role has kept its rights on only %d tables", count)
+	}
 	expectNames(t, open(t, database), "a", Query{}, "one")
-
-	page, err := os.ReadFile("../docs/operations.md")
-	must(t, err)
-	_, steps, _ := strings.Cut(string(page), "```sql\n")
-	steps, _, _ = strings.Cut(steps, "```")
-	testdb.Exec(t, database, steps)
-	if left := queryInt(t, database, "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"); left != 0 {
-		t.Errorf("the steps in docs/operations.md leave %d tables in public; add them to its list", left)
-	}
-	moved := open(t, database)
-	expectNames(t, moved, "a", Query{}, "one")
-	if !moved.trigrams {
-		t.Error("search has lost its index")
-	}
 }
 
 func TestAReadOnlyConnectionIsDropped(t *testing.T) {
