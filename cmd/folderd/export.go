@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"os"
 	"path/filepath"
@@ -111,11 +112,15 @@ func (cmd *exportCmd) export(
 		above = strings.TrimSuffix(root.GetPath(), folderpath.Child("", root.GetName()))
 	}
 	w := treefile.NewWriter(out, treefile.Format(cmd.Format), part.GetHiddenFields())
+	paths, seed := map[uint64]bool{}, maphash.MakeSeed()
 	for ; err == nil; part, err = stream.Receive() {
 		for _, folder := range part.GetFolders() {
 			// A folder below the top comes without a parent if the caller may not read that parent.
 			parentIsHidden := folder.GetParent() == "" && folder.GetPath() != folderpath.Child("", folder.GetName())
 			folder.Path = strings.TrimPrefix(folder.GetPath(), above)
+			if cmd.Format == string(treefile.Paths) {
+				paths[maphash.String(seed, folder.GetPath())] = true
+			}
 			if toTerminal {
 				makeVisible(folder)
 			}
@@ -128,6 +133,11 @@ func (cmd *exportCmd) export(
 	}
 	if !errors.Is(err, io.EOF) {
 		return 0, err
+	}
+	if distinct := int64(len(paths)); 0 < distinct && distinct < written {
+		bar.stop()
+		c.notef("Note: some folders share a path, so an import of this list would make %d of these %d. "+
+			"JSON and CSV keep them apart.", distinct, written)
 	}
 	return written, w.Close()
 }

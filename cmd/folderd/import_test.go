@@ -107,6 +107,13 @@ func TestExportsComeBack(t *testing.T) {
 	})
 }
 
+func TestAnExportOfPathsSaysWhatItCannotKeepApart(t *testing.T) {
+	s := onDatabase(t, testdb.SQLite(t))
+	s.piping("id,name,parent\n1,A,\n2,A,\n3,B,1\n").ok("import")
+	contains(t, s.run("export", "--format", "paths").err, "would make 2 of these 3")
+	equal(t, s.run("export").err, "")
+}
+
 func sortedLines(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }
 
 func TestExportOfARootStandsAlone(t *testing.T) {

@@ -138,6 +138,9 @@ var shapes = []shape{
 	{name: "children by key", text: `[{"name":"A","subs":{"b":{"name":"B"}}}]`},
 
 	{name: "a file in a listing", text: "Photos/\nPhotos/a.jpg\n", flags: `--verbatim`, want: "/Photos/a.jpg"},
+	{name: "find with files", text: ".\n./Photos\n./Photos/a.JPG\n./Tax\n", flags: `--verbatim`, want: "/Photos/a.JPG /Tax"},
+	{name: "only the keys of files", text: "docs/a.pdf\ndocs/b.docx\n"},
+	{name: "dir with files", text: "C:\\Tax\nC:\\Tax\\2024.xlsx\n", options: Options{Separator: `\`}},
 	{name: "a file before the folders", text: "./\n./README\n./docs/\n"},
 	{name: "a file in a path column", text: "path,size\nPhotos/,0\nPhotos/a.jpg,12\n"},
 	{name: "a file in a JSON list", text: `["Photos/", "Photos/a.jpg"]`},
