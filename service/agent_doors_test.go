@@ -62,7 +62,7 @@ func TestAJWTsClientAndKindAreRecognised(t *testing.T) {
 			{"azp": "app"}, {"client_id": "app"}, {"appid": "app"}, {"cid": "app"}, {"sub": "app"},
 			{"azp": "app", "typ": "Bearer", "nonce": "n"},
 			{"azp": "app", "aud": "app", "scp": "use", "nonce": "n"},
-			{"client_id": "app", "auth_time": 1},
+			{"client_id": "app", "auth_time": 1}, {"azp": "app", "aud": "app", "azpacr": "1"},
 		},
 		"agent": {
 			{}, {"azp": "App"}, {"azp": "other", "client_id": "app"}, {"cid": "other", "sub": "app"},
@@ -71,6 +71,7 @@ func TestAJWTsClientAndKindAreRecognised(t *testing.T) {
 		"refused": {
 			{"azp": "app", "nonce": "n"}, {"azp": "app", "at_hash": "h", "scope": "openid"}, {"azp": "app", "c_hash": "h"},
 			{"azp": "app", "typ": "ID"}, {"token_use": "id"}, {"auth_time": 1}, {"sid": "s"}, {"aud": "app"},
+			{"azp": "app", "aud": "app"}, {"azp": "folderd"}, {"azp": "app", "aud": []string{"app", "folderd"}},
 		},
 	} {
 		for _, c := range cases {

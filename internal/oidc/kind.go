@@ -26,11 +26,13 @@ func (v *Verifier) isIDToken(headerType string, c claims) bool {
 	switch {
 	case kind == "id", c.has("at_hash", "c_hash"):
 		return true
-	case kind == "bearer", kind == "access", c.has("scope", "scp"),
+	case kind == "bearer", kind == "access", c.has("scope", "scp", "azpacr"), // Entra ID has the last two.
 		strings.HasSuffix(strings.ToLower(headerType), "at+jwt"):
 		return false
 	case c.has("nonce"):
 		return true
+	case c.has("azp"): // An ID token is addressed to the client that asked for it.
+		return v.acceptsAudience(c.one("azp")) && slices.Contains(c.values("aud"), c.one("azp"))
 	case c.has(clientClaims...):
 		return false
 	}
