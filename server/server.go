@@ -83,6 +83,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		TrustedProxies:     config.TrustedProxies,
 		DelegatesReadOnly:  config.Gateway.ReadOnly,
 		DelegatesNoDeletes: config.Gateway.NoDeletes,
+		DelegatesAllowance: config.Gateway.Allowance,
 		PublicURL:          config.Gateway.PublicURL,
 		NotifyURL:          config.NotifyURL,
 		NotifySecret:       config.NotifySecret,

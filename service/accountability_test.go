@@ -1,11 +1,13 @@
 package service_test
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"strings"
 	"testing"
 
+	"github.com/folderd/folderd/gateway"
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/testing/testserver"
 	"github.com/folderd/folderd/internal/wire"
@@ -140,5 +142,25 @@ func TestTokenIsShownOnce(t *testing.T) {
 		shown := must(t, admin.ListTokens, `{}`).String() + must(t, admin.ListChanges, `{}`).String()
 		equal(t, "listings have its id", strings.Count(shown, admin.TokenID), 2)
 		equal(t, "listings have its secret", strings.Contains(shown, admin.Token), false)
+	})
+}
+
+func TestADelegateFreesNoAgentByLeavingOutAHeader(t *testing.T) {
+	onServers(t, server.Config{Gateway: gateway.Config{Allowance: new(5)}}, func(t *testing.T, s *testserver.Server) {
+		delegate := s.Token(t, "default", &pb.CreateTokenRequest{User: "extension", Delegate: true})
+		s.Agent(t, "default", "bot", 50)
+		s.Agent(t, "default", "bot", 2)
+		for user, allowance := range map[string]int{"bot": 2, "oidc:ann": 5, "ann": 5} {
+			ctx := func() context.Context {
+				return withHeaders(t, speakingFor("default", user, "Accountability-Admin", "true")...)
+			}
+			me, err := delegate.WhoAmI(ctx(), &pb.WhoAmIRequest{})
+			wantReason(t, err, allowed)
+			equal(t, "whether "+user+" is an agent", me.GetAgent(), user != "ann")
+			_, err = delegate.Create(ctx(), parse[*pb.CreateRequest](t, `{"folders": [%s]}`, repeat(allowance, `{"name": "A"}`)))
+			wantReason(t, err, allowed)
+			_, err = delegate.Create(ctx(), parse[*pb.CreateRequest](t, `{"folders": [{"name": "A"}]}`))
+			wantReason(t, err, fault.ApprovalRequired)
+		}
 	})
 }

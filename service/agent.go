@@ -29,6 +29,8 @@ func (s *Service) recogniseAgent(ctx context.Context, c *caller, header *connect
 	}
 	if c.agent {
 		c.allowance = cmp.Or(c.allowance, new(int64(defaultAllowance)))
+	}
+	if c.agent || c.presented.delegate && !c.delegateOnly {
 		s.restrictAsConfigured(c)
 	}
 	return nil
@@ -39,6 +41,8 @@ func (s *Service) ownAllowance(ctx context.Context, c *caller, fromTool bool) (a
 	switch {
 	case c.delegateOnly:
 		return nil, nil
+	case c.presented.delegate && c.credential == "":
+		allowance, err = s.allowanceOfUser(ctx, c.GetTenant(), c.GetUser())
 	case c.presented.delegate:
 		allowance, err = s.allowanceOfToken(ctx, c.GetTenant(), c.credential)
 	default:
@@ -51,10 +55,26 @@ func (s *Service) ownAllowance(ctx context.Context, c *caller, fromTool bool) (a
 	return allowance, err
 }
 
-// restrictAsConfigured applies the server's --read-only and --no-deletes.
+// restrictAsConfigured applies the server's --read-only, --no-deletes and --allowance.
 func (s *Service) restrictAsConfigured(c *caller) {
 	c.readOnly = c.readOnly || s.config.DelegatesReadOnly
 	c.noDeletes = c.noDeletes || s.config.DelegatesNoDeletes
+	if limit := s.config.DelegatesAllowance; limit != nil && c.presented.delegate {
+		c.limitAllowance(int64(*limit))
+	}
+}
+
+// allowanceOfUser is for a delegate that names no credential. It assumes the most restricted one that the user
+// may have, so that leaving out a header frees no agent.
+func (s *Service) allowanceOfUser(ctx context.Context, tenant, user string) (*int64, error) {
+	if strings.HasPrefix(user, wire.JWTUserPrefix) {
+		return new(int64(defaultAllowance)), nil
+	}
+	load := func(ctx context.Context) (*store.Token, error) {
+		return s.store.StrictestAgentToken(ctx, tenant, user, s.now().UnixMicro())
+	}
+	token, err := s.delegatedTokens.Load(ctx, tenant+"\nuser "+user, wire.CallTimeout, load)
+	return allowanceOf(token), err
 }
 
 // allowanceOfToken returns the allowance of an agent token that a delegate names, and nil for any other
@@ -84,11 +104,15 @@ func (c *caller) lowerAllowance(values []string) error {
 			return fault.InvalidPayload.Errorf("the header %s is %s", wire.Allowance, fault.Quote(text)).
 				WithRepair("send a number of folders, 0 or more")
 		}
-		if c.allowance == nil || limit < *c.allowance {
-			c.allowance = &limit
-		}
+		c.limitAllowance(limit)
 	}
 	return nil
+}
+
+func (c *caller) limitAllowance(limit int64) {
+	if c.allowance == nil || limit < *c.allowance {
+		c.allowance = &limit
+	}
 }
 
 // checkAgentMayCall refuses what no agent may do, not even an admin. Of the calls with side effects it

@@ -78,7 +78,6 @@ func (s *Service) authenticate(ctx context.Context, info *connect.CallInfo, meth
 			WithRepair("use one of that tenant's, or one made with --all-tenants")
 	default:
 		access.WithRole(c.Accountability)
-		s.restrictAsConfigured(c)
 	}
 	if tenant := c.GetTenant(); tenant == "" || len(tenant) > maxTenantBytes || tenant != wire.Clean(tenant) {
 		return nil, fault.InvalidPayload.Errorf(

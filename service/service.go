@@ -46,8 +46,10 @@ type Config struct {
 	TrustedProxies   []netip.Prefix
 	// DelegatesReadOnly and DelegatesNoDeletes restrict every call that a delegate or an agent makes.
 	DelegatesReadOnly, DelegatesNoDeletes bool
-	Logger                                *slog.Logger
-	Metrics                               prometheus.Registerer
+	// DelegatesAllowance, if set, is the highest allowance of a call that a delegate makes.
+	DelegatesAllowance *int
+	Logger             *slog.Logger
+	Metrics            prometheus.Registerer
 	// PublicURL is the base of each proposal's review_url.
 	PublicURL string
 	// NotifyURL is the webhook that Notify posts to, and NotifySecret signs what it posts.

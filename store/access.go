@@ -152,6 +152,21 @@ func (s *Store) TokenByID(ctx context.Context, tenant, id string) (*Token, error
 	return withTokenTimeout(ctx, func(ctx context.Context) (*Token, error) { return s.currentToken(ctx, tenant, id) })
 }
 
+// StrictestAgentToken returns the valid agent token of a user that has the lowest allowance, or nil.
+func (s *Store) StrictestAgentToken(ctx context.Context, tenant, user string, now int64) (*Token, error) {
+	var tokens []*Token
+	err := s.withConnection(ctx, tenant, false, func(tx *Tx) error {
+		return tx.orm(func(db *gorm.DB) *gorm.DB {
+			const valid = "revoked_at = 0 AND (expires_at = 0 OR expires_at > ?)"
+			return db.Where("holder = ? AND agent", user).Where(valid, now).Order("allowance").Limit(1).Find(&tokens)
+		})
+	})
+	if len(tokens) == 0 {
+		return nil, err
+	}
+	return tokens[0], err
+}
+
 func withTokenTimeout(ctx context.Context, find func(context.Context) (*Token, error)) (*Token, error) {
 	limited, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
