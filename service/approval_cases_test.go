@@ -180,10 +180,10 @@ func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 			contains(t, fmt.Sprint(shown(t, o.admin, proposal).GetPreview().GetNotes()), lostForward)
 		},
 		"the notes of a dry run": func(t *testing.T, o office) {
-			step := `{"delete": {"from": "/HR/Staff/*", "query": {` + filterOn("HOLDS", "IN", `"numbers": [0]`) + `}}}`
+			step := creating(`"id": "#9", "name": "public"`)
 			note := must(t, o.admin.Apply, `{"dry_run": true, "steps": [%s]}`, step).GetOutcome().GetNote()
 			proposal := o.propose(t, step)
-			contains(t, note, "hold")
+			contains(t, note, "name")
 			equal(t, "the notes", strings.Join(shown(t, o.admin, proposal).GetPreview().GetNotes(), " "), note)
 		},
 		"more access shifts than a page has": func(t *testing.T, o office) {

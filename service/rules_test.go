@@ -162,7 +162,7 @@ func TestUpdateAndDeleteByPattern(t *testing.T) {
 
 		const emptyLeaves = `{"delete": {"from": "/C/**", "query": {"filter": {"all": {"filters": [
 			{"condition": {"field": "FIELD_HOLDS", "operator": "OPERATOR_NULL"}}, {"children": {"none": true}}]}}}}}`
-		contains(t, must(t, admin.Apply, `{"dry_run": true, "steps": [%s]}`, emptyLeaves).GetOutcome().GetNote(), "No system has reported any holds")
+		contains(t, refused(t, fault.InvalidQuery, admin.Apply, plan(emptyLeaves)).Message, "no system has reported any holds")
 		must(t, admin.SetHolds, `{"holds": [{"folder": "#3", "holder": "files", "count": 4}, {"folder": "#6", "holder": "files", "count": 3}]}`)
 		contains(t, refused(t, fault.InUse, admin.Apply, plan(`{"delete": {"from": "/C/**"}}`)).Message, `"/C/a/Contracts"`, "2 of the folders", "total of 7")
 		refused(t, fault.InvalidQuery, admin.Apply, plan(`{"delete": {"query": {}}}`))

@@ -72,12 +72,8 @@ func (w *Planner) narrow(folders []*folder.Folder, wholeTree bool, given *folder
 	if err := query.Bind(w.view, q); err != nil {
 		return nil, err
 	}
-	note, err := query.HoldsNote(w.view, given.GetFilter())
-	if err != nil {
+	if err := query.CheckHoldsKnown(w.view, given.GetFilter()); err != nil {
 		return nil, err
-	}
-	if note != "" {
-		w.editor.Note(note)
 	}
 	all := given.Limit == nil || given.GetLimit() < 0
 	q.Limit, q.Offset = int64(given.GetLimit()), given.GetOffset()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -16,7 +17,7 @@ const wordsNote = "No folder holds that exact text. The filter _words, on name o
 
 // readNote says why a read may have found less than its caller expects.
 func readNote(v *tree.View, r *reading, found []*folder.Folder) (string, error) {
-	holds, err := HoldsNote(v, r.Filter)
+	holds, err := holdsNote(v, r.Filter)
 	if err != nil {
 		return "", err
 	}
@@ -71,8 +72,11 @@ func mergedNotes(v *tree.View, ids []string) (notes []string, err error) {
 	return notes, nil
 }
 
-// HoldsNote warns of a filter on holds that cannot tell a full folder from an empty one.
-func HoldsNote(v *tree.View, filter *folderv1.Filter) (string, error) {
+const noHolds = "system has reported any holds here, so a filter on holds sees every folder as empty, " +
+	"even one that has files"
+
+// holdsNote warns of a filter on holds that cannot tell a full folder from an empty one.
+func holdsNote(v *tree.View, filter *folderv1.Filter) (string, error) {
 	if !testsHolds(filter) {
 		return "", nil
 	}
@@ -80,8 +84,16 @@ func HoldsNote(v *tree.View, filter *folderv1.Filter) (string, error) {
 	if has {
 		return "", err
 	}
-	return "No system has reported any holds here, so a filter on holds sees every folder as empty, " +
-		"even one that has files.", err
+	return "No " + noHolds + ".", err
+}
+
+// CheckHoldsKnown refuses such a filter in a write, where "delete what is empty" would delete everything.
+func CheckHoldsKnown(v *tree.View, filter *folderv1.Filter) error {
+	if note, err := holdsNote(v, filter); err != nil || note == "" {
+		return err
+	}
+	return fault.InvalidQuery.Errorf("no %s", noHolds).
+		WithRepair("have the system that keeps the files report them first, or ask a person which folders are empty")
 }
 
 func testsHolds(filter *folderv1.Filter) bool {

@@ -247,7 +247,7 @@ func groups(v *tree.View, r *reading) (*folderv1.ReadResponse, error) {
 		return nil, err
 	}
 	response := &folderv1.ReadResponse{Revision: v.Tx.Revision}
-	if response.Note, err = HoldsNote(v, r.Filter); err != nil {
+	if response.Note, err = holdsNote(v, r.Filter); err != nil {
 		return nil, err
 	}
 	if int64(len(rows)) > r.Limit {
