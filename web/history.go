@@ -119,14 +119,15 @@ var anyID = regexp.MustCompile(` (on )?[0-9a-f-]{36}\b`)
 
 // withoutIDs takes the ids of tokens and grants out of the summary of a change to access, and names its folder.
 func (v *visit) withoutIDs(summary string) string {
-	return anyID.ReplaceAllStringFunc(summary, func(match string) string {
+	ids, _, _ := strings.Cut(summary, `"`) // The user or role comes after them, in quotes, and may look like one.
+	return anyID.ReplaceAllStringFunc(ids, func(match string) string {
 		id, isFolder := strings.CutPrefix(match, " on ")
 		if !isFolder {
 			return ""
 		}
 		f, _ := v.folder(id, "", "path") // A folder that cannot be read goes without its name.
 		return " on " + cmp.Or(excerpt(f.GetPath()), "a folder")
-	})
+	}) + summary[len(ids):]
 }
 
 type historyPage struct {

@@ -1,7 +1,9 @@
 package web_test
 
 import (
+	"net/http"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
 )
 
 var anyID = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-`)
@@ -124,4 +127,15 @@ func whatAReviewerMayNotDo(t *testing.T, l *library, b *browser) {
 	b.expectNone("Elsewhere", `value="approve"`)
 	b.expectNoID()
 	b.inspect("out-of-reach")
+}
+
+func TestAUserNamedLikeAnIDKeepsThatNameInHistory(t *testing.T) {
+	t.Parallel()
+	const user = "robot 01a2aec9-dcfa-709c-91dd-fe5e5f02f835"
+	l := newLibrary(t, server.Config{}, "/Staff")
+	grant := l.admin.Grant(t, user, "/Staff", folderv1.Action_ACTION_READ)
+	page := l.signIn(l.admin.Token).get(l.URL+"/ui/history").expect(http.StatusOK, "grant of read on /Staff", user+`"`)
+	if strings.Contains(page.text(), grant.GetId()) {
+		t.Errorf("the page shows the grant's id: %s", page.text())
+	}
 }

@@ -97,7 +97,7 @@ var causes = []folderv1.LeftOutCause{
 
 // showProposal also answers a decision that was refused. So no address can make the page say that one was.
 func showProposal(v *visit) error {
-	body := &proposalPage{Refused: v.request.Method == http.MethodPost, Typed: v.comment()}
+	body := &proposalPage{Refused: v.request.PostForm.Has("decision"), Typed: v.unsentComment()}
 	return v.renderFitting(outlineRows, func(rows int) (page, error) {
 		got, err := v.getProposal(v.effectQuery(rows), body)
 		if err != nil {
@@ -205,12 +205,7 @@ func decideProposal(v *visit) error {
 	case "reject":
 		_, err = v.reviews.Reject(v.ctx, &folderv1.RejectRequest{Proposal: id, Comment: v.comment()})
 	default:
-		ticked := form.Get("tick")
-		v.query["leave"] = slices.DeleteFunc(leave, func(path string) bool { return url.QueryEscape(path) == ticked })
-		if path, _ := url.QueryUnescape(form.Get("untick")); path != "" {
-			v.query.Add("leave", path)
-		}
-		return v.redirect(v.here())
+		return clickBox(v)
 	}
 	v.logWrite(form.Get("decision"), id, err)
 	switch {
@@ -220,4 +215,24 @@ func decideProposal(v *visit) error {
 		return err
 	}
 	return v.redirect("proposals/" + id)
+}
+
+// clickBox leads to the address that has the new choice. If a comment has been typed, the browser sends the form
+// there again, where the click then changes nothing.
+func clickBox(v *visit) error {
+	form, before := v.request.PostForm, v.here()
+	isTicked := func(path string) bool { return url.QueryEscape(path) == form.Get("tick") }
+	v.query["leave"] = slices.DeleteFunc(v.query["leave"], isTicked)
+	if path, _ := url.QueryUnescape(form.Get("untick")); path != "" && !slices.Contains(v.query["leave"], path) {
+		v.query.Add("leave", path)
+	}
+	switch {
+	case v.comment() == "":
+		return v.redirect(v.here())
+	case v.here() == before:
+		return showProposal(v)
+	}
+	v.response.Header().Set("Location", v.root()+v.here())
+	v.response.WriteHeader(http.StatusTemporaryRedirect)
+	return nil
 }

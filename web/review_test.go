@@ -69,6 +69,9 @@ func leavingAPartOut(_ *testing.T, l *library, b *browser) {
 	b.expect(".actions", "3 left out, 2 of them as a consequence", "Approve the rest")
 	b.expect("#after", "if nothing were unticked")
 	b.inspect("unticked")
+	if strings.Contains(b.location(), "stays") {
+		b.t.Errorf("the comment is in the address %s", b.location())
+	}
 
 	b.press("in Inbox")
 	b.follow("Include Page 12")
@@ -76,8 +79,12 @@ func leavingAPartOut(_ *testing.T, l *library, b *browser) {
 	b.follow("Include Page 13")
 	b.follow("Include Inbox › Page 12")
 	b.expect(".choices", "Finance › Tax Inbox › Page 13")
+	if typed := evaluate[string](b, `document.querySelector("#comment").value`); typed != "Tax stays" {
+		b.t.Errorf("after the clicks, the comment is %q", typed)
+	}
 	b.open(b.location() + "&leave=/Keep/Projects/Alpha/Minutes")
 	b.expect("[role=alert]", "Minutes cannot be left out on its own")
+	b.fill("A comment", "Tax stays")
 	b.follow("Approve the rest")
 	b.expect("main", "Approved in part by admin", "Tax stays", "Left out by choice", "What was done")
 	for path, want := range map[string]bool{

@@ -31,6 +31,8 @@ type signInPage struct {
 	AtIssuer bool
 	// Comment is what the visitor had typed into a form that could not be carried out.
 	Comment string
+	// CommentKept says that the form will have it again.
+	CommentKept bool
 }
 
 // signedIn serves a page to a visitor whose token is good, and the sign-in form in its place to any other.
@@ -81,6 +83,7 @@ func (v *visit) authenticate(token string) error {
 
 func (v *visit) askForToken(next string, refusal error) error {
 	form := signInPage{Next: next, AtIssuer: v.site.config.Issuer.SignsIn(), Comment: v.comment()}
+	form.CommentKept = v.keepComment()
 	if refusal != nil {
 		form.Problem = explain(fault.From(refusal))
 	}

@@ -116,10 +116,9 @@ func (v *visit) redirect(address string) error {
 }
 
 // link returns the address of this page with some parameters set, given as names and values in turn. An
-// empty value removes its parameter. A comment that was being typed is not passed on.
+// empty value removes its parameter.
 func (v *visit) link(pairs ...string) string {
 	query := maps.Clone(v.query)
-	query.Del("comment")
 	for i := 0; i < len(pairs); i += 2 {
 		query.Set(pairs[i], pairs[i+1])
 	}
@@ -131,19 +130,9 @@ func (v *visit) link(pairs ...string) string {
 	return "?" + query.Encode()
 }
 
-// here returns the address of this page below /ui/. It keeps the comment in a form that was sent to the page.
+// here returns the address of this page below /ui/.
 func (v *visit) here() string {
-	query := v.link("comment", v.comment())
-	return strings.TrimPrefix(v.request.URL.EscapedPath(), prefix) + strings.TrimSuffix(query, "?")
-}
-
-// comment returns what the visitor has typed for a proposal's author.
-func (v *visit) comment() string {
-	typed := v.query.Get("comment")
-	if v.request.PostForm.Has("comment") {
-		typed = v.request.PostForm.Get("comment")
-	}
-	return strings.TrimSpace(strings.ReplaceAll(typed, "\r\n", "\n"))
+	return strings.TrimPrefix(v.request.URL.EscapedPath(), prefix) + strings.TrimSuffix(v.link(), "?")
 }
 
 // nextPage returns the link to the page of a list that a token leads to, or "" if there is no token.

@@ -38,7 +38,7 @@ type Config struct {
 
 const (
 	prefix = "/ui/"
-	// maxFormBytes has room for a comment of 4,096 characters, each of which may take 20 bytes in the sign-in form.
+	// maxFormBytes has room for a comment of 4,096 characters, and for the longest path.
 	maxFormBytes = 128 << 10
 
 	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
