@@ -179,6 +179,14 @@ func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 			proposal := must(t, o.agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId()
 			contains(t, fmt.Sprint(shown(t, o.admin, proposal).GetPreview().GetNotes()), lostForward)
 		},
+		"nothing but a lost forward": func(t *testing.T, o office) {
+			change := applied(t, o.admin, creating(`"id": "#9", "path": "/New"`)+","+ruleStep("merge", "#9", "/Archive"))
+			must(t, o.agent.Undo, `{"draft": "tidy", "change": %q}`, change)
+			proposal := must(t, o.agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId()
+			refused(t, fault.NotFound, o.rita.GetProposal, `{"proposal": %q}`, proposal)
+			approve(t, o.admin, proposal)
+			equal(t, "the forwards", len(oneFolder(t, o.admin, "/Archive", "merged_ids").GetMergedIds()), 0)
+		},
 		"the notes of a dry run": func(t *testing.T, o office) {
 			step := creating(`"id": "#9", "name": "public"`)
 			note := must(t, o.admin.Apply, `{"dry_run": true, "steps": [%s]}`, step).GetOutcome().GetNote()

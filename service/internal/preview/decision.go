@@ -28,6 +28,9 @@ func (l *List) CoveredBy(r *access.Rights) bool {
 	if r.Top.Has(access.SeesPast) {
 		return true
 	}
+	if len(l.Effects) == 0 { // An id that loses its forward has no place, so only the top covers it.
+		return false
+	}
 	before := func(id string) bool { return r.Along(LineageIn(l.Before, id)).Has(access.SeesPast) }
 	after := func(id string) bool { return r.Along(LineageIn(l.After, id)).Has(access.SeesPast) }
 	for _, e := range l.Effects {
@@ -47,6 +50,11 @@ func (l *List) CoveredBy(r *access.Rights) bool {
 		}
 	}
 	return true
+}
+
+// IsEmpty reports whether the list stands for no change. An id that only loses its forward has a note, but no entry.
+func (l *List) IsEmpty() bool {
+	return len(l.Effects) == 0 && l.Counts[folderv1.EffectKind_EFFECT_KIND_UNSPECIFIED] == 0
 }
 
 // ShiftsAccess reports whether any effect changes anyone's access.

@@ -163,7 +163,7 @@ func (d *Desk) checkSeen(c *Caller, p *store.Proposal, l *currentListing, confir
 		const problem = "nothing was changed: confirm does not stand for these effects, " +
 			"or they now shift or expose more than was shown"
 		return fault.Conflict.Errorf(problem).WithRepair(repair)
-	case len(l.List.Effects) == 0:
+	case l.List.IsEmpty():
 		return fault.Conflict.Errorf("none of the proposal's effects is left to approve").WithRepair("reject it")
 	case !l.List.CoveredBy(c.Rights):
 		return notCovered()

@@ -73,7 +73,7 @@ func (d *Desk) findToReview(c *Caller, ref string) (*namedWork, error) {
 		if err != nil {
 			return nil, err
 		}
-		covers = l.List.CoveredBy(c.Rights)
+		covers = l.List.IsEmpty() || l.List.CoveredBy(c.Rights)
 	}
 	if !covers {
 		return nil, noProposal(id)

@@ -88,8 +88,7 @@ func (d *Desk) covers(c *Caller, p *store.Proposal) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	isEmpty := len(s.List.Effects) == 0 && !c.Rights.Top.Has(access.SeesPast)
-	return !isEmpty && s.List.CoveredBy(c.Rights), nil
+	return s.List.CoveredBy(c.Rights), nil
 }
 
 // involves reports whether the caller wrote or decided a proposal, and so may see what it can read of it.
@@ -261,7 +260,7 @@ func (d *Desk) showPending(
 		m.Stale = m.GetStale() || !slices.EqualFunc(whole.List.Effects, first.List.Effects, sameFolder)
 	}
 	switch {
-	case len(l.List.Effects) == 0:
+	case l.List.IsEmpty():
 		m.Obstacle = "none of its effects is left"
 	case response.GetCanDecide() && !l.List.CoveredBy(c.Rights):
 		m.Obstacle = "it has come to reach folders that you do not review"
