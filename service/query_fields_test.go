@@ -157,3 +157,24 @@ func TestAReadOfAMergedIDNamesTheSurvivor(t *testing.T) {
 		}
 	})
 }
+
+func TestIgnoringCaseGoesBeyondASCIIInMetadataAndAuthors(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		author := s.Token(t, "default", &pb.CreateTokenRequest{User: "Émile", Admin: true})
+		must(t, author.Create, `{"folders": [{"name": "A", "metadata": {"city": "MU\u0308NCHEN ΟΔΟΣ"}}]}`)
+		must(t, s.Admin(t, "default").Create, `{"folders": [{"name": "B", "metadata": {"city": "Munchen"}}, {"name": "C"}]}`)
+		must(t, author.Create, `{"draft": "tidy", "folders": [{"name": "D", "metadata": {"city": "München οδος"}}]}`)
+		for _, filter := range []string{
+			filterOn("CREATED_BY", "IN", `"ignore_case": true, "texts": ["éMILE", "7"]`),
+			filterOn("METADATA", "IN", `"ignore_case": true, "key": "city", "texts": ["münchen οδος"]`),
+			filterOn("METADATA", "STARTS_WITH", `"ignore_case": true, "key": "city", "texts": ["mÜn"]`),
+			filterOn("METADATA", "ENDS_WITH", `"ignore_case": true, "key": "city", "texts": ["οσ"]`),
+			filterOn("METADATA", "CONTAINS", `"ignore_case": true, "key": "city", "texts": [" "]`),
+		} {
+			for draft, want := range map[string][]string{"": {"A"}, "tidy": {"A", "D"}} {
+				found := must(t, author.Read, `{"draft": %q, %s}`, draft, filter).GetFolders()
+				equal(t, filter, sorted(column(found, (*pb.Folder).GetName)), want)
+			}
+		}
+	})
+}

@@ -39,6 +39,8 @@ type dialect struct {
 	findAgain func(table string, key ...string) (selected, test string)
 	// cast gives an expression an SQL type, where the engine needs to be told.
 	cast func(expr, sqlType string) string
+	// caseless is Caseless of an expression, as far as a comparison with the wanted text, which is caseless, needs.
+	caseless func(b *builder, expr, wanted string) string
 	// inList tests expr against a slice of values, which goes as one argument.
 	inList func(b *builder, expr, sqlType string, values any) string
 	// table returns a FROM item that holds the columns, and an expression for each of them.

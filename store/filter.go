@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
@@ -191,14 +192,13 @@ func withoutTop(ids []string) []string {
 
 func (c *compiler) textCondition(o operand, cond *folderv1.Condition) string {
 	expr, values := o.value, slices.Clone(cond.GetTexts())
-	if cond.GetIgnoreCase() && o.folded != "" {
-		expr = o.folded
-		for i, value := range values {
-			values[i] = folder.Fold(value)
-			if strings.HasPrefix(expr, "lower(") {
-				values[i] = LowerASCII(value)
-			}
-		}
+	switch {
+	case !cond.GetIgnoreCase() || o.folded == "":
+	case strings.HasPrefix(o.folded, "lower("):
+		values = lists.Map(values, Caseless)
+		expr = c.dialect.caseless(c.builder, o.value, strings.Join(values, ""))
+	default:
+		expr, values = o.folded, lists.Map(values, folder.Fold)
 	}
 	if cond.GetOperator() == folderv1.Operator_OPERATOR_IN {
 		if o.sqlType == "uuid" {

@@ -49,7 +49,7 @@ func (c *compiler) operand(s *source, ref fieldRef) operand {
 	case folderv1.Field_FIELD_PATH:
 		o.value, o.sqlType = c.foldedPath(t), "text"
 	case folderv1.Field_FIELD_CREATED_BY, folderv1.Field_FIELD_UPDATED_BY:
-		// Both engines lower only ASCII here.
+		// Both engines lower only ASCII, which will do for an order. A filter uses Caseless.
 		o.value = column
 		o.folded = "lower(" + column + ")"
 		o.sqlType = "text"

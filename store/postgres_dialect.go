@@ -7,6 +7,7 @@ var postgresDialect = &dialect{
 	beginWrite:   "BEGIN ISOLATION LEVEL READ COMMITTED",
 	forUpdate:    " FOR UPDATE",
 	strpos:       "strpos",
+	caseless:     postgresCaseless,
 	chr:          "chr",
 	deleteFound:  "DELETE FROM %s USING (%s) m WHERE %s",
 	inQuery:      "%s = ANY (ARRAY(%s))",

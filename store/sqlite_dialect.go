@@ -9,6 +9,7 @@ var sqliteDialect = &dialect{
 	beginRead:    "BEGIN",
 	beginWrite:   "BEGIN IMMEDIATE",
 	strpos:       "instr",
+	caseless:     sqliteCaseless,
 	chr:          "char",
 	deleteFound:  "DELETE FROM %[1]s WHERE rowid IN (%[2]s)",
 	inQuery:      "%s IN (%s)",

@@ -67,7 +67,8 @@ type Folder struct {
 	TotalHolds *int64 `protobuf:"varint,18,opt,name=total_holds,json=totalHolds,proto3,oneof" json:"total_holds,omitempty"`
 	// The ids of the folders that were merged into this one, directly or in a chain. Returned only when named.
 	MergedIds []string `protobuf:"bytes,19,rep,name=merged_ids,json=mergedIds,proto3" json:"merged_ids,omitempty"`
-	// The newest edit, arrival or removal of a folder at or below this one. Returned only when named.
+	// The newest edit, arrival or removal of a folder at or below this one. A file that its holder adds,
+	// moves or removes counts too. Returned only when named.
 	LastActivity *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=last_activity,json=lastActivity,proto3" json:"last_activity,omitempty"`
 	// With total_holds: how much of it stands for no files, since those holds have a note or decide access.
 	NotedHolds    int64 `protobuf:"varint,21,opt,name=noted_holds,json=notedHolds,proto3" json:"noted_holds,omitempty"`

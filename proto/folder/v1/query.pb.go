@@ -68,7 +68,8 @@ const (
 	Field_FIELD_NATURAL_NAME Field = 18
 	// The ids that forward to the folder. It can be shown, but not filtered or sorted.
 	Field_FIELD_MERGED_IDS Field = 19
-	// A time: the newest edit, arrival or removal of a folder at or below this one.
+	// A time: the newest edit, arrival or removal of a folder at or below this one. A file that its holder adds,
+	// moves or removes counts too.
 	Field_FIELD_LAST_ACTIVITY Field = 20
 	// Text: a file's media type. For filters on files only.
 	Field_FIELD_TYPE Field = 24

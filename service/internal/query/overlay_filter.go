@@ -207,7 +207,10 @@ func textTest(cond *folderv1.Condition) func(string) bool {
 	}
 	form := func(text string) string { return text }
 	if cond.GetIgnoreCase() {
-		form = caseFolder(cond.GetField())
+		form = store.Caseless
+		if folder.FieldOf(cond.GetField()).Intersects(folder.FieldName | folder.FieldDescription | folder.FieldTags) {
+			form = folder.Fold
+		}
 	}
 	values := map[string]bool{}
 	for _, text := range cond.GetTexts() {

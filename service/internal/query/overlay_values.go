@@ -125,7 +125,7 @@ func textOf(f *folder.Folder, field folderv1.Field, key string) string {
 	return f.Name
 }
 
-// caseFolder returns the function that takes the case from a text field, or nil for any other field.
+// caseFolder returns the function that takes the case from a text field for sorting, or nil for any other field.
 func caseFolder(field folderv1.Field) func(string) string {
 	switch field {
 	case folderv1.Field_FIELD_NAME, folderv1.Field_FIELD_DESCRIPTION, folderv1.Field_FIELD_TAGS:
