@@ -119,8 +119,9 @@ func (s *settings) pgbench(ctx context.Context, f *folderd, out *tabwriter.Write
 	// The query that folderd sends, but for the making of the id from a number.
 	script := filepath.Join(f.dir, "read.sql")
 	err := os.WriteFile(script, fmt.Appendf(nil, `\set i random(0, %d)
-SELECT id::text, parent::text, name, description, tags, version, created_at, created_by, updated_at, updated_by, ancestry,
-(SELECT revision FROM folderd.tenants WHERE tenant = 'default') FROM folderd.folders WHERE tenant = 'default' AND id = %s`, s.Folders-1, idInSQL), 0o600)
+SELECT id::text, parent::text, name, description, tags, version, created_at, created_by, updated_at, updated_by,
+ancestry, (SELECT revision FROM folderd.tenants WHERE tenant = 'default')
+FROM folderd.folders WHERE tenant = 'default' AND id = %s`, s.Folders-1, idInSQL), 0o600)
 	if err != nil {
 		return err
 	}
@@ -151,7 +152,8 @@ func (c *compareCmd) fill(ctx context.Context, peer *endpoint, t tree) (empty fu
 	if used {
 		return nil, errors.New("the peer has folders, which the benchmark would delete; use a scratch Directus")
 	}
-	_, err = conn.CopyFrom(ctx, pgx.Identifier{"directus_folders"}, []string{"id", "name", "parent"}, pgx.CopyFromSlice(int(t), func(i int) ([]any, error) {
+	table, columns := pgx.Identifier{"directus_folders"}, []string{"id", "name", "parent"}
+	_, err = conn.CopyFrom(ctx, table, columns, pgx.CopyFromSlice(int(t), func(i int) ([]any, error) {
 		row := []any{uuid.MustParse(id(i)), name(i), nil}
 		if parent := parentOf(i); parent != none {
 			row[2] = uuid.MustParse(id(parent))

@@ -48,7 +48,8 @@ func (c *filesCmd) Run(ctx context.Context, s *settings) error {
 	row := func(name string, took time.Duration, other string, base time.Duration) {
 		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%.2f\n", name, ms(took), other, ms(base), took.Seconds()/base.Seconds())
 	}
-	row("reporting 1,000 files", reported*1000/time.Duration(c.Files), "importing 1,000 folders", imported*1000/time.Duration(s.Folders))
+	row("reporting 1,000 files", reported*1000/time.Duration(c.Files),
+		"importing 1,000 folders", imported*1000/time.Duration(s.Folders))
 
 	// Both trees have the same 100 pending files, but one has no others.
 	const pending = 100
@@ -76,7 +77,9 @@ func (c *filesCmd) Run(ctx context.Context, s *settings) error {
 }
 
 // timeRules fills a new folder with as many files as folders, and times a rule that takes each kind out.
-func (c *filesCmd) timeRules(ctx context.Context, s *settings, f *folderd, r rpc) (filed, moved time.Duration, err error) {
+func (c *filesCmd) timeRules(
+	ctx context.Context, s *settings, f *folderd, r rpc,
+) (filed, moved time.Duration, err error) {
 	dump := s.Folders
 	_, _, err = f.load(ctx, dump, dump+1+c.Matches, func(i int) int {
 		if i == dump {
@@ -105,7 +108,9 @@ func fileStep(from, to string) *folderv1.Step {
 }
 
 // timeStep applies a step, and expects one of its counts to be so large.
-func (r rpc) timeStep(ctx context.Context, step *folderv1.Step, count func(*folderv1.Counts) int64, want int) (time.Duration, error) {
+func (r rpc) timeStep(
+	ctx context.Context, step *folderv1.Step, count func(*folderv1.Counts) int64, want int,
+) (time.Duration, error) {
 	start := time.Now()
 	reply, err := r.on(0).Apply(ctx, &folderv1.ApplyRequest{Steps: []*folderv1.Step{step}, Brief: new(true)})
 	return time.Since(start), cmp.Or(err, expect("the number changed", int(count(reply.GetOutcome().GetCounts())), want))
@@ -115,7 +120,9 @@ func (r rpc) timeStep(ctx context.Context, step *folderv1.Step, count func(*fold
 func (r rpc) report(ctx context.Context, from, to int, folderOf func(i int) string) (time.Duration, error) {
 	reports := make([]*folderv1.FileReport, 0, to-from)
 	for i := from; i < to; i++ {
-		reports = append(reports, &folderv1.FileReport{Id: id(i), Name: name(i) + ".pdf", Folder: folderOf(i), Type: "application/pdf", Size: int64(i)})
+		reports = append(reports, &folderv1.FileReport{
+			Id: id(i), Name: name(i) + ".pdf", Folder: folderOf(i), Type: "application/pdf", Size: int64(i),
+		})
 	}
 	start := time.Now()
 	missing, err := r.on(0).ReportFiles(ctx, benchHolder, reports...)

@@ -46,7 +46,9 @@ func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
 	f.cleanups = append(f.cleanups, func() { os.RemoveAll(f.dir) })
 	if f.binary == "" {
 		f.binary = filepath.Join(f.dir, "folderd")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-race=false", "-o", f.binary, "github.com/folderd/folderd/cmd/folderd").CombinedOutput(); err != nil {
+		const program = "github.com/folderd/folderd/cmd/folderd"
+		build := exec.CommandContext(ctx, "go", "build", "-race=false", "-o", f.binary, program)
+		if out, err := build.CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("building folderd: %w: %s", err, out)
 		}
 	}
@@ -59,7 +61,9 @@ func (s *settings) newFolderd(ctx context.Context) (_ *folderd, err error) {
 		if err := execSQL(ctx, s.Postgres, "CREATE DATABASE "+scratch); err != nil {
 			return nil, err
 		}
-		f.cleanups = append(f.cleanups, func() { _ = execSQL(context.Background(), s.Postgres, "DROP DATABASE "+scratch+" WITH (FORCE)") })
+		f.cleanups = append(f.cleanups, func() {
+			_ = execSQL(context.Background(), s.Postgres, "DROP DATABASE "+scratch+" WITH (FORCE)")
+		})
 		u.Path = scratch
 		f.database = u.String()
 	}
@@ -121,7 +125,9 @@ func (f *folderd) newToken(ctx context.Context, flags ...string) (string, error)
 }
 
 // load runs folderd import on some folders, and returns its time and peak memory.
-func (f *folderd) load(ctx context.Context, from, to int, parent func(int) int) (took time.Duration, peakMiB int, err error) {
+func (f *folderd) load(
+	ctx context.Context, from, to int, parent func(int) int,
+) (took time.Duration, peakMiB int, err error) {
 	const largestImport = 1_000_000
 	file := filepath.Join(f.dir, "tree.csv")
 	for ; from < to; from += largestImport {
@@ -214,7 +220,8 @@ func (f *folderd) serve(ctx context.Context) (time.Duration, error) {
 // process can write to. GOMEMLIMIT is lower, as in a deployment, and more so here: this limit also counts
 // what Go has mapped but does not use.
 func (f *folderd) capped(ctx context.Context, cmd *exec.Cmd) *exec.Cmd {
-	shell := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d "$0" && exec "$@"`, strconv.Itoa(f.capMiB << 10)}, cmd.Args...)...)
+	args := []string{"-c", `ulimit -d "$0" && exec "$@"`, strconv.Itoa(f.capMiB << 10)}
+	shell := exec.CommandContext(ctx, "sh", append(args, cmd.Args...)...)
 	shell.Env = append(cmd.Environ(), fmt.Sprintf("GOMEMLIMIT=%dMiB", f.capMiB*3/4))
 	return shell
 }

@@ -48,12 +48,14 @@ func (c *grantsCmd) Run(ctx context.Context, s *settings) error {
 	}
 
 	move := func(folder, parent int) *folderv1.Step {
-		return &folderv1.Step{Kind: &folderv1.Step_Update{Update: &folderv1.UpdateStep{Keys: keys(id(folder)), Patch: &folderv1.Patch{Parent: new(id(parent))}}}}
+		update := &folderv1.UpdateStep{Keys: keys(id(folder)), Patch: &folderv1.Patch{Parent: new(id(parent))}}
+		return &folderv1.Step{Kind: &folderv1.Step_Update{Update: update}}
 	}
 	timed := func(r rpc, steps ...*folderv1.Step) (time.Duration, error) {
 		start := time.Now()
 		response, err := r.on(0).Apply(ctx, &folderv1.ApplyRequest{Steps: steps, Brief: new(true)})
-		return time.Since(start), cmp.Or(err, expect("the number moved", int(response.GetOutcome().GetCounts().GetMoved()), len(steps)))
+		moved := int(response.GetOutcome().GetCounts().GetMoved())
+		return time.Since(start), cmp.Or(err, expect("the number moved", moved, len(steps)))
 	}
 	var reads [2][]time.Duration
 	for turn := range 10 * int(s.Turns) {
@@ -77,7 +79,8 @@ func (c *grantsCmd) Run(ctx context.Context, s *settings) error {
 		return err
 	}
 	out := table(fmt.Sprintf("a user with %d grants\tms", c.Grants))
-	fmt.Fprintf(out, "a read just after another user's move, p50\t%.2f\nthe next read, p50\t%.2f\n", median(reads[0])*1000, median(reads[1])*1000)
+	fmt.Fprintf(out, "a read just after another user's move, p50\t%.2f\n", median(reads[0])*1000)
+	fmt.Fprintf(out, "the next read, p50\t%.2f\n", median(reads[1])*1000)
 	fmt.Fprintf(out, "a plan that moves %d granted folders\t%s\n", len(steps), ms(plan))
 	return out.Flush()
 }

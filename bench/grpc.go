@@ -18,7 +18,10 @@ type grpcTransport struct {
 func (t grpcTransport) NewClientStream(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
 	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+t.token)
 	if spec.StreamType != connect.StreamTypeUnary {
-		desc := &grpc.StreamDesc{ClientStreams: spec.StreamType&connect.StreamTypeClient != 0, ServerStreams: spec.StreamType&connect.StreamTypeServer != 0}
+		desc := &grpc.StreamDesc{
+			ClientStreams: spec.StreamType&connect.StreamTypeClient != 0,
+			ServerStreams: spec.StreamType&connect.StreamTypeServer != 0,
+		}
 		stream, err := t.conn.NewStream(ctx, desc, spec.Procedure)
 		return grpcStream{stream}, err
 	}

@@ -36,7 +36,8 @@ func (sc *scene) historyWorkloads(ctx context.Context) ([]workload, error) {
 	const changes, first = 100, 2000
 	var since *folderv1.Moment
 	for i := first; i < first+changes; i++ {
-		response, err := sc.admin.on(0).Update(ctx, &folderv1.UpdateRequest{Keys: keys(id(i)), Patch: &folderv1.Patch{Name: new("Renamed " + strconv.Itoa(i))}})
+		patch := &folderv1.Patch{Name: new("Renamed " + strconv.Itoa(i))}
+		response, err := sc.admin.on(0).Update(ctx, &folderv1.UpdateRequest{Keys: keys(id(i)), Patch: patch})
 		if err != nil {
 			return nil, err
 		}

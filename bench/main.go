@@ -55,6 +55,7 @@ func main() {
 	defer stop()
 	debug.SetGCPercent(800) // the client shares its cores with the server
 	command := kong.Parse(&cli, kong.BindFor(ctx))
-	fmt.Printf("%d cores, %s, %d connections, %v a call\n", runtime.NumCPU(), runtime.Version(), cli.Connections, cli.Duration)
+	fmt.Printf("%d cores, %s, %d connections, %v a call\n",
+		runtime.NumCPU(), runtime.Version(), cli.Connections, cli.Duration)
 	command.FatalIfErrorf(command.Run(&cli.settings))
 }

@@ -20,7 +20,8 @@ type endpoint struct {
 }
 
 func newEndpoint(url, token string, connections int) *endpoint {
-	return &endpoint{url, token, connections, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections, DisableCompression: true}}}
+	transport := &http.Transport{MaxIdleConnsPerHost: connections, DisableCompression: true}
+	return &endpoint{url, token, connections, &http.Client{Transport: transport}}
 }
 
 type record struct{ ID, Name, Parent string }
@@ -32,7 +33,11 @@ func (e *endpoint) call(ctx context.Context, tool, arguments string) (string, er
 	if err != nil {
 		return "", err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + e.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + e.token},
+		"Content-Type":  {"application/json"},
+		"Accept":        {"application/json, text/event-stream"},
+	}
 	response, err := e.client.Do(request)
 	if err != nil {
 		return "", err
@@ -81,6 +86,11 @@ func (e *endpoint) under(ctx context.Context, parent string, count int, format s
 	return err
 }
 
+const (
+	readChildren = `{"action":"read","query":{"filter":{"parent":{"_eq":%q}}}}`
+	searchByName = `{"action":"read","query":{"filter":{"name":{"_icontains":%q}}}}`
+)
+
 type workload struct {
 	name string
 	call call
@@ -106,15 +116,15 @@ func (e *endpoint) workloads(t tree) []workload {
 		}},
 		{"children of a folder", func(ctx context.Context, _ int) error {
 			parent := id(t.anyParent())
-			return e.under(ctx, parent, 10, `{"action":"read","query":{"filter":{"parent":{"_eq":%q}}}}`, parent)
+			return e.under(ctx, parent, 10, readChildren, parent)
 		}},
 		{"name _icontains, one match", func(ctx context.Context, _ int) error {
 			i := withCode(t.any())
-			return e.one(ctx, i, name(i), `{"action":"read","query":{"filter":{"name":{"_icontains":%q}}}}`, strings.ToUpper(code(i)))
+			return e.one(ctx, i, name(i), searchByName, strings.ToUpper(code(i)))
 		}},
 		{"name _icontains, a common and a rare word", func(ctx context.Context, _ int) error {
 			i := withCode(t.anyLeaf()) + 1
-			return e.one(ctx, i, name(i), `{"action":"read","query":{"filter":{"name":{"_icontains":%q}}}}`, name(i)[1:])
+			return e.one(ctx, i, name(i), searchByName, name(i)[1:])
 		}},
 		{"rename one", func(ctx context.Context, connection int) error {
 			// Each connection has folders of its own, since a peer may read back another's rename.
@@ -143,8 +153,8 @@ func (e *endpoint) readsBesideKey(t tree) []workload {
 			return e.one(ctx, i, name(i), `{"action":"read","keys":[%q]}`, path(i))
 		}},
 		{"read of a missing key", nothing(`{"action":"read","keys":[%q]}`, func() string { return id(int(t) + t.any()) })},
-		{"children of a leaf", nothing(`{"action":"read","query":{"filter":{"parent":{"_eq":%q}}}}`, func() string { return id(t.anyLeaf()) })},
-		{"name _icontains, no match", nothing(`{"action":"read","query":{"filter":{"name":{"_icontains":%q}}}}`, func() string { return code(int(t) + t.any()) })},
+		{"children of a leaf", nothing(readChildren, func() string { return id(t.anyLeaf()) })},
+		{"name _icontains, no match", nothing(searchByName, func() string { return code(int(t) + t.any()) })},
 	}
 }
 
@@ -156,7 +166,8 @@ func (e *endpoint) fill(ctx context.Context, t tree) error {
 	for from := 0; from < int(t); from += 100 {
 		var items []string
 		for i := from; i < min(from+100, int(t)); i++ {
-			items = append(items, strings.Replace(fmt.Sprintf(`{"id":%q,"name":%q,"parent":%q}`, id(i), name(i), id(parentOf(i))), `,"parent":""`, "", 1))
+			item := fmt.Sprintf(`{"id":%q,"name":%q,"parent":%q}`, id(i), name(i), id(parentOf(i)))
+			items = append(items, strings.Replace(item, `,"parent":""`, "", 1))
 		}
 		if _, err := e.folders(ctx, len(items), `{"action":"create","data":[%s]}`, strings.Join(items, ",")); err != nil {
 			return err

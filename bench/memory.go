@@ -61,7 +61,8 @@ func (c *memoryCmd) cases(s *settings) []memoryCase {
 		{
 			"the paths of 5,000 leaves under 99 long names, refused", c.ReadCap,
 			func(ctx context.Context, _ *folderd, r rpc) error {
-				return r.createUnder(ctx, &folderv1.NewFolder{Id: id(0), Path: strings.Repeat("/"+strings.Repeat("年", 255), 99)}, 5000, plainFolder)
+				parent := &folderv1.NewFolder{Id: id(0), Path: strings.Repeat("/"+strings.Repeat("年", 255), 99)}
+				return r.createUnder(ctx, parent, 5000, plainFolder)
 			},
 			refusedRead(&folderv1.ReadRequest{Limit: all, Fields: []string{"path"}}),
 		},
@@ -133,7 +134,9 @@ func heavyFolder(i int) *folderv1.NewFolder {
 }
 
 // createUnder makes a parent, whose id must be id(0), and so many children of it.
-func (r rpc) createUnder(ctx context.Context, parent *folderv1.NewFolder, children int, child func(int) *folderv1.NewFolder) error {
+func (r rpc) createUnder(
+	ctx context.Context, parent *folderv1.NewFolder, children int, child func(int) *folderv1.NewFolder,
+) error {
 	const perCall = 400
 	request := &folderv1.CreateRequest{Fields: []string{"id"}, Folders: []*folderv1.NewFolder{parent}}
 	for i := 1; i <= children; i++ {

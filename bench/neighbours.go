@@ -50,7 +50,8 @@ func (neighboursCmd) Run(ctx context.Context, s *settings) error {
 	}
 	out := table("another tenant\talone, p50 ms\tbeside slow reads, p50 ms\tslowest, ms")
 	for i, w := range workloads {
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", w.name, ms(alone[i][len(alone[i])/2]), ms(beside[i][len(beside[i])/2]), ms(slices.Max(beside[i])))
+		a, b := alone[i], beside[i]
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", w.name, ms(a[len(a)/2]), ms(b[len(b)/2]), ms(slices.Max(b)))
 	}
 	return out.Flush()
 }
@@ -91,7 +92,9 @@ func (s *settings) timeInTurn(ctx context.Context, workloads []workload) ([][]ti
 	return times, nil
 }
 
-func (s *settings) timeBesideSlowReads(ctx context.Context, large rpc, workloads []workload) ([][]time.Duration, error) {
+func (s *settings) timeBesideSlowReads(
+	ctx context.Context, large rpc, workloads []workload,
+) ([][]time.Duration, error) {
 	loadCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	var load errgroup.Group
@@ -117,9 +120,11 @@ func (s *settings) timeBesideSlowReads(ctx context.Context, large rpc, workloads
 func slowRead() *folderv1.ReadRequest {
 	filters := &folderv1.Filters{}
 	for n := range 20 {
-		filters.Filters = append(filters.Filters, &folderv1.Filter{Kind: &folderv1.Filter_Condition{Condition: &folderv1.Condition{
-			Field: folderv1.Field_FIELD_NAME, Operator: folderv1.Operator_OPERATOR_CONTAINS, Texts: []string{fmt.Sprintf("#%c", 'a'+n)},
-		}}})
+		filters.Filters = append(filters.Filters, where(&folderv1.Condition{
+			Field:    folderv1.Field_FIELD_NAME,
+			Operator: folderv1.Operator_OPERATOR_CONTAINS,
+			Texts:    []string{fmt.Sprintf("#%c", 'a'+n)},
+		}))
 	}
 	return &folderv1.ReadRequest{Filter: &folderv1.Filter{Kind: &folderv1.Filter_Any{Any: filters}}}
 }

@@ -53,7 +53,8 @@ func (c *pagesCmd) Run(ctx context.Context, s *settings) error {
 	if err := sc.restart(ctx); err != nil { // The first visit then finds nothing in the server's memory.
 		return err
 	}
-	out := table(fmt.Sprintf("%d folders, %d in one parent, %d effects\tfirst ms\tmedian ms\tKB", sc.tree, s.Folders/2, sc.effects()))
+	const heading = "%d folders, %d in one parent, %d effects\tfirst ms\tmedian ms\tKB"
+	out := table(fmt.Sprintf(heading, sc.tree, s.Folders/2, sc.effects()))
 	defer out.Flush()
 	leaf, admin := sc.leafUnder(reviewedFolder), sc.token
 	err = sc.timePages(ctx, out,
@@ -109,7 +110,9 @@ func (sc *scene) propose(ctx context.Context, from, to string) (proposal string,
 	tagged := &folderv1.Query{Filter: belowTheWide, Limit: new(int32(sc.effects() - sc.Folders/2 - 1))}
 	_, err = sc.admin.on(0).Apply(ctx, &folderv1.ApplyRequest{Propose: true, Steps: []*folderv1.Step{
 		{Kind: &folderv1.Step_Delete{Delete: &folderv1.DeleteStep{Ids: []string{id(int(sc.tree) - 1)}}}},
-		{Kind: &folderv1.Step_Update{Update: &folderv1.UpdateStep{Query: tagged, Patch: &folderv1.Patch{AddTags: []string{"checked"}}}}},
+		{Kind: &folderv1.Step_Update{Update: &folderv1.UpdateStep{
+			Query: tagged, Patch: &folderv1.Patch{AddTags: []string{"checked"}},
+		}}},
 		{Kind: &folderv1.Step_Move{Move: &folderv1.RuleStep{From: from, To: to}}},
 	}})
 	match := reviewURL.FindStringSubmatch(fmt.Sprint(err))
@@ -146,9 +149,11 @@ func (sc *scene) timePages(ctx context.Context, out *tabwriter.Writer, pages ...
 			continue
 		}
 		body, err := sc.timePage(ctx, out, p)
-		if links := moreLink.FindAllStringSubmatch(body, -1); err == nil && links != nil && !strings.HasSuffix(p.address, "/undo") {
+		links := moreLink.FindAllStringSubmatch(body, -1)
+		if err == nil && links != nil && !strings.HasSuffix(p.address, "/undo") {
 			path, _, _ := strings.Cut(p.address, "?")
-			_, err = sc.timePage(ctx, out, reviewPage{"  more of it", p.token, path + html.UnescapeString(links[len(links)-1][1]), `class="tree`})
+			more := path + html.UnescapeString(links[len(links)-1][1])
+			_, err = sc.timePage(ctx, out, reviewPage{"  more of it", p.token, more, `class="tree`})
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
@@ -167,7 +172,8 @@ func (sc *scene) timePage(ctx context.Context, out *tabwriter.Writer, p reviewPa
 		times = append(times, time.Since(start))
 	}
 	slices.Sort(times[1:])
-	fmt.Fprintf(out, "%s\t%d\t%d\t%d\n", p.name, times[0].Milliseconds(), times[1+sc.Turns/2].Milliseconds(), (len(body)+999)/1000)
+	first, middle := times[0].Milliseconds(), times[1+sc.Turns/2].Milliseconds()
+	fmt.Fprintf(out, "%s\t%d\t%d\t%d\n", p.name, first, middle, (len(body)+999)/1000)
 	return body, nil
 }
 

@@ -42,7 +42,8 @@ func (sc *scene) comparePairs(ctx context.Context) error {
 	byOutsideID := func(ctx context.Context, connection int) error {
 		i := sc.any()
 		return sc.admin.read(ctx, connection, &folderv1.ReadRequest{Filter: where(&folderv1.Condition{
-			Field: folderv1.Field_FIELD_METADATA, Key: outsideKey, Operator: folderv1.Operator_OPERATOR_IN, Texts: []string{code(i)},
+			Field: folderv1.Field_FIELD_METADATA, Key: outsideKey,
+			Operator: folderv1.Operator_OPERATOR_IN, Texts: []string{code(i)},
 		})}, 1, id(i))
 	}
 	// pageAt returns a call that reads the page which starts at an offset, by its cursor.
@@ -56,15 +57,25 @@ func (sc *scene) comparePairs(ctx context.Context) error {
 		return func(ctx context.Context, connection int) error { return r.read(ctx, connection, request, 100, "") }
 	}
 	wide, middle := childrenOf(sc.wide).GetFilter(), sc.wideChildren()/2
-	byName, natural := &folderv1.Sort{Field: folderv1.Field_FIELD_NAME}, &folderv1.Sort{Field: folderv1.Field_FIELD_NATURAL_NAME}
+	byName := &folderv1.Sort{Field: folderv1.Field_FIELD_NAME}
+	natural := &folderv1.Sort{Field: folderv1.Field_FIELD_NATURAL_NAME}
 	pairs := []struct {
 		name       string
 		call, base call
 	}{
 		{"by an outside id, beside by key", byOutsideID, sc.admin.readByKey(sc.any)},
-		{"the wide parent's first page by natural_name, beside name", pageAt(sc.admin, 0, wide, natural), pageAt(sc.admin, 0, wide, byName)},
-		{"its middle page by natural_name, beside name", pageAt(sc.admin, middle, wide, natural), pageAt(sc.admin, middle, wide, byName)},
-		{"a deep page with 50 grants, beside an admin", pageAt(sc.editor, int(sc.tree)/2, nil), pageAt(sc.admin, int(sc.tree)/2, nil)},
+		{
+			"the wide parent's first page by natural_name, beside name",
+			pageAt(sc.admin, 0, wide, natural), pageAt(sc.admin, 0, wide, byName),
+		},
+		{
+			"its middle page by natural_name, beside name",
+			pageAt(sc.admin, middle, wide, natural), pageAt(sc.admin, middle, wide, byName),
+		},
+		{
+			"a deep page with 50 grants, beside an admin",
+			pageAt(sc.editor, int(sc.tree)/2, nil), pageAt(sc.admin, int(sc.tree)/2, nil),
+		},
 	}
 	if failure != nil {
 		return failure
@@ -116,10 +127,16 @@ func (sc *scene) awkwardReads() []workload {
 		}},
 		{"preview an update of every only child", func(ctx context.Context, _ int) error {
 			preview, err := r.on(0).Apply(ctx, &folderv1.ApplyRequest{DryRun: true, Steps: []*folderv1.Step{
-				{Kind: &folderv1.Step_Create{Create: &folderv1.CreateStep{Folders: []*folderv1.NewFolder{{Name: "only", Parent: id(sc.wide + 1)}}}}},
-				{Kind: &folderv1.Step_Update{Update: &folderv1.UpdateStep{Patch: &folderv1.Patch{Description: new("alone")}, Query: &folderv1.Query{
-					Filter: where(&folderv1.Condition{Field: folderv1.Field_FIELD_CHILD_COUNT, ParentHops: 1, Operator: folderv1.Operator_OPERATOR_IN, Numbers: []int64{1}}),
-				}}}},
+				{Kind: &folderv1.Step_Create{Create: &folderv1.CreateStep{
+					Folders: []*folderv1.NewFolder{{Name: "only", Parent: id(sc.wide + 1)}},
+				}}},
+				{Kind: &folderv1.Step_Update{Update: &folderv1.UpdateStep{
+					Patch: &folderv1.Patch{Description: new("alone")},
+					Query: &folderv1.Query{Filter: where(&folderv1.Condition{
+						Field: folderv1.Field_FIELD_CHILD_COUNT, ParentHops: 1,
+						Operator: folderv1.Operator_OPERATOR_IN, Numbers: []int64{1},
+					})},
+				}}},
 			}})
 			if err != nil {
 				return err
@@ -127,9 +144,12 @@ func (sc *scene) awkwardReads() []workload {
 			return expect("the only children", preview.GetResults()[1].GetCounts().GetUpdated(), 1)
 		}},
 		{"the wide parent's children that have a sibling of some name", func(ctx context.Context, _ int) error {
-			sibling := &folderv1.Filter{Kind: &folderv1.Filter_Children{Children: &folderv1.Children{ParentHops: 1, Filter: where(&folderv1.Condition{
+			named := where(&folderv1.Condition{
 				Field: folderv1.Field_FIELD_NAME, Operator: folderv1.Operator_OPERATOR_CONTAINS, Texts: []string{"absent"},
-			})}}}
+			})
+			sibling := &folderv1.Filter{Kind: &folderv1.Filter_Children{
+				Children: &folderv1.Children{ParentHops: 1, Filter: named},
+			}}
 			both := &folderv1.Filters{Filters: []*folderv1.Filter{childrenOf(sc.wide).GetFilter(), sibling}}
 			return r.read(ctx, 0, &folderv1.ReadRequest{Filter: &folderv1.Filter{Kind: &folderv1.Filter_All{All: both}}}, 0, "")
 		}},
@@ -144,7 +164,8 @@ func newTenantCalls(r rpc, folders int) []workload {
 			for i := range folders {
 				f := plainFolder(i)
 				f.Parent = id(min(i-1, 0))
-				plan.Steps = append(plan.Steps, &folderv1.Step{Kind: &folderv1.Step_Create{Create: &folderv1.CreateStep{Folders: []*folderv1.NewFolder{f}}}})
+				create := &folderv1.CreateStep{Folders: []*folderv1.NewFolder{f}}
+				plan.Steps = append(plan.Steps, &folderv1.Step{Kind: &folderv1.Step_Create{Create: create}})
 			}
 			made, err := r.on(0).Apply(ctx, plan)
 			return cmp.Or(err, expect("the number created", int(made.GetOutcome().GetCounts().GetCreated()), folders))

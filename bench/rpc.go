@@ -77,7 +77,8 @@ func (r rpc) create(ctx context.Context, from, to int) error {
 // describe gives a folder a new description at each call.
 func (r rpc) describe(i int) call {
 	return func(ctx context.Context, connection int) error {
-		response, err := r.on(connection).Update(ctx, &folderv1.UpdateRequest{Keys: keys(id(i)), Patch: &folderv1.Patch{Description: new(time.Now().String())}})
+		patch := &folderv1.Patch{Description: new(time.Now().String())}
+		response, err := r.on(connection).Update(ctx, &folderv1.UpdateRequest{Keys: keys(id(i)), Patch: patch})
 		return cmp.Or(err, expect("the number updated", response.GetOutcome().GetCounts().GetUpdated(), 1))
 	}
 }

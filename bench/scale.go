@@ -59,7 +59,9 @@ func (s *settings) compareCalls(ctx context.Context, small, large, crowded *scen
 		}
 		sets = append(sets, workloads)
 	}
-	out := table(fmt.Sprintf("p50 ms over gRPC\t%d folders\t%d folders\t50 grants, in the first\tin the second\tthe first, among 200 tenants", small.tree, large.tree))
+	const heading = "p50 ms over gRPC\t%d folders\t%d folders\t" +
+		"50 grants, in the first\tin the second\tthe first, among 200 tenants"
+	out := table(fmt.Sprintf(heading, small.tree, large.tree))
 	defer out.Flush()
 	for i, w := range sets[0] {
 		if !strings.Contains(w.name, s.Only) {

@@ -52,7 +52,8 @@ func timeMoveSteps(ctx context.Context, s *settings, e *endpoint) error {
 		for turn := range 2 * int(s.Turns) {
 			// Each folder goes to a sibling of its first parent, the next one at each turn.
 			parentAt := func(turn, i int) int { return parentOf(i)/10*10 + (parentOf(i)+turn)%10 }
-			tool, format, item, times := "folders", `{"action":"update","brief":true,"data":[%s]}`, `{"id":%q,"parent":%q}`, &update
+			tool, format := "folders", `{"action":"update","brief":true,"data":[%s]}`
+			item, times := `{"id":%q,"parent":%q}`, &update
 			if turn%2 == 1 {
 				tool, format, item, times = "folder_plan", `{"brief":true,"steps":[%s]}`, kind.step, &plan
 			}
@@ -74,7 +75,8 @@ func timeMoveSteps(ctx context.Context, s *settings, e *endpoint) error {
 				return fmt.Errorf("wrong reply, where %d moves were due: %.500s", kind.count, text)
 			}
 		}
-		fmt.Fprintf(out, "%d %s\t%.2f\t%.2f\t%.1f\n", kind.count, kind.name, median(update), median(plan), median(plan)/median(update))
+		asUpdate, asPlan := median(update), median(plan)
+		fmt.Fprintf(out, "%d %s\t%.2f\t%.2f\t%.1f\n", kind.count, kind.name, asUpdate, asPlan, asPlan/asUpdate)
 	}
 	return nil
 }

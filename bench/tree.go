@@ -41,7 +41,8 @@ func code(i int) string {
 	return string(text[:])
 }
 
-var words = strings.Fields("Archive Assets Campaign Clients Contracts Drafts Events Invoices Logos Photos Products Reports Videos")
+var words = strings.Fields(`Archive Assets Campaign Clients Contracts Drafts Events
+	Invoices Logos Photos Products Reports Videos`)
 
 // name is a common word and a rare one: the number of an odd folder, and the code of an even one.
 func name(i int) string {

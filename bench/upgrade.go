@@ -32,7 +32,8 @@ func (c *upgradeCmd) Run(ctx context.Context, s *settings) error {
 		if err != nil {
 			return err
 		}
-		if command == "check" && !strings.Contains(strings.ReplaceAll(string(cost.output), ",", ""), fmt.Sprint(s.Folders, " folders")) {
+		report := strings.ReplaceAll(string(cost.output), ",", "")
+		if command == "check" && !strings.Contains(report, fmt.Sprint(s.Folders, " folders")) {
 			return fmt.Errorf("wrong reply: %s", cost.output)
 		}
 		fmt.Fprintf(out, "%s\t%.1f\t%d\n", command, cost.took.Seconds(), cost.peakMiB)

@@ -45,7 +45,10 @@ func (c *watchersCmd) Run(ctx context.Context, s *settings) error {
 	if err := cmp.Or(watched.create(ctx, 0, 1), other.create(ctx, 0, 1)); err != nil {
 		return err
 	}
-	workloads := []workload{{"a write in the watched tenant", watched.describe(0)}, {"a read in another tenant", other.readByKey(func() int { return 0 })}}
+	workloads := []workload{
+		{"a write in the watched tenant", watched.describe(0)},
+		{"a read in another tenant", other.readByKey(func() int { return 0 })},
+	}
 
 	lag, err := c.whileWatching(ctx, readers, func() error { return watched.create(ctx, 1, 1+c.Large) })
 	if err != nil {
@@ -74,7 +77,9 @@ func (c *watchersCmd) Run(ctx context.Context, s *settings) error {
 	out := table(fmt.Sprintf("ms\talone, p50\tp90\twith %d streams, p50\tp90", c.Streams))
 	for i, w := range workloads {
 		a, b := alone[i], beside[i]
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n", w.name, ms(a[len(a)/2]), ms(a[len(a)*9/10]), ratio(b[len(b)/2], a[len(a)/2]), ratio(b[len(b)*9/10], a[len(a)*9/10]))
+		p50, p90 := a[len(a)/2], a[len(a)*9/10]
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n",
+			w.name, ms(p50), ms(p90), ratio(b[len(b)/2], p50), ratio(b[len(b)*9/10], p90))
 	}
 	if err := out.Flush(); err != nil {
 		return err

@@ -19,5 +19,6 @@ func (b *builder) within(expr string, a folder.Ancestry) string {
 }
 
 func (b *builder) ancestryRange(expr, from string, a folder.Ancestry) string {
-	return "(" + expr + " " + from + " " + b.arg(string(a)) + " AND " + expr + " < " + b.arg(string(a)+folder.PastDigits) + ")"
+	low, high := b.arg(string(a)), b.arg(string(a)+folder.PastDigits)
+	return "(" + expr + " " + from + " " + low + " AND " + expr + " < " + high + ")"
 }

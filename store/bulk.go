@@ -55,5 +55,6 @@ func inSQLiteBulk(tx *Tx, folders int, write func() error) (err error) {
 	}
 	// A search looks in each segment of the index. Merge them, with work in proportion to the write.
 	pages := 1 + (tx.nodes-tx.stored.nodes)/10
-	return tx.query(statement{sql: "INSERT INTO folder_texts (folder_texts, rank) VALUES ('merge', $1)", args: []any{-pages}})
+	const merge = "INSERT INTO folder_texts (folder_texts, rank) VALUES ('merge', $1)"
+	return tx.query(statement{sql: merge, args: []any{-pages}})
 }

@@ -72,7 +72,8 @@ func (tx *Tx) loadExpected() (statements []statement) {
 	read, expected := tx.ctx.Value(draftReadKey{}).(DraftRead)
 	if expected {
 		set(&tx.cache.drafts, read.DraftName, nil)
-		statements = append(statements, tx.selectDrafts(read.DraftName, func(d *Draft) { tx.cache.drafts[read.DraftName] = d }))
+		keep := func(d *Draft) { tx.cache.drafts[read.DraftName] = d }
+		statements = append(statements, tx.selectDrafts(read.DraftName, keep))
 	}
 	if len(read.Path) > 0 {
 		statements = append(statements, tx.loadPlacesAlong(folder.Top.ID, read.Path))

@@ -46,7 +46,9 @@ var derivedColumns = []derivedColumn{
 	{column{name: "loose_key", nullable: true}, func(f *folder.Folder) string {
 		return unlessFolded(f.Name, folder.NormalizeName)
 	}},
-	{column{name: "name_plain", nullable: true}, func(f *folder.Folder) string { return unlessFolded(f.Name, folder.Unaccent) }},
+	{column{name: "name_plain", nullable: true}, func(f *folder.Folder) string {
+		return unlessFolded(f.Name, folder.Unaccent)
+	}},
 	{column{name: "description_plain", nullable: true}, func(f *folder.Folder) string {
 		return unlessFolded(f.Description, folder.Unaccent)
 	}},

@@ -42,7 +42,8 @@ func mapDriverError(ctx context.Context, err error) error {
 	_, disconnected := errors.AsType[connectionError](err)
 	pg, lite := postgresCode(err), sqliteCode(err)
 	switch {
-	case pg == pgDiskFull, lite == sqlite3.SQLITE_FULL, lite == sqlite3.SQLITE_IOERR_WRITE, lite == sqlite3.SQLITE_IOERR_SHMSIZE:
+	case pg == pgDiskFull, lite == sqlite3.SQLITE_FULL,
+		lite == sqlite3.SQLITE_IOERR_WRITE, lite == sqlite3.SQLITE_IOERR_SHMSIZE:
 		return fault.StorageFull.Errorf("the database's disk is full, so nothing was changed").
 			WithRepair("have the operator free some space, then retry").Because(err)
 	case strings.HasPrefix(pg, "28"), pg == pgNoSuchDatabase:

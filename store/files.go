@@ -121,7 +121,8 @@ func (tx *Tx) UnsettledFiles(folders []string) (files []*File, err error) {
 func (tx *Tx) FilesAfter(key string, onlyPending bool, limit int) (files []*File, err error) {
 	const belowAllKeys = folder.FileKeyPrefix + "0000-0000-0000-000000000000"
 	b := tx.builder()
-	sql := "SELECT " + fileColumns + " FROM files f WHERE f.tenant = $1 AND f.key > " + b.typed(cmp.Or(key, belowAllKeys), "uuid")
+	after := b.typed(cmp.Or(key, belowAllKeys), "uuid")
+	sql := "SELECT " + fileColumns + " FROM files f WHERE f.tenant = $1 AND f.key > " + after
 	if onlyPending {
 		sql += " AND f.pending = 1"
 	}
@@ -145,7 +146,8 @@ func (tx *WriteTx) PutFiles(files []*File) error {
 	for _, f := range files {
 		set(&tx.cache.files, f.Key, f)
 	}
-	return tx.upsertFiles(files, "name", "type", "size", "created_at", "wanted", "reported", "version", "seen_at", "pending")
+	return tx.upsertFiles(files,
+		"name", "type", "size", "created_at", "wanted", "reported", "version", "seen_at", "pending")
 }
 
 // PutWishes stores only where existing files are wanted, their versions, and whether they are pending.

@@ -120,7 +120,8 @@ func (c *compiler) condition(s *source, cond *folderv1.Condition) string {
 			return never
 		}
 		return c.below(table+".ancestry", ancestry)
-	case operator == folderv1.Operator_OPERATOR_IN && len(cond.GetTexts())+len(cond.GetNumbers())+len(cond.GetTimes()) == 0:
+	case operator == folderv1.Operator_OPERATOR_IN &&
+		len(cond.GetTexts())+len(cond.GetNumbers())+len(cond.GetTimes()) == 0:
 		return never // Returning here binds no argument that would go unused, which PostgreSQL refuses.
 	}
 

@@ -32,7 +32,8 @@ func (tx *Tx) remember(folders []*folder.Folder) {
 func (tx *Tx) loadFolders(ids []string) []statement {
 	return inChunks(reserve(&tx.cache.folders, ids), func(ids []string) statement {
 		b := tx.builder()
-		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.id = v.id"), func(row scanner) error {
+		sql := b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.id = v.id")
+		return b.prepared(sql, func(row scanner) error {
 			f, err := scanFolder(row)
 			tx.cache.folders[f.ID] = f
 			return cmp.Or(err, tx.keep(f.Footprint()))

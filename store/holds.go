@@ -118,7 +118,8 @@ func (tx *WriteTx) SetHolds(holds []Hold) error {
 	holds = slices.SortedFunc(slices.Values(holds), func(a, b Hold) int { return cmp.Compare(a.Folder, b.Folder) })
 	for holds := range slices.Chunk(holds, chunkRows) {
 		folders := uuids("folder", holds, func(h Hold) string { return cmp.Or(h.Folder, storedTop) })
-		insert := tx.builder().insert("holds", replacing("folder, holder", "count", "follows_merges", "home", "note", "reach"),
+		onConflict := replacing("folder, holder", "count", "follows_merges", "home", "note", "reach")
+		insert := tx.builder().insert("holds", onConflict,
 			folders,
 			texts("holder", holds, Hold.storedHolder),
 			numbers("count", holds, func(h Hold) int64 { return h.Count }),

@@ -156,7 +156,9 @@ func (tx *Tx) EachImageOf(ids []string, after, through int64, visit func(Image))
 
 // selectImagesOf selects from the folders' images after one revision and through another, newest first. The
 // first selected column must be the revision.
-func (tx *Tx) selectImagesOf(ids []string, after, through int64, selected string, scan func(scanner) error) []statement {
+func (tx *Tx) selectImagesOf(
+	ids []string, after, through int64, selected string, scan func(scanner) error,
+) []statement {
 	return inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
 		v := b.table(idColumn(ids))
@@ -218,7 +220,8 @@ func (tx *Tx) addFilePlacements(placements map[string][]Placement, keys []string
 		if placements[image.Folder] == nil {
 			after.Until = Present
 		}
-		placements[image.Folder] = append(placements[image.Folder], after, Placement{Until: image.Revision, Folder: image.Before})
+		before := Placement{Until: image.Revision, Folder: image.Before}
+		placements[image.Folder] = append(placements[image.Folder], after, before)
 	})
 	for _, key := range keys {
 		placements[key] = slices.Clip(placements[key]) // This also gives a file without images an entry.

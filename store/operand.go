@@ -65,7 +65,8 @@ func (c *compiler) operand(s *source, ref fieldRef) operand {
 	case folderv1.Field_FIELD_DESCENDANT_COUNT:
 		o.value = "(SELECT count(*)" + c.dialect.subtreeOf(t, ">") + ")"
 	case folderv1.Field_FIELD_TOTAL_HOLDS:
-		o.value = "(SELECT CAST(coalesce(sum(" + c.dialect.holdsOf("d") + "), 0) AS bigint)" + c.dialect.subtreeOf(t, ">=") + ")"
+		sum := "CAST(coalesce(sum(" + c.dialect.holdsOf("d") + "), 0) AS bigint)"
+		o.value = "(SELECT " + sum + c.dialect.subtreeOf(t, ">=") + ")"
 	case folderv1.Field_FIELD_LAST_ACTIVITY:
 		o.value = "(SELECT max(" + c.dialect.activityOf("d") + ")" + c.dialect.subtreeOf(t, ">=") + ")"
 	default:

@@ -192,7 +192,8 @@ func (tx *Tx) loadVacantPlaces(names []NewName) []statement {
 func (b *builder) idAtExactPath(names []string) string {
 	id := "''"
 	for _, name := range names {
-		id = "(SELECT CASE WHEN count(*) = 1 THEN min(CAST(f.id AS text)) END FROM folders f WHERE " + b.dialect.ofTenant("f") +
+		id = "(SELECT CASE WHEN count(*) = 1 THEN min(CAST(f.id AS text)) END" +
+			" FROM folders f WHERE " + b.dialect.ofTenant("f") +
 			" AND " + atPlace(id, b.arg(folder.NormalizeName(name))) + " AND f.name = " + b.arg(name) + ")"
 	}
 	return b.dialect.cast(id, "uuid")

@@ -55,7 +55,8 @@ func (tx *WriteTx) StillHolds(f *Footprint) (bool, error) {
 	}
 	var related []string
 	for _, image := range images {
-		related = append(related, image.Folder, cmp.Or(image.Before, folder.Top).Parent, cmp.Or(image.After, folder.Top).Parent)
+		before, after := cmp.Or(image.Before, folder.Top), cmp.Or(image.After, folder.Top)
+		related = append(related, image.Folder, before.Parent, after.Parent)
 	}
 	if err := tx.Load(related...); err != nil {
 		return false, err

@@ -28,7 +28,8 @@ func Subtrees(roots []*folder.Folder) Scope {
 
 // scope tests that f is within the scope. narrow says that few rows will need the test.
 func (c *compiler) scope(narrow bool) string {
-	return c.withinAny(lists.Map(c.query.Scope.Roots, func(f *folder.Folder) folder.Ancestry { return f.Ancestry }), narrow)
+	roots := lists.Map(c.query.Scope.Roots, func(f *folder.Folder) folder.Ancestry { return f.Ancestry })
+	return c.withinAny(roots, narrow)
 }
 
 // withinAny tests that f is at or below one of some folders.
