@@ -20,6 +20,7 @@ import (
 
 	"github.com/folderd/folderd/internal/testing/testdb"
 	"golang.org/x/text/encoding/unicode"
+
 )
 
 // deadEnd returns the address of a listener that hangs up on everyone.
