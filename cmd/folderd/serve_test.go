@@ -17,10 +17,9 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/folderd/folderd/internal/testing/testdb"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/folderd/folderd/internal/testing/testdb"
 )
 
 // deadEnd returns the address of a listener that hangs up on everyone.
