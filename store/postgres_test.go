@@ -96,7 +96,7 @@ func TestTablesInPublicStayThereAndAreClosedToTheWeb(t *testing.T) {
 	if count := queryInt(t, database, fmt.Sprintf(openTo, "anon")); count != 1 {
 		t.Errorf("anon can use %d tables, want only posts; is one missing from tableNames?", count)
 	}
-	if count := queryInt(t, database, fmt.Sprintf(openTo, "pg_monitor")); int(count) != len(tableNames)+1 {
+	if count := queryInt(t, database, fmt.Sprintf(openTo, "pg_monitor")); count != len(tableNames)+1 {
 		t.Errorf("another role has kept its rights on only %d tables", count)
 	}
 	expectNames(t, open(t, database), "a", Query{}, "one")
