@@ -35,23 +35,33 @@ func TestOnlyADelegateSpeaksForOthers(t *testing.T) {
 			reason          fault.Reason
 		}{
 			{"a user claims to be an admin", ann, asAdmin, "Create", newFolder, fault.Forbidden},
-			{"a user sends one header", ann, []string{"accountability-ip", "192.0.2.1"}, "WhoAmI", `{}`, fault.Forbidden},
-			{"a user sends a malformed one", ann, []string{"Accountability-Admin", "yes"}, "WhoAmI", `{}`, fault.Forbidden},
+			{"a user sends one header", ann, []string{"accountability-ip", "192.0.2.1"}, "WhoAmI", `{}`,
+				fault.Forbidden},
+			{"a user sends a malformed one", ann, []string{"Accountability-Admin", "yes"}, "WhoAmI", `{}`,
+				fault.Forbidden},
 			{"an admin claims another tenant", admin, speakingFor("other", "admin"), "Read", `{}`, fault.Forbidden},
 			{"headers without a token", s.Client(""), asAdmin, "Read", `{}`, fault.Unauthenticated},
 			{"a delegate for an admin", delegate, asAdmin, "Create", newFolder, allowed},
-			{"a delegate for a user without rights", delegate, speakingFor("default", "ann"), "Create", newFolder, fault.Forbidden},
+			{"a delegate for a user without rights", delegate, speakingFor("default", "ann"), "Create", newFolder,
+				fault.Forbidden},
 			{"a delegate outside its tenant", delegate, speakingFor("other", "ann"), "Read", `{}`, fault.Forbidden},
 			{"a delegate for all tenants", everywhere, speakingFor("other", "ann"), "Read", `{}`, allowed},
-			{"a delegate for no user", delegate, []string{"Accountability-Tenant", "default", "Accountability-Admin", "true"}, "Read", `{}`, fault.Forbidden},
-			{"a repeated header", delegate, speakingFor("default", "ann", "Accountability-User", "bob"), "Read", `{}`, fault.InvalidPayload},
-			{"a line break in a name", delegate, speakingFor("default", "ann%0Arole:staff"), "Read", `{}`, fault.InvalidPayload},
+			{"a delegate for no user", delegate, []string{
+				"Accountability-Tenant", "default", "Accountability-Admin", "true",
+			}, "Read", `{}`, fault.Forbidden},
+			{"a repeated header", delegate, speakingFor("default", "ann", "Accountability-User", "bob"), "Read", `{}`,
+				fault.InvalidPayload},
+			{"a line break in a name", delegate, speakingFor("default", "ann%0Arole:staff"), "Read", `{}`,
+				fault.InvalidPayload},
 			{"a delegate makes a token", delegate, asAdmin, "CreateToken", `{"user": "x"}`, fault.Forbidden},
 			{"a delegate lists tokens", delegate, asAdmin, "ListTokens", `{}`, fault.Forbidden},
-			{"a delegate revokes a token", delegate, asAdmin, "RevokeToken", `{"id": "` + ann.TokenID + `"}`, fault.Forbidden},
+			{"a delegate revokes a token", delegate, asAdmin, "RevokeToken", `{"id": "` + ann.TokenID + `"}`,
+				fault.Forbidden},
 			{"a delegated call reviews a token", delegate, asAdmin, "ReviewToken", `{"token": "x"}`, fault.Forbidden},
-			{"an admin makes a token for all tenants", admin, nil, "CreateToken", `{"user": "x", "delegate": true, "all_tenants": true}`, fault.Forbidden},
-			{"an admin revokes one", admin, nil, "RevokeToken", `{"id": "` + everywhere.TokenID + `"}`, fault.Forbidden},
+			{"an admin makes a token for all tenants", admin, nil, "CreateToken",
+				`{"user": "x", "delegate": true, "all_tenants": true}`, fault.Forbidden},
+			{"an admin revokes one", admin, nil, "RevokeToken", `{"id": "` + everywhere.TokenID + `"}`,
+				fault.Forbidden},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				_, err := invoke(withHeaders(t, c.headers...), t, c.caller, c.method, c.request)
@@ -64,7 +74,10 @@ func TestOnlyADelegateSpeaksForOthers(t *testing.T) {
 			return send(t, by.ReviewToken, &pb.ReviewTokenRequest{Token: token}).GetAccountability().GetTenant()
 		}
 		equal(t, "the tenants that reviews give",
-			[]string{review(delegate, ann.Token), review(delegate, foreign), review(everywhere, foreign), review(delegate, delegate.Token), review(delegate, "fld_x")},
+			[]string{
+				review(delegate, ann.Token), review(delegate, foreign), review(everywhere, foreign),
+				review(delegate, delegate.Token), review(delegate, "fld_x"),
+			},
 			[]string{"default", "", "other", "", ""})
 	})
 }
@@ -72,7 +85,8 @@ func TestOnlyADelegateSpeaksForOthers(t *testing.T) {
 func TestChangeRecordsWhoAndFromWhere(t *testing.T) {
 	onDatabases(t, func(t *testing.T, database string) {
 		direct := testserver.Start(t, server.Config{Database: database})
-		proxied := testserver.Start(t, server.Config{Database: database, TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}})
+		proxied := testserver.Start(t,
+			server.Config{Database: database, TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}})
 		admin := direct.Token(t, "default", &pb.CreateTokenRequest{User: "ann", Roles: []string{"a", "b"}, Admin: true})
 		delegate := direct.Token(t, "default", &pb.CreateTokenRequest{User: "gateway", Delegate: true})
 		recorded := func(c *client, headers ...string) *pb.Change {
@@ -82,15 +96,24 @@ func TestChangeRecordsWhoAndFromWhere(t *testing.T) {
 		}
 
 		// The client wrote the first address, and the proxy the second.
-		headers := []string{"X-Forwarded-For", "192.0.2.66, 192.0.2.7", "User-Agent", "script/1", "Origin", "https://app.example"}
-		want := &pb.Accountability{Tenant: "default", User: "ann", Role: "a", Roles: []string{"a", "b"}, Admin: true, Ip: "127.0.0.1", UserAgent: "script/1", Origin: "https://app.example"}
+		headers := []string{
+			"X-Forwarded-For", "192.0.2.66, 192.0.2.7", "User-Agent", "script/1", "Origin", "https://app.example",
+		}
+		want := &pb.Accountability{
+			Tenant: "default", User: "ann", Role: "a", Roles: []string{"a", "b"}, Admin: true, Ip: "127.0.0.1",
+			UserAgent: "script/1", Origin: "https://app.example",
+		}
 		equal(t, "from a peer that is no proxy", recorded(admin, headers...).GetAccountability(), want)
 		want.Ip = "192.0.2.7"
 		equal(t, "from a trusted proxy", recorded(proxied.Client(admin.Token), headers...).GetAccountability(), want)
 
-		change := recorded(delegate, speakingFor("default", "Zo%C3%AB", "Accountability-Admin", "true", "Accountability-Roles", "a%2Cb,c", "Accountability-Ip", "192.0.2.9", wire.Tool, "folders")...)
-		equal(t, "through a delegate", change.GetAccountability(), &pb.Accountability{Tenant: "default", User: "Zoë", Role: "a,b", Roles: []string{"a,b", "c"}, Admin: true, Ip: "192.0.2.9"})
-		equal(t, "the way in", []string{change.GetDelegate(), change.GetVia()}, []string{delegate.TokenID, "mcp:folders"})
+		change := recorded(delegate, speakingFor("default", "Zo%C3%AB", "Accountability-Admin", "true",
+			"Accountability-Roles", "a%2Cb,c", "Accountability-Ip", "192.0.2.9", wire.Tool, "folders")...)
+		equal(t, "through a delegate", change.GetAccountability(), &pb.Accountability{
+			Tenant: "default", User: "Zoë", Role: "a,b", Roles: []string{"a,b", "c"}, Admin: true, Ip: "192.0.2.9",
+		})
+		equal(t, "the way in", []string{change.GetDelegate(), change.GetVia()},
+			[]string{delegate.TokenID, "mcp:folders"})
 	})
 }
 
@@ -157,7 +180,8 @@ func TestADelegateFreesNoAgentByLeavingOutAHeader(t *testing.T) {
 			me, err := delegate.WhoAmI(ctx(), &pb.WhoAmIRequest{})
 			wantReason(t, err, allowed)
 			equal(t, "whether "+user+" is an agent", me.GetAgent(), user != "ann")
-			_, err = delegate.Create(ctx(), parse[*pb.CreateRequest](t, `{"folders": [%s]}`, repeat(allowance, `{"name": "A"}`)))
+			_, err = delegate.Create(ctx(),
+				parse[*pb.CreateRequest](t, `{"folders": [%s]}`, repeat(allowance, `{"name": "A"}`)))
 			wantReason(t, err, allowed)
 			_, err = delegate.Create(ctx(), parse[*pb.CreateRequest](t, `{"folders": [{"name": "A"}]}`))
 			wantReason(t, err, fault.ApprovalRequired)

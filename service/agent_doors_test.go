@@ -22,7 +22,8 @@ func TestOnlyATrustedClientsJWTIsAPersons(t *testing.T) {
 	ann := testissuer.Person{Subject: "ann", Claims: claims{"roles": "boss"}}
 	inAssistant, _ := issuer.Tokens(t, "assistant", ann)
 	inTerminal, idToken := issuer.Tokens(t, "terminal", ann)
-	withRole, _ := issuer.Tokens(t, "terminal", testissuer.Person{Subject: "bot", Claims: claims{"roles": []string{"boss", "bot"}}})
+	withRole, _ := issuer.Tokens(t, "terminal",
+		testissuer.Person{Subject: "bot", Claims: claims{"roles": []string{"boss", "bot"}}})
 	many := func(prefix string) string {
 		return list(101, func(i int) string { return fmt.Sprintf(`{"name": "%s%d"}`, prefix, i) })
 	}
@@ -35,12 +36,14 @@ func TestOnlyATrustedClientsJWTIsAPersons(t *testing.T) {
 		_, reason := callTool(t, url, idToken, "folder_tree", `{}`)
 		equal(t, "an ID token through MCP", reason, fault.Unauthenticated)
 	}
-	_, err := s.Client(inTerminal).Create(withHeaders(t, "Folderd-Tool", "folders"), parse[*pb.CreateRequest](t, `{"folders": [%s]}`, many("stdio")))
+	_, err := s.Client(inTerminal).Create(withHeaders(t, "Folderd-Tool", "folders"),
+		parse[*pb.CreateRequest](t, `{"folders": [%s]}`, many("stdio")))
 	wantReason(t, err, fault.ApprovalRequired)
 	contains(t, refused(t, fault.Unauthenticated, s.Client(idToken).WhoAmI, `{}`).Message, "ID token")
 
 	person := s.Client(inTerminal)
-	proposal := refused(t, fault.ApprovalRequired, s.Client(inAssistant).Create, `{"folders": [%s]}`, many("rpc")).Detail.GetProposal()
+	proposal := refused(t, fault.ApprovalRequired, s.Client(inAssistant).Create, `{"folders": [%s]}`,
+		many("rpc")).Detail.GetProposal()
 	confirm := must(t, person.GetProposal, `{"proposal": %q}`, proposal).GetConfirm()
 	for _, agent := range []string{inAssistant, withRole} {
 		refused(t, fault.Forbidden, s.Client(agent).Approve, `{"proposal": %q, "confirm": %q}`, proposal, confirm)
@@ -56,7 +59,8 @@ func TestOnlyATrustedClientsJWTIsAPersons(t *testing.T) {
 func TestAJWTsClientAndKindAreRecognised(t *testing.T) {
 	t.Parallel()
 	i := newIssuer(t)
-	s := testserver.Start(t, server.Config{OIDC: server.OIDC{Issuer: i.url, Audience: "folderd,app", TrustedClients: "app"}})
+	s := testserver.Start(t,
+		server.Config{OIDC: server.OIDC{Issuer: i.url, Audience: "folderd,app", TrustedClients: "app"}})
 	for want, cases := range map[string][]claims{
 		"person": {
 			{"azp": "app"}, {"client_id": "app"}, {"appid": "app"}, {"cid": "app"}, {"sub": "app"},
@@ -69,7 +73,8 @@ func TestAJWTsClientAndKindAreRecognised(t *testing.T) {
 			{"azp": "", "sub": "app"}, {"azp": []string{"app", "other"}},
 		},
 		"refused": {
-			{"azp": "app", "nonce": "n"}, {"azp": "app", "at_hash": "h", "scope": "openid"}, {"azp": "app", "c_hash": "h"},
+			{"azp": "app", "nonce": "n"}, {"azp": "app", "at_hash": "h", "scope": "openid"},
+			{"azp": "app", "c_hash": "h"},
 			{"azp": "app", "typ": "ID"}, {"token_use": "id"}, {"auth_time": 1}, {"sid": "s"}, {"aud": "app"},
 			{"azp": "app", "aud": "app"}, {"azp": "folderd"}, {"azp": "app", "aud": []string{"app", "folderd"}},
 		},

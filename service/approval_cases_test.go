@@ -44,13 +44,8 @@ func (o office) propose(t *testing.T, steps ...string) string {
 
 func (o office) putFiles(t *testing.T, folder string, count int) {
 	t.Helper()
-	must(
-		t,
-		o.admin.SetHolds,
-		`{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`,
-		folder,
-		count,
-	)
+	must(t, o.admin.SetHolds, `{"holds": [{"folder": %q, "holder": "files", "count": %d, "follows_merges": true}]}`,
+		folder, count)
 }
 
 // told puts each effect into a line, with the facts that a reviewer needs.
@@ -81,62 +76,40 @@ func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 	inOffices(t, map[string]func(*testing.T, office){
 		"a chain of merges": func(t *testing.T, o office) {
 			o.putFiles(t, "/HR/Staff/ann", 4800)
-			proposal := o.propose(
-				t,
-				creating(`"path": "/HR/All"`),
-				ruleStep("merge", "/HR/Staff/*", "/HR/All"),
-				ruleStep("merge", "/HR/All", "/Public"),
-			)
+			proposal := o.propose(t, creating(`"path": "/HR/All"`), ruleStep("merge", "/HR/Staff/*", "/HR/All"),
+				ruleStep("merge", "/HR/All", "/Public"))
 			review := shown(t, o.admin, proposal)
 			equal(t, "the review", told(review.GetPreview()),
 				[]string{"MERGED /HR/Staff/ann /Public 4800 files +everyone", "MERGED /HR/Staff/bob /Public +everyone"})
 			refused(t, fault.Forbidden, o.rita.Approve, approval, proposal, review.GetConfirm())
 		},
 		"a merge into a folder that is deleted": func(t *testing.T, o office) {
-			proposal := o.propose(
-				t,
-				creating(`"path": "/Trash"`),
-				ruleStep("merge", "/HR/Staff/*", "/Trash"),
-				deleting("/Trash"),
-			)
+			proposal := o.propose(t, creating(`"path": "/Trash"`), ruleStep("merge", "/HR/Staff/*", "/Trash"),
+				deleting("/Trash"))
 			review := shown(t, o.admin, proposal)
-			equal(
-				t,
-				"the review",
-				told(review.GetPreview()),
-				[]string{"DELETED /HR/Staff/ann", "DELETED /HR/Staff/bob"},
-			)
+			equal(t, "the review", told(review.GetPreview()),
+				[]string{"DELETED /HR/Staff/ann", "DELETED /HR/Staff/bob"})
 			equal(t, "the counts", review.GetProposal().GetCounts(), &pb.Counts{Deleted: 2})
 		},
 		"a copy": func(t *testing.T, o office) {
 			proposal := proposed(t, o.agent, "Apply", plan(ruleStep("copy", "/HR/Payroll", "/Public/")))
 			review := shown(t, o.admin, proposal)
-			equal(
-				t,
-				"the review",
-				told(review.GetPreview()),
-				[]string{"CREATED /Public/Payroll from /HR/Payroll +everyone"},
-			)
+			equal(t, "the review", told(review.GetPreview()),
+				[]string{"CREATED /Public/Payroll from /HR/Payroll +everyone"})
 			paul := o.User(t, t.Name(), "paul")
 			o.admin.Grant(t, "paul", "/Public", read, reviewAction)
 			refused(t, fault.Forbidden, paul.Approve, approval, proposal, review.GetConfirm())
 		},
 		"a description that a merge drops": func(t *testing.T, o office) {
-			applied(
-				t,
-				o.admin,
-				patching("#3", `"description": "Legal hold"`)+","+patching("#4", `"description": "Bob"`),
-			)
+			applied(t, o.admin,
+				patching("#3", `"description": "Legal hold"`)+","+patching("#4", `"description": "Bob"`))
 			review := shown(t, o.admin, o.propose(t, ruleStep("merge", "#3", "#4"))).GetPreview()
 			equal(t, "what is dropped", review.GetEffects()[0].GetDroppedValues().GetDescription(), "Legal hold")
 			equal(t, "the merges that drop something", review.GetDroppingContent(), 1)
 		},
 		"a description that a merge has come to drop": func(t *testing.T, o office) {
-			applied(
-				t,
-				o.admin,
-				patching("#3", `"description": "Legal hold"`)+","+patching("#4", `"description": "Legal hold"`),
-			)
+			applied(t, o.admin,
+				patching("#3", `"description": "Legal hold"`)+","+patching("#4", `"description": "Legal hold"`))
 			proposal := o.propose(t, ruleStep("merge", "#3", "#4"))
 			confirm := shown(t, o.admin, proposal).GetConfirm()
 			applied(t, o.admin, patching("#4", `"description": "Released"`))
@@ -146,12 +119,8 @@ func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 		"grants that a restore revives": func(t *testing.T, o office) {
 			o.admin.Grant(t, "former", "/HR/Payroll", read)
 			proposal := proposed(t, o.agent, "Undo", `{"change": %q}`, applied(t, o.admin, deleting("/HR/Payroll")))
-			equal(
-				t,
-				"the review",
-				told(shown(t, o.admin, proposal).GetPreview()),
-				[]string{"CREATED /HR/Payroll +former"},
-			)
+			equal(t, "the review", told(shown(t, o.admin, proposal).GetPreview()),
+				[]string{"CREATED /HR/Payroll +former"})
 		},
 		"a restored folder that is merged away": func(t *testing.T, o office) {
 			applied(t, o.admin, patching("/HR/Payroll", `"description": "salaries"`))
@@ -170,17 +139,15 @@ func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 			refused(t, fault.Forbidden, o.rita.Approve, approval, proposal, shown(t, o.admin, proposal).GetConfirm())
 		},
 		"an id that loses its forward": func(t *testing.T, o office) {
-			change := applied(
-				t,
-				o.admin,
-				creating(`"id": "#9", "path": "/New/inner"`)+","+ruleStep("merge", "#9", "/Archive"),
-			)
+			change := applied(t, o.admin,
+				creating(`"id": "#9", "path": "/New/inner"`)+","+ruleStep("merge", "#9", "/Archive"))
 			must(t, o.agent.Undo, `{"draft": "tidy", "change": %q}`, change)
 			proposal := must(t, o.agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId()
 			contains(t, fmt.Sprint(shown(t, o.admin, proposal).GetPreview().GetNotes()), lostForward)
 		},
 		"nothing but a lost forward": func(t *testing.T, o office) {
-			change := applied(t, o.admin, creating(`"id": "#9", "path": "/New"`)+","+ruleStep("merge", "#9", "/Archive"))
+			change := applied(t, o.admin,
+				creating(`"id": "#9", "path": "/New"`)+","+ruleStep("merge", "#9", "/Archive"))
 			must(t, o.agent.Undo, `{"draft": "tidy", "change": %q}`, change)
 			proposal := must(t, o.agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId()
 			refused(t, fault.NotFound, o.rita.GetProposal, `{"proposal": %q}`, proposal)
@@ -195,23 +162,15 @@ func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 			equal(t, "the notes", strings.Join(shown(t, o.admin, proposal).GetPreview().GetNotes(), " "), note)
 		},
 		"more access shifts than a page has": func(t *testing.T, o office) {
-			must(
-				t,
-				o.admin.Create,
-				`{"folders": [%s]}`,
-				list(150, func(i int) string { return fmt.Sprintf(`{"path": "/Archive/%d"}`, i) }),
-			)
+			must(t, o.admin.Create, `{"folders": [%s]}`,
+				list(150, func(i int) string { return fmt.Sprintf(`{"path": "/Archive/%d"}`, i) }))
 			request := parse[*pb.GetProposalRequest](t, `{"preview": {"shifts_access": true, "limit": 100}}`)
 			request.Proposal = o.propose(t, ruleStep("move", "/Archive/*", "/Public/"))
 			first := send(t, o.admin.GetProposal, request).GetPreview()
 			request.Preview.PageToken = first.GetNextPageToken()
 			second := send(t, o.admin.GetProposal, request).GetPreview()
-			equal(
-				t,
-				"the count and the two pages",
-				fmt.Sprint(first.GetAccessCount(), len(first.GetEffects()), len(second.GetEffects())),
-				"150 100 50",
-			)
+			equal(t, "the count and the two pages",
+				fmt.Sprint(first.GetAccessCount(), len(first.GetEffects()), len(second.GetEffects())), "150 100 50")
 		},
 	})
 }
@@ -237,12 +196,8 @@ func TestASmallWriteThatReachesFarNeedsApproval(t *testing.T) {
 			contains(t, because(t, o, patching("#1", `"name": "Public"`), patching("#6", `"name": "HR"`)), "allowance")
 		},
 		"an import that gives access": func(t *testing.T, o office) {
-			refused(
-				t,
-				fault.Forbidden,
-				importer(o.agent),
-				`{"entries": [{"id": "#5", "name": "Payroll", "parent": "#6"}], "options": {"update": true}}`,
-			)
+			refused(t, fault.Forbidden, importer(o.agent),
+				`{"entries": [{"id": "#5", "name": "Payroll", "parent": "#6"}], "options": {"update": true}}`)
 		},
 	})
 }
@@ -263,12 +218,8 @@ func TestApprovalWhileOthersWork(t *testing.T) {
 			applied(t, o.admin, patching("#3", `"parent": "#5"`))
 			refused(t, fault.Conflict, o.rita.Approve, approval, proposal, confirm)
 			review := shown(t, o.rita, proposal)
-			equal(
-				t,
-				"what still applies",
-				effectPaths(review.GetPreview()),
-				[]string{"/HR/Staff/bob>/HR/People/bob", ">/HR/People"},
-			)
+			equal(t, "what still applies", effectPaths(review.GetPreview()),
+				[]string{"/HR/Staff/bob>/HR/People/bob", ">/HR/People"})
 			equal(t, "what is blocked", effectPaths(review.GetDropped()), []string{"/HR/Staff/ann>/HR/People/ann"})
 			must(t, o.rita.Approve, approval, proposal, review.GetConfirm())
 		},
@@ -359,50 +310,31 @@ func TestLeavingOut(t *testing.T) {
 				"#3":            fault.InvalidPayload,
 			} {
 				refused(t, reason, o.admin.GetProposal, `{"proposal": %q, "leave_out": [%q]}`, proposal, entry)
-				refused(
-					t,
-					reason,
-					o.admin.Approve,
-					`{"proposal": %q, "confirm": %q, "leave_out": [%q]}`,
-					proposal,
-					confirm,
-					entry,
-				)
+				refused(t, reason, o.admin.Approve, `{"proposal": %q, "confirm": %q, "leave_out": [%q]}`, proposal,
+					confirm, entry)
 				refused(t, reason, o.agent.DropEffects, `{"draft": %q, "leave_out": [%q]}`, proposal, entry)
 			}
-			refused(
-				t,
-				fault.Conflict,
-				o.admin.Approve,
-				`{"proposal": %q, "confirm": %q, "leave_out": ["/HR"]}`,
-				proposal,
-				confirm,
-			)
+			refused(t, fault.Conflict, o.admin.Approve, `{"proposal": %q, "confirm": %q, "leave_out": ["/HR"]}`,
+				proposal, confirm)
 			must(t, o.admin.Approve, approval, proposal, confirm)
 		},
 		"what takes a folder out of a moved one": func(t *testing.T, o office) {
-			proposal := o.propose(
-				t,
-				ruleStep("move", "#3", "/Archive/"),
-				ruleStep("move", "/HR/Staff", "/Public/"),
-				deleting("/HR/Payroll"),
-			)
+			proposal := o.propose(t, ruleStep("move", "#3", "/Archive/"), ruleStep("move", "/HR/Staff", "/Public/"),
+				deleting("/HR/Payroll"))
 			equal(t, "the part", part(t, o, proposal, "/Archive/ann"), []string{"/HR/Payroll>"})
 		},
 		"what takes an id out of a moved folder": func(t *testing.T, o office) {
-			must(
-				t,
-				o.agent.Undo,
-				`{"draft": "tidy", "change": %q}`,
-				applied(t, o.admin, ruleStep("merge", "/HR/Payroll", "#3")),
-			)
+			must(t, o.agent.Undo, `{"draft": "tidy", "change": %q}`,
+				applied(t, o.admin, ruleStep("merge", "/HR/Payroll", "#3")))
 			must(t, o.agent.Apply, "%s", inDraft(ruleStep("move", "/HR/Staff", "/Public/"), deleting("/Archive")))
 			proposal := must(t, o.agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId()
 			equal(t, "the part", part(t, o, proposal, "/HR/Payroll"), []string{"/Archive>"})
 		},
 		"the move of a folder that receives another": func(t *testing.T, o office) {
 			applied(t, o.admin, creating(`"path": "/Public/Box"`))
-			steps := []string{ruleStep("move", "/Public/Box", "/HR/"), ruleStep("move", "#3", "/HR/Box/"), deleting("#5")}
+			steps := []string{
+				ruleStep("move", "/Public/Box", "/HR/"), ruleStep("move", "#3", "/HR/Box/"), deleting("#5"),
+			}
 			equal(t, "the part", part(t, o, o.propose(t, steps...), "/Public/Box"), []string{"/HR/Payroll>"})
 		},
 		"a part of a merge": func(t *testing.T, o office) {

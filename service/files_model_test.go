@@ -18,7 +18,9 @@ import (
 	"github.com/folderd/folderd/server"
 )
 
-var awkwardFileNames = []string{"", " ", "a.pdf", "A.PDF", "x/y", `back\`, "..", "*", "**", "{x}", "line\nbreak", "\x1b[2J", "\u202egnp.exe", "年度"}
+var awkwardFileNames = []string{
+	"", " ", "a.pdf", "A.PDF", "x/y", `back\`, "..", "*", "**", "{x}", "line\nbreak", "\x1b[2J", "\u202egnp.exe", "年度",
+}
 
 // A fileRecord is what the service should know of a file. Its folders are ids as they were given, before forwards.
 type fileRecord struct {
@@ -183,7 +185,9 @@ func (w *fileWorld) movePending() {
 func (w *fileWorld) userDeletes(file string) {
 	delete(w.disk, file)
 	w.clock++
-	removal := &pb.RemoveFilesRequest{Holder: "drive", Ids: []string{file}, SeenAt: timestamppb.New(time.Unix(w.clock, 0))}
+	removal := &pb.RemoveFilesRequest{
+		Holder: "drive", Ids: []string{file}, SeenAt: timestamppb.New(time.Unix(w.clock, 0)),
+	}
 	w.removals = append(w.removals, removal)
 	if w.oneIn(2) {
 		w.deliverRemoval(removal)
@@ -250,7 +254,8 @@ func (w *fileWorld) catchUp() {
 	for _, f := range files {
 		isHome := func(folder string) bool { return w.sameHome(folder, f.GetFolder()) }
 		if f.GetPending() || !isHome(w.disk[f.GetId()].GetFolder()) || !slices.ContainsFunc(w.chosen[f.GetId()], isHome) {
-			w.Fatalf("the service has %v, the holder has %v, and chosen were %q", f, w.disk[f.GetId()], w.chosen[f.GetId()])
+			w.Fatalf("the service has %v, the holder has %v, and chosen were %q", f, w.disk[f.GetId()],
+				w.chosen[f.GetId()])
 		}
 	}
 	w.checkAll()
@@ -326,7 +331,8 @@ func (w *fileWorld) file() {
 }
 
 func (w *fileWorld) reshape() {
-	w.committed("merge or delete", w.outcome(w.agent.Apply(w.Context(), &pb.ApplyRequest{Steps: []*pb.Step{w.mergeOrDelete()}})), nil)
+	w.committed("merge or delete",
+		w.outcome(w.agent.Apply(w.Context(), &pb.ApplyRequest{Steps: []*pb.Step{w.mergeOrDelete()}})), nil)
 }
 
 // draft builds a change while the holder works on. What the draft lists must be what its approval leaves.
@@ -349,7 +355,8 @@ func (w *fileWorld) draft() {
 	submitted, err := w.agent.SubmitDraft(w.Context(), &pb.SubmitDraftRequest{Draft: name})
 	if err != nil {
 		w.outcome(&pb.ApplyResponse{}, err)
-		equal(w, "the files in a draft that has nothing to submit", placesOf(listed.GetFiles()), placesOf(w.listFiles(w.admin, `{}`)))
+		equal(w, "the files in a draft that has nothing to submit", placesOf(listed.GetFiles()),
+			placesOf(w.listFiles(w.admin, `{}`)))
 		must(w, w.agent.DiscardDraft, `{"draft": %q}`, name)
 		return
 	}
@@ -401,7 +408,9 @@ func placeOf(file, name, folder string, pending bool) string {
 }
 
 func placesOf(files []*pb.File) []string {
-	return sorted(column(files, func(f *pb.File) string { return placeOf(f.GetId(), f.GetName(), f.GetFolder(), f.GetPending()) }))
+	return sorted(column(files, func(f *pb.File) string {
+		return placeOf(f.GetId(), f.GetName(), f.GetFolder(), f.GetPending())
+	}))
 }
 
 // places is placesOf for the records that pass a test.
@@ -419,7 +428,9 @@ func (w *fileWorld) isPending(r *fileRecord) bool { return !w.sameHome(r.wanted,
 func (w *fileWorld) checkRecords() {
 	w.Helper()
 	request := pick(w.dice, `{}`, `{"from": "/**"}`)
-	equal(w, "the files of "+request, placesOf(w.listFiles(w.admin, request)), w.places(func(*fileRecord) bool { return true }))
+	equal(w, "the files of "+request, placesOf(w.listFiles(w.admin, request)), w.places(func(*fileRecord) bool {
+		return true
+	}))
 }
 
 func (w *fileWorld) readableByGuest() map[string]bool {
@@ -461,5 +472,6 @@ func (w *fileWorld) checkAll() {
 	for _, group := range groups.GetGroups() {
 		grouped += group.GetCount()
 	}
-	equal(w, "the guest's total and sum of groups", []int{int(groups.GetTotal()), int(grouped)}, []int{len(visible), len(visible)})
+	equal(w, "the guest's total and sum of groups", []int{int(groups.GetTotal()), int(grouped)},
+		[]int{len(visible), len(visible)})
 }

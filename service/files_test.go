@@ -25,7 +25,8 @@ func putFiles(t testing.TB, c *client, folder string, names ...string) *pb.PutFi
 func filePaths(t testing.TB, c *client, format string, args ...any) string {
 	t.Helper()
 	return strings.Join(sorted(column(must(t, c.ListFiles, format, args...).GetFiles(), func(f *pb.File) string {
-		return strings.TrimSuffix(f.GetFolderPath(), "/") + "/" + f.GetName() + map[bool]string{true: "!"}[f.GetPending()]
+		return strings.TrimSuffix(f.GetFolderPath(), "/") + "/" + f.GetName() +
+			map[bool]string{true: "!"}[f.GetPending()]
 	})), " ")
 }
 
@@ -46,12 +47,14 @@ func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
 		equal(t, "the largest group", groups[0], &pb.FileGroup{Key: "A_#-A.pdf", Count: 3, Example: "acme_2023-a.pdf"})
 
 		const images = `{"condition": {"field": "FIELD_TYPE", "operator": "OPERATOR_STARTS_WITH", "texts": ["image/"]}}`
-		contains(t, refused(t, fault.InvalidPayload, agent.Apply, "%s", inDraft(fileStep("/*", "/{created_at|year}"))).Message, `"/q"`)
+		contains(t, refused(t, fault.InvalidPayload, agent.Apply, "%s",
+			inDraft(fileStep("/*", "/{created_at|year}"))).Message, `"/q"`)
 		must(t, agent.Apply, "%s", inDraft(
 			fileStep("/Uploads/{client}_{year}-*", "/Clients/{client|title}/{year}/"),
 			`{"file": {"from": "/*", "filter": `+images+`, "to": "/Photos/{created_at|year}"}}`,
 		))
-		outcome := must(t, agent.Apply, "%s", inDraft(`{"file": {"keys": ["old.txt"], "to": "/Uploads"}}`, `{"delete": {"ids": ["/Old"]}}`)).GetOutcome()
+		outcome := must(t, agent.Apply, "%s",
+			inDraft(`{"file": {"keys": ["old.txt"], "to": "/Uploads"}}`, `{"delete": {"ids": ["/Old"]}}`)).GetOutcome()
 		equal(t, "the draft's counts", outcome.GetDraft().GetCounts(), &pb.Counts{Created: 8, Deleted: 1, Filed: 5})
 		const filed = "/Clients/Acme/2023/acme_2023-a.pdf! /Clients/Acme/2024/acme_2024-b.pdf! "
 		equal(t, "the files in the draft", filePaths(t, agent, `{"draft": "tidy"}`),
@@ -63,7 +66,8 @@ func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
 		proposal := must(t, agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId()
 		const leaveOut = `"leave_out": ["/Uploads/bolt*", "/Old/old.txt"]`
 		part := must(t, admin.GetProposal, `{"proposal": %q, %s}`, proposal, leaveOut)
-		change := must(t, admin.Approve, `{"proposal": %q, "confirm": %q, %s}`, proposal, part.GetConfirm(), leaveOut).GetOutcome()
+		change := must(t, admin.Approve, `{"proposal": %q, "confirm": %q, %s}`, proposal, part.GetConfirm(),
+			leaveOut).GetOutcome()
 		equal(t, "what was approved", change.GetCounts(), &pb.Counts{Created: 6, Filed: 3})
 		equal(t, "what is pending", filePaths(t, admin, `{"pending": true}`), filed+"/Photos/2021/p.png!")
 		s.CheckSound(t, "default")
@@ -72,7 +76,8 @@ func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
 		const filing = "p /p.png>/Photos/2021/p.png"
 		listed := must(t, admin.ListChanges, `{"under": "/Photos/2021", "limit": 1}`).GetChanges()[0].GetFolders()
 		last := listed[len(listed)-1]
-		equal(t, "the filing in history", last.GetFile().GetId()+" "+last.GetBefore().GetPath()+">"+last.GetAfter().GetPath(), filing)
+		equal(t, "the filing in history",
+			last.GetFile().GetId()+" "+last.GetBefore().GetPath()+">"+last.GetAfter().GetPath(), filing)
 		diff := must(t, admin.Diff, `{"change": %q, "under": "/Photos/2021"}`, change.GetChange()).GetPreview()
 		equal(t, "the diff", effectPaths(diff), []string{"/p.png>/Photos/2021/p.png", ">/Photos/2021"})
 		equal(t, "the tree before", len(must(t, admin.Tree, `{"at": {"revision": %d}}`, before).GetNodes()), 2)
@@ -84,8 +89,10 @@ func TestFilesAreFiledInADraftApprovedInPartAndUndone(t *testing.T) {
 		equal(t, "the filings in Watch", watched.GetChange().GetCounts().GetFiled(), int64(3))
 
 		putFiles(t, admin, id(2), "acme_2023-a.pdf")
-		contains(t, refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, change.GetChange()).Message, "acme_2023-a.pdf")
-		partial := must(t, admin.Undo, `{"change": %q, "partial": true, "dry_run": true}`, change.GetChange()).GetOutcome()
+		contains(t, refused(t, fault.Conflict, admin.Undo, `{"change": %q}`, change.GetChange()).Message,
+			"acme_2023-a.pdf")
+		partial := must(t, admin.Undo, `{"change": %q, "partial": true, "dry_run": true}`,
+			change.GetChange()).GetOutcome()
 		equal(t, "what a partial undo would do", partial.GetCounts(), &pb.Counts{Deleted: 6, Filed: 2})
 		acme := must(t, admin.Read, `{"keys": {"values": ["/Clients/Acme/2023"]}}`).GetFolders()[0].GetId()
 		putFiles(t, admin, acme, "acme_2023-a.pdf")
@@ -120,7 +127,8 @@ func TestAReportChangesTheWishOnlyForTheHoldersOwnMove(t *testing.T) {
 		equal(t, "deleted", report(`"folder": "#4"`, "/A/f!").GetMissingFolder(), []string{"f"})
 		contains(t, refused(t, fault.InUse, admin.Delete, `{"ids": ["/A"]}`).Message, `"drive" (1)`)
 		refused(t, fault.InvalidPayload, admin.SetHolds, `{"holds": [{"folder": "/A", "holder": "drive", "count": 5}]}`)
-		equal(t, "removed", must(t, admin.RemoveFiles, `{"holder": "drive", "ids": ["f", "f", "g"]}`).GetRemoved(), int64(1))
+		equal(t, "removed", must(t, admin.RemoveFiles, `{"holder": "drive", "ids": ["f", "f", "g"]}`).GetRemoved(),
+			int64(1))
 		must(t, admin.Delete, `{"ids": ["/A"]}`)
 		s.CheckSound(t, "default")
 	})
@@ -188,19 +196,24 @@ func TestAFilingThatChangesWhoSeesAFileWaitsForApproval(t *testing.T) {
 			return shown(t, admin, proposed(t, agent, "Apply", `{"steps": [`+step+`]}`)).GetPreview().GetAccessGroups()
 		}
 		group := shiftsOf(fileStep("/HR/Pay/*", "/Public"))[0]
-		equal(t, "who gains", fmt.Sprint(group.GetSubject().GetUser(), " ", group.GetExample(), " ", group.GetFiles()), "guest /HR/Pay/pay 1")
+		equal(t, "who gains", fmt.Sprint(group.GetSubject().GetUser(), " ", group.GetExample(), " ", group.GetFiles()),
+			"guest /HR/Pay/pay 1")
 
-		must(t, admin.SetHolds, `{"holds": [{"folder": "/Site", "holder": "cms", "count": 1, "note": "Public", "decides_access": 1}]}`)
+		must(t, admin.SetHolds,
+			`{"holds": [{"folder": "/Site", "holder": "cms", "count": 1, "note": "Public", "decides_access": 1}]}`)
 		enters := &pb.HoldShift{Holder: "cms", Note: "Public", Crossing: pb.Crossing_CROSSING_ENTERS}
 		equal(t, "a filing", shiftsOf(fileStep("/HR/Pay/*", "/Site/Downloads"))[0].GetHold(), enters)
 		equal(t, "a merge", shiftsOf(ruleStep("merge", "/HR/Pay", "/Site/Downloads"))[0].GetHold(), enters)
 		equal(t, "a move", shiftsOf(ruleStep("move", "/Site/Downloads/Old", "/Site/"))[0].GetHold(), enters)
 		must(t, agent.Apply, `{"steps": [%s]}`, fileStep("/HR/Pay/*", "/Site/Downloads/Old"))
 		must(t, agent.Apply, `{"steps": [%s]}`, ruleStep("move", "/Site/Downloads", "/Site/Files"))
-		contains(t, refused(t, fault.InUse, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Site", "/HR")).Message, `"cms" ("Public")`)
+		contains(t, refused(t, fault.InUse, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Site", "/HR")).Message,
+			`"cms" ("Public")`)
 
-		must(t, admin.SetHolds, `{"holds": [{"folder": "/", "holder": "cms", "count": 1, "note": "By name", "decides_access": 0}]}`)
-		equal(t, "a rename", shiftsOf(ruleStep("move", "/HR", "/People"))[0].GetHold().GetCrossing(), pb.Crossing_CROSSING_UNKNOWN)
+		must(t, admin.SetHolds,
+			`{"holds": [{"folder": "/", "holder": "cms", "count": 1, "note": "By name", "decides_access": 0}]}`)
+		equal(t, "a rename", shiftsOf(ruleStep("move", "/HR", "/People"))[0].GetHold().GetCrossing(),
+			pb.Crossing_CROSSING_UNKNOWN)
 		s.CheckSound(t, "default")
 		must(t, admin.SetHolds, `{"holder": "cms", "replace": true}`)
 		must(t, agent.Apply, `{"steps": [%s]}`, ruleStep("move", "/HR", "/Staff"))
@@ -239,19 +252,24 @@ func TestAnApprovalExposesOnlyTheFilesThatWereShown(t *testing.T) {
 		propose := func(steps ...string) string {
 			return proposed(t, agent, "Apply", `{"steps": [`+strings.Join(steps, ",")+`]}`)
 		}
-		carrying := propose(fileStep("/Private/Out/flyer", "/Private/Out/Sub"), ruleStep("move", "/Private/Out", "/Public/"))
-		contains(t, refused(t, fault.InvalidPayload, admin.GetProposal, `{"proposal": %q, "leave_out": ["/Private/Out/flyer"]}`, carrying).Message, "carried")
+		carrying := propose(fileStep("/Private/Out/flyer", "/Private/Out/Sub"),
+			ruleStep("move", "/Private/Out", "/Public/"))
+		contains(t, refused(t, fault.InvalidPayload, admin.GetProposal,
+			`{"proposal": %q, "leave_out": ["/Private/Out/flyer"]}`, carrying).Message, "carried")
 
 		for _, step := range []string{ruleStep("move", "/Private/Out", "/Public/"), ruleStep("merge", "/Private/Out", "/Public")} {
 			proposal := propose(step)
 			confirm := shown(t, admin, proposal).GetConfirm()
-			swap := must(t, agent.Apply, `{"steps": [%s, %s]}`, fileStep("/Private/Out/flyer", "/Private"), fileStep("/Private/secret", "/Private/Out"))
+			swap := must(t, agent.Apply, `{"steps": [%s, %s]}`, fileStep("/Private/Out/flyer", "/Private"),
+				fileStep("/Private/secret", "/Private/Out"))
 			refused(t, fault.Conflict, admin.Approve, approval, proposal, confirm)
 			must(t, admin.Undo, `{"change": %q}`, swap.GetOutcome().GetChange())
 		}
 
-		merge := must(t, admin.Apply, `{"steps": [%s]}`, ruleStep("merge", "/Public/A", "/Private")).GetOutcome().GetChange()
-		filing := proposed(t, agent, "Apply", `{"propose": true, "steps": [`+fileStep("/Private/a", "/Private/Out")+`]}`)
+		merge := must(t, admin.Apply, `{"steps": [%s]}`,
+			ruleStep("merge", "/Public/A", "/Private")).GetOutcome().GetChange()
+		filing := proposed(t, agent, "Apply",
+			`{"propose": true, "steps": [`+fileStep("/Private/a", "/Private/Out")+`]}`)
 		unmerge := shown(t, admin, proposed(t, agent, "Undo", `{"change": %q}`, merge)).GetPreview()
 		equal(t, "the files that the undo exposes", unmerge.GetAccessGroups()[0].GetFiles(), int64(2))
 		must(t, admin.Undo, `{"change": %q}`, merge)
@@ -272,7 +290,8 @@ func TestADiffShowsAFilingWhereItHappened(t *testing.T) {
 		diff := func(c *client) []string {
 			return effectPaths(must(t, c.Diff, `{"since": {"revision": %d}}`, start).GetPreview())
 		}
-		equal(t, "the admin's diff", diff(admin), []string{"/Open/A>/Secret/A", "/Secret/A/f>/Secret/B/f", "/Secret/B>"})
+		equal(t, "the admin's diff", diff(admin),
+			[]string{"/Open/A>/Secret/A", "/Secret/A/f>/Secret/B/f", "/Secret/B>"})
 		equal(t, "the reviewer's diff", diff(s.User(t, "default", "reviewer")), []string{"/Open/A>…"})
 	})
 }

@@ -24,9 +24,12 @@ func TestAnExpandedParentCountsOnceForEachChild(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")
 		metadata := list(32, func(i int) string { return fmt.Sprintf(`"k%d": %q`, i, strings.Repeat("📷", 1024)) })
-		must(t, admin.Create, `{"brief": true, "folders": [{"id": "#1", "name": "heavy", "metadata": {%s}}, %s]}`, metadata, repeat(1100, `{"name": "x", "parent": "#1"}`))
-		contains(t, refused(t, fault.LimitExceeded, admin.Read, `{"limit": -1, "fields": ["*", "parent.*"]}`).Message, "128 MiB", "fewer fields")
-		equal(t, "the folders with fewer fields", len(must(t, admin.Read, `{"limit": -1, "fields": ["*", "parent.name"]}`).GetFolders()), 1101)
+		must(t, admin.Create, `{"brief": true, "folders": [{"id": "#1", "name": "heavy", "metadata": {%s}}, %s]}`,
+			metadata, repeat(1100, `{"name": "x", "parent": "#1"}`))
+		contains(t, refused(t, fault.LimitExceeded, admin.Read, `{"limit": -1, "fields": ["*", "parent.*"]}`).Message,
+			"128 MiB", "fewer fields")
+		equal(t, "the folders with fewer fields",
+			len(must(t, admin.Read, `{"limit": -1, "fields": ["*", "parent.name"]}`).GetFolders()), 1101)
 	})
 }
 
@@ -43,7 +46,8 @@ func withLimit(t *testing.T, limit *int, bytes int, test func(t *testing.T, admi
 // described returns so many new folders under a parent, each with a description of 4,000 bytes of its own.
 func described(count int, parent string) string {
 	return list(count, func(i int) string {
-		return fmt.Sprintf(`{"name": "n%d", "parent": %q, "description": "%04d%s"}`, i, parent, i, strings.Repeat("d", 3996))
+		return fmt.Sprintf(`{"name": "n%d", "parent": %q, "description": "%04d%s"}`, i, parent, i,
+			strings.Repeat("d", 3996))
 	})
 }
 
@@ -62,14 +66,16 @@ func TestAWriteIsNotStoredIfItsClientWouldRefuseTheReply(t *testing.T) {
 		contains(t, refused(t, fault.LimitExceeded, usual.Update, update, "a", "").Message, "brief")
 		refused(t, fault.LimitExceeded, usual.Update, update, "a", `, "draft": "tidy"`)
 	})
-	equal(t, "updated", must(t, usual.Update, update, "a", `, "brief": true`).GetOutcome().GetCounts().GetUpdated(), 1100)
+	equal(t, "updated", must(t, usual.Update, update, "a", `, "brief": true`).GetOutcome().GetCounts().GetUpdated(),
+		1100)
 	equal(t, "what a client without a limit gets", len(must(t, admin.Update, update, "b", "").GetFolders()), 1100)
 }
 
 func TestEveryKindOfReplyKeepsToTheLimit(t *testing.T) {
 	withLimit(t, &wire.MaxReplyBytes, 1<<20, func(t *testing.T, admin *client) {
 		plant(t, admin, "/long", strings.Repeat("/"+strings.Repeat("年", 255), 20))
-		must(t, admin.Create, `{"brief": true, "folders": [%s, %s]}`, described(300, "#1"), repeat(100, `{"name": "leaf", "parent": "#2"}`))
+		must(t, admin.Create, `{"brief": true, "folders": [%s, %s]}`, described(300, "#1"),
+			repeat(100, `{"name": "leaf", "parent": "#2"}`))
 		for _, request := range []string{
 			`{"limit": -1}`,
 			`{"limit": -1, "fields": ["description", "child_count"]}`,
@@ -79,15 +85,19 @@ func TestEveryKindOfReplyKeepsToTheLimit(t *testing.T) {
 		} {
 			refused(t, fault.LimitExceeded, admin.Read, request)
 		}
-		equal(t, "the folders without their long text", len(must(t, admin.Read, `{"limit": -1, "fields": ["name"]}`).GetFolders()), 421)
+		equal(t, "the folders without their long text",
+			len(must(t, admin.Read, `{"limit": -1, "fields": ["name"]}`).GetFolders()), 421)
 		equal(t, "a page that fits", len(must(t, admin.Read, `{"limit": 240}`).GetFolders()), 240)
 		equal(t, "an export, which streams", len(exported(t, admin, "/")), 421)
 
 		tag := `"query": {` + filterOn("PARENT", "IN", `"texts": ["#1"]`) + `}, "patch": {"add_tags": ["x"]}`
-		half := `{"update": {"query": {"limit": 150, "offset": %d, ` + filterOn("PARENT", "IN", `"texts": ["#1"]`) + `}, "patch": {"add_tags": ["x"]}}}`
+		half := `{"update": {"query": {"limit": 150, "offset": %d, ` + filterOn("PARENT", "IN", `"texts": ["#1"]`) +
+			`}, "patch": {"add_tags": ["x"]}}}`
 		refused(t, fault.LimitExceeded, admin.Update, `{%s}`, tag)
-		refused(t, fault.LimitExceeded, admin.Apply, `{"steps": [%s, %s]}`, fmt.Sprintf(half, 0), fmt.Sprintf(half, 150))
-		equal(t, "what was left to update", must(t, admin.Update, `{"brief": true, %s}`, tag).GetOutcome().GetCounts().GetUpdated(), 300)
+		refused(t, fault.LimitExceeded, admin.Apply, `{"steps": [%s, %s]}`, fmt.Sprintf(half, 0),
+			fmt.Sprintf(half, 150))
+		equal(t, "what was left to update",
+			must(t, admin.Update, `{"brief": true, %s}`, tag).GetOutcome().GetCounts().GetUpdated(), 300)
 	})
 }
 
@@ -100,14 +110,16 @@ func TestAChangeTooLargeToUndoIsRefused(t *testing.T) {
 		refused(t, fault.LimitExceeded, admin.Create, `{"folders": [%s]}`, described(300, "#1"))
 		refused(t, fault.LimitExceeded, admin.Delete, `{"ids": ["/a"], "recursive": true}`)
 		refused(t, fault.LimitExceeded, admin.Apply, plan(ruleStep("copy", "/a", "/copy")))
-		refused(t, fault.LimitExceeded, admin.Update, `{"query": {%s}, "patch": {"description": %q}}`, filterOn("PARENT", "IN", `"texts": ["#2"]`), strings.Repeat("e", 4000))
+		refused(t, fault.LimitExceeded, admin.Update, `{"query": {%s}, "patch": {"description": %q}}`,
+			filterOn("PARENT", "IN", `"texts": ["#2"]`), strings.Repeat("e", 4000))
 		refused(t, fault.LimitExceeded, admin.Undo, `{"since": {"change": %q}}`, start)
 		equal(t, "the revision after those", must(t, admin.Read, `{}`).GetRevision(), revision)
 
 		deleted := must(t, admin.Delete, `{"ids": ["/a/b"], "recursive": true}`).GetOutcome().GetChange()
 		wire.MaxChangeBytes /= 2 // As for a change that an earlier release accepted.
 		defer func() { wire.MaxChangeBytes *= 2 }()
-		equal(t, "the restored", must(t, admin.Undo, `{"change": %q}`, deleted).GetOutcome().GetCounts().GetCreated(), 151)
+		equal(t, "the restored", must(t, admin.Undo, `{"change": %q}`, deleted).GetOutcome().GetCounts().GetCreated(),
+			151)
 	})
 }
 
@@ -163,7 +175,8 @@ func TestCallsThatWaitForMemoryApplyOnce(t *testing.T) {
 				deleted := must(t, admin.Delete, `{"ids": [%q], "recursive": true}`, root).GetOutcome().GetChange()
 				must(t, admin.Undo, `{"change": %q}`, deleted)
 				for _, fields := range []string{`"*"`, `"*", "path"`} {
-					children := must(t, admin.Read, `{"fields": [%s], %s}`, fields, filterOn("PARENT", "IN", fmt.Sprintf(`"texts": [%q]`, id(i))))
+					children := must(t, admin.Read, `{"fields": [%s], %s}`, fields,
+						filterOn("PARENT", "IN", fmt.Sprintf(`"texts": [%q]`, id(i))))
 					equal(t, "the children", len(children.GetFolders()), folders)
 				}
 			})

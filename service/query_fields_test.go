@@ -14,7 +14,8 @@ import (
 
 // filterOn is the filter of one condition, such as filterOn("NAME", "IN", `"texts": ["a"]`).
 func filterOn(field, operator, rest string) string {
-	return fmt.Sprintf(`"filter": {"condition": {"field": "FIELD_%s", "operator": "OPERATOR_%s", %s}}`, field, operator, rest)
+	return fmt.Sprintf(`"filter": {"condition": {"field": "FIELD_%s", "operator": "OPERATOR_%s", %s}}`, field, operator,
+		rest)
 }
 
 // pathsFound reads in pages of two, so that every order is also tested through its cursor.
@@ -43,7 +44,8 @@ func TestNaturalOrderPathOrderAndWords(t *testing.T) {
 		}
 		contains(t, must(t, admin.Read, `{"search": "videos"}`).GetNote(), "_words")
 		equal(t, "the note beside a hit", must(t, admin.Read, `{"search": "vidéos"}`).GetNote(), "")
-		refused(t, fault.InvalidQuery, admin.Update, `{"patch": {"name": "x"}, "query": {%s}}`, filterOn("NAME", "WORDS", `"texts": [" "]`))
+		refused(t, fault.InvalidQuery, admin.Update, `{"patch": {"name": "x"}, "query": {%s}}`,
+			filterOn("NAME", "WORDS", `"texts": [" "]`))
 		refused(t, fault.InvalidQuery, admin.Read, `{"group_by": ["FIELD_PATH"]}`)
 	})
 }
@@ -72,7 +74,8 @@ func TestMetadataFiltersAndSorts(t *testing.T) {
 		}
 		refused(t, fault.InvalidQuery, admin.Read, `{"sort": [{"field": "FIELD_METADATA"}]}`)
 		must(t, admin.CreateHiddenField, `{"subject": {"user": "ann"}, "field": "FIELD_METADATA"}`)
-		refused(t, fault.Forbidden, s.User(t, "default", "ann").Read, `{%s}`, filterOn("METADATA", "NULL", `"key": "rank"`))
+		refused(t, fault.Forbidden, s.User(t, "default", "ann").Read, `{%s}`,
+			filterOn("METADATA", "NULL", `"key": "rank"`))
 	})
 }
 
@@ -91,11 +94,13 @@ func TestGlobFilters(t *testing.T) {
 			{"/none/**", "", "", ""},
 		} {
 			request := filterOn("PATH", "GLOB", fmt.Sprintf(`"texts": [%q]%s`, c.pattern, c.more))
-			equal(t, request, []string{pathsFound(t, admin, request), pathsFound(t, ann, request)}, []string{c.forAdmin, c.forAnn})
+			equal(t, request, []string{pathsFound(t, admin, request), pathsFound(t, ann, request)},
+				[]string{c.forAdmin, c.forAnn})
 		}
 		refused(t, fault.InvalidQuery, admin.Read, `{%s}`, filterOn("PATH", "GLOB", `"texts": ["/{a,b}"]`))
 		for _, all := range []string{"/**", "/**/*", "/{p:**}/{n}"} {
-			refused(t, fault.InvalidQuery, admin.Update, `{"patch": {"name": "x"}, "query": {%s}}`, filterOn("PATH", "GLOB", fmt.Sprintf(`"texts": [%q]`, all)))
+			refused(t, fault.InvalidQuery, admin.Update, `{"patch": {"name": "x"}, "query": {%s}}`,
+				filterOn("PATH", "GLOB", fmt.Sprintf(`"texts": [%q]`, all)))
 		}
 	})
 }
@@ -107,19 +112,24 @@ func TestTotalsAgreeWithModel(t *testing.T) {
 		rows := table(everything(t, admin).GetFolders())
 		m, want := modelOf(rows), map[string][2]int64{}
 		for _, f := range rows {
-			held := column(append(m.below(f.GetId()), f.GetId()), func(id string) int64 { return valueOf(rows.get(id), pb.Field_FIELD_HOLDS).(int64) })
+			held := column(append(m.below(f.GetId()), f.GetId()), func(id string) int64 {
+				return valueOf(rows.get(id), pb.Field_FIELD_HOLDS).(int64)
+			})
 			want[f.GetId()] = [2]int64{int64(len(held) - 1), sum(held)}
 		}
 		totalsOf := func(f *pb.Folder) [2]int64 { return [2]int64{f.GetDescendantCount(), f.GetTotalHolds()} }
 		for _, node := range must(t, admin.Tree, `{"totals": true}`).GetNodes() {
 			id := node.GetFolder().GetId()
 			equal(t, "the totals in an outline", totalsOf(node.GetFolder()), want[id])
-			equal(t, "the totals of one folder", totalsOf(oneFolder(t, admin, id, "descendantCount", "total_holds")), want[id])
+			equal(t, "the totals of one folder", totalsOf(oneFolder(t, admin, id, "descendantCount", "total_holds")),
+				want[id])
 		}
 		for i, field := range []string{"DESCENDANT_COUNT", "TOTAL_HOLDS"} {
 			nonZero := m.ids(func(id string) bool { return want[id][i] > 0 })
 			slices.SortStableFunc(nonZero, func(a, b string) int { return int(want[b][i] - want[a][i]) })
-			found, _ := pages(t, admin, parse[*pb.ReadRequest](t, `{"limit": 3, %s, "sort": [{"field": "FIELD_%s", "descending": true}]}`, filterOn(field, "NULL", `"negate": true`), field))
+			found, _ := pages(t, admin,
+				parse[*pb.ReadRequest](t, `{"limit": 3, %s, "sort": [{"field": "FIELD_%s", "descending": true}]}`,
+					filterOn(field, "NULL", `"negate": true`), field))
 			equal(t, "the folders by "+field, idsOf(found), nonZero)
 		}
 	})
@@ -141,7 +151,8 @@ func TestAWideParentLeavesRoomInAnOutline(t *testing.T) {
 		}
 		plant(t, admin, paths...)
 		nodes := must(t, admin.Tree, `{"limit": 100}`).GetNodes()
-		equal(t, "the nodes, whether A is cut, and the last", fmt.Sprint(len(nodes), nodes[0].GetCut(), " ", nodes[99].GetFolder().GetName()), "100 true c")
+		equal(t, "the nodes, whether A is cut, and the last",
+			fmt.Sprint(len(nodes), nodes[0].GetCut(), " ", nodes[99].GetFolder().GetName()), "100 true c")
 		whole := must(t, admin.Tree, `{"limit": 305}`)
 		equal(t, "an outline that just fits", fmt.Sprint(len(whole.GetNodes()), whole.GetTruncated()), "305 false")
 	})
@@ -162,7 +173,8 @@ func TestIgnoringCaseGoesBeyondASCIIInMetadataAndAuthors(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		author := s.Token(t, "default", &pb.CreateTokenRequest{User: "Émile", Admin: true})
 		must(t, author.Create, `{"folders": [{"name": "A", "metadata": {"city": "MU\u0308NCHEN ΟΔΟΣ"}}]}`)
-		must(t, s.Admin(t, "default").Create, `{"folders": [{"name": "B", "metadata": {"city": "Munchen"}}, {"name": "C"}]}`)
+		must(t, s.Admin(t, "default").Create,
+			`{"folders": [{"name": "B", "metadata": {"city": "Munchen"}}, {"name": "C"}]}`)
 		must(t, author.Create, `{"draft": "tidy", "folders": [{"name": "D", "metadata": {"city": "München οδος"}}]}`)
 		for _, filter := range []string{
 			filterOn("CREATED_BY", "IN", `"ignore_case": true, "texts": ["éMILE", "7"]`),

@@ -19,7 +19,8 @@ func outline(t testing.TB, c *client, lines string) {
 	for i, line := range strings.Split(lines, "|") {
 		name := strings.TrimLeft(line, ">")
 		parents = append(parents[:len(line)-len(name)+1], id(i+1))
-		send(t, c.Create, &pb.CreateRequest{Folders: []*pb.NewFolder{{Id: id(i + 1), Name: name, Parent: parents[len(parents)-2]}}})
+		send(t, c.Create,
+			&pb.CreateRequest{Folders: []*pb.NewFolder{{Id: id(i + 1), Name: name, Parent: parents[len(parents)-2]}}})
 	}
 }
 
@@ -32,7 +33,8 @@ func plan(steps ...string) string { return `{"steps": [` + strings.Join(steps, "
 // shape is the tree without the stamps that an undo moves on.
 func shape(t testing.TB, admin *client) *pb.ReadResponse {
 	t.Helper()
-	reply := must(t, admin.Read, `{"limit": -1, "fields": ["path", "name", "parent", "description", "tags", "metadata", "holds", "merged_ids", "child_count", "created_at"]}`)
+	reply := must(t, admin.Read,
+		`{"limit": -1, "fields": ["path", "name", "parent", "description", "tags", "metadata", "holds", "merged_ids", "child_count", "created_at"]}`)
 	return &pb.ReadResponse{Folders: reply.GetFolders()}
 }
 
@@ -43,13 +45,16 @@ func TestRulesReshapeTheTreeAndUndoExactly(t *testing.T) {
 		{"into a parent by id", "A|B", "move", "#1", "#2/", "/B|/B/A"},
 		{"to the top", "A|>x", "move", "/A/*", "/", "/A|/x"},
 		{"change of case", "logos", "move", "/logos", "/Logos", "/Logos"},
-		{"by date", "U|>IMG_2024-05-a-b|>img_2024-05-c|>other", "move", "/U/IMG_{y}-{m}-{rest}", "/U/{y}/{m}/{rest}", "/U|/U/2024|/U/2024/05|/U/2024/05/a-b|/U/2024/05/c|/U/other"},
-		{"expression", "C|>a|>>2019|>>2021|>b|>>2020", "move", "/C/{c}/{y:2019|2020}", "/Old/{c}/", "/C|/C/a|/C/a/2021|/C/b|/Old|/Old/a|/Old/a/2019|/Old/b|/Old/b/2020"},
+		{"by date", "U|>IMG_2024-05-a-b|>img_2024-05-c|>other", "move", "/U/IMG_{y}-{m}-{rest}", "/U/{y}/{m}/{rest}",
+			"/U|/U/2024|/U/2024/05|/U/2024/05/a-b|/U/2024/05/c|/U/other"},
+		{"expression", "C|>a|>>2019|>>2021|>b|>>2020", "move", "/C/{c}/{y:2019|2020}", "/Old/{c}/",
+			"/C|/C/a|/C/a/2021|/C/b|/Old|/Old/a|/Old/a/2019|/Old/b|/Old/b/2020"},
 		{"ancestors made once", "x 1|X 2", "move", "/{a} {n}", "/{a}/{n}", "/x|/x/1|/x/2"},
 		{"a vacated place is free", "a-b|b-a|>x", "move", "/{l}-{r}", "/{r}-{l}", "/a-b|/a-b/x|/b-a"},
 		{"nested matches", "old a|>old b|>>c", "move", "/{p:**}/old {n}", "/{p}/{n}", "/a|/a/b|/a/b/c"},
 		{"below same-named siblings", "A|>x|A|>x", "move", "/{p:**}/x", "/{p}/y", "/A|/A|/A/y|/A/y"},
-		{"numbered", "S|>b 10|>b 9|>a|T|>z", "move", "/{p}/{n}", "/{p}/{#|pad(2)} {n}", "/S|/S/01 a|/S/02 b 9|/S/03 b 10|/T|/T/01 z"},
+		{"numbered", "S|>b 10|>b 9|>a|T|>z", "move", "/{p}/{n}", "/{p}/{#|pad(2)} {n}",
+			"/S|/S/01 a|/S/02 b 9|/S/03 b 10|/T|/T/01 z"},
 		{"levels", "O|>a|>>b|>>>c", "move", "/O/{p:**}", "/N/{p}", "/N|/N/a|/N/a/b|/N/a/b/c|/O"},
 		{"a capture stays one name", "p a/b", "move", "/p {n}", "/{n}", `/a\/b`},
 		{"already there", "A|>x|>x|y", "move", "/**/{n:x|y}", "/A/", "/A|/A/x|/A/x|/A/y"},
@@ -64,7 +69,8 @@ func TestRulesReshapeTheTreeAndUndoExactly(t *testing.T) {
 		{"by id", "A|A|B|>x", "merge", "/B", "#2", "/A|/A|/A/x"},
 		{"into its parent", "A|>A|>>A|>>b", "merge", "/A/A", "/A", "/A|/A/A|/A/b"},
 		{"several into a new place", "a1|>x|a2|>X", "merge", "/a*", "/N/a", "/N|/N/a|/N/a/x"},
-		{"a match going into a loser", "k|>old b|old k|>b|>>y", "merge", "/{p:**}/old {n}", "/{p}/{n}", "/k|/k/b|/k/b/y"},
+		{"a match going into a loser", "k|>old b|old k|>b|>>y", "merge", "/{p:**}/old {n}", "/{p}/{n}",
+			"/k|/k/b|/k/b/y"},
 
 		{"the tidiest spelling", "logos |>a|Logos", "merge", "/*", "", "/Logos|/Logos/a"},
 		{"dissolved in the top", "A|>A|>>b|>x|>>1|X|>2", "merge", "#1", "/", "/A|/A/b|/X|/X/1|/X/2"},
@@ -72,7 +78,8 @@ func TestRulesReshapeTheTreeAndUndoExactly(t *testing.T) {
 		{"gathered at the top", "x|>1|P|>x|>>2", "merge", "/**/x", "/", "/P|/x|/x/1|/x/2"},
 		{"a chain in one step", "A|>n|>>n|>>>n|>>>>n|>>>>>x", "merge", "/{p:**}/n", "/{p}", "/A|/A/x"},
 
-		{"subtree", "T|>a|>>b|>c|>c", "copy", "/T", "/N/2027", "/N|/N/2027|/N/2027/a|/N/2027/a/b|/N/2027/c|/N/2027/c|/T|/T/a|/T/a/b|/T/c|/T/c"},
+		{"subtree", "T|>a|>>b|>c|>c", "copy", "/T", "/N/2027",
+			"/N|/N/2027|/N/2027/a|/N/2027/a/b|/N/2027/c|/N/2027/c|/T|/T/a|/T/a/b|/T/c|/T/c"},
 		{"what is there stays", "T|>a|>>b|N|>A|>z", "copy", "/T", "/N", "/N|/N/A|/N/A/b|/N/z|/T|/T/a|/T/a/b"},
 		{"nested matches", "T|>a|>>b", "copy", "/T/{p:**}", "/N/{p}", "/N|/N/a|/N/a/b|/T|/T/a|/T/a/b"},
 	}
@@ -150,21 +157,28 @@ func TestUpdateAndDeleteByPattern(t *testing.T) {
 		admin := s.Admin(t, "default")
 		outline(t, admin, "C|>a|>>Contracts|>b|>>x|>>>contracts|>c")
 		must(t, admin.Update, `{"folders": [{"id": "#3", "patch": {"tags": {"values": ["old", "keep"]}}}]}`)
-		reply := must(t, admin.Apply, plan(`{"update": {"from": "/C/**/Contracts", "patch": {"add_tags": ["legal", "keep"], "remove_tags": ["old"]}}}`))
+		reply := must(t, admin.Apply,
+			plan(`{"update": {"from": "/C/**/Contracts", "patch": {"add_tags": ["legal", "keep"], "remove_tags": ["old"]}}}`))
 		equal(t, "a brief result", reply.GetResults()[0], &pb.StepResult{Counts: &pb.Counts{Updated: 2}})
-		equal(t, "the tags", column(must(t, admin.Read, `{"keys": {"values": ["#3", "#6"]}}`).GetFolders(), (*pb.Folder).GetTags), [][]string{{"keep", "legal"}, {"legal", "keep"}})
+		equal(t, "the tags", column(must(t, admin.Read, `{"keys": {"values": ["#3", "#6"]}}`).GetFolders(),
+			(*pb.Folder).GetTags), [][]string{{"keep", "legal"}, {"legal", "keep"}})
 		for _, patch := range []string{
-			`"name": "{c}"`, `"parent": "/Old/{c}"`, `"description": "Of {c}"`, `"tags": {"values": ["{c}"]}`, `"add_tags": ["{c}"]`, `"metadata": {"client": "{c}"}`,
+			`"name": "{c}"`, `"parent": "/Old/{c}"`, `"description": "Of {c}"`, `"tags": {"values": ["{c}"]}`,
+			`"add_tags": ["{c}"]`, `"metadata": {"client": "{c}"}`,
 		} {
-			contains(t, refused(t, fault.InvalidPayload, admin.Apply, plan(`{"update": {"from": "/C/{c}", "patch": {`+patch+`}}}`)).Message, "use the action move")
+			contains(t, refused(t, fault.InvalidPayload, admin.Apply,
+				plan(`{"update": {"from": "/C/{c}", "patch": {`+patch+`}}}`)).Message, "use the action move")
 		}
 		must(t, admin.Apply, plan(`{"update": {"from": "/C/{other}", "patch": {"description": "{c}"}}}`))
 
 		const emptyLeaves = `{"delete": {"from": "/C/**", "query": {"filter": {"all": {"filters": [
 			{"condition": {"field": "FIELD_HOLDS", "operator": "OPERATOR_NULL"}}, {"children": {"none": true}}]}}}}}`
-		contains(t, refused(t, fault.InvalidQuery, admin.Apply, plan(emptyLeaves)).Message, "no system has reported any holds")
-		must(t, admin.SetHolds, `{"holds": [{"folder": "#3", "holder": "files", "count": 4}, {"folder": "#6", "holder": "files", "count": 3}]}`)
-		contains(t, refused(t, fault.InUse, admin.Apply, plan(`{"delete": {"from": "/C/**"}}`)).Message, `"/C/a/Contracts"`, "2 of the folders", "total of 7")
+		contains(t, refused(t, fault.InvalidQuery, admin.Apply, plan(emptyLeaves)).Message,
+			"no system has reported any holds")
+		must(t, admin.SetHolds,
+			`{"holds": [{"folder": "#3", "holder": "files", "count": 4}, {"folder": "#6", "holder": "files", "count": 3}]}`)
+		contains(t, refused(t, fault.InUse, admin.Apply, plan(`{"delete": {"from": "/C/**"}}`)).Message,
+			`"/C/a/Contracts"`, "2 of the folders", "total of 7")
 		refused(t, fault.InvalidQuery, admin.Apply, plan(`{"delete": {"query": {}}}`))
 		equal(t, "the note", must(t, admin.Apply, plan(emptyLeaves)).GetOutcome().GetNote(), "")
 		equal(t, "a filter that leaves nothing", must(t, admin.Apply, plan(emptyLeaves)).GetOutcome().GetChange(), "")
@@ -182,19 +196,24 @@ func TestAPreviewCoversEveryStepAndKind(t *testing.T) {
 		plant(t, admin, paths...)
 		steps := strings.Join([]string{
 			ruleStep("move", "/U/{y}-{n}", "/U/{y}/{n}"), `{"update": {"from": "#3", "patch": {"parent": "/"}}}`,
-			`{"update": {"from": "/Note", "patch": {"description": "new", "metadata": {"colour": "red"}}}}`, `{"delete": {"from": "/Gone"}}`,
+			`{"update": {"from": "/Note", "patch": {"description": "new", "metadata": {"colour": "red"}}}}`,
+			`{"delete": {"from": "/Gone"}}`,
 		}, ",")
 		preview := func(query string) *pb.Preview {
-			return must(t, admin.Apply, `{"dry_run": true, "steps": [%s], "preview": {%s}}`, steps, query).GetOutcome().GetPreview()
+			return must(t, admin.Apply, `{"dry_run": true, "steps": [%s], "preview": {%s}}`, steps,
+				query).GetOutcome().GetPreview()
 		}
 		first := preview("")
-		equal(t, "the first effect", first.GetEffects()[0], parse[*pb.Effect](t, `{"id": "#1", "before": "/Gone", "kind": "EFFECT_KIND_DELETED", "step": 3}`))
-		equal(t, "carried, same-named and the first step", fmt.Sprint(first.GetCarried(), first.GetSameNamed(), first.GetSteps()[0].GetMoved(), first.GetSteps()[0].GetCreated()), "2 1 60 3")
+		equal(t, "the first effect", first.GetEffects()[0],
+			parse[*pb.Effect](t, `{"id": "#1", "before": "/Gone", "kind": "EFFECT_KIND_DELETED", "step": 3}`))
+		equal(t, "carried, same-named and the first step", fmt.Sprint(first.GetCarried(), first.GetSameNamed(),
+			first.GetSteps()[0].GetMoved(), first.GetSteps()[0].GetCreated()), "2 1 60 3")
 		covered, all := map[string]bool{}, map[string]bool{}
 		for _, e := range first.GetEffects() {
 			covered[fmt.Sprint(e.GetKind(), e.GetStep())] = true
 			if e.GetId() == id(5) {
-				equal(t, "the new values", e.GetNewValues(), &pb.Folder{Description: "new", Metadata: map[string]string{"colour": "red"}})
+				equal(t, "the new values", e.GetNewValues(),
+					&pb.Folder{Description: "new", Metadata: map[string]string{"colour": "red"}})
 			}
 		}
 		equal(t, "the kinds and steps on the first page", len(covered), 5)
@@ -211,12 +230,18 @@ func TestAPreviewCoversEveryStepAndKind(t *testing.T) {
 		describe := func(b *pb.Branch) string {
 			return fmt.Sprint(b.GetPath(), " ", b.GetCount(), b.GetParents(), b.GetNewParents())
 		}
-		branches := func(query string) []string { return column(preview(query).GetBranches()[0].GetBranches(), describe) }
-		equal(t, "the moves, outlined", branches(`"outline": true, "kind": "EFFECT_KIND_MOVED"`), []string{"/Twin 1 1 0", "/U 60 3 3"})
-		equal(t, "a branch, opened", branches(`"outline": true, "kind": "EFFECT_KIND_MOVED", "under": "/U"`), []string{"/U/0 20 1 1", "/U/1 20 1 1", "/U/2 20 1 1"})
-		contains(t, refused(t, fault.ConfirmationRequired, admin.Apply, `{"confirm_above": 10, "steps": [%s]}`, steps).Message, "changes 66 folders")
+		branches := func(query string) []string {
+			return column(preview(query).GetBranches()[0].GetBranches(), describe)
+		}
+		equal(t, "the moves, outlined", branches(`"outline": true, "kind": "EFFECT_KIND_MOVED"`),
+			[]string{"/Twin 1 1 0", "/U 60 3 3"})
+		equal(t, "a branch, opened", branches(`"outline": true, "kind": "EFFECT_KIND_MOVED", "under": "/U"`),
+			[]string{"/U/0 20 1 1", "/U/1 20 1 1", "/U/2 20 1 1"})
+		contains(t, refused(t, fault.ConfirmationRequired, admin.Apply, `{"confirm_above": 10, "steps": [%s]}`,
+			steps).Message, "changes 66 folders")
 
 		must(t, admin.Create, `{"folders": [{"path": "/U/9-9"}]}`)
-		refused(t, fault.Conflict, admin.Apply, `{"dry_run": true, "steps": [%s], "preview": {"page_token": %q}}`, steps, first.GetNextPageToken())
+		refused(t, fault.Conflict, admin.Apply, `{"dry_run": true, "steps": [%s], "preview": {"page_token": %q}}`,
+			steps, first.GetNextPageToken())
 	})
 }

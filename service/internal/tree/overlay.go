@@ -23,7 +23,8 @@ type Overlay struct {
 	generation int
 	// nodes counts the provisional nodes in use, here and in the base.
 	nodes int64
-	// puts counts the folders that were given a parent, and locating has the entries whose ancestries are being worked out.
+	// puts counts the folders that were given a parent, and locating has the entries whose ancestries are
+	// being worked out.
 	puts     int
 	locating []*entry
 
