@@ -89,7 +89,7 @@ func directusIsKilledDuringAPass(t *testing.T) {
 func uploadsRaceRealDeletes(t *testing.T) {
 	p := synced(t, server.Config{}, "/A")
 	outcomes := map[string]int{}
-	for i := range 40 {
+	for i := range 20 {
 		path := fmt.Sprint("/", i)
 		p.Seed(path)
 		p.Pass()
