@@ -52,6 +52,24 @@ func TestWhatAWriteCosts(t *testing.T) {
 	})
 }
 
+func TestTheUndoOfAMergeCostsItsFiles(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		const merge = 1 + 5
+		for allowance, passes := range map[int64]bool{2*merge - 1: false, 2 * merge: true} {
+			tenant := fmt.Sprint(allowance)
+			admin, agent := s.Admin(t, tenant), s.Agent(t, tenant, "bot", allowance)
+			plant(t, admin, "/a", "/b")
+			must(t, admin.SetHolds, `{"holds": [{"folder": "#1", "holder": "files", "count": 5, "follows_merges": true}]}`)
+			merged := applied(t, agent, ruleStep("merge", "#1", "#2"))
+			if passes {
+				must(t, agent.Undo, `{"change": %q}`, merged)
+			} else {
+				proposed(t, agent, "Undo", `{"change": %q}`, merged)
+			}
+		}
+	})
+}
+
 func TestAnAllowanceIsForAnySixtyMinutes(t *testing.T) {
 	onDatabases(t, func(t *testing.T, database string) {
 		now := newClock()

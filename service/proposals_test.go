@@ -378,3 +378,15 @@ func TestRevokingATokenLapsesItsProposals(t *testing.T) {
 		wantPaths(t, admin, "/b")
 	})
 }
+
+func TestAReviewNamesEveryLookAlike(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		const cyrillic = "\u0410cme"
+		plant(t, admin, "/"+cyrillic)
+		others := list(150, func(i int) string { return fmt.Sprintf(`{"name": "other %d"}`, i) })
+		proposal := proposed(t, s.Agent(t, "default", "bot", 0), "Create", `{"folders": [%s, {"name": "Acme"}]}`, others)
+		effects := shown(t, admin, proposal).GetPreview().GetEffects()
+		equal(t, "the look-alikes", strings.Join(column(effects, (*pb.Effect).GetLooksLike), ""), cyrillic)
+	})
+}

@@ -96,6 +96,9 @@ func (e *Effect) Removes() bool { return e.Before != nil && e.After == nil }
 // Merges reports whether the folder leaves the tree, and its id forwards to another.
 func (e *Effect) Merges() bool { return e.Removes() && e.ForwardAfter != "" }
 
+// Unmerges reports whether a folder that was merged into another comes back.
+func (e *Effect) Unmerges() bool { return e.Creates() && e.ForwardBefore != "" }
+
 // TakesPlace reports whether the folder gets a parent, or a name that compares differently.
 func (e *Effect) TakesPlace() bool {
 	return e.Creates() || e.Moves() || e.Renames() && e.Before.Place() != e.After.Place()

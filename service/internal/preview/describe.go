@@ -16,6 +16,8 @@ type Options struct {
 	Access bool
 	// ToSeal adds the merged ids, which only Seal needs.
 	ToSeal bool
+	// Review says that a person will decide by the list, so that it must have every warning.
+	Review bool
 	// FixedIDs says that the new folders will have the ids that they have in the set.
 	FixedIDs bool
 	// Limit, unless 0, is how many effects the list may have before it takes no more but moves.
@@ -34,7 +36,7 @@ func (l *List) Describe(c *change.Checked, options Options) error {
 	if err := loadLineages(c, effects); err != nil {
 		return err
 	}
-	d := &description{list: l, set: c, entries: make(map[string]*Entry, len(effects))}
+	d := &description{list: l, set: c, isReview: options.Review, entries: make(map[string]*Entry, len(effects))}
 	for _, entry := range l.Add(effects, c.Before.Folder, c.After.Folder) {
 		d.entries[entry.ID] = entry
 	}
@@ -80,10 +82,11 @@ func loadLineages(c *change.Checked, effects []*change.Effect) error {
 
 // A description fills in the entries of one set.
 type description struct {
-	list    *List
-	set     *change.Checked
-	effects []*change.Effect
-	entries map[string]*Entry
+	list     *List
+	set      *change.Checked
+	effects  []*change.Effect
+	entries  map[string]*Entry
+	isReview bool
 	// movers has the entries of the moved folders, once addCarried has run.
 	movers map[folder.Node]*Entry
 }
@@ -254,7 +257,7 @@ func (d *description) addNames() error {
 		}
 	}
 	d.list.Notes = AddNotes(d.list.Notes, d.set, twins)
-	lookAlikes, err := lookAlikes(d.set.After, d.effects)
+	lookAlikes, err := lookAlikes(d.set.After, d.effects, d.isReview)
 	for _, e := range d.effects {
 		d.entries[e.ID].LooksLike = lookAlikes[e.ID]
 	}

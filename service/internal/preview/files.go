@@ -18,7 +18,7 @@ func (d *description) addFiles() error {
 		switch {
 		case e.Merges():
 			merged = append(merged, e.Before)
-		case e.Creates() && e.ForwardBefore != "":
+		case e.Unmerges():
 			unmerged = append(unmerged, e.After)
 		case e.Moves():
 			moved = append(moved, e.After)

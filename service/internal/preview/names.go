@@ -54,8 +54,8 @@ func AddNotes(notes []string, c *change.Checked, twins []*change.Effect) []strin
 	return lists.Distinct(notes)
 }
 
-// Names beyond ASCII are always compared with their siblings. Others are only in a small change, and
-// among few siblings.
+// A review compares every new name with its siblings. A dry run does so for a name in ASCII only in a small change,
+// and among few siblings.
 const (
 	fewArrivals = 100
 	fewSiblings = 2000
@@ -63,11 +63,11 @@ const (
 
 // lookAlikes returns, for each new name that looks like a sibling's but is written in another script, the
 // name of that sibling.
-func lookAlikes(after *tree.View, effects []*change.Effect) (map[string]string, error) {
+func lookAlikes(after *tree.View, effects []*change.Effect, isReview bool) (map[string]string, error) {
 	arrived := arrivals(after, effects)
 	var always, ifNarrow []string
 	for _, e := range arrived {
-		if !folder.IsASCII(e.After.Name) {
+		if isReview || !folder.IsASCII(e.After.Name) {
 			always = append(always, e.After.Parent)
 		} else if len(arrived) <= fewArrivals && e.After.Parent != folder.Top.ID {
 			ifNarrow = append(ifNarrow, e.After.Parent)
@@ -79,7 +79,7 @@ func lookAlikes(after *tree.View, effects []*change.Effect) (map[string]string, 
 	}
 	ifNarrow = lists.Filter(ifNarrow, func(id string) bool { return counts[id] > 1 && counts[id] <= fewSiblings })
 	siblings, err := after.Children(lists.Distinct(append(always, ifNarrow...)))
-	if err != nil || siblings == nil {
+	if err != nil || !slices.ContainsFunc(siblings, func(f *folder.Folder) bool { return !folder.IsASCII(f.Name) }) {
 		return nil, err
 	}
 	// Two different names for each look are enough to find one that differs from any given name.

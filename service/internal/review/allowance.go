@@ -68,7 +68,7 @@ func (m *Meter) Refresh(v *tree.View) error {
 func (m *Meter) left() int64 { return max(0, m.limit-m.used) }
 
 // Weigh adds a set to the write. It costs each effect, each other folder whose path it changes, and each file
-// that a merge passes on.
+// that a merge passes on or its undo takes back.
 func (m *Meter) Weigh(c *change.Checked) error {
 	if m == nil {
 		return nil
@@ -78,14 +78,15 @@ func (m *Meter) Weigh(c *change.Checked) error {
 	if err != nil {
 		return err
 	}
-	holds, err := c.Before.Holds(lists.Map(lists.Filter(c.Effects, (*change.Effect).Merges), change.EffectID))
+	merged, err := countFiles(c.Before, lists.Filter(c.Effects, (*change.Effect).Merges))
 	if err != nil {
 		return err
 	}
-	m.cost += carried
-	for _, held := range holds {
-		m.cost += tree.CountFiles(held)
+	unmerged, err := countFiles(c.After, lists.Filter(c.Effects, (*change.Effect).Unmerges))
+	if err != nil {
+		return err
 	}
+	m.cost += carried + merged + unmerged
 	shifts, err := preview.AccessShifts(c)
 	if err != nil {
 		return err
@@ -97,6 +98,15 @@ func (m *Meter) Weigh(c *change.Checked) error {
 		m.declined, err = declined(c.Before, displaced)
 	}
 	return err
+}
+
+// countFiles counts the files that the effects' folders have in one state of the tree.
+func countFiles(v *tree.View, effects []*change.Effect) (files int64, err error) {
+	holds, err := v.Holds(lists.Map(effects, change.EffectID))
+	for _, held := range holds {
+		files += tree.CountFiles(held)
+	}
+	return files, err
 }
 
 func displaces(e *change.Effect) bool { return e.Moves() || e.Renames() || e.Removes() || e.Files() }

@@ -64,7 +64,7 @@ func (s *pendingSet) list(r *rebased) (*currentListing, error) {
 // describe lists a set for a reviewer.
 func describe(c *change.Checked, fixedIDs bool) (*preview.List, error) {
 	list := preview.NewList()
-	err := list.Describe(c, preview.Options{Access: true, ToSeal: true, FixedIDs: fixedIDs})
+	err := list.Describe(c, preview.Options{Access: true, Review: true, ToSeal: true, FixedIDs: fixedIDs})
 	if !c.MayUndo() {
 		list.Notes = append(list.Notes, "Its author could not undo this change; an admin could.")
 	}
