@@ -129,7 +129,7 @@ func (f *folderd) runRules(ctx context.Context, size int, smallWrite call) ([]ru
 // propose runs a command that makes a proposal, and returns the command that approves it.
 func (f *folderd) propose(ctx context.Context, args []string) ([]string, error) {
 	_, refusal := f.run(ctx, args...)
-	listed, err := f.run(ctx, "proposal", "list", "--json")
+	listed, err := f.run(ctx, "proposal", "list", "--state", "pending", "--json")
 	var reply struct{ Proposals []struct{ ID string } }
 	if err != nil || json.Unmarshal(listed.output, &reply) != nil || len(reply.Proposals) != 1 {
 		return nil, fmt.Errorf("wrong reply: the write was not proposed: %w", cmp.Or(err, refusal))

@@ -173,7 +173,9 @@ func TestADelegateFreesNoAgentByLeavingOutAHeader(t *testing.T) {
 		delegate := s.Token(t, "default", &pb.CreateTokenRequest{User: "extension", Delegate: true})
 		s.Agent(t, "default", "bot", 50)
 		s.Agent(t, "default", "bot", 2)
-		for user, allowance := range map[string]int{"bot": 2, "oidc:ann": 5, "ann": 5} {
+		revoked := must(t, s.Admin(t, "default").CreateToken, `{"user": "stopped", "agent": true, "allowance": 1}`)
+		must(t, s.Admin(t, "default").RevokeToken, `{"id": %q}`, revoked.GetToken().GetId())
+		for user, allowance := range map[string]int{"bot": 2, "stopped": 1, "oidc:ann": 5, "ann": 5} {
 			ctx := func() context.Context {
 				return withHeaders(t, speakingFor("default", user, "Accountability-Admin", "true")...)
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strconv"
 	"strings"
+	"time"
 
 	"connectrpc.com/connect/v2"
 
@@ -65,13 +66,14 @@ func (s *Service) restrictAsConfigured(c *caller) {
 }
 
 // allowanceOfUser is for a delegate that names no credential. It assumes the most restricted one that the user
-// may have, so that leaving out a header frees no agent.
+// may have, so that leaving out a header frees no agent. A call may outlast its token, so a token that has ended
+// in the last hour still counts.
 func (s *Service) allowanceOfUser(ctx context.Context, tenant, user string) (*int64, error) {
 	if strings.HasPrefix(user, wire.JWTUserPrefix) {
 		return new(int64(defaultAllowance)), nil
 	}
 	load := func(ctx context.Context) (*store.Token, error) {
-		return s.store.StrictestAgentToken(ctx, tenant, user, s.now().UnixMicro())
+		return s.store.StrictestAgentToken(ctx, tenant, user, s.now().Add(-time.Hour).UnixMicro())
 	}
 	token, err := s.delegatedTokens.Load(ctx, tenant+"\nuser "+user, wire.CallTimeout, load)
 	return allowanceOf(token), err

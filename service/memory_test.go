@@ -133,11 +133,14 @@ func TestAnImportPastTheLimitIsUndoneInParts(t *testing.T) {
 		refused(t, fault.LimitExceeded, admin.Undo, `{"change": %q, "draft": "whole"}`, imported)
 
 		asked := refused(t, fault.ConfirmationRequired, admin.Undo, `{"change": %q, "confirm_above": 300}`, imported)
-		undo := must(t, admin.Undo, `{"change": %q, "confirm": %q}`, imported, asked.Detail.GetConfirm()).GetOutcome()
+		const confirmed = `{"change": %q, "confirm": %q, "versions": {"/a/b/c": 1}}`
+		undo := must(t, admin.Undo, confirmed, imported, asked.Detail.GetConfirm()).GetOutcome()
 		equal(t, "what the undo deletes", undo.GetCounts().GetDeleted(), 481)
-		redo := must(t, admin.Undo, `{"change": %q, "confirm_above": 300}`, undo.GetChange())
+		redo := must(t, admin.Undo, `{"change": %q, "confirm_above": 300, "fields": ["*", "child_count"]}`,
+			undo.GetChange())
 		equal(t, "what its undo restores", redo.GetOutcome().GetCounts().GetCreated(), 481)
 		equal(t, "the folders that it shows", len(redo.GetFolders()), 100)
+		equal(t, "the children of b, which a later part restores", redo.GetFolders()[0].GetChildCount(), 1)
 
 		// The folder that keeps its parent from going is in the first part, and the parent in the last.
 		must(t, admin.Create, `{"folders": [{"path": "/a/b/c/later"}]}`)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/wire"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
@@ -58,7 +59,7 @@ func (p *pipeline) commitParts(ctx context.Context, effects int, plan partsPlann
 		if err != nil {
 			return nil, err
 		}
-		if a.bytes > wholeUndoBytes {
+		if a.bytes > wholeUndoBytes || r.images > wire.MaxPage {
 			r.made.Detail.Parts = r.starts
 		}
 		a.meter.Charge(tx, v)

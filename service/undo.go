@@ -34,8 +34,8 @@ func (s folderService) Undo(ctx context.Context, request *folderv1.UndoRequest) 
 		if err != nil {
 			return nil, err
 		}
-		err = reply.show(undo.Checked)
-		return reply.planned(undo), err
+		reply.choose(undo.Checked)
+		return reply.finish(undo, undo.After)
 	})
 }
 
@@ -48,16 +48,17 @@ func (s folderService) undoInParts(
 		if err != nil {
 			return nil, err
 		}
-		undo, err := history.UndoInParts(v, policy, request, parts, func(part *change.Checked) (*tree.View, error) {
-			if err := reply.show(part); err != nil {
-				return nil, err
+		undo, err := history.UndoInParts(v, policy, request, parts, func(part *change.Checked) (_ *tree.View, err error) {
+			if !request.GetDryRun() { // The parts of a preview keep no content to show.
+				reply.choose(part)
 			}
-			return next(part)
+			v, err = next(part)
+			return v, err
 		})
 		if err != nil {
 			return nil, err
 		}
-		return reply.planned(undo), nil
+		return reply.finish(undo, v)
 	}
 	var reply outcomeReply
 	var err error
@@ -78,9 +79,7 @@ func (s folderService) undoInParts(
 type undoReply struct {
 	selection *query.Selection
 	limit     int
-	// chosen counts the folders to show, and folders has those of them that the caller may read.
-	chosen  int
-	folders []*folderv1.Folder
+	chosen    []string
 }
 
 func newUndoReply(v *tree.View, request *folderv1.UndoRequest) (*undoReply, error) {
@@ -92,26 +91,23 @@ func newUndoReply(v *tree.View, request *folderv1.UndoRequest) (*undoReply, erro
 	return r, err
 }
 
-func (r *undoReply) show(c *change.Checked) error {
-	var ids []string
+func (r *undoReply) choose(c *change.Checked) {
 	for _, e := range c.Effects {
-		if e.After != nil && r.chosen < r.limit {
-			ids = append(ids, e.ID)
-			r.chosen++
+		if e.After != nil && len(r.chosen) < r.limit {
+			r.chosen = append(r.chosen, e.ID)
 		}
 	}
-	shown, err := query.PresentReadable(c.After, ids, r.selection)
-	r.folders = append(r.folders, shown...)
-	return err
 }
 
-func (r *undoReply) planned(undo *history.Undo) *planned {
+// finish shows the chosen folders in the tree that the whole undo leaves.
+func (r *undoReply) finish(undo *history.Undo, after *tree.View) (*planned, error) {
+	folders, err := query.PresentReadable(after, r.chosen, r.selection)
 	response := &folderv1.UndoResponse{
-		Folders:            r.folders,
+		Folders:            folders,
 		LeftOut:            undo.LeftOut,
 		LeftOutCount:       undo.LeftOutCount,
 		AlreadyUndoneCount: undo.AlreadyUndone,
 	}
-	summary := planSummary{withheld: len(r.folders) < r.chosen}
-	return &planned{Checked: undo.Checked, reply: response, planSummary: summary}
+	summary := planSummary{withheld: len(folders) < len(r.chosen)}
+	return &planned{Checked: undo.Checked, reply: response, planSummary: summary}, err
 }

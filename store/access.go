@@ -152,13 +152,15 @@ func (s *Store) TokenByID(ctx context.Context, tenant, id string) (*Token, error
 	return withTokenTimeout(ctx, func(ctx context.Context) (*Token, error) { return s.currentToken(ctx, tenant, id) })
 }
 
-// StrictestAgentToken returns the valid agent token of a user that has the lowest allowance, or nil.
-func (s *Store) StrictestAgentToken(ctx context.Context, tenant, user string, now int64) (*Token, error) {
+// StrictestAgentToken returns, of a user's agent tokens that have been valid since a time, the one with the lowest
+// allowance, or nil.
+func (s *Store) StrictestAgentToken(ctx context.Context, tenant, user string, since int64) (*Token, error) {
 	var tokens []*Token
 	err := s.withConnection(ctx, tenant, false, func(tx *Tx) error {
 		return tx.orm(func(db *gorm.DB) *gorm.DB {
-			const valid = "revoked_at = 0 AND (expires_at = 0 OR expires_at > ?)"
-			return db.Where("holder = ? AND agent", user).Where(valid, now).Order("allowance").Limit(1).Find(&tokens)
+			const valid = "(revoked_at = 0 OR revoked_at > ?) AND (expires_at = 0 OR expires_at > ?)"
+			return db.Where("holder = ? AND agent", user).Where(valid, since, since).
+				Order("allowance").Limit(1).Find(&tokens)
 		})
 	})
 	if len(tokens) == 0 {

@@ -148,13 +148,14 @@ var tableNames = []string{
 	"syncs", "sync_entries", "notifications", "undos", "access_spans", "files", "file_removals",
 }
 
-// selectRevokes writes the statements that take some tables away from everyone, which is the grantee 0, and from
-// the roles as which Supabase, Neon and PostgREST serve the web.
+// selectRevokes writes the statements that take some tables and their partitions away from everyone, which is the
+// grantee 0, and from the roles as which Supabase, Neon and PostgREST serve the web.
 const selectRevokes = `SELECT coalesce(string_agg(DISTINCT
-		format('REVOKE ALL ON %I FROM %s', relname, coalesce(quote_ident(rolname), 'PUBLIC')), '; '), '')
-	FROM pg_class CROSS JOIN aclexplode(relacl) LEFT JOIN pg_roles r ON r.oid = grantee
-	WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema()) AND relname = ANY ($1)
-	AND pg_has_role(relowner, 'USAGE') AND grantee <> relowner
+		format('REVOKE ALL ON %s FROM %s', c.oid::regclass, coalesce(quote_ident(rolname), 'PUBLIC')), '; '), '')
+	FROM pg_class c JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.oid), c.oid)
+	CROSS JOIN aclexplode(c.relacl) LEFT JOIN pg_roles r ON r.oid = grantee
+	WHERE root.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
+	AND root.relname = ANY ($1) AND pg_has_role(c.relowner, 'USAGE') AND grantee <> c.relowner
 	AND (grantee = 0 OR rolname IN ('anon', 'anonymous', 'authenticated', 'web_anon'))`
 
 // closeToTheWeb takes back the rights that some hosts give their public API on each new table. With them, anyone

@@ -99,7 +99,13 @@ func TestTablesInPublicStayThereAndAreClosedToTheWeb(t *testing.T) {
 	if count := queryInt(t, database, fmt.Sprintf(openTo, "pg_monitor")); count != len(tableNames)+1 {
 		t.Errorf("another role has kept its rights on only %d tables", count)
 	}
+	testdb.Exec(t, database, `DROP TABLE public.people;
+		CREATE TABLE public.people (tenant text, id text, name text) PARTITION BY LIST (tenant);
+		CREATE TABLE public.people_rest PARTITION OF public.people DEFAULT`)
 	expectNames(t, open(t, database), "a", Query{}, "one")
+	if count := queryInt(t, database, fmt.Sprintf(openTo, "anon")); count != 1 {
+		t.Errorf("with a partition, anon can use %d tables, want only posts", count)
+	}
 }
 
 func TestAReadOnlyConnectionIsDropped(t *testing.T) {

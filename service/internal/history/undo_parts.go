@@ -3,6 +3,8 @@ package history
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
@@ -50,6 +52,10 @@ func UndoInParts(
 		err := result.plan(v, policy, request, part)
 		if err != nil {
 			return nil, err
+		}
+		if i == 0 { // The versions are those from before the call.
+			request = proto.CloneOf(request)
+			request.Versions = nil
 		}
 		if i == len(parts)-1 {
 			result.noteCounts()
