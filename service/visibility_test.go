@@ -257,9 +257,13 @@ func (u *member) checkWrites(t *testing.T, d dice, all table) {
 			gains := slices.ContainsFunc(u.actions(m, target), func(action pb.Action) bool {
 				return !u.may(m, action, folder)
 			})
+			edited := parent
+			if target == parent { // It does not move, so this is an edit of the folder itself.
+				edited = folder
+			}
 			rules = []rule{
 				{u.actions(m, target) != nil, fault.InvalidForeignKey}, {known, fault.NotFound},
-				{u.may(m, update, parent), fault.Forbidden}, {!slices.Contains(m.lineage(target), folder), fault.Cycle},
+				{u.may(m, update, edited), fault.Forbidden}, {!slices.Contains(m.lineage(target), folder), fault.Cycle},
 				{target == parent || u.may(m, create, target) && !gains, fault.Forbidden},
 			}
 		}
