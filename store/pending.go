@@ -114,19 +114,23 @@ func (tx *Tx) sendFolders(s *sender, p pending) {
 	var oldMetadata, newMetadata []metadataEntry
 	for _, id := range p.ids {
 		before, after := p.stored[id], tx.cache.folders[id]
+		var different folder.Fields
+		if before != nil && after != nil {
+			different = folder.Differences(before, after)
+		}
 		switch {
 		case after == nil:
 			deleted = append(deleted, id)
 		case before == nil:
 			created = append(created, after)
-		case folder.Differences(before, after)&^folder.FieldParent == 0 && before.CreatedAt == after.CreatedAt:
+		case different&^folder.FieldParent == 0 && before.CreatedAt == after.CreatedAt:
 			moved = append(moved, after)
 		case before.Parent == after.Parent && before.Ancestry == after.Ancestry:
 			edited = append(edited, after)
 		default:
 			movedAndEdited = append(movedAndEdited, after)
 		}
-		if before != nil && after != nil && folder.Differences(before, after).Intersects(searchedFields) {
+		if different.Intersects(searchedFields) {
 			changedText = append(changedText, after)
 		}
 		oldMetadata = append(oldMetadata, metadataOnlyIn(before, after)...)
