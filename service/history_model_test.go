@@ -369,14 +369,18 @@ func TestAReviewerLearnsNothingFromOutside(t *testing.T) {
 			c.record(t, admin, plant(t, admin, "/mark1", "/mark1/mark2", "/mark1/mark2/mark3", "/mark1/mark2/mark4",
 				"/mark5", "/mark5/mark6"))
 			admin.Grant(t, "rita", id(2), read, create, update, remove, reviewAction)
-			for n := 10; n < 90; n += 2 {
-				c.record(t, admin, c.writeMarks(t, d, admin, n))
-			}
 			known := map[string]bool{}
-			for _, m := range c.trees {
+			noteInside := func() {
+				m := c.now()
 				for _, inside := range m.ids(func(other string) bool { return m.holdsWithin(id(2), other) }) {
 					known[m[inside].name], known[m[inside].description] = true, true
 				}
+			}
+			noteInside()
+			// Some seeds write little inside the grant, so the writes go on until there is enough to learn.
+			for n := 10; n < 90 || len(known) <= 10; n += 2 {
+				c.record(t, admin, c.writeMarks(t, d, admin, n))
+				noteInside()
 			}
 			for _, ancestor := range c.now().lineage(id(2)) {
 				known[c.now()[ancestor].name] = true
