@@ -153,9 +153,9 @@ func concerned(effects []*pb.Effect) []string {
 }
 
 // checkSight checks that a draft shows a user no folder and no secret that it may not read today.
-func (r *reviewRound) checkSight(t *testing.T, user string, c *client, draft string) {
+func (r *reviewRound) checkSight(t *testing.T, user string, c *client, draft string, leaveOut ...string) {
 	t.Helper()
-	today, inDraft := r.scene(t, ""), r.sceneOf(t, c, draft)
+	today, inDraft := r.scene(t, ""), r.sceneOf(t, c, draft, leaveOut...)
 	ids, text := inDraft.tree.ids(nil), fmt.Sprint(inDraft.tree)
 	if user == "helper" {
 		got := must(t, c.GetDraft, `{"draft": %q, "preview": {"limit": 1000}}`, draft)
@@ -223,13 +223,13 @@ func (r *reviewRound) approve(
 ) bool {
 	proposal, effects := request.GetProposal(), review.GetPreview().GetEffects()
 	reviewed, whole := r.scene(t, ""), r.scene(t, proposal)
+	part := r.sceneOf(t, r.admin, proposal, request.GetLeaveOut()...)
 	approver := r.admin
 	if hers, _ := r.reviewer.GetProposal(t.Context(), request); hers.GetConfirm() != "" {
 		equal(t, "the effects that the limited reviewer sees", effectPaths(hers.GetPreview()),
 			effectPaths(review.GetPreview()))
-		if approver = r.reviewer; request.LeaveOut == nil {
-			r.checkSight(t, "rita", r.reviewer, proposal)
-		}
+		approver = r.reviewer
+		r.checkSight(t, "rita", r.reviewer, proposal, request.GetLeaveOut()...)
 	}
 	if disturbed {
 		r.disturb(t, r.admin, concerned(effects)...)
@@ -260,6 +260,7 @@ func (r *reviewRound) approve(
 		equal(t, "the tree that the proposal showed", after.library, whole.library)
 	default:
 		r.seen["part"]++
+		equal(t, "the tree that the part showed", after.library, part.library)
 		r.checkPart(t, before, after, whole)
 	}
 	if review.GetProposal().GetStale() {

@@ -112,9 +112,11 @@ func (w *world) replenish(t *testing.T) {
 // scene reads the tree as it is, or as a draft or proposal would leave it.
 func (w *world) scene(t *testing.T, proposal string) scene { return w.sceneOf(t, w.admin, proposal) }
 
-func (w *world) sceneOf(t *testing.T, c *client, draft string) scene {
+func (w *world) sceneOf(t *testing.T, c *client, draft string, leaveOut ...string) scene {
 	t.Helper()
-	folders := must(t, c.Read, `{"draft": %q, "limit": -1, "fields": ["*", "merged_ids", "holds"]}`, draft).GetFolders()
+	request := parse[*pb.ReadRequest](t, `{"limit": -1, "fields": ["*", "merged_ids", "holds"]}`)
+	request.Draft, request.LeaveOut = draft, leaveOut
+	folders := send(t, c.Read, request).GetFolders()
 	s := scene{library{modelOf(folders), map[string]string{}, map[string]int64{}}, slices.Clone(w.grants)}
 	for _, f := range folders {
 		for _, id := range f.GetMergedIds() {

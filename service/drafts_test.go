@@ -52,6 +52,8 @@ func TestADraftIsBuiltReadCorrectedAndApprovedInPart(t *testing.T) {
 		}()
 
 		part := must(t, admin.GetProposal, `{"proposal": %q, "leave_out": ["/In/bolt*"]}`, proposal)
+		refused(t, fault.InvalidPayload, admin.Read, `{"leave_out": ["/In/bolt*"]}`)
+		refused(t, fault.NotFound, admin.Read, `{"draft": %q, "leave_out": ["/Elsewhere"]}`, proposal)
 		late := must(t, admin.Create,
 			`{"folders": [{"path": "/In/acme-2025"}, {"path": "/In/acme-2024/new"}]}`).GetOutcome().GetChange()
 		const approve = `{"proposal": %q, "confirm": %q, "leave_out": ["/In/bolt*"], "comment": "not Bolt"}`

@@ -49,5 +49,5 @@ func (s fileService) ListFiles(
 		}
 		return response, err
 	}
-	return inDraft(ctx, s.Service, request.GetDraft(), list)
+	return inDraft(ctx, s.Service, request, list)
 }

@@ -16,7 +16,7 @@ import (
 
 func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) (*folderv1.ReadResponse, error) {
 	c := callerOf(ctx)
-	if rights := s.lastRights(c); rights != nil && request.GetDraft() == "" {
+	if rights := s.lastRights(c); rights != nil && request.GetDraft() == "" && request.LeaveOut == nil {
 		var response *folderv1.ReadResponse
 		err := limit.ClaimOf(ctx).Run(ctx, func() (err error) {
 			response, err = query.ReadWithoutTx(ctx, s.store, c.GetTenant(), rights, s.now(), request)
@@ -30,7 +30,7 @@ func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) 
 		draft := store.DraftName{User: c.GetUser(), Name: request.GetDraft()}
 		ctx = store.ExpectDraftRead(ctx, store.DraftRead{DraftName: draft, Path: query.OnlyPath(request)})
 	}
-	return inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (*folderv1.ReadResponse, error) {
+	return inDraft(ctx, s.Service, request, func(v *tree.View, note string) (*folderv1.ReadResponse, error) {
 		response, err := query.Read(v, request)
 		if err == nil {
 			response.Note = joinNotes(note, response.GetNote())
@@ -39,15 +39,26 @@ func (s folderService) Read(ctx context.Context, request *folderv1.ReadRequest) 
 	})
 }
 
+// A draftRequest is a read that may name a draft.
+type draftRequest interface{ GetDraft() string }
+
 // inDraft is inView for the tree as a draft would leave it, if one is named. build gets a note for the reader.
 func inDraft[R any](
-	ctx context.Context, s *Service, draft string, build func(v *tree.View, note string) (R, error),
-) (R, error) {
-	if draft == "" {
+	ctx context.Context, s *Service, request draftRequest, build func(v *tree.View, note string) (R, error),
+) (none R, err error) {
+	var leaveOut []string
+	if part, isPart := request.(interface{ GetLeaveOut() []string }); isPart {
+		leaveOut = part.GetLeaveOut()
+	}
+	if request.GetDraft() == "" && len(leaveOut) > 0 {
+		return none, fault.InvalidPayload.Errorf("leave_out takes effects out of a draft, and none is named").
+			WithRepair("give draft too, or no leave_out")
+	}
+	if request.GetDraft() == "" {
 		return inView(ctx, s, func(v *tree.View) (R, error) { return build(v, "") })
 	}
-	return inLargeView(ctx, s, func(v *tree.View) (none R, err error) {
-		v, note, err := s.desk.ViewOf(s.atDesk(ctx, v), draft)
+	return inLargeView(ctx, s, func(v *tree.View) (R, error) {
+		v, note, err := s.desk.ViewOf(s.atDesk(ctx, v), request.GetDraft(), leaveOut)
 		if err != nil {
 			return none, err
 		}
@@ -60,7 +71,7 @@ func (s folderService) Tree(ctx context.Context, request *folderv1.TreeRequest) 
 		return nil, fault.InvalidPayload.Errorf("a draft lies on today's tree, so it has no past").
 			WithRepair("give either at or draft")
 	}
-	return inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (*folderv1.TreeResponse, error) {
+	return inDraft(ctx, s.Service, request, func(v *tree.View, note string) (*folderv1.TreeResponse, error) {
 		if request.GetAt() != nil {
 			return history.TreeAt(v, request)
 		}
@@ -85,7 +96,7 @@ func (s folderService) Survey(ctx context.Context, request *folderv1.SurveyReque
 		return response, err
 	}
 	if request.GetDraft() != "" {
-		return inDraft(ctx, s.Service, request.GetDraft(), build)
+		return inDraft(ctx, s.Service, request, build)
 	}
 	return inLargeView(ctx, s.Service, func(v *tree.View) (*folderv1.SurveyResponse, error) { return build(v, "") })
 }
@@ -97,7 +108,7 @@ func (s folderService) Export(
 		ctx = withoutClaim(ctx)
 	}
 	sent := false
-	_, err := inDraft(ctx, s.Service, request.GetDraft(), func(v *tree.View, note string) (any, error) {
+	_, err := inDraft(ctx, s.Service, request, func(v *tree.View, note string) (any, error) {
 		if sent {
 			return nil, fault.Unavailable.Errorf("the export ran out of memory after it had begun").
 				WithRepair("export it again")

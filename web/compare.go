@@ -21,14 +21,15 @@ type comparison struct {
 
 // compare starts at the deepest folder that has all of a proposal's effects below it. It returns nil if the trees
 // cannot be read, since the effects alone are enough to decide on.
-func (v *visit) compare(proposal string, preview *folderv1.Preview) *comparison {
+func (v *visit) compare(after treeState, preview *folderv1.Preview, rows int) *comparison {
 	c := &comparison{}
 	if path := sharedParent(preview); path != folderpath.Top {
-		c.Root, _ = v.folderAt(path, "", "path") // In place of a hidden folder, the top will do.
+		c.Root, _ = v.folderAt(path, treeState{}, "path") // In place of a hidden folder, the top will do.
 	}
+	rows = max(1, rows*comparedFolders/outlineRows) // Where the effects must make room, so do these lists.
 	var errBefore, errAfter error
-	c.Before, errBefore = v.children(c.Root.GetId(), "", comparedFolders, "")
-	c.After, errAfter = v.children(c.Root.GetId(), proposal, comparedFolders, "")
+	c.Before, errBefore = v.children(c.Root.GetId(), treeState{}, rows, "")
+	c.After, errAfter = v.children(c.Root.GetId(), after, rows, "")
 	if errBefore != nil || errAfter != nil {
 		return nil
 	}

@@ -15,9 +15,25 @@ import (
 
 const foldersPerPage = 100
 
-type foldersPage struct {
-	// Proposal is set if the page shows the tree as that proposal would leave it.
+// A treeState is the tree as a proposal would leave it, without what is unticked. The zero value is today's tree.
+type treeState struct {
 	Proposal string
+	Unticked []string
+}
+
+// ProposalLink returns the address of the proposal below /ui/, with the same choice.
+func (t treeState) ProposalLink() string {
+	return strings.TrimSuffix("proposals/"+t.Proposal+"?"+url.Values{"leave": t.Unticked}.Encode(), "?")
+}
+
+// read returns a request that reads this tree.
+func (t treeState) read(request *folderv1.ReadRequest) *folderv1.ReadRequest {
+	request.Draft, request.LeaveOut = t.Proposal, t.Unticked
+	return request
+}
+
+type foldersPage struct {
+	treeState
 	// Top leads to the top of the same tree, and with an id after it to that folder.
 	Top string
 	// Folder is the one that is open, or nil at the top. Trail is the way to it.
@@ -50,20 +66,21 @@ type folderList struct {
 }
 
 func showFolders(v *visit) error {
-	body := &foldersPage{Proposal: v.query.Get("proposal"), Search: strings.TrimSpace(v.query.Get("q"))}
-	body.Top = v.folderLink(body.Proposal)
-	if body.Proposal != "" {
-		if uuid.Validate(body.Proposal) != nil {
+	body := &foldersPage{Search: strings.TrimSpace(v.query.Get("q"))}
+	if proposal := v.query.Get("proposal"); proposal != "" {
+		if uuid.Validate(proposal) != nil {
 			return noPage(v)
 		}
-		// A proposal that is closed or hidden has no tree, and its own page says why.
-		request := &folderv1.ReadRequest{Draft: body.Proposal, Keys: &folderv1.Keys{}}
-		if _, err := v.folders.Read(v.ctx, request); fault.Conflict.Is(err) || fault.NotFound.Is(err) {
-			return v.redirect("proposals/" + body.Proposal)
+		body.treeState = treeState{proposal, v.query["leave"]}
+		// There is no tree if the proposal is closed or hidden, or the choice is refused. Its own page says why.
+		_, err := v.folders.Read(v.ctx, body.read(&folderv1.ReadRequest{Keys: &folderv1.Keys{}}))
+		if fault.Conflict.Is(err) || refusesChoice(err) {
+			return v.redirect(body.ProposalLink())
 		}
 	}
+	body.Top = v.folderLink(body.treeState)
 	if path := typedPath(body.Search); strings.ContainsAny(body.Search, "/›") {
-		if f, _ := v.folderAt(path, body.Proposal); f != nil { // Any other text is searched for.
+		if f, _ := v.folderAt(path, body.treeState); f != nil { // Any other text is searched for.
 			return v.redirect(body.Top + f.GetId())
 		}
 	}
@@ -78,7 +95,7 @@ func showFolders(v *visit) error {
 		return v.renderFitting(matchesPerPage, func(rows int) (page, error) { return p, v.search(body, rows) })
 	}
 	return v.renderFitting(foldersPerPage, func(rows int) (_ page, err error) {
-		body.List, err = v.children(body.Folder.GetId(), body.Proposal, rows, v.query.Get("page"))
+		body.List, err = v.children(body.Folder.GetId(), body.treeState, rows, v.query.Get("page"))
 		if err != nil {
 			return p, err
 		}
@@ -91,6 +108,7 @@ func (v *visit) listFiles(body *foldersPage, rows int) (err error) {
 	body.Files, err = v.files.ListFiles(v.ctx, &folderv1.ListFilesRequest{
 		From:      cmp.Or(body.Folder.GetId(), "/*"),
 		Draft:     body.Proposal,
+		LeaveOut:  body.Unticked,
 		Limit:     uint32(rows),
 		PageToken: v.query.Get("files"),
 	})
@@ -102,12 +120,12 @@ func (v *visit) listFiles(body *foldersPage, rows int) (err error) {
 	return err
 }
 
-// folderLink returns the address of the top, in today's tree or a proposal's. With an id after it, it is that folder's.
-func (v *visit) folderLink(proposal string) string {
-	if proposal == "" {
+// folderLink returns the address of a tree's top. With an id after it, it is that folder's.
+func (v *visit) folderLink(tree treeState) string {
+	if tree.Proposal == "" {
 		return v.root() + "folders?id="
 	}
-	return v.root() + "folders?proposal=" + proposal + "&id="
+	return v.root() + "folders?" + url.Values{"proposal": {tree.Proposal}, "leave": tree.Unticked}.Encode() + "&id="
 }
 
 // open fills in the folder with that id.
@@ -116,7 +134,7 @@ func (v *visit) open(id string, body *foldersPage) error {
 	for hops := 1; hops <= wire.MaxParentHops; hops++ {
 		fields = append(fields, strings.Repeat("parent.", hops)+"id")
 	}
-	f, err := v.folder(id, body.Proposal, fields...)
+	f, err := v.folder(id, body.treeState, fields...)
 	if err != nil {
 		return err
 	}
@@ -143,18 +161,18 @@ func (v *visit) open(id string, body *foldersPage) error {
 	return nil
 }
 
-// folder reads the folder with an id, in today's tree or a proposal's. It returns nil if that is missing or hidden.
-func (v *visit) folder(id, proposal string, fields ...string) (*folderv1.Folder, error) {
+// folder reads the folder with an id. It returns nil if that is missing or hidden.
+func (v *visit) folder(id string, tree treeState, fields ...string) (*folderv1.Folder, error) {
 	if uuid.Validate(id) != nil {
 		return nil, noPage(v)
 	}
-	return v.folderAt(id, proposal, fields...)
+	return v.folderAt(id, tree, fields...)
 }
 
 // folderAt is like folder, but takes a path as well as an id.
-func (v *visit) folderAt(key, proposal string, fields ...string) (*folderv1.Folder, error) {
-	request := &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{key}}, Fields: fields, Draft: proposal}
-	found, err := v.folders.Read(v.ctx, request)
+func (v *visit) folderAt(key string, tree treeState, fields ...string) (*folderv1.Folder, error) {
+	request := &folderv1.ReadRequest{Keys: &folderv1.Keys{Values: []string{key}}, Fields: fields}
+	found, err := v.folders.Read(v.ctx, tree.read(request))
 	if len(found.GetFolders()) == 0 {
 		return nil, err
 	}
@@ -162,20 +180,19 @@ func (v *visit) folderAt(key, proposal string, fields ...string) (*folderv1.Fold
 }
 
 // children reads a page of a folder's children or, without a parent, of the highest folders that the visitor may see.
-func (v *visit) children(parent, proposal string, rows int, token string) (*folderList, error) {
+func (v *visit) children(parent string, tree treeState, rows int, token string) (*folderList, error) {
 	request := &folderv1.ReadRequest{
 		Filter:    condition(folderv1.Field_FIELD_PARENT, folderv1.Operator_OPERATOR_NULL),
 		Fields:    []string{"name", "descendant_count", "total_holds"},
 		Sort:      []*folderv1.Sort{{Field: folderv1.Field_FIELD_NATURAL_NAME}},
 		Limit:     new(int32(rows)),
 		PageToken: token,
-		Draft:     proposal,
 	}
 	if parent != "" {
 		request.Filter = condition(folderv1.Field_FIELD_PARENT, folderv1.Operator_OPERATOR_IN, parent)
 	}
-	found, err := v.folders.Read(v.ctx, request)
-	list := &folderList{Folders: found.GetFolders(), Link: v.folderLink(proposal)}
+	found, err := v.folders.Read(v.ctx, tree.read(request))
+	list := &folderList{Folders: found.GetFolders(), Link: v.folderLink(tree)}
 	if next := found.GetNextPageToken(); next != "" {
 		list.Next = list.Link + parent + "&page=" + url.QueryEscape(next)
 	}

@@ -125,7 +125,7 @@ func (v *visit) withoutIDs(summary string) string {
 		if !isFolder {
 			return ""
 		}
-		f, _ := v.folder(id, "", "path") // A folder that cannot be read goes without its name.
+		f, _ := v.folder(id, treeState{}, "path") // A folder that cannot be read goes without its name.
 		return " on " + cmp.Or(excerpt(f.GetPath()), "a folder")
 	}) + summary[len(ids):]
 }
@@ -156,7 +156,7 @@ func listChanges(v *visit) error {
 	}
 	body.Filtered = cmp.Or(body.ID, body.Folder, body.User, body.From, body.Until) != ""
 	if body.ID != "" {
-		f, err := v.folder(body.ID, "", "path")
+		f, err := v.folder(body.ID, treeState{}, "path")
 		if err != nil {
 			return err
 		}

@@ -130,8 +130,8 @@ func showProposal(v *visit) error {
 		body.Confirm = got.GetConfirm()
 		body.Unticked = v.query["leave"]
 		body.Action = v.link()
-		if body.Standing == "pending" && body.Outline.Count > 0 && body.Trees == nil {
-			body.Trees = v.compare(body.GetId(), got.GetPreview())
+		if body.Standing == "pending" && body.Outline.Count > 0 {
+			body.Trees = v.compare(treeState{body.GetId(), body.Unticked}, got.GetPreview(), rows)
 		}
 		return p, nil
 	})
@@ -147,13 +147,12 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 	leave := v.query["leave"]
 	request := &folderv1.GetProposalRequest{Proposal: id, Preview: query, LeaveOut: leave}
 	got, err := v.reviews.GetProposal(v.ctx, request)
-	refusesChoice := fault.InvalidPayload.Is(err) || fault.NotFound.Is(err) || fault.LimitExceeded.Is(err)
 	switch {
-	case refusesChoice && len(leave) > 0 && body.Kept == "":
+	case refusesChoice(err) && len(leave) > 0 && body.Kept == "":
 		body.Kept = leave[len(leave)-1]
 		v.query["leave"] = leave[:len(leave)-1]
 		return v.getProposal(query, body)
-	case refusesChoice && len(leave) > 0:
+	case refusesChoice(err) && len(leave) > 0:
 		v.query.Del("leave")
 		return v.getProposal(query, body)
 	case fault.NotFound.Is(err):
@@ -162,6 +161,11 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 			WithRepair("check that it was copied whole, or pass it on to an admin")
 	}
 	return got, err
+}
+
+// refusesChoice reports whether an error is one that the service gives for what cannot be left out.
+func refusesChoice(err error) bool {
+	return fault.InvalidPayload.Is(err) || fault.NotFound.Is(err) || fault.LimitExceeded.Is(err)
 }
 
 // findLeftOut fills in the effects that are left out: all of them, or those of the cause that the address names.

@@ -67,7 +67,7 @@ func leavingAPartOut(_ *testing.T, l *library, b *browser) {
 	b.expect("#left-out", "You have unticked Finance › Tax", "Left out by choice", "Tax from Old",
 		"Left out too", "1 deleted", "Old", "1 new", "Finance")
 	b.expect(".actions", "3 left out, 2 of them as a consequence", "Approve the rest")
-	b.expect("#after", "if nothing were unticked")
+	b.expect("#after", "without what is unticked", "Old 1 folder")
 	b.inspect("unticked")
 	if strings.Contains(b.location(), "stays") {
 		b.t.Errorf("the comment is in the address %s", b.location())
@@ -82,6 +82,14 @@ func leavingAPartOut(_ *testing.T, l *library, b *browser) {
 	if typed := evaluate[string](b, `document.querySelector("#comment").value`); typed != "Tax stays" {
 		b.t.Errorf("after the clicks, the comment is %q", typed)
 	}
+	b.follow("Browse the result")
+	b.expect("main", "approved without what is unticked", "Old")
+	b.expectNone(">Finance<")
+	b.fill("Search all folders", "Scan")
+	b.follow("Search all folders")
+	b.expect("main", "1 folder matches", "Inbox › Scan 13")
+	b.follow("Back to the proposal")
+	b.expect(".choices", "Finance › Tax Inbox › Page 13")
 	b.open(b.location() + "&leave=/Keep/Projects/Alpha/Minutes")
 	b.expect("[role=alert]", "Minutes cannot be left out on its own")
 	b.fill("A comment", "Tax stays")

@@ -34,7 +34,7 @@ func (v *visit) search(body *foldersPage, rows int) error {
 	}
 	body.List = &folderList{Link: body.Top}
 	for _, request := range ways {
-		request.Draft = body.Proposal
+		body.read(request)
 		if body.Folder != nil {
 			within := condition(folderv1.Field_FIELD_ID, folderv1.Operator_OPERATOR_UNDER, body.Folder.GetId())
 			request.Filter = allOf(append(request.GetFilter().GetAll().GetFilters(), within))

@@ -589,6 +589,8 @@ type ListFilesRequest struct {
 	GroupBy FileGrouping `protobuf:"varint,5,opt,name=group_by,json=groupBy,proto3,enum=folder.v1.FileGrouping" json:"group_by,omitempty"`
 	// Lists them as this draft, or the proposal with this id, would leave them.
 	Draft string `protobuf:"bytes,6,opt,name=draft,proto3" json:"draft,omitempty"`
+	// With draft: lists them as they would be without these effects, as in GetProposal.
+	LeaveOut []string `protobuf:"bytes,7,rep,name=leave_out,json=leaveOut,proto3" json:"leave_out,omitempty"`
 	// The page size. 0 means 100.
 	Limit uint32 `protobuf:"varint,10,opt,name=limit,proto3" json:"limit,omitempty"`
 	// The next_page_token of the page before.
@@ -667,6 +669,13 @@ func (x *ListFilesRequest) GetDraft() string {
 		return x.Draft
 	}
 	return ""
+}
+
+func (x *ListFilesRequest) GetLeaveOut() []string {
+	if x != nil {
+		return x.LeaveOut
+	}
+	return nil
 }
 
 func (x *ListFilesRequest) GetLimit() uint32 {
@@ -890,7 +899,7 @@ const file_folder_v1_file_service_proto_rawDesc = "" +
 	"\aseen_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06seenAt\"K\n" +
 	"\x13RemoveFilesResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x03R\aremoved\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xda\x02\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\x90\x03\n" +
 	"\x10ListFilesRequest\x12!\n" +
 	"\x04from\x18\x01 \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x04from\x12)\n" +
@@ -898,7 +907,9 @@ const file_folder_v1_file_service_proto_rawDesc = "" +
 	"\x06holder\x18\x03 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x06holder\x12\x18\n" +
 	"\apending\x18\x04 \x01(\bR\apending\x12<\n" +
 	"\bgroup_by\x18\x05 \x01(\x0e2\x17.folder.v1.FileGroupingB\b\xbaH\x05\x82\x01\x02\x10\x01R\agroupBy\x12)\n" +
-	"\x05draft\x18\x06 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x12\x1e\n" +
+	"\x05draft\x18\x06 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x124\n" +
+	"\tleave_out\x18\a \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\bleaveOut\x12\x1e\n" +
 	"\x05limit\x18\n" +
 	" \x01(\rB\b\xbaH\x05*\x03\x18\x90NR\x05limit\x12(\n" +
 	"\n" +

@@ -329,7 +329,9 @@ type ReadRequest struct {
 	// The nth filter limits the nth expanded parent: one that does not match is left out.
 	ParentFilters []*Filter `protobuf:"bytes,11,rep,name=parent_filters,json=parentFilters,proto3" json:"parent_filters,omitempty"`
 	// Reads today's tree as this draft, or the proposal with this id, would leave it.
-	Draft         string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
+	Draft string `protobuf:"bytes,28,opt,name=draft,proto3" json:"draft,omitempty"`
+	// With draft: reads the tree as it would be without these effects, as in GetProposal.
+	LeaveOut      []string `protobuf:"bytes,29,rep,name=leave_out,json=leaveOut,proto3" json:"leave_out,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -446,6 +448,13 @@ func (x *ReadRequest) GetDraft() string {
 		return x.Draft
 	}
 	return ""
+}
+
+func (x *ReadRequest) GetLeaveOut() []string {
+	if x != nil {
+		return x.LeaveOut
+	}
+	return nil
 }
 
 // The reply of Read.
@@ -4029,7 +4038,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x0eCreateResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\"\xd3\x04\n" +
+	"\brevision\x18\x0f \x01(\x03R\brevision\"\x89\x05\n" +
 	"\vReadRequest\x12#\n" +
 	"\x04keys\x18\x01 \x01(\v2\x0f.folder.v1.KeysR\x04keys\x12)\n" +
 	"\x06filter\x18\x02 \x01(\v2\x11.folder.v1.FilterR\x06filter\x12$\n" +
@@ -4047,7 +4056,9 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	" \x03(\tB\x12\xbaH\x0f\x92\x01\f\x10\xc8\x01\"\ar\x05\x10\x01\x18\x80\x01R\x06fields\x12B\n" +
 	"\x0eparent_filters\x18\v \x03(\v2\x11.folder.v1.FilterB\b\xbaH\x05\x92\x01\x02\x10\n" +
 	"R\rparentFilters\x12)\n" +
-	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draftB\b\n" +
+	"\x05draft\x18\x1c \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\x05draft\x124\n" +
+	"\tleave_out\x18\x1d \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\bleaveOutB\b\n" +
 	"\x06_limit\"\xbd\x01\n" +
 	"\fReadResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12(\n" +

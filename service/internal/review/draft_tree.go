@@ -15,14 +15,15 @@ type draftTree struct {
 	blocked int
 }
 
-// ViewOf returns today's tree as a draft or a pending proposal would leave it, and a note for its reader.
+// ViewOf returns today's tree as a draft or a pending proposal would leave it, and a note for its reader. The
+// effects that leaveOut stands for are not made.
 //
 // The reader sees no more than it may read today. An author's effect is blocked once it lacks the rights for
 // it, and those never let it gain read. Any other reader must be able to decide the proposal.
-func (d *Desk) ViewOf(c *Caller, ref string) (*tree.View, string, error) {
+func (d *Desk) ViewOf(c *Caller, ref string, leaveOut []string) (*tree.View, string, error) {
 	w, err := find(c, ref)
 	if err == nil && !w.exists() {
-		w, err = d.findToReview(c, ref)
+		w, err = d.findToReview(c, ref, leaveOut)
 	}
 	if err != nil {
 		return nil, "", err
@@ -39,8 +40,8 @@ func (d *Desk) ViewOf(c *Caller, ref string) (*tree.View, string, error) {
 	if w.Proposal != nil && w.Proposal.MadeBy == c.user() {
 		s.author = c.View // The author's present token may have fewer roles than the one that proposed.
 	}
-	o, err := cached(d, "tree "+s.stateKey(), func() (*draftTree, int, error) {
-		r, err := s.rebase(nil)
+	o, err := cached(d, fmt.Sprintf("tree %s %q", s.stateKey(), leaveOut), func() (*draftTree, int, error) {
+		r, err := s.rebase(leaveOut)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -55,7 +56,7 @@ func (d *Desk) ViewOf(c *Caller, ref string) (*tree.View, string, error) {
 }
 
 // findToReview returns another user's proposal, if the caller covers all that it would do today.
-func (d *Desk) findToReview(c *Caller, ref string) (*namedWork, error) {
+func (d *Desk) findToReview(c *Caller, ref string, leaveOut []string) (*namedWork, error) {
 	id, isID := folder.ParseID(ref)
 	if !isID {
 		return nil, noDraft(ref)
@@ -69,7 +70,7 @@ func (d *Desk) findToReview(c *Caller, ref string) (*namedWork, error) {
 		if err != nil {
 			return nil, err
 		}
-		l, err := d.listToday(s, nil)
+		l, err := d.listToday(s, leaveOut)
 		if err != nil {
 			return nil, err
 		}
