@@ -147,6 +147,9 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 		{"chains", "A/Art/Drafts/Old|A/Brief|B/Art/Drafts|B/Art/Final|B/Brief|C/x/y",
 			"A|A/Art|A/Art/Drafts|A/Art/Drafts/Old|A/Brief|B|B/Art|B/Art/Drafts|B/Art/Final|B/Brief|C"},
 		{"missing", "a/Docs/own|b/Docs/own|c/docs_|d/2024", "a|a/Docs|a/Docs/own|b|b/Docs|b/Docs/own|c|c/docs_|d|d/2024|d/Docs"},
+		{"names", "Rating */a|Rating **/b|???/c|***/d|What|What?/e|What 2|5*3|5-3|Acme Inc|Acme Inc./f|Pаy/g|Pay?/h",
+			"5-3|5_3 2|Acme Inc|Acme Inc/f|Pay|Pay 2|Pay 2/g|Pay/h|Rating|Rating 2|Rating 2/b|Rating/a|" +
+				"What|What 2|What 3|What 3/e|_|_ 2|_ 2/c|_/d"},
 		{"empty", "Held/Bare|Bare/Inner", "Held"},
 		{"wide", "A|" + strings.Join(wide, "|"), ""},
 	}

@@ -1,6 +1,8 @@
 package survey
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/names"
 	"github.com/folderd/folderd/service/internal/pattern"
@@ -16,36 +19,68 @@ import (
 
 func findNames(s *subtree) (finding, error) {
 	f := finding{summary: "Names that Windows refuses, or that mix look-alike scripts. The steps rename them."}
-	accepts := remembering(names.WindowsAccepts)
-	var refused, mixed []*node
-	for _, n := range s.folders {
-		switch {
-		case !n.parent.readable:
-		case folder.MixesScripts(n.name):
-			mixed = append(mixed, n)
-		case !accepts(n.name):
-			refused = append(refused, n)
-		}
-	}
+	safe := remembering(names.Safe)
+	repaired := remembering(func(name string) string { return safe(inOneScript(name)) })
+	isOdd := func(n *node) bool { return folder.MixesScripts(n.name) || safe(n.name) != n.name }
+	var refused []*node
 	// The deepest go first, so that each step's path is still right.
-	for _, n := range slices.Backward(mixed) {
-		name := names.Safe(inOneScript(n.name))
-		if folder.MixesScripts(name) || len(f.steps) == maxSingleSteps {
-			f.places = append(f.places, place{n, "mixes scripts; the steps leave it"})
+	for _, parent := range slices.Backward(s.parents) {
+		odd := lists.Filter(parent.children, isOdd)
+		if odd == nil {
 			continue
 		}
-		f.places = append(f.places, place{n, "mixes scripts; to " + fault.Quote(name)})
-		rule := &folderv1.RuleStep{From: n.id, To: pattern.Escaper.Replace(folderpath.Child(n.parent.path(), name))}
-		loose := folder.NormalizeName(name)
-		if slices.ContainsFunc(n.parent.children, func(sibling *node) bool { return sibling.loose == loose }) {
-			f.add(mergeStep(rule), selection{})
-		} else {
-			f.add(moveStep(rule), selection{})
+		newNames := s.keptApart(parent, odd, repaired)
+		for _, n := range odd {
+			if newNames[n] == safe(n.name) && !folder.MixesScripts(n.name) {
+				refused = append(refused, n)
+			} else {
+				f.renameOne(n, newNames[n])
+			}
 		}
 	}
 	err := s.rename(&f, renaming{to: "{n|safe}", wanted: refused})
 	f.harm = 3 * len(f.places)
 	return f, err
+}
+
+// keptApart returns the new names of some children. "Rating *" and "Rating **" are both repaired to "Rating",
+// so a name that would become similar to an unrelated sibling's gets a number, as in "Rating 2".
+func (s *subtree) keptApart(parent *node, odd []*node, repaired func(name string) string) map[*node]string {
+	// owners has, for the key of each name that will be there, the key of the name that it comes from.
+	owners := map[string]string{}
+	for _, n := range parent.children {
+		owners[s.similarKey(n.name)] = s.similarKey(n.name)
+	}
+	newNames := map[*node]string{}
+	for _, n := range odd {
+		name, origin := repaired(n.name), s.similarKey(inOneScript(n.name))
+		for number := 2; cmp.Or(owners[s.similarKey(name)], origin) != origin; number++ {
+			name = fmt.Sprintf("%.120s %d", repaired(n.name), number) // The cut leaves room for the number.
+		}
+		owners[s.similarKey(name)] = origin
+		newNames[n] = name
+	}
+	return newNames
+}
+
+// renameOne adds the step that gives one folder a new name, and merges it with a sibling that has that name.
+func (f *finding) renameOne(n *node, name string) {
+	detail := ""
+	if folder.MixesScripts(n.name) {
+		detail = "mixes scripts; "
+	}
+	if folder.MixesScripts(name) || len(f.steps) == maxSingleSteps {
+		f.places = append(f.places, place{n, detail + "the steps leave it"})
+		return
+	}
+	f.places = append(f.places, place{n, detail + "to " + fault.Quote(name)})
+	rule := &folderv1.RuleStep{From: n.id, To: pattern.Escaper.Replace(folderpath.Child(n.parent.path(), name))}
+	loose := folder.NormalizeName(name)
+	if n.hasTwin || slices.ContainsFunc(n.parent.children, func(sibling *node) bool { return sibling.loose == loose }) {
+		f.add(mergeStep(rule), selection{})
+	} else {
+		f.add(moveStep(rule), selection{})
+	}
 }
 
 var (
