@@ -330,3 +330,31 @@ func BenchmarkSurvey(b *testing.B) {
 		})
 	}
 }
+
+func TestASurveyLeavesSourceCodeAlone(t *testing.T) {
+	w := start(t, server.Config{})
+	paths := strings.Fields(`.git/refs/heads src/main/java/com/acme lib/net/http Docs/Guide node_modules/left_pad
+		node_modules/left-pad node_modules/a/lib node_modules/b/lib node_modules/c/lib node_modules/d/lib
+		node_modules/Big_One/lib src/db/20190312 Tool.app/Contents/MacOS`)
+	for i := range 210 {
+		paths = append(paths, fmt.Sprintf(".git/objects/%02x", i))
+	}
+	for i, path := range paths {
+		paths[i] = "/App/" + path
+	}
+	w.create(t, append(paths, "/A/x/y", "/B/Logos", "/B/Logos (1)", "/B/old_news", "/B/2019-01-01", "/B/25.03.2019")...)
+	hold := &folderv1.FolderHold{Folder: "/App/Docs/Guide", Holder: "files", Count: 3}
+	if _, err := w.rpc.SetHolds(t.Context(), &folderv1.SetHoldsRequest{Holds: []*folderv1.FolderHold{hold}}); err != nil {
+		t.Fatal(err)
+	}
+	code := matching(w.paths(t), `^/App/`)
+	for _, kind := range []string{"chains", "duplicates", "case", "dates", "empty"} {
+		w.mendFinding(t, "/", kind)
+		if after := matching(w.paths(t), `^/App/`); !slices.Equal(after, code) {
+			t.Errorf("the steps of %s change the code", kind)
+			code = after
+		}
+	}
+	w.Expect(t, "folder_survey", `{}`, `[]`)
+	w.Expect(t, "folder_survey", `{"root":"/App/src/main"}`, `[]`)
+}

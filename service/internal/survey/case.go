@@ -86,6 +86,7 @@ func (c *caseSearch) judgeChildren(parent *node) {
 	tidy := 0
 	for _, n := range parent.children {
 		switch letters := c.caseOf(n.name); {
+		case n.isCode:
 		case letters == capitalised || c.flagged[n]:
 			tidy++
 			c.capitalised[kinOf(n)] = true

@@ -27,7 +27,7 @@ func findChains(s *subtree) (finding, error) {
 	repeats := func(n *node) bool { return s.similarKey(n.name) == s.similarKey(n.parent.name) }
 	inLayout := s.layouts()
 	links := setOf(lists.Filter(onlyChildren, func(n *node) bool {
-		return !mustStay[n] && (repeats(n) || !period(n.name) && !inLayout(n))
+		return !mustStay[n] && !n.isCode && (repeats(n) || !period(n.name) && !inLayout(n))
 	}))
 	var chains reach
 	for _, first := range onlyChildren {

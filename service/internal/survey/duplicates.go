@@ -32,6 +32,11 @@ func findDuplicates(s *subtree) (finding, error) {
 	// The caller could not merge the highest of its folders, since it has no rights on their parents.
 	highest := lists.Filter(s.folders, func(n *node) bool { return !n.parent.readable })
 	unwanted := slices.Concat(append(blocked, s.similarAmong(highest)...)...)
+	for _, n := range s.folders {
+		if n.isCode {
+			unwanted = append(unwanted, slices.Concat(s.similarAmong(n.children)...)...)
+		}
+	}
 	sel := s.narrow(reach{wanted: slices.Concat(mergeable...), unwanted: unwanted})
 	f.add(mergeStep(&folderv1.RuleStep{From: s.root.pattern() + "/**", Similar: true, Query: s.query(sel)}), sel)
 	return f, nil

@@ -20,9 +20,14 @@ func findEmpty(s *subtree) (finding, error) { //nolint:unparam // all finders ha
 		return f, nil
 	}
 	var empty reach
+	// Code stays, unless it is part of a larger branch without files.
+	keptCode := map[*node]bool{}
 	for _, n := range s.folders {
 		switch {
 		case n.totalHolds > 0:
+		case n.isCode && (n.parent.totalHolds > 0 || keptCode[n.parent]):
+			keptCode[n] = true
+			empty.unwanted = append(empty.unwanted, n)
 		case !n.parent.readable:
 			empty.unwanted = append(empty.unwanted, n)
 		default:

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type node struct {
 	hasContent bool
 	// hasTwin says that a sibling's name matches loosely.
 	hasTwin bool
+	// isCode says that programs rely on its name and place, so no search flags it.
+	isCode bool
 	// holds is the folder's own count, and totalHolds includes all below it.
 	holds, totalHolds int64
 }
@@ -60,7 +63,7 @@ type subtree struct {
 	root *node
 	// folders are those below the root, depth first.
 	folders []*node
-	// parents are the folders that have children, the root included. The searches judge only their children.
+	// parents are the folders that have children, the root included, but no code. The searches judge their children.
 	parents []*node
 	// rootHasTwin says that the root's path, as a pattern, matches other folders too.
 	rootHasTwin bool
@@ -93,6 +96,9 @@ func readSubtree(v *tree.View, root *folder.Folder) (*subtree, error) {
 				n.holds += holds
 			}
 		})
+	}
+	for n := s.root; n != nil; n = n.parent {
+		s.root.isCode = s.root.isCode || isCodeName(n.name)
 	}
 	s.collect(s.root)
 	return s, err
@@ -156,14 +162,16 @@ func (s *subtree) collect(n *node) {
 	if n.readable && n != s.root {
 		s.folders = append(s.folders, n)
 	}
-	if n.readable && len(n.children) > 0 {
+	if n.readable && !n.isCode && len(n.children) > 0 {
 		s.parents = append(s.parents, n)
 	}
 	slices.SortFunc(n.children, func(a, b *node) int {
 		return cmp.Or(strings.Compare(a.loose, b.loose), strings.Compare(a.name, b.name), strings.Compare(a.id, b.id))
 	})
 	n.totalHolds = n.holds
+	isProject := slices.ContainsFunc(n.children, func(child *node) bool { return slices.Contains(codeRoots, child.name) })
 	for i, child := range n.children {
+		child.isCode = n.isCode || isCodeName(child.name) || isProject && child.name == strings.ToLower(child.name)
 		if i > 0 && n.children[i-1].loose == child.loose {
 			child.hasTwin = true
 			n.children[i-1].hasTwin = true
@@ -171,6 +179,17 @@ func (s *subtree) collect(n *node) {
 		s.collect(child)
 		n.totalHolds += child.totalHolds
 	}
+}
+
+var (
+	// codeRoots are the folders that mark a software project. Their siblings in small letters belong to it too.
+	codeRoots = strings.Fields(".git .hg .svn src node_modules __pycache__ site-packages venv")
+	// bundles are the endings of folders that a program treats as one file.
+	bundles = strings.Fields(".app .bundle .framework .git .photoslibrary .xcodeproj")
+)
+
+func isCodeName(name string) bool {
+	return strings.HasPrefix(name, ".") || slices.Contains(codeRoots, name) || slices.Contains(bundles, path.Ext(name))
 }
 
 // unmergeable returns those of the folders that a hold keeps from being merged away.

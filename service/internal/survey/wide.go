@@ -88,7 +88,7 @@ func intoBuckets(parent *node, bucketOf func(name string) string) (children reac
 		bucket := bucketOf(n.name)
 		_, isBucket := sizes[n.loose]
 		isTaken := n.hasTwin || taken[folder.Place{Parent: bucket, Name: n.loose}]
-		if bucket == "" || isBucket || ordinary[bucket] || isTaken {
+		if bucket == "" || n.isCode || isBucket || ordinary[bucket] || isTaken {
 			children.unwanted = append(children.unwanted, n)
 			continue
 		}
