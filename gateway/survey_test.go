@@ -150,6 +150,12 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 		{"names", "Rating */a|Rating **/b|???/c|***/d|What|What?/e|What 2|5*3|5-3|Acme Inc|Acme Inc./f|Pаy/g|Pay?/h",
 			"5-3|5_3 2|Acme Inc|Acme Inc/f|Pay|Pay 2|Pay 2/g|Pay/h|Rating|Rating 2|Rating 2/b|Rating/a|" +
 				"What|What 2|What 3|What 3/e|_|_ 2|_ 2/c|_/d"},
+		{"dates", "2019-02-01|25.03.2019|10.1.12.20|2019.10.2.3|Week 12 March 2021|Review 12 March 2021|Order 20190312",
+			"10.1.12.20|2019-02-01|2019-03-25|2019.10.2.3|Order 20190312|Review 2021-03-12|Week 12 March 2021"},
+		{"dates", "2019-02-01|AB 20190312|AB 20190345|Lot 12 May 2021|Lot 45 May 2021|Scan 20190312|No 20190312|No 2019-03-01",
+			"2019-02-01|AB 20190312|AB 20190345|Lot 12 May 2021|Lot 45 May 2021|No 2019-03-01|No 2019-03-12|Scan 2019-03-12"},
+		{"dates", "2019-02-01|31Jan2019|30_Jan_2019|2019-Jan-29|28-Jan-19|Jan27 2019|1st of May 2019|26. 1. 2019|7Mar19",
+			"2019-01-26|2019-01-27|2019-01-28|2019-01-29|2019-01-30|2019-01-31|2019-02-01|2019-03-07|2019-05-01"},
 		{"empty", "Held/Bare|Bare/Inner", "Held"},
 		{"wide", "A|" + strings.Join(wide, "|"), ""},
 	}
@@ -357,4 +363,21 @@ func TestASurveyLeavesSourceCodeAlone(t *testing.T) {
 	}
 	w.Expect(t, "folder_survey", `{}`, `[]`)
 	w.Expect(t, "folder_survey", `{"root":"/App/src/main"}`, `[]`)
+}
+
+func TestASurveyTakesTheOrderOfDayAndMonthFromLikeFolders(t *testing.T) {
+	w := start(t, server.Config{})
+	paths := strings.Fields(`/2019-02-01 /UK/2019/25-03-2019 /UK/2020/03-04-2020 /US/03-04-2019 /CA/03-25-2019
+		/CA/03-04-2019 /DE/New/3.4.2019 /Other/3.4.2019`)
+	for i := range 10 {
+		paths = append(paths, fmt.Sprintf("/DE/%c/25.3.2019", 'a'+i))
+	}
+	w.create(t, paths...)
+	found := surveyOf(t, w.Client, `{"kind":"dates"}`)[0]
+	w.mend(t, string(found.Steps))
+	got := strings.Join(matching(w.paths(t), `[-.]0?[34][-.]0?[34]|/0?3.0?4`), " ")
+	want := "/CA/2019-03-04 /DE/New/2019-04-03 /Other/3.4.2019 /UK/2020/2020-04-03 /US/03-04-2019"
+	if got != want || !strings.Contains(found.Summary, "For 3, the order of day and month is inferred") {
+		t.Errorf("got %s after %q", got, found.Summary)
+	}
 }

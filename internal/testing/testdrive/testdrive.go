@@ -86,7 +86,7 @@ func (d *drive) project(name string, i int) {
 func (d *drive) meeting(i int) {
 	day := time.Date(2019, 1, 13, 0, 0, 0, 0, time.UTC).AddDate(0, 0, i)
 	name := day.Format(dateLayouts[d.IntN(len(dateLayouts))]) + " Meeting"
-	d.add("Meetings", fmt.Sprint("Team ", i%12), name)
+	d.add("Meetings", fmt.Sprint("Team ", i/125), name)
 	d.add("Sales", fmt.Sprint("Region ", i%12), fmt.Sprint("Account ", i),
 		[]string{"Open Deals", "open_deals"}[d.IntN(2)])
 }

@@ -71,7 +71,7 @@ func readAt(tokens []token, i int, layouts []layout) (readings []date, length in
 		if fields == nil && i+len(l) <= len(tokens) && l.allowsGaps(tokens[i:i+len(l)], len(tokens) == len(l)) {
 			fields, taken = tokens[i:i+len(l)], len(l)
 		}
-		if !l.fits(fields) {
+		if !l.fits(fields) || isInRun(tokens, i, taken) {
 			continue
 		}
 		hasForm = hasForm || taken > 1
@@ -89,6 +89,27 @@ func isLabelled(tokens []token, i int) bool {
 	}
 	before := tokens[i-1]
 	return before.digits == "" && before.end-before.start <= 2
+}
+
+// isInRun reports whether some tokens are only a part of an address or a version, such as 10.1.12.20.
+// A date with all of its eight digits is a date even there, as in 2024.03.07.10.30.
+func isInRun(tokens []token, i, length int) bool {
+	digits := 0
+	for _, t := range tokens[i : i+length] {
+		if t.digits == "" {
+			return false
+		}
+		digits += len(t.digits)
+	}
+	gap := tokens[i+length-1].gap
+	if length == 1 || digits == len("20240307") || gap != "." && gap != "-" {
+		return false
+	}
+	isSmall := func(t token) bool { return t.digits != "" && len(t.digits) <= 3 }
+	if i > 0 && tokens[i].gap == gap && isSmall(tokens[i-1]) {
+		return true
+	}
+	return i+length < len(tokens) && tokens[i+length].gap == gap && isSmall(tokens[i+length])
 }
 
 // isInRange reports whether the date at the ith token is only one end of a range, as in "3-5 March 2024",

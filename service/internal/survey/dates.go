@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/dates"
 )
 
@@ -30,38 +32,38 @@ func yearLastStyle(separator string) *dateStyle {
 
 var (
 	isoStyle    = newDateStyle(`\d{4}-\d\d-\d\d`)
-	dottedStyle = yearLastStyle(`\.`)
-	namedStyle  = newDateStyle(`\d\w*\W[a-z]{3,9}\W+\d{4}|[a-z]{3}\W+\d\w*\W+\d{4}`)
+	digitsStyle = newDateStyle(`\d{8}`)
+	dottedStyle = yearLastStyle(`\. ?`)
+	namedStyle  = newDateStyle(`\d(\w\w( of)?)?[\W_]*` + monthWord + `[\W_]*\d|` + monthWord + `[\W_]*\d\w*[\W_]+\d`)
 	// A name has the first style that it matches.
 	dateStyles = []*dateStyle{
-		isoStyle, newDateStyle(`\d{4}[-./_]\d\d?[-./_]\d`), newDateStyle(`\d{8}`),
+		isoStyle, newDateStyle(`\d{4}[-./_]\d\d?[-./_]\d`), digitsStyle,
 		dottedStyle, yearLastStyle(`/`), yearLastStyle(`-`), yearLastStyle(`_`), namedStyle,
 	}
 
 	// plainlyADate tells a date from a version such as 1.2.10, by a full year or a leading zero.
 	plainlyADate = regexp.MustCompile(`(19|20)\d\d|(^|\D)0\d`)
 	anyYear      = regexp.MustCompile(`(^|\D)(19|20)\d\d(\D|$)`)
+	// numbering matches a number that the word before it may claim, as in "PO 20190312" and "Week 12 March 2021".
+	numbering = regexp.MustCompile(`(?i)(#|(^|\PL)(case|chapter|cw|day|id|invoice|issue|kw|lesson|no|nr|order|part|` +
+		`phase|po|ref|sprint|ticket|vol|week|wk))[-._ ]*(\d{8}|\d\d?[ _]` + monthWord + `)`)
 )
 
-// A datedName is a name that has a date.
+
+
+// A datedName is a name that is written like one with a date.
 type datedName struct {
 	style *dateStyle
-	// isDoubtful says that it counts as a date only beside a sibling that plainly has one.
-	isDoubtful bool
+	// isDate is false for a number that only has the form of a date, such as 20190345.
+	isDate bool
+	// isDoubtful says that it counts as a date only beside a sibling that plainly has one, and needsLabel that
+	// this sibling must have the same label. So "Release 1.2.10" needs one such as "Release 2024-03-07".
+	isDoubtful, needsLabel bool
 	// label is the text before the date, in small letters.
 	label string
 }
 
-// counts reports whether a name is taken for a date, given the labels of the siblings that plainly have one.
-// "Release 1.2.10" may be a version, so it needs a sibling such as "Release 2024-03-07".
-func (d datedName) counts(plainLabels map[string]bool) bool {
-	if d.isDoubtful && d.style == dottedStyle {
-		return plainLabels[d.label]
-	}
-	return d.style != nil && len(plainLabels) > 0
-}
-
-// readDate returns the zero datedName for a name without a date.
+// readDate returns the zero datedName for a name that is in no style.
 func readDate(name string) datedName {
 	digits := 0
 	for _, r := range name {
@@ -69,26 +71,54 @@ func readDate(name string) datedName {
 			digits++
 		}
 	}
-	if digits < 4 || digits == len(name) && digits != len("20240307") {
+	if digits < 3 || digits == len(name) && digits != len("20240307") {
 		return datedName{}
 	}
 	i := slices.IndexFunc(dateStyles, func(style *dateStyle) bool { return style.found.MatchString(name) })
 	if i < 0 {
 		return datedName{}
 	}
+	asLabel := func(text string) string { return strings.ToLower(strings.Trim(text, " _-")) }
+	d := datedName{style: dateStyles[i]}
 	iso, err := dates.ToISO(name, dates.DMY)
 	day := isoStyle.found.FindString(iso)
 	if err != nil || day == "" {
-		return datedName{}
+		d.label = asLabel(name[:strings.IndexAny(name, "0123456789")])
+		return d
 	}
+	before, _, _ := strings.Cut(iso, day)
+	d.isDate, d.label = true, asLabel(before)
 	// "03 March 2024" may be a month with its number.
-	mayBeMonth := dateStyles[i] == namedStyle && day[5:7] == day[8:]
-	label, _, _ := strings.Cut(iso, day)
-	return datedName{
-		style:      dateStyles[i],
-		isDoubtful: mayBeMonth || !plainlyADate.MatchString(name),
-		label:      strings.ToLower(strings.Trim(label, " _-")),
+	mayBeMonth := d.style == namedStyle && day[5:7] == day[8:]
+	d.isDoubtful = mayBeMonth || !plainlyADate.MatchString(name)
+	d.needsLabel = d.isDoubtful && d.style == dottedStyle || d.style != isoStyle && numbering.MatchString(name)
+	return d
+}
+
+// datesIn returns the children whose names are taken for dates.
+func datesIn(parent *node, read func(name string) datedName) []*node {
+	type series struct {
+		style *dateStyle
+		label string
 	}
+	// "AB 20190345" shows that "AB 20190312" is a running number too, and "Lot 45 May 2021" does the like.
+	isNumbered := map[series]bool{}
+	for _, n := range parent.children {
+		if d := read(n.name); !d.isDate && (d.style == digitsStyle || d.style == namedStyle && d.label != "") {
+			isNumbered[series{d.style, d.label}] = true
+		}
+	}
+	needsLabel := func(d datedName) bool { return d.needsLabel || isNumbered[series{d.style, d.label}] }
+	plainLabels := map[string]bool{}
+	for _, n := range parent.children {
+		if d := read(n.name); d.isDate && !d.isDoubtful && !needsLabel(d) {
+			plainLabels[d.label] = true
+		}
+	}
+	return lists.Filter(parent.children, func(n *node) bool {
+		d := read(n.name)
+		return d.isDate && len(plainLabels) > 0 && (plainLabels[d.label] || !needsLabel(d))
+	})
 }
 
 func findDates(s *subtree) (finding, error) {
@@ -96,23 +126,19 @@ func findDates(s *subtree) (finding, error) {
 	read := remembering(readDate)
 	byStyle := map[*dateStyle][]*node{}
 	for _, parent := range s.parents {
-		plainLabels := map[string]bool{}
-		for _, n := range parent.children {
-			if dated := read(n.name); dated.style != nil && !dated.isDoubtful {
-				plainLabels[dated.label] = true
-			}
-		}
-		for _, n := range parent.children {
-			if dated := read(n.name); dated.counts(plainLabels) {
-				byStyle[dated.style] = append(byStyle[dated.style], n)
-			}
+		for _, n := range datesIn(parent, read) {
+			style := read(n.name).style
+			byStyle[style] = append(byStyle[style], n)
 		}
 	}
 	if len(byStyle) < 2 {
 		return f, nil
 	}
-	renamings, ambiguous := dateRenamings(byStyle)
+	renamings, ambiguous, inferred := dateRenamings(byStyle)
 	err := s.rename(&f, renamings...)
+	if inferred > 0 {
+		f.summary += fmt.Sprintf(" For %d, the order of day and month is inferred from dates nearby.", inferred)
+	}
 	if ambiguous != nil {
 		f.summary += fmt.Sprintf(` They leave %d that can be read in two ways; use date("DMY") or date("MDY").`,
 			len(ambiguous))
@@ -124,24 +150,38 @@ func findDates(s *subtree) (finding, error) {
 	return f, err
 }
 
-// dateRenamings returns a renaming for each order of day and month, and the folders whose order is not known.
-func dateRenamings(byStyle map[*dateStyle][]*node) (renamings []renaming, ambiguous []*node) {
+var orders = []dates.Order{dates.DMY, dates.MDY, ""}
+
+// dateRenamings returns a renaming for each order of day and month. Of the dates that can be read in two ways, it
+// returns those whose order is not known, and counts the others.
+func dateRenamings(byStyle map[*dateStyle][]*node) (renamings []renaming, ambiguous []*node, inferred int) {
 	expressions := map[dates.Order][]string{}
 	wanted := map[dates.Order][]*node{}
 	for _, style := range dateStyles[1:] {
-		order := style.orderIn(byStyle[style])
+		proofs := style.proofsIn(byStyle[style])
+		byOrder := map[dates.Order][]*node{}
 		for _, n := range byStyle[style] {
-			if _, err := dates.ToISO(n.name, order); err != nil {
-				ambiguous = append(ambiguous, n)
-			} else {
-				wanted[order] = append(wanted[order], n)
+			order := proofs.orderFor(n)
+			if _, err := dates.ToISO(n.name, ""); err != nil {
+				if _, err := dates.ToISO(n.name, order); err != nil {
+					ambiguous = append(ambiguous, n)
+					continue
+				}
+				inferred++
+			}
+			byOrder[order] = append(byOrder[order], n)
+		}
+		for _, order := range orders {
+			if byOrder[order] != nil { // The dates that need no order join the first step that has their style.
+				wanted[order] = append(wanted[order], byOrder[order]...)
+				delete(byOrder, order)
+				wanted[order] = append(wanted[order], byOrder[""]...)
+				delete(byOrder, "")
+				expressions[order] = append(expressions[order], style.expression)
 			}
 		}
-		if byStyle[style] != nil {
-			expressions[order] = append(expressions[order], style.expression)
-		}
 	}
-	for _, order := range []dates.Order{dates.DMY, dates.MDY, ""} {
+	for _, order := range orders {
 		if wanted[order] == nil {
 			continue
 		}
@@ -154,27 +194,54 @@ func dateRenamings(byStyle map[*dateStyle][]*node) (renamings []renaming, ambigu
 		r.expression = "(?i).*(" + strings.Join(expressions[order], "|") + ").*"
 		renamings = append(renamings, r)
 	}
-	return renamings, ambiguous
+	return renamings, ambiguous, inferred
 }
 
-// orderIn returns the order of day and month that some names of this style prove, as 25.12.2024 does, if
-// none proves the other.
-func (style *dateStyle) orderIn(folders []*node) dates.Order {
+// minHabit is how many branches of a folder must prove one order before it holds for the other branches too.
+const minHabit = 10
+
+// proofs counts, for an order and a folder, the children at or below which a date must be read in that order.
+type proofs map[dates.Order]map[*node]int
+
+// proofsIn finds the names of this style that prove an order of day and month, as 25.12.2024 does.
+func (style *dateStyle) proofsIn(folders []*node) proofs {
 	if style.leading == nil {
-		return ""
+		return nil
 	}
-	dayFirst, monthFirst := false, false
+	found := proofs{dates.DMY: {}, dates.MDY: {}}
 	for _, n := range folders {
-		if numbers := style.leading.FindStringSubmatch(n.name); numbers != nil {
-			dayFirst = dayFirst || numberIn(numbers[1]) > 12
-			monthFirst = monthFirst || numberIn(numbers[2]) > 12
+		numbers := style.leading.FindStringSubmatch(n.name)
+		if numbers == nil || max(numberIn(numbers[1]), numberIn(numbers[2])) <= 12 {
+			continue
+		}
+		counts := found[dates.MDY]
+		if numberIn(numbers[1]) > 12 {
+			counts = found[dates.DMY]
+		}
+		for at := n.parent; at != nil; at = at.parent {
+			if counts[at]++; counts[at] > 1 {
+				break // The folders above have counted this branch already.
+			}
 		}
 	}
-	switch {
-	case dayFirst && !monthFirst:
-		return dates.DMY
-	case monthFirst && !dayFirst:
-		return dates.MDY
+	return found
+}
+
+// orderFor returns the order that the dates around a folder prove, if none proves the other. One is enough in the
+// same folder, or in its other years. Further off it may be another office's, so there it must be a habit.
+func (p proofs) orderFor(n *node) dates.Order {
+	needed := 1
+	for at := n.parent; at != nil; at = at.parent {
+		switch dayFirst, monthFirst := p[dates.DMY][at], p[dates.MDY][at]; {
+		case dayFirst > 0 && monthFirst > 0:
+			return ""
+		case dayFirst >= needed:
+			return dates.DMY
+		case monthFirst >= needed:
+			return dates.MDY
+		case strings.ContainsFunc(at.name, unicode.IsLetter):
+			needed = minHabit
+		}
 	}
 	return ""
 }

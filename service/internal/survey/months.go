@@ -14,7 +14,10 @@ import (
 // A month's layout is January written in its style, such as "01 January", "1-JAN" or "01".
 const bestLayout = "01 January"
 
-const monthExpression = `(?i)[\d\W_]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\d\W_]*`
+const (
+	monthWord       = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}`
+	monthExpression = `(?i)[\d\W_]*` + monthWord + `[\d\W_]*`
+)
 
 var (
 	monthParts = regexp.MustCompile(`^(\d{0,2})([-._ ]*)([A-Za-z]{3,9})?([-._ ]*)(\d{0,2})$`)

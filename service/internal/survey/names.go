@@ -19,9 +19,9 @@ import (
 
 func findNames(s *subtree) (finding, error) {
 	f := finding{summary: "Names that Windows refuses, or that mix look-alike scripts. The steps rename them."}
-	safe := remembering(names.Safe)
-	repaired := remembering(func(name string) string { return safe(inOneScript(name)) })
-	isOdd := func(n *node) bool { return folder.MixesScripts(n.name) || safe(n.name) != n.name }
+	accepts := remembering(names.WindowsAccepts)
+	repaired := remembering(func(name string) string { return names.Safe(inOneScript(name)) })
+	isOdd := func(n *node) bool { return folder.MixesScripts(n.name) || !accepts(n.name) }
 	var refused []*node
 	// The deepest go first, so that each step's path is still right.
 	for _, parent := range slices.Backward(s.parents) {
@@ -31,7 +31,7 @@ func findNames(s *subtree) (finding, error) {
 		}
 		newNames := s.keptApart(parent, odd, repaired)
 		for _, n := range odd {
-			if newNames[n] == safe(n.name) && !folder.MixesScripts(n.name) {
+			if newNames[n] == repaired(n.name) && !folder.MixesScripts(n.name) {
 				refused = append(refused, n)
 			} else {
 				f.renameOne(n, newNames[n])
