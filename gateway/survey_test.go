@@ -156,6 +156,12 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 			"2019-02-01|AB 20190312|AB 20190345|Lot 12 May 2021|Lot 45 May 2021|No 2019-03-01|No 2019-03-12|Scan 2019-03-12"},
 		{"dates", "2019-02-01|31Jan2019|30_Jan_2019|2019-Jan-29|28-Jan-19|Jan27 2019|1st of May 2019|26. 1. 2019|7Mar19",
 			"2019-01-26|2019-01-27|2019-01-28|2019-01-29|2019-01-30|2019-01-31|2019-02-01|2019-03-07|2019-05-01"},
+		{"months", "Issue/2023/1|Issue/2023/2|Issue/2023/3|F/2024/Jan|F/2024/February",
+			"F|F/2024|F/2024/01 January|F/2024/02 February|Issue|Issue/2023|Issue/2023/1|Issue/2023/2|Issue/2023/3"},
+		{"months", "2023/Jan 2023|2023/February 2023|2023/2023-04|2023/May-23|2024/2024-01|2024/2024-02",
+			"2023|2023/01 January|2023/02 February|2023/04 April|2023/05 May|2024|2024/2024-01|2024/2024-02"},
+		{"months", "F/Jan 2023|F/January 2024|F/2024-03|F/May|2023/May-23|2023/May-24|2023/June|2023/Jul",
+			"2023|2023/06 June|2023/07 July|2023/May-23|2023/May-24|F|F/2023-01|F/2024-01|F/2024-03|F/May"},
 		{"empty", "Held/Bare|Bare/Inner", "Held"},
 		{"wide", "A|" + strings.Join(wide, "|"), ""},
 	}

@@ -13,7 +13,7 @@ func isOnlyChild(n *node) bool {
 }
 
 // isPeriod reports whether a name has a year or is a month. Such a folder is alone or absent only for a time.
-func isPeriod(name string) bool { return anyYear.MatchString(name) || readMonth(name).month != 0 }
+func isPeriod(name string) bool { return anyYear.MatchString(name) || readBareMonth(name).month != 0 }
 
 // findChains flags each run of two or more only children, and each only child that repeats its parent's name.
 func findChains(s *subtree) (finding, error) {

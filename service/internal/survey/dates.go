@@ -49,8 +49,6 @@ var (
 		`phase|po|ref|sprint|ticket|vol|week|wk))[-._ ]*(\d{8}|\d\d?[ _]` + monthWord + `)`)
 )
 
-
-
 // A datedName is a name that is written like one with a date.
 type datedName struct {
 	style *dateStyle
