@@ -162,6 +162,8 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 			"2023|2023/01 January|2023/02 February|2023/04 April|2023/05 May|2024|2024/2024-01|2024/2024-02"},
 		{"months", "F/Jan 2023|F/January 2024|F/2024-03|F/May|2023/May-23|2023/May-24|2023/June|2023/Jul",
 			"2023|2023/06 June|2023/07 July|2023/May-23|2023/May-24|F|F/2023-01|F/2024-01|F/2024-03|F/May"},
+		{"case", "Acme|Bolt|Cedar|AT&T|AT&T_FAQ|ACME-2024-XL|UNICEF|ZALANDO|UNESCO GRANTS|INVOICES|SALES|Old Sales",
+			"ACME-2024-XL|AT&T|AT&T FAQ|Acme|Bolt|Cedar|Invoices|Old Sales|Sales|UNESCO Grants|UNICEF|ZALANDO"},
 		{"empty", "Held/Bare|Bare/Inner", "Held"},
 		{"wide", "A|" + strings.Join(wide, "|"), ""},
 	}

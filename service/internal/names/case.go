@@ -35,7 +35,8 @@ var (
 		pay per pre raw red sea sep set six sky sun tax temp ten test the to top two up use van vs war way web with
 		work you zoo`)
 	// longAbbreviations are abbreviations that their length and vowels would mark as ordinary words.
-	longAbbreviations = strings.Fields("APAC ASAP CAPEX COVID EMEA HIPAA IFRS JPEG JSON LATAM NASA NATO OPEX OSHA")
+	longAbbreviations = strings.Fields(`APAC ASAP ASEAN CAPEX COVID EBITDA EMEA FIFA HIPAA IFRS IKEA JPEG JSON LATAM
+		NASA NASDAQ NATO OECD OPEX OSHA UNESCO UNHCR UNICEF`)
 )
 
 // Title starts each word of a name with a capital. It keeps the capitals that say something: those
@@ -52,6 +53,9 @@ func Title(name string) string {
 		case ordinal.MatchString(name[max(at[0]-1, 0):at[1]]):
 			titled.WriteString(strings.ToLower(word))
 		case hasInnerCapital(word), isAbbreviation(word, allCapitals), isSuffix(before, word, after):
+			titled.WriteString(word)
+		case len(word) <= 3 && word == strings.ToUpper(word) && // These are initials, as in AT&T.
+			(strings.HasSuffix(before, "&") || strings.HasPrefix(after, "&")):
 			titled.WriteString(word)
 		case isMinor(before, word, after):
 			titled.WriteString(strings.ToLower(word))

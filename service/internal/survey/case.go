@@ -24,11 +24,16 @@ const (
 	noCase letterCase = iota
 	capitalised
 	oddCase
+	// loneCapitals is for one short word in capitals, which may be an abbreviation or a brand.
+	loneCapitals
 )
 
 // technicalName matches the names in which case and underscores are likely to matter: those that start with
-// a mark, host and file names, and codes such as IMG_0042.
-var technicalName = regexp.MustCompile(`^[._]|^\S*\pL\.\pL\S*$|@|^\p{Lu}{1,4}[-_]?\d[-_\d]*$|^v\d`)
+// a mark, host and file names, and codes such as IMG_0042 and ACME-2024-XL.
+var technicalName = regexp.MustCompile(
+	`^[._]|^\S*\pL\.\pL\S*$|@|^\p{Lu}{1,4}[-_]?\d[-_\d]*$|^\p{Lu}[-\p{Lu}]*\d[-\p{Lu}\d]*$|^v\d`)
+
+var shortWordInCapitals = regexp.MustCompile(`^\p{Lu}{1,7}$`)
 
 func caseOf(name string) letterCase {
 	hasSmall, hasCapital := strings.ContainsFunc(name, unicode.IsLower), strings.ContainsFunc(name, unicode.IsUpper)
@@ -37,6 +42,8 @@ func caseOf(name string) letterCase {
 		return capitalised
 	case !hasSmall && !hasCapital, technicalName.MatchString(name):
 		return noCase
+	case shortWordInCapitals.MatchString(name) && names.Title(name) != name:
+		return loneCapitals
 	case strings.Contains(name, "_"), names.Title(name) != name:
 		return oddCase
 	}
@@ -46,7 +53,13 @@ func caseOf(name string) letterCase {
 // findCase flags a name in an odd case if a quarter of its siblings are capitalised, or if a folder with a
 // similar name is and their parents are alike. So a branch that is in small letters throughout is left alone.
 func findCase(s *subtree) (finding, error) {
-	c := caseSearch{subtree: s, caseOf: remembering(caseOf), flagged: map[*node]bool{}, capitalised: map[kin]bool{}}
+	c := caseSearch{
+		subtree: s, caseOf: remembering(caseOf), title: remembering(names.Title),
+		flagged: map[*node]bool{}, capitalised: map[kin]bool{}, words: map[string]bool{},
+	}
+	for _, name := range distinctNames(s.folders) {
+		c.learnWords(name)
+	}
 	for range maxCaseRounds {
 		before := len(c.flagged) + len(c.capitalised)
 		for _, parent := range s.parents {
@@ -76,8 +89,19 @@ type kin struct {
 type caseSearch struct {
 	*subtree
 	caseOf      func(name string) letterCase
+	title       func(name string) string
 	flagged     map[*node]bool
 	capitalised map[kin]bool
+	// words are those that some name has with small letters, so they are no abbreviations. They are in capitals.
+	words map[string]bool
+}
+
+func (c *caseSearch) learnWords(name string) {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if strings.ContainsFunc(word, unicode.IsLower) {
+			c.words[strings.ToUpper(word)] = true
+		}
+	}
 }
 
 func (c *caseSearch) judgeChildren(parent *node) {
@@ -90,13 +114,14 @@ func (c *caseSearch) judgeChildren(parent *node) {
 		case letters == capitalised || c.flagged[n]:
 			tidy++
 			c.capitalised[kinOf(n)] = true
-		case letters == oddCase:
+		case letters == oddCase, letters == loneCapitals && c.words[n.name]:
 			odd = append(odd, n)
 		}
 	}
 	for _, n := range odd {
 		if 4*tidy >= tidy+len(odd) || c.capitalised[kinOf(n)] {
 			c.flagged[n] = true
+			c.learnWords(c.title(n.name))
 		}
 	}
 }
