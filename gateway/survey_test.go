@@ -389,3 +389,19 @@ func TestASurveyTakesTheOrderOfDayAndMonthFromLikeFolders(t *testing.T) {
 		t.Errorf("got %s after %q", got, found.Summary)
 	}
 }
+
+func TestASurveyPutsDatedChildrenIntoYears(t *testing.T) {
+	w := start(t, server.Config{})
+	paths := []string{"/Years/Misc", "/Months/Misc"}
+	for i := range 220 {
+		word, first := []string{"Notes ", "Review "}[i%2], time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC)
+		paths = append(paths, "/Years/"+word+first.AddDate(0, 0, 3*i).Format(time.DateOnly),
+			"/Months/"+word+first.AddDate(0, 0, i).Format(time.DateOnly))
+	}
+	w.create(t, paths...)
+	w.mendFinding(t, "/", "wide")
+	got := strings.Join(matching(w.paths(t), `Misc|2019-01-01`), "|")
+	if got != "/Months/2019-01/Notes 2019-01-01|/Months/Misc|/Years/2019/Notes 2019-01-01|/Years/Misc" {
+		t.Errorf("got %s", got)
+	}
+}

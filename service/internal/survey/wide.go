@@ -8,13 +8,28 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/dates"
 )
 
 // maxChildren is how many children a person can still look through.
 const maxChildren = 200
 
-// bucketRules are the ways to divide a wide folder, the best first.
-var bucketRules = []string{"{n|ascii|first(1)|upper}", "{n|year}", "{n|ascii|first(2)|upper}"}
+// bucketRules returns the ways to divide a wide folder, the best first. Years come first if two thirds of the
+// children have one, and share it with others. Codes such as P2001 do not.
+func bucketRules(parent *node) []string {
+	const initial, twoInitials, year = "{n|ascii|first(1)|upper}", "{n|ascii|first(2)|upper}", "{n|year}"
+	dated, years := 0, map[int]bool{}
+	for _, n := range parent.children {
+		if found, err := dates.Year(n.name, ""); err == nil {
+			dated++
+			years[found] = true
+		}
+	}
+	if 3*dated >= 2*len(parent.children) && dated >= 2*len(years) {
+		return []string{year, year + "-{n|month}", initial, twoInitials}
+	}
+	return []string{initial, year, twoInitials}
+}
 
 func findWide(s *subtree) (finding, error) {
 	f := finding{summary: fmt.Sprintf("Folders with over %d children.", maxChildren)}
@@ -38,7 +53,7 @@ func findWide(s *subtree) (finding, error) {
 
 // divide adds the step that puts a folder's children into buckets, if some rule leaves no bucket wide.
 func (s *subtree) divide(f *finding, parent *node) error {
-	for _, rule := range bucketRules {
+	for _, rule := range bucketRules(parent) {
 		try, err := renaming{to: rule}.try()
 		if err != nil {
 			return err
