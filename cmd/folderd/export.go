@@ -111,6 +111,12 @@ func (cmd *exportCmd) export(
 		root = part.GetFolders()[0]
 		above = strings.TrimSuffix(root.GetPath(), folderpath.Child("", root.GetName()))
 	}
+	if above != "" && cmd.Format == string(treefile.Paths) {
+		bar.aside(func() {
+			c.notef("Note: these paths leave out the root's parent. To import them in place, add --under %s",
+				phrase.ShellWord(above))
+		})
+	}
 	w := treefile.NewWriter(out, treefile.Format(cmd.Format), part.GetHiddenFields())
 	paths, seed := map[uint64]bool{}, maphash.MakeSeed()
 	for ; err == nil; part, err = stream.Receive() {

@@ -166,6 +166,68 @@ func TestUpdateChangesOnlyWhatAnExportKnew(t *testing.T) {
 	})
 }
 
+func TestUpdateLosesNothingToASavedReply(t *testing.T) {
+	tree := fmt.Sprintf(`[{"id":%q,"name":"M"},{"id":%q,"name":"A","parent":%[1]q,"metadata":{"j":"w","k":"v"}}]`, id(1), id(2))
+	oneKey := fmt.Sprintf(`[{"id":%q,"name":"A","description":"","tags":[],"metadata":{"k":"v"}}]`, id(2))
+	noParent := fmt.Sprintf(`[{"id":%q,"name":"A","parent":null,"description":"","tags":[],"metadata":{"j":"w","k":"v"}}]`, id(2))
+	testdb.Each(t, func(t *testing.T, database string) {
+		db := onDatabase(t, database)
+		db.piping(tree).ok("import")
+		original := db.ok("export")
+		for _, test := range []struct{ list, cause, change, effect string }{
+			{oneKey, `lacks its metadata key "j"`, "--update --column metadata=metadata", "1 updated"},
+			{noParent, "would move to the top", "--update --under /", "/M/A -> /A"},
+		} {
+			contains(t, db.piping(`{"raw":`+test.list+`}`).ok("import", "--update"), "nothing changed")
+			for _, reply := range []string{"%s", `{"data":%s}`, `{"folders":%s}`} {
+				sh := db.piping(fmt.Sprintf(reply, test.list))
+				contains(t, sh.fails("import"), test.cause, test.change, "1 problem")
+				contains(t, sh.fails("import", "--update"), test.cause)
+				contains(t, sh.ok(strings.Fields("import --dry-run "+test.change)...), test.effect)
+			}
+		}
+		db.piping(oneKey).ok("import", "--update", "--column", "metadata=")
+		db.piping(strings.Replace(noParent, `"parent":null,`, "", 1)).ok("import", "--update")
+		equal(t, db.ok("export"), original)
+
+		// What a reply does show can be edited.
+		db.piping(`{"raw":`+strings.Replace(oneKey, `"v"`, `"new"`, 1)+`}`).ok("import", "--update")
+		contains(t, db.ok("export"), `{"j":"w","k":"new"}`)
+
+		// A file that has the folder's parent could see it, but a query's "deep" may have left it out.
+		contains(t, db.piping(`{"data":`+strings.Replace(tree, `"parent":"`+id(1)+`"`, `"parent":null`, 1)+`}`).fails("import", "--update"), "to the top")
+		swap := fmt.Sprintf(`[{"id":%q,"name":"A","parent":null},{"id":%q,"name":"M","parent":%[1]q}]`, id(2), id(1))
+		contains(t, db.piping(swap).ok("import", "--update"), "2 moved")
+
+		// An export brings a folder back to the top, even from one that is newer than the export.
+		db.piping(swap).ok("import", "--update", "--under", "/New")
+		db.piping(fmt.Sprintf("id,name\n%s,M\n", id(1))).ok("import", "--update", "--under", "/New")
+		db.piping(original).ok("import", "--update")
+		equal(t, sortedLines(db.ok("export", "--format", "paths")), "/M\n/M/A\n/New\n")
+	})
+}
+
+func TestAnExportOfARootsPathsSaysHowItGoesBack(t *testing.T) {
+	db := onDatabase(t, testdb.SQLite(t))
+	db.piping("/My files/A/B\n").ok("import")
+	export := db.run("export", "--root", "/My files/A", "--format", "paths")
+	contains(t, export.err, "--under '/My files'")
+	contains(t, db.piping(export.out).ok("import", "--update", "--under", "/My files"), "nothing changed")
+	equal(t, db.run("export", "--root", "/My files", "--format", "paths").err, "")
+	equal(t, db.run("export", "--root", "/My files/A").err, "")
+}
+
+func TestExportedFoldersMayBeNamedLikeFiles(t *testing.T) {
+	source := onDatabase(t, testdb.SQLite(t))
+	directus := fmt.Sprintf(`[{"id":%q,"name":"node.js","parent":null},{"id":%q,"name":"scans.pdf","parent":%[1]q}]`, id(1), id(2))
+	source.piping(directus).ok("import")
+	for _, format := range []string{"json", "csv", "paths"} {
+		copied := onDatabase(t, testdb.SQLite(t))
+		copied.piping(source.ok("export", "--format", format)).ok("import")
+		equal(t, copied.ok("tree"), "/node.js\n└── scans.pdf\n")
+	}
+}
+
 func TestParentsThatAreNotFoundShowTheColumns(t *testing.T) {
 	sh := onDatabase(t, testdb.SQLite(t)).piping("Unique ID,Parent,Name\n1,,Shop\n2,1,Lamps\n3,1,Rugs\n")
 	refusal := sh.fails("import")

@@ -42,8 +42,9 @@ func (r *run) loadParents(entries []*entry) error {
 }
 
 // keepParents treats each entry that leaves its parent unsaid as if it named the one that its folder has.
+// It refuses a move to the top that may come only from a parent which the file's writer could not see.
 func (r *run) keepParents() error {
-	keeping := lists.Filter(r.file.entries, func(e *entry) bool { return e.keepsParent })
+	keeping := lists.Filter(r.file.entries, func(e *entry) bool { return e.keepsParent || e.parentMayBeHidden })
 	if len(keeping) == 0 || r.file.Options.GetUnder() != "" {
 		return nil
 	}
@@ -54,6 +55,14 @@ func (r *run) keepParents() error {
 		f := r.view.Folder(e.id)
 		if f == nil || !r.view.Rights.At(f.Ancestry.Parent()).Has(access.Read) {
 			continue
+		}
+		if !e.keepsParent {
+			if f.Parent == folder.Top.ID || (r.file.byKey[f.Parent] != nil && !e.parentMayBeFiltered) {
+				continue
+			}
+			r.file.problems.add(e.line, "%s would move to the top, but a saved reply has no parent for a folder "+
+				"whose parent it could not show; remove the parent from the row to leave the folder where it is, "+
+				"or use --update --under / to move it", r.view.Rights.Label(f))
 		}
 		e.parent = r.file.byKey[f.Parent]
 		if e.parent == nil {

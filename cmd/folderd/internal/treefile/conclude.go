@@ -75,10 +75,15 @@ func (p *parser) checkShape() *flaw {
 	if p.options.Verbatim {
 		return nil
 	}
+	// Where the paths start with "/" or "./", a line that starts with "#" is not one of them.
+	if p.hashed.line > 0 && (p.paths.firstRooted == 0 || p.paths.firstBare.line > 0) {
+		return newFlaw(p.hashed.line, `%s could be a comment or a folder; put a space after the "#" of a comment, `+
+			"or if it is a folder, add --verbatim", fault.Quote(p.hashed.text))
+	}
 	if flaw := p.checkPrefixes(); flaw != nil {
 		return flaw
 	}
-	return p.paths.endings.check()
+	return p.endings.check()
 }
 
 const noNames = "no column is known to hold the folders' names or paths; say what the columns mean"
@@ -99,7 +104,7 @@ func (p *parser) checkColumns() *flaw {
 	case !p.isFlat() || p.layout.dropped.has(parentColumn):
 		return nil
 	}
-	const repair = "; say what the columns mean, or if all folders do belong at the top, add --column parent="
+	const repair = "; say what the columns mean, or if all folders do belong at the top, use --column parent="
 	if title := p.sample.placingColumn(); title != "" {
 		return newFlaw(line, "every folder would go at the top, but %s may say otherwise"+repair, fault.Quote(title))
 	}

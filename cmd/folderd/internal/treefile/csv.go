@@ -145,7 +145,7 @@ func (c *csvParser) holdsFolder(line int, cells []string) bool {
 	case isRule(text) || (len(cells) == 1 && isRowCount(text)):
 		c.note(line, "skipped a table's rule or its count of rows")
 	case line == 1 && strings.TrimSpace(text) == "sep=": // Excel's line that names the delimiter
-	case strings.HasPrefix(text, "#") && (len(cells) < width || (c.header.line == 0 && c.sample.rows == 0)):
+	case (len(cells) < width || (c.header.line == 0 && c.sample.rows == 0)) && c.skipsComment(line, text):
 		c.note(line, "skipped a comment")
 	case c.header.line == 0 && c.sample.rows == 0 && len(cells) < width:
 		c.problem(line, "this line has fewer cells than the rows below it; "+

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,11 +19,21 @@ type jsonParser struct {
 	// heldValues counts the values in memory, and heldFrom is the offset of the first.
 	heldValues int
 	heldFrom   int64
+	// listsPaths is set once a list has held a path.
+	listsPaths bool
+	// origin is that of the rows being read, as far as their wrapper tells it.
+	origin origin
+	// startsAsExport is set if the file has an export's layout.
+	startsAsExport bool
 }
 
+// exportStart matches the layout that Writer gives to JSON. Its keys prove nothing, since a reply can have the same.
+var exportStart = regexp.MustCompile(`^\[\r?\n\{"id":"`)
+
 func (p *parser) readJSON() error {
-	j := &jsonParser{parser: p, decoder: json.NewDecoder(p.source)}
+	j := &jsonParser{parser: p, decoder: json.NewDecoder(p.source), origin: otherJSON}
 	j.decoder.UseNumber()
+	j.startsAsExport = exportStart.MatchString(p.head)
 	for {
 		token, err := j.decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -80,6 +91,7 @@ func (j *jsonParser) addItem(item jsonValue) error {
 	if item.kind != jsonString {
 		return j.addFolder(item, nil)
 	}
+	j.listsPaths = true
 	r := &row{line: int(item.line)}
 	r.columns.add(pathColumn)
 	r.values[pathColumn] = item.text
@@ -87,11 +99,14 @@ func (j *jsonParser) addItem(item jsonValue) error {
 	return j.add(r.line, j.entry(r))
 }
 
+// wrappers are the keys that may hold the list of folders.
+var wrappers = map[string]origin{"raw": inRaw, "data": inData, "folders": otherJSON}
+
 // object reads an object that is not in a list, and so may be a wrapper too large to hold.
 func (j *jsonParser) object(depth int) error {
 	j.release()
 	rest := jsonValue{kind: jsonObject, line: int32(j.line())}
-	listKey := ""
+	listKey, isList := "", false
 	for j.decoder.More() {
 		token, err := j.decoder.Token()
 		if err != nil {
@@ -102,10 +117,12 @@ func (j *jsonParser) object(depth int) error {
 		if err != nil {
 			return err
 		}
-		isWrapper := slices.Contains([]string{"data", "folders", "raw"}, strings.ToLower(key))
+		wrapped, isWrapper := wrappers[strings.ToLower(key)]
 		if isWrapper && !j.namesInside(key) && j.layout.named[titleKey(key)] == nil {
-			listKey = key
+			listKey, isList = key, token == json.Delim('[')
+			j.origin = wrapped
 			err = j.container(token, depth+1)
+			j.origin = otherJSON
 		} else {
 			var member jsonValue
 			member, err = j.value(token, 0)
@@ -129,7 +146,11 @@ func (j *jsonParser) object(depth int) error {
 	if j.isNamed(rest) {
 		// The rows were read as if they were at the top, so what was found in them is beside the point.
 		j.report.Problems = nil
-		return flawf(int(rest.line), "%s", lostFolders(listKey))
+		var childrenKeys []string
+		if isList && !j.listsPaths && j.report.Rows > 0 {
+			childrenKeys = []string{listKey}
+		}
+		return flawf(int(rest.line), "%s", lostFolders(listKey, childrenKeys))
 	}
 	return j.addWrapped(rest)
 }
@@ -197,6 +218,14 @@ func (j *jsonParser) row(line int, members []jsonValue) *row {
 	for _, member := range faulty {
 		j.problem(line, "%s must be a text in quotes, not %s", fault.Quote(member.key), fault.Quote(member.String()))
 		r = nil
+	}
+	if r == nil {
+		return nil
+	}
+	r.origin = j.origin
+	hasAllFields := r.columns.has(descriptionColumn) && r.columns.has(tagsColumn) && r.columns.has(metadataColumn)
+	if j.origin == otherJSON && j.startsAsExport && hasAllFields {
+		r.origin = notReply
 	}
 	return r
 }

@@ -2,10 +2,13 @@ package treefile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"strings"
+	"unicode"
 
+	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -38,8 +41,9 @@ func (p *parser) listEntry(line int, text string) (*folderv1.ImportEntry, error)
 	switch {
 	case trimmed == "":
 		return nil, nil
-	case strings.HasPrefix(trimmed, "#") && (p.report.Rows == 0 || strings.HasPrefix(trimmed+" ", "# ")):
-		p.note(line, "skipped a comment")
+	case (p.report.Rows == 0 || strings.HasPrefix(trimmed+" ", "# ")) && p.skipsComment(line, trimmed):
+		top := "." + cmp.Or(p.options.Separator, "/")
+		p.note(line, "skipped a comment; if it is a folder, start each path with "+fault.Quote(top))
 		return nil, nil
 	case isRule(trimmed):
 		return nil, p.refuseTable(line, "this is a rule, as under a table's header, but "+noNames)
@@ -68,4 +72,20 @@ func (p *parser) listEntry(line int, text string) (*folderv1.ImportEntry, error)
 		return nil, nil
 	}
 	return &folderv1.ImportEntry{Path: folderpath.Join(names)}, nil
+}
+
+// isComment reports whether a line starts with "#" and a space, or with several "#" as a heading does.
+func isComment(text string) bool {
+	rest := strings.TrimLeft(text, "#")
+	return rest != text && (rest == "" || unicode.IsSpace(rune(rest[0])))
+}
+
+// skipsComment reports whether to skip a line that stands where a comment may. A line such as "#Archive"
+// could as well be a folder, so it is remembered for checkShape.
+func (p *parser) skipsComment(line int, text string) bool {
+	if strings.HasPrefix(text, "#") && !isComment(text) && !p.options.Verbatim {
+		p.hashed = cmp.Or(p.hashed, numberedPath{line, text})
+		return true
+	}
+	return isComment(text)
 }

@@ -35,12 +35,11 @@ func (j *jsonParser) addOutermost(object jsonValue) error {
 // addWrapped takes the children of an object that is not a folder itself. Any other list in it may
 // hold folders too, and so is refused.
 func (j *jsonParser) addWrapped(wrapper jsonValue) error {
-	mayBeFolders := func(v jsonValue) bool { return (v.kind == jsonList && len(v.items) > 0) || j.isNamed(v) }
 	for _, member := range j.members(wrapper) {
 		switch m := j.meaning(member.key); {
 		case !m.columns.has(childrenColumn):
-			if !m.ignored && !j.namesInside(member.key) && member.holds(mayBeFolders) {
-				j.refuseUnread(member)
+			if !m.ignored && !j.namesInside(member.key) && member.holds(j.mayBeFolders) {
+				j.refuseUnread(member, j.keysToFolders(member))
 			}
 		case member.kind == jsonObject:
 			if err := j.addOutermost(member); err != nil {
@@ -58,6 +57,41 @@ func (j *jsonParser) addWrapped(wrapper jsonValue) error {
 	}
 	j.readPaging(wrapper)
 	return j.add(int(wrapper.line), nil)
+}
+
+func (j *jsonParser) mayBeFolders(v jsonValue) bool {
+	return (v.kind == jsonList && len(v.items) > 0) || j.isNamed(v)
+}
+
+// keysToFolders returns the keys that must stand for children if a wrapper's member is to be read.
+// It returns none if no few keys would do.
+func (j *jsonParser) keysToFolders(member jsonValue) []string {
+	const mostKeys = 5
+	if j.isNamed(member) || j.listsFolders(member, true) {
+		return []string{member.key}
+	}
+	keys := []string{member.key}
+	for _, inner := range j.members(member) {
+		if inner.holds(j.mayBeFolders) {
+			keys = append(keys, j.keysToFolders(inner)...)
+		}
+	}
+	if len(keys) == 1 || len(keys) > mostKeys {
+		return nil
+	}
+	return keys
+}
+
+// listsFolders reports whether a value is a list whose every item can be read as a folder. Until a
+// name has been seen, any object can, since a flag may yet say which key holds the names.
+func (j *jsonParser) listsFolders(list jsonValue, allowPaths bool) bool {
+	for _, item := range list.items {
+		isFolder := j.isNamed(item) || (item.kind == jsonObject && !j.seen.givesName())
+		if !isFolder && (item.kind != jsonString || !allowPaths) {
+			return false
+		}
+	}
+	return list.kind == jsonList
 }
 
 // addFolder takes an object and all that is nested in it. parent is nil for one that is not nested.
@@ -134,11 +168,11 @@ func (j *jsonParser) nestedEntry(r *row, parent *enclosing) (*folderv1.ImportEnt
 	case entry.GetPath() != "":
 		if parent.path != "" && !strings.HasPrefix(entry.GetPath(), strings.TrimSuffix(parent.path, "/")+"/") {
 			j.problem(r.line, "the path %s is not below that of the folder around it; "+
-				"correct it, or to go by the nesting add --column path=", fault.Quote(entry.GetPath()))
+				"correct it, or to go by the nesting use --column path=", fault.Quote(entry.GetPath()))
 		}
 	case parent.id != "" && cmp.Or(entry.GetParent(), parent.id) != parent.id:
 		j.problem(r.line, "the parent %s is not the folder around this one; "+
-			"correct it, or to go by the nesting add --column parent=", fault.Quote(entry.GetParent()))
+			"correct it, or to go by the nesting use --column parent=", fault.Quote(entry.GetParent()))
 	case parent.id != "":
 		entry.Parent = parent.id
 	case self.path == "":
@@ -161,29 +195,42 @@ func (j *jsonParser) checkUnread(members []jsonValue) {
 		if len(member.items) == 0 || m.used() || j.namesInside(member.key) {
 			continue
 		}
-		if childrenTitles.MatchString(m.key) || slices.ContainsFunc(member.items, holdsNamed) {
-			j.refuseUnread(member)
+		switch {
+		case !childrenTitles.MatchString(m.key) && !slices.ContainsFunc(member.items, holdsNamed):
+		case j.listsFolders(member, false):
+			j.refuseUnread(member, []string{member.key})
+		default:
+			j.refuseUnread(member, nil)
 		}
 	}
 }
 
 // refuseUnread refuses a member that may hold folders, unless its key or the options say that it does not.
-func (j *jsonParser) refuseUnread(member jsonValue) {
+func (j *jsonParser) refuseUnread(member jsonValue, childrenKeys []string) {
 	filesBesideFolders := titleKey(member.key) == "files" && j.seen.givesName()
 	if filesBesideFolders || j.layout.dropped.has(childrenColumn) {
 		j.noteUnused(member.key)
 		return
 	}
-	j.problemOnce("unread "+member.key, int(member.line), "%s", lostFolders(member.key))
+	j.problemOnce("unread "+member.key, int(member.line), "%s", lostFolders(member.key, childrenKeys))
 }
 
-func lostFolders(key string) string {
-	return fmt.Sprintf("any folders inside %s would be lost; add %s to read them, or %s if it holds none",
-		fault.Quote(key), columnFlag(childrenColumn, key), flag("ignore", key))
+// lostFolders is the problem of a key that is not read. childrenKeys are those that --column would
+// have to name, or none if that would not help.
+func lostFolders(key string, childrenKeys []string) string {
+	repair := "write them as a list of objects with names"
+	if len(childrenKeys) > 0 {
+		repair = "add"
+		for _, key := range childrenKeys {
+			repair += " " + columnFlag(childrenColumn, key)
+		}
+	}
+	return fmt.Sprintf("any folders inside %s would be lost; to read them, %s, or if it holds none, add %s",
+		fault.Quote(key), repair, flag("ignore", key))
 }
 
 // refuseChildren is for children that are given in some other way than as a list of objects.
 func (p *parser) refuseChildren(line int, title string) {
 	p.problem(line, "the folders inside %s would be lost; list them as JSON objects, or if each has a row of its own, "+
-		"add %s", fault.Quote(title), flag("ignore", strings.TrimSpace(title)))
+		"use %s", fault.Quote(title), flag("ignore", strings.TrimSpace(title)))
 }

@@ -39,6 +39,7 @@ func TestFlagsSayWhatAFileMeans(t *testing.T) {
 
 		// These resemble the shapes that are refused.
 		{"docs/\ndocs/api\ndocs/api/v1\n", "", []string{"/docs", "/docs/api", "/docs/api/v1"}},
+		{"./.java\n./scans.pdf/\n", "", []string{"/.java", "/scans.pdf"}},
 		{"docs/\ndocs/v1.2/\n", "", []string{"/docs", "/docs/v1.2"}},
 		{"name,owner\na,ann\nb,bob\n", "", []string{"|a|", "|b|"}},
 		{`[{"name":"a","owner":{"name":"ann"},"sizes":[{"bytes":1}]}]`, "", []string{"|a|"}},

@@ -29,8 +29,7 @@ type pathStyle struct {
 	// doubted is set once a problem has asked for a flag or a column that mends every line at once.
 	doubted bool
 	// first has the first paths, after Options.Strip.
-	first   []string
-	endings pathEndings
+	first []string
 }
 
 // strip removes what Options.Strip matches. A path that lacks it is a problem, since that is more
@@ -189,8 +188,13 @@ func (p *parser) tidy(line int, text string, names []string) []string {
 	case strings.TrimSpace(names[len(names)-1]) != names[len(names)-1]:
 		p.note(line, keptSpace)
 	}
+	path, lastName := numberedPath{line, text}, names[len(names)-1]
+	if slashed {
+		lastName += "/" // No file ends so.
+	}
+	p.endings.addName(path, lastName)
 	if separator := p.options.Separator; separator == "" || separator == "/" || separator == `\` {
-		p.paths.endings.add(numberedPath{line, text}, names, slashed)
+		p.endings.addSlash(path, names, slashed)
 	}
 	return names
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -37,6 +38,7 @@ func (p *parser) placeByLevels(r *row, entry *folderv1.ImportEntry) bool {
 		return false
 	}
 	entry.Path = folderpath.Join(names)
+	p.endings.addName(numberedPath{r.line, entry.GetPath()}, names[len(names)-1])
 	return true
 }
 
@@ -73,14 +75,18 @@ func (p *parser) placeByPath(r *row, entry *folderv1.ImportEntry) bool {
 
 func (p *parser) placeByParent(r *row, entry *folderv1.ImportEntry) bool {
 	name, path := r.values[nameColumn], r.values[pathColumn]
-	if r.columns.has(idColumn) && (!r.columns.has(parentColumn) || r.values[parentColumn] == notExported) {
+	parent := r.values[parentColumn]
+	unsaid := !r.columns.has(parentColumn) || parent == notExported || (parent == "" && r.origin == inRaw)
+	if r.columns.has(idColumn) && unsaid {
 		entry.KeepParent = true
 	} else {
 		entry.Parent = p.parentOf(r)
+		entry.ParentMayBeHidden = parent == "" && r.origin.mayBeReply()
+		entry.ParentMayBeFiltered = parent == "" && r.origin == inData
 	}
 	if entry.GetParent() == "" && p.belowTop(path, name) && !r.nested {
 		p.problem(r.line, "the parent is empty, but the path %s is not at the top; "+
-			"fill in the parent, or to go by the path add --column parent=", fault.Quote(path))
+			"fill in the parent, or to go by the path use --column parent=", fault.Quote(path))
 		return false
 	}
 	if r.columns.has(pathColumn) {
@@ -91,6 +97,10 @@ func (p *parser) placeByParent(r *row, entry *folderv1.ImportEntry) bool {
 	}
 	if p.pathLikeName.line == 0 && entry.GetParent() == "" && holdsSeparator(name, p.options.Separator) {
 		p.pathLikeName = numberedPath{r.line, name}
+	}
+	// Rows with UUIDs and no nesting are how folderd and Directus export folders, whatever their names.
+	if _, hasUUID := folder.ParseID(entry.GetId()); !hasUUID || r.nested {
+		p.endings.addName(numberedPath{r.line, name}, name)
 	}
 	entry.Name = name
 	return true

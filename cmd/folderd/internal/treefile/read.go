@@ -135,8 +135,11 @@ type parser struct {
 	total, leftOut int64
 	// pathLikeName is the first name that holds a separator.
 	pathLikeName numberedPath
-	paths        pathStyle
-	topWords     topWords
+	// hashed is the first line that was skipped as a comment, and could be a folder.
+	hashed   numberedPath
+	paths    pathStyle
+	endings  endings
+	topWords topWords
 }
 
 var jsonStart = regexp.MustCompile(`^\s*(\{\s*("|'|\}|//|\w+\s*:|$)|\[\s*(\{|\[|"|//|\]\s*$|$))`)

@@ -25,7 +25,26 @@ type row struct {
 	metadata map[string]string
 	// nested is set if the row's place is given by the JSON object that it stands in.
 	nested bool
+	origin origin
 }
+
+// origin is what is known of where a row comes from. A reply to a read may show only some metadata
+// keys, and has null for a parent that its reader may not see or that its query left out.
+type origin int
+
+const (
+	// notReply is a table, or a JSON export of folderd. It means all that it says.
+	notReply origin = iota
+	// inRaw is the text of a reply of the folders tool.
+	inRaw
+	// inData is that tool's structured reply, or else a reply of Directus.
+	inData
+	// otherJSON may be a reply too, whole or cut down to its list.
+	otherJSON
+)
+
+// mayBeReply reports whether it is in doubt if a row means all that it says.
+func (o origin) mayBeReply() bool { return o == inData || o == otherJSON }
 
 // newRow returns nil if the cells have a problem.
 func (p *parser) newRow(line int, cells []cell) *row {
@@ -97,12 +116,15 @@ func (p *parser) metadata(r *row) *folderv1.ImportMetadata {
 	text, whole := r.values[metadataColumn], r.columns.has(metadataColumn)
 	if !blank(text) && json.Unmarshal([]byte(text), &all) != nil {
 		p.problem(r.line, `the metadata %s is not an object such as {"colour":"red"}; `+
-			"correct it, or to leave that column out add --column metadata=", fault.Quote(text))
+			"correct it, or to leave that column out use --column metadata=", fault.Quote(text))
 	}
 	if !whole && r.metadata == nil {
 		return nil
 	}
 	metadata := &folderv1.ImportMetadata{Whole: whole, Values: map[string]string{}}
+	if whole && !p.layout.chosen.has(metadataColumn) {
+		metadata.Whole, metadata.MayBePartial = r.origin != inRaw, r.origin.mayBeReply()
+	}
 	for key, raw := range all {
 		var value string
 		if json.Unmarshal(raw, &value) != nil {

@@ -146,6 +146,19 @@ var shapes = []shape{
 	{name: "a file in a JSON list", text: `["Photos/", "Photos/a.jpg"]`},
 	{name: "a file after a prefix", text: "0 Photos/\n12 Photos/a.jpg\n", options: Options{Strip: `\d+`}},
 	{name: "a file on Windows", text: "Photos\\\nPhotos\\a.jpg\n", options: Options{Separator: `\`}},
+	{name: "nested files", text: `[{"name":"Photos","children":[{"name":"a.jpg","size":1}]}]`, flags: `--verbatim`, want: "/Photos/a.jpg"},
+	{name: "nested files with UUIDs", text: `{"name":"Photos","children":[{"id":"00000000-0000-4000-8000-000000000001","name":"a.jpg"}]}`},
+	{name: "files with parents", text: "id,name,parent\n1,Photos,\n2,a.jpg,1\n", flags: `--verbatim`, want: "/Photos/a.jpg"},
+	{name: "files by name", text: "name,size\na.jpg,1\n", flags: `--verbatim`, want: "/a.jpg"},
+	{name: "files in levels", text: "L1,L2,L3\nPhotos,a.jpg,\n", options: Options{Levels: []string{"L1", "L2", "L3"}}, flags: `--verbatim`, want: "/Photos/a.jpg"},
+	{name: "files after arrows", text: "Photos > a.jpg\n", options: Options{Separator: " > "}, flags: `--verbatim`, want: "/Photos/a.jpg"},
+
+	{name: "a hash at the start", text: "#Archive\n#Archive/2019\nClients\n", flags: `--verbatim`, want: "/#Archive/2019 /Clients"},
+	{name: "a hash below a comment", text: "# Ours\n#1 Clients\nOther\n", flags: `--verbatim`, want: "/#1 Clients /Other"},
+	{name: "only hashes", text: "#a\n#b\n", flags: `--verbatim`, want: "/#a /#b"},
+	{name: "a hash above a folder called Name", text: "#Archive\nName\n", flags: `--verbatim`, want: "/#Archive /Name"},
+	{name: "a hash in a short row", text: "path,description\nClients,ours\n#Archive\n", flags: `--verbatim`, want: "/#Archive /Clients"},
+	{name: "a hash without a header", text: "#Archive,1\nClients,2\n", options: Options{Columns: []string{"path=1"}}, flags: `--verbatim`, want: "/#Archive /Clients"},
 }
 
 func TestUnclearFilesAreRefusedUntilFlagsSayWhatTheyMean(t *testing.T) {
@@ -164,6 +177,39 @@ func TestUnclearFilesAreRefusedUntilFlagsSayWhatTheyMean(t *testing.T) {
 				t.Errorf("with %s: got %q, want %q\n%s", s.flags, got, s.want, remarks(report.Problems))
 			}
 		})
+	}
+}
+
+func TestEachFlagThatARefusalNamesWorks(t *testing.T) {
+	for text, want := range map[string]int{
+		`[{"name":"A","subfolders":[{"name":"B"}]}]`:             2,
+		`{"folders":[{"name":"A"}],"shared":["/B"]}`:             2,
+		`{"folders":[{"name":"A"}],"shared":{"name":"B"}}`:       2,
+		`{"folders":[{"name":"A"}],"name":"R"}`:                  2,
+		`{"data":[{"name":"A"}],"x":{"folders":[{"name":"B"}]}}`: 2,
+		`[{"name":"A","subfolders":["B"]}]`:                      1,
+		`[{"name":"A","subfolders":[{"name":"B"},"C"]}]`:         1,
+		`[{"name":"A","items":[{"sku":7}]}]`:                     1,
+		`[{"name":"A","subfolders":{"7":{"name":"B"}}}]`:         1,
+		`[{"name":"A","sub":{"items":[{"name":"B"}]}}]`:          1,
+		`[{"name":"A","sub":[[{"name":"B"}]]}]`:                  1,
+		`[{"name":"A","children":["B"]}]`:                        1,
+		`{"folders":[{"name":"A"}],"shared":{"7":{"name":"B"}}}`: 2,
+		`{"folders":[{"name":"A"}],"ids":[1,2]}`:                 1,
+		`{"folders":[{"name":"A"}],"links":[{"rel":"next"}]}`:    1,
+		`{"folders":["A"],"name":"R"}`:                           1,
+		`{"data":{"folders":[{"name":"A"}]},"name":"R"}`:         1,
+	} {
+		_, report := read(t, text, Options{})
+		advice := regexp.MustCompile(`( --column \S+)+| --ignore \S+`).FindAllString(remarks(report.Problems), -1)
+		if len(advice) != want {
+			t.Errorf("%s: got the advice %q, want %d ways out", text, advice, want)
+		}
+		for _, flags := range advice {
+			if _, report := read(t, text, with(Options{}, flags)); len(report.Problems) > 0 {
+				t.Errorf("%s with%s: %s", text, flags, remarks(report.Problems))
+			}
+		}
 	}
 }
 

@@ -98,7 +98,7 @@ func headLines(head string) []string {
 
 // holdsText reports whether a line is more than empty, a comment or a rule.
 func holdsText(line string) bool {
-	return !blank(line) && !strings.HasPrefix(line, "#") && !isRule(line)
+	return !blank(line) && !isComment(line) && !isRule(line)
 }
 
 // isRule reports whether text is a line that Markdown, psql or PowerShell draws across a table.

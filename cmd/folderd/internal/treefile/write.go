@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/folderd/folderd/internal/enum"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -60,8 +59,8 @@ func (w *Writer) Write(folder *folderv1.Folder, withParent bool) (err error) {
 		err = w.csv.Write(w.csvRow(folder, withParent))
 	default:
 		path := folder.GetPath()
-		if strings.TrimRightFunc(path, unicode.IsSpace) != path {
-			path += "/" // so that the space is not taken for padding
+		if needsSlash(folder.GetName()) {
+			path += "/"
 		}
 		_, err = w.out.WriteString(path + "\n")
 	}
