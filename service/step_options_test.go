@@ -34,6 +34,10 @@ func TestTheOptionsOfAStep(t *testing.T) {
 		{"into", "P|>T|>>a|>>>b|>>c|>x|>>A|>y|>z",
 			`"steps": [{"copy": {"from": "/P/T", "into": "/P/*"}, "except": ["/P/z", "/P/T"]}]`,
 			"/P|/P/T|/P/T/a|/P/T/a/b|/P/T/c|/P/x|/P/x/A|/P/x/A/b|/P/x/c|/P/y|/P/y/a|/P/y/a/b|/P/y/c|/P/z"},
+		{"into takes a similar name for the child", "T|>02 Design|>>Final|>Tax|>Part (1)|>Part (2)|A|>02_Design|>Tax (1)|>Part (1)",
+			`"steps": [{"copy": {"from": "/T", "into": "/A"}}]`,
+			"/A|/A/02_Design|/A/02_Design/Final|/A/Part (1)|/A/Part (2)|/A/Tax (1)|" +
+				"/T|/T/02 Design|/T/02 Design/Final|/T/Part (1)|/T/Part (2)|/T/Tax"},
 		{"similar", "Invoices (1)|>q_one|INVOICES|Copy of Invoices|>Q One|>>x|invoices_|>Q One (2)", similar,
 			"/Invoices|/Invoices/Q One|/Invoices/Q One/x"},
 		{"not similar", "C++|C#|1.11|11.1|Part (1)|part (1)|Part (2)", similar,

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -9,6 +10,7 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/names"
 	"github.com/folderd/folderd/service/internal/query"
 	"github.com/folderd/folderd/service/internal/tree"
 )
@@ -19,6 +21,8 @@ type copyPlan struct {
 	edits   []*change.Effect
 	// planned has the new folders at each place.
 	planned map[folder.Place][]*folder.Folder
+	// acceptsSimilar says that a folder with a similar name counts as the copy, as 02_Design does for 02 Design.
+	acceptsSimilar bool
 }
 
 // A pairing is a folder and its copy, which is only planned unless it was there already.
@@ -28,6 +32,7 @@ type pairing struct{ source, copy *folder.Folder }
 func (w *Planner) copy(step *folderv1.RuleStep) ([]string, error) {
 	c := &copyPlan{planner: w, planned: map[folder.Place][]*folder.Folder{}}
 	if step.GetInto() != "" {
+		c.acceptsSimilar = true
 		roots, err := c.pairReceivers(step)
 		if err != nil {
 			return nil, err
@@ -191,6 +196,9 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 		}
 	}
 	stored, err := readableAt(c.planner.view, mayExist)
+	if err == nil && c.acceptsSimilar {
+		err = addSimilar(c.planner.view, stored, mayExist)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -210,6 +218,32 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 		}
 	}
 	return pairs, nil
+}
+
+// addSimilar fills each wanted place at which nothing is stored with the readable folders that have similar names.
+func addSimilar(v *tree.View, stored map[folder.Place][]*folder.Folder, wanted []*placement) error {
+	lacking := map[string][]*folder.Folder{}
+	for _, p := range wanted {
+		if len(stored[p.place()]) == 0 {
+			lacking[p.parent] = append(lacking[p.parent], p.folder)
+		}
+	}
+	children, err := v.Children(slices.Sorted(maps.Keys(lacking)))
+	if err != nil {
+		return err
+	}
+	parentOf := func(f *folder.Folder) string { return f.Parent }
+	for _, siblings := range groupBy(lists.Filter(children, v.Rights.Reads), parentOf) {
+		parent := siblings[0].Parent
+		both := slices.Concat(lacking[parent], siblings)
+		for _, group := range names.Similar(both, func(f *folder.Folder) string { return f.Name }) {
+			there := lists.Filter(group, func(f *folder.Folder) bool { return f.Parent == parent })
+			for _, source := range group[:len(group)-len(there)] {
+				stored[folder.Place{Parent: parent, Name: folder.NormalizeName(source.Name)}] = there
+			}
+		}
+	}
+	return nil
 }
 
 // pairSiblings gives each of some same-named siblings a copy of its own. It uses the folders that are
