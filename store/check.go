@@ -125,7 +125,8 @@ func (c *derivedCheck) checkFolders(ids []string) error {
 	}
 	b := c.tx.builder()
 	columns = append(columns,
-		"(SELECT count(*) FROM folders c WHERE "+b.dialect.ofTenant("c")+" AND c.parent = f.id) AS children",
+		"(SELECT count(*) FROM folders c WHERE "+b.dialect.ofTenant("c")+" AND "+
+			b.dialect.equalsShared("c.parent", "f.id")+") AS children",
 		"coalesce("+b.dialect.childCountOf("f")+", 0) AS counted")
 	query := b.lookupJoin(b.table(idColumn(ids)), strings.Join(columns, ", "), "folders", "f.id = v.id")
 

@@ -37,6 +37,9 @@ type dialect struct {
 	// findAgain lets a write find the rows that its subquery m has selected from the same table, there named f.
 	// It returns what m must select, and the write's test. key is the primary key after the tenant.
 	findAgain func(table string, key ...string) (selected, test string)
+	// equalsShared tests an indexed column whose value many rows may share, in a lookup that runs once for
+	// each row of something else. The column must be the last that the lookup uses of its index.
+	equalsShared func(column, value string) string
 	// cast gives an expression an SQL type, where the engine needs to be told.
 	cast func(expr, sqlType string) string
 	// caseless is Caseless of an expression, as far as a comparison with the wanted text, which is caseless, needs.

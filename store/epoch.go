@@ -17,13 +17,14 @@ func (b *builder) advanceEpochIf(query string) statement {
 
 func (tx *Tx) advanceEpochForGrantsOn(ids []string) statement {
 	b := tx.builder()
-	return b.advanceEpochIf(b.lookupJoin(b.table(column{name: "id", texts: ids}), "1 AS one", "grants", "f.folder = v.id"))
+	v := b.table(column{name: "id", texts: ids})
+	return b.advanceEpochIf(b.lookupJoin(v, "1 AS one", "grants", b.dialect.equalsShared("f.folder", "v.id")))
 }
 
 func (tx *Tx) advanceEpochForGrantsBelow(moves []Move) statement {
 	b := tx.builder()
 	hasGrant := " AND (SELECT 1 FROM grants g WHERE " + b.dialect.ofTenant("g") +
-		" AND g.folder = CAST(f.id AS text) LIMIT 1) = 1"
+		" AND " + b.dialect.equalsShared("g.folder", "CAST(f.id AS text)") + " LIMIT 1) = 1"
 	v := b.table(texts("ancestry", moves, func(m Move) string { return string(m.From) }))
 	return b.advanceEpochIf(b.lookupJoin(v, "1 AS one", "folders", belowAncestry+hasGrant))
 }

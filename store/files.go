@@ -95,12 +95,14 @@ func (tx *Tx) FilesByID(ids []string) (keys []string, err error) {
 // EachFile visits the files that are wanted in any of the folders, without following forwards. A file for
 // which visit returns true is loaded. visit must not use the transaction.
 func (tx *Tx) EachFile(wanted []string, visit func(*File) (keep bool)) error {
-	return tx.exec(tx.selectFiles(wanted, "f.wanted = v.id", tx.visitFiles(visit))...)
+	return tx.exec(tx.selectFiles(wanted, "f.wanted", always, tx.visitFiles(visit))...)
 }
 
-func (tx *Tx) selectFiles(folders []string, match string, scan func(scanner) error) []statement {
+// selectFiles finds the files that have one of the folders in a column, and pass a test.
+func (tx *Tx) selectFiles(folders []string, folderColumn, test string, scan func(scanner) error) []statement {
 	return inChunks(folders, func(ids []string) statement {
 		b := tx.builder()
+		match := b.dialect.equalsShared(folderColumn, "v.id") + " AND " + test
 		return b.prepared(b.lookupJoin(b.table(column{name: "id", texts: ids}), fileColumns, "files", match), scan)
 	})
 }
@@ -108,10 +110,10 @@ func (tx *Tx) selectFiles(folders []string, match string, scan func(scanner) err
 // UnsettledFiles returns the files that are wanted in one of the folders but were reported with another id, or
 // the other way round. Only for those can a forward decide whether they are pending.
 func (tx *Tx) UnsettledFiles(folders []string) (files []*File, err error) {
-	const differ = " AND f.wanted <> f.reported"
+	const differ = "f.wanted <> f.reported"
 	err = tx.exec(slices.Concat(
-		tx.selectFiles(folders, "f.wanted = v.id"+differ, tx.collectFiles(&files)),
-		tx.selectFiles(folders, "f.reported = v.id"+differ, tx.collectFiles(&files)),
+		tx.selectFiles(folders, "f.wanted", differ, tx.collectFiles(&files)),
+		tx.selectFiles(folders, "f.reported", differ, tx.collectFiles(&files)),
 	)...)
 	slices.SortFunc(files, byKey)
 	return slices.CompactFunc(files, func(a, b *File) bool { return a.Key == b.Key }), err

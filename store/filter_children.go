@@ -27,7 +27,7 @@ func (c *compiler) hasChild(s *source, children *folderv1.Children) string {
 	c.descents--
 	exists := func(parentID string) string {
 		return "EXISTS (SELECT 1 FROM " + c.from(child) + " WHERE " + c.dialect.ofTenant(child.name) +
-			" AND " + child.name + ".parent = " + parentID + " AND " + test + c.dialect.fence + ")"
+			" AND " + c.dialect.equalsShared(child.name+".parent", parentID) + " AND " + test + c.dialect.fence + ")"
 	}
 	amongParentsOfMoreThan := func(children string) string {
 		return parent + ".id IN (SELECT " + count + ".folder FROM child_counts " + count + " WHERE " +

@@ -47,7 +47,7 @@ func (tx *Tx) Children(parents []string) ([]*folder.Folder, error) {
 	var children []*folder.Folder
 	statements := inChunks(withoutTop(parents), func(ids []string) statement {
 		b := tx.builder()
-		sql := b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", "f.parent = v.id")
+		sql := b.lookupJoin(b.table(idColumn(ids)), folderColumns, "folders", b.dialect.equalsShared("f.parent", "v.id"))
 		return b.prepared(sql, tx.collect(&children))
 	})
 	if slices.Contains(parents, "") {

@@ -109,6 +109,8 @@ func (tree countedTree) workOf(t *testing.T, request proto.Message, asUser bool)
 		_, err = c.Undo(t.Context(), request)
 	case *pb.SetHoldsRequest:
 		_, err = c.SetHolds(t.Context(), request)
+	case *pb.PutFilesRequest:
+		_, err = c.PutFiles(t.Context(), request)
 	case *pb.ListChangesRequest:
 		_, err = c.ListChanges(t.Context(), request)
 	case *pb.DiffRequest:

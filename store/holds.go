@@ -66,7 +66,8 @@ func (tx *Tx) Holds(ids []string) (map[string][]Hold, error) {
 	var all []Hold
 	err := tx.exec(inChunks(ids, func(ids []string) statement {
 		b := tx.builder()
-		return b.prepared(b.lookupJoin(b.table(idColumn(ids)), holdColumns, "holds", "f.home = v.id"), collectHolds(&all))
+		sql := b.lookupJoin(b.table(idColumn(ids)), holdColumns, "holds", b.dialect.equalsShared("f.home", "v.id"))
+		return b.prepared(sql, collectHolds(&all))
 	})...)
 	slices.SortFunc(all, CompareHolds)
 	holds := map[string][]Hold{}

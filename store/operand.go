@@ -92,7 +92,8 @@ func (d *dialect) childCountOf(table string) string {
 }
 
 func (d *dialect) holdsOf(table string) string {
-	return "(SELECT sum(h.count) FROM holds h WHERE " + d.ofTenant("h") + " AND h.home = " + table + ".id)"
+	return "(SELECT sum(h.count) FROM holds h WHERE " + d.ofTenant("h") + " AND " +
+		d.equalsShared("h.home", table+".id") + ")"
 }
 
 // subtreeOf selects from the folders, named d, below a table's folder, or with ">=" from that one too.

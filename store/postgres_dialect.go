@@ -18,13 +18,14 @@ var postgresDialect = &dialect{
 
 	batchesLookups: true,
 
-	ofTenant:    postgresOfTenant,
-	findAgain:   postgresFindAgain,
-	cast:        func(expr, sqlType string) string { return expr + "::" + sqlType },
-	inList:      postgresInList,
-	table:       postgresTable,
-	searchIndex: postgresSearchIndex,
-	inBulk:      inPostgresBulk,
+	ofTenant:     postgresOfTenant,
+	findAgain:    postgresFindAgain,
+	equalsShared: postgresEqualsShared,
+	cast:         func(expr, sqlType string) string { return expr + "::" + sqlType },
+	inList:       postgresInList,
+	table:        postgresTable,
+	searchIndex:  postgresSearchIndex,
+	inBulk:       inPostgresBulk,
 }
 
 // inTenantsShard tests a row's tenant against the plain parameter, by which Citus picks the shard. No index
@@ -36,6 +37,12 @@ func inTenantsShard(table string) string { return table + `.tenant = $1 COLLATE 
 // soon scan all of that tenant's rows by the primary key as use the right index.
 func postgresOfTenant(table string) string {
 	return inTenantsShard(table) + " AND " + table + ".tenant = (SELECT $1)"
+}
+
+// postgresEqualsShared is a range, from which the planner always expects a small part of the table. With =, it
+// goes by its statistics: where all folders had one parent, it would read the whole tenant for each lookup.
+func postgresEqualsShared(column, value string) string {
+	return column + " BETWEEN " + value + " AND " + value
 }
 
 // postgresFindAgain goes by the primary key, since a row's address repeats in each partition. With ANY in

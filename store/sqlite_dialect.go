@@ -21,13 +21,14 @@ var sqliteDialect = &dialect{
 
 	textsByTrigger: true,
 
-	ofTenant:    func(table string) string { return table + ".tenant = $1" },
-	findAgain:   sqliteFindAgain,
-	cast:        func(expr, _ string) string { return expr },
-	inList:      sqliteInList,
-	table:       sqliteTable,
-	searchIndex: sqliteSearchIndex,
-	inBulk:      inSQLiteBulk,
+	ofTenant:     func(table string) string { return table + ".tenant = $1" },
+	findAgain:    sqliteFindAgain,
+	equalsShared: func(column, value string) string { return column + " = " + value },
+	cast:         func(expr, _ string) string { return expr },
+	inList:       sqliteInList,
+	table:        sqliteTable,
+	searchIndex:  sqliteSearchIndex,
+	inBulk:       inSQLiteBulk,
 }
 
 func sqliteFindAgain(table string, _ ...string) (selected, test string) {

@@ -33,6 +33,7 @@ var misleadingPasts = map[string]func(*testing.T, *testserver.Server){
 	"another tenant's only children": func(t *testing.T, s *testserver.Server) {
 		plantCounted(t, s, smallTree, shapes["deep"])
 	},
+	"one parent, home and survivor for all": plantAllAlike,
 	"tenants of one folder": func(t *testing.T, s *testserver.Server) {
 		for i := range 40 {
 			create := &pb.CreateRequest{Folders: []*pb.NewFolder{{Name: "only"}}}
@@ -41,6 +42,28 @@ var misleadingPasts = map[string]func(*testing.T, *testserver.Server){
 			}
 		}
 	},
+}
+
+// plantAllAlike makes each column that is no key look as if a lookup by it found the whole table.
+func plantAllAlike(t *testing.T, s *testserver.Server) {
+	tree := countedTree{admin: s.Admin(t, "alike"), work: new(atomic.Int64)}
+	create := &pb.CreateStep{Folders: []*pb.NewFolder{{Id: id(0), Name: "All"}}}
+	holds, files := &pb.SetHoldsRequest{}, &pb.PutFilesRequest{Holder: "drive"}
+	for i := 1; i <= siblings; i++ {
+		create.Folders = append(create.Folders,
+			&pb.NewFolder{Id: id(i), Parent: id(0), Name: fmt.Sprint("gone ", i)},
+			&pb.NewFolder{Parent: id(0), Name: fmt.Sprint("kept ", i)})
+		holds.Holds = append(holds.Holds, &pb.FolderHold{Folder: id(i), Holder: "files", Count: 1, FollowsMerges: true})
+		files.Files = append(files.Files, &pb.FileReport{Id: fmt.Sprint(i), Name: "file", Folder: id(0)})
+	}
+	for _, call := range []proto.Message{
+		&pb.ApplyRequest{Steps: []*pb.Step{{Kind: &pb.Step_Create{Create: create}}}},
+		holds,
+		files,
+		parse(t, &pb.ApplyRequest{}, `{"steps": [{"merge": {"from": "/All/gone*", "to": "/All"}}]}`),
+	} {
+		tree.workOf(t, call, false)
+	}
 }
 
 // entriesAndPagesRead includes an index's pages, since entries that a scan passes over are not counted.
@@ -82,12 +105,13 @@ func TestNoStatementIsQuadraticOnMisleadingStatistics(t *testing.T) {
 // workOnSiblings makes every kind of call on n siblings, in a new tenant.
 func workOnSiblings(t *testing.T, s *testserver.Server, tenant string, n int) {
 	tree := countedTree{admin: s.Admin(t, tenant), work: new(atomic.Int64)}
-	entries, holds := &pb.ImportRequest{}, &pb.SetHoldsRequest{}
+	entries, holds, files := &pb.ImportRequest{}, &pb.SetHoldsRequest{}, &pb.PutFilesRequest{Holder: "drive"}
 	for i := range n {
 		path := "/Uploads/" + longName(i)
 		metadata := &pb.ImportMetadata{Values: map[string]string{"k": "same"}}
-		entries.Entries = append(entries.Entries, &pb.ImportEntry{Path: path, Metadata: metadata})
+		entries.Entries = append(entries.Entries, &pb.ImportEntry{Id: id(i), Path: path, Metadata: metadata})
 		holds.Holds = append(holds.Holds, &pb.FolderHold{Folder: path, Holder: "files", Count: 1, FollowsMerges: true})
+		files.Files = append(files.Files, &pb.FileReport{Id: fmt.Sprint(i), Name: "file", Folder: id(i)})
 	}
 	stream, err := tree.admin.Import(t.Context())
 	if err == nil {
@@ -105,6 +129,11 @@ func workOnSiblings(t *testing.T, s *testserver.Server, tenant string, n int) {
 	}
 	for _, call := range []proto.Message{
 		holds,
+		files,
+		step(`{"optional": true, "delete": {"from": "/Uploads/*/*"}}`),
+		parse(t, &pb.ReadRequest{}, `{"limit": -1, "filter": {"children": {"none": true, "filter": {"condition":
+			{"field": "FIELD_NAME", "operator": "OPERATOR_IN", "texts": ["x"]}}}}}`),
+		step(`{"optional": true, "file": {"from": "/Uploads/*/none", "to": "/"}}`),
 		step(`{"copy": {"from": "/Uploads/{name}", "to": "/{name}"}}`),
 		step(`{"update": {"from": "/IMG*", "patch": {"metadata": {"k": "other"}}}}`),
 		step(`{"merge": {"from": "/Uploads/{name}", "to": "/{name}"}}`),

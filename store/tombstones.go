@@ -52,13 +52,14 @@ func (tx *Tx) MergedInto(ids []string) ([]*Tombstone, error) {
 		return nil, nil
 	}
 	tx.reads.survivors = append(tx.reads.survivors, ids...)
-	return tx.findTombstones(ids, idColumn, "f.merged_into = v.id")
+	return tx.findTombstones(ids, idColumn, tx.store.dialect.equalsShared("f.merged_into", "v.id"))
 }
 
 // TombstonesIn returns the tombstones whose last parent is one of the folders, by id. The parent "" is the top.
 func (tx *Tx) TombstonesIn(parents []string) ([]*Tombstone, error) {
 	asText := func(ids []string) column { return column{name: "id", texts: ids} }
-	return tx.findTombstones(parents, asText, "coalesce(CAST(f.last_parent AS text), '') = v.id AND f.version >= 0")
+	hasParent := tx.store.dialect.equalsShared("coalesce(CAST(f.last_parent AS text), '')", "v.id")
+	return tx.findTombstones(parents, asText, hasParent+" AND f.version >= 0")
 }
 
 func (tx *Tx) findTombstones(keys []string, asColumn func([]string) column, match string) ([]*Tombstone, error) {
