@@ -24,6 +24,8 @@ type member struct {
 	// changes are those that it made, and touched the folders of each that it could read at the time.
 	changes []string
 	touched map[string][]string
+	// past is the tree in which it made them.
+	past model
 }
 
 func (u *member) actions(m model, folder string) (held []pb.Action) {
@@ -96,7 +98,7 @@ func newMembers(t *testing.T, s *testserver.Server, admin *client, d dice, m mod
 		user := fmt.Sprint("user", i)
 		u := &member{
 			client: s.User(t, t.Name(), user, fmt.Sprint("role", i/2)), grants: map[string][]pb.Action{},
-			touched: map[string][]string{},
+			touched: map[string][]string{}, past: m,
 		}
 		for n := range 2 {
 			// Each makes one change with read and one without, of which a later grant must show nothing.
@@ -199,7 +201,7 @@ func (u *member) checkHistory(t *testing.T, all table) {
 	t.Helper()
 	rows := u.sees(all)
 	history := must(t, u.ListChanges, `{"folder_limit": 100}`)
-	u.checkSecrets(t, history, nil, modelOf(all))
+	u.checkSecrets(t, history, nil, modelOf(all), u.past) // A change has the paths that its author read then.
 	equal(t, "the changes", column(history.GetChanges(), (*pb.Change).GetId), u.changes)
 	for _, change := range history.GetChanges() {
 		want := rows.keep(func(f *pb.Folder) bool { return slices.Contains(u.touched[change.GetId()], f.GetId()) })
