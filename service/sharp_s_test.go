@@ -18,6 +18,15 @@ func TestSharpSIsNotSS(t *testing.T) {
 			found := must(t, admin.Read, `{"keys": {"values": ["`+path+`"]}}`)
 			equal(t, path, idsOf(found.GetFolders()), []string{id(want)})
 		}
+		must(t, admin.Apply, "%s", inDraft(patching("/B", `"name": "C"`)))
+		const named = `{"draft": %q, "filter": {"condition":
+			{"field": "FIELD_NAME", "operator": "OPERATOR_IN", "ignore_case": true, "texts": [%q]}}}`
+		for _, draft := range []string{"", "tidy"} {
+			for name, want := range map[string]int{"MAẞE": 2, "masse": 3} {
+				equal(t, "the folders called "+name, idsOf(must(t, admin.Read, named, draft, name).GetFolders()),
+					[]string{id(want)})
+			}
+		}
 		equal(t, "the search's results", len(must(t, admin.Read, `{"search": "masse"}`).GetFolders()), 2)
 	})
 }

@@ -198,6 +198,11 @@ func (c *compiler) textCondition(o operand, cond *folderv1.Condition) string {
 	case strings.HasPrefix(o.folded, "lower("):
 		values = lists.Map(values, Caseless)
 		expr = c.dialect.caseless(c.builder, o.value, strings.Join(values, ""))
+	case cond.GetOperator() == folderv1.Operator_OPERATOR_IN:
+		// The stored form has an index, but it takes ß for ss, which will not do for equality.
+		caseless := lists.Map(values, Caseless)
+		return "(" + in(c.builder, o.folded, "text", lists.Map(values, folder.Fold)) + " AND " +
+			in(c.builder, c.dialect.caseless(c.builder, o.value, strings.Join(caseless, "")), "text", caseless) + ")"
 	default:
 		expr, values = o.folded, lists.Map(values, folder.Fold)
 	}

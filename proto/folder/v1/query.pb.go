@@ -498,7 +498,8 @@ type Condition struct {
 	Operator Operator `protobuf:"varint,3,opt,name=operator,proto3,enum=folder.v1.Operator" json:"operator,omitempty"`
 	// Inverts the test. As in SQL, a missing parent passes neither a comparison nor its inverse.
 	Negate bool `protobuf:"varint,4,opt,name=negate,proto3" json:"negate,omitempty"`
-	// Compares text without regard to case or Unicode composition.
+	// Compares text without regard to case or Unicode composition. A test for a part of a name, a description
+	// or its tags also takes ß for ss, as a search does.
 	IgnoreCase bool `protobuf:"varint,5,opt,name=ignore_case,json=ignoreCase,proto3" json:"ignore_case,omitempty"`
 	// Texts, ids or paths. No character is a wildcard.
 	Texts []string `protobuf:"bytes,6,rep,name=texts,proto3" json:"texts,omitempty"`

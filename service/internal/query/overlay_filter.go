@@ -208,7 +208,9 @@ func textTest(cond *folderv1.Condition) func(string) bool {
 	form := func(text string) string { return text }
 	if cond.GetIgnoreCase() {
 		form = store.Caseless
-		if folder.FieldOf(cond.GetField()).Intersects(folder.FieldName | folder.FieldDescription | folder.FieldTags) {
+		const storedFolded = folder.FieldName | folder.FieldDescription | folder.FieldTags
+		isEquality := cond.GetOperator() == folderv1.Operator_OPERATOR_IN
+		if folder.FieldOf(cond.GetField()).Intersects(storedFolded) && !isEquality {
 			form = folder.Fold
 		}
 	}
