@@ -34,6 +34,11 @@ func TestALevelThatIsAlsoANameIsAmbiguous(t *testing.T) {
 				refused(t, fault.AmbiguousPath, admin.Apply, "%s", plan(ruleStep("move", pattern, "/Out/")))
 				refused(t, fault.AmbiguousPath, admin.Read, "%s", pathMatching(pattern))
 			}
+			failure := refused(t, fault.AmbiguousPath, admin.Apply,
+				`{"steps": [{"delete": {"from": "/*", "recursive": true}, "except": ["/Dune {Lee}"]}]}`)
+			contains(t, failure.Message, `Dune \\{Lee\\}`)
+			contains(t, refused(t, fault.InvalidPayload, admin.Apply, "%s", plan(ruleStep("move", "/{a,b}", "/"))).Message,
+				"{x:a|b}", `\{`)
 		})
 		equal(t, "the pattern written another way",
 			len(must(t, admin.Read, "%s", pathMatching("/Dune {x}/*")).GetFolders()), 2)
@@ -57,5 +62,21 @@ func TestANoteSaysWhenIgnoringCaseWouldMatchMore(t *testing.T) {
 		contains(t, must(t, admin.Read, "%s", pathMatching("/In/{m:March|May}")).GetNote(), "matches 1",
 			"would match 2")
 		contains(t, must(t, admin.Read, "%s", pathMatching("/In/{m:May}")).GetNote(), "matches 0", "would match 1")
+
+		must(t, admin.Create, `{"folders": [{"path": "/Old/JAN/a"}, {"path": "/Old/Jan 2/b"}]}`)
+		must(t, admin.PutFiles, `{"holder": "drive", "files": [{"id": "1", "name": "a.pdf"}, {"id": "2", "name": "B.PDF"}]}`)
+		const glob = `{"delete": {"from": "/Old/*/*", "query": {"filter": {"condition":
+			{"field": "FIELD_PATH", "operator": "OPERATOR_GLOB", "negate": true, "texts": [%q]}}}}}`
+		for _, step := range []string{
+			`{"delete": {"from": "/Old/*", "recursive": true}, "except": ["/Old/{m:Jan}*"]}`,
+			fmt.Sprintf(glob, "/Old/{m:Jan}*/*"),
+			fmt.Sprintf(glob, "/Old/{m:Jan}*/**"),
+			fileStep("/*.{type:pdf}", "/In/"),
+		} {
+			tried := must(t, admin.Apply, `{"dry_run": true, "steps": [%s]}`, step)
+			contains(t, tried.GetOutcome().GetNote(), "matches 1", "would match 2")
+		}
+		contains(t, must(t, admin.ListFiles, `{"from": "/*.{type:pdf}"}`).GetNote(), "matches 1", "would match 2")
+		contains(t, refused(t, fault.NotFound, admin.Apply, "%s", plan(fileStep("/{n:b}.pdf", "/In/"))).Message, "(?i)")
 	})
 }

@@ -9,8 +9,8 @@ import (
 // maxEntryPatterns bounds the patterns in one list, since each may be tried on every folder.
 const maxEntryPatterns = 100
 
-// An Entry is one item of a list that spares folders, such as except or leave_out. It stands for every
-// folder that any of its readings names, since sparing too much is the lesser harm.
+// An Entry is one item of a list that spares folders, such as except or leave_out. It never stands for
+// less than one of its readings names, since sparing too much is the lesser harm.
 type Entry struct {
 	Text string
 	// ID is set if the text is an id.

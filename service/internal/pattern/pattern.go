@@ -205,7 +205,8 @@ func (p *Pattern) parseCapture(l *Level) error {
 	switch {
 	case !hasExpr && strings.Contains(name, ","):
 		return p.invalid("braces hold a capture, not a list").
-			WithRepair("match one of several texts with %s", fault.Quote("{x:"+strings.ReplaceAll(name, ",", "|")+"}"))
+			WithRepair("match one of several texts with %s, or %s",
+				fault.Quote("{x:"+strings.ReplaceAll(name, ",", "|")+"}"), escapeRepair)
 	case strings.Contains(name, "|"):
 		return p.invalid("a | follows the name of a capture").
 			WithRepair("put transforms in to, and write {x:a|b} to match one of several texts")

@@ -32,11 +32,11 @@ func newExceptList(texts []string) (*exceptList, error) {
 }
 
 // match looks for the folders of the entries that have none yet.
-func (l *exceptList) match(v *tree.View) error {
+func (l *exceptList) match(v *tree.View, note func(string)) error {
 	if len(l.unmatched) == 0 {
 		return nil
 	}
-	found, err := query.MatchEntries(v, l.unmatched)
+	found, err := query.MatchEntries(v, l.unmatched, note)
 	if err != nil {
 		return err
 	}

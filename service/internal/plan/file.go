@@ -81,8 +81,10 @@ func (w *Planner) filesMatching(from string, test query.FileTest) (*pattern.Patt
 		return nil, nil, fault.LimitExceeded.Errorf("the step matches more than %d files", wire.MaxPage).
 			WithRepair("narrow from or add a filter, and do the rest in another plan")
 	case !named && !w.optional:
-		return nil, nil, fault.NotFound.Errorf("no file that you may read matches %s", fault.Quote(from)).
+		failure := fault.NotFound.Errorf("no file that you may read matches %s", fault.Quote(from)).
 			WithRepair(repair + ", or set optional if there may be no match")
+		err = query.NoteFileCase(w.view, p, anyFile, 0, func(string) { failure.Repair = query.CaseRepair })
+		return nil, nil, cmp.Or[error](err, failure)
 	}
 	slices.SortFunc(matches, func(a, b query.Match) int {
 		return cmp.Or(
@@ -91,7 +93,7 @@ func (w *Planner) filesMatching(from string, test query.FileTest) (*pattern.Patt
 			folder.ByID(a.Folder, b.Folder),
 		)
 	})
-	return p, matches, nil
+	return p, matches, query.NoteFileCase(w.view, p, test, len(matches), w.editor.Note)
 }
 
 // filesByID returns the files that a step's keys name, and that pass a test.

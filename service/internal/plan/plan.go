@@ -158,7 +158,7 @@ func (w *Planner) runStepExcept(step *folderv1.Step, ofPlan *exceptList) ([]stri
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(ofPlan.match(w.view), ofStep.match(w.view)); err != nil {
+	if err := cmp.Or(ofPlan.match(w.view, w.editor.Note), ofStep.match(w.view, w.editor.Note)); err != nil {
 		return nil, err
 	}
 	w.except = newExceptions(ofPlan, ofStep)

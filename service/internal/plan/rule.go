@@ -71,10 +71,7 @@ func (w *Planner) selectMatches(from string, given *folderv1.Query) (*pattern.Pa
 	if err != nil {
 		return nil, nil, err
 	}
-	note, err := query.CaseNote(w.view, p, len(matches))
-	if note != "" {
-		w.editor.Note(note)
-	}
+	err = query.NoteCase(w.view, p, len(matches), w.editor.Note)
 	matches = w.except.allowedMatches(matches)
 	if err != nil || given == nil {
 		return p, matches, err

@@ -72,6 +72,9 @@ func (w *Planner) narrow(folders []*folder.Folder, wholeTree bool, given *folder
 	if err := query.Bind(w.view, q); err != nil {
 		return nil, err
 	}
+	if err := q.NoteCase(w.view, w.editor.Note); err != nil {
+		return nil, err
+	}
 	if err := query.CheckHoldsKnown(w.view, given.GetFilter()); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/access"
@@ -10,8 +9,8 @@ import (
 )
 
 // MatchEntries returns the folders that each entry names. A path names all the folders that it matches
-// loosely, and may end at an ancestor of the caller's folders.
-func MatchEntries(v *tree.View, entries []pattern.Entry) ([][]*folder.Folder, error) {
+// loosely, and may end at an ancestor of the caller's folders. note is told of each pattern that letter case narrows.
+func MatchEntries(v *tree.View, entries []pattern.Entry, note func(string)) ([][]*folder.Folder, error) {
 	found, err := followEntryPaths(v, entries)
 	if err != nil {
 		return nil, err
@@ -27,8 +26,10 @@ func MatchEntries(v *tree.View, entries []pattern.Entry) ([][]*folder.Folder, er
 			continue
 		}
 		matches, err := matchPattern(v, entry.Pattern)
-		isLiteralPath := found[i] != nil && fault.AmbiguousPath.Is(err)
-		if err != nil && !isLiteralPath {
+		if err == nil {
+			err = NoteCase(v, entry.Pattern, len(matches), note)
+		}
+		if err != nil {
 			return nil, err
 		}
 		found[i] = append(found[i], FoldersOf(matches)...)

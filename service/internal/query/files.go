@@ -89,7 +89,11 @@ func (l *fileListing) each(visit func(f *store.File, home *folder.Folder)) error
 	case err != nil:
 		return err
 	case home == nil:
-		return searchFiles(l.view, p, false, l.test, count) // No upload may make a listing fail, whatever its name.
+		// It is not strict, since no upload may make a listing fail, whatever its name.
+		if err := searchFiles(l.view, p, false, l.test, count); err != nil {
+			return err
+		}
+		return NoteFileCase(l.view, p, l.test, int(total), func(note string) { l.response.Note = note })
 	case !l.view.Rights.At(home.Ancestry).Has(access.Read):
 		return nil
 	}

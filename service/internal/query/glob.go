@@ -91,6 +91,12 @@ func globSubtrees(v *tree.View, p *pattern.Pattern) ([]string, error) {
 	if err := checkNotAlsoAName(v, p, last, roots); err != nil {
 		return nil, err
 	}
+	if lenient := p.IgnoringCase(); lenient != nil {
+		// Where letter case makes a difference, the matches have to be counted for the note.
+		if d, err := descend(v, lenient); err != nil || len(d.parents) != len(roots) {
+			return nil, nil //nolint:nilerr // Counting them meets the same error.
+		}
+	}
 	readable := lists.Filter(roots, func(m Match) bool { return m.Folder == folder.Top || v.Rights.Reads(m.Folder) })
 	if len(roots) > maxGlobSubtrees || len(readable) < len(roots) {
 		return nil, nil

@@ -197,10 +197,6 @@ func mustMatch(v *tree.View, p *pattern.Pattern) ([]Match, error) {
 	if err != nil || matches != nil {
 		return matches, err
 	}
-	caseNote, err := CaseNote(v, p, 0)
-	if err != nil {
-		return nil, err
-	}
 	failed := p.Levels[d.level]
 	upTo := p.Text[:failed.End]
 	if failed.AnyDepth {
@@ -209,8 +205,8 @@ func mustMatch(v *tree.View, p *pattern.Pattern) ([]Match, error) {
 	failure := fault.NotFound.Errorf("no folder that you may read matches %s", fault.Quote(upTo)).
 		WithRepair("correct the pattern, in which only *, **, {x} and {x:REGEX} are special, " +
 			"or set optional if there may be no match")
-	if caseNote != "" {
-		failure.Repair = "an expression heeds case, so start it with (?i) to match in any case"
+	if err := NoteCase(v, p, 0, func(string) { failure.Repair = CaseRepair }); err != nil {
+		return nil, err
 	}
 	if upTo != p.Text {
 		failure.Problem += ", the start of the pattern"

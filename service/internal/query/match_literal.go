@@ -1,8 +1,6 @@
 package query
 
 import (
-	"fmt"
-
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
@@ -66,19 +64,4 @@ func alsoAName(p *pattern.Pattern, i int, name string, readable []*folder.Folder
 		WithRepair(repair, fault.Quote(p.Escaped(i)))
 	failure.Detail.Candidates = lists.Map(readable[:min(len(readable), 20)], folder.ID)
 	return failure
-}
-
-// CaseNote says so if a pattern would match more folders than it did, were its expressions to ignore case.
-func CaseNote(v *tree.View, p *pattern.Pattern, matched int) (string, error) {
-	lenient := p.IgnoringCase()
-	if lenient == nil {
-		return "", nil
-	}
-	matches, err := matchPattern(v, lenient)
-	if fault.Refusal(err) != nil || len(matches) <= matched {
-		return "", nil
-	}
-	const note = "An expression heeds case: %s matches %d, " +
-		"and would match %d with (?i) at the start of each expression."
-	return fmt.Sprintf(note, fault.Quote(p.Text), matched, len(matches)), err
 }

@@ -22,12 +22,8 @@ func readNote(v *tree.View, r *reading, found []*folder.Folder) (string, error) 
 		return "", err
 	}
 	notes := []string{holds}
-	for _, g := range r.matched {
-		note, err := CaseNote(v, g.pattern, g.matches)
-		if err != nil {
-			return "", err
-		}
-		notes = append(notes, note)
+	if err := r.NoteCase(v, func(note string) { notes = append(notes, note) }); err != nil {
+		return "", err
 	}
 	if r.isFruitlessSearch(found) {
 		notes = append(notes, wordsNote)
