@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	"github.com/folderd/folderd/gateway/internal/directus"
 	"github.com/folderd/folderd/gateway/internal/jsonvalue"
 	"github.com/folderd/folderd/gateway/internal/preview"
@@ -138,15 +136,8 @@ func listChanges(
 		Under:       in.Under,
 		User:        call.resolveUser(in.User),
 		SinceMoment: since,
-		Until:       until.GetTime(),
+		UntilMoment: until,
 		Kind:        enum.Parse[folderv1.ChangeKind](in.Action),
-	}
-	if until.GetFromNow() != nil {
-		request.Until = timestamppb.New(time.Now().Add(until.GetFromNow().AsDuration()))
-	}
-	if until != nil && request.GetUntil() == nil {
-		return nil, fault.InvalidPayload.Errorf("without `net`, `until` must be a time").
-			WithRepair("send one like 2026-01-31T09:00:00Z or $NOW(-1 hour)")
 	}
 	if in.Change == "" {
 		request.Limit = uint32(in.Limit)

@@ -69,9 +69,6 @@ func undo(ctx context.Context, call *Call, in undoArguments) (*Result, error) {
 			notes = append(notes, fmt.Sprintf("Merged %s again.", folderCount(c.GetMerged())))
 		}
 	}
-	if reply.GetLeftOutCount() > 0 {
-		notes = append(notes, fmt.Sprintf("It leaves out %s; left_out says why.", folderCount(reply.GetLeftOutCount())))
-	}
 	result, err := in.result(reply.GetOutcome(), err, directus.DefaultShape.Records(reply.GetFolders()), notes...)
 	for _, folder := range reply.GetLeftOut() {
 		result.leftOut = append(result.leftOut, leftOut{folder.GetId(), folder.GetPath(), folder.GetWhy()})

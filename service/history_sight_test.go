@@ -247,5 +247,11 @@ func TestCountsCoverOnlyWhatTheCallerMaySee(t *testing.T) {
 		wantReason(t, err, allowed)
 		equal(t, "the counts of the first part", parts[0].GetCounts(), &pb.Counts{Deleted: 1})
 		equal(t, "the counts of the last part", parts[len(parts)-1].GetCounts(), want)
+
+		for _, which := range []string{fmt.Sprintf(`"change": %q`, change), fmt.Sprintf(`"since": {"revision": %d}`, start)} {
+			tried := must(t, rita.Undo, `{%s, "partial": true, "dry_run": true}`, which)
+			equal(t, "what her undo counts as left out", tried.GetLeftOutCount(), int64(len(tried.GetLeftOut())))
+			equal(t, "whether some is out of her reach", tried.GetOutOfReach(), true)
+		}
 	})
 }

@@ -39,14 +39,17 @@ func TestListChanges(t *testing.T) {
 		changes := must(t, admin.ListChanges, `{}`).GetChanges()
 		fifth := changes[1].GetTime().AsTime().Format(time.RFC3339Nano)
 		for request, want := range map[string][]int64{
-			`{"limit": 2}`:                   {6, 5, 4, 3, 2, 1},
-			`{"limit": 1, "user": "bob"}`:    {6, 4},
-			`{"kind": "CHANGE_KIND_UPDATE"}`: {5, 4},
-			`{"limit": 2, "folder": "#2"}`:   {6, 4, 3},
-			`{"folder": "/C"}`:               {5, 3},
-			`{"folder": "#9"}`:               {},
-			`{"since": "` + fifth + `"}`:     {6, 5},
-			`{"until": "` + fifth + `"}`:     {4, 3, 2, 1},
+			`{"limit": 2}`:                                {6, 5, 4, 3, 2, 1},
+			`{"limit": 1, "user": "bob"}`:                 {6, 4},
+			`{"kind": "CHANGE_KIND_UPDATE"}`:              {5, 4},
+			`{"limit": 2, "folder": "#2"}`:                {6, 4, 3},
+			`{"folder": "/C"}`:                            {5, 3},
+			`{"folder": "#9"}`:                            {},
+			`{"since": "` + fifth + `"}`:                  {6, 5},
+			`{"until": "` + fifth + `"}`:                  {4, 3, 2, 1},
+			`{"until_moment": {"time": "` + fifth + `"}}`: {4, 3, 2, 1},
+			`{"until_moment": {"revision": 2}}`:           {2, 1},
+			`{"until_moment": {"from_now": "-864000s"}}`:  nil,
 		} {
 			equal(t, request, revisions(t, admin, parse[*pb.ListChangesRequest](t, request)), want)
 		}

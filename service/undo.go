@@ -106,6 +106,7 @@ func (r *undoReply) finish(undo *history.Undo, after *tree.View) (*planned, erro
 		Folders:            folders,
 		LeftOut:            undo.LeftOut,
 		LeftOutCount:       undo.LeftOutCount,
+		OutOfReach:         undo.OutOfReach,
 		AlreadyUndoneCount: undo.AlreadyUndone,
 	}
 	summary := planSummary{withheld: len(folders) < len(r.chosen)}

@@ -120,6 +120,12 @@ func whatAReviewerMayNotDo(t *testing.T, l *library, b *browser) {
 	b.expect("main", "Marks You lack the right to change it back", "None of it can be undone")
 	b.expectNone("ater work")
 
+	l.admin.Grant(t, "lee", "/Brand", folderv1.Action_ACTION_UPDATE)
+	across := l.apply(l.admin, move("/Brand/Marks", "/Brand/Signs"), create("/Elsewhere/One", "/Elsewhere/Two"))
+	b.open(l.URL + "/ui/changes/" + across + "/undo")
+	b.expect("main", "Some of the folders are out of your reach", "Marks was Signs", "Undo the rest")
+	b.expectNone("2 folders")
+
 	b.open(leaving)
 	l.apply(l.admin, move("/Brand/Fonts", "/Elsewhere/"))
 	b.follow("Approve all")

@@ -20,6 +20,7 @@ type undoPage struct {
 	Obstacles              []*obstacle
 	LeftOutCount, Unlisted int64
 	AlreadyUndone          int64
+	OutOfReach             bool
 
 	// Refused says that this page answers an undo which was not carried out.
 	Refused bool
@@ -122,6 +123,7 @@ func previewUndo(v *visit) error {
 			LeftOutCount:  tried.GetLeftOutCount(),
 			Unlisted:      tried.GetLeftOutCount() - int64(len(listed)),
 			AlreadyUndone: tried.GetAlreadyUndoneCount(),
+			OutOfReach:    tried.GetOutOfReach(),
 			Refused:       v.request.Method == http.MethodPost,
 			Action:        v.link(),
 			Confirm:       tried.GetOutcome().GetConfirm(),

@@ -45,8 +45,6 @@ func (cmd *historyCmd) Validate() error {
 		return errors.New("--net needs --since, or a change's id")
 	case cmd.Net && cmd.Change != "" && (cmd.Since.moment != nil || cmd.Until.moment != nil):
 		return errors.New("--net takes either a change's id, or --since and --until")
-	case !cmd.Net && cmd.Until.moment != nil && cmd.Until.time == nil:
-		return errors.New("without --net, --until must be a time; write it like 12h or 2027-01-31")
 	}
 	return nil
 }
@@ -96,7 +94,7 @@ func (cmd *historyCmd) list(ctx context.Context, service *connection) (*folderv1
 		User:        cmd.User,
 		Kind:        enum.Parse[folderv1.ChangeKind](cmd.Kind),
 		Since:       cmd.Since.time,
-		Until:       cmd.Until.time,
+		UntilMoment: cmd.Until.moment,
 		FolderLimit: new(uint32(foldersShown)),
 	}
 	if request.GetSince() == nil { // A time is only a filter here, so it may lie before what history keeps.

@@ -2375,7 +2375,9 @@ type ListChangesRequest struct {
 	// Only changes to this folder or to one that was or is below it, and of each only those folders.
 	Under string `protobuf:"bytes,9,opt,name=under,proto3" json:"under,omitempty"`
 	// Only changes after this moment.
-	SinceMoment   *Moment `protobuf:"bytes,12,opt,name=since_moment,json=sinceMoment,proto3" json:"since_moment,omitempty"`
+	SinceMoment *Moment `protobuf:"bytes,12,opt,name=since_moment,json=sinceMoment,proto3" json:"since_moment,omitempty"`
+	// Only changes up to this moment. It takes the place of until.
+	UntilMoment   *Moment `protobuf:"bytes,13,opt,name=until_moment,json=untilMoment,proto3" json:"until_moment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2490,6 +2492,13 @@ func (x *ListChangesRequest) GetUnder() string {
 func (x *ListChangesRequest) GetSinceMoment() *Moment {
 	if x != nil {
 		return x.SinceMoment
+	}
+	return nil
+}
+
+func (x *ListChangesRequest) GetUntilMoment() *Moment {
+	if x != nil {
+		return x.UntilMoment
 	}
 	return nil
 }
@@ -2889,12 +2898,14 @@ type UndoResponse struct {
 	Revision int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The first 100 folders that a partial undo left as they are.
 	LeftOut []*LeftOut `protobuf:"bytes,2,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
-	// How many folders it left as they are.
+	// How many folders it left as they are, of those within the caller's reach.
 	LeftOutCount int64 `protobuf:"varint,3,opt,name=left_out_count,json=leftOutCount,proto3" json:"left_out_count,omitempty"`
 	// How many folders it passed over, since an earlier undo had taken their changes back. They are not in left_out.
 	AlreadyUndoneCount int64 `protobuf:"varint,4,opt,name=already_undone_count,json=alreadyUndoneCount,proto3" json:"already_undone_count,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// It also left folders that are out of the caller's reach. They are neither listed nor counted.
+	OutOfReach    bool `protobuf:"varint,5,opt,name=out_of_reach,json=outOfReach,proto3" json:"out_of_reach,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UndoResponse) Reset() {
@@ -2967,6 +2978,13 @@ func (x *UndoResponse) GetAlreadyUndoneCount() int64 {
 		return x.AlreadyUndoneCount
 	}
 	return 0
+}
+
+func (x *UndoResponse) GetOutOfReach() bool {
+	if x != nil {
+		return x.OutOfReach
+	}
+	return false
 }
 
 // A folder that a partial undo did not restore.
@@ -4272,7 +4290,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05steps\x18\x05 \x03(\v2\x0f.folder.v1.StepR\x05steps\"<\n" +
 	"\x0eFindingExample\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail\"\xba\x04\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\"\xf0\x04\n" +
 	"\x12ListChangesRequest\x12#\n" +
 	"\x06change\x18\x01 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\x06change\x12%\n" +
 	"\x06folder\x18\x02 \x01(\tB\r\xbaH\n" +
@@ -4289,7 +4307,8 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"page_token\x18\v \x01(\tB\t\xbaH\x06r\x04\x18\x80\x80\x10R\tpageToken\x12#\n" +
 	"\x05under\x18\t \x01(\tB\r\xbaH\n" +
 	"r\b\x18\xa0\x96\x03\xba\x01\x01\x00R\x05under\x124\n" +
-	"\fsince_moment\x18\f \x01(\v2\x11.folder.v1.MomentR\vsinceMomentB\x0f\n" +
+	"\fsince_moment\x18\f \x01(\v2\x11.folder.v1.MomentR\vsinceMoment\x124\n" +
+	"\funtil_moment\x18\r \x01(\v2\x11.folder.v1.MomentR\vuntilMomentB\x0f\n" +
 	"\r_folder_limit\"\x86\x01\n" +
 	"\x13ListChangesResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.folder.v1.ChangeR\achanges\x12&\n" +
@@ -4333,14 +4352,16 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01:\x8f\x01\xbaH\x8b\x01\x1a\x88\x01\n" +
 	"\n" +
 	"undo.range\x12/give either a change, or since and perhaps user\x1aIthis.change != '' ? !has(this.since) && this.user == '' : has(this.since)B\b\n" +
-	"\x06_brief\"\x8c\x02\n" +
+	"\x06_brief\"\xae\x02\n" +
 	"\fUndoResponse\x12+\n" +
 	"\afolders\x18\x01 \x03(\v2\x11.folder.v1.FolderR\afolders\x12,\n" +
 	"\aoutcome\x18\x0e \x01(\v2\x12.folder.v1.OutcomeR\aoutcome\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\x12-\n" +
 	"\bleft_out\x18\x02 \x03(\v2\x12.folder.v1.LeftOutR\aleftOut\x12$\n" +
 	"\x0eleft_out_count\x18\x03 \x01(\x03R\fleftOutCount\x120\n" +
-	"\x14already_undone_count\x18\x04 \x01(\x03R\x12alreadyUndoneCount\"\x86\x01\n" +
+	"\x14already_undone_count\x18\x04 \x01(\x03R\x12alreadyUndoneCount\x12 \n" +
+	"\fout_of_reach\x18\x05 \x01(\bR\n" +
+	"outOfReach\"\x86\x01\n" +
 	"\aLeftOut\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x10\n" +
@@ -4611,64 +4632,65 @@ var file_folder_v1_folder_service_proto_depIdxs = []int32{
 	67,  // 58: folder.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
 	67,  // 59: folder.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
 	65,  // 60: folder.v1.ListChangesRequest.since_moment:type_name -> folder.v1.Moment
-	68,  // 61: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
-	65,  // 62: folder.v1.DiffRequest.since:type_name -> folder.v1.Moment
-	65,  // 63: folder.v1.DiffRequest.until:type_name -> folder.v1.Moment
-	53,  // 64: folder.v1.DiffRequest.preview:type_name -> folder.v1.EffectQuery
-	69,  // 65: folder.v1.DiffResponse.preview:type_name -> folder.v1.Preview
-	49,  // 66: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
-	52,  // 67: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
-	53,  // 68: folder.v1.UndoRequest.preview:type_name -> folder.v1.EffectQuery
-	65,  // 69: folder.v1.UndoRequest.since:type_name -> folder.v1.Moment
-	54,  // 70: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
-	55,  // 71: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
-	31,  // 72: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
-	70,  // 73: folder.v1.LeftOut.cause:type_name -> folder.v1.LeftOutCause
-	68,  // 74: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
-	35,  // 75: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
-	38,  // 76: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
-	39,  // 77: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
-	53,  // 78: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
-	40,  // 79: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
-	41,  // 80: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
-	50,  // 81: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
-	71,  // 82: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
-	55,  // 83: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
-	54,  // 84: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
-	59,  // 85: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
-	1,   // 86: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
-	3,   // 87: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
-	5,   // 88: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
-	7,   // 89: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
-	9,   // 90: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
-	18,  // 91: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
-	21,  // 92: folder.v1.FolderService.Survey:input_type -> folder.v1.SurveyRequest
-	25,  // 93: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
-	27,  // 94: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
-	29,  // 95: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
-	32,  // 96: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
-	34,  // 97: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
-	37,  // 98: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
-	43,  // 99: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
-	2,   // 100: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
-	4,   // 101: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
-	6,   // 102: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
-	8,   // 103: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
-	16,  // 104: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
-	19,  // 105: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
-	22,  // 106: folder.v1.FolderService.Survey:output_type -> folder.v1.SurveyResponse
-	26,  // 107: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
-	28,  // 108: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
-	30,  // 109: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
-	33,  // 110: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
-	36,  // 111: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
-	42,  // 112: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
-	44,  // 113: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
-	100, // [100:114] is the sub-list for method output_type
-	86,  // [86:100] is the sub-list for method input_type
-	86,  // [86:86] is the sub-list for extension type_name
-	86,  // [86:86] is the sub-list for extension extendee
-	0,   // [0:86] is the sub-list for field type_name
+	65,  // 61: folder.v1.ListChangesRequest.until_moment:type_name -> folder.v1.Moment
+	68,  // 62: folder.v1.ListChangesResponse.changes:type_name -> folder.v1.Change
+	65,  // 63: folder.v1.DiffRequest.since:type_name -> folder.v1.Moment
+	65,  // 64: folder.v1.DiffRequest.until:type_name -> folder.v1.Moment
+	53,  // 65: folder.v1.DiffRequest.preview:type_name -> folder.v1.EffectQuery
+	69,  // 66: folder.v1.DiffResponse.preview:type_name -> folder.v1.Preview
+	49,  // 67: folder.v1.UndoRequest.versions:type_name -> folder.v1.UndoRequest.VersionsEntry
+	52,  // 68: folder.v1.UndoRequest.parent_filters:type_name -> folder.v1.Filter
+	53,  // 69: folder.v1.UndoRequest.preview:type_name -> folder.v1.EffectQuery
+	65,  // 70: folder.v1.UndoRequest.since:type_name -> folder.v1.Moment
+	54,  // 71: folder.v1.UndoResponse.folders:type_name -> folder.v1.Folder
+	55,  // 72: folder.v1.UndoResponse.outcome:type_name -> folder.v1.Outcome
+	31,  // 73: folder.v1.UndoResponse.left_out:type_name -> folder.v1.LeftOut
+	70,  // 74: folder.v1.LeftOut.cause:type_name -> folder.v1.LeftOutCause
+	68,  // 75: folder.v1.WatchResponse.change:type_name -> folder.v1.Change
+	35,  // 76: folder.v1.SetHoldsRequest.holds:type_name -> folder.v1.FolderHold
+	38,  // 77: folder.v1.ImportRequest.options:type_name -> folder.v1.ImportOptions
+	39,  // 78: folder.v1.ImportRequest.entries:type_name -> folder.v1.ImportEntry
+	53,  // 79: folder.v1.ImportOptions.preview:type_name -> folder.v1.EffectQuery
+	40,  // 80: folder.v1.ImportEntry.tags:type_name -> folder.v1.ImportTags
+	41,  // 81: folder.v1.ImportEntry.metadata:type_name -> folder.v1.ImportMetadata
+	50,  // 82: folder.v1.ImportMetadata.values:type_name -> folder.v1.ImportMetadata.ValuesEntry
+	71,  // 83: folder.v1.ImportResponse.mends:type_name -> folder.v1.Remark
+	55,  // 84: folder.v1.ImportResponse.outcome:type_name -> folder.v1.Outcome
+	54,  // 85: folder.v1.ExportResponse.folders:type_name -> folder.v1.Folder
+	59,  // 86: folder.v1.ExportResponse.hidden_fields:type_name -> folder.v1.Field
+	1,   // 87: folder.v1.FolderService.Create:input_type -> folder.v1.CreateRequest
+	3,   // 88: folder.v1.FolderService.Read:input_type -> folder.v1.ReadRequest
+	5,   // 89: folder.v1.FolderService.Update:input_type -> folder.v1.UpdateRequest
+	7,   // 90: folder.v1.FolderService.Delete:input_type -> folder.v1.DeleteRequest
+	9,   // 91: folder.v1.FolderService.Apply:input_type -> folder.v1.ApplyRequest
+	18,  // 92: folder.v1.FolderService.Tree:input_type -> folder.v1.TreeRequest
+	21,  // 93: folder.v1.FolderService.Survey:input_type -> folder.v1.SurveyRequest
+	25,  // 94: folder.v1.FolderService.ListChanges:input_type -> folder.v1.ListChangesRequest
+	27,  // 95: folder.v1.FolderService.Diff:input_type -> folder.v1.DiffRequest
+	29,  // 96: folder.v1.FolderService.Undo:input_type -> folder.v1.UndoRequest
+	32,  // 97: folder.v1.FolderService.Watch:input_type -> folder.v1.WatchRequest
+	34,  // 98: folder.v1.FolderService.SetHolds:input_type -> folder.v1.SetHoldsRequest
+	37,  // 99: folder.v1.FolderService.Import:input_type -> folder.v1.ImportRequest
+	43,  // 100: folder.v1.FolderService.Export:input_type -> folder.v1.ExportRequest
+	2,   // 101: folder.v1.FolderService.Create:output_type -> folder.v1.CreateResponse
+	4,   // 102: folder.v1.FolderService.Read:output_type -> folder.v1.ReadResponse
+	6,   // 103: folder.v1.FolderService.Update:output_type -> folder.v1.UpdateResponse
+	8,   // 104: folder.v1.FolderService.Delete:output_type -> folder.v1.DeleteResponse
+	16,  // 105: folder.v1.FolderService.Apply:output_type -> folder.v1.ApplyResponse
+	19,  // 106: folder.v1.FolderService.Tree:output_type -> folder.v1.TreeResponse
+	22,  // 107: folder.v1.FolderService.Survey:output_type -> folder.v1.SurveyResponse
+	26,  // 108: folder.v1.FolderService.ListChanges:output_type -> folder.v1.ListChangesResponse
+	28,  // 109: folder.v1.FolderService.Diff:output_type -> folder.v1.DiffResponse
+	30,  // 110: folder.v1.FolderService.Undo:output_type -> folder.v1.UndoResponse
+	33,  // 111: folder.v1.FolderService.Watch:output_type -> folder.v1.WatchResponse
+	36,  // 112: folder.v1.FolderService.SetHolds:output_type -> folder.v1.SetHoldsResponse
+	42,  // 113: folder.v1.FolderService.Import:output_type -> folder.v1.ImportResponse
+	44,  // 114: folder.v1.FolderService.Export:output_type -> folder.v1.ExportResponse
+	101, // [101:115] is the sub-list for method output_type
+	87,  // [87:101] is the sub-list for method input_type
+	87,  // [87:87] is the sub-list for extension type_name
+	87,  // [87:87] is the sub-list for extension extendee
+	0,   // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_folder_service_proto_init() }

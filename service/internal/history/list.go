@@ -116,6 +116,15 @@ func (l *changeListing) narrow(request *folderv1.ListChangesRequest) (possible b
 			return false, err
 		}
 	}
+	if until, isTime := timeOf(v, request.GetUntilMoment()); isTime {
+		q.Until = new(until.UnixMicro())
+	} else if request.GetUntilMoment() != nil {
+		last, err := revisionAt(v, request.GetUntilMoment())
+		if err != nil {
+			return false, err
+		}
+		q.Before = min(cmp.Or(q.Before, last+1), last+1)
+	}
 	if !v.Rights.Anywhere().Has(access.SeesPast) {
 		if q.MadeBy != "" && q.MadeBy != v.Caller.GetUser() {
 			return false, nil

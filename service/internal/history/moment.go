@@ -11,24 +11,31 @@ import (
 	"github.com/folderd/folderd/store"
 )
 
+// timeOf returns the time of a moment that is given as one, or as a distance from the transaction's.
+func timeOf(v *tree.View, moment *folderv1.Moment) (t time.Time, isTime bool) {
+	if distance := moment.GetFromNow(); distance != nil {
+		return v.Now.Add(distance.AsDuration()), true
+	}
+	return moment.GetTime().AsTime(), moment.GetTime() != nil
+}
+
 // revisionAt returns the revision that the tenant stood at in a moment. History has every later change.
 func revisionAt(v *tree.View, moment *folderv1.Moment) (int64, error) {
-	switch given := moment.GetKind().(type) {
-	case *folderv1.Moment_Time:
-		return revisionAtTime(v, given.Time.AsTime())
-	case *folderv1.Moment_FromNow:
-		return revisionAtTime(v, v.Now.Add(given.FromNow.AsDuration()))
-	case *folderv1.Moment_Change:
-		change, err := findChange(v, given.Change)
-		if err != nil {
-			return 0, err
-		}
-		if change == nil {
-			return 0, lostChange(v, given.Change)
-		}
-		return change.Revision - 1, nil
+	if t, isTime := timeOf(v, moment); isTime {
+		return revisionAtTime(v, t)
 	}
-	return moment.GetRevision(), checkKept(v, moment.GetRevision())
+	given, isChange := moment.GetKind().(*folderv1.Moment_Change)
+	if !isChange {
+		return moment.GetRevision(), checkKept(v, moment.GetRevision())
+	}
+	change, err := findChange(v, given.Change)
+	if err != nil {
+		return 0, err
+	}
+	if change == nil {
+		return 0, lostChange(v, given.Change)
+	}
+	return change.Revision - 1, nil
 }
 
 // findChange returns anyone's change with an id, or nil.

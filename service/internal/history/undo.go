@@ -20,6 +20,8 @@ type Undo struct {
 	// LeftOut has the first of the folders that a partial undo leaves as they are, and LeftOutCount counts all.
 	LeftOut      []*folderv1.LeftOut
 	LeftOutCount int64
+	// OutOfReach says that it also leaves folders of which the caller may not learn even the number.
+	OutOfReach bool
 	// AlreadyUndone counts the folders that it passes over, since other undos have taken their changes back.
 	AlreadyUndone int64
 }

@@ -73,11 +73,12 @@ func (u *undoer) listLeftOut(result *Undo, violations []*change.Violation) error
 		if e.Before == nil && e.After == nil && u.reversals[e.ID].passing {
 			continue // Only a forward is left as it is.
 		}
-		result.LeftOutCount++
 		if u.outside[e.ID] {
+			result.OutOfReach = true
 			result.Note("Some of the folders are out of your reach. They are left as they are, and not listed.")
 			continue
 		}
+		result.LeftOutCount++
 		if len(result.LeftOut) == maxLeftOut {
 			continue
 		}
