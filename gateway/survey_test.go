@@ -146,7 +146,8 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 		{"chains", "A/Art/Drafts|B/Art|B/Brief|C/x/y", "A|A/Art|A/Art/Drafts|B|B/Art|B/Brief|C"},
 		{"chains", "A/Art/Drafts/Old|A/Brief|B/Art/Drafts|B/Art/Final|B/Brief|C/x/y",
 			"A|A/Art|A/Art/Drafts|A/Art/Drafts/Old|A/Brief|B|B/Art|B/Art/Drafts|B/Art/Final|B/Brief|C"},
-		{"missing", "a/Docs/own|b/Docs/own|c/docs_|d/2024", "a|a/Docs|a/Docs/own|b|b/Docs|b/Docs/own|c|c/docs_|d|d/2024|d/Docs"},
+		{"missing", "a/Docs/own|b/Docs/own|c/docs_|d|e/Docs|Photos/2024",
+			"Photos|Photos/2024|a|a/Docs|a/Docs/own|b|b/Docs|b/Docs/own|c|c/docs_|d|d/Docs|e|e/Docs"},
 		{"names", "Rating */a|Rating **/b|???/c|***/d|What|What?/e|What 2|5*3|5-3|Acme Inc|Acme Inc./f|Pаy/g|Pay?/h",
 			"5-3|5_3 2|Acme Inc|Acme Inc/f|Pay|Pay 2|Pay 2/g|Pay/h|Rating|Rating 2|Rating 2/b|Rating/a|" +
 				"What|What 2|What 3|What 3/e|_|_ 2|_ 2/c|_/d"},
@@ -403,5 +404,33 @@ func TestASurveyPutsDatedChildrenIntoYears(t *testing.T) {
 	got := strings.Join(matching(w.paths(t), `Misc|2019-01-01`), "|")
 	if got != "/Months/2019-01/Notes 2019-01-01|/Months/Misc|/Years/2019/Notes 2019-01-01|/Years/Misc" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestASurveyFillsManyGapsInFewBytes(t *testing.T) {
+	w := start(t, server.Config{})
+	paths := []string{"/Projects/Odd/brief_", "/Projects/Photos/2019"}
+	for i := range 100 { // No project has all that is expected, or nothing else.
+		for j, child := range []string{"Brief", "Design/Drafts", "Build", "Billing"} {
+			if j != i%4 {
+				paths = append(paths, fmt.Sprintf("/Projects/%d/%s", i, child))
+			}
+		}
+		paths = append(paths, fmt.Sprintf("/Projects/%d/Own %[1]d", i))
+	}
+	for i := range 16 { // Half of these have Paid, and only by chance do most of the first team's.
+		paths = append(paths, fmt.Sprintf("/Bills/%d/%d/Scans", i/4, i))
+		if i < 3 || i%4 < 2 {
+			paths = append(paths, fmt.Sprintf("/Bills/%d/%d/Paid", i/4, i))
+		}
+	}
+	w.create(t, paths...)
+	before := len(w.paths(t))
+	if size := len(w.Must(t, "folder_survey", `{"kind":"missing"}`).Text); size > maxReply {
+		t.Errorf("the reply has %d bytes", size)
+	}
+	w.mendFinding(t, "/", "missing")
+	if made := len(w.paths(t)) - before; made != 103 {
+		t.Errorf("the steps made %d folders, want one for each project and three for Odd", made)
 	}
 }

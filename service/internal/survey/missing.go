@@ -1,19 +1,22 @@
 package survey
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/names"
 )
 
-// minPeers is how many siblings must have a child before it counts as expected of the others.
-const minPeers = 3
+const (
+	// minPeers is how many siblings must have a child before it counts as expected of the others.
+	minPeers = 3
+	// manyPeers is how many are too many to have it by chance.
+	manyPeers = 30
+)
 
 // A gap is the children that most of some siblings have, and the siblings that lack any of them.
 type gap struct {
@@ -21,15 +24,16 @@ type gap struct {
 	expected []string
 	lacking  []*node
 	lacks    map[*node][]string
+	// strangers have children, but none of those. They are folders of another kind.
+	strangers []*node
 }
 
 func findMissing(s *subtree) (finding, error) { //nolint:unparam // all finders have one type
 	f := finding{summary: "Folders that lack a child which most of their siblings have. The steps make those."}
-	period := remembering(isPeriod)
-	var templates map[string]*node
+	expected := s.expectedNames()
 	create := &folderv1.CreateStep{}
 	for _, parent := range s.parents {
-		g := s.gapIn(parent, period)
+		g := s.gapIn(parent, expected[parent])
 		if g.lacking == nil {
 			continue
 		}
@@ -40,15 +44,15 @@ func findMissing(s *subtree) (finding, error) { //nolint:unparam // all finders 
 				folders = append(folders, &folderv1.NewFolder{Parent: n.id, Name: name})
 			}
 		}
-		if templates == nil {
-			templates = s.templates()
-		}
-		step, sel := s.copyInto(g, templates[templateKey(g.expected)])
-		if step != nil && len(f.steps) < maxSingleSteps &&
-			proto.Size(step) < proto.Size(&folderv1.CreateStep{Folders: folders}) {
-			f.add(step, sel)
-		} else {
+		copies := s.copyInto(g)
+		if copies.steps == nil || len(f.steps)+len(copies.steps) > maxSingleSteps ||
+			proto.Size(&folderv1.Finding{Steps: copies.steps}) >= proto.Size(&folderv1.CreateStep{Folders: folders}) {
 			create.Folders = append(create.Folders, folders...)
+			continue
+		}
+		f.steps = append(f.steps, copies.steps...)
+		if copies.summary == partlyMended {
+			f.notePartial()
 		}
 	}
 	if len(create.GetFolders()) > maxListed {
@@ -62,35 +66,62 @@ func findMissing(s *subtree) (finding, error) { //nolint:unparam // all finders 
 	return f, nil
 }
 
-// gapIn compares the children of a folder. A name is expected if two thirds of them have it in some spelling.
-func (s *subtree) gapIn(parent *node, isPeriod func(name string) bool) gap {
-	g := gap{parent: parent}
-	if len(parent.children) <= minPeers {
-		return g
-	}
-	spellings := map[string][]string{}
-	for _, n := range parent.children {
-		for key, name := range s.childNames(n) {
-			spellings[key] = append(spellings[key], name)
+// expectedNames returns, for each folder, the names that two thirds of its children have a child of, in some
+// spelling. A few may agree by chance, so then two thirds must also hold with the cousins that use the name.
+func (s *subtree) expectedNames() map[*node][]string {
+	type share struct{ have, of int }
+	isMost := func(sh share) bool { return 3*sh.have >= 2*sh.of }
+	amongCousins := map[kin]share{}
+	candidates := map[*node][][]string{}
+	for _, parent := range s.parents {
+		if len(parent.children) <= minPeers {
+			continue
 		}
-	}
-	for _, found := range spellings {
-		if len(found) >= minPeers && 3*len(found) >= 2*len(parent.children) && !isPeriod(found[0]) {
-			if name := commonest(found); folder.CheckNewName(name) == nil {
-				g.expected = append(g.expected, name)
+		spellings := map[string][]string{}
+		for _, n := range parent.children {
+			for key, name := range s.childNames(n) {
+				spellings[key] = append(spellings[key], name)
+			}
+		}
+		for key, found := range spellings {
+			here, all := share{len(found), len(parent.children)}, amongCousins[kin{parent.parent, key}]
+			if 4*here.have >= here.of {
+				amongCousins[kin{parent.parent, key}] = share{all.have + here.have, all.of + here.of}
+			}
+			if here.have >= minPeers && isMost(here) {
+				candidates[parent] = append(candidates[parent], found)
 			}
 		}
 	}
-	if g.expected == nil {
-		return g
+	expected := map[*node][]string{}
+	for parent, all := range candidates {
+		for _, found := range all {
+			name := commonest(found)
+			isHabit := len(found) >= manyPeers || isMost(amongCousins[kin{parent.parent, s.similarKey(name)}])
+			isPlain := !isPeriod(name) && !isCodeName(name) && names.Unmarked(name) == name
+			if isHabit && isPlain && folder.CheckNewName(name) == nil {
+				expected[parent] = append(expected[parent], name)
+			}
+		}
+		slices.Sort(expected[parent])
 	}
-	slices.Sort(g.expected)
-	g.lacks = map[*node][]string{}
+	return expected
+}
+
+// gapIn finds the children of a folder that lack some of the expected names.
+func (s *subtree) gapIn(parent *node, expected []string) gap {
+	if expected == nil {
+		return gap{}
+	}
+	g := gap{parent: parent, expected: expected, lacks: map[*node][]string{}}
 	for _, n := range parent.children {
 		has := s.childNames(n)
-		g.lacks[n] = lists.Filter(g.expected, func(name string) bool { return has[s.similarKey(name)] == "" })
-		if g.lacks[n] != nil {
-			g.lacking = append(g.lacking, n)
+		lacks := lists.Filter(expected, func(name string) bool { return has[s.similarKey(name)] == "" })
+		switch {
+		case n.isCode || n.children != nil && len(lacks) == len(expected):
+			g.strangers = append(g.strangers, n)
+		case lacks != nil:
+			g.lacking, g.lacks[n] = append(g.lacking, n), lacks
 		}
 	}
 	return g
@@ -118,49 +149,43 @@ func commonest(spellings []string) string {
 	return best
 }
 
-// templates returns the folders whose children are bare names, with nothing in or on them, by those names.
-// To copy such a folder's children spreads nothing else.
-func (s *subtree) templates() map[string]*node {
-	templates := map[string]*node{}
-	for _, n := range s.parents {
-		isBare := !slices.ContainsFunc(n.children, func(child *node) bool {
-			return child.hasContent || child.children != nil
-		})
-		if isBare && n != s.root {
-			key := templateKey(lists.Map(n.children, nameOf))
-			templates[key] = cmp.Or(templates[key], n)
+// copyInto returns a finding with the steps that fill a gap, each by copying bare names from one of the siblings.
+// It has no steps if they would have to spread a description or a tag.
+func (s *subtree) copyInto(g gap) (copies finding) {
+	needed := map[string]bool{}
+	for _, n := range g.lacking {
+		for _, name := range g.lacks[n] {
+			needed[name] = true
 		}
 	}
-	return templates
-}
-
-func templateKey(names []string) string {
-	return strings.Join(slices.Sorted(slices.Values(names)), "\x00")
-}
-
-// copyInto returns the step that fills a gap from a template, or nil if there is none that does just that.
-func (s *subtree) copyInto(g gap, template *node) (*folderv1.Step, selection) {
-	if template == nil {
-		return nil, selection{}
-	}
-	// A copy compares names loosely, so it would put a twin beside a child that is only similar.
-	receivers := reach{wanted: g.lacking}
-	for _, n := range g.parent.children {
-		has := map[string]bool{}
-		for _, child := range n.children {
-			has[child.loose] = true
+	isGiven := func(n *node) bool { return slices.Contains(g.expected, n.name) && !n.hasContent && !n.hasTwin }
+	receivers := s.narrow(reach{wanted: g.lacking, unwanted: g.strangers})
+	for len(needed) > 0 {
+		var source *node
+		most := 0
+		for _, n := range g.parent.children {
+			gives := len(lists.Filter(n.children, func(child *node) bool { return needed[child.name] && isGiven(child) }))
+			if gives > most || gives == most && most > 0 && len(n.children) < len(source.children) {
+				source, most = n, gives
+			}
 		}
-		copied := lists.Filter(template.children, func(child *node) bool { return !has[child.loose] })
-		switch {
-		case len(copied) == len(g.lacks[n]):
-		case g.lacks[n] == nil:
-			receivers.unwanted = append(receivers.unwanted, n)
-		default:
-			return nil, selection{}
+		if source == nil {
+			return finding{}
 		}
+		sel := receivers
+		for _, child := range source.children {
+			if isGiven(child) {
+				delete(needed, child.name)
+			} else {
+				sel.except = append(sel.except, child.id)
+			}
+		}
+		if slices.ContainsFunc(source.children, func(child *node) bool { return child.children != nil }) {
+			sel.except = append(sel.except, source.pattern()+"/*/*")
+		}
+		query := s.query(sel, childOf(g.parent)...)
+		rule := &folderv1.RuleStep{From: source.id, Into: g.parent.pattern() + "/{n}", Query: query}
+		copies.add(&folderv1.Step{Kind: &folderv1.Step_Copy{Copy: rule}}, sel)
 	}
-	sel := s.narrow(receivers)
-	query := s.query(sel, childOf(g.parent)...)
-	rule := &folderv1.RuleStep{From: template.id, Into: g.parent.pattern() + "/{n}", Query: query}
-	return &folderv1.Step{Kind: &folderv1.Step_Copy{Copy: rule}}, sel
+	return copies
 }
