@@ -174,18 +174,19 @@ func TestUpdateLosesNothingToASavedReply(t *testing.T) {
 		db := onDatabase(t, database)
 		db.piping(tree).ok("import")
 		original := db.ok("export")
-		for _, test := range []struct{ list, cause, change, effect string }{
-			{oneKey, `lacks its metadata key "j"`, "--update --column metadata=metadata", "1 updated"},
-			{noParent, "would move to the top", "--update --under /", "/M/A -> /A"},
-		} {
-			contains(t, db.piping(`{"raw":`+test.list+`}`).ok("import", "--update"), "nothing changed")
-			for _, reply := range []string{"%s", `{"data":%s}`, `{"folders":%s}`} {
-				sh := db.piping(fmt.Sprintf(reply, test.list))
-				contains(t, sh.fails("import"), test.cause, test.change, "1 problem")
-				contains(t, sh.fails("import", "--update"), test.cause)
-				contains(t, sh.ok(strings.Fields("import --dry-run "+test.change)...), test.effect)
-			}
+		for _, reply := range []string{`{"raw":%s}`, `{"data":%s}`} {
+			sh := db.piping(fmt.Sprintf(reply, oneKey))
+			contains(t, sh.ok("import", "--update"), "nothing changed")
+			contains(t, sh.ok("import", "--update", "--dry-run", "--column", "metadata=metadata"), "1 updated")
+
+			sh = db.piping(fmt.Sprintf(reply, noParent))
+			contains(t, sh.fails("import"), "would move to the top", "--update --under /", "1 problem")
+			contains(t, sh.fails("import", "--update"), "would move to the top")
+			contains(t, sh.ok("import", "--update", "--dry-run", "--under", "/"), "/M/A -> /A")
 		}
+		// An export that a program has edited is a bare list, in any layout.
+		contains(t, db.piping(oneKey).ok("import", "--update", "--dry-run"), "1 updated")
+		contains(t, db.piping(noParent).ok("import", "--update", "--dry-run"), "/M/A -> /A")
 		db.piping(oneKey).ok("import", "--update", "--column", "metadata=")
 		db.piping(strings.Replace(noParent, `"parent":null,`, "", 1)).ok("import", "--update")
 		equal(t, db.ok("export"), original)

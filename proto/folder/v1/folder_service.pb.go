@@ -3599,12 +3599,10 @@ type ImportEntry struct {
 	// With an id and no parent: an existing folder stays where it is, unless the options have under.
 	KeepParent bool `protobuf:"varint,9,opt,name=keep_parent,json=keepParent,proto3" json:"keep_parent,omitempty"`
 	// With an id and no parent: the entry's writer may have been unable to see the parent. So a move to the top is
-	// refused, unless the options have under, or the folder's present parent is an entry too.
+	// refused, unless the options have under.
 	ParentMayBeHidden bool `protobuf:"varint,10,opt,name=parent_may_be_hidden,json=parentMayBeHidden,proto3" json:"parent_may_be_hidden,omitempty"`
-	// With parent_may_be_hidden: a query may have left out even a parent that is an entry, so that is no exception.
-	ParentMayBeFiltered bool `protobuf:"varint,11,opt,name=parent_may_be_filtered,json=parentMayBeFiltered,proto3" json:"parent_may_be_filtered,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ImportEntry) Reset() {
@@ -3707,13 +3705,6 @@ func (x *ImportEntry) GetParentMayBeHidden() bool {
 	return false
 }
 
-func (x *ImportEntry) GetParentMayBeFiltered() bool {
-	if x != nil {
-		return x.ParentMayBeFiltered
-	}
-	return false
-}
-
 // The tags of an import entry.
 type ImportTags struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3766,9 +3757,7 @@ type ImportMetadata struct {
 	// The values by key. An empty value says that the folder lacks that key.
 	Values map[string]string `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The folder has no other keys. Without this, an existing folder keeps its others.
-	Whole bool `protobuf:"varint,2,opt,name=whole,proto3" json:"whole,omitempty"`
-	// With whole: the entry's writer may have read only some keys. So an existing folder that has others is refused.
-	MayBePartial  bool `protobuf:"varint,3,opt,name=may_be_partial,json=mayBePartial,proto3" json:"may_be_partial,omitempty"`
+	Whole         bool `protobuf:"varint,2,opt,name=whole,proto3" json:"whole,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3813,13 +3802,6 @@ func (x *ImportMetadata) GetValues() map[string]string {
 func (x *ImportMetadata) GetWhole() bool {
 	if x != nil {
 		return x.Whole
-	}
-	return false
-}
-
-func (x *ImportMetadata) GetMayBePartial() bool {
-	if x != nil {
-		return x.MayBePartial
 	}
 	return false
 }
@@ -4408,7 +4390,7 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\rconfirm_above\x18\x16 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\fconfirmAbove\x122\n" +
 	"\n" +
 	"request_id\x18\x17 \x01(\tB\x13\xbaH\x10r\x0e\x18\xff\x012\t^\\P{Cc}*$R\trequestId\x120\n" +
-	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\xd1\x03\n" +
+	"\apreview\x18\x19 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\"\x9c\x03\n" +
 	"\vImportEntry\x12\x1b\n" +
 	"\x04line\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x04line\x12\x19\n" +
 	"\x02id\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80@R\x02id\x12\x1d\n" +
@@ -4421,16 +4403,14 @@ const file_folder_v1_folder_service_proto_rawDesc = "" +
 	"\vkeep_parent\x18\t \x01(\bR\n" +
 	"keepParent\x12/\n" +
 	"\x14parent_may_be_hidden\x18\n" +
-	" \x01(\bR\x11parentMayBeHidden\x123\n" +
-	"\x16parent_may_be_filtered\x18\v \x01(\bR\x13parentMayBeFilteredB\x0e\n" +
+	" \x01(\bR\x11parentMayBeHiddenB\x0e\n" +
 	"\f_description\"/\n" +
 	"\n" +
 	"ImportTags\x12!\n" +
-	"\x06values\x18\x01 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x06values\"\xd1\x01\n" +
+	"\x06values\x18\x01 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x06values\"\xab\x01\n" +
 	"\x0eImportMetadata\x12H\n" +
 	"\x06values\x18\x01 \x03(\v2%.folder.v1.ImportMetadata.ValuesEntryB\t\xbaH\x06\x9a\x01\x03\x10\x90NR\x06values\x12\x14\n" +
-	"\x05whole\x18\x02 \x01(\bR\x05whole\x12$\n" +
-	"\x0emay_be_partial\x18\x03 \x01(\bR\fmayBePartial\x1a9\n" +
+	"\x05whole\x18\x02 \x01(\bR\x05whole\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf3\x01\n" +

@@ -32,8 +32,7 @@ type entry struct {
 	// keepsParent says that the file does not tell where an existing folder belongs.
 	keepsParent bool
 	// parentMayBeHidden says that the file has it at the top, perhaps only for want of seeing its parent.
-	// parentMayBeFiltered says that this can be so even if the file has that parent.
-	parentMayBeHidden, parentMayBeFiltered bool
+	parentMayBeHidden bool
 }
 
 // content is what an entry says about its folder beyond its name and place.
@@ -42,9 +41,8 @@ type content struct {
 	description string
 	tags        []string
 	// metadata has an empty value for a key that the folder is to lack.
-	metadata map[string]string
-	// wholeMetadata says that the folder has no other keys, and mayBePartial that the file may be wrong in that.
-	wholeMetadata, mayBePartial bool
+	metadata      map[string]string
+	wholeMetadata bool
 	// sourceID is the entry's id if that is not a UUID.
 	sourceID string
 }
@@ -70,18 +68,6 @@ func (e *entry) folder(metadata map[string]string) (*folder.Folder, folder.Field
 		f.Metadata = folder.WithMetadata(f.Metadata, map[string]string{sourceIDKey: c.sourceID})
 	}
 	return f, given
-}
-
-// doubtfulLoss returns a key of a folder's metadata that the entry would remove, perhaps without meaning to, or "".
-func (e *entry) doubtfulLoss(had, wanted map[string]string) string {
-	if c := cmp.Or(e.content, noContent); c.mayBePartial {
-		for _, key := range slices.Sorted(maps.Keys(had)) {
-			if _, given := c.metadata[key]; !given && wanted[key] == "" {
-				return key
-			}
-		}
-	}
-	return ""
 }
 
 // agrees reports whether two entries for one folder say the same about it.

@@ -120,13 +120,11 @@ func (file *File) newEntry(given *folderv1.ImportEntry) *entry {
 			folder.FieldIf(given.Metadata != nil, folder.FieldMetadata),
 		description: given.GetDescription(), tags: given.GetTags().GetValues(),
 		metadata: given.GetMetadata().GetValues(), wholeMetadata: given.GetMetadata().GetWhole(),
-		mayBePartial: given.GetMetadata().GetMayBePartial(),
 	}
 	if key, isUUID := file.parseKey(e.line, "id", given.GetId()); isUUID {
 		e.id, e.hasUUID = key, true
 		if given.GetParent() == "" && given.GetPath() == "" {
 			e.keepsParent, e.parentMayBeHidden = given.GetKeepParent(), given.GetParentMayBeHidden()
-			e.parentMayBeFiltered = given.GetParentMayBeFiltered()
 		}
 	} else {
 		c.sourceID = key

@@ -56,10 +56,7 @@ func (r *run) keepParents() error {
 		if f == nil || !r.view.Rights.At(f.Ancestry.Parent()).Has(access.Read) {
 			continue
 		}
-		if !e.keepsParent {
-			if f.Parent == folder.Top.ID || (r.file.byKey[f.Parent] != nil && !e.parentMayBeFiltered) {
-				continue
-			}
+		if !e.keepsParent && f.Parent != folder.Top.ID {
 			r.file.problems.add(e.line, "%s would move to the top, but a saved reply has no parent for a folder "+
 				"whose parent it could not show; remove the parent from the row to leave the folder where it is, "+
 				"or use --update --under / to move it", r.view.Rights.Label(f))

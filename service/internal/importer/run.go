@@ -205,14 +205,9 @@ func (r *run) reconcile(item int, e *entry, there *folder.Folder) *change.Effect
 		e.content.sourceID = there.Metadata[sourceIDKey]
 	}
 	wanted, given := e.folder(there.Metadata)
-	lostKey := e.doubtfulLoss(there.Metadata, wanted.Metadata)
 	switch different := folder.Differences(there, wanted) & comparableFields(r.view, there, wanted, given); {
 	case different == 0 || !r.view.Rights.Reads(there):
 		r.reply.Unchanged++
-	case lostKey != "" && different.Intersects(folder.FieldMetadata):
-		r.file.problems.add(e.line, "the row for %s lacks its metadata key %s, but a saved reply may show only some "+
-			"keys; use --column metadata= to leave metadata as it is, or --update --column metadata=metadata "+
-			"to remove such keys", r.view.Rights.Label(there), fault.Quote(lostKey))
 	case !update && different == folder.FieldParent && e.parent == nil && e.parentID == r.under:
 		r.file.problems.add(e.line, "%s is in the tree with another parent; "+
 			"name that parent with --under to leave it there, or use --update to move it", r.view.Rights.Label(there))

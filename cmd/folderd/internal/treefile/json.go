@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,19 +20,13 @@ type jsonParser struct {
 	heldFrom   int64
 	// listsPaths is set once a list has held a path.
 	listsPaths bool
-	// origin is that of the rows being read, as far as their wrapper tells it.
-	origin origin
-	// startsAsExport is set if the file has an export's layout.
-	startsAsExport bool
+	// inReply is set while the rows being read are inside the wrapper of a reply.
+	inReply bool
 }
 
-// exportStart matches the layout that Writer gives to JSON. Its keys prove nothing, since a reply can have the same.
-var exportStart = regexp.MustCompile(`^\[\r?\n\{"id":"`)
-
 func (p *parser) readJSON() error {
-	j := &jsonParser{parser: p, decoder: json.NewDecoder(p.source), origin: otherJSON}
+	j := &jsonParser{parser: p, decoder: json.NewDecoder(p.source)}
 	j.decoder.UseNumber()
-	j.startsAsExport = exportStart.MatchString(p.head)
 	for {
 		token, err := j.decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -99,8 +92,8 @@ func (j *jsonParser) addItem(item jsonValue) error {
 	return j.add(r.line, j.entry(r))
 }
 
-// wrappers are the keys that may hold the list of folders.
-var wrappers = map[string]origin{"raw": inRaw, "data": inData, "folders": otherJSON}
+// wrappers are the keys that may hold the list of folders. Those that a tool's reply uses are true.
+var wrappers = map[string]bool{"raw": true, "data": true, "folders": false}
 
 // object reads an object that is not in a list, and so may be a wrapper too large to hold.
 func (j *jsonParser) object(depth int) error {
@@ -117,12 +110,12 @@ func (j *jsonParser) object(depth int) error {
 		if err != nil {
 			return err
 		}
-		wrapped, isWrapper := wrappers[strings.ToLower(key)]
+		isReply, isWrapper := wrappers[strings.ToLower(key)]
 		if isWrapper && !j.namesInside(key) && j.layout.named[titleKey(key)] == nil {
 			listKey, isList = key, token == json.Delim('[')
-			j.origin = wrapped
+			j.inReply = isReply
 			err = j.container(token, depth+1)
-			j.origin = otherJSON
+			j.inReply = false
 		} else {
 			var member jsonValue
 			member, err = j.value(token, 0)
@@ -219,13 +212,8 @@ func (j *jsonParser) row(line int, members []jsonValue) *row {
 		j.problem(line, "%s must be a text in quotes, not %s", fault.Quote(member.key), fault.Quote(member.String()))
 		r = nil
 	}
-	if r == nil {
-		return nil
-	}
-	r.origin = j.origin
-	hasAllFields := r.columns.has(descriptionColumn) && r.columns.has(tagsColumn) && r.columns.has(metadataColumn)
-	if j.origin == otherJSON && j.startsAsExport && hasAllFields {
-		r.origin = notReply
+	if r != nil {
+		r.inReply = j.inReply
 	}
 	return r
 }

@@ -75,14 +75,11 @@ func (p *parser) placeByPath(r *row, entry *folderv1.ImportEntry) bool {
 
 func (p *parser) placeByParent(r *row, entry *folderv1.ImportEntry) bool {
 	name, path := r.values[nameColumn], r.values[pathColumn]
-	parent := r.values[parentColumn]
-	unsaid := !r.columns.has(parentColumn) || parent == notExported || (parent == "" && r.origin == inRaw)
-	if r.columns.has(idColumn) && unsaid {
+	if r.columns.has(idColumn) && (!r.columns.has(parentColumn) || r.values[parentColumn] == notExported) {
 		entry.KeepParent = true
 	} else {
 		entry.Parent = p.parentOf(r)
-		entry.ParentMayBeHidden = parent == "" && r.origin.mayBeReply()
-		entry.ParentMayBeFiltered = parent == "" && r.origin == inData
+		entry.ParentMayBeHidden = r.inReply && r.values[parentColumn] == ""
 	}
 	if entry.GetParent() == "" && p.belowTop(path, name) && !r.nested {
 		p.problem(r.line, "the parent is empty, but the path %s is not at the top; "+

@@ -25,26 +25,10 @@ type row struct {
 	metadata map[string]string
 	// nested is set if the row's place is given by the JSON object that it stands in.
 	nested bool
-	origin origin
+	// inReply is set if the row is from a saved reply to a read. Such a reply may show only some metadata keys,
+	// and has null for a parent that its reader may not see or that its query left out.
+	inReply bool
 }
-
-// origin is what is known of where a row comes from. A reply to a read may show only some metadata
-// keys, and has null for a parent that its reader may not see or that its query left out.
-type origin int
-
-const (
-	// notReply is a table, or a JSON export of folderd. It means all that it says.
-	notReply origin = iota
-	// inRaw is the text of a reply of the folders tool.
-	inRaw
-	// inData is that tool's structured reply, or else a reply of Directus.
-	inData
-	// otherJSON may be a reply too, whole or cut down to its list.
-	otherJSON
-)
-
-// mayBeReply reports whether it is in doubt if a row means all that it says.
-func (o origin) mayBeReply() bool { return o == inData || o == otherJSON }
 
 // newRow returns nil if the cells have a problem.
 func (p *parser) newRow(line int, cells []cell) *row {
@@ -122,8 +106,8 @@ func (p *parser) metadata(r *row) *folderv1.ImportMetadata {
 		return nil
 	}
 	metadata := &folderv1.ImportMetadata{Whole: whole, Values: map[string]string{}}
-	if whole && !p.layout.chosen.has(metadataColumn) {
-		metadata.Whole, metadata.MayBePartial = r.origin != inRaw, r.origin.mayBeReply()
+	if r.inReply && !p.layout.chosen.has(metadataColumn) {
+		metadata.Whole = false
 	}
 	for key, raw := range all {
 		var value string
