@@ -38,6 +38,8 @@ func TestTheOptionsOfAStep(t *testing.T) {
 			`"steps": [{"copy": {"from": "/T", "into": "/A"}}]`,
 			"/A|/A/02_Design|/A/02_Design/Final|/A/Part (1)|/A/Part (2)|/A/Tax (1)|" +
 				"/T|/T/02 Design|/T/02 Design/Final|/T/Part (1)|/T/Part (2)|/T/Tax"},
+		{"transforms add no outer spaces", "_temp_|a_b ",
+			`"steps": [{"move": {"from": "/{n}", "to": "/{n|replace(_,' ')|title}"}}]`, "/A B |/Temp"},
 		{"similar", "Invoices (1)|>q_one|INVOICES|Copy of Invoices|>Q One|>>x|invoices_|>Q One (2)", similar,
 			"/Invoices|/Invoices/Q One|/Invoices/Q One/x"},
 		{"not similar", "C++|C#|1.11|11.1|Part (1)|part (1)|Part (2)", similar,
@@ -136,5 +138,46 @@ func TestAPreviewShowsOdditiesFirstAndEveryBranch(t *testing.T) {
 		equal(t, "the oddities", first[:2], []string{"/In/D/scan_999", "/In/C/scan_(do not touch)"})
 		branches := column(first, func(path string) string { return path[len("/In/"):][:1] })
 		equal(t, "the branches", sorted(branches), strings.Split("ABCDE", ""))
+	})
+}
+
+func TestAPreviewShowsStraySpacesFirst(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		var paths []string
+		for i := range 40 {
+			paths = append(paths, fmt.Sprintf("/In/%d/a_b", i), fmt.Sprintf("/In/%d/c__d", i))
+		}
+		plant(t, admin, paths...)
+		preview := must(t, admin.Apply, `{"dry_run": true, "steps": [%s]}`,
+			ruleStep("move", "/In/{p}/{n}", "/In/{p}/{n|replace(_,' ')}"))
+		contains(t, preview.GetOutcome().GetPreview().GetEffects()[0].GetAfter(), "c  d")
+	})
+}
+
+func TestARefusalNamesEachFolderThatATransformCannotRead(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		paths := []string{"/A/25.3.2019", "/A/Misc", "/A/Old", "/A/Plans"}
+		for i := range 30 {
+			paths = append(paths, fmt.Sprintf("/B/x%d", i))
+		}
+		plant(t, admin, paths...)
+		few := refused(t, fault.InvalidPayload, admin.Apply, plan(ruleStep("move", "/A/{n}", "/A/{n|date}")))
+		contains(t, few.Message, "/A/Misc", "/A/Old", "/A/Plans")
+		many := refused(t, fault.InvalidPayload, admin.Apply, plan(ruleStep("move", "/B/{n}", "/B/{n|date}")))
+		contains(t, many.Message, "29 more", ", ...")
+	})
+}
+
+func TestAFolderWithItsBucketsNameCanGoIntoThatBucket(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		admin := s.Admin(t, "default")
+		plant(t, admin, "/P/A/Invoices", "/P/Acme")
+		failure := refused(t, fault.Cycle, admin.Apply, plan(ruleStep("move", "/P/{n}", "/P/{n|first(1)}/")))
+		contains(t, failure.Message, `"/P/~/{n|first(1)}/"`, `merge "/P/~" to "/P"`)
+		must(t, admin.Apply, `{"steps": [%s, %s]}`,
+			ruleStep("move", "/P/{n}", "/P/~/{n|first(1)}/"), ruleStep("merge", "/P/~", "/P"))
+		wantPaths(t, admin, "/P", "/P/A", "/P/A/A", "/P/A/A/Invoices", "/P/A/Acme")
 	})
 }

@@ -180,6 +180,9 @@ func (l Level) fill(values Values, i int) (name string, err error) {
 		}
 		name, untransformed = name+transformed, untransformed+text
 	}
+	if untransformed == strings.TrimSpace(untransformed) { // "_temp_" with spaces for underscores is "temp".
+		name = strings.TrimSpace(name)
+	}
 	if name != untransformed && folder.CheckNewName(name) != nil {
 		return "", fault.InvalidPayload.
 			Errorf("the transforms leave nothing of the name %s", fault.Quote(untransformed)).

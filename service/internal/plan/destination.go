@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -76,9 +76,7 @@ func (w *Planner) newPaths(t *template, matches []query.Match) ([][]string, erro
 	fill := func(i, number int) (err error) {
 		paths[i], err = t.fill(matches[i], number)
 		if failure := fault.Refusal(err); failure != nil {
-			label, err := w.view.PathLabel(matches[i].Folder)
-			failure.Problem = "for " + label + ", " + failure.Problem
-			return cmp.Or[error](err, failure)
+			return w.nameUnfilled(failure, t, matches[i:])
 		}
 		return err
 	}
@@ -105,6 +103,32 @@ func (w *Planner) newPaths(t *template, matches []query.Match) ([][]string, erro
 		}
 	}
 	return paths, nil
+}
+
+// nameUnfilled adds to the refusal of the first of some matches its folder, and the others that would be refused.
+// So one more call can leave them all out.
+func (w *Planner) nameUnfilled(failure *fault.Error, t *template, matches []query.Match) error {
+	const mostNamed = 20
+	others := lists.Filter(matches[1:], func(m query.Match) bool {
+		_, err := t.fill(m, 1)
+		return err != nil
+	})
+	var labels []string
+	for _, m := range slices.Concat(matches[:1], others[:min(len(others), mostNamed)]) {
+		label, err := w.view.PathLabel(m.Folder)
+		if err != nil {
+			return err
+		}
+		labels = append(labels, label)
+	}
+	if len(others) > mostNamed {
+		labels = append(labels, "...")
+	}
+	failure.Problem = "for " + labels[0] + ", " + failure.Problem
+	if others != nil {
+		failure.Problem += fmt.Sprintf(" (to also fails for %d more: %s)", len(others), strings.Join(labels[1:], ", "))
+	}
+	return failure
 }
 
 // A placement is a folder and the place where a step puts it.

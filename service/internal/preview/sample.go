@@ -8,6 +8,7 @@ import (
 
 	"github.com/folderd/folderd/internal/folder"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/service/internal/names"
 )
 
 // A trait is something that effects can have in common. The first page shows as many different traits as it
@@ -117,7 +118,7 @@ func (s *Seen) traitsOf(effects []*seenEffect) [][]*trait {
 	return traits
 }
 
-// warningsOf names what the viewer would be warned of in an effect.
+// warningsOf names what is odd or risky about an effect.
 func (s *Seen) warningsOf(e *seenEffect, isLargest bool) (warnings []string) {
 	warnIf := func(applies bool, warning string) {
 		if applies {
@@ -126,6 +127,8 @@ func (s *Seen) warningsOf(e *seenEffect, isLargest bool) (warnings []string) {
 	}
 	warnIf(e.SameNamed, "same name")
 	warnIf(e.LooksLike != "", "look-alike")
+	isRenamed := e.after != nil && (e.before == nil || e.before.name != e.after.name)
+	warnIf(isRenamed && names.Trim(e.after.name) != e.after.name, "stray spaces")
 	warnIf(e.Dropped != nil && folder.ContentFields(e.Dropped)&^s.viewer.After.Hidden != 0, "drops content")
 	warnIf(e.Access != nil && s.viewer.SeesAccess, "shifts access")
 	warnIf(isLargest && e.Carried+e.Files > 0, "carries most")
