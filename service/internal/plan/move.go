@@ -88,8 +88,9 @@ func (w *Planner) checkNoneIsItsOwnParent(r *rule, moving []*placement) error {
 		return err
 	}
 	return fault.Cycle.Errorf("%s would be inside itself, since from matches it too", label).
-		WithRepair(`if it is meant to hold the others, leave it out with except; if it only happens to have that name, ` +
-			`go through a new folder, as with to "/P/~/{n|first(1)}/", and then merge "/P/~" to "/P"`)
+		WithRepair(`if it is meant to hold the others, leave it out with except; ` +
+			`if it only happens to have that name, go through a new folder, ` +
+			`as with to "/P/~/{n|first(1)}/", and then merge "/P/~" to "/P"`)
 }
 
 func (w *Planner) destinationTaken(repair, problem string, a, b *folder.Folder) error {

@@ -69,10 +69,13 @@ func readDate(name string) datedName {
 			digits++
 		}
 	}
-	if digits < 3 || digits == len(name) && digits != len("20240307") {
-		return datedName{}
-	}
-	i := slices.IndexFunc(dateStyles, func(style *dateStyle) bool { return style.found.MatchString(name) })
+	i := slices.IndexFunc(dateStyles, func(style *dateStyle) bool {
+		mayMatch := digits >= 4 // This spares most names the expressions.
+		if style == namedStyle {
+			mayMatch = digits >= 2 && hasMonthWord(name)
+		}
+		return mayMatch && style.found.MatchString(name)
+	})
 	if i < 0 {
 		return datedName{}
 	}
@@ -87,8 +90,8 @@ func readDate(name string) datedName {
 	before, _, _ := strings.Cut(iso, day)
 	d.isDate, d.label = true, asLabel(before)
 	// "03 March 2024" may be a month with its number.
-	mayBeMonth := d.style == namedStyle && day[5:7] == day[8:]
-	d.isDoubtful = mayBeMonth || !plainlyADate.MatchString(name)
+	repeatsMonth := d.style == namedStyle && day[5:7] == day[8:]
+	d.isDoubtful = repeatsMonth || !plainlyADate.MatchString(name)
 	d.needsLabel = d.isDoubtful && d.style == dottedStyle || d.style != isoStyle && numbering.MatchString(name)
 	return d
 }
@@ -133,6 +136,9 @@ func findDates(s *subtree) (finding, error) {
 		return f, nil
 	}
 	renamings, ambiguous, inferred := dateRenamings(byStyle)
+	for i := range renamings {
+		renamings[i].mayMatch = func(name string) bool { return read(name).style != nil }
+	}
 	err := s.rename(&f, renamings...)
 	if inferred > 0 {
 		f.summary += fmt.Sprintf(" For %d, the order of day and month is inferred from dates nearby.", inferred)

@@ -159,12 +159,13 @@ func (s *subtree) copyInto(g gap) (copies finding) {
 		}
 	}
 	isGiven := func(n *node) bool { return slices.Contains(g.expected, n.name) && !n.hasContent && !n.hasTwin }
+	isUseful := func(n *node) bool { return needed[n.name] && isGiven(n) }
 	receivers := s.narrow(reach{wanted: g.lacking, unwanted: g.strangers})
 	for len(needed) > 0 {
 		var source *node
 		most := 0
 		for _, n := range g.parent.children {
-			gives := len(lists.Filter(n.children, func(child *node) bool { return needed[child.name] && isGiven(child) }))
+			gives := len(lists.Filter(n.children, isUseful))
 			if gives > most || gives == most && most > 0 && len(n.children) < len(source.children) {
 				source, most = n, gives
 			}

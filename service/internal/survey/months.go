@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/dates"
@@ -16,7 +17,8 @@ import (
 const bestLayout = "01 January"
 
 const (
-	monthWord          = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}`
+	shortMonths        = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+	monthWord          = `(` + shortMonths + `)[a-z]{0,6}`
 	monthExpression    = `(?i)[\d\W_]*` + monthWord + `[\d\W_]*`
 	withYearExpression = `(?i)\d{4}.(\d\d?|.*` + monthWord + `.*)|(\d\d?\D|.*` + monthWord + `.*)\d{4}`
 )
@@ -46,8 +48,28 @@ type monthName struct {
 	isNumber bool
 }
 
+// hasMonthWord reports whether monthWord matches somewhere in a name, in any case. It is the faster test.
+func hasMonthWord(name string) bool {
+	name = strings.ToLower(name)
+	for month := range strings.SplitSeq(shortMonths, "|") {
+		if strings.Contains(name, month) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBeMonth rules out most names cheaply.
+func mayBeMonth(name string) bool {
+	isLatin := func(r rune) bool { return r <= unicode.MaxASCII && unicode.IsLetter(r) }
+	return !strings.ContainsFunc(name, isLatin) || hasMonthWord(name)
+}
+
 // readMonth returns the zero monthName for any other name.
 func readMonth(name string) monthName {
+	if !mayBeMonth(name) {
+		return monthName{}
+	}
 	if m := readBareMonth(name); m.month != 0 {
 		return m
 	}
@@ -236,7 +258,7 @@ func findMonths(s *subtree) (finding, error) {
 			layout = candidate
 		}
 	}
-	r := renaming{expression: monthExpression, to: layoutToRule.Replace(layout)}
+	r := renaming{expression: monthExpression, to: layoutToRule.Replace(layout), mayMatch: mayBeMonth}
 	r.wanted = lists.Filter(months, func(n *node) bool { return !slices.Contains(read(n.name).layouts, layout) })
 	if slices.ContainsFunc(r.wanted, func(n *node) bool { return read(n.name).isNumber }) {
 		r.expression += `|\d\d?\W*|\d+[\W_]\d+`

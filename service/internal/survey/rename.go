@@ -16,6 +16,8 @@ type renaming struct {
 	expression, to string
 	// wanted are the folders that it is meant for.
 	wanted []*node
+	// mayMatch, if set, quickly rules out names that the expression does not match.
+	mayMatch func(name string) bool
 }
 
 func (r renaming) from() string {
@@ -40,6 +42,9 @@ func (r renaming) try() (func(name string) outcome, error) {
 	}
 	to, err := pattern.ParseTemplate("/"+r.to, from)
 	return remembering(func(name string) (result outcome) {
+		if r.mayMatch != nil && !r.mayMatch(name) {
+			return outcome{}
+		}
 		captured := make(pattern.Captured, 1)
 		if result.matches = from.Levels[0].Match(name, captured); result.matches {
 			filled, err := to.Fill(pattern.Values{Captured: captured})

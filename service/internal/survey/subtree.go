@@ -169,7 +169,9 @@ func (s *subtree) collect(n *node) {
 		return cmp.Or(strings.Compare(a.loose, b.loose), strings.Compare(a.name, b.name), strings.Compare(a.id, b.id))
 	})
 	n.totalHolds = n.holds
-	isProject := slices.ContainsFunc(n.children, func(child *node) bool { return slices.Contains(codeRoots, child.name) })
+	isProject := slices.ContainsFunc(n.children, func(child *node) bool {
+		return slices.Contains(codeRoots, child.name)
+	})
 	for i, child := range n.children {
 		child.isCode = n.isCode || isCodeName(child.name) || isProject && child.name == strings.ToLower(child.name)
 		if i > 0 && n.children[i-1].loose == child.loose {

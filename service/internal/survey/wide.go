@@ -19,10 +19,12 @@ const maxChildren = 200
 func bucketRules(parent *node) []string {
 	const initial, twoInitials, year = "{n|ascii|first(1)|upper}", "{n|ascii|first(2)|upper}", "{n|year}"
 	dated, years := 0, map[int]bool{}
-	for _, n := range parent.children {
+	for i, n := range parent.children {
 		if found, err := dates.Year(n.name, ""); err == nil {
 			dated++
 			years[found] = true
+		} else if 3*(i-dated) > len(parent.children) {
+			break
 		}
 	}
 	if 3*dated >= 2*len(parent.children) && dated >= 2*len(years) {
