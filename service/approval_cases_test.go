@@ -74,6 +74,12 @@ func told(preview *pb.Preview) []string {
 
 func TestAReviewShowsAllThatAnApprovalDoes(t *testing.T) {
 	inOffices(t, map[string]func(*testing.T, office){
+		"a grant that a delete leaves dormant": func(t *testing.T, o office) {
+			proposal := o.propose(t, deleting("/Public"), creating(`"path": "/Public"`))
+			shifts := shown(t, o.admin, proposal).GetPreview().GetAccess()
+			equal(t, "the shifts", &pb.Preview{Access: shifts}, parse[*pb.Preview](t,
+				`{"access": [{"folder": "#6", "subject": {"user": "everyone"}, "lost": ["ACTION_READ"]}]}`))
+		},
 		"a chain of merges": func(t *testing.T, o office) {
 			o.putFiles(t, "/HR/Staff/ann", 4800)
 			proposal := o.propose(t, creating(`"path": "/HR/All"`), ruleStep("merge", "/HR/Staff/*", "/HR/All"),
@@ -194,6 +200,42 @@ func TestASmallWriteThatReachesFarNeedsApproval(t *testing.T) {
 		"a swap of names": func(t *testing.T, o office) {
 			must(t, o.admin.Create, `{"folders": [%s]}`, repeat(100, `{"name": "x", "parent": "#2"}`))
 			contains(t, because(t, o, patching("#1", `"name": "Public"`), patching("#6", `"name": "HR"`)), "allowance")
+		},
+		"a deleted id in another place": func(t *testing.T, o office) {
+			applied(t, o.agent, deleting("#5"))
+			contains(t, because(t, o, creating(`"id": "#5", "path": "/Public/Payroll"`)), "access")
+			refused(t, fault.Forbidden, importer(o.agent), `{"entries": [{"id": "#5", "name": "Pay", "parent": "#6"}]}`)
+			applied(t, o.agent, creating(`"id": "#5", "path": "/HR/Staff/Payroll"`)) // The same people see it there.
+		},
+		"a restore below a folder that has moved": func(t *testing.T, o office) {
+			hidden := applied(t, o.agent, deleting("/HR/Staff/ann"))
+			harmless := applied(t, o.agent, deleting("/HR/Staff/bob"))
+			applied(t, o.agent, ruleStep("move", "/HR/Staff", "/HR/Payroll/"))
+			undo(t, o.agent, `{"change": %q}`, harmless)
+			approve(t, o.admin, o.propose(t, ruleStep("move", "/HR/Payroll", "/Public/")))
+
+			must(t, o.agent.Undo, `{"change": %q, "draft": "tidy"}`, hidden)
+			must(t, o.agent.Apply, "%s", inDraft(patching("/Archive", `"description": "old"`)))
+			for _, proposal := range []string{
+				proposed(t, o.agent, "Undo", `{"change": %q}`, hidden),
+				must(t, o.agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId(),
+			} {
+				contains(t, fmt.Sprint(told(shown(t, o.admin, proposal).GetPreview())),
+					"CREATED /Public/Payroll/Staff/ann +everyone")
+			}
+		},
+		"a merge that passes on a hold which decides access": func(t *testing.T, o office) {
+			must(t, o.admin.SetHolds, `{"holds": [{"folder": "/HR/Staff", "holder": "cms", "count": 1,
+				"follows_merges": true, "note": "Guests", "decides_access": 3}]}`)
+			review := shown(t, o.admin, proposed(t, o.agent, "Apply", "%s", plan(ruleStep("merge", "#2", "#5"))))
+			equal(t, "the shifts", column(review.GetPreview().GetAccess(), func(shift *pb.AccessShift) string {
+				return fmt.Sprint(shift.GetFolder(), " ", shift.GetHold().GetCrossing())
+			}), []string{id(2) + " CROSSING_UNKNOWN"})
+			contains(t, fmt.Sprint(review.GetPreview().GetNotes()), `"cms" for "Guests" passes to the folder "Payroll"`)
+
+			change := approve(t, o.admin, review.GetProposal().GetId()).GetOutcome().GetChange()
+			review = shown(t, o.admin, proposed(t, o.agent, "Undo", `{"change": %q}`, change))
+			contains(t, fmt.Sprint(review.GetPreview().GetNotes()), `passes to the folder "Staff"`)
 		},
 		"an import that gives access": func(t *testing.T, o office) {
 			refused(t, fault.Forbidden, importer(o.agent),

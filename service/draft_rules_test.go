@@ -40,9 +40,27 @@ func TestAPersonsNoLastsAWeek(t *testing.T) {
 			}
 			applied(t, other, patching(folder, `"description": "an edit is no displacement"`))
 		}
+		proposed(t, other, "Apply", "%s", plan(ruleStep("move", "/HR/Staff", "/HR/Payroll/")))
 		applied(t, other, patching("#7", `"name": "Approved"`))
 		now.advance(2 * time.Minute)
 		applied(t, other, patching("#3", `"name": "Ann"`)+","+patching("#4", `"name": "Robert"`))
+	})
+}
+
+func TestAMergeDoesNotPassOnAFileThatAPersonKeptInPlace(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		o := newOffice(t, s)
+		must(t, o.admin.PutFiles, `{"holder": "drive", "files": [{"id": "1", "name": "pay.pdf", "folder": "#5"}]}`)
+		rejected := o.propose(t, fileStep("/HR/Payroll/pay.pdf", "/HR/Staff/"))
+		must(t, o.admin.Reject, `{"proposal": %q}`, rejected)
+		merge := proposed(t, o.agent, "Apply", "%s", plan(ruleStep("merge", "/HR/Payroll", "/HR/Staff")))
+		equal(t, "the decision that it names", shown(t, o.admin, merge).GetProposal().GetDeclinedIn(), rejected)
+
+		filed := applied(t, o.admin, fileStep("/HR/Payroll/pay.pdf", "/HR/"))
+		must(t, o.admin.PutFiles, `{"holder": "drive", "files": [{"id": "1", "name": "pay.pdf", "folder": "#7"}]}`)
+		contains(t, refused(t, fault.Conflict, o.admin.Undo, `{"change": %q}`, filed).Message, "since; set partial")
+		contains(t, must(t, o.admin.Undo, `{"change": %q, "partial": true}`, filed).GetOutcome().GetNote(),
+			"leaves out 1 file;")
 	})
 }
 

@@ -164,7 +164,9 @@ func effectRemarks(effect *folderv1.Effect) (remarks []string) {
 	if effect.GetRestored() {
 		remarks = append(remarks, "restored")
 	}
-	if source := effect.GetCopiedFrom(); source != "" && effect.GetBefore() == "" {
+	if source := effect.GetCopiedFrom(); source != "" && effect.GetRestored() {
+		remarks = append(remarks, "takes content from inside "+source)
+	} else if source != "" && effect.GetBefore() == "" {
 		remarks = append(remarks, "a copy of "+source)
 	} else if source != "" {
 		remarks = append(remarks, "takes content from "+source)

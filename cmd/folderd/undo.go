@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/phrase"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -79,7 +81,12 @@ func printLeftOutFolders(c *console, reply *folderv1.UndoResponse) {
 	if reply.GetLeftOutCount() == 0 {
 		return
 	}
-	c.printf("Left out: %s.", phrase.Count(reply.GetLeftOutCount(), "folder"))
+	noun := "folder"
+	isFile := func(left *folderv1.LeftOut) bool { return folder.IsFileKey(left.GetId()) }
+	if slices.ContainsFunc(reply.GetLeftOut(), isFile) {
+		noun = "item"
+	}
+	c.printf("Left out: %s.", phrase.Count(reply.GetLeftOutCount(), noun))
 	for _, left := range reply.GetLeftOut() {
 		c.printf("  %s: %s", cmp.Or(left.GetPath(), left.GetId()), left.GetWhy())
 	}

@@ -308,7 +308,8 @@ const (
 	Crossing_CROSSING_LEAVES Crossing = 2
 	// It stays in the reach, at another depth.
 	Crossing_CROSSING_CHANGES_DEPTH Crossing = 3
-	// The hold lies on the top, so any move, rename, merge or filing may matter.
+	// The hold lies on the top, so any move, rename, merge or filing may matter. Or else the hold itself passes to
+	// another folder, by a merge or its undo, and so reaches what is there.
 	Crossing_CROSSING_UNKNOWN Crossing = 4
 )
 

@@ -330,6 +330,9 @@ func (c *Checked) Then(later *Checked) (*Checked, error) {
 	set.Undone, set.Partial = map[int64]bool{}, c.Partial || later.Partial
 	maps.Copy(set.Undone, c.Undone)
 	maps.Copy(set.Undone, later.Undone)
+	set.FormerAncestors = map[string][]string{}
+	maps.Copy(set.FormerAncestors, c.FormerAncestors)
+	maps.Copy(set.FormerAncestors, later.FormerAncestors)
 	for _, note := range later.Notes {
 		set.Note(note)
 	}

@@ -180,6 +180,8 @@ type Set struct {
 	Undone map[int64]bool `json:"undone,omitempty"`
 	// Partial says that something which was to be taken back has been left out.
 	Partial bool `json:"partial,omitempty"`
+	// FormerAncestors has the ids that were above a restored folder when it was deleted, if others are now.
+	FormerAncestors map[string][]string `json:"former_ancestors,omitempty"`
 	// Ancestors has the name and parent that each ancestor of an old or a new place had when the set was
 	// pinned. It is nil for a set that is not.
 	Ancestors map[string]Position `json:"ancestors"`

@@ -24,6 +24,8 @@ type Undo struct {
 	OutOfReach bool
 	// AlreadyUndone counts the folders that it passes over, since other undos have taken their changes back.
 	AlreadyUndone int64
+
+	leavesFiles bool
 }
 
 // An undoer selects changes, replays their images inverted, and rebases the result onto the tree.
@@ -112,6 +114,9 @@ func (result *Undo) plan(
 	}
 	checked, violations, err := u.rebaser.Finish()
 	if err != nil {
+		return err
+	}
+	if checked.FormerAncestors, err = u.formerAncestors(checked); err != nil {
 		return err
 	}
 	result.Checked = checked

@@ -33,7 +33,7 @@ func (u *undoer) refusal(applies *change.Checked, violations []*change.Violation
 	if err != nil {
 		return err
 	}
-	why, _, err := u.explain(applies, violations[i], subject)
+	why, culprit, err := u.explain(applies, violations[i], subject)
 	if err != nil {
 		return err
 	}
@@ -41,8 +41,11 @@ func (u *undoer) refusal(applies *change.Checked, violations []*change.Violation
 		return fault.Conflict.Errorf("the change has been undone already, and later work is in the way: %s", why).
 			WithRepair("see the change's undone_by in history, or undo the later changes first, newest to oldest")
 	}
-	return fault.Conflict.Errorf("later work is in the way of this undo: %s", why).
-		WithRepair("undo the later changes first, newest to oldest, or set partial to undo all that is not blocked")
+	repair := "set partial to undo all that is not blocked"
+	if culprit != "" || !violations[i].Effect.Files() { // A holder's own move of a file is no change that can be undone.
+		repair = "undo the later changes first, newest to oldest, or " + repair
+	}
+	return fault.Conflict.Errorf("later work is in the way of this undo: %s", why).WithRepair("%s", repair)
 }
 
 // countAlreadyUndone counts the folders that the undo passes over.
@@ -61,8 +64,11 @@ func (result *Undo) noteCounts() {
 		result.Note(fmt.Sprintf(note, n, fault.Plural(n, "folder", "folders")))
 	}
 	if n := result.LeftOutCount; n > 0 {
-		result.Note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.",
-			n, fault.Plural(n, "folder", "folders")))
+		noun := fault.Plural(n, "folder", "folders")
+		if result.leavesFiles {
+			noun = fault.Plural(n, "file", "files or folders")
+		}
+		result.Note(fmt.Sprintf("The undo leaves out %d %s; left_out says why.", n, noun))
 	}
 }
 
@@ -79,6 +85,7 @@ func (u *undoer) listLeftOut(result *Undo, violations []*change.Violation) error
 			continue
 		}
 		result.LeftOutCount++
+		result.leavesFiles = result.leavesFiles || folder.IsFileKey(e.ID)
 		if len(result.LeftOut) == maxLeftOut {
 			continue
 		}

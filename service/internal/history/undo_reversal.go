@@ -9,6 +9,7 @@ import (
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/service/internal/tree"
 	"github.com/folderd/folderd/store"
 )
 
@@ -296,6 +297,35 @@ func (u *undoer) guardForwards() error {
 		}
 	}
 	return err
+}
+
+// formerAncestors finds the deleted folders that come back below other ancestors than they had, because one of
+// those has moved since. Who can see such a folder may differ from who could.
+func (u *undoer) formerAncestors(c *change.Checked) (map[string][]string, error) {
+	restored := lists.Filter(c.Effects, func(e *change.Effect) bool {
+		if !e.Creates() || e.Unmerges() || e.After.Parent == folder.Top.ID {
+			return false
+		}
+		// A parent that comes back from the same moment answers for its children.
+		parent := u.reversals[e.After.Parent]
+		return parent == nil || parent.placedAt != u.reversals[e.ID].placedAt || c.Before.Folder(e.After.Parent) != nil
+	})
+	sides := lists.Map(restored, func(e *change.Effect) *folder.Folder { return e.After })
+	if err := u.past.load(u.view.Tx, lists.Map(sides, func(f *folder.Folder) string { return f.Parent })...); err != nil {
+		return nil, err
+	}
+	if err := c.After.LoadAncestors(c.After.Folder, sides); err != nil {
+		return nil, err
+	}
+	former := map[string][]string{}
+	for _, f := range sides {
+		then := u.past.lineage(u.reversals[f.ID].placedAt-1, f.Parent)
+		now := lists.Map(tree.Lookup(c.After.Folder).Lineage(c.After.Folder(f.Parent)), folder.ID)
+		if !slices.Equal(then, now) {
+			former[f.ID] = then
+		}
+	}
+	return former, nil
 }
 
 // findTwins lets the undo bring back siblings of one name that stood together before, even where names are

@@ -2,12 +2,15 @@ package preview
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/change"
+	"github.com/folderd/folderd/store"
 )
 
 // Options say how much Describe works out.
@@ -45,16 +48,13 @@ func (l *List) Describe(c *change.Checked, options Options) error {
 		d.entries[e.ID].Generated = e.Generated && !options.FixedIDs
 	}
 	if options.Access {
-		shifts, err := AccessShifts(c)
-		if err != nil {
+		if err := d.addAccess(); err != nil {
 			return err
-		}
-		for id, entry := range d.entries {
-			entry.Access = shifts[id]
 		}
 	}
 	d.addMerges()
-	for _, add := range []func() error{d.addSources, d.addStoodFor, d.addCarried, d.addFiles, d.addNames} {
+	additions := []func() error{d.addSources, d.addStoodFor, d.addCarried, d.addFiles, d.addNames, d.addPassedHolds}
+	for _, add := range additions {
 		if err := add(); err != nil {
 			return err
 		}
@@ -89,6 +89,43 @@ type description struct {
 	isReview bool
 	// movers has the entries of the moved folders, once addCarried has run.
 	movers map[folder.Node]*Entry
+}
+
+func (d *description) addAccess() error {
+	shifts, err := AccessShifts(d.set)
+	if err != nil {
+		return err
+	}
+	losses, err := lostGrants(d.set)
+	for id, entry := range d.entries {
+		entry.Access = slices.Concat(shifts[id], losses[id])
+	}
+	return err
+}
+
+// addPassedHolds notes each hold with a reason that a merge, or its undo, puts on another folder.
+func (d *description) addPassedHolds() error {
+	if !slices.ContainsFunc(d.effects, func(e *change.Effect) bool { return e.ForwardBefore != e.ForwardAfter }) {
+		return nil
+	}
+	holds, err := d.set.Before.Tx.NotedHolds()
+	if err != nil {
+		return err
+	}
+	homeOf, err := d.set.After.Homes(lists.Map(holds, func(h store.Hold) string { return h.Folder }))
+	if err != nil {
+		return err
+	}
+	var notes []string
+	for _, h := range holds {
+		if home := homeOf(h.Folder); home != nil && home.ID != h.Home && h.Note != "" && d.set.After.Rights.Reads(home) {
+			notes = append(notes, fmt.Sprintf("The hold of %s for %s passes to the folder %s.",
+				fault.Quote(h.Holder), fault.Quote(h.Note), fault.Quote(home.Name)))
+		}
+	}
+	slices.Sort(notes)
+	d.list.Notes = lists.Distinct(append(d.list.Notes, notes...))
+	return nil
 }
 
 func (d *description) addSources() error {

@@ -2,9 +2,11 @@ package preview
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
@@ -29,6 +31,22 @@ func loadDecidingHolds(tx *store.Tx) (deciding decidingHolds, err error) {
 	return deciding, err
 }
 
+// in returns the same holds by the folders that they lie on after a set, in which a hold may follow a merge.
+func (d decidingHolds) in(after *tree.View) (decidingHolds, error) {
+	all := slices.Concat(slices.Collect(maps.Values(d))...)
+	homeOf, err := after.Homes(lists.Map(all, func(h *store.Hold) string { return h.Folder }))
+	if err != nil {
+		return nil, err
+	}
+	moved := decidingHolds{}
+	for _, h := range all {
+		if home := homeOf(h.Folder); home != nil {
+			moved[home.ID] = append(moved[home.ID], h)
+		}
+	}
+	return moved, nil
+}
+
 // depths returns how far a folder, whose ancestors are loaded, lies below each hold that reaches it.
 func (d decidingHolds) depths(t tree.Lookup, f *folder.Folder) map[*store.Hold]int64 {
 	var depths map[*store.Hold]int64
@@ -48,7 +66,9 @@ func (d decidingHolds) depths(t tree.Lookup, f *folder.Folder) map[*store.Hold]i
 
 // crossings returns a shift for each hold whose reach an effect touches. from is the folder that had the
 // effect's files before, and to the one that has them afterwards. Either is nil if there is none.
-func (d decidingHolds) crossings(c *change.Checked, e *change.Effect, from, to *folder.Folder) (shifts []Shift) {
+func (d decidingHolds) crossings(
+	c *change.Checked, afterwards decidingHolds, e *change.Effect, from, to *folder.Folder,
+) (shifts []Shift) {
 	if from == nil || to == nil {
 		return nil
 	}
@@ -60,7 +80,14 @@ func (d decidingHolds) crossings(c *change.Checked, e *change.Effect, from, to *
 			add(h, folderv1.Crossing_CROSSING_UNKNOWN)
 		}
 	}
-	before, after := d.depths(c.Before.Folder, from), d.depths(c.After.Folder, to)
+	if e.ForwardBefore != e.ForwardAfter && from.ID != to.ID {
+		for _, h := range d[from.ID] {
+			if slices.Contains(afterwards[to.ID], h) { // The hold itself goes along, and reaches all that is there.
+				add(h, folderv1.Crossing_CROSSING_UNKNOWN)
+			}
+		}
+	}
+	before, after := d.depths(c.Before.Folder, from), afterwards.depths(c.After.Folder, to)
 	if e.Before != nil && e.After != nil && !e.Places() { // It is at most carried along by another effect.
 		before, after = nil, nil
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/change"
 	"github.com/folderd/folderd/service/internal/tree"
-	"github.com/folderd/folderd/store"
 )
 
 // A Shift is what one user or role gains and loses on a folder through an effect. Or else, it is how the effect
@@ -35,7 +34,7 @@ func (e *Entry) grantsAnything() bool {
 // AccessShifts works out, by today's grants and holds, whose access each effect of a set changes. It covers:
 //
 //   - a move, a filing, and an id that comes to stand for another folder, as in a merge or its undo;
-//   - the grants that lay dormant on a restored folder;
+//   - the grants that lay dormant on a restored folder, and a deleted id that comes back below other ancestors;
 //   - those who can read a copy, but not its source;
 //   - what crosses the reach of a hold that decides access.
 //
@@ -67,8 +66,12 @@ func AccessShifts(c *change.Checked) (map[string][]Shift, error) {
 	if err != nil || deciding == nil {
 		return shifts, err
 	}
+	decidingAfter, err := deciding.in(c.After)
+	if err != nil {
+		return nil, err
+	}
 	for i, e := range effects {
-		if crossings := deciding.crossings(c, e, from[i], to[i]); crossings != nil {
+		if crossings := deciding.crossings(c, decidingAfter, e, from[i], to[i]); crossings != nil {
 			shifts[e.ID] = slices.Concat(shifts[e.ID], crossings)
 		}
 	}
@@ -103,9 +106,14 @@ func grantShifts(c *change.Checked, effects []*change.Effect, from, to []*folder
 	if err != nil {
 		return nil, err
 	}
+	former, err := formerAncestors(c, effects)
+	if err != nil {
+		return nil, err
+	}
 	shifts := map[string][]Shift{}
 	allSources := slices.Concat(slices.Collect(maps.Values(sources))...)
-	before, after, err := loadHoldings(c, slices.Concat(from, allSources), to)
+	allFormer := slices.Concat(slices.Collect(maps.Values(former))...)
+	before, after, err := loadHoldings(c, slices.Concat(from, allSources), to, allFormer)
 	if before == nil {
 		return shifts, err
 	}
@@ -115,7 +123,9 @@ func grantShifts(c *change.Checked, effects []*change.Effect, from, to []*folder
 			continue
 		}
 		pair := [2]*holding{before.on(from[i]), after.on(to[i])}
-		switch {
+		switch ancestors, isElsewhere := former[e.ID]; {
+		case isElsewhere:
+			pair[0] = before.below(ancestors)
 		case e.Creates() && from[i] == nil: // What a new folder inherits is no shift.
 			pair[0] = after.on(cmp.Or(c.After.Folder(e.After.Parent), folder.Top))
 		case e.Before != nil && e.After != nil && !e.Places():
@@ -135,90 +145,51 @@ func grantShifts(c *change.Checked, effects []*change.Effect, from, to []*folder
 	return shifts, nil
 }
 
+// formerAncestors returns, for each deleted id that comes back in another place, the folders that were above it.
+// Other systems may still keep things under that id, and authorise by it.
+func formerAncestors(c *change.Checked, effects []*change.Effect) (map[string][]string, error) {
+	returning := lists.Filter(effects, func(e *change.Effect) bool {
+		return e.Creates() && e.After.Version > 1 && !existed(e)
+	})
+	ids := lists.Map(returning, change.EffectID)
+	nearest, err := c.Before.NearestLive(ids)
+	if err == nil {
+		err = c.Before.LoadAncestors(c.Before.Folder, lists.Map(ids, nearest))
+	}
+	former := map[string][]string{}
+	for _, e := range returning {
+		if ancestors, isKnown := c.FormerAncestors[e.ID]; isKnown {
+			former[e.ID] = ancestors
+		} else if t := c.Before.Tombstone(e.ID); t != nil && t.Parent != e.After.Parent && !e.Returns {
+			former[e.ID] = lists.Map(tree.Lookup(c.Before.Folder).Lineage(c.Before.Folder(nearest(e.ID).ID)), folder.ID)
+		}
+	}
+	return former, err
+}
+
+// lostGrants returns, for each folder that a set deletes, the rights that only the grants on it gave. They lie
+// dormant afterwards, even if another folder takes its path.
+func lostGrants(c *change.Checked) (map[string][]Shift, error) {
+	deleted := lists.Filter(c.Effects, func(e *change.Effect) bool { return e.Removes() && !e.Merges() })
+	if deleted == nil {
+		return nil, nil
+	}
+	folders := lists.Map(deleted, func(e *change.Effect) *folder.Folder { return e.Before })
+	before, _, err := loadHoldings(c, folders, nil, nil)
+	if before == nil {
+		return nil, err
+	}
+	shifts := map[string][]Shift{}
+	for _, f := range folders {
+		if before.grants[f.ID] != nil {
+			shifts[f.ID] = difference(before.on(f), before.on(cmp.Or(c.Before.Folder(f.Parent), folder.Top)))
+		}
+	}
+	return shifts, nil
+}
+
 // existed reports whether an effect's id stood for a folder before it.
 func existed(e *change.Effect) bool { return e.Before != nil || e.ForwardBefore != "" }
-
-// A holding is what each subject holds on a folder.
-type holding struct{ bySubject map[string]access.Actions }
-
-// holdings sums the grants along the lineages of one state of the tree.
-type holdings struct {
-	tree   tree.Lookup
-	grants map[string][]*store.Grant
-	known  map[string]*holding
-}
-
-// loadHoldings prepares the sums for some folders before a set, and some after it. It returns nil if no grant
-// lies on any of their lineages.
-func loadHoldings(c *change.Checked, from, to []*folder.Folder) (before, after *holdings, err error) {
-	ids := []string{folder.Top.ID}
-	for view, folders := range map[*tree.View][]*folder.Folder{c.Before: from, c.After: to} {
-		if err := view.LoadAncestors(view.Folder, folders); err != nil {
-			return nil, nil, err
-		}
-		ancestors := map[string]change.Position{}
-		for _, f := range folders {
-			if f != nil {
-				ids = append(ids, f.ID)
-				addLineage(ancestors, view.Folder, view.Folder(f.Parent))
-			}
-		}
-		ids = slices.AppendSeq(ids, maps.Keys(ancestors))
-	}
-	grants, err := c.Before.Tx.GrantsOn(ids)
-	if len(grants) == 0 {
-		return nil, nil, err
-	}
-	before = &holdings{tree: c.Before.Folder, grants: map[string][]*store.Grant{}, known: map[string]*holding{}}
-	after = &holdings{tree: c.After.Folder, grants: map[string][]*store.Grant{}, known: map[string]*holding{}}
-	for _, grant := range grants {
-		before.grants[grant.Folder] = append(before.grants[grant.Folder], grant)
-		if !slices.ContainsFunc(c.DroppedGrants, func(dropped *store.Grant) bool { return dropped.ID == grant.ID }) {
-			after.grants[grant.Folder] = append(after.grants[grant.Folder], grant)
-		}
-	}
-	return before, after, nil
-}
-
-// nothingHeld is the holding on a folder that does not exist.
-var nothingHeld = &holding{}
-
-// on returns the holding on a folder, or on the top. A folder without grants shares its parent's.
-func (h *holdings) on(f *folder.Folder) *holding {
-	if f == nil {
-		return nothingHeld
-	}
-	if held := h.known[f.ID]; held != nil {
-		return held
-	}
-	held := nothingHeld
-	h.known[f.ID] = held // This ends the walk in a damaged tree that has a cycle.
-	if f.ID != folder.Top.ID {
-		held = h.on(cmp.Or(h.tree(f.Parent), folder.Top))
-	}
-	if grants := h.grants[f.ID]; grants != nil {
-		inherited := held
-		held = &holding{bySubject: map[string]access.Actions{}}
-		maps.Copy(held.bySubject, inherited.bySubject)
-		for _, grant := range grants {
-			held.bySubject[grant.Subject] |= access.Actions(grant.Actions)
-		}
-	}
-	h.known[f.ID] = held
-	return held
-}
-
-// difference returns the shifts from one holding to another, by subject.
-func difference(before, after *holding) (shifts []Shift) {
-	subjects := slices.AppendSeq(slices.Collect(maps.Keys(before.bySubject)), maps.Keys(after.bySubject))
-	slices.Sort(subjects)
-	for _, subject := range slices.Compact(subjects) {
-		if had, has := before.bySubject[subject], after.bySubject[subject]; had != has {
-			shifts = append(shifts, Shift{Subject: subject, Gained: has &^ had, Lost: had &^ has})
-		}
-	}
-	return shifts
-}
 
 // withNewReaders adds a gain of read for each subject that can read a folder, but not its source.
 func withNewReaders(shifts []Shift, source, target *holding) []Shift {

@@ -29,8 +29,8 @@ type Meter struct {
 	cost int64
 
 	shiftsAccess bool
-	// displaced are the effects that a person may have said no to, and declined names such a decision.
-	displaced []*change.Effect
+	// displaced are the folders and files for which a person may have said no, and declined names such a decision.
+	displaced []string
 	declined  string
 }
 
@@ -92,7 +92,14 @@ func (m *Meter) Weigh(c *change.Checked) error {
 		return err
 	}
 	m.shiftsAccess = m.shiftsAccess || len(shifts) > 0
-	displaced := lists.Filter(c.Effects, displaces)
+	displaced := displacedIDs(c.Effects)
+	if carried+merged > 0 && m.cost <= m.left() { // Past the allowance they may be countless, and change nothing.
+		along, err := takenAlong(c)
+		if err != nil {
+			return err
+		}
+		displaced = append(displaced, along...)
+	}
 	m.displaced = append(m.displaced, displaced...)
 	if m.declined == "" {
 		m.declined, err = declined(c.Before, displaced)
@@ -109,7 +116,34 @@ func countFiles(v *tree.View, effects []*change.Effect) (files int64, err error)
 	return files, err
 }
 
-func displaces(e *change.Effect) bool { return e.Moves() || e.Renames() || e.Removes() || e.Files() }
+// displacedIDs returns the folders and files that some effects move, rename or remove.
+func displacedIDs(effects []*change.Effect) (ids []string) {
+	for _, e := range effects {
+		if e.Moves() || e.Renames() || e.Removes() || e.Files() {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids
+}
+
+// takenAlong returns the folders that a set's moves carry, and the files that its merges pass on.
+func takenAlong(c *change.Checked) (ids []string, err error) {
+	foldersOf := func(test func(*change.Effect) bool) []*folder.Folder {
+		return lists.Map(lists.Filter(c.Effects, test), func(e *change.Effect) *folder.Folder { return e.Before })
+	}
+	err = c.Before.EachBelow(foldersOf((*change.Effect).Moves), nil, func(f *folder.Folder) (keep bool) {
+		ids = append(ids, f.ID)
+		return false
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = c.Before.EachFileIn(foldersOf((*change.Effect).Merges), func(f *store.File, _ *folder.Folder) (keep bool) {
+		ids = append(ids, f.Key)
+		return false
+	})
+	return ids, err
+}
 
 // countCarried counts the folders without an effect that lie below a moved or renamed one, up to a limit.
 func countCarried(c *change.Checked, limit int64) (int64, error) {
@@ -140,18 +174,17 @@ func countCarried(c *change.Checked, limit int64) (int64, error) {
 	return max(0, below-withEffects), err
 }
 
-// declined returns the proposal in which a person has lately said no to an effect on a folder that one of these
-// moves, renames or removes. It returns "" if there is none.
-func declined(v *tree.View, effects []*change.Effect) (string, error) {
-	effects = lists.Filter(effects, displaces)
-	if effects == nil {
+// declined returns the proposal in which a person has lately said no to an effect on one of some folders or files.
+// It returns "" if there is none.
+func declined(v *tree.View, ids []string) (string, error) {
+	if ids == nil {
 		return "", nil
 	}
 	usage, err := v.Tx.Usage(v.Caller.GetUser(), v.Now.UnixMicro())
 	if err != nil || !usage.AnyDeclined {
 		return "", err
 	}
-	return v.Tx.DeclinedBy(lists.Map(effects, change.EffectID), v.Now.UnixMicro())
+	return v.Tx.DeclinedBy(ids, v.Now.UnixMicro())
 }
 
 // declinedClause starts the reason that ends in the id of such a proposal.

@@ -46,7 +46,7 @@ func choose(set *change.Set, entries []string) (*choice, error) {
 		if !m.used[i] {
 			return nil, fault.InItem(i, len(entries), fault.NotFound.
 				Errorf("no effect has its old or its new place at or below %s", fault.Quote(entry)).
-				WithRepair("take a path or an id from the effects; "+
+				WithRepair("take a path or an effect's own id from the effects, also for a file; "+
 					"a folder that is only carried along has no effect to leave out"))
 		}
 	}

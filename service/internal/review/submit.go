@@ -89,7 +89,7 @@ func (d *Desk) Submit(c *Caller, author store.Proposal, ref string) (*Submission
 		kind = folderv1.ChangeKind_CHANGE_KIND_UNDO
 	}
 	author.Draft, author.Detail.Kind = w.Name, int64(kind)
-	if author.Detail.DeclinedIn, err = declined(checked.Before, checked.Effects); err != nil {
+	if author.Detail.DeclinedIn, err = declined(checked.Before, displacedIDs(checked.Effects)); err != nil {
 		return nil, "", err
 	}
 	if author.Detail.DeclinedIn != "" {
