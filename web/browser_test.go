@@ -44,6 +44,7 @@ var scenarios = []scenario{
 	{"leaving a part out", "part", leavingAPartOut},
 	{"deciding without script", "plain", decidingWithoutScript},
 	{"files", "files", filingFiles},
+	{"unticking awkward rows", "rows", untickingAwkwardRows},
 	{"a double click", "double", aDoubleClick},
 	{"a form on another origin", "origin", aFormOnAnotherOrigin},
 	{"opening trees in place", "trees", openingTreesInPlace},

@@ -9,8 +9,11 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-// comparedFolders is how many folders each side of a comparison lists at first.
-const comparedFolders = 12
+// Each side of a comparison lists comparedFolders, which it chooses from the first searchedFolders.
+const (
+	comparedFolders = 12
+	searchedFolders = 1000
+)
 
 // A comparison is the inside of one folder, as it is and as a proposal would leave it.
 type comparison struct {
@@ -26,15 +29,17 @@ func (v *visit) compare(after treeState, preview *folderv1.Preview, rows int) *c
 	if path := sharedParent(preview); path != folderpath.Top {
 		c.Root, _ = v.folderAt(path, treeState{}, "path") // In place of a hidden folder, the top will do.
 	}
-	rows = max(1, rows*comparedFolders/outlineRows) // Where the effects must make room, so do these lists.
 	var errBefore, errAfter error
-	c.Before, errBefore = v.children(c.Root.GetId(), treeState{}, rows, "")
-	c.After, errAfter = v.children(c.Root.GetId(), after, rows, "")
+	c.Before, errBefore = v.children(c.Root.GetId(), treeState{}, searchedFolders, "")
+	c.After, errAfter = v.children(c.Root.GetId(), after, searchedFolders, "")
 	if errBefore != nil || errAfter != nil {
 		return nil
 	}
 	c.Before.markDifferences(c.After)
 	c.After.markDifferences(c.Before)
+	rows = max(1, rows*comparedFolders/outlineRows) // Where the effects must make room, so do these lists.
+	c.Before.shorten(rows, c.Root.GetId())
+	c.After.shorten(rows, c.Root.GetId())
 	return c
 }
 
@@ -43,8 +48,28 @@ func (l *folderList) markDifferences(other *folderList) {
 	l.Differs = map[string]bool{}
 	for _, f := range l.Folders {
 		i := slices.IndexFunc(other.Folders, func(o *folderv1.Folder) bool { return o.GetId() == f.GetId() })
-		l.Differs[f.GetId()] = i < 0 && other.Next == "" || i >= 0 && !proto.Equal(f, other.Folders[i])
+		if i < 0 && other.Next == "" || i >= 0 && !proto.Equal(f, other.Folders[i]) {
+			l.Differs[f.GetId()] = true
+		}
 	}
+}
+
+// shorten keeps so many of a parent's children, and prefers those that differ.
+func (l *folderList) shorten(rows int, parent string) {
+	if len(l.Folders) <= rows {
+		return
+	}
+	var kept []*folderv1.Folder
+	room := rows - len(l.Differs)
+	for _, f := range l.Folders {
+		if l.Differs[f.GetId()] {
+			kept = append(kept, f)
+		} else if room > 0 {
+			kept = append(kept, f)
+			room--
+		}
+	}
+	l.Folders, l.Next, l.Whole = kept[:rows], "", l.Link+parent
 }
 
 // sharedParent returns the deepest path that has the old and the new places of an outline below it.

@@ -63,6 +63,8 @@ type folderList struct {
 	Link, Next string
 	// Differs has the ids of the folders that differ on the other side of a comparison.
 	Differs map[string]bool
+	// Whole leads to all the folders, if the list is only a choice of them.
+	Whole string
 }
 
 func showFolders(v *visit) error {

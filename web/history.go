@@ -90,6 +90,9 @@ func (v *visit) titleOf(c change) string {
 	case wire.Total(c.GetCounts()) == 1:
 		first := c.Lines[0]
 		_, name := splitLast(first.Path)
+		if first.Path == outOfSight && first.OldPath != "" {
+			_, name = splitLast(first.OldPath)
+		}
 		if _, oldName := splitLast(first.OldPath); first.Kind == renamed {
 			name = oldName + " to " + name
 		}

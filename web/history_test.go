@@ -133,6 +133,8 @@ func whatAReviewerMayNotDo(t *testing.T, l *library, b *browser) {
 	b.expectNone("Elsewhere", `value="approve"`)
 	b.expectNoID()
 	b.inspect("out-of-reach")
+	b.follow("History")
+	b.expect("#changes", "Moved Fonts")
 }
 
 func TestAUserNamedLikeAnIDKeepsThatNameInHistory(t *testing.T) {

@@ -69,7 +69,7 @@ type row struct {
 	Inside  *rowList
 	Open    bool
 
-	// Tick is the path that unticking it leaves out, or empty if it has no box.
+	// Tick is the entry of leave_out that stands for it, or empty if it has no box.
 	Tick string
 	// Shifting is how many of its effects change anyone's access.
 	Shifting int64
@@ -202,7 +202,11 @@ func (b rowBuilder) row(branch *folderv1.Branch, depth int) *row {
 	r := &row{Kind: kindOf(branch.GetKind(), b.write), Names: shortened(names[start:]), count: branch.GetCount()}
 	r.Shifting = branch.GetShiftingAccess()
 	if b.ticks && len(names) > 0 {
-		r.Tick = branch.GetPath()
+		r.Tick = folderpath.AsPattern(branch.GetPath())
+		// An id tells it from a sibling of the same name. A folder that is gone has no place but its survivor's.
+		if id := branch.GetEffect().GetId(); id != "" && r.Kind != forwarded {
+			r.Tick = id
+		}
 	}
 	below := branch.GetCount()
 	if e := branch.GetEffect(); e != nil {

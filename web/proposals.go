@@ -9,6 +9,8 @@ import (
 
 	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
+	"github.com/folderd/folderd/internal/folderpath"
+	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/internal/wire"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
@@ -77,14 +79,18 @@ type proposalPage struct {
 	LeftOutTotal int64
 	Trees        *comparison
 
-	// Unticked are the paths that the reviewer leaves out, and Kept is one that cannot be left out alone.
-	Unticked []string
-	Kept     string
+	// Unticked is what the reviewer leaves out.
+	Unticked []choice
+	// Kept has the paths of what was unticked, but cannot be left out. One is empty if it is not known.
+	Kept []string
 	// Refused says that this page answers a decision which was not carried out.
 	Refused                bool
 	CanDecide              bool
 	Action, Confirm, Typed string
 }
+
+// A choice is an entry of leave_out, with the path of what it names.
+type choice struct{ Entry, Path string }
 
 // causes are those for which effects are left out, in the order in which pages show them.
 var causes = []folderv1.LeftOutCause{
@@ -128,17 +134,20 @@ func showProposal(v *visit) error {
 		}
 		body.CanDecide = got.GetCanDecide()
 		body.Confirm = got.GetConfirm()
-		body.Unticked = v.query["leave"]
+		body.Unticked = nil
+		for i, path := range got.GetLeaveOutPaths() {
+			body.Unticked = append(body.Unticked, choice{v.query["leave"][i], path})
+		}
 		body.Action = v.link()
 		if body.Standing == "pending" && body.Outline.Count > 0 {
-			body.Trees = v.compare(treeState{body.GetId(), body.Unticked}, got.GetPreview(), rows)
+			body.Trees = v.compare(treeState{body.GetId(), v.query["leave"]}, got.GetPreview(), rows)
 		}
 		return p, nil
 	})
 }
 
-// getProposal reads the proposal without what the address leaves out. If the service refuses that, it takes the
-// newest choice back, and notes it on the page.
+// getProposal reads the proposal without what the address leaves out. If the service refuses a choice, it takes
+// only that one back, and notes it on the page.
 func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*folderv1.GetProposalResponse, error) {
 	id, err := v.id()
 	if err != nil {
@@ -148,19 +157,26 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 	request := &folderv1.GetProposalRequest{Proposal: id, Preview: query, LeaveOut: leave}
 	got, err := v.reviews.GetProposal(v.ctx, request)
 	switch {
-	case refusesChoice(err) && len(leave) > 0 && body.Kept == "":
-		body.Kept = leave[len(leave)-1]
-		v.query["leave"] = leave[:len(leave)-1]
-		return v.getProposal(query, body)
-	case refusesChoice(err) && len(leave) > 0:
-		v.query.Del("leave")
+	case refusesChoice(err) && fault.From(err).Detail.Index != nil:
+		refused := int(fault.From(err).Detail.GetIndex())
+		body.Kept = lists.Distinct(append(body.Kept, v.pathOfEntry(leave[refused])))
+		v.query["leave"] = slices.Delete(leave, refused, refused+1)
 		return v.getProposal(query, body)
 	case fault.NotFound.Is(err):
 		return nil, fault.NotFound.
-			Errorf("this link leads to no proposal, or to one for folders that you do not review").
+			Errorf("this link leads to no proposal, or to one with folders or fields that you do not review").
 			WithRepair("check that it was copied whole, or pass it on to an admin")
 	}
 	return got, err
+}
+
+// pathOfEntry returns the path that an entry of leave_out has today, or "" if there is none to show.
+func (v *visit) pathOfEntry(entry string) string {
+	if _, err := folderpath.Split(entry); err == nil {
+		return entry
+	}
+	f, _ := v.folder(entry, treeState{}, "path") // It may be a file's id, or no id at all.
+	return f.GetPath()
 }
 
 // refusesChoice reports whether an error is one that the service gives for what cannot be left out.
@@ -225,10 +241,10 @@ func decideProposal(v *visit) error {
 // there again, where the click then changes nothing.
 func clickBox(v *visit) error {
 	form, before := v.request.PostForm, v.here()
-	isTicked := func(path string) bool { return url.QueryEscape(path) == form.Get("tick") }
+	isTicked := func(entry string) bool { return url.QueryEscape(entry) == form.Get("tick") }
 	v.query["leave"] = slices.DeleteFunc(v.query["leave"], isTicked)
-	if path, _ := url.QueryUnescape(form.Get("untick")); path != "" && !slices.Contains(v.query["leave"], path) {
-		v.query.Add("leave", path)
+	if entry, _ := url.QueryUnescape(form.Get("untick")); entry != "" && !slices.Contains(v.query["leave"], entry) {
+		v.query.Add("leave", entry)
 	}
 	switch {
 	case v.comment() == "":

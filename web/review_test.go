@@ -105,6 +105,28 @@ func leavingAPartOut(_ *testing.T, l *library, b *browser) {
 	b.expectNone(`role="alert"`)
 }
 
+func untickingAwkwardRows(_ *testing.T, l *library, b *browser) {
+	l.plant(append(numbered("/In/Client %d", 30), "/In/{x}", "/In/a*", "/In/ab", "/In/{y}/old", "/In/y/old")...)
+	l.plant("/K/Job/draft", "/K/Done/Job", "/K/Keep")
+	b.signIn(l.propose("", remove(`/In/\{x\}`), remove(`/In/{n:a.}`), remove("/In/*/old"), remove("/In/Client 25")),
+		l.admin.Token)
+	b.expect("#before", "Client 25", "See all the folders here")
+	b.follow("Include {x}")
+	b.follow("Include a*")
+	b.expect(".choices", "In › {x} In › a*")
+	b.expect(".actions", "2 left out")
+
+	b.open(l.propose("", remove("/K/Keep"), move("/K/Done/Job", "/K/Done/Old"), move("/K/Job", "/K/Done/"),
+		move("/K/Done/Job/draft", "/K/Done/Job/Final")))
+	b.follow("Include Old")
+	b.follow("Include K › Job › Final") // The move above it is left out by now, so it has this path.
+	b.follow("Include K › Keep")
+	b.follow("Include K › Done › Old")
+	b.expect("[role=alert]", "K › Job › draft cannot be left out on its own")
+	b.expect(".choices", "K › Keep")
+	b.expect(".actions", "1 left out")
+}
+
 func decidingWithoutScript(t *testing.T, l *library, b *browser) {
 	l.plant("/Old/Drafts", "/Old/Scans", "/Old/Tax", "/Inbox/Note", "/Keep")
 	stale, unwanted := l.propose("Clear out Old", remove("/Old/*")), l.propose("Remove the inbox", remove("/Inbox"))

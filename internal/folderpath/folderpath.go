@@ -70,3 +70,8 @@ func Split(path string) ([]string, error) {
 func invalid(path, why string) *fault.Error {
 	return fault.InvalidPayload.Errorf("the path %s is not valid: %s", fault.Quote(path), why)
 }
+
+var wildcardEscaper = strings.NewReplacer(`*`, `\*`, `{`, `\{`, `}`, `\}`)
+
+// AsPattern returns the pattern that matches a path literally.
+func AsPattern(path string) string { return wildcardEscaper.Replace(path) }

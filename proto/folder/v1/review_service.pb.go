@@ -551,6 +551,9 @@ type GetProposalResponse struct {
 	Added *Preview `protobuf:"bytes,5,opt,name=added,proto3" json:"added,omitempty"`
 	// The effects that are left out or blocked, each with its cause. Its page tokens go in preview too.
 	Dropped *Preview `protobuf:"bytes,6,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// With can_decide: the path of what each entry of leave_out names. For an id, that is its new place if it has one.
+	// A pattern stays as it is.
+	LeaveOutPaths []string `protobuf:"bytes,7,rep,name=leave_out_paths,json=leaveOutPaths,proto3" json:"leave_out_paths,omitempty"`
 	// The tenant's revision that this reply reflects.
 	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -626,6 +629,13 @@ func (x *GetProposalResponse) GetAdded() *Preview {
 func (x *GetProposalResponse) GetDropped() *Preview {
 	if x != nil {
 		return x.Dropped
+	}
+	return nil
+}
+
+func (x *GetProposalResponse) GetLeaveOutPaths() []string {
+	if x != nil {
+		return x.LeaveOutPaths
 	}
 	return nil
 }
@@ -1642,7 +1652,7 @@ const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\bproposal\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\bproposal\x120\n" +
 	"\apreview\x18\x02 \x01(\v2\x16.folder.v1.EffectQueryR\apreview\x124\n" +
 	"\tleave_out\x18\x03 \x03(\tB\x17\xbaH\x14\x92\x01\x11\x10\x90N\"\fr\n" +
-	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\bleaveOut\"\xa5\x02\n" +
+	"\x10\x01\x18\xa0\x96\x03\xba\x01\x01\x00R\bleaveOut\"\xcd\x02\n" +
 	"\x13GetProposalResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.folder.v1.ProposalR\bproposal\x12,\n" +
 	"\apreview\x18\x02 \x01(\v2\x12.folder.v1.PreviewR\apreview\x12\x18\n" +
@@ -1650,7 +1660,8 @@ const file_folder_v1_review_service_proto_rawDesc = "" +
 	"\n" +
 	"can_decide\x18\x04 \x01(\bR\tcanDecide\x12,\n" +
 	"\x05added\x18\x05 \x01(\v2\x12.folder.v1.PreviewB\x02\x18\x01R\x05added\x12,\n" +
-	"\adropped\x18\x06 \x01(\v2\x12.folder.v1.PreviewR\adropped\x12\x1a\n" +
+	"\adropped\x18\x06 \x01(\v2\x12.folder.v1.PreviewR\adropped\x12&\n" +
+	"\x0fleave_out_paths\x18\a \x03(\tR\rleaveOutPaths\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x03R\brevision\"\xb9\x01\n" +
 	"\x0eApproveRequest\x12$\n" +
 	"\bproposal\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\bproposal\x12#\n" +

@@ -255,9 +255,6 @@ func bracedLength(text string) int {
 	return -1
 }
 
-// Escaper turns a path into the pattern that matches it literally.
-var Escaper = strings.NewReplacer(`*`, `\*`, `{`, `\{`, `}`, `\}`)
-
 // levelEscaper makes all of a level literal. What is escaped already stays as it is.
 var levelEscaper = strings.NewReplacer(
 	`\*`, `\*`, `\{`, `\{`, `\}`, `\}`, `\/`, `\/`, `\\`, `\\`,

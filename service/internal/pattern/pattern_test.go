@@ -120,7 +120,7 @@ func FuzzPattern(f *testing.F) {
 		}
 
 		// Any name, once escaped, is a literal that matches itself, even beside wildcards.
-		escaped := Escaper.Replace(folderpath.Child("", name))
+		escaped := folderpath.AsPattern(folderpath.Child("", name))
 		for _, text := range []string{escaped, escaped + "*", "/*" + escaped[1:]} {
 			p, err := Parse(text)
 			if err != nil || !MatchNames(p.Levels, []string{name}, nil) {

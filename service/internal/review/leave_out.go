@@ -18,13 +18,16 @@ import (
 type choice struct {
 	// effects are the ids of those whose old or new place is at or below an entry.
 	effects []string
-	// named has the folders that the entries match, with the entry of each.
-	named map[string]string
+	entries []string
+	// named has the folders that the entries match, with the index of an entry for each.
+	named map[string]int
+	// paths has the path of what each entry names.
+	paths []string
 }
 
 // choose matches entries against the paths that a set was planned with.
 func choose(set *change.Set, entries []string) (*choice, error) {
-	c := &choice{}
+	c := &choice{entries: entries}
 	if len(entries) == 0 {
 		return c, nil
 	}
@@ -49,9 +52,23 @@ func choose(set *change.Set, entries []string) (*choice, error) {
 				WithRepair("take a path or an effect's own id from the effects, also for a file; "+
 					"a folder that is only carried along has no effect to leave out"))
 		}
+		c.paths = append(c.paths, pathOf(m.parsed[i], before, after))
 	}
 	c.named = m.named
 	return c, nil
+}
+
+// pathOf returns the path of what an entry names, or else the pattern that it is.
+func pathOf(entry pattern.Entry, before, after tree.Lookup) string {
+	switch {
+	case entry.Pattern != nil:
+		return entry.Text
+	case entry.ID == "":
+		return folderpath.Join(entry.Paths[len(entry.Paths)-1])
+	case after(entry.ID) != nil:
+		return after.Path(after(entry.ID))
+	}
+	return before.Path(before(entry.ID))
 }
 
 // checkNotCarried refuses an entry whose folder or file a remaining effect would still take along.
@@ -64,12 +81,12 @@ func (c *choice) checkNotCarried(remaining *change.Checked) error {
 	spared := change.Spared{}
 	for _, id := range named {
 		if f := today(id); f != nil {
-			spared.Add(c.named[id], f.Ancestry)
+			spared.Add(c.entries[c.named[id]], f.Ancestry)
 		}
 	}
 	for _, e := range remaining.Effects {
 		if err := spared.CheckNotCarried(remaining.Before, e, "leave_out"); err != nil {
-			return err
+			return fault.InItem(slices.Index(c.entries, spared[e.Before.Ancestry]), len(c.entries), err)
 		}
 	}
 	return nil
@@ -77,23 +94,23 @@ func (c *choice) checkNotCarried(remaining *change.Checked) error {
 
 // A matcher tests folders against ids, paths and patterns, and notes which of those have matched.
 type matcher struct {
-	entries []string
+	parsed []pattern.Entry
 	// exact has the entries by id and by loose path. A pattern is there too, in case a folder has that very path.
 	exact    map[string][]int
 	patterns map[int]*pattern.Pattern
 	used     map[int]bool
-	named    map[string]string
+	named    map[string]int
 }
 
 func newMatcher(entries []string) (*matcher, error) {
+	parsed, err := pattern.ParseEntries("leave_out", entries)
 	m := &matcher{
-		entries:  entries,
+		parsed:   parsed,
 		exact:    map[string][]int{},
 		patterns: map[int]*pattern.Pattern{},
 		used:     map[int]bool{},
-		named:    map[string]string{},
+		named:    map[string]int{},
 	}
-	parsed, err := pattern.ParseEntries("leave_out", entries)
 	for i, entry := range parsed {
 		if entry.ID != "" {
 			m.exact[entry.ID] = append(m.exact[entry.ID], i)
@@ -119,7 +136,7 @@ func (m *matcher) matches(id string, names []string) bool {
 		}
 	}
 	for _, i := range found {
-		m.used[i], m.named[id] = true, m.entries[i]
+		m.used[i], m.named[id] = true, i
 	}
 	return len(found) > 0
 }

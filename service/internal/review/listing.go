@@ -42,13 +42,14 @@ func (d *Desk) storedListing(tx *store.Tx, p *store.Proposal) (*listing, error) 
 // A currentListing is a set as people see it today. Its list has the seal as its identity.
 type currentListing struct {
 	listing
-	blocked int
+	blocked       int
+	leaveOutPaths []string
 	// replanned says that it comes from a request of format 2, which may have come to match other folders.
 	replanned bool
 }
 
 func (s *pendingSet) list(r *rebased) (*currentListing, error) {
-	l := &currentListing{blocked: r.blocked(), replanned: !s.fixedIDs}
+	l := &currentListing{blocked: r.blocked(), leaveOutPaths: r.leaveOutPaths, replanned: !s.fixedIDs}
 	var err error
 	if l.List, err = describe(r.Checked, s.fixedIDs); err != nil {
 		return nil, err

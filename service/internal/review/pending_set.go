@@ -63,6 +63,8 @@ type rebased struct {
 	*change.Checked
 	set        *change.Set
 	violations []*change.Violation
+	// leaveOutPaths has the path of what each entry of leave_out names.
+	leaveOutPaths []string
 }
 
 func (s *pendingSet) rebase(leaveOut []string) (*rebased, error) {
@@ -74,7 +76,7 @@ func (s *pendingSet) rebase(leaveOut []string) (*rebased, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rebased{set: set}
+	r := &rebased{set: set, leaveOutPaths: chosen.paths}
 	if r.Checked, r.violations, err = change.Rebase(s.author, s.policy, set, chosen.effects); err != nil {
 		return nil, err
 	}

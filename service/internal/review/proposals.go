@@ -252,6 +252,9 @@ func (d *Desk) showPending(
 		return nil, err
 	}
 	m.Stale, m.ShiftsAccess = l.blocked > 0, whole.List.ShiftsAccess()
+	if response.GetCanDecide() {
+		response.LeaveOutPaths = l.leaveOutPaths
+	}
 	if whole.replanned {
 		first, err := d.storedListing(c.Tx, p)
 		if err != nil {

@@ -14,7 +14,6 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/names"
-	"github.com/folderd/folderd/service/internal/pattern"
 )
 
 func findNames(s *subtree) (finding, error) {
@@ -74,7 +73,7 @@ func (f *finding) renameOne(n *node, name string) {
 		return
 	}
 	f.places = append(f.places, place{n, detail + "to " + fault.Quote(name)})
-	rule := &folderv1.RuleStep{From: n.id, To: pattern.Escaper.Replace(folderpath.Child(n.parent.path(), name))}
+	rule := &folderv1.RuleStep{From: n.id, To: folderpath.AsPattern(folderpath.Child(n.parent.path(), name))}
 	loose := folder.NormalizeName(name)
 	if n.hasTwin || slices.ContainsFunc(n.parent.children, func(sibling *node) bool { return sibling.loose == loose }) {
 		f.add(mergeStep(rule), selection{})

@@ -11,7 +11,6 @@ import (
 	"github.com/folderd/folderd/internal/lists"
 	"github.com/folderd/folderd/service/internal/access"
 	"github.com/folderd/folderd/service/internal/names"
-	"github.com/folderd/folderd/service/internal/pattern"
 	"github.com/folderd/folderd/service/internal/tree"
 )
 
@@ -54,7 +53,7 @@ func (n *node) pattern() string {
 	if n.parent == nil {
 		return ""
 	}
-	return pattern.Escaper.Replace(n.path())
+	return folderpath.AsPattern(n.path())
 }
 
 // A subtree is what the caller may read at and below a root.
