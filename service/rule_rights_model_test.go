@@ -64,14 +64,17 @@ func (u *member) checkRule(t *testing.T, d dice, admin *client, m model) int {
 		parse[*pb.ApplyRequest](t, `{"brief": false, "fields": ["*", "path"], "steps": [%s]}`, step))
 	equal(t, "the verdict of "+step, pb.Reason(reasonOf(err)), pb.Reason(reasonOf(dryErr)))
 	equal(t, fmt.Sprint(step, " fails in the server: ", err), fault.Internal.Is(err), false)
-	u.checkSecrets(t, dry, dryErr, m)
-	u.checkSecrets(t, reply, err, m)
-	change := reply.GetOutcome().GetChange()
+	change, after := reply.GetOutcome().GetChange(), m
+	if change != "" {
+		after = modelOf(everything(t, admin).GetFolders())
+	}
+	// A folder takes its grants along, and the names above it then show in its path.
+	u.checkSecrets(t, dry, dryErr, m, after)
+	u.checkSecrets(t, reply, err, m, after)
 	if change == "" {
 		return 0
 	}
 
-	after := modelOf(everything(t, admin).GetFolders())
 	ids := m.ids(nil)
 	for i, access := range send(t, admin.CheckAccess, &pb.CheckAccessRequest{Folders: ids}).GetAccess() {
 		id, survivor := ids[i], access.GetId()
