@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/folderpath"
 	"github.com/folderd/folderd/internal/lists"
@@ -40,7 +39,7 @@ func (s accessService) CreateGrant(
 		if i := slices.IndexFunc(there, same); i >= 0 {
 			grant = there[i]
 		} else if err == nil {
-			callerOf(ctx).audit(tx, v.Now, "made %s", describeGrant(grant))
+			callerOf(ctx).audit(tx, v.Now, &folderv1.AccessChange{Grant: grantMessage(grant)})
 			err = store.Save(tx, grant)
 		}
 		if err != nil {
@@ -108,7 +107,7 @@ func (s accessService) RevokeGrant(
 		if err := v.Rights.MayShare(nearest(grant.Folder).Ancestry, access.Actions(grant.Actions)); err != nil {
 			return nil, err
 		}
-		callerOf(ctx).audit(tx, v.Now, "revoked %s", describeGrant(grant))
+		callerOf(ctx).audit(tx, v.Now, &folderv1.AccessChange{Revoked: true, Grant: grantMessage(grant)})
 		return &folderv1.RevokeGrantResponse{Revision: v.Tx.Revision}, store.Remove(tx, grant)
 	}
 	return underLock(ctx, s.Service, store.Write{}, revoke)
@@ -116,9 +115,14 @@ func (s accessService) RevokeGrant(
 
 func grantFolder(g *store.Grant) string { return g.Folder }
 
-func describeGrant(g *store.Grant) string {
-	return "grant " + g.ID + " of " + access.Actions(g.Actions).String() +
-		" on " + cmp.Or(g.Folder, folderpath.Top) + " to " + fault.Quote(g.Subject)
+// grantMessage shows who may do what, and where.
+func grantMessage(g *store.Grant) *folderv1.Grant {
+	return &folderv1.Grant{
+		Id:      g.ID,
+		Subject: access.SubjectMessage(g.Subject),
+		Folder:  cmp.Or(g.Folder, folderpath.Top),
+		Actions: access.Actions(g.Actions).List(),
+	}
 }
 
 func presentGrants(v *tree.View, grants []*store.Grant) ([]*folderv1.Grant, error) {
@@ -131,11 +135,10 @@ func presentGrants(v *tree.View, grants []*store.Grant) ([]*folderv1.Grant, erro
 	}
 	return lists.Map(grants, func(g *store.Grant) *folderv1.Grant {
 		f := v.Folder(g.Folder)
-		m := &folderv1.Grant{
-			Id: g.ID, Subject: access.SubjectMessage(g.Subject),
-			Folder: cmp.Or(g.Folder, folderpath.Top), Actions: access.Actions(g.Actions).List(),
-			Dormant: f == nil && g.Folder != folder.Top.ID, CreatedAt: folder.Timestamp(g.MadeAt), CreatedBy: g.MadeBy,
-		}
+		m := grantMessage(g)
+		m.Dormant = f == nil && g.Folder != folder.Top.ID
+		m.CreatedAt = folder.Timestamp(g.MadeAt)
+		m.CreatedBy = g.MadeBy
 		if g.Folder == folder.Top.ID || v.Rights.Reads(f) {
 			m.Path = tree.Lookup(v.Folder).Path(f)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
@@ -29,8 +28,7 @@ func (s accessService) CreateHiddenField(
 		if i := slices.IndexFunc(there, same); i >= 0 {
 			hidden = there[i]
 		} else if err == nil {
-			field := folder.FieldText(request.GetField())
-			callerOf(ctx).audit(tx, v.Now, "hid %s from %s", field, fault.Quote(hidden.Subject))
+			callerOf(ctx).audit(tx, v.Now, &folderv1.AccessChange{HiddenField: hiddenMessage(hidden)})
 			err = store.Save(tx, hidden)
 		}
 		return &folderv1.CreateHiddenFieldResponse{HiddenField: hiddenMessage(hidden), Revision: v.Tx.Revision}, err
@@ -63,8 +61,7 @@ func (s accessService) RevokeHiddenField(
 		if err != nil {
 			return nil, err
 		}
-		field := folder.FieldText(folderv1.Field(hidden.Field))
-		callerOf(ctx).audit(tx, v.Now, "showed %s to %s again", field, fault.Quote(hidden.Subject))
+		callerOf(ctx).audit(tx, v.Now, &folderv1.AccessChange{Revoked: true, HiddenField: hiddenMessage(hidden)})
 		return &folderv1.RevokeHiddenFieldResponse{Revision: v.Tx.Revision}, store.Remove(tx, hidden)
 	}
 	return underLock(ctx, s.Service, store.Write{}, show)

@@ -188,6 +188,9 @@ func TestGrantDroppedByAPlanIsPreviewedAndAudited(t *testing.T) {
 				creating(`"id": "#1", "name": "a"`))
 			contains(t, remade.GetOutcome().GetNote(), "loses the grants")
 		}
-		contains(t, must(t, admin.ListChanges, `{}`).GetChanges()[0].GetSummary(), "dropped grant "+grant.GetId())
+		dropped := must(t, admin.ListChanges, `{}`).GetChanges()[0]
+		contains(t, dropped.GetSummary(), "dropped grant "+grant.GetId())
+		equal(t, "the dropped grant", dropped.GetAccess().GetGrant().GetId(), grant.GetId())
+		equal(t, "whether it went by itself", dropped.GetAccess().GetAutomatic(), true)
 	})
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"fmt"
 	"maps"
 	"time"
 
@@ -33,14 +32,6 @@ func (c *caller) attribute(d *store.ChangeDetail) {
 func record(tx *store.WriteTx, change *store.Change, now time.Time) {
 	change.ID, change.MadeAt = folder.NewID(), now.UnixMicro()
 	tx.Record(change)
-}
-
-// audit records a change of access in history. Its summary holds no folder's name.
-func (c *caller) audit(tx *store.WriteTx, now time.Time, format string, args ...any) {
-	change := c.newChange(folderv1.ChangeKind_CHANGE_KIND_ACCESS)
-	change.Detail.Summary = fmt.Sprintf(format, args...)
-	tx.AccessChanged()
-	record(tx, change, now)
 }
 
 // commit stores a checked set as a change by the caller. It does nothing with a set that has no effects.
@@ -101,7 +92,7 @@ func (r *recording) finish(author *caller, now time.Time) error {
 		record(r.tx, r.made, now)
 	}
 	for _, grant := range r.dropped {
-		author.audit(r.tx, now, "dropped %s", describeGrant(grant))
+		author.audit(r.tx, now, &folderv1.AccessChange{Revoked: true, Automatic: true, Grant: grantMessage(grant)})
 	}
 	return nil
 }

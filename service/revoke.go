@@ -78,9 +78,7 @@ func (s *Service) recordRevocation(ctx context.Context, r *store.Revocation, loc
 		}
 		token.RevokedAt = r.MadeAt
 		change := &store.Change{Kind: int64(folderv1.ChangeKind_CHANGE_KIND_ACCESS), MadeBy: r.MadeBy, Detail: r.Detail}
-		change.Detail.Summary = "revoked " + describeToken(token)
-		tx.AccessChanged()
-		record(tx, change, s.now())
+		recordAccess(tx, change, s.now(), &folderv1.AccessChange{Revoked: true, Token: tokenMessage(token)})
 		if err := store.Save(tx, token); err != nil {
 			return err
 		}

@@ -3,8 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
@@ -56,7 +54,7 @@ func (s accessService) CreateToken(
 		if request.GetExpiresAt() != nil {
 			token.ExpiresAt = request.GetExpiresAt().AsTime().UnixMicro()
 		}
-		c.audit(tx, v.Now, "made %s", describeToken(token))
+		c.audit(tx, v.Now, &folderv1.AccessChange{Token: tokenMessage(token)})
 		response := &folderv1.CreateTokenResponse{Token: tokenMessage(token), Secret: secret, Revision: v.Tx.Revision}
 		return response, tx.AddToken(token)
 	}
@@ -86,23 +84,6 @@ func (s accessService) ListTokens(
 			Tokens: lists.Map(tokens, tokenMessage), NextPageToken: next, Revision: v.Tx.Revision,
 		}, err
 	})
-}
-
-func describeToken(t *store.Token) string {
-	kind := "token "
-	switch {
-	case t.AllTenants:
-		kind = "all-tenants delegate token "
-	case t.Delegate:
-		kind = "delegate token "
-	case t.Admin:
-		kind = "admin token "
-	}
-	if t.Agent {
-		kind = strings.Replace(kind, "token", "agent token", 1)
-		return fmt.Sprintf("%s%s for %s, with an allowance of %d", kind, t.ID, fault.Quote(t.Holder), t.Allowance)
-	}
-	return kind + t.ID + " for " + fault.Quote(t.Holder)
 }
 
 func tokenMessage(t *store.Token) *folderv1.Token {

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 
+	"google.golang.org/protobuf/encoding/protojson"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
 // Change is the record of one write.
@@ -30,7 +33,6 @@ type ChangeDetail struct {
 	Delegate   string   `json:"delegate,omitempty"`
 	Via        string   `json:"via"`
 	Undoes     string   `json:"undoes,omitempty"`
-	Summary    string   `json:"summary,omitempty"`
 	Created    int64    `json:"created,omitempty"`
 	Updated    int64    `json:"updated,omitempty"`
 	Moved      int64    `json:"moved,omitempty"`
@@ -41,6 +43,9 @@ type ChangeDetail struct {
 	Filed int64 `json:"filed,omitempty"`
 	// Forwards counts the images in which only a forward changes, and neither side has a folder.
 	Forwards int64 `json:"forwards,omitempty"`
+	// Summary says in words what a change of access did, and Access says it as data.
+	Summary string       `json:"summary,omitempty"`
+	Access  AccessChange `json:"access,omitzero"`
 	// Proposal is the one that the change carried out, and ApprovedBy the user who approved it.
 	Proposal   string `json:"proposal,omitempty"`
 	ApprovedBy string `json:"approved_by,omitempty"`
@@ -49,6 +54,18 @@ type ChangeDetail struct {
 	Partial     bool  `json:"partial,omitempty"`
 	// Parts is set for a change that is too large to be undone whole. It has the position of each part's first image.
 	Parts []int64 `json:"parts,omitempty"`
+}
+
+// An AccessChange stores its message in the JSON form of Protocol Buffers.
+type AccessChange struct{ Message *folderv1.AccessChange }
+
+// MarshalJSON implements [json.Marshaler].
+func (a AccessChange) MarshalJSON() ([]byte, error) { return protojson.Marshal(a.Message) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (a *AccessChange) UnmarshalJSON(text []byte) error {
+	a.Message = &folderv1.AccessChange{}
+	return protojson.Unmarshal(text, a.Message)
 }
 
 // Size is the number of the change's images.

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/folderd/folderd/internal/fault"
@@ -84,7 +83,7 @@ func (v *visit) titleOf(c change) string {
 	var deeds []string
 	switch {
 	case c.IsAccess:
-		deeds = []string{v.withoutIDs(c.GetSummary())}
+		deeds = []string{v.accessDeed(c.GetAccess())}
 	case len(c.Lines) == 0, wire.Total(c.GetCounts()) == 0:
 		deeds = []string{"changed folders"}
 	case wire.Total(c.GetCounts()) == 1:
@@ -116,21 +115,6 @@ func (v *visit) titleOf(c change) string {
 		return "Import: " + title
 	}
 	return capitalised(title)
-}
-
-var anyID = regexp.MustCompile(` (on )?[0-9a-f-]{36}\b`)
-
-// withoutIDs takes the ids of tokens and grants out of the summary of a change to access, and names its folder.
-func (v *visit) withoutIDs(summary string) string {
-	ids, _, _ := strings.Cut(summary, `"`) // The user or role comes after them, in quotes, and may look like one.
-	return anyID.ReplaceAllStringFunc(ids, func(match string) string {
-		id, isFolder := strings.CutPrefix(match, " on ")
-		if !isFolder {
-			return ""
-		}
-		f, _ := v.folder(id, treeState{}, "path") // A folder that cannot be read goes without its name.
-		return " on " + cmp.Or(excerpt(f.GetPath()), "a folder")
-	}) + summary[len(ids):]
 }
 
 type historyPage struct {

@@ -10,6 +10,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/folderd/folderd/internal/testing/testdb"
+	"github.com/folderd/folderd/internal/testing/testdump"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/server"
 )
@@ -42,7 +44,7 @@ func filteringHistory(t *testing.T, l *library, b *browser) {
 	check(t, err)
 	b.signIn(l.URL+"/ui/history", l.admin.Token)
 	b.expect("#changes", "Renamed Aurora Ltd to Aurora Group", day.Format("Monday, 2 January 2006")+" Made Payroll",
-		day.Format("15:04 MST")+", by editor", "Made grant of read on /Staff")
+		day.Format("15:04 MST")+", by editor", "Made a grant for lee to see /Staff")
 	b.expectNoID()
 	b.fill("In the folder", "Clients")
 	b.tabTo("By")
@@ -59,6 +61,50 @@ func filteringHistory(t *testing.T, l *library, b *browser) {
 	b.follow("See what changed")
 	b.expect("main", "In Staff", "Payroll")
 	b.expectNone("Borealis")
+}
+
+func TestHistoryWordsEachChangeOfAccess(t *testing.T) {
+	l := newLibrary(t, server.Config{})
+	l.plant("/Staff", "/Old", "/New")
+	forger := `x" on ` + l.idOf("/Staff")
+	l.admin.Grant(t, forger, "/", folderv1.Action_ACTION_READ, folderv1.Action_ACTION_REVIEW)
+	l.admin.Grant(t, "kim", "/Old", folderv1.Action_ACTION_READ)
+	l.apply(l.admin, merge("/Old", "/New"))
+	grant := l.admin.Grant(t, "lee", "/Staff", folderv1.Action_ACTION_UPDATE)
+	_, err := l.admin.RevokeGrant(t.Context(), &folderv1.RevokeGrantRequest{Id: grant.GetId()})
+	check(t, err)
+	guests := &folderv1.Subject{Kind: &folderv1.Subject_Role{Role: "guests"}}
+	hide := &folderv1.CreateHiddenFieldRequest{Subject: guests, Field: folderv1.Field_FIELD_DESCRIPTION}
+	hidden, err := l.admin.CreateHiddenField(t.Context(), hide)
+	check(t, err)
+	_, err = l.admin.RevokeHiddenField(t.Context(), &folderv1.RevokeHiddenFieldRequest{Id: hidden.GetHiddenField().GetId()})
+	check(t, err)
+	token, err := l.admin.CreateToken(t.Context(), &folderv1.CreateTokenRequest{User: "bot", Agent: true})
+	check(t, err)
+	_, err = l.admin.RevokeToken(t.Context(), &folderv1.RevokeTokenRequest{Id: token.GetToken().GetId()})
+	check(t, err)
+
+	l.signIn(l.admin.Token).get(l.URL+"/ui/history").expect(http.StatusOK,
+		"Made a grant for "+forger+" to see and review all folders",
+		"Made a grant for kim to see a folder", // The grant stayed behind when its folder was merged away.
+		"Revoked a grant for lee to edit /Staff",
+		"Hid the field description from the role guests",
+		"Stopped hiding the field description from the role guests",
+		"Made an agent’s token for bot",
+		"Revoked an agent’s token for bot",
+	)
+}
+
+func TestAnEarlierReleasesChangeOfAccessShowsItsRecord(t *testing.T) {
+	database := testdb.SQLite(t)
+	dump := testdump.Load(t, database, 2)
+	l := newLibrary(t, server.Config{Database: database, Clock: func() time.Time { return dump.MadeAt }})
+	request := &folderv1.ListChangesRequest{Kind: folderv1.ChangeKind_CHANGE_KIND_ACCESS, Limit: 1000}
+	listed, err := l.admin.ListChanges(t.Context(), request)
+	check(t, err)
+	oldest := listed.GetChanges()[len(listed.GetChanges())-1]
+	l.signIn(l.admin.Token).get(l.URL+"/ui/changes/"+oldest.GetId()).
+		expect(http.StatusOK, "Changed access", "Its record says: "+oldest.GetSummary())
 }
 
 func undoing(_ *testing.T, l *library, b *browser) {

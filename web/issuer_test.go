@@ -41,8 +41,9 @@ func signingInAtTheIssuer(t *testing.T, l *library, b *browser) {
 	b.follow("Sign in with")
 	b.follow("Approve")
 	b.expect("main", "Approved by Ann <Lee>", "Thank you")
+	l.admin.Grant(t, "oidc:"+ann.Subject, "/New", folderv1.Action_ACTION_READ)
 	b.follow("History")
-	b.expect("main", "by Ann <Lee>", "approved by Ann <Lee>")
+	b.expect("main", "Made a grant for Ann <Lee> to see /New", "by Ann <Lee>", "approved by Ann <Lee>")
 	for _, page := range []string{b.location(), l.URL + "/ui/folders?id=" + l.idOf("/New")} {
 		if b.open(page); strings.Contains(b.text("body"), "oidc:") {
 			t.Errorf("the page shows a user's id: %s", b.text("body"))

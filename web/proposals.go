@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/folderd/folderd/internal/enum"
 	"github.com/folderd/folderd/internal/fault"
@@ -71,8 +70,6 @@ func listProposals(v *visit) error {
 
 type proposalPage struct {
 	proposal
-	// Why is Because, in the parts around the id of the proposal that it names.
-	Why     []string
 	Outline *outline
 	// LeftOut has an outline for each cause for which effects are left out.
 	LeftOut      []*outline
@@ -127,10 +124,6 @@ func showProposal(v *visit) error {
 		}
 		if body.Refused {
 			p.Status = http.StatusConflict
-		}
-		body.Why = []string{body.GetBecause()}
-		if body.GetDeclinedIn() != "" {
-			body.Why = strings.SplitN(body.GetBecause(), "the proposal "+body.GetDeclinedIn(), 2)
 		}
 		body.CanDecide = got.GetCanDecide()
 		body.Confirm = got.GetConfirm()

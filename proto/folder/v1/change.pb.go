@@ -400,6 +400,8 @@ type Change struct {
 	UndoesCount int64 `protobuf:"varint,18,opt,name=undoes_count,json=undoesCount,proto3" json:"undoes_count,omitempty"`
 	// For an undo: it left out some of what it was asked to take back.
 	Partial bool `protobuf:"varint,19,opt,name=partial,proto3" json:"partial,omitempty"`
+	// What summary says, as data. It is unset for a change that an earlier release recorded.
+	Access *AccessChange `protobuf:"bytes,20,opt,name=access,proto3" json:"access,omitempty"`
 	// Set by ListChanges where the tenant has a Directus sync: how far the change has come.
 	Delivery      *Delivery `protobuf:"bytes,30,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -569,9 +571,98 @@ func (x *Change) GetPartial() bool {
 	return false
 }
 
+func (x *Change) GetAccess() *AccessChange {
+	if x != nil {
+		return x.Access
+	}
+	return nil
+}
+
 func (x *Change) GetDelivery() *Delivery {
 	if x != nil {
 		return x.Delivery
+	}
+	return nil
+}
+
+// The making or revoking of a token, a grant or a hidden field. Exactly one of the three is set.
+type AccessChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It was revoked, and not made.
+	Revoked bool `protobuf:"varint,1,opt,name=revoked,proto3" json:"revoked,omitempty"`
+	// With revoked: no one asked for that. A grant is dropped when a new folder takes its folder's id.
+	Automatic bool `protobuf:"varint,5,opt,name=automatic,proto3" json:"automatic,omitempty"`
+	// The token, as it was then.
+	Token *Token `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	// The grant's id, subject, folder and actions.
+	Grant *Grant `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
+	// The hidden field.
+	HiddenField   *HiddenField `protobuf:"bytes,4,opt,name=hidden_field,json=hiddenField,proto3" json:"hidden_field,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccessChange) Reset() {
+	*x = AccessChange{}
+	mi := &file_folder_v1_change_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccessChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccessChange) ProtoMessage() {}
+
+func (x *AccessChange) ProtoReflect() protoreflect.Message {
+	mi := &file_folder_v1_change_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccessChange.ProtoReflect.Descriptor instead.
+func (*AccessChange) Descriptor() ([]byte, []int) {
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AccessChange) GetRevoked() bool {
+	if x != nil {
+		return x.Revoked
+	}
+	return false
+}
+
+func (x *AccessChange) GetAutomatic() bool {
+	if x != nil {
+		return x.Automatic
+	}
+	return false
+}
+
+func (x *AccessChange) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *AccessChange) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+func (x *AccessChange) GetHiddenField() *HiddenField {
+	if x != nil {
+		return x.HiddenField
 	}
 	return nil
 }
@@ -590,7 +681,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_folder_v1_change_proto_msgTypes[1]
+	mi := &file_folder_v1_change_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +693,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[1]
+	mi := &file_folder_v1_change_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +706,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{1}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Delivery) GetState() DeliveryState {
@@ -653,7 +744,7 @@ type FolderChange struct {
 
 func (x *FolderChange) Reset() {
 	*x = FolderChange{}
-	mi := &file_folder_v1_change_proto_msgTypes[2]
+	mi := &file_folder_v1_change_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +756,7 @@ func (x *FolderChange) String() string {
 func (*FolderChange) ProtoMessage() {}
 
 func (x *FolderChange) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[2]
+	mi := &file_folder_v1_change_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +769,7 @@ func (x *FolderChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FolderChange.ProtoReflect.Descriptor instead.
 func (*FolderChange) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{2}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FolderChange) GetId() string {
@@ -744,7 +835,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_folder_v1_change_proto_msgTypes[3]
+	mi := &file_folder_v1_change_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +847,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[3]
+	mi := &file_folder_v1_change_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +860,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{3}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Counts) GetCreated() int64 {
@@ -839,7 +930,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_folder_v1_change_proto_msgTypes[4]
+	mi := &file_folder_v1_change_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +942,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[4]
+	mi := &file_folder_v1_change_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +955,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{4}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Outcome) GetChange() string {
@@ -969,7 +1060,7 @@ type Preview struct {
 
 func (x *Preview) Reset() {
 	*x = Preview{}
-	mi := &file_folder_v1_change_proto_msgTypes[5]
+	mi := &file_folder_v1_change_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1072,7 @@ func (x *Preview) String() string {
 func (*Preview) ProtoMessage() {}
 
 func (x *Preview) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[5]
+	mi := &file_folder_v1_change_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1085,7 @@ func (x *Preview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preview.ProtoReflect.Descriptor instead.
 func (*Preview) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{5}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Preview) GetCounts() *Counts {
@@ -1174,7 +1265,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_folder_v1_change_proto_msgTypes[6]
+	mi := &file_folder_v1_change_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1277,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[6]
+	mi := &file_folder_v1_change_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1290,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{6}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Effect) GetId() string {
@@ -1369,7 +1460,7 @@ type AccessShift struct {
 
 func (x *AccessShift) Reset() {
 	*x = AccessShift{}
-	mi := &file_folder_v1_change_proto_msgTypes[7]
+	mi := &file_folder_v1_change_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1472,7 @@ func (x *AccessShift) String() string {
 func (*AccessShift) ProtoMessage() {}
 
 func (x *AccessShift) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[7]
+	mi := &file_folder_v1_change_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1485,7 @@ func (x *AccessShift) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessShift.ProtoReflect.Descriptor instead.
 func (*AccessShift) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{7}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AccessShift) GetFolder() string {
@@ -1464,7 +1555,7 @@ type EffectQuery struct {
 
 func (x *EffectQuery) Reset() {
 	*x = EffectQuery{}
-	mi := &file_folder_v1_change_proto_msgTypes[8]
+	mi := &file_folder_v1_change_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +1567,7 @@ func (x *EffectQuery) String() string {
 func (*EffectQuery) ProtoMessage() {}
 
 func (x *EffectQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[8]
+	mi := &file_folder_v1_change_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +1580,7 @@ func (x *EffectQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EffectQuery.ProtoReflect.Descriptor instead.
 func (*EffectQuery) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{8}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EffectQuery) GetLimit() uint32 {
@@ -1610,7 +1701,7 @@ type Branch struct {
 
 func (x *Branch) Reset() {
 	*x = Branch{}
-	mi := &file_folder_v1_change_proto_msgTypes[9]
+	mi := &file_folder_v1_change_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1622,7 +1713,7 @@ func (x *Branch) String() string {
 func (*Branch) ProtoMessage() {}
 
 func (x *Branch) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[9]
+	mi := &file_folder_v1_change_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1635,7 +1726,7 @@ func (x *Branch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Branch.ProtoReflect.Descriptor instead.
 func (*Branch) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{9}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Branch) GetKind() EffectKind {
@@ -1777,7 +1868,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_folder_v1_change_proto_msgTypes[10]
+	mi := &file_folder_v1_change_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +1880,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[10]
+	mi := &file_folder_v1_change_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +1893,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{10}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Origin) GetPath() string {
@@ -1844,7 +1935,7 @@ type AccessGroup struct {
 
 func (x *AccessGroup) Reset() {
 	*x = AccessGroup{}
-	mi := &file_folder_v1_change_proto_msgTypes[11]
+	mi := &file_folder_v1_change_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1856,7 +1947,7 @@ func (x *AccessGroup) String() string {
 func (*AccessGroup) ProtoMessage() {}
 
 func (x *AccessGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[11]
+	mi := &file_folder_v1_change_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1869,7 +1960,7 @@ func (x *AccessGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessGroup.ProtoReflect.Descriptor instead.
 func (*AccessGroup) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{11}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AccessGroup) GetSubject() *Subject {
@@ -1946,7 +2037,7 @@ type Moment struct {
 
 func (x *Moment) Reset() {
 	*x = Moment{}
-	mi := &file_folder_v1_change_proto_msgTypes[12]
+	mi := &file_folder_v1_change_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1958,7 +2049,7 @@ func (x *Moment) String() string {
 func (*Moment) ProtoMessage() {}
 
 func (x *Moment) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[12]
+	mi := &file_folder_v1_change_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1971,7 +2062,7 @@ func (x *Moment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Moment.ProtoReflect.Descriptor instead.
 func (*Moment) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{12}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Moment) GetKind() isMoment_Kind {
@@ -2066,7 +2157,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_folder_v1_change_proto_msgTypes[13]
+	mi := &file_folder_v1_change_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2169,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[13]
+	mi := &file_folder_v1_change_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2182,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{13}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Draft) GetName() string {
@@ -2135,7 +2226,7 @@ type FileRef struct {
 
 func (x *FileRef) Reset() {
 	*x = FileRef{}
-	mi := &file_folder_v1_change_proto_msgTypes[14]
+	mi := &file_folder_v1_change_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2147,7 +2238,7 @@ func (x *FileRef) String() string {
 func (*FileRef) ProtoMessage() {}
 
 func (x *FileRef) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[14]
+	mi := &file_folder_v1_change_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2160,7 +2251,7 @@ func (x *FileRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileRef.ProtoReflect.Descriptor instead.
 func (*FileRef) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{14}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FileRef) GetHolder() string {
@@ -2192,7 +2283,7 @@ type HoldShift struct {
 
 func (x *HoldShift) Reset() {
 	*x = HoldShift{}
-	mi := &file_folder_v1_change_proto_msgTypes[15]
+	mi := &file_folder_v1_change_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2204,7 +2295,7 @@ func (x *HoldShift) String() string {
 func (*HoldShift) ProtoMessage() {}
 
 func (x *HoldShift) ProtoReflect() protoreflect.Message {
-	mi := &file_folder_v1_change_proto_msgTypes[15]
+	mi := &file_folder_v1_change_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2217,7 +2308,7 @@ func (x *HoldShift) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldShift.ProtoReflect.Descriptor instead.
 func (*HoldShift) Descriptor() ([]byte, []int) {
-	return file_folder_v1_change_proto_rawDescGZIP(), []int{15}
+	return file_folder_v1_change_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HoldShift) GetHolder() string {
@@ -2245,7 +2336,7 @@ var File_folder_v1_change_proto protoreflect.FileDescriptor
 
 const file_folder_v1_change_proto_rawDesc = "" +
 	"\n" +
-	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x05\n" +
+	"\x16folder/v1/change.proto\x12\tfolder.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1efolder/v1/access_service.proto\x1a\x1efolder/v1/accountability.proto\x1a\x16folder/v1/folder.proto\x1a\x15folder/v1/query.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfc\x05\n" +
 	"\x06Change\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12.\n" +
@@ -2270,7 +2361,14 @@ const file_folder_v1_change_proto_rawDesc = "" +
 	"\rpartly_undone\x18\x11 \x01(\bR\fpartlyUndone\x12!\n" +
 	"\fundoes_count\x18\x12 \x01(\x03R\vundoesCount\x12\x18\n" +
 	"\apartial\x18\x13 \x01(\bR\apartial\x12/\n" +
-	"\bdelivery\x18\x1e \x01(\v2\x13.folder.v1.DeliveryR\bdelivery\"L\n" +
+	"\x06access\x18\x14 \x01(\v2\x17.folder.v1.AccessChangeR\x06access\x12/\n" +
+	"\bdelivery\x18\x1e \x01(\v2\x13.folder.v1.DeliveryR\bdelivery\"\xd1\x01\n" +
+	"\fAccessChange\x12\x18\n" +
+	"\arevoked\x18\x01 \x01(\bR\arevoked\x12\x1c\n" +
+	"\tautomatic\x18\x05 \x01(\bR\tautomatic\x12&\n" +
+	"\x05token\x18\x02 \x01(\v2\x10.folder.v1.TokenR\x05token\x12&\n" +
+	"\x05grant\x18\x03 \x01(\v2\x10.folder.v1.GrantR\x05grant\x129\n" +
+	"\fhidden_field\x18\x04 \x01(\v2\x16.folder.v1.HiddenFieldR\vhiddenField\"L\n" +
 	"\bDelivery\x12.\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.folder.v1.DeliveryStateR\x05state\x12\x10\n" +
 	"\x03why\x18\x02 \x01(\tR\x03why\"\xda\x01\n" +
@@ -2477,7 +2575,7 @@ func file_folder_v1_change_proto_rawDescGZIP() []byte {
 }
 
 var file_folder_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_folder_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_folder_v1_change_proto_goTypes = []any{
 	(ChangeKind)(0),               // 0: folder.v1.ChangeKind
 	(DeliveryState)(0),            // 1: folder.v1.DeliveryState
@@ -2485,85 +2583,93 @@ var file_folder_v1_change_proto_goTypes = []any{
 	(LeftOutCause)(0),             // 3: folder.v1.LeftOutCause
 	(Crossing)(0),                 // 4: folder.v1.Crossing
 	(*Change)(nil),                // 5: folder.v1.Change
-	(*Delivery)(nil),              // 6: folder.v1.Delivery
-	(*FolderChange)(nil),          // 7: folder.v1.FolderChange
-	(*Counts)(nil),                // 8: folder.v1.Counts
-	(*Outcome)(nil),               // 9: folder.v1.Outcome
-	(*Preview)(nil),               // 10: folder.v1.Preview
-	(*Effect)(nil),                // 11: folder.v1.Effect
-	(*AccessShift)(nil),           // 12: folder.v1.AccessShift
-	(*EffectQuery)(nil),           // 13: folder.v1.EffectQuery
-	(*Branch)(nil),                // 14: folder.v1.Branch
-	(*Origin)(nil),                // 15: folder.v1.Origin
-	(*AccessGroup)(nil),           // 16: folder.v1.AccessGroup
-	(*Moment)(nil),                // 17: folder.v1.Moment
-	(*Draft)(nil),                 // 18: folder.v1.Draft
-	(*FileRef)(nil),               // 19: folder.v1.FileRef
-	(*HoldShift)(nil),             // 20: folder.v1.HoldShift
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*Accountability)(nil),        // 22: folder.v1.Accountability
-	(*Folder)(nil),                // 23: folder.v1.Folder
-	(Field)(0),                    // 24: folder.v1.Field
-	(*Subject)(nil),               // 25: folder.v1.Subject
-	(Action)(0),                   // 26: folder.v1.Action
-	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
+	(*AccessChange)(nil),          // 6: folder.v1.AccessChange
+	(*Delivery)(nil),              // 7: folder.v1.Delivery
+	(*FolderChange)(nil),          // 8: folder.v1.FolderChange
+	(*Counts)(nil),                // 9: folder.v1.Counts
+	(*Outcome)(nil),               // 10: folder.v1.Outcome
+	(*Preview)(nil),               // 11: folder.v1.Preview
+	(*Effect)(nil),                // 12: folder.v1.Effect
+	(*AccessShift)(nil),           // 13: folder.v1.AccessShift
+	(*EffectQuery)(nil),           // 14: folder.v1.EffectQuery
+	(*Branch)(nil),                // 15: folder.v1.Branch
+	(*Origin)(nil),                // 16: folder.v1.Origin
+	(*AccessGroup)(nil),           // 17: folder.v1.AccessGroup
+	(*Moment)(nil),                // 18: folder.v1.Moment
+	(*Draft)(nil),                 // 19: folder.v1.Draft
+	(*FileRef)(nil),               // 20: folder.v1.FileRef
+	(*HoldShift)(nil),             // 21: folder.v1.HoldShift
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*Accountability)(nil),        // 23: folder.v1.Accountability
+	(*Token)(nil),                 // 24: folder.v1.Token
+	(*Grant)(nil),                 // 25: folder.v1.Grant
+	(*HiddenField)(nil),           // 26: folder.v1.HiddenField
+	(*Folder)(nil),                // 27: folder.v1.Folder
+	(Field)(0),                    // 28: folder.v1.Field
+	(*Subject)(nil),               // 29: folder.v1.Subject
+	(Action)(0),                   // 30: folder.v1.Action
+	(*durationpb.Duration)(nil),   // 31: google.protobuf.Duration
 }
 var file_folder_v1_change_proto_depIdxs = []int32{
-	21, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
+	22, // 0: folder.v1.Change.time:type_name -> google.protobuf.Timestamp
 	0,  // 1: folder.v1.Change.kind:type_name -> folder.v1.ChangeKind
-	22, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
-	8,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
-	7,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
-	6,  // 5: folder.v1.Change.delivery:type_name -> folder.v1.Delivery
-	1,  // 6: folder.v1.Delivery.state:type_name -> folder.v1.DeliveryState
-	23, // 7: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
-	23, // 8: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
-	19, // 9: folder.v1.FolderChange.file:type_name -> folder.v1.FileRef
-	8,  // 10: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
-	10, // 11: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
-	18, // 12: folder.v1.Outcome.draft:type_name -> folder.v1.Draft
-	8,  // 13: folder.v1.Preview.counts:type_name -> folder.v1.Counts
-	11, // 14: folder.v1.Preview.effects:type_name -> folder.v1.Effect
-	12, // 15: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
-	8,  // 16: folder.v1.Preview.steps:type_name -> folder.v1.Counts
-	14, // 17: folder.v1.Preview.branches:type_name -> folder.v1.Branch
-	16, // 18: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
-	24, // 19: folder.v1.Effect.fields:type_name -> folder.v1.Field
-	2,  // 20: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
-	23, // 21: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
-	23, // 22: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
-	12, // 23: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
-	23, // 24: folder.v1.Effect.dropped_values:type_name -> folder.v1.Folder
-	3,  // 25: folder.v1.Effect.cause:type_name -> folder.v1.LeftOutCause
-	19, // 26: folder.v1.Effect.file:type_name -> folder.v1.FileRef
-	25, // 27: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
-	26, // 28: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
-	26, // 29: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
-	20, // 30: folder.v1.AccessShift.hold:type_name -> folder.v1.HoldShift
-	2,  // 31: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
-	25, // 32: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
-	3,  // 33: folder.v1.EffectQuery.cause:type_name -> folder.v1.LeftOutCause
-	2,  // 34: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
-	11, // 35: folder.v1.Branch.effect:type_name -> folder.v1.Effect
-	14, // 36: folder.v1.Branch.branches:type_name -> folder.v1.Branch
-	15, // 37: folder.v1.Branch.origins:type_name -> folder.v1.Origin
-	24, // 38: folder.v1.Branch.fields:type_name -> folder.v1.Field
-	11, // 39: folder.v1.Branch.example:type_name -> folder.v1.Effect
-	25, // 40: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
-	26, // 41: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
-	26, // 42: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
-	20, // 43: folder.v1.AccessGroup.hold:type_name -> folder.v1.HoldShift
-	21, // 44: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
-	27, // 45: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
-	8,  // 46: folder.v1.Draft.counts:type_name -> folder.v1.Counts
-	21, // 47: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
-	21, // 48: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
-	4,  // 49: folder.v1.HoldShift.crossing:type_name -> folder.v1.Crossing
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	23, // 2: folder.v1.Change.accountability:type_name -> folder.v1.Accountability
+	9,  // 3: folder.v1.Change.counts:type_name -> folder.v1.Counts
+	8,  // 4: folder.v1.Change.folders:type_name -> folder.v1.FolderChange
+	6,  // 5: folder.v1.Change.access:type_name -> folder.v1.AccessChange
+	7,  // 6: folder.v1.Change.delivery:type_name -> folder.v1.Delivery
+	24, // 7: folder.v1.AccessChange.token:type_name -> folder.v1.Token
+	25, // 8: folder.v1.AccessChange.grant:type_name -> folder.v1.Grant
+	26, // 9: folder.v1.AccessChange.hidden_field:type_name -> folder.v1.HiddenField
+	1,  // 10: folder.v1.Delivery.state:type_name -> folder.v1.DeliveryState
+	27, // 11: folder.v1.FolderChange.before:type_name -> folder.v1.Folder
+	27, // 12: folder.v1.FolderChange.after:type_name -> folder.v1.Folder
+	20, // 13: folder.v1.FolderChange.file:type_name -> folder.v1.FileRef
+	9,  // 14: folder.v1.Outcome.counts:type_name -> folder.v1.Counts
+	11, // 15: folder.v1.Outcome.preview:type_name -> folder.v1.Preview
+	19, // 16: folder.v1.Outcome.draft:type_name -> folder.v1.Draft
+	9,  // 17: folder.v1.Preview.counts:type_name -> folder.v1.Counts
+	12, // 18: folder.v1.Preview.effects:type_name -> folder.v1.Effect
+	13, // 19: folder.v1.Preview.access:type_name -> folder.v1.AccessShift
+	9,  // 20: folder.v1.Preview.steps:type_name -> folder.v1.Counts
+	15, // 21: folder.v1.Preview.branches:type_name -> folder.v1.Branch
+	17, // 22: folder.v1.Preview.access_groups:type_name -> folder.v1.AccessGroup
+	28, // 23: folder.v1.Effect.fields:type_name -> folder.v1.Field
+	2,  // 24: folder.v1.Effect.kind:type_name -> folder.v1.EffectKind
+	27, // 25: folder.v1.Effect.old_values:type_name -> folder.v1.Folder
+	27, // 26: folder.v1.Effect.new_values:type_name -> folder.v1.Folder
+	13, // 27: folder.v1.Effect.access:type_name -> folder.v1.AccessShift
+	27, // 28: folder.v1.Effect.dropped_values:type_name -> folder.v1.Folder
+	3,  // 29: folder.v1.Effect.cause:type_name -> folder.v1.LeftOutCause
+	20, // 30: folder.v1.Effect.file:type_name -> folder.v1.FileRef
+	29, // 31: folder.v1.AccessShift.subject:type_name -> folder.v1.Subject
+	30, // 32: folder.v1.AccessShift.gained:type_name -> folder.v1.Action
+	30, // 33: folder.v1.AccessShift.lost:type_name -> folder.v1.Action
+	21, // 34: folder.v1.AccessShift.hold:type_name -> folder.v1.HoldShift
+	2,  // 35: folder.v1.EffectQuery.kind:type_name -> folder.v1.EffectKind
+	29, // 36: folder.v1.EffectQuery.subject:type_name -> folder.v1.Subject
+	3,  // 37: folder.v1.EffectQuery.cause:type_name -> folder.v1.LeftOutCause
+	2,  // 38: folder.v1.Branch.kind:type_name -> folder.v1.EffectKind
+	12, // 39: folder.v1.Branch.effect:type_name -> folder.v1.Effect
+	15, // 40: folder.v1.Branch.branches:type_name -> folder.v1.Branch
+	16, // 41: folder.v1.Branch.origins:type_name -> folder.v1.Origin
+	28, // 42: folder.v1.Branch.fields:type_name -> folder.v1.Field
+	12, // 43: folder.v1.Branch.example:type_name -> folder.v1.Effect
+	29, // 44: folder.v1.AccessGroup.subject:type_name -> folder.v1.Subject
+	30, // 45: folder.v1.AccessGroup.gained:type_name -> folder.v1.Action
+	30, // 46: folder.v1.AccessGroup.lost:type_name -> folder.v1.Action
+	21, // 47: folder.v1.AccessGroup.hold:type_name -> folder.v1.HoldShift
+	22, // 48: folder.v1.Moment.time:type_name -> google.protobuf.Timestamp
+	31, // 49: folder.v1.Moment.from_now:type_name -> google.protobuf.Duration
+	9,  // 50: folder.v1.Draft.counts:type_name -> folder.v1.Counts
+	22, // 51: folder.v1.Draft.created_at:type_name -> google.protobuf.Timestamp
+	22, // 52: folder.v1.Draft.expires_at:type_name -> google.protobuf.Timestamp
+	4,  // 53: folder.v1.HoldShift.crossing:type_name -> folder.v1.Crossing
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_folder_v1_change_proto_init() }
@@ -2571,11 +2677,12 @@ func file_folder_v1_change_proto_init() {
 	if File_folder_v1_change_proto != nil {
 		return
 	}
+	file_folder_v1_access_service_proto_init()
 	file_folder_v1_accountability_proto_init()
 	file_folder_v1_folder_proto_init()
 	file_folder_v1_query_proto_init()
-	file_folder_v1_change_proto_msgTypes[6].OneofWrappers = []any{}
-	file_folder_v1_change_proto_msgTypes[12].OneofWrappers = []any{
+	file_folder_v1_change_proto_msgTypes[7].OneofWrappers = []any{}
+	file_folder_v1_change_proto_msgTypes[13].OneofWrappers = []any{
 		(*Moment_Revision)(nil),
 		(*Moment_Time)(nil),
 		(*Moment_FromNow)(nil),
@@ -2587,7 +2694,7 @@ func file_folder_v1_change_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_folder_v1_change_proto_rawDesc), len(file_folder_v1_change_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

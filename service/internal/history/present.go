@@ -208,6 +208,7 @@ func changeMessage(caller *folderv1.Accountability, rights *access.Rights, recor
 		m.Delegate = d.Delegate
 		m.Via = d.Via
 		m.Summary = d.Summary
+		m.Access = d.Access.Message
 		m.ApprovedBy = d.ApprovedBy
 	case rights.SeesAuthors():
 		m.Accountability = &folderv1.Accountability{User: record.MadeBy}
