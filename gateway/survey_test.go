@@ -165,6 +165,9 @@ func TestWhatASurveyFindsAndLeaves(t *testing.T) {
 			"2023|2023/06 June|2023/07 July|2023/May-23|2023/May-24|F|F/2023-01|F/2024-01|F/2024-03|F/May"},
 		{"case", "Acme|Bolt|Cedar|AT&T|AT&T_FAQ|ACME-2024-XL|UNICEF|ZALANDO|UNESCO GRANTS|INVOICES|SALES|Old Sales",
 			"ACME-2024-XL|AT&T|AT&T FAQ|Acme|Bolt|Cedar|Invoices|Old Sales|Sales|UNESCO Grants|UNICEF|ZALANDO"},
+		{"case", "Letters|Notes|CON_|NUL_.txt|old_notes", "CON_|Letters|NUL_.txt|Notes|Old Notes"},
+		{"dates", "2024-03-07|25.03.2024|2024.3.9|v2023.10.15|Unity 2021.3.12|Talk 2024.11.12|Talk 2024.3.7",
+			"2024-03-07|2024-03-09|2024-03-25|Talk 2024-03-07|Talk 2024-11-12|Unity 2021.3.12|v2023.10.15"},
 		{"empty", "Held/Bare|Bare/Inner", "Held"},
 		{"wide", "A|" + strings.Join(wide, "|"), ""},
 	}
@@ -197,6 +200,38 @@ func TestASurveyTakesNoOrdinaryFolderForABucket(t *testing.T) {
 	got := strings.Join(matching(w.paths(t), `/X|/Acme|/a0`), " ")
 	if got != "/Clients/A/Acme /Clients/A/a0 /Clients/X /Clients/X/Invoices /Clients/Xeno" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestASurveyFillsLikeGapsInManyBranchesWithOneStep(t *testing.T) {
+	w := start(t, server.Config{})
+	// These fit the step's pattern, but nothing is missing in them.
+	others := []string{"/Wards/Cafe/Rotas/Menu", "/Wards/Cafe/Rotas/Menu/Soups", "/Wards/Ward 0/Plans/Team 0"}
+	paths := slices.Clone(others)
+	for ward := range 150 {
+		paths = append(paths, fmt.Sprintf("/Wards/Ward %d/Rotas/Team 0", ward))
+		for team := 1; team < 4; team++ {
+			rota := fmt.Sprintf("/Wards/Ward %d/Rotas/Team %d", ward, team)
+			paths = append(paths, rota+"/Days", rota+"/Nights")
+		}
+	}
+	w.create(t, paths...)
+	if reply := w.Must(t, "folder_survey", `{"kind":"missing"}`); len(reply.Text) > maxReply {
+		t.Errorf("the finding has %d bytes", len(reply.Text))
+	}
+	// A user who sees only the names of the folders above its grants gets steps that work too.
+	w.rpc.Grant(t, "ann", "/Wards/Ward 1/Rotas", canRead, folderv1.Action_ACTION_CREATE)
+	ann := w.user(t, "ann", "/Wards/Ward 2/Rotas", canRead, folderv1.Action_ACTION_CREATE)
+	ann.Must(t, "folder_plan", fmt.Sprintf(`{"steps":%s}`, surveyOf(t, ann, `{"kind":"missing"}`)[0].Steps))
+	ann.Expect(t, "folder_survey", `{"kind":"missing"}`, `[]`)
+
+	w.mendFinding(t, "/", "missing")
+	after := w.paths(t)
+	if made := matching(after, `/Rotas/Team 0/(Days|Nights)$`); len(made) != 300 {
+		t.Errorf("the steps made %d folders, want 300", len(made))
+	}
+	if got := matching(after, `/Menu|/Plans/`); !slices.Equal(got, others) {
+		t.Errorf("the other folders became %v", got)
 	}
 }
 

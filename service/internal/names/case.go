@@ -28,6 +28,8 @@ var (
 
 	// minorWords stay small between two other words.
 	minorWords = strings.Fields("a an and at by for from in of on or the to vs with")
+	// particles stay small between the capitals of a name, as in "Ludwig van Beethoven".
+	particles = strings.Fields("da de del della den der des di do du et la le und van von y")
 	// shortWords are ordinary words that their length alone would mark as abbreviations.
 	shortWords = strings.Fields(`ads all an and app apr art at aug bad bar bid big bin box bus buy by car cat co
 		copy data day dec dev do doc docs dog end fax feb fee file for from fun gas how in inc info jan job jul jun
@@ -52,7 +54,8 @@ func Title(name string) string {
 		switch {
 		case ordinal.MatchString(name[max(at[0]-1, 0):at[1]]):
 			titled.WriteString(strings.ToLower(word))
-		case hasInnerCapital(word), isAbbreviation(word, allCapitals), isSuffix(before, word, after):
+		case hasInnerCapital(word), isAbbreviation(word, allCapitals), isSuffix(before, word, after),
+			isParticle(before, word, after), word == "v" && startsWithDigit(after):
 			titled.WriteString(word)
 		case len(word) <= 3 && word == strings.ToUpper(word) && // These are initials, as in AT&T.
 			(strings.HasSuffix(before, "&") || strings.HasPrefix(after, "&")):
@@ -109,7 +112,14 @@ func isSuffix(before, word, after string) bool {
 	if followsDot {
 		return beforeDot == "" || unicode.IsLetter(last) && after == "" && 2 <= len(word) && len(word) <= 3
 	}
-	return unicode.IsDigit(last) && len(word) <= 2 && !strings.ContainsAny(after[:min(len(after), 1)], "0123456789")
+	return unicode.IsDigit(last) && len(word) <= 2 && !startsWithDigit(after)
+}
+
+func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
+
+func isParticle(before, word, after string) bool {
+	return slices.Contains(particles, word) &&
+		strings.ContainsFunc(before, unicode.IsUpper) && strings.ContainsFunc(after, unicode.IsUpper)
 }
 
 // isMinor reports whether a word such as "of" stands between two others. One that was given a capital

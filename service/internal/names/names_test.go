@@ -22,6 +22,9 @@ func check(t *testing.T, change func(string) string, cases map[string]string) {
 func TestTitle(t *testing.T) {
 	check(t, Title, map[string]string{
 		"McDonald": "", "iPhone": "", "HR": "", "PDFs": "", "R&D": "", "Sign In Sheets": "", ".git": "", "年度": "",
+		"v1.2": "", "Ludwig van Beethoven": "", "Maison de la Santé": "",
+		"Company van hire":     "Company Van Hire",
+		"report v2":            "Report v2",
 		"o'brien":              "O'Brien",
 		"bob’s files":          "Bob’s Files",
 		"BOB'S FILES":          "Bob's Files",

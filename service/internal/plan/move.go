@@ -72,7 +72,8 @@ func (t *template) repairFor(p *placement) string {
 		return "to keep the folders apart, capture what differs in from and write it in to, " +
 			"or else use merge to make them one"
 	case t.path != nil && t.path.EndsInValue() && p.parent == p.folder.Parent:
-		return "use merge in place of move to make folders that get one name into one, or leave one out with except"
+		return "if they are the same thing, use merge in place of move; " +
+			"if not, leave one out with except, and give it a name of its own"
 	}
 	return `if to is meant as the new parent, end it with "/", or else use merge to make the folders one`
 }

@@ -40,7 +40,7 @@ func caseOf(name string) letterCase {
 	switch {
 	case hasSmall && hasCapital && !strings.Contains(name, "_"):
 		return capitalised
-	case !hasSmall && !hasCapital, technicalName.MatchString(name):
+	case !hasSmall && !hasCapital, technicalName.MatchString(name), needsUnderscore(name):
 		return noCase
 	case shortWordInCapitals.MatchString(name) && names.Title(name) != name:
 		return loneCapitals
@@ -48,6 +48,12 @@ func caseOf(name string) letterCase {
 		return oddCase
 	}
 	return noCase
+}
+
+// needsUnderscore reports whether Windows would refuse a name without its underscores, as it would "CON_".
+func needsUnderscore(name string) bool {
+	return strings.Contains(name, "_") && names.WindowsAccepts(name) &&
+		!names.WindowsAccepts(names.Trim(strings.ReplaceAll(name, "_", " ")))
 }
 
 // findCase flags a name in an odd case if a quarter of its siblings are capitalised, or if a folder with a

@@ -47,6 +47,8 @@ var (
 	// numbering matches a number that the word before it may claim, as in "PO 20190312" and "Week 12 March 2021".
 	numbering = regexp.MustCompile(`(?i)(#|(^|\PL)(case|chapter|cw|day|id|invoice|issue|kw|lesson|no|nr|order|part|` +
 		`phase|po|ref|sprint|ticket|vol|week|wk))[-._ ]*(\d{8}|\d\d?[ _]` + monthWord + `)`)
+	// calendarVersion matches a version that starts with its year, as in "v2023.10.15" and "Unity 2021.3.12".
+	calendarVersion = regexp.MustCompile(`(?i)\bv\d{4}\.|[a-z][ _-]?\d{4}\.(\d\.\d|\d\d\.\d\b)`)
 )
 
 // A datedName is a name that is written like one with a date.
@@ -92,7 +94,8 @@ func readDate(name string) datedName {
 	// "03 March 2024" may be a month with its number.
 	repeatsMonth := d.style == namedStyle && day[5:7] == day[8:]
 	d.isDoubtful = repeatsMonth || !plainlyADate.MatchString(name)
-	d.needsLabel = d.isDoubtful && d.style == dottedStyle || d.style != isoStyle && numbering.MatchString(name)
+	mayBeNumber := d.style != isoStyle && (numbering.MatchString(name) || calendarVersion.MatchString(name))
+	d.needsLabel = d.isDoubtful && d.style == dottedStyle || mayBeNumber
 	return d
 }
 

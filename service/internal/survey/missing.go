@@ -1,13 +1,11 @@
 package survey
 
 import (
+	"fmt"
 	"slices"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/folderd/folderd/internal/folder"
 	"github.com/folderd/folderd/internal/lists"
-	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/names"
 )
 
@@ -18,50 +16,38 @@ const (
 	manyPeers = 30
 )
 
-// A gap is the children that most of some siblings have, and the siblings that lack any of them.
+// A gap is the children that most of a folder's children have, and those of them that lack any.
 type gap struct {
 	parent   *node
 	expected []string
 	lacking  []*node
-	lacks    map[*node][]string
-	// strangers have children, but none of those. They are folders of another kind.
-	strangers []*node
 }
 
 func findMissing(s *subtree) (finding, error) { //nolint:unparam // all finders have one type
 	f := finding{summary: "Folders that lack a child which most of their siblings have. The steps make those."}
 	expected := s.expectedNames()
-	create := &folderv1.CreateStep{}
+	// Gaps are alike if they lie at one depth and expect the same names, as do the projects of each client.
+	var kinds []string
+	alike := map[string][]gap{}
 	for _, parent := range s.parents {
 		g := s.gapIn(parent, expected[parent])
 		if g.lacking == nil {
 			continue
 		}
-		var folders []*folderv1.NewFolder
 		for _, n := range g.lacking {
-			f.places = append(f.places, place{n, "lacks " + quoteSome(g.lacks[n])})
-			for _, name := range g.lacks[n] {
-				folders = append(folders, &folderv1.NewFolder{Parent: n.id, Name: name})
-			}
+			f.places = append(f.places, place{n, "lacks " + quoteSome(s.lacks(n, g.expected))})
 		}
-		copies := s.copyInto(g)
-		if copies.steps == nil || len(f.steps)+len(copies.steps) > maxSingleSteps ||
-			proto.Size(&folderv1.Finding{Steps: copies.steps}) >= proto.Size(&folderv1.CreateStep{Folders: folders}) {
-			create.Folders = append(create.Folders, folders...)
-			continue
+		kind := fmt.Sprintf("%d %q", parent.depth(), g.expected)
+		if alike[kind] == nil {
+			kinds = append(kinds, kind)
 		}
-		f.steps = append(f.steps, copies.steps...)
-		if copies.summary == partlyMended {
-			f.notePartial()
-		}
+		alike[kind] = append(alike[kind], g)
 	}
-	if len(create.GetFolders()) > maxListed {
-		create.Folders = create.GetFolders()[:maxListed]
-		f.notePartial()
+	var groups [][]gap
+	for _, kind := range kinds {
+		groups = append(groups, alike[kind])
 	}
-	if create.Folders != nil {
-		f.steps = append(f.steps, &folderv1.Step{Kind: &folderv1.Step_Create{Create: create}})
-	}
+	s.fill(&f, groups)
 	f.harm = len(f.places)
 	return f, nil
 }
@@ -113,18 +99,18 @@ func (s *subtree) gapIn(parent *node, expected []string) gap {
 	if expected == nil {
 		return gap{}
 	}
-	g := gap{parent: parent, expected: expected, lacks: map[*node][]string{}}
-	for _, n := range parent.children {
-		has := s.childNames(n)
-		lacks := lists.Filter(expected, func(name string) bool { return has[s.similarKey(name)] == "" })
-		switch {
-		case n.isCode || n.children != nil && len(lacks) == len(expected):
-			g.strangers = append(g.strangers, n)
-		case lacks != nil:
-			g.lacking, g.lacks[n] = append(g.lacking, n), lacks
-		}
+	isLacking := func(n *node) bool {
+		lacks := len(s.lacks(n, expected))
+		isOfAnotherKind := n.children != nil && lacks == len(expected)
+		return lacks > 0 && !n.isCode && !isOfAnotherKind
 	}
-	return g
+	return gap{parent: parent, expected: expected, lacking: lists.Filter(parent.children, isLacking)}
+}
+
+// lacks returns those of some names that a folder has no child of, in any spelling.
+func (s *subtree) lacks(n *node, expected []string) []string {
+	has := s.childNames(n)
+	return lists.Filter(expected, func(name string) bool { return has[s.similarKey(name)] == "" })
 }
 
 // childNames returns one spelling for each similar key among a folder's children.
@@ -147,46 +133,4 @@ func commonest(spellings []string) string {
 		}
 	}
 	return best
-}
-
-// copyInto returns a finding with the steps that fill a gap, each by copying bare names from one of the siblings.
-// It has no steps if they would have to spread a description or a tag.
-func (s *subtree) copyInto(g gap) (copies finding) {
-	needed := map[string]bool{}
-	for _, n := range g.lacking {
-		for _, name := range g.lacks[n] {
-			needed[name] = true
-		}
-	}
-	isGiven := func(n *node) bool { return slices.Contains(g.expected, n.name) && !n.hasContent && !n.hasTwin }
-	isUseful := func(n *node) bool { return needed[n.name] && isGiven(n) }
-	receivers := s.narrow(reach{wanted: g.lacking, unwanted: g.strangers})
-	for len(needed) > 0 {
-		var source *node
-		most := 0
-		for _, n := range g.parent.children {
-			gives := len(lists.Filter(n.children, isUseful))
-			if gives > most || gives == most && most > 0 && len(n.children) < len(source.children) {
-				source, most = n, gives
-			}
-		}
-		if source == nil {
-			return finding{}
-		}
-		sel := receivers
-		for _, child := range source.children {
-			if isGiven(child) {
-				delete(needed, child.name)
-			} else {
-				sel.except = append(sel.except, child.id)
-			}
-		}
-		if slices.ContainsFunc(source.children, func(child *node) bool { return child.children != nil }) {
-			sel.except = append(sel.except, source.pattern()+"/*/*")
-		}
-		query := s.query(sel, childOf(g.parent)...)
-		rule := &folderv1.RuleStep{From: source.id, Into: g.parent.pattern() + "/{n}", Query: query}
-		copies.add(&folderv1.Step{Kind: &folderv1.Step_Copy{Copy: rule}}, sel)
-	}
-	return copies
 }

@@ -51,12 +51,16 @@ func (s *subtree) keptApart(parent *node, odd []*node, repaired func(name string
 		owners[s.similarKey(n.name)] = s.similarKey(n.name)
 	}
 	newNames := map[*node]string{}
+	given, lastNumber := map[[2]string]string{}, map[string]int{}
 	for _, n := range odd {
-		name, origin := repaired(n.name), s.similarKey(inOneScript(n.name))
-		for number := 2; cmp.Or(owners[s.similarKey(name)], origin) != origin; number++ {
-			name = fmt.Sprintf("%.120s %d", repaired(n.name), number) // The cut leaves room for the number.
+		plain, origin := repaired(n.name), s.similarKey(inOneScript(n.name))
+		name := cmp.Or(given[[2]string{plain, origin}], plain)
+		for cmp.Or(owners[s.similarKey(name)], origin) != origin {
+			lastNumber[plain] = max(1, lastNumber[plain]) + 1
+			name = fmt.Sprintf("%.120s %d", plain, lastNumber[plain]) // The cut leaves room for the number.
 		}
 		owners[s.similarKey(name)] = origin
+		given[[2]string{plain, origin}] = name
 		newNames[n] = name
 	}
 	return newNames

@@ -130,9 +130,7 @@ func (r reach) byBranches(root *node) selection {
 func (s *subtree) query(sel selection, tests ...*folderv1.Filter) *folderv1.Query {
 	tests = append(tests, sel.tests...)
 	if s.rootHasTwin {
-		tests = append(tests, filterOf(&folderv1.Condition{
-			Field: folderv1.Field_FIELD_ID, Operator: folderv1.Operator_OPERATOR_UNDER, Texts: []string{s.root.id},
-		}))
+		tests = append(tests, under(s.root))
 	}
 	switch len(tests) {
 	case 0:
@@ -179,16 +177,20 @@ func mergeStep(rule *folderv1.RuleStep) *folderv1.Step {
 	return &folderv1.Step{Kind: &folderv1.Step_Merge{Merge: rule}}
 }
 
-// childOf returns the test that keeps a pattern to one folder's children, if its path also matches a twin's.
-func childOf(parent *node) []*folderv1.Filter {
-	for n := parent; n != nil; n = n.parent {
+// below returns the test that keeps a pattern below one folder, if that folder's path also matches a twin's.
+func below(ancestor *node) []*folderv1.Filter {
+	for n := ancestor; n != nil; n = n.parent {
 		if n.hasTwin {
-			return []*folderv1.Filter{filterOf(&folderv1.Condition{
-				Field: folderv1.Field_FIELD_PARENT, Operator: folderv1.Operator_OPERATOR_IN, Texts: []string{parent.id},
-			})}
+			return []*folderv1.Filter{under(ancestor)}
 		}
 	}
 	return nil
+}
+
+func under(ancestor *node) *folderv1.Filter {
+	return filterOf(&folderv1.Condition{
+		Field: folderv1.Field_FIELD_ID, Operator: folderv1.Operator_OPERATOR_UNDER, Texts: []string{ancestor.id},
+	})
 }
 
 // maxSingleSteps bounds the steps of a finding that needs one for each folder.

@@ -48,6 +48,13 @@ func (n *node) path() string {
 	return folderpath.Join(names)
 }
 
+func (n *node) depth() (depth int) {
+	for ; n.parent != nil; n = n.parent {
+		depth++
+	}
+	return depth
+}
+
 // pattern returns the start of a pattern for what is below the folder.
 func (n *node) pattern() string {
 	if n.parent == nil {
@@ -204,11 +211,10 @@ func (s *subtree) unmergeable(folders []*node) (map[*node]bool, error) {
 	return mustStay, err
 }
 
-// setOf returns the folders as a set.
-func setOf(folders []*node) map[*node]bool {
-	set := make(map[*node]bool, len(folders))
-	for _, n := range folders {
-		set[n] = true
+func setOf[T comparable](members []T) map[T]bool {
+	set := make(map[T]bool, len(members))
+	for _, member := range members {
+		set[member] = true
 	}
 	return set
 }

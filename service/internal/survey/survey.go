@@ -18,9 +18,12 @@ import (
 	"github.com/folderd/folderd/service/internal/tree"
 )
 
+// A survey of all kinds has firstExamples of each. A survey of one kind has examplesWithSteps on its first page,
+// which leaves room for the steps, and pageExamples on each later one.
 const (
-	firstExamples = 3
-	pageExamples  = 30
+	firstExamples     = 3
+	examplesWithSteps = 10
+	pageExamples      = 30
 )
 
 // A finding is all the places that are untidy in one way.
@@ -77,7 +80,10 @@ func Run(v *tree.View, request *folderv1.SurveyRequest) (*folderv1.SurveyRespons
 	}
 	kinds, limit := slices.Sorted(maps.Keys(finders)), firstExamples
 	if page.Kind != folderv1.FindingKind_FINDING_KIND_UNSPECIFIED {
-		kinds, limit = []folderv1.FindingKind{page.Kind}, pageExamples
+		kinds, limit = []folderv1.FindingKind{page.Kind}, examplesWithSteps
+	}
+	if page.Offset > 0 {
+		limit = pageExamples
 	}
 	findings, err := find(s, kinds)
 	if err != nil {

@@ -68,7 +68,7 @@ func (s *subtree) divide(f *finding, parent *node) error {
 		}
 		sel := s.narrow(children)
 		from, to := parent.pattern()+"/{n}", parent.pattern()+"/"+rule+"/"
-		f.add(moveStep(&folderv1.RuleStep{From: from, To: to, Query: s.query(sel, childOf(parent)...)}), sel)
+		f.add(moveStep(&folderv1.RuleStep{From: from, To: to, Query: s.query(sel, below(parent)...)}), sel)
 		return nil
 	}
 	return nil
