@@ -207,6 +207,23 @@ func TestASmallWriteThatReachesFarNeedsApproval(t *testing.T) {
 			refused(t, fault.Forbidden, importer(o.agent), `{"entries": [{"id": "#5", "name": "Pay", "parent": "#6"}]}`)
 			applied(t, o.agent, creating(`"id": "#5", "path": "/HR/Staff/Payroll"`)) // The same people see it there.
 		},
+		"a deleted id that crosses the reach of a hold": func(t *testing.T, o office) {
+			must(t, o.admin.SetHolds, `{"holds": [{"folder": "/HR/Staff", "holder": "cms", "count": 1,
+				"note": "Guests", "decides_access": 3}]}`)
+			applied(t, o.agent, deleting("#3")+","+deleting("#4")+","+deleting("#5"))
+			contains(t, because(t, o, creating(`"id": "#5", "path": "/HR/Staff/Payroll"`)), "access")
+			contains(t, because(t, o, creating(`"id": "#3", "path": "/HR/ann"`)), "access")
+			applied(t, o.agent, creating(`"id": "#4", "path": "/HR/Staff/bob"`)) // That is where it was.
+		},
+		"a restore below a folder that has left the reach of a hold": func(t *testing.T, o office) {
+			must(t, o.admin.SetHolds, `{"holds": [{"folder": "/HR/Payroll", "holder": "cms", "count": 1,
+				"note": "Guests", "decides_access": 9}]}`)
+			applied(t, o.admin, ruleStep("move", "/HR/Staff", "/HR/Payroll/"))
+			deleted := applied(t, o.agent, deleting("#3"))
+			applied(t, o.admin, ruleStep("move", "/HR/Payroll/Staff", "/HR/"))
+			shifts := shown(t, o.admin, proposed(t, o.agent, "Undo", `{"change": %q}`, deleted)).GetPreview().GetAccess()
+			equal(t, "the crossing", shifts[0].GetHold().GetCrossing(), pb.Crossing_CROSSING_LEAVES)
+		},
 		"a restore below a folder that has moved": func(t *testing.T, o office) {
 			hidden := applied(t, o.agent, deleting("/HR/Staff/ann"))
 			harmless := applied(t, o.agent, deleting("/HR/Staff/bob"))

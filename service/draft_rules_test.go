@@ -47,6 +47,24 @@ func TestAPersonsNoLastsAWeek(t *testing.T) {
 	})
 }
 
+func TestAProposalNamesTheDecisionOnAFolderThatItCarries(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		o := newOffice(t, s)
+		rejected := o.propose(t, ruleStep("move", "#3", "/HR/Payroll/"))
+		must(t, o.admin.Reject, `{"proposal": %q}`, rejected)
+		move := ruleStep("move", "/HR/Staff", "/HR/Payroll/")
+		edits := []string{move, patching("#3", `"description": "x"`), patching("#4", `"description": "x"`)}
+		must(t, o.agent.Apply, "%s", inDraft(move))
+		for way, proposal := range map[string]string{
+			"with an edit of each carried folder": proposed(t, o.agent, "Apply", "%s", plan(edits...)),
+			"past the allowance":                  proposed(t, o.Agent(t, t.Name(), "other", 1), "Apply", "%s", plan(move)),
+			"from a draft":                        must(t, o.agent.SubmitDraft, `{"draft": "tidy"}`).GetProposal().GetId(),
+		} {
+			equal(t, "the decision "+way, shown(t, o.admin, proposal).GetProposal().GetDeclinedIn(), rejected)
+		}
+	})
+}
+
 func TestAMergeDoesNotPassOnAFileThatAPersonKeptInPlace(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		o := newOffice(t, s)

@@ -64,12 +64,32 @@ func (d decidingHolds) depths(t tree.Lookup, f *folder.Folder) map[*store.Hold]i
 	return depths
 }
 
+// unknownDepth differs from every depth.
+const unknownDepth = -1
+
+// formerDepths returns the holds that may have reached a deleted folder. Its depth below them is not known, since
+// the list of its ancestors, which starts at the top, may lack deleted ones.
+func (d decidingHolds) formerDepths(ancestors []string) map[*store.Hold]int64 {
+	depths := map[*store.Hold]int64{}
+	for i, id := range ancestors {
+		for _, h := range d[id] {
+			if int64(len(ancestors)-i) < h.Reach {
+				depths[h] = unknownDepth
+			}
+		}
+	}
+	return depths
+}
+
 // crossings returns a shift for each hold whose reach an effect touches. from is the folder that had the
-// effect's files before, and to the one that has them afterwards. Either is nil if there is none.
+// effect's files before, and to the one that has them afterwards. Either is nil if there is none. former has the
+// ancestors of the deleted ids that come back in another place.
 func (d decidingHolds) crossings(
 	c *change.Checked, afterwards decidingHolds, e *change.Effect, from, to *folder.Folder,
+	former map[string][]string,
 ) (shifts []Shift) {
-	if from == nil || to == nil {
+	ancestors, isElsewhere := former[e.ID]
+	if from == nil && !isElsewhere || to == nil {
 		return nil
 	}
 	add := func(h *store.Hold, crossing folderv1.Crossing) {
@@ -88,7 +108,10 @@ func (d decidingHolds) crossings(
 		}
 	}
 	before, after := d.depths(c.Before.Folder, from), afterwards.depths(c.After.Folder, to)
-	if e.Before != nil && e.After != nil && !e.Places() { // It is at most carried along by another effect.
+	switch {
+	case isElsewhere:
+		before = d.formerDepths(ancestors)
+	case e.Before != nil && e.After != nil && !e.Places(): // It is at most carried along by another effect.
 		before, after = nil, nil
 	}
 	for h, was := range before {

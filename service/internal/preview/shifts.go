@@ -62,7 +62,11 @@ func AccessShifts(c *change.Checked) (map[string][]Shift, error) {
 	if err != nil {
 		return nil, err
 	}
-	shifts, err := grantShifts(c, effects, from, to)
+	former, err := formerAncestors(c, effects)
+	if err != nil {
+		return nil, err
+	}
+	shifts, err := grantShifts(c, effects, from, to, former)
 	if err != nil || deciding == nil {
 		return shifts, err
 	}
@@ -71,7 +75,7 @@ func AccessShifts(c *change.Checked) (map[string][]Shift, error) {
 		return nil, err
 	}
 	for i, e := range effects {
-		if crossings := deciding.crossings(c, decidingAfter, e, from[i], to[i]); crossings != nil {
+		if crossings := deciding.crossings(c, decidingAfter, e, from[i], to[i], former); crossings != nil {
 			shifts[e.ID] = slices.Concat(shifts[e.ID], crossings)
 		}
 	}
@@ -101,12 +105,10 @@ func placesOf(c *change.Checked, effects []*change.Effect) (from, to []*folder.F
 }
 
 // grantShifts returns the shifts that come from grants. It loads the ancestors of from and to.
-func grantShifts(c *change.Checked, effects []*change.Effect, from, to []*folder.Folder) (map[string][]Shift, error) {
+func grantShifts(
+	c *change.Checked, effects []*change.Effect, from, to []*folder.Folder, former map[string][]string,
+) (map[string][]Shift, error) {
 	sources, err := sourcesOf(c, effects)
-	if err != nil {
-		return nil, err
-	}
-	former, err := formerAncestors(c, effects)
 	if err != nil {
 		return nil, err
 	}

@@ -67,44 +67,50 @@ func (m *Meter) Refresh(v *tree.View) error {
 
 func (m *Meter) left() int64 { return max(0, m.limit-m.used) }
 
-// Weigh adds a set to the write. It costs each effect, each other folder whose path it changes, and each file
-// that a merge passes on or its undo takes back.
+// Weigh adds a set to the write.
 func (m *Meter) Weigh(c *change.Checked) error {
 	if m == nil {
 		return nil
 	}
-	m.cost += int64(len(c.Effects))
-	carried, err := countCarried(c, m.left()+1)
+	cost, displaced, err := measure(c, m.left()-m.cost)
 	if err != nil {
 		return err
 	}
-	merged, err := countFiles(c.Before, lists.Filter(c.Effects, (*change.Effect).Merges))
-	if err != nil {
-		return err
-	}
-	unmerged, err := countFiles(c.After, lists.Filter(c.Effects, (*change.Effect).Unmerges))
-	if err != nil {
-		return err
-	}
-	m.cost += carried + merged + unmerged
+	m.cost += cost
 	shifts, err := preview.AccessShifts(c)
 	if err != nil {
 		return err
 	}
 	m.shiftsAccess = m.shiftsAccess || len(shifts) > 0
-	displaced := displacedIDs(c.Effects)
-	if carried+merged > 0 && m.cost <= m.left() { // Past the allowance they may be countless, and change nothing.
-		along, err := takenAlong(c)
-		if err != nil {
-			return err
-		}
-		displaced = append(displaced, along...)
-	}
 	m.displaced = append(m.displaced, displaced...)
 	if m.declined == "" {
 		m.declined, err = declined(c.Before, displaced)
 	}
 	return err
+}
+
+// measure returns the cost of a set, and the folders and files that it displaces. It costs each effect, each other
+// folder whose path it changes, and each file that a merge passes on or its undo takes back. What goes along with
+// the effects may be countless, so past a limit the cost is too low, and the list has only the effects' own ids.
+func measure(c *change.Checked, limit int64) (cost int64, displaced []string, err error) {
+	carried, err := countCarried(c, max(0, limit)+1)
+	if err != nil {
+		return 0, nil, err
+	}
+	merged, err := countFiles(c.Before, lists.Filter(c.Effects, (*change.Effect).Merges))
+	if err != nil {
+		return 0, nil, err
+	}
+	unmerged, err := countFiles(c.After, lists.Filter(c.Effects, (*change.Effect).Unmerges))
+	if err != nil {
+		return 0, nil, err
+	}
+	cost = int64(len(c.Effects)) + carried + merged + unmerged
+	if cost > limit {
+		return cost, displacedIDs(c.Effects), nil
+	}
+	along, err := takenAlong(c)
+	return cost, append(displacedIDs(c.Effects), along...), err
 }
 
 // countFiles counts the files that the effects' folders have in one state of the tree.
@@ -114,35 +120,6 @@ func countFiles(v *tree.View, effects []*change.Effect) (files int64, err error)
 		files += tree.CountFiles(held)
 	}
 	return files, err
-}
-
-// displacedIDs returns the folders and files that some effects move, rename or remove.
-func displacedIDs(effects []*change.Effect) (ids []string) {
-	for _, e := range effects {
-		if e.Moves() || e.Renames() || e.Removes() || e.Files() {
-			ids = append(ids, e.ID)
-		}
-	}
-	return ids
-}
-
-// takenAlong returns the folders that a set's moves carry, and the files that its merges pass on.
-func takenAlong(c *change.Checked) (ids []string, err error) {
-	foldersOf := func(test func(*change.Effect) bool) []*folder.Folder {
-		return lists.Map(lists.Filter(c.Effects, test), func(e *change.Effect) *folder.Folder { return e.Before })
-	}
-	err = c.Before.EachBelow(foldersOf((*change.Effect).Moves), nil, func(f *folder.Folder) (keep bool) {
-		ids = append(ids, f.ID)
-		return false
-	})
-	if err != nil {
-		return nil, err
-	}
-	err = c.Before.EachFileIn(foldersOf((*change.Effect).Merges), func(f *store.File, _ *folder.Folder) (keep bool) {
-		ids = append(ids, f.Key)
-		return false
-	})
-	return ids, err
 }
 
 // countCarried counts the folders without an effect that lie below a moved or renamed one, up to a limit.
@@ -173,22 +150,6 @@ func countCarried(c *change.Checked, limit int64) (int64, error) {
 	below, err := c.Before.Tx.CountBelow(roots, limit+withEffects)
 	return max(0, below-withEffects), err
 }
-
-// declined returns the proposal in which a person has lately said no to an effect on one of some folders or files.
-// It returns "" if there is none.
-func declined(v *tree.View, ids []string) (string, error) {
-	if ids == nil {
-		return "", nil
-	}
-	usage, err := v.Tx.Usage(v.Caller.GetUser(), v.Now.UnixMicro())
-	if err != nil || !usage.AnyDeclined {
-		return "", err
-	}
-	return v.Tx.DeclinedBy(ids, v.Now.UnixMicro())
-}
-
-// declinedClause starts the reason that ends in the id of such a proposal.
-const declinedClause = "a person has rejected or left out a change to one of these folders, in the proposal "
 
 // DeclinedIn returns the proposal that Because names, or "" if it names none.
 func (m *Meter) DeclinedIn() string {

@@ -31,6 +31,9 @@ func Propose(p store.Proposal, c *change.Checked, steps []change.Tally) (*Submis
 	p.ID, p.State = folder.NewID(), int64(statePending)
 	p.MadeAt, p.ExpiresAt = v.Now.UnixMicro(), v.Now.Add(lifetime).UnixMicro()
 	p.Detail.Change.Undoes = c.Undoes
+	if err := nameDecision(&p.Detail, c); err != nil {
+		return nil, err
+	}
 	list, err := describe(c, true)
 	if err != nil {
 		return nil, err
@@ -89,12 +92,6 @@ func (d *Desk) Submit(c *Caller, author store.Proposal, ref string) (*Submission
 		kind = folderv1.ChangeKind_CHANGE_KIND_UNDO
 	}
 	author.Draft, author.Detail.Kind = w.Name, int64(kind)
-	if author.Detail.DeclinedIn, err = declined(checked.Before, displacedIDs(checked.Effects)); err != nil {
-		return nil, "", err
-	}
-	if author.Detail.DeclinedIn != "" {
-		author.Detail.Because = declinedClause + author.Detail.DeclinedIn
-	}
 	s, err := Propose(author, checked, nil)
 	if err != nil {
 		return nil, "", err
