@@ -221,25 +221,28 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 }
 
 // addSimilar fills each wanted place at which nothing is stored with the readable folders that have similar names.
+// Where the source itself has several similar names, as "Phase" and "Phase (2)", they are different folders.
 func addSimilar(v *tree.View, stored map[folder.Place][]*folder.Folder, wanted []*placement) error {
-	lacking := map[string][]*folder.Folder{}
+	sources, isLacking := map[string][]*folder.Folder{}, map[string]bool{}
 	for _, p := range wanted {
+		sources[p.parent] = append(sources[p.parent], p.folder)
 		if len(stored[p.place()]) == 0 {
-			lacking[p.parent] = append(lacking[p.parent], p.folder)
+			isLacking[p.parent] = true
 		}
 	}
-	children, err := v.Children(slices.Sorted(maps.Keys(lacking)))
+	children, err := v.Children(slices.Sorted(maps.Keys(isLacking)))
 	if err != nil {
 		return err
 	}
 	parentOf := func(f *folder.Folder) string { return f.Parent }
 	for _, siblings := range groupBy(lists.Filter(children, v.Rights.Reads), parentOf) {
 		parent := siblings[0].Parent
-		both := slices.Concat(lacking[parent], siblings)
+		both := slices.Concat(sources[parent], siblings)
 		for _, group := range names.Similar(both, func(f *folder.Folder) string { return f.Name }) {
 			there := lists.Filter(group, func(f *folder.Folder) bool { return f.Parent == parent })
-			for _, source := range group[:len(group)-len(there)] {
-				stored[folder.Place{Parent: parent, Name: folder.NormalizeName(source.Name)}] = there
+			place := folder.Place{Parent: parent, Name: folder.NormalizeName(group[0].Name)}
+			if hasOneSource := len(group) == len(there)+1; hasOneSource && len(stored[place]) == 0 {
+				stored[place] = there
 			}
 		}
 	}
