@@ -196,7 +196,9 @@ func TestUpdateLosesNothingToASavedReply(t *testing.T) {
 		contains(t, db.ok("export"), `{"j":"w","k":"new"}`)
 
 		// A file that has the folder's parent could see it, but a query's "deep" may have left it out.
-		contains(t, db.piping(`{"data":`+strings.Replace(tree, `"parent":"`+id(1)+`"`, `"parent":null`, 1)+`}`).fails("import", "--update"), "to the top")
+		atTop := strings.Replace(tree, `"parent":"`+id(1)+`"`, `"parent":null`, 1)
+		contains(t, db.piping(`{"data":`+atTop+`}`).fails("import", "--update"), "to the top")
+		contains(t, db.piping(`{"data":{"folders":`+atTop+`}}`).fails("import", "--update"), "to the top")
 		swap := fmt.Sprintf(`[{"id":%q,"name":"A","parent":null},{"id":%q,"name":"M","parent":%[1]q}]`, id(2), id(1))
 		contains(t, db.piping(swap).ok("import", "--update"), "2 moved")
 

@@ -113,9 +113,10 @@ func (j *jsonParser) object(depth int) error {
 		isReply, isWrapper := wrappers[strings.ToLower(key)]
 		if isWrapper && !j.namesInside(key) && j.layout.named[titleKey(key)] == nil {
 			listKey, isList = key, token == json.Delim('[')
-			j.inReply = isReply
+			wasInReply := j.inReply
+			j.inReply = wasInReply || isReply
 			err = j.container(token, depth+1)
-			j.inReply = false
+			j.inReply = wasInReply
 		} else {
 			var member jsonValue
 			member, err = j.value(token, 0)
