@@ -46,9 +46,13 @@ func (v *visit) compare(after treeState, preview *folderv1.Preview, rows int) *c
 // markDifferences marks the folders that another list lacks, or has with another name or other totals.
 func (l *folderList) markDifferences(other *folderList) {
 	l.Differs = map[string]bool{}
+	others := map[string]*folderv1.Folder{}
+	for _, f := range other.Folders {
+		others[f.GetId()] = f
+	}
 	for _, f := range l.Folders {
-		i := slices.IndexFunc(other.Folders, func(o *folderv1.Folder) bool { return o.GetId() == f.GetId() })
-		if i < 0 && other.Next == "" || i >= 0 && !proto.Equal(f, other.Folders[i]) {
+		there, isListed := others[f.GetId()]
+		if !isListed && other.Next == "" || isListed && !proto.Equal(f, there) {
 			l.Differs[f.GetId()] = true
 		}
 	}

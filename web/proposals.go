@@ -14,7 +14,11 @@ import (
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 )
 
-const proposalsPerPage = 50
+const (
+	proposalsPerPage = 50
+	// maxRefusedChoices bounds the choices that one page takes back, since each costs a call.
+	maxRefusedChoices = 20
+)
 
 // A proposal is a Proposal with its state and times in words.
 type proposal struct {
@@ -79,7 +83,8 @@ type proposalPage struct {
 	// Unticked is what the reviewer leaves out.
 	Unticked []choice
 	// Kept has the paths of what was unticked, but cannot be left out. One is empty if it is not known.
-	Kept []string
+	Kept     []string
+	refusals int
 	// Refused says that this page answers a decision which was not carried out.
 	Refused                bool
 	CanDecide              bool
@@ -152,6 +157,10 @@ func (v *visit) getProposal(query *folderv1.EffectQuery, body *proposalPage) (*f
 	switch {
 	case refusesChoice(err) && fault.From(err).Detail.Index != nil:
 		refused := int(fault.From(err).Detail.GetIndex())
+		if body.refusals++; body.refusals > maxRefusedChoices {
+			return nil, fault.InvalidPayload.Errorf("this link unticks many things that cannot be left out").
+				WithRepair("open the proposal afresh under Proposals")
+		}
 		body.Kept = lists.Distinct(append(body.Kept, v.pathOfEntry(leave[refused])))
 		v.query["leave"] = slices.Delete(leave, refused, refused+1)
 		return v.getProposal(query, body)

@@ -5,6 +5,7 @@ import (
 	"html"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"path"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/folderd/folderd/client"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
+	"github.com/folderd/folderd/server"
 )
 
 func allThatAProposalDoes(t *testing.T, l *library, b *browser) {
@@ -125,6 +127,13 @@ func untickingAwkwardRows(_ *testing.T, l *library, b *browser) {
 	b.expect("[role=alert]", "K › Job › draft cannot be left out on its own")
 	b.expect(".choices", "K › Keep")
 	b.expect(".actions", "1 left out")
+}
+
+func TestALinkWithManyChoicesThatFitNothingIsRefused(t *testing.T) {
+	l := newLibrary(t, server.Config{}, "/Old")
+	query := url.Values{"leave": numbered("/Missing %d", 100)}
+	l.signIn(l.admin.Token).get(l.propose("", remove("/Old"))+"?"+query.Encode()).
+		expect(http.StatusBadRequest, "unticks many things")
 }
 
 func decidingWithoutScript(t *testing.T, l *library, b *browser) {
