@@ -19,7 +19,7 @@ type historyCmd struct {
 	User   string        `placeholder:"USER" help:"Only this user's."`
 	Kind   string        `enum:"any,create,update,delete,plan,import,undo,access" default:"any" placeholder:"KIND" help:"Only create, update, delete, plan, import, undo or access."`
 	Since  historyMoment `placeholder:"MOMENT" help:"Only from then on: 7d (ago), 2027-01-31, a revision, or a change's id."`
-	Until  historyMoment `placeholder:"MOMENT" help:"Only before this time. With --net, any moment."`
+	Until  historyMoment `placeholder:"MOMENT" help:"Only until then, in the forms of --since."`
 	Net    bool          `help:"Show the net effects since --since, or of the one change, in place of the list."`
 	Limit  uint32        `default:"20" help:"Changes to show, or effects with --net; 0 is all."`
 	jsonFlag

@@ -17,7 +17,8 @@ import (
 // An Undo is the change set that takes back some changes.
 type Undo struct {
 	*change.Checked
-	// LeftOut has the first of the folders that a partial undo leaves as they are, and LeftOutCount counts all.
+	// LeftOut has the first of the folders that a partial undo leaves as they are, and LeftOutCount counts all
+	// that are within the caller's reach.
 	LeftOut      []*folderv1.LeftOut
 	LeftOutCount int64
 	// OutOfReach says that it also leaves folders of which the caller may not learn even the number.
