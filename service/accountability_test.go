@@ -162,9 +162,13 @@ func TestTokenIsShownOnce(t *testing.T) {
 		admin := s.Admin(t, "default")
 		refused(t, fault.InvalidPayload, operator.CreateToken, `{"user": "x", "delegate": true, "admin": true}`)
 		refused(t, fault.InvalidPayload, operator.CreateToken, `{"user": "x", "expires_at": "2001-01-01T00:00:00Z"}`)
-		shown := must(t, admin.ListTokens, `{}`).String() + must(t, admin.ListChanges, `{}`).String()
-		equal(t, "listings have its id", strings.Count(shown, admin.TokenID), 2)
-		equal(t, "listings have its secret", strings.Contains(shown, admin.Token), false)
+		tokens, history := must(t, admin.ListTokens, `{}`), must(t, admin.ListChanges, `{}`)
+		equal(t, "how often the tokens have its id", strings.Count(tokens.String(), admin.TokenID), 1)
+		equal(t, "the number of changes", len(history.GetChanges()), 1)
+		made := history.GetChanges()[0]
+		contains(t, made.GetSummary(), admin.TokenID)
+		equal(t, "the token in history", made.GetAccess().GetToken().GetId(), admin.TokenID)
+		equal(t, "listings have its secret", strings.Contains(tokens.String()+history.String(), admin.Token), false)
 	})
 }
 

@@ -188,7 +188,7 @@ func TestAUserNamedLikeAnIDKeepsThatNameInHistory(t *testing.T) {
 	const user = "robot 01a2aec9-dcfa-709c-91dd-fe5e5f02f835"
 	l := newLibrary(t, server.Config{}, "/Staff")
 	grant := l.admin.Grant(t, user, "/Staff", folderv1.Action_ACTION_READ)
-	page := l.signIn(l.admin.Token).get(l.URL+"/ui/history").expect(http.StatusOK, "grant of read on /Staff", user+`"`)
+	page := l.signIn(l.admin.Token).get(l.URL+"/ui/history").expect(http.StatusOK, "Made a grant for "+user+" to see /Staff")
 	if strings.Contains(page.text(), grant.GetId()) {
 		t.Errorf("the page shows the grant's id: %s", page.text())
 	}
