@@ -80,6 +80,36 @@ func TestAPartialUndoCountsUndoneWorkApart(t *testing.T) {
 	})
 }
 
+// The folder is in the tree neither before the undo nor after it, but its id goes on leading to its survivor.
+func TestAPartialUndoListsAFolderThatWasMadeAndMergedAway(t *testing.T) {
+	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
+		for _, cause := range []pb.LeftOutCause{
+			pb.LeftOutCause_LEFT_OUT_CAUSE_HOLD,
+			pb.LeftOutCause_LEFT_OUT_CAUSE_LATER_WORK,
+		} {
+			admin, bob := s.Admin(t, cause.String()), secondAdmin(t, s, cause.String())
+			plant(t, admin, "/Kept", "/Other")
+			made := applied(t, bob, creating(`"id": "#3", "name": "Scans"`))
+			applied(t, bob, `{"merge": {"from": "/Scans", "to": "/Kept"}}`)
+			applied(t, bob, creating(`"name": "Spare"`))
+			refusal, paths := fault.InUse, []string{"/Kept", "/Other"}
+			if cause == pb.LeftOutCause_LEFT_OUT_CAUSE_HOLD {
+				must(t, admin.SetHolds, `{"holds": [{"folder": "#3", "holder": "files", "count": 1, "follows_merges": true}]}`)
+			} else {
+				applied(t, admin, `{"merge": {"from": "/Kept", "to": "/Other"}}`)
+				refusal, paths = fault.Conflict, []string{"/Other"}
+			}
+
+			const request = `{"since": {"change": %q}, "user": "bob", "partial": %t}`
+			refused(t, refusal, admin.Undo, request, made, false)
+			reply := must(t, admin.Undo, request, made, true)
+			equal(t, "what is left out", column(reply.GetLeftOut(), (*pb.LeftOut).GetPath), []string{"/Scans"})
+			equal(t, "the cause", reply.GetLeftOut()[0].GetCause(), cause)
+			wantPaths(t, admin, paths...)
+		}
+	})
+}
+
 func TestAnAddedTagIsUndoneAfterAnotherWasAdded(t *testing.T) {
 	onServers(t, server.Config{}, func(t *testing.T, s *testserver.Server) {
 		admin := s.Admin(t, "default")

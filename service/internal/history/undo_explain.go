@@ -76,8 +76,9 @@ func (result *Undo) noteCounts() {
 func (u *undoer) listLeftOut(result *Undo, violations []*change.Violation) error {
 	for _, v := range violations {
 		e := v.Effect
-		if e.Before == nil && e.After == nil && u.reversals[e.ID].passing {
-			continue // Only a forward is left as it is.
+		onlyForwards := e.Before == nil && e.After == nil && u.reversals[e.ID].passing
+		if onlyForwards && (v.Follows || !e.Changes()) {
+			continue // Nothing of the folder stays, or its forward stays for the sake of another that is listed.
 		}
 		if u.outside[e.ID] {
 			result.OutOfReach = true
