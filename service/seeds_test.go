@@ -40,8 +40,14 @@ func seedsBetween(t *testing.T, first, end int) iter.Seq[int] {
 				return
 			}
 		}
+		fresh := -1
+		defer func() { // A fatal failure runs this too.
+			if t.Failed() && fresh >= 0 {
+				t.Logf("repeat this with FOLDERD_TEST_SEED=%d", fresh)
+			}
+		}()
 		for until := time.Now().Add(soak); time.Now().Before(until) && !t.Failed(); {
-			if !yield(rand.IntN(1 << 31)) {
+			if fresh = rand.IntN(1 << 31); !yield(fresh) {
 				return
 			}
 		}
