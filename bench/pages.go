@@ -67,7 +67,7 @@ func (c *pagesCmd) Run(ctx context.Context, s *settings) error {
 		reviewPage{"rare search", admin, "folders?q=" + url.QueryEscape(name(leaf)), id(leaf)},
 		reviewPage{"common search", admin, "folders?q=archive", "Show more"},
 		reviewPage{"search that finds nothing", admin, "folders?q=quay+aioli", "No folder matches"},
-		reviewPage{"history", admin, "history", "Made grant"},
+		reviewPage{"history", admin, "history", "Made a grant"},
 		reviewPage{"history of one user", admin, "history?by=operator", "Import: "},
 		reviewPage{"history of a large folder", admin, "history?id=" + id(reviewedFolder), "Import: "},
 		reviewPage{"history of a leaf", admin, "history?id=" + id(leaf), "History"},
