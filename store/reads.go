@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 )
 
 // reads is what a transaction has looked at, beside the ids and places in its cache.
@@ -83,9 +84,9 @@ func (tx *Tx) imagesSince(revision int64) (images []Image, whole bool, err error
 // disturbedBy returns a test of whether an image changes something in the footprint. today has the
 // image's folder and its parents, as they are now.
 func (f *Footprint) disturbedBy(today func(id string) *folder.Folder) func(Image) bool {
-	listed := setOf(f.parents)
-	survivors := setOf(f.survivors)
-	scanned := setOf(f.subtrees)
+	listed := lists.Set(f.parents)
+	survivors := lists.Set(f.survivors)
+	scanned := lists.Set(f.subtrees)
 	inside := func(parent string) bool {
 		_, counted := f.cache.childCounts[parent]
 		if listed[parent] || counted || scanned[folder.Top.Ancestry] {
@@ -99,7 +100,7 @@ func (f *Footprint) disturbedBy(today func(id string) *folder.Folder) func(Image
 		}
 		return false
 	}
-	ancestors, places := sync.OnceValue(f.ancestors), setOf(f.places)
+	ancestors, places := sync.OnceValue(f.ancestors), lists.Set(f.places)
 	return func(image Image) bool {
 		_, loaded := f.cache.folders[image.Folder]
 		_, buried := f.cache.tombstones[image.Folder]
@@ -139,12 +140,4 @@ func (f *Footprint) ancestors() map[folder.Node]bool {
 		}
 	}
 	return nodes
-}
-
-func setOf[T comparable](items []T) map[T]bool {
-	members := make(map[T]bool, len(items))
-	for _, item := range items {
-		members[item] = true
-	}
-	return members
 }

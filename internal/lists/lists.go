@@ -29,3 +29,26 @@ func Distinct[T comparable](items []T) []T {
 		return first
 	})
 }
+
+// Set returns the items as a set.
+func Set[T comparable](items []T) map[T]bool {
+	members := make(map[T]bool, len(items))
+	for _, item := range items {
+		members[item] = true
+	}
+	return members
+}
+
+// GroupBy groups the items that have one key, in the order of each group's first.
+func GroupBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, known := index[key]; !known {
+			index[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], item)
+	}
+	return groups
+}

@@ -203,7 +203,7 @@ func (c *copyPlan) pairChildren(parents []pairing) (pairs []pairing, err error) 
 		return nil, err
 	}
 	for _, parent := range parents {
-		for _, siblings := range groupBy(byParent[parent.source.ID], (*folder.Folder).Place) {
+		for _, siblings := range lists.GroupBy(byParent[parent.source.ID], (*folder.Folder).Place) {
 			place := folder.Place{Parent: parent.copy.ID, Name: folder.NormalizeName(siblings[0].Name)}
 			there := slices.Concat(slices.SortedFunc(slices.Values(stored[place]), folder.OldestFirst),
 				c.planned[place])
@@ -234,8 +234,7 @@ func addSimilar(v *tree.View, stored map[folder.Place][]*folder.Folder, wanted [
 	if err != nil {
 		return err
 	}
-	parentOf := func(f *folder.Folder) string { return f.Parent }
-	for _, siblings := range groupBy(lists.Filter(children, v.Rights.Reads), parentOf) {
+	for _, siblings := range lists.GroupBy(lists.Filter(children, v.Rights.Reads), parentOf) {
 		parent := siblings[0].Parent
 		both := slices.Concat(sources[parent], siblings)
 		for _, group := range names.Similar(both, func(f *folder.Folder) string { return f.Name }) {

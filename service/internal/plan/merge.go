@@ -84,7 +84,7 @@ func (m *mergePlan) start(w *Planner) error {
 	switch {
 	case to == nil:
 		var groups [][]*folder.Folder
-		for _, siblings := range groupBy(matches, parentOf) {
+		for _, siblings := range lists.GroupBy(matches, parentOf) {
 			groups = append(groups, m.twinsAmong(siblings)...)
 		}
 		return m.uniteTwins(groups)
@@ -131,20 +131,6 @@ func (m *mergePlan) dissolving(matches []*placement) map[string]*folder.Folder {
 		}
 	}
 	return into
-}
-
-// groupBy groups the folders that have one key, in the order of each group's first.
-func groupBy[K comparable](folders []*folder.Folder, keyOf func(*folder.Folder) K) (groups [][]*folder.Folder) {
-	index := map[K]int{}
-	for _, f := range folders {
-		key := keyOf(f)
-		if _, known := index[key]; !known {
-			index[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[key]] = append(groups[index[key]], f)
-	}
-	return groups
 }
 
 func parentOf(f *folder.Folder) string { return f.Parent }

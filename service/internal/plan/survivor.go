@@ -16,7 +16,7 @@ func (m *mergePlan) twinsAmong(siblings []*folder.Folder) [][]*folder.Folder {
 	if m.similar {
 		return names.Similar(siblings, m.nameOf)
 	}
-	groups := groupBy(siblings, func(f *folder.Folder) string { return folder.NormalizeName(f.Name) })
+	groups := lists.GroupBy(siblings, func(f *folder.Folder) string { return folder.NormalizeName(f.Name) })
 	return lists.Filter(groups, func(group []*folder.Folder) bool { return len(group) > 1 })
 }
 

@@ -26,7 +26,7 @@ func findChains(s *subtree) (finding, error) {
 	period := remembering(isPeriod)
 	repeats := func(n *node) bool { return s.similarKey(n.name) == s.similarKey(n.parent.name) }
 	inLayout := s.layouts()
-	links := setOf(lists.Filter(onlyChildren, func(n *node) bool {
+	links := lists.Set(lists.Filter(onlyChildren, func(n *node) bool {
 		return !mustStay[n] && !n.isCode && (repeats(n) || !period(n.name) && !inLayout(n))
 	}))
 	var chains reach
@@ -78,7 +78,7 @@ func (s *subtree) layouts() func(*node) bool {
 
 // collapse adds the step that merges some only children into their parents.
 func (s *subtree) collapse(f *finding, wanted []*node) {
-	chains, isWanted := reach{wanted: wanted}, setOf(wanted)
+	chains, isWanted := reach{wanted: wanted}, lists.Set(wanted)
 	for _, n := range s.folders {
 		if len(n.parent.children) == 1 && !isWanted[n] {
 			chains.unwanted = append(chains.unwanted, n)

@@ -77,11 +77,11 @@ func (s *subtree) copies(gaps []gap, missing []string) (steps []*folderv1.Step, 
 	if cover.matches == nil {
 		return nil, false
 	}
-	isLacking, expected := setOf(lacking), gaps[0].expected
+	isLacking, expected := lists.Set(lacking), gaps[0].expected
 	isStranger := func(n *node) bool { return !isLacking[n] && s.lacks(n, expected) != nil }
 	receivers := s.narrow(reach{wanted: lacking, unwanted: lists.Filter(cover.matches, isStranger)})
 
-	isExpected, needed := setOf(expected), setOf(missing)
+	isExpected, needed := lists.Set(expected), lists.Set(missing)
 	isGiven := func(n *node) bool { return isExpected[n.name] && !n.hasContent && !n.hasTwin }
 	var copies finding
 	for len(needed) > 0 {

@@ -26,9 +26,7 @@ type gap struct {
 func findMissing(s *subtree) (finding, error) { //nolint:unparam // all finders have one type
 	f := finding{summary: "Folders that lack a child which most of their siblings have. The steps make those."}
 	expected := s.expectedNames()
-	// Gaps are alike if they lie at one depth and expect the same names, as do the projects of each client.
-	var kinds []string
-	alike := map[string][]gap{}
+	var gaps []gap
 	for _, parent := range s.parents {
 		g := s.gapIn(parent, expected[parent])
 		if g.lacking == nil {
@@ -37,17 +35,11 @@ func findMissing(s *subtree) (finding, error) { //nolint:unparam // all finders 
 		for _, n := range g.lacking {
 			f.places = append(f.places, place{n, "lacks " + quoteSome(s.lacks(n, g.expected))})
 		}
-		kind := fmt.Sprintf("%d %q", parent.depth(), g.expected)
-		if alike[kind] == nil {
-			kinds = append(kinds, kind)
-		}
-		alike[kind] = append(alike[kind], g)
+		gaps = append(gaps, g)
 	}
-	var groups [][]gap
-	for _, kind := range kinds {
-		groups = append(groups, alike[kind])
-	}
-	s.fill(&f, groups)
+	// Gaps are alike if they lie at one depth and expect the same names, as do the projects of each client.
+	kindOf := func(g gap) string { return fmt.Sprintf("%d %q", g.parent.depth(), g.expected) }
+	s.fill(&f, lists.GroupBy(gaps, kindOf))
 	f.harm = len(f.places)
 	return f, nil
 }

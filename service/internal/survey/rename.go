@@ -6,6 +6,7 @@ import (
 
 	"github.com/folderd/folderd/internal/fault"
 	"github.com/folderd/folderd/internal/folder"
+	"github.com/folderd/folderd/internal/lists"
 	folderv1 "github.com/folderd/folderd/proto/folder/v1"
 	"github.com/folderd/folderd/service/internal/pattern"
 )
@@ -139,7 +140,7 @@ func (s *subtree) collisions(newNames map[*node]string) (map[*node]bool, error) 
 	for _, n := range slices.Concat(blocked...) {
 		delete(newNames, n)
 	}
-	return setOf(slices.Concat(mergeable...)), err
+	return lists.Set(slices.Concat(mergeable...)), err
 }
 
 func isAtOrBelow(n *node, folders map[*node]bool) bool {

@@ -211,14 +211,6 @@ func (s *subtree) unmergeable(folders []*node) (map[*node]bool, error) {
 	return mustStay, err
 }
 
-func setOf[T comparable](members []T) map[T]bool {
-	set := make(map[T]bool, len(members))
-	for _, member := range members {
-		set[member] = true
-	}
-	return set
-}
-
 // remembering returns a function that works out its result once for each name, since names repeat.
 func remembering[T any](of func(name string) T) func(name string) T {
 	known := map[string]T{}
